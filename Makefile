@@ -1,0 +1,36 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(abspath $(VENV))/bin
+FILE ?= chat.md
+GUEST ?= guest
+PARTS := bridge cli join relay
+
+.PHONY: run test lint types bench
+
+run: $(VENV)/installed
+	$(BIN)/tailroom host $(FILE) --invite $(GUEST) $(ARGS)
+
+test: lint types
+	$(BIN)/pytest -n 4 $(ARGS)
+
+lint: $(VENV)/installed .typing
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	cd .typing && $(BIN)/lint-imports --config ../pyproject.toml --no-cache
+
+types: $(VENV)/installed .typing
+	cd .typing && $(BIN)/mypy --config-file ../pyproject.toml --cache-dir ../.mypy_cache -p tailroom
+
+bench: $(VENV)/installed
+	$(BIN)/python -m benchmarks $(ARGS)
+
+$(VENV)/installed: pyproject.toml
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/pip install --quiet --editable '.[dev]'
+	touch $@
+
+# mypy and import-linter cannot follow the package-dir mapping, so they get the installed shape.
+.PHONY: .typing
+.typing:
+	@rm -rf .typing && mkdir -p .typing/tailroom
+	@cd .typing/tailroom && ln -s ../../tailroom/* $(addprefix ../../,$(PARTS)) .
