@@ -1,0 +1,1 @@
+"""The text of a chat: reading it and writing it. No I/O."""

@@ -1,0 +1,54 @@
+"""What a guest may write: messages under its own names, and nothing disguised as another's."""
+
+import re
+import unicodedata
+from collections.abc import Collection
+
+from tailroom import names
+from tailroom.chat import grammar
+
+# Bytes that some reader takes for a line break, or that a terminal acts on or does not show.
+_SUSPECT = re.compile(
+    rb"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f]|\r(?!$)|\xc2[\x80-\x9f\xad]|\xe2[\x80\x81][\x8b-\x8f\xa0-\xaf]"
+    rb"|\xef\xbb\xbf",
+    re.MULTILINE,
+)
+_ESCAPE = r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b]*(?:\x07|\x1b\\)?|\x1b.|\x9b[0-?]*[ -/]*[@-~]"
+_BREAK = re.compile(_ESCAPE + r"|[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029]")
+
+
+def speaks_as(head: grammar.Head, seats: Collection[str], members: Collection[str]) -> str | None:
+    """The author that a header claims, unless the holder of `seats` may write it.
+
+    Initials that belong to no member pass, since `[A] first option` is ordinary prose.
+    """
+    claimed = grammar.author(head)
+    seat = names.seat_of(claimed)
+    prose = head.lastgroup == "initials" and claimed != "OP" and seat not in members
+    return None if seat in seats or prose else claimed
+
+
+def forgeries(
+    text: bytes, heads: list[grammar.Head | None], seats: Collection[str], members: Collection[str]
+) -> dict[int, str]:
+    """The lines of `text` that claim another author, with the name that each claims."""
+    own = {seat.encode() for seat in seats}
+    found = {
+        index: claimed
+        for index, head in enumerate(heads)
+        if head and head["flat"] not in own and (claimed := speaks_as(head, seats, members))
+    }
+    if _SUSPECT.search(text):
+        for index, line in enumerate(text.split(b"\n")):
+            for head in _hidden_heads(line) if _SUSPECT.search(line) else ():
+                if claimed := speaks_as(head, seats, members):
+                    found[index] = claimed
+    return found
+
+
+def _hidden_heads(line: bytes) -> list[grammar.Head]:
+    """The headers that a terminal, or a reader with other line breaks, would see."""
+    visible = "".join(c for c in grammar.decode(line) if unicodedata.category(c) != "Cf")
+    pieces = _BREAK.split(visible)
+    candidates = (piece.encode() for piece in [*pieces, "".join(pieces)])
+    return [head for head in map(grammar.HEADER.match, candidates) if head]

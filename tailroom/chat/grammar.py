@@ -1,0 +1,150 @@
+"""Which lines open a message, in all five dialects, and which are code.
+
+Everything here works on bytes, split at LF alone, so any encoding passes through unharmed.
+"""
+
+from __future__ import annotations
+
+import re
+from itertools import accumulate
+
+MAX_LINE = 1 << 20
+# A fence that holds a header must close within this many bytes, or it counts as never closed.
+MAX_QUOTE = 32 << 10
+_MAX_INNER_FENCES = 64
+
+BOM = b"\xef\xbb\xbf"
+CONTINUED = "⟨continued⟩".encode()
+NOTICE = "⟨notice⟩".encode()
+
+# The one named group of each branch holds the author, and its name is the dialect.
+HEADER = re.compile(
+    (
+        r"\[(?:\d{4}-\d\d-\d\d[ T])?\d\d?:\d\d(?: ?[APap][Mm])? +(?P<flat>[^\]\s][^\]]{0,99})\]"
+        r"|## Round \d{1,9} +(?:—|–|--?) +(?P<round>\S.{0,99}?) +(?:→|->) +\S+"
+        r"|\*\*💬 ?(?P<comment>Human) ?\[[^\]]{0,40}\]:?\*\*:?"
+        r"|## @(?P<stitchpad>\S{1,100}) +· +\d[\d:]{3,7}(?: ?[APap][Mm])?"
+        r"|\*@(?P<notice>\S{1,100}) (?=(?:joined|left) the stitchpad)"
+        r"|\[(?P<initials>OP|[A-Z][a-z]?)\](?!\S)"
+    ).encode()
+)
+_FENCE = re.compile(rb"( {0,3})(`{3,}+(?=[^`]*$)|~{3,})\s*(\S?)")
+_INERT = re.compile(rb"\s*(?:-{3,}(?: \d{4}-\d\d-\d\d -{3,})?|\*\[[Aa]waiting[^\]]*\]\*)?\s*$")
+
+Head = re.Match[bytes]
+
+
+def split(text: bytes) -> list[bytes]:
+    """Complete lines without their LF, and without the BOMs and NULs that tools slip in."""
+    return text.replace(BOM, b"").replace(b"\0", b"").split(b"\n")[:-1]
+
+
+def decode(line: bytes) -> str:
+    return line.decode("utf-8", "replace")
+
+
+def dialect(head: Head) -> str:
+    return head.lastgroup or ""
+
+
+def author(head: Head) -> str:
+    return decode(head[dialect(head)].rstrip())
+
+
+def is_inert(line: bytes) -> bool:
+    """Blank lines, rules, day dividers and placeholders, which wake nobody."""
+    return _INERT.match(line) is not None
+
+
+def is_day_divider(line: bytes) -> bool:
+    return line.startswith(b"--- 2") and is_inert(line)
+
+
+def is_fence(line: bytes) -> bool:
+    return _FENCE.match(line) is not None
+
+
+def has_fence(text: bytes) -> bool:
+    return b"```" in text or b"~~~" in text
+
+
+def is_added(head: Head | None) -> bool:
+    """Whether a bridge wrote this header for its own file. Such lines never cross."""
+    if head is None or head.lastgroup != "flat":
+        return False
+    rest = head.string[head.end() :].strip()
+    return rest == CONTINUED or (rest.startswith(NOTICE) and head["flat"] == b"tailroom")
+
+
+def find_heads(lines: list[bytes]) -> list[Head | None]:
+    """For each line, its header if it opens a message."""
+    return scan(lines)[0]
+
+
+def scan(lines: list[bytes]) -> tuple[list[Head | None], list[range]]:
+    """The headers, and the lines of each closed code fence."""
+    heads = list(map(HEADER.match, lines))
+    joined = b"\n".join(lines)
+    blocks = _code_blocks(lines, heads) if has_fence(joined) else []
+    for block in blocks:
+        heads[block.start + 1 : block.stop] = [None] * (len(block) - 1)
+    if b"[X]" in joined:
+        _drop_checkboxes(heads)
+    return heads, blocks
+
+
+def _drop_checkboxes(heads: list[Head | None]) -> None:
+    """`[X]` is an author only among other initials."""
+    among_initials = False
+    for index, head in enumerate(heads):
+        if head and head["initials"] == b"X" and not among_initials:
+            heads[index] = None
+        elif head:
+            among_initials = head.lastgroup == "initials"
+
+
+def _code_blocks(lines: list[bytes], heads: list[Head | None]) -> list[range]:
+    fences = [
+        (index, fence)
+        for index, (line, head) in enumerate(zip(lines, heads, strict=True))
+        if (b"```" in line or b"~~~" in line)
+        and (fence := _FENCE.match(line, head.end() if head else 0))
+    ]
+    heads_before = [0, *accumulate(map(bool, heads))]
+    bytes_before = [0, *accumulate(map(len, lines))]
+
+    def closer_of(at: int) -> int | None:
+        start, opener = fences[at]
+        for later in range(at + 1, min(at + _MAX_INNER_FENCES, len(fences))):
+            index, fence = fences[later]
+            quotes = heads_before[index + 1] > heads_before[start + 1]
+            if not fence[2].startswith(opener[2]):
+                continue
+            if not quotes and not fence[3]:
+                return later
+            if quotes:
+                # It may be a later message's own fence, and this one was left open.
+                plausible = (
+                    not (fence[3] or heads[index])
+                    and len(opener[1]) < 2
+                    and len(fence[1]) < 2
+                    and bytes_before[index] - bytes_before[start] + index - start <= MAX_QUOTE
+                    and fences_left_in_message(later) % 2 == 0
+                )
+                return later if plausible else None
+        return None
+
+    def fences_left_in_message(at: int) -> int:
+        message = heads_before[fences[at][0] + 1]
+        following = fences[at + 1 : at + 1 + _MAX_INNER_FENCES]
+        return sum(heads_before[index + 1] == message for index, _ in following)
+
+    blocks = []
+    at = 0
+    while at < len(fences):
+        closer = closer_of(at)
+        if closer is not None:
+            blocks.append(range(fences[at][0], fences[closer][0] + 1))
+            at = closer
+        at += 1
+    return blocks

@@ -1,0 +1,87 @@
+"""The home folder, which holds all machine state, and the small JSON files in it."""
+
+from __future__ import annotations
+
+import json
+import os
+
+from xxhash import xxh3_64_hexdigest
+
+from tailroom.errors import TailroomError
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+FORMAT_VERSION = 1
+
+
+def root() -> str:
+    return os.path.abspath(os.path.expanduser(os.environ.get("TAILROOM_HOME") or "~/.tailroom"))
+
+
+def path(*parts: str) -> str:
+    return os.path.join(root(), *parts)
+
+
+def folder(*parts: str) -> str:
+    """A folder in the home, made if need be."""
+    wanted = path(*parts)
+    if not os.path.isdir(wanted):
+        os.makedirs(root(), exist_ok=True)
+        os.chmod(root(), 0o700)
+        os.makedirs(wanted, 0o700, exist_ok=True)
+    return wanted
+
+
+def state_folder(chat: str) -> str:
+    """Where this machine keeps what it knows of a chat file, given by its real path."""
+    return folder("files", xxh3_64_hexdigest(os.fsencode(chat)))
+
+
+def replace_file(target: str, data: bytes, mode: int = 0o600, durable: bool = False) -> None:
+    draft = f"{target}.{os.getpid()}.tmp"
+    try:
+        with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, mode), "wb") as file:
+            file.write(data)
+            if durable:
+                file.flush()
+                os.fsync(file.fileno())
+        os.replace(draft, target)
+    except OSError:
+        remove(draft)
+        raise
+
+
+def remove(target: str) -> None:
+    try:
+        os.unlink(target)
+    except FileNotFoundError:
+        return
+
+
+def save(target: str, data: dict[str, Any], durable: bool = False) -> None:
+    replace_file(target, json.dumps({**data, "version": FORMAT_VERSION}).encode(), durable=durable)
+
+
+def load(target: str) -> dict[str, Any] | None:
+    """What `save` wrote, or None if there is no such file."""
+    try:
+        with open(target, "rb") as file:
+            data: dict[str, Any] = json.load(file)
+        version = data.pop("version")
+    except FileNotFoundError:
+        return None
+    except (ValueError, KeyError, TypeError, AttributeError) as error:
+        raise TailroomError(f"{target} is damaged; run `tailroom doctor`", "damaged") from error
+    if version != FORMAT_VERSION:
+        raise TailroomError(f"{target} was written by a newer tailroom; upgrade", "newer_format")
+    return data
+
+
+def load_cache(target: str) -> dict[str, Any]:
+    """Like `load`, for state that can be made again: a damaged file counts as an empty one."""
+    try:
+        return load(target) or {}
+    except TailroomError:
+        return {}

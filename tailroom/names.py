@@ -1,0 +1,57 @@
+"""Names of members and of rooms."""
+
+from __future__ import annotations
+
+import os
+import re
+
+from tailroom.errors import TailroomError
+
+NAME = r"[A-Za-z][A-Za-z0-9_-]{0,63}"
+OWNER = "human"
+NOTICE_AUTHOR = "tailroom"
+EVERYONE = "all"
+
+
+def checked(name: str, instance: bool = False) -> str:
+    """`name`, if a member can have it. With `instance`, `ann#2` passes too."""
+    if not re.fullmatch(NAME + (r"(#\d{1,9})?" if instance else ""), name):
+        raise TailroomError(
+            f"{name!r} is not a name: use a letter, then up to 63 letters, digits, - or _",
+            "bad_name",
+        )
+    if seat_of(name) in (NOTICE_AUTHOR, EVERYONE):
+        raise TailroomError(f"the name {name!r} is reserved; choose another", "bad_name")
+    return name
+
+
+def fold(name: str) -> str:
+    """The form in which two spellings of one author are equal."""
+    return OWNER if name == "OP" else name.lower()
+
+
+def seat_of(name: str) -> str:
+    """The member behind a name: `Ann#2` is `ann`."""
+    base, _, instance = name.partition("#")
+    return fold(base if instance.isdigit() else name)
+
+
+def from_environment() -> str | None:
+    if name := os.environ.get("BIRDCHAT_AGENT"):
+        return name
+    if label := os.environ.get("ENVOAK_AGENT_LABEL"):
+        return drop_machine(label)
+    return None
+
+
+def drop_machine(label: str) -> str:
+    """`ann-m2` is `ann`, and `ann-m2-2` is `ann#2`."""
+    parts = label.split("-")
+    if len(parts) > 2 and parts[-1].isdigit():
+        return f"{'-'.join(parts[:-2])}#{parts[-1]}"
+    return "-".join(parts[:-1]) or label
+
+
+def safe_label(text: str) -> str:
+    """A room id that is harmless as a file name, a shell word and a URL segment."""
+    return re.sub(r"[^A-Za-z0-9_-]+", "-", text).strip("-_")[:64] or "room"

@@ -1,0 +1,81 @@
+"""Locks and processes: the calls that differ between platforms."""
+
+from __future__ import annotations
+
+import errno
+import fcntl
+import os
+import sys
+
+# Bytes far past the end of any chat. SMB enforces locks, so locking real bytes would block writers.
+APPEND_BYTE = 1 << 62
+BRIDGE_BYTE = APPEND_BYTE + 1
+
+
+class Lock:
+    """Holds a lock file for a `with` block. The kernel releases it if the holder dies."""
+
+    def __init__(self, path: str, wait: bool = True) -> None:
+        self._fd = os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
+        try:
+            fcntl.flock(self._fd, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
+        except BaseException:
+            os.close(self._fd)
+            raise
+
+    def __enter__(self) -> Lock:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        os.close(self._fd)
+
+
+def is_locked(path: str) -> bool:
+    try:
+        with open(path, "rb") as file:
+            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except FileNotFoundError:
+        return False
+    except BlockingIOError:
+        return True
+    return False
+
+
+def lock_byte(fd: int, byte: int) -> bool:
+    """False if another process holds the byte. A file system without locks grants them all."""
+    try:
+        fcntl.lockf(fd, fcntl.LOCK_EX | fcntl.LOCK_NB, 1, byte)
+    except OSError as error:
+        return error.errno not in (errno.EACCES, errno.EAGAIN)
+    return True
+
+
+def unlock_byte(fd: int, byte: int) -> None:
+    try:
+        fcntl.lockf(fd, fcntl.LOCK_UN, 1, byte)
+    except OSError:
+        return  # It was never locked: see lock_byte.
+
+
+def spawn_module(module: str, *args: str, log: str, env: dict[str, str] | None = None) -> int:
+    """Starts `python -m module` apart from this terminal and its pipes. Returns the pid."""
+    return os.posix_spawn(
+        sys.executable,
+        [sys.executable, "-P", "-m", module, *args],
+        {**os.environ, **(env or {})},
+        file_actions=[
+            (os.POSIX_SPAWN_OPEN, 0, os.devnull, os.O_RDONLY, 0),
+            (os.POSIX_SPAWN_OPEN, 1, log, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600),
+            (os.POSIX_SPAWN_DUP2, 1, 2),
+        ],
+        setsid=True,
+    )
+
+
+def raise_descriptor_limit() -> None:
+    import resource
+
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    # macOS reports no hard limit, yet refuses more than 10,240.
+    wanted = 10240 if hard == resource.RLIM_INFINITY else hard
+    resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, wanted), hard))

@@ -1,0 +1,46 @@
+"""Background tasks with an owner, and modules that register themselves."""
+
+import asyncio
+import importlib
+import logging
+import pkgutil
+from collections.abc import Coroutine
+from typing import Any
+
+log = logging.getLogger("tailroom")
+
+
+class Tasks:
+    """Keeps tasks alive, logs their crashes, and cancels them together."""
+
+    def __init__(self) -> None:
+        self._running: set[asyncio.Task[Any]] = set()
+
+    def __len__(self) -> int:
+        return len(self._running)
+
+    def start(self, work: Coroutine[Any, Any, Any]) -> asyncio.Task[Any]:
+        task = asyncio.create_task(work)
+        self._running.add(task)
+        task.add_done_callback(self._finished)
+        return task
+
+    def cancel(self) -> None:
+        for task in self._running:
+            task.cancel()
+
+    async def stop(self) -> None:
+        self.cancel()
+        await asyncio.gather(*self._running, return_exceptions=True)
+
+    def _finished(self, task: asyncio.Task[Any]) -> None:
+        self._running.discard(task)
+        error = None if task.cancelled() else task.exception()
+        # Whoever reads from a connection reports its loss.
+        if error and not isinstance(error, ConnectionError):
+            log.error("a background task failed", exc_info=error)
+
+
+def import_all(package: str) -> None:
+    for module in pkgutil.iter_modules(importlib.import_module(package).__path__):
+        importlib.import_module(f"{package}.{module.name}")
