@@ -1,0 +1,52 @@
+"""The relay's own certificate. Clients pin its fingerprint, whatever its names and dates."""
+
+import hashlib
+import os
+import ssl
+
+from tailroom import home
+
+
+def ensure(folder: str) -> str:
+    """The path of a PEM file with the key and the certificate, made on first use."""
+    path = os.path.join(folder, "identity.pem")
+    if not os.path.exists(path):
+        home.replace_file(path, _generate(), durable=True)
+    return path
+
+
+def server_context(certificate: str, key: str | None = None) -> ssl.SSLContext:
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(certificate, key)
+    return context
+
+
+def fingerprint(path: str) -> str:
+    with open(path) as file:
+        pem = file.read()
+    first = pem[pem.index(ssl.PEM_HEADER) : pem.index(ssl.PEM_FOOTER)] + ssl.PEM_FOOTER
+    return hashlib.sha256(ssl.PEM_cert_to_DER_cert(first)).hexdigest()
+
+
+def _generate() -> bytes:
+    import datetime
+    import ipaddress
+
+    from cryptography import x509
+    from cryptography.hazmat.primitives import hashes, serialization
+    from cryptography.hazmat.primitives.asymmetric import ec
+
+    key = ec.generate_private_key(ec.SECP256R1())
+    name = x509.Name([x509.NameAttribute(x509.NameOID.COMMON_NAME, "tailroom relay")])
+    now = datetime.datetime.now(datetime.UTC)
+    local = [x509.DNSName("localhost"), x509.IPAddress(ipaddress.ip_address("127.0.0.1"))]
+    certificate = (
+        x509.CertificateBuilder(name, name, key.public_key(), x509.random_serial_number())
+        .not_valid_before(now - datetime.timedelta(days=1))
+        .not_valid_after(now + datetime.timedelta(days=36500))
+        .add_extension(x509.SubjectAlternativeName(local), critical=False)
+        .sign(key, hashes.SHA256())
+    )
+    pem = serialization.Encoding.PEM
+    secret = key.private_bytes(pem, serialization.PrivateFormat.PKCS8, serialization.NoEncryption())
+    return secret + certificate.public_bytes(pem)

@@ -1,0 +1,119 @@
+"""A room's log as numbered messages. A message's id is the number of its first line."""
+
+from collections import OrderedDict
+from typing import Any
+
+from msgspec import Struct
+
+from tailroom import lineid, names, wire
+from tailroom.chat import messages
+from tailroom.idset import ID_SIZE
+from tailroom.relay.room import Room
+from tailroom.relay.store import Entry
+
+PAGE_BYTES = 256 << 10
+_PARSED_ENTRIES = 16
+_WORTH_KEEPING = 4096
+
+
+class Message(Struct):
+    id: int
+    # None for the host's freeform text.
+    author: str | None
+    text: str
+    # As it stands in the file.
+    raw: str
+    at: float
+    seat: str
+    # A guest's message that the host passed on.
+    forwarded: bool
+    meta: dict[str, Any]
+    line_ids: bytes
+
+
+class Page(Struct):
+    messages: list[Message]
+    has_more: bool
+
+
+# Paging through a large entry would otherwise parse it again for each page.
+_parsed: OrderedDict[tuple[bytes, int], list[Message]] = OrderedDict()
+
+
+def of_entry(room: Room, entry: Entry) -> list[Message]:
+    if entry.run.forget:
+        return []
+    if len(entry.run.text) < _WORTH_KEEPING or lineid.may_hold_tombstones(entry.run.text):
+        _parsed.pop((entry.run.ids[:ID_SIZE], entry.cursor.check), None)
+        return _parse(entry, room.guests)
+    key = (entry.run.ids[:ID_SIZE], entry.cursor.check)
+    if key not in _parsed:
+        _parsed[key] = _parse(entry, room.guests)
+        if len(_parsed) > _PARSED_ENTRIES:
+            _parsed.popitem(last=False)
+    return _parsed[key]
+
+
+def _parse(entry: Entry, guests: set[str]) -> list[Message]:
+    run = entry.run.living()
+    stored = entry.run.line_ids()
+    numbers = {each: entry.first + index for index, each in enumerate(stored)}
+    ids = stored if run is entry.run else run.line_ids()
+    lines = messages.parse(run.text)
+    id_at = {line.start: each for line, each in zip(lines, ids, strict=True)}
+    found = []
+    for message in messages.group(lines):
+        own = [id_at[line.start] for line in message.lines]
+        author, text = message.author, message.text
+        if run.by and (author is None or names.seat_of(author) != names.fold(run.by)):
+            author, text = run.by, message.raw
+        speaker = names.seat_of(author or entry.seat)
+        forwarded = speaker in guests and speaker != names.fold(entry.seat)
+        found.append(
+            Message(
+                numbers[own[0]],
+                author,
+                text,
+                message.raw,
+                entry.at,
+                entry.seat,
+                forwarded,
+                entry.meta,
+                b"".join(own),
+            )
+        )
+    return found
+
+
+async def after(room: Room, number: int, limit: int) -> Page:
+    """The first messages with an id above `number`."""
+    found: list[Message] = []
+    size, position = 0, number
+    while entries := await room.log.read(position, min(wire.BATCH, 128 * (limit + 1))):
+        position = entries[-1].cursor.seq
+        for entry in entries:
+            for message in of_entry(room, entry):
+                if message.id > number:
+                    size += len(message.raw.encode())
+                    if len(found) == limit or (found and size > PAGE_BYTES):
+                        return Page(found, True)
+                    found.append(message)
+    return Page(found, False)
+
+
+async def before(room: Room, number: int | None, limit: int) -> Page:
+    """The last messages with an id below `number`, or of all, oldest first."""
+    number = room.log.head.seq + 1 if number is None else number
+    found: list[Message] = []
+    size = 0
+    entries = await room.log.read(max(0, number - 2), 1) or await room.log.read_back(number, 1)
+    while entries:
+        for entry in reversed(entries):
+            for message in reversed(of_entry(room, entry)):
+                if message.id < number:
+                    size += len(message.raw.encode())
+                    if len(found) == limit or (found and size > PAGE_BYTES):
+                        return Page(found[::-1], True)
+                    found.append(message)
+        entries = await room.log.read_back(entries[0].first, min(wire.BATCH, 128 * (limit + 1)))
+    return Page(found[::-1], False)

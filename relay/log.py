@@ -1,0 +1,210 @@
+"""One room's lines: each id stored once, numbered, and on disk before anyone hears of it."""
+
+import asyncio
+import time
+from bisect import bisect_right
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+from msgspec.structs import replace
+from xxhash import xxh3_64_intdigest
+
+from tailroom import lineid, wire
+from tailroom.idset import IdSet
+from tailroom.relay.store import Entry, Store, StoreError
+from tailroom.tasks import Tasks
+from tailroom.wire import Cursor, Run
+
+_RECENT_ENTRIES = 64
+_RECENT_BYTES = 4 * wire.BATCH
+_SCAN = 1 << 20
+
+
+@dataclass(slots=True)
+class _Post:
+    runs: list[Run]
+    seat: str
+    meta: dict[str, Any]
+    stored: Callable[[list[Entry]], object] | None
+    done: asyncio.Future[list[Entry]]
+    entries: list[Entry] = field(default_factory=list)
+
+
+class Log:
+    def __init__(self, store: Store, room: str, changed: Callable[[], None]) -> None:
+        self._store = store
+        self._room = room
+        self._changed = changed
+        self.head = Cursor()
+        self._known: IdSet | None = None
+        self._recent: list[Entry] = []
+        self._queue: list[_Post] = []
+        self._writing = asyncio.Lock()
+        self._tasks = Tasks()
+
+    async def load(self) -> IdSet:
+        """Reads the log's ids, unless those in memory can be trusted."""
+        if self._known is None:
+            packed, self.head = await self._store.ids(self._room)
+            self._known, self._recent = IdSet(packed), []
+            self._tasks.start(self._known.warm())
+            self._changed()
+        return self._known
+
+    async def refresh(self) -> None:
+        """Takes in what another relay on the same store has written."""
+        async with self._writing:
+            await self._refresh()
+
+    async def close(self) -> None:
+        await self._tasks.stop()
+
+    def publish(
+        self,
+        runs: list[Run],
+        seat: str,
+        meta: dict[str, Any] | None = None,
+        stored: Callable[[list[Entry]], object] | None = None,
+    ) -> asyncio.Future[list[Entry]]:
+        """Queues runs, in call order. The result is the entries for lines that were new.
+
+        Everything that queues while the disk is busy goes into one commit. `stored` is told of
+        the entries before any reader is.
+        """
+        post = _Post(runs, seat, meta or {}, stored, asyncio.get_running_loop().create_future())
+        self._queue.append(post)
+        if len(self._queue) == 1:
+            self._tasks.start(self._flush())
+        return post.done
+
+    async def read(self, after: int, size: int = wire.BATCH) -> list[Entry]:
+        """The entries that end past line `after`: one at least, and until `size` bytes."""
+        if after >= self.head.seq:
+            return []
+        if not self._recent or self._recent[0].first > after + 1:
+            entries = await self._store.read(self._room, after, size)
+            return [entry for entry in entries if entry.cursor.seq <= self.head.seq]
+        page = []
+        for entry in self._recent[bisect_right(self._recent, after, key=_last_line) :]:
+            page.append(entry)
+            size -= entry.run.size
+            if size <= 0:
+                break
+        return page
+
+    async def read_back(self, before: int, size: int = wire.BATCH) -> list[Entry]:
+        return await self._store.read_back(self._room, min(before, self.head.seq + 1), size)
+
+    async def holds(self, cursor: Cursor) -> bool:
+        """Whether the log up to a mirror's cursor is the one that the mirror saw."""
+        if cursor.seq > self.head.seq:
+            await self.refresh()
+        if cursor in (self.head, Cursor()):
+            return True
+        return [cursor] == [entry.cursor for entry in await self.read(cursor.seq - 1, 1)]
+
+    async def _flush(self) -> None:
+        async with self._writing:
+            posts, self._queue = self._queue, []
+            try:
+                await self._commit(posts)
+            except StoreError as error:
+                # The ids of the failed runs are in memory, and perhaps on disk. Those queued behind
+                # fail too, or a writer's later lines would overtake its earlier ones.
+                self._known = None
+                posts, self._queue = posts + self._queue, []
+                for post in posts:
+                    if not post.done.done():
+                        post.done.set_exception(error)
+                return
+        for post in posts:
+            if post.stored:
+                post.stored(post.entries)
+        self._changed()
+        for post in posts:
+            if not post.done.done():
+                post.done.set_result(post.entries)
+
+    async def _commit(self, posts: list[_Post]) -> None:
+        known = await self.load()
+        for post in posts:
+            post.runs = [await self._sift(run, known) for run in post.runs]
+        while entries := self._number(posts):
+            if await self._store.append(self._room, entries):
+                self._remember(entries)
+                return
+            theirs = await self._refresh()
+            for post in posts:
+                post.runs = [
+                    run if run.forget else run.only([each not in theirs for each in run.line_ids()])
+                    for run in post.runs
+                ]
+
+    async def _sift(self, run: Run, known: IdSet) -> Run:
+        """The part of a run that is news."""
+        if run.forget:
+            return await self._forget(run, known)
+        return run.only(known.add_all(run.line_ids()))
+
+    def _number(self, posts: list[_Post]) -> list[Entry]:
+        cursor, now = self.head, time.time()
+        for post in posts:
+            post.entries = []
+            for run in post.runs:
+                if run.ids:
+                    check = xxh3_64_intdigest(run.ids, cursor.check) >> 1
+                    cursor = Cursor(cursor.seq + run.count, check)
+                    post.entries.append(Entry(cursor, run, post.seat, now, post.meta))
+        return [entry for post in posts for entry in post.entries]
+
+    def _remember(self, entries: list[Entry]) -> None:
+        self.head = entries[-1].cursor
+        recent = self._recent
+        if any(entry.run.forget for entry in entries):
+            recent.clear()
+            return
+        recent += entries
+        size = sum([entry.run.size for entry in recent])
+        while len(recent) > len(entries) and (
+            size > _RECENT_BYTES or len(recent) > _RECENT_ENTRIES
+        ):
+            size -= recent.pop(0).run.size
+
+    async def _refresh(self) -> set[bytes]:
+        known = await self.load()
+        theirs: set[bytes] = set()
+        while entries := await self._store.read(self._room, self.head.seq, _SCAN):
+            ids = [each for entry in entries for each in entry.run.line_ids()]
+            known.add_all(ids)
+            theirs.update(ids)
+            self._remember(entries)
+            self._changed()
+        return theirs
+
+    async def _forget(self, run: Run, known: IdSet) -> Run:
+        """Wipes the lines. A guest's request reaches only its own."""
+        stones = dict(zip(run.line_ids(), run.lines(), strict=True))
+        wiped: set[bytes] = set()
+        after = 0
+        while page := await self._store.read(self._room, after, _SCAN):
+            after = page[-1].cursor.seq
+            changed = []
+            for entry in page:
+                if not run.by or entry.run.by.lower() == run.by.lower():
+                    erased = entry.run.erased(stones)
+                    if erased is not entry.run:
+                        wiped.update(entry.run.line_ids())
+                    if erased.text != entry.run.text:
+                        changed.append(replace(entry, run=erased))
+            if changed:
+                self._recent = []
+                await self._store.rewrite(self._room, changed)
+        # The host may forget lines that this relay never had, so that nobody can refill them.
+        run = run.only([each in wiped or not run.by for each in run.line_ids()])
+        known.add_all(run.line_ids())
+        return run.only([lineid.is_tombstone(line) for line in run.lines()])
+
+
+def _last_line(entry: Entry) -> int:
+    return entry.cursor.seq

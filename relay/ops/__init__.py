@@ -1,0 +1,16 @@
+"""What a connection can ask of a relay, besides lines. Every module here is loaded at start."""
+
+from dataclasses import dataclass
+
+from tailroom.operations import Operations
+from tailroom.relay.hub import Hub
+
+
+@dataclass(slots=True)
+class Peer:
+    hub: Hub
+    # The bridge in the relay's own process, which may host rooms without a key.
+    local: bool = False
+
+
+operation: Operations[Peer] = Operations()

@@ -1,0 +1,24 @@
+"""Reading messages by their numbers."""
+
+from typing import Annotated
+
+from msgspec import Meta
+
+from tailroom.relay import history
+from tailroom.relay.ops import Peer, operation
+from tailroom.wire import Natural
+
+
+@operation
+async def messages(
+    peer: Peer,
+    token: str,
+    limit: Annotated[int, Meta(ge=1, le=1000)],
+    after: Natural | None = None,
+    room: str = "",
+) -> history.Page:
+    """The first messages past `after`, or else the last of all."""
+    found = (await peer.hub.admit(token, room)).room
+    if after is None:
+        return await history.before(found, None, limit)
+    return await history.after(found, after, limit)

@@ -1,0 +1,81 @@
+"""Making, ending and describing rooms."""
+
+from typing import Any
+
+import msgspec
+
+from tailroom import names, tokens
+from tailroom.errors import TailroomError
+from tailroom.relay.charter import Charter
+from tailroom.relay.ops import Peer, operation
+
+_MAX_FACTS = 64 << 10
+_MAX_CARD = 4 << 10
+
+
+@operation
+async def create(
+    peer: Peer, token: str, label: str, suffix: str, owner: str, key: str = ""
+) -> None:
+    if not peer.local or not tokens.is_host(token):
+        raise TailroomError("this relay does not host rooms for others", "forbidden")
+    await peer.hub.create(
+        tokens.room_of(token), Charter(names.safe_label(label), suffix[:16], owner)
+    )
+
+
+@operation
+async def create_sub(peer: Peer, token: str, label: str) -> str:
+    """Makes a sub-room of the token's room, unless it exists, and returns its identity."""
+    caller = await peer.hub.admit(token)
+    if not caller.is_host and all(seat.read_only for seat in caller.seats):
+        raise TailroomError("a read-only seat cannot open a sub-room", "read_only")
+    parent, label = caller.room, names.safe_label(label)
+    uid = tokens.sub_room(parent.uid, label)
+    await peer.hub.create(
+        uid, Charter(label, parent.charter.suffix, parent.charter.owner, parent.uid)
+    )
+    return uid
+
+
+@operation
+async def delete(peer: Peer, token: str, room: str = "") -> None:
+    caller = await peer.hub.admit(token, room)
+    caller.require_host("delete it")
+    await peer.hub.delete(caller.room)
+
+
+@operation
+async def end(peer: Peer, token: str, ended: bool, room: str = "") -> None:
+    caller = await peer.hub.admit(token, room)
+    if not (ended and any(seat.human and not seat.read_only for seat in caller.seats)):
+        caller.require_host("end it, or a guest invited with --human; `tailroom leave` leaves it")
+    await caller.room.amend(lambda charter: setattr(charter, "ended", ended))
+
+
+@operation
+async def settings(peer: Peer, token: str, changes: dict[str, Any], room: str = "") -> None:
+    """Sets facts about the room that all members see. Null removes one."""
+    caller = await peer.hub.admit(token, room)
+    caller.require_host("change its settings")
+    await caller.room.amend(lambda charter: _merge(charter.settings, changes, _MAX_FACTS))
+
+
+@operation
+async def card(
+    peer: Peer, token: str, changes: dict[str, Any], room: str = "", name: str = ""
+) -> None:
+    """Sets facts about the caller that all members see. The host may do so for any `name`."""
+    caller = await peer.hub.admit(token, room)
+    whose = names.fold(name[:80] if name and caller.is_host else caller.names[0])
+    await caller.room.amend(
+        lambda charter: _merge(charter.cards.setdefault(whose, {}), changes, _MAX_CARD)
+    )
+
+
+def _merge(facts: dict[str, Any], changes: dict[str, Any], limit: int) -> None:
+    facts |= changes
+    for key in [key for key, value in facts.items() if value is None]:
+        del facts[key]
+    if len(msgspec.json.encode(facts)) > limit:
+        raise TailroomError(f"that is over the limit of {limit} bytes", "too_large")

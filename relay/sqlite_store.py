@@ -1,0 +1,152 @@
+"""The embedded store: one SQLite file."""
+
+import asyncio
+import os
+import sqlite3
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+import msgspec
+
+from tailroom.errors import TailroomError
+from tailroom.relay.store import Entry, StoreError
+from tailroom.wire import Cursor
+
+FORMAT_VERSION = 1
+_SCHEMA = f"""
+BEGIN IMMEDIATE;
+CREATE TABLE IF NOT EXISTS documents (key TEXT PRIMARY KEY, body BLOB NOT NULL) WITHOUT ROWID;
+CREATE TABLE IF NOT EXISTS entries (
+    room TEXT NOT NULL, seq INTEGER NOT NULL, ids BLOB NOT NULL, body BLOB NOT NULL,
+    UNIQUE (room, seq)
+);
+PRAGMA user_version = {FORMAT_VERSION};
+COMMIT;
+"""
+_T = TypeVar("_T")
+_encode = msgspec.msgpack.Encoder().encode
+_decode = msgspec.msgpack.Decoder(Entry).decode
+
+
+class SqliteStore:
+    """One connection on one thread, so that a sync to disk never stalls the event loop."""
+
+    def __init__(self, path: str) -> None:
+        os.close(os.open(path, os.O_CREAT, 0o600))
+        self._thread = ThreadPoolExecutor(1, "store")
+        self._db = sqlite3.connect(path, isolation_level=None, check_same_thread=False)
+        try:
+            version = self._db.execute("PRAGMA user_version").fetchone()[0]
+            if version > FORMAT_VERSION:
+                raise TailroomError(
+                    f"{path} was written by a newer tailroom; upgrade", "newer_format"
+                )
+            self._db.executescript(
+                "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON;"
+                "PRAGMA secure_delete = ON;" + ("" if version else _SCHEMA)
+            )
+        except sqlite3.Error as error:
+            raise TailroomError(
+                f"the relay's database {path} cannot be opened ({error}); if it is damaged, "
+                "move it away: the host's file refills it, and guests need new invites",
+                "storage",
+            ) from error
+
+    async def _run(self, work: Callable[[], _T]) -> _T:
+        try:
+            return await asyncio.get_running_loop().run_in_executor(self._thread, work)
+        except sqlite3.Error as error:
+            raise StoreError(str(error)) from error
+
+    async def _write(self, work: Callable[[], _T]) -> _T:
+        def transaction() -> _T:
+            with self._db:
+                self._db.execute("BEGIN IMMEDIATE")
+                return work()
+
+        return await self._run(transaction)
+
+    def _get(self, key: str) -> bytes | None:
+        row = self._db.execute("SELECT body FROM documents WHERE key = ?", (key,)).fetchone()
+        return row[0] if row else None
+
+    async def get(self, key: str) -> bytes | None:
+        return await self._run(lambda: self._get(key))
+
+    async def update(
+        self, key: str, change: Callable[[bytes | None], bytes | None]
+    ) -> bytes | None:
+        def work() -> bytes | None:
+            old = self._get(key)
+            new = change(old)
+            if new is None:
+                self._db.execute("DELETE FROM documents WHERE key = ?", (key,))
+            elif new != old:
+                self._db.execute("REPLACE INTO documents VALUES (?, ?)", (key, new))
+            return new
+
+        return await self._write(work)
+
+    async def scan(self, prefix: str) -> list[tuple[str, bytes]]:
+        query = "SELECT key, body FROM documents WHERE key >= ? AND key < ? ORDER BY key"
+        return await self._run(
+            lambda: self._db.execute(query, (prefix, prefix + "\U0010ffff")).fetchall()
+        )
+
+    async def append(self, room: str, entries: list[Entry]) -> bool:
+        rows = [(room, entry.cursor.seq, entry.run.ids, _encode(entry)) for entry in entries]
+
+        def work() -> bool:
+            query = "SELECT max(seq) FROM entries WHERE room = ?"
+            if (self._db.execute(query, (room,)).fetchone()[0] or 0) != entries[0].first - 1:
+                return False
+            self._db.executemany("INSERT INTO entries VALUES (?, ?, ?, ?)", rows)
+            return True
+
+        return await self._write(work)
+
+    async def read(self, room: str, after: int, size: int) -> list[Entry]:
+        query = "SELECT body FROM entries WHERE room = ? AND seq > ? ORDER BY seq"
+        return await self._run(lambda: _page(self._db.execute(query, (room, after)), size))
+
+    async def read_back(self, room: str, before: int, size: int) -> list[Entry]:
+        query = "SELECT body FROM entries WHERE room = ? AND seq < ? ORDER BY seq DESC"
+        return await self._run(lambda: _page(self._db.execute(query, (room, before)), size)[::-1])
+
+    async def ids(self, room: str) -> tuple[bytes, Cursor]:
+        def work() -> tuple[bytes, Cursor]:
+            query = "SELECT {} FROM entries WHERE room = ? ORDER BY seq"
+            with self._db:
+                self._db.execute("BEGIN")
+                packed = b"".join(
+                    [ids for (ids,) in self._db.execute(query.format("ids"), (room,))]
+                )
+                last = _page(self._db.execute(query.format("body") + " DESC LIMIT 1", (room,)), 1)
+            return packed, last[0].cursor if last else Cursor()
+
+        return await self._run(work)
+
+    async def rewrite(self, room: str, entries: list[Entry]) -> None:
+        query = "UPDATE entries SET body = ? WHERE room = ? AND seq = ?"
+        rows = [(_encode(entry), room, entry.cursor.seq) for entry in entries]
+        await self._write(lambda: self._db.executemany(query, rows).close())
+        await self._run(lambda: self._db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall())
+
+    async def drop(self, room: str) -> None:
+        query = "DELETE FROM entries WHERE room = ?"
+        await self._write(lambda: self._db.execute(query, (room,)).close())
+
+    async def close(self) -> None:
+        await self._run(self._db.close)
+        self._thread.shutdown()
+
+
+def _page(rows: Iterable[tuple[bytes]], size: int) -> list[Entry]:
+    entries = []
+    for (body,) in rows:
+        entries.append(_decode(body))
+        size -= entries[-1].run.size
+        if size <= 0:
+            break
+    return entries

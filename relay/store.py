@@ -1,0 +1,64 @@
+"""What a relay needs from its database: small documents, and one log for each room."""
+
+from collections.abc import Callable
+from typing import Any, Protocol
+
+from msgspec import Struct
+
+from tailroom.wire import Cursor, Run
+
+
+class Entry(Struct, omit_defaults=True):
+    """A run in a room's log. Lines are numbered from 1, and `cursor` stands after its last."""
+
+    cursor: Cursor
+    run: Run
+    # The name of the seat that sent it.
+    seat: str
+    at: float
+    meta: dict[str, Any] = {}
+
+    @property
+    def first(self) -> int:
+        return self.cursor.seq - self.run.count + 1
+
+
+class StoreError(Exception):
+    """The database could not do it. Nothing is acknowledged, and the caller may try again."""
+
+
+class Store(Protocol):
+    """Every write is on disk when its call returns."""
+
+    async def get(self, key: str) -> bytes | None: ...
+
+    async def update(
+        self, key: str, change: Callable[[bytes | None], bytes | None]
+    ) -> bytes | None:
+        """Replaces a document atomically, and returns it. None stands for no document.
+
+        `change` may run in another thread. If it raises, nothing is stored.
+        """
+
+    async def scan(self, prefix: str) -> list[tuple[str, bytes]]:
+        """The documents whose keys start with `prefix`, in key order."""
+
+    async def append(self, room: str, entries: list[Entry]) -> bool:
+        """Stores all or none. False if the log does not end just before the first of them."""
+
+    async def read(self, room: str, after: int, size: int) -> list[Entry]:
+        """The entries that end past line `after`: one at least, and until `size` bytes."""
+
+    async def read_back(self, room: str, before: int, size: int) -> list[Entry]:
+        """Like `read`, for the last entries that end before line `before`, oldest first."""
+
+    async def ids(self, room: str) -> tuple[bytes, Cursor]:
+        """All ids in the log, packed, and its end."""
+
+    async def rewrite(self, room: str, entries: list[Entry]) -> None:
+        """Replaces the text of stored entries, and wipes the old text from the disk."""
+
+    async def drop(self, room: str) -> None:
+        """Deletes a room's log."""
+
+    async def close(self) -> None: ...
