@@ -1,0 +1,41 @@
+"""Allowing and denying names."""
+
+from tailroom import access, control, names, records
+from tailroom.chatfile import ChatFile
+from tailroom.errors import TailroomError
+
+
+def set_allowed(chat: str, name: str, allowed: bool, owner: str | None = None) -> str | None:
+    """Changes the access list. Returns a warning if the relay could not be told yet."""
+    names.checked(name)
+    record = records.load(chat)
+    if record and record.is_guest:
+        raise TailroomError("only the room's host can allow or deny; ask there", "forbidden")
+    if record and record.parent:
+        return set_allowed(record.parent, name, allowed, owner)
+    known = record.admitted if record else []
+    if not allowed:
+        listed = access.load(chat)
+        # Without a list everyone is in, so those who have spoken stay in.
+        known = known or ([] if listed else _speakers(chat))
+        everyone = [*listed.agents, listed.owner] if listed else [*known, name]
+        if names.fold(name) not in map(names.fold, everyone):
+            raise TailroomError(
+                f"nobody here is called {name} (members: {', '.join(everyone)})", "unknown_name"
+            )
+    changed = access.change(chat, {name: allowed}, owner and names.checked(owner), known)
+    if not record or not record.host_token:
+        return None
+    records.update(chat, lambda stored: stored.note(changed))
+    try:
+        control.ask("sync_access", record)
+    except TailroomError as error:
+        return f"the relay will learn of this when it is next reached: {error}"
+    return None
+
+
+def _speakers(chat: str) -> list[str]:
+    with ChatFile(chat) as file:
+        return sorted(
+            {names.seat_of(each.author) for each in file.last_messages(500) if each.author}
+        )

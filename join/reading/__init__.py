@@ -1,0 +1,1 @@
+"""Delivering a chat to a named reader, each line once."""

@@ -1,0 +1,67 @@
+"""Following a chat from now on, for a display. Nothing is stored."""
+
+from __future__ import annotations
+
+from array import array
+
+from tailroom import chatfile, control, healnote, records
+from tailroom.chatfile import ChatFile
+from tailroom.errors import TailroomError
+from tailroom.join.reading.backlog import Backlog
+from tailroom.join.reading.cursor import make_mark
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+
+    from tailroom.chat.messages import Line
+
+
+class Follower:
+    """Gives each line past `offset` once, even when the file is replaced."""
+
+    def __init__(self, chat: str, file: ChatFile, offset: int, context: int | None = None) -> None:
+        self.chat = chat
+        self._mark: dict[str, int] | None = make_mark(
+            file, offset, offset if context is None else context
+        )
+        self._heals = healnote.load(chat)[0]
+        self._seen = array("Q")
+        self._note_seen(file.blocks(0, offset))
+
+    def poll(self) -> Iterator[Line]:
+        """The new lines. They count as given once all have been taken."""
+        try:
+            file = ChatFile(self.chat)
+        except TailroomError:
+            return  # It is being replaced, or will be restored.
+        with file:
+            heals, restored = healnote.load(self.chat)
+            end = file.size if file.is_still() else file.line_start(file.size)
+            news = restored if heals != self._heals else None
+            backlog = Backlog(file, end, self._mark, lambda: self._seen, news)
+            line = None
+            for line in backlog.lines():
+                yield line
+            if line or backlog.worth_passing:
+                self._note_seen(backlog.text_until(backlog.end))
+                self._mark = backlog.mark_at(backlog.end, line)
+                if backlog.end >= backlog.restored.stop:
+                    self._heals = heals
+
+    def follow(self) -> Iterator[Iterator[Line]]:
+        """Blocks, and polls at each change."""
+        from tailroom.watch import Waiter
+
+        control.revive(records.load(self.chat))
+        waiter = Waiter(self.chat)
+        try:
+            while True:
+                yield self.poll()
+                waiter.wait()
+        finally:
+            waiter.close()
+
+    def _note_seen(self, texts: Iterator[bytes]) -> None:
+        for text in texts:
+            self._seen.extend(chatfile.line_keys(text))

@@ -1,0 +1,102 @@
+"""Blocking until a reader has something to act on."""
+
+from __future__ import annotations
+
+import os
+import time
+
+from tailroom import access, control, records
+from tailroom.errors import TailroomError
+from tailroom.join.reading.batch import Batch
+from tailroom.standing import Standing
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    from tailroom.join.reading.inbox import Inbox
+
+# Editors and sync tools remove or empty a file for a moment. A bridge restores it within this.
+_GRACE = 5.0
+_REVIVE_EVERY = 2.0
+
+
+class Outcome:
+    """`reason` is WAKE, END, REVOKED or TIMEOUT. `at_once` says that no waiting was needed."""
+
+    def __init__(self, reason: str, batch: Batch, at_once: bool, standing: Standing) -> None:
+        self.reason = reason
+        self.batch = batch
+        self.at_once = at_once
+        self.standing = standing
+
+    @property
+    def link(self) -> dict[str, str] | None:
+        """Why this mirror hears nothing, and since when, if that is so."""
+        record = self.standing.record
+        if not record or not record.uid:
+            return None
+        if control.is_running(record):
+            down = self.standing.state.get("down")
+            return {"why": down["why"][:600], "since": down["since"]} if down else None
+        marker = control.down_marker()
+        since = os.stat(marker).st_mtime if os.path.exists(marker) else time.time()
+        why = "the background process is not running; run `tailroom up`"
+        return {"why": why, "since": records.timestamp(since)}
+
+
+def wait(
+    inbox: Inbox, timeout: float, report: Callable[[Outcome], object], peek: bool = False
+) -> None:
+    """Calls `report` once. The cursor moves only if it returns without raising."""
+    chat = inbox.chat
+    deadline = time.monotonic() + timeout
+    standing = Standing(chat)
+    control.revive(standing.record)
+    if _look(inbox, standing, report, peek, at_once=True):
+        return
+    if timeout > 0:
+        from tailroom.watch import Waiter
+
+        sidecars = (access.list_path(chat), access.end_path(chat), records.state_path(chat))
+        waiter = Waiter(chat, *sidecars)
+        last_good = revived = time.monotonic()
+        try:
+            while True:
+                try:
+                    standing = Standing(chat)
+                    if _look(inbox, standing, report, peek, at_once=False):
+                        return
+                    last_good = time.monotonic()
+                except TailroomError:
+                    if time.monotonic() > min(last_good + _GRACE, deadline):
+                        raise
+                now = time.monotonic()
+                if now >= deadline:
+                    break
+                if now > revived + _REVIVE_EVERY:
+                    revived = now
+                    control.revive(standing.record)
+                waiter.wait(deadline - now)
+        finally:
+            waiter.close()
+    report(Outcome("TIMEOUT", Batch(), False, standing))
+
+
+def _look(
+    inbox: Inbox, standing: Standing, report: Callable[[Outcome], object], peek: bool, at_once: bool
+) -> bool:
+    if not standing.admits(inbox.interest.name):
+        report(Outcome("REVOKED", Batch(), at_once, standing))
+        return True
+    # Before the lines are read, so that none written ahead of the ending is left out.
+    ended = access.has_ended(inbox.chat)
+
+    def deliver(batch: Batch) -> bool:
+        if not (batch.wakes or batch.ended or ended):
+            return False
+        is_last = (batch.ended or ended) and not batch.next
+        report(Outcome("END" if is_last else "WAKE", batch, at_once, standing))
+        return True
+
+    return inbox.take(deliver, standing.may_end, peek)
