@@ -1,0 +1,174 @@
+"""The process that serves a home's rooms."""
+
+import asyncio
+import contextlib
+import logging
+import os
+import signal
+import time
+from collections.abc import Callable, Coroutine
+from typing import Any
+
+import msgspec
+
+from tailroom import control, home, records, system, wire
+from tailroom.bridge.hosting import Hosting
+from tailroom.bridge.link import Link
+from tailroom.bridge.room import Room
+from tailroom.bridge.routes import dialing
+from tailroom.bridge.watches import Watches
+from tailroom.errors import TailroomError, explain
+from tailroom.operations import Operations
+from tailroom.records import Record
+from tailroom.tasks import import_all
+
+log = logging.getLogger("tailroom")
+
+Feature = Callable[["Daemon", Room], Coroutine[Any, Any, None]]
+
+# Filled by the modules of `tailroom.bridge.ops` and `tailroom.bridge.features`.
+operation: Operations["Daemon"] = Operations()
+_features: list[Feature] = []
+
+_CHECK_EVERY = 0.8
+# The slow check takes longer to go round many rooms, so that they cost no more while idle.
+_CHECKS_A_SECOND = 50
+
+
+def feature(run: Feature) -> Feature:
+    """Runs a coroutine for each room, for as long as the room is served."""
+    _features.append(run)
+    return run
+
+
+class Daemon:
+    def __init__(self) -> None:
+        self.rooms: dict[str, Room] = {}
+        self.hosting = Hosting()
+        self.watches = Watches()
+        self.stopping = asyncio.Event()
+        # Held while rooms are added or removed, and labels chosen.
+        self.changing = asyncio.Lock()
+        self._links: dict[str, Link] = {}
+
+    def room(self, file: str) -> Room:
+        if file not in self.rooms:
+            raise TailroomError(
+                f"{file} is not mirrored; run `tailroom host {file}`", "unknown_room"
+            )
+        return self.rooms[file]
+
+    async def serve(self, record: Record) -> Room:
+        """Starts on a room, or starts over on one whose record has changed."""
+        if old := self.rooms.pop(record.file, None):
+            await old.stop()
+        link = self._link_for(record) if record.uid else None
+        room = self.rooms[record.file] = Room(record, link, self.watches)
+        room.start()
+        for run in _features:
+            room.tasks.start(run(self, room))
+        await self._close_idle_links()
+        return room
+
+    async def drop(self, file: str) -> None:
+        if room := self.rooms.pop(file, None):
+            await room.stop()
+        await self._close_idle_links()
+
+    def _link_for(self, record: Record) -> Link:
+        address = msgspec.convert(record.relay or {}, wire.Address)
+        key = address.fingerprint or " ".join(address.urls)
+        if key not in self._links:
+            self._links[key] = Link(address, dialing.dial if record.relay else self.hosting.dial)
+        link = self._links[key]
+        link.address.urls = list(dict.fromkeys([*address.urls, *link.address.urls]))
+        link.address.mqtt = address.mqtt or link.address.mqtt
+        return link
+
+    async def _close_idle_links(self) -> None:
+        for key in [key for key, link in self._links.items() if not link.rooms]:
+            await self._links.pop(key).close()
+
+    async def run(self, socket: str, served: list[Record]) -> None:
+        for number in (signal.SIGTERM, signal.SIGINT):
+            asyncio.get_running_loop().add_signal_handler(number, self.stopping.set)
+        try:
+            for record in served:
+                room = await self.serve(record)
+                if record.foreground and room.keeper.problem:
+                    raise room.keeper.problem
+            home.remove(socket)
+            previous = os.umask(0o177)
+            server = await asyncio.start_unix_server(self._answer, socket, limit=wire.MAX_FRAME)
+            os.umask(previous)
+            checks = asyncio.create_task(self._check_slowly())
+            await self.stopping.wait()
+            server.close()
+            checks.cancel()
+            await self.finish_sending(*self.rooms.values())
+        finally:
+            home.remove(socket)
+            for file in list(self.rooms):
+                await self.drop(file)
+            await self.hosting.stop()
+            self.watches.close()
+
+    async def finish_sending(self, *rooms: Room) -> None:
+        """A line posted just before `down` should not have to wait for the next `up`."""
+        give_up = time.monotonic() + 2
+        for room in rooms:
+            while room.is_open and room.status()["pending"] and time.monotonic() < give_up:
+                await asyncio.sleep(0.01)
+
+    async def _check_slowly(self) -> None:
+        while True:
+            await asyncio.sleep(max(_CHECK_EVERY, len(self.rooms) / _CHECKS_A_SECOND))
+            for room in list(self.rooms.values()):
+                room.check()
+
+    async def _answer(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        with contextlib.closing(writer), contextlib.suppress(ConnectionError):
+            try:
+                request = msgspec.json.decode(await reader.readline())
+                reply = {"result": await operation.run(self, request["op"], request["args"])}
+            except TailroomError as error:
+                reply = {"error": str(error), "code": error.code}
+            except Exception as error:
+                log.exception("an operation failed")
+                reply = {"error": f"{explain(error)}; see {control.log_path()}", "code": "error"}
+            writer.write(msgspec.json.encode(reply) + b"\n")
+            await writer.drain()
+
+
+def main(only: Record | None = None) -> bool:
+    """Serves the home's rooms, or `only` one, until stopped. False if another process does."""
+    import uvloop
+
+    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
+    import_all("tailroom.bridge.ops")
+    import_all("tailroom.bridge.features")
+    system.raise_descriptor_limit()
+    folder = control.folder_for(only)
+    lock = _take_lock(control.lock_path(folder))
+    if lock is None:
+        return False
+
+    async def serve() -> None:
+        found, damaged = ([only], []) if only else records.survey()
+        for problem in damaged:
+            log.error("%s", problem)
+        served = [record for record in found if only or not record.foreground]
+        await Daemon().run(control.socket_path(folder), served)
+
+    with lock:
+        uvloop.run(serve())
+    return True
+
+
+def _take_lock(path: str) -> system.Lock | None:
+    # Those who only test the lock hold it for a moment too.
+    for _ in range(20):
+        with contextlib.suppress(BlockingIOError):
+            return system.Lock(path, wait=False)
+        time.sleep(0.005)
+    return None

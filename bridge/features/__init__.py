@@ -1,0 +1,1 @@
+"""Work that runs beside each served room. Every module here is loaded at start."""

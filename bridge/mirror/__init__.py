@@ -1,0 +1,1 @@
+"""One file, mirrored: tailing, placing and healing. No sockets and no event loop."""

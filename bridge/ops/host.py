@@ -1,0 +1,122 @@
+"""Hosting a room, and inviting to it."""
+
+from typing import Any
+
+import msgspec
+
+from tailroom import access, broker, control, names, records, tokens, wire
+from tailroom.bridge.daemon import Daemon, operation
+from tailroom.bridge.ops.process import discard
+from tailroom.bridge.room import Room
+from tailroom.errors import TailroomError
+from tailroom.join import invites
+from tailroom.records import Record
+
+
+@operation
+async def host(
+    daemon: Daemon,
+    file: str,
+    label: str,
+    owner: str,
+    listener: dict[str, Any],
+    options: dict[str, Any],
+) -> dict[str, Any]:
+    """`listener` holds changes to the relay's settings, and `options` to the record's."""
+    async with daemon.changing:
+        record = await hosted_record(daemon, file, label)
+        is_new = records.load(file) is None
+        await daemon.hosting.ensure(listener)
+        record.options |= {"owner": owner, **options}
+        record.save()
+        room = await daemon.serve(record)
+        try:
+            if room.keeper.problem:
+                raise room.keeper.problem
+            await room.sync_access()
+        except TailroomError:
+            if is_new:
+                await discard(daemon, file)
+            raise
+    address = await address_of(daemon, room)
+    return {"room": record.label, "file": file, **urls_of(address)}
+
+
+async def hosted_record(daemon: Daemon, file: str, label: str) -> Record:
+    """The file's record as a host's, made if need be and not yet saved."""
+    record = records.load(file)
+    if record and record.is_guest:
+        raise TailroomError(
+            f"{file} is a mirror of another host's room; `tailroom leave {record.label}` first",
+            "already_mirrored",
+        )
+    if record and record.foreground and control.is_running(record):
+        raise TailroomError(
+            f"`tailroom bridge` already serves {file}; stop it first", "second_bridge"
+        )
+    if record and record.host_token:
+        record.foreground = False
+        return record
+    await discard(daemon, file)
+    token = tokens.new_host()
+    label = records.free_label(names.safe_label(label))
+    return Record({"file": file, "label": label, "uid": tokens.room_of(token), "host_token": token})
+
+
+async def address_of(daemon: Daemon, room: Room) -> wire.Address:
+    """Where guests reach the room's relay."""
+    if room.record.relay:
+        return msgspec.convert(room.record.relay, wire.Address)
+    return (await daemon.hosting.ensure()).address
+
+
+def urls_of(address: wire.Address) -> dict[str, Any]:
+    return {"url": next(iter(address.urls), None), "alternates": address.urls[1:]}
+
+
+@operation
+async def sync_access(daemon: Daemon, file: str) -> None:
+    await daemon.room(file).sync_access()
+
+
+@operation
+async def invite(
+    daemon: Daemon,
+    file: str,
+    name: str,
+    lifetime: float,
+    read_only: bool = False,
+    human: bool = False,
+    kind: str = "mirror",
+    mqtt_password: bool = False,
+) -> dict[str, Any]:
+    room = daemon.room(file)
+    if not room.record.host_token:
+        raise TailroomError("only the room's host can invite; ask there", "forbidden")
+    room = daemon.room(room.record.parent or file)
+    listed = access.load(room.record.file)
+    if names.fold(names.checked(name)) == names.fold(listed.owner if listed else ""):
+        raise TailroomError(f"{name} is the room's owner; invite another name", "name_taken")
+    access.change(room.record.file, {name: True}, known=room.record.admitted)
+    await room.sync_access()
+    removals = room.record.removals.get(names.fold(name), 0)
+    grant = {
+        "name": name,
+        "removals": removals,
+        "read_only": read_only,
+        "human": human,
+        "kind": kind,
+    }
+    secret = await room.call("invite", grant=grant, lifetime=lifetime)
+    address = await address_of(daemon, room)
+    seated = any(
+        each.seated and each.name == name for each in (room.info.members if room.info else ())
+    )
+    common = {"room": room.record.label, "name": name, **urls_of(address)}
+    if kind == "token":
+        return {**common, "token": secret}
+    if kind == "web":
+        return {**common, "uid": room.record.uid, "secret": secret}
+    address.mqtt = broker.for_invite(address.mqtt, mqtt_password)
+    word = invites.encode(invites.Invite(address, room.record.uid, secret))
+    return {**common, "invite": word, "replaces_seat": seated}
