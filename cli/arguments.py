@@ -1,0 +1,92 @@
+"""Arguments that several commands share."""
+
+from __future__ import annotations
+
+import argparse
+import os
+import re
+import sys
+
+from tailroom import records
+from tailroom.cli.main import COMMANDS
+from tailroom.errors import TailroomError
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from types import ModuleType
+
+_SECONDS = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
+
+
+def parser_for(name: str, module: ModuleType) -> argparse.ArgumentParser:
+    summary = COMMANDS[name][1]
+    parser = argparse.ArgumentParser(
+        f"tailroom {name}",
+        description=f"{summary[0].upper()}{summary[1:]}.",
+        allow_abbrev=False,
+        # With a width given, argparse does not import shutil.
+        formatter_class=lambda prog: argparse.HelpFormatter(prog, width=80),
+    )
+    getattr(module, f"{name}_arguments")(parser)
+    return parser
+
+
+def add_room(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("room", metavar="ROOM", help="a room id, or the path of its file")
+
+
+def add_json(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--json", action="store_true", help="print one JSON object")
+
+
+def add_name(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--as", dest="name", metavar="NAME", help="who you are")
+
+
+def add_folder(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--folder", metavar="DIR", help="a shared folder, for when the relay is out of reach"
+    )
+
+
+def folder_option(args: argparse.Namespace) -> dict[str, str]:
+    if not args.folder:
+        return {}
+    folder = os.path.realpath(os.path.expanduser(args.folder))
+    if not os.path.isdir(folder):
+        raise TailroomError(
+            f"--folder: {folder} is not a folder; create or mount it first", "usage"
+        )
+    return {"folder": folder}
+
+
+def is_person() -> bool:
+    return bool(sys.stdin and sys.stdin.isatty() and sys.stdout and sys.stdout.isatty())
+
+
+def mirrored(room: str) -> records.Record:
+    chat = records.resolve(room)
+    record = records.load(chat)
+    if record is None:
+        raise TailroomError(f"{chat} is not mirrored; run `tailroom host {room}`", "unknown_room")
+    return record
+
+
+def duration(text: str) -> float:
+    found = re.fullmatch(r"(\d{1,9}(?:\.\d+)?)([smhdw]?)", text)
+    if not found:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a duration such as 90s, 30m, 24h or 7d")
+    return float(found[1]) * _SECONDS[found[2]]
+
+
+def count(text: str) -> int:
+    if not re.fullmatch(r"\d{1,18}", text):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number")
+    return int(text)
+
+
+def host_and_port(text: str) -> tuple[str, int]:
+    found = re.fullmatch(r"(?:\[(.+)\]|([^:]*)):(\d{1,5})", text)
+    if not found or int(found[3]) > 65535:
+        raise argparse.ArgumentTypeError(f"{text!r} is not HOST:PORT, such as 127.0.0.1:7475")
+    return found[1] or found[2], int(found[3])

@@ -1,0 +1,19 @@
+"""`end`."""
+
+from argparse import ArgumentParser, Namespace
+
+from tailroom import records
+from tailroom.cli import arguments, output
+from tailroom.join import ending
+from tailroom.standing import Standing
+
+
+def end_arguments(parser: ArgumentParser) -> None:
+    arguments.add_room(parser)
+    arguments.add_json(parser)
+
+
+def end(args: Namespace) -> None:
+    standing = Standing(records.resolve(args.room))
+    ending.end(standing)
+    output.report(args, {"file": standing.chat, "ended": True}, "The room has ended.")

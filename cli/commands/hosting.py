@@ -1,0 +1,147 @@
+"""`host` and `invite`."""
+
+import os
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from typing import Any
+
+from tailroom import access, broker, control, names, records
+from tailroom.cli import arguments, output
+from tailroom.errors import TailroomError
+from tailroom.join.briefing import invitation
+
+_DAY = 86400.0
+
+
+def host_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("file", metavar="FILE", help="the chat; made if it does not exist")
+    parser.add_argument("--room", metavar="ID", help="the room's id (default: the file's name)")
+    parser.add_argument("--as", dest="name", metavar="NAME", help="the owner (default: human)")
+    parser.add_argument(
+        "--invite",
+        action="append",
+        default=[],
+        metavar="NAME",
+        help="allow a name and print its invite",
+    )
+    parser.add_argument(
+        "--listen",
+        type=arguments.host_and_port,
+        metavar="HOST:PORT",
+        help="default: all interfaces, port 7475",
+    )
+    parser.add_argument(
+        "--advertise",
+        action="append",
+        metavar="URL",
+        help="put this in invites, not the detected addresses",
+    )
+    parser.add_argument("--mqtt", metavar="URL", help="also serve guests through this broker")
+    arguments.add_folder(parser)
+    _add_broker_password(parser)
+    arguments.add_json(parser)
+
+
+def _add_broker_password(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--with-mqtt-password", action="store_true", help="put the broker's password in the invite"
+    )
+
+
+def host(args: Namespace) -> None:
+    file = os.path.realpath(os.path.expanduser(args.file))
+    for name in filter(None, [args.name, *args.invite]):
+        names.checked(name)
+    listener, options = _listener(args), arguments.folder_option(args)
+    record = records.load(file)
+    owner = names.OWNER
+    if not (record and record.is_guest):
+        with open(file, "ab"):
+            owner = access.change(file, {}, args.name, record.admitted if record else []).owner
+    control.start()
+    label = args.room or os.path.splitext(os.path.basename(file))[0]
+    result = control.call(
+        "host", file=file, label=label, owner=owner, listener=listener, options=options
+    )
+    made = [
+        control.call(
+            "invite", file=file, name=name, lifetime=_DAY, mqtt_password=args.with_mqtt_password
+        )
+        for name in args.invite
+    ]
+    result["invites"] = {each["name"]: each["invite"] for each in made}
+    if made:
+        result["invite"] = made[0]["invite"]
+    if access.has_ended(file):
+        output.warn(f"this room has ended; remove {access.end_path(file)} to open it again")
+    hint = f"Invite someone with: tailroom invite {result['room']} NAME"
+    texts = [_describe(each, "24h", read_only=False) for each in made] or [hint]
+    where = f"Hosting {file} as the room {result['room']}, at {result['url']}."
+    output.report(args, result, "\n\n".join([where, *texts]))
+
+
+def _listener(args: Namespace) -> dict[str, Any]:
+    changes: dict[str, Any] = {}
+    if args.listen:
+        changes = {"host": args.listen[0], "port": args.listen[1], "advertise": []}
+    if args.advertise:
+        changes["advertise"] = [_advertised(url) for url in args.advertise]
+    if args.mqtt:
+        changes["mqtt"] = broker.checked(args.mqtt)
+    return changes
+
+
+def _advertised(url: str) -> str:
+    url = (url if "://" in url else f"https://{url}").rstrip("/")
+    if not url.startswith("https://"):
+        raise TailroomError(
+            f"cannot advertise {url}: the relay speaks TLS, so use https://", "usage"
+        )
+    return url
+
+
+def invite_arguments(parser: ArgumentParser) -> None:
+    arguments.add_room(parser)
+    parser.add_argument("name", metavar="NAME", help="the one name that the guest will speak as")
+    parser.add_argument("--read-only", action="store_true", help="the guest cannot post")
+    parser.add_argument("--human", action="store_true", help="a person, who may end the room")
+    parser.add_argument(
+        "--expires", default="24h", metavar="TIME", help="such as 30m or 7d (default: 24h)"
+    )
+    form = parser.add_mutually_exclusive_group()
+    form.add_argument("--token", action="store_true", help="a bearer token for the HTTP API")
+    form.add_argument("--web", action="store_true", help="a link and a QR code for a browser")
+    _add_broker_password(parser)
+    arguments.add_json(parser)
+
+
+def invite(args: Namespace) -> None:
+    try:
+        lifetime = arguments.duration(args.expires)
+    except ArgumentTypeError as error:
+        raise TailroomError(f"--expires: {error}", "usage") from None
+    result = control.ask(
+        "invite",
+        arguments.mirrored(args.room),
+        name=args.name,
+        lifetime=lifetime,
+        read_only=args.read_only,
+        human=args.human,
+        kind="token" if args.token else "web" if args.web else "mirror",
+        mqtt_password=args.with_mqtt_password,
+    )
+    if args.web:
+        import importlib
+
+        importlib.import_module("tailroom.cli.commands.web").print_invite(args, result)
+    elif args.token:
+        output.report(args, result, result["token"])
+    else:
+        output.report(args, result, _describe(result, args.expires, args.read_only))
+
+
+def _describe(result: dict[str, Any], expires: str, read_only: bool) -> str:
+    name = result["name"]
+    if result["replaces_seat"]:
+        output.warn(f"{name} already has a seat, which ends when this invite is used")
+    text = invitation(result["room"], name, result["invite"], result["alternates"], read_only)
+    return f"Send this to {name}. It works once, within {expires}:\n\n{text}"

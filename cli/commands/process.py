@@ -1,0 +1,88 @@
+"""`up`, `down` and `status`."""
+
+from __future__ import annotations
+
+import time
+
+from tailroom import control, home
+from tailroom.cli import arguments, output
+from tailroom.errors import TailroomError
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from argparse import ArgumentParser, Namespace
+    from typing import Any
+
+
+def up_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--foreground", action="store_true", help="stay, as a service manager wants"
+    )
+    arguments.add_json(parser)
+
+
+def up(args: Namespace) -> None:
+    if args.foreground:
+        from tailroom.bridge import daemon
+
+        home.remove(control.down_marker())
+        if not daemon.main():
+            raise TailroomError("the background process is already running; `tailroom down` first")
+        return
+    control.start()
+    pid = control.call("ping")
+    output.report(args, {"pid": pid}, f"Up, as process {pid}.")
+
+
+def down_arguments(parser: ArgumentParser) -> None:
+    arguments.add_json(parser)
+
+
+def down(args: Namespace) -> None:
+    home.folder()
+    home.replace_file(control.down_marker(), b"")
+    give_up = time.monotonic() + 30
+    asked = False
+    while control.is_running():
+        if time.monotonic() > give_up:
+            raise TailroomError(f"the background process does not stop; see {control.log_path()}")
+        try:
+            asked = asked or control.call("down") is None
+        except TailroomError:
+            asked = False  # It is still starting, or already stopping.
+        time.sleep(0.01)
+    output.report(args, {"pid": None}, "Down. Rooms catch up after `tailroom up`.")
+
+
+def status_arguments(parser: ArgumentParser) -> None:
+    arguments.add_json(parser)
+
+
+def status(args: Namespace) -> None:
+    from tailroom.join.status import gather
+
+    result = gather()
+    lines = [f"Running as process {result['pid']}." if result["pid"] else "Down."]
+    if result["rooms"]:
+        rows = [["ROOM", "ROLE", "ROUTE", "PENDING", "FILE"], *map(_row, result["rooms"])]
+        lines.append(output.table(rows))
+    else:
+        lines.append("No rooms. Start with `tailroom host FILE` or `tailroom join INVITE`.")
+    for room in result["rooms"]:
+        lines += [f"{room['room']}: {room['problem']}"] if room["problem"] else []
+        lines += [f"{room['room']}: {way}: {why}" for way, why in room.get("failed", {}).items()]
+    output.report(args, result, "\n".join([*lines, *result["damaged"]]))
+
+
+def _row(room: dict[str, Any]) -> list[str]:
+    route = room["route"] or ("-" if room["role"] == "local" else "down")
+    if room.get("round_trip_ms") is not None:
+        route += f" ({room['round_trip_ms']} ms)"
+    role = f"{room['role']}, ended" if room["ended"] else room["role"]
+    return [
+        room["room"],
+        role,
+        route,
+        "?" if room["pending"] is None else str(room["pending"]),
+        room["file"],
+    ]

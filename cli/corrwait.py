@@ -1,0 +1,140 @@
+"""The `corrwait` command. It runs on every agent turn, so it imports as little as it can."""
+
+from __future__ import annotations
+
+import getopt
+import os
+import sys
+
+from tailroom import records
+from tailroom.errors import TailroomError, explain
+from tailroom.join.reading import waiting
+from tailroom.join.reading.batch import Interest
+from tailroom.join.reading.inbox import BUDGET, Inbox
+from tailroom.standing import Standing
+from tailroom.text import printable, to_json
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+USAGE = """\
+usage: corrwait FILE [--as NAME] [options]
+
+Waits until someone else writes in a chat, then prints one line of JSON.
+
+  --as NAME        who you are (default: BIRDCHAT_AGENT, ENVOAK_AGENT_LABEL, or your seat)
+  --timeout 540    seconds to wait
+  --end-word /end  a message that is just this ends the room
+  --on-mention     wake only for @NAME, @all, a round or a human comment
+  --catchup        do not wait: print what is there
+  --peek           leave the cursor where it is
+  --skip           move the cursor to the end
+  --write TEXT     post a message
+  --ack REF        post "✓ ack REF"
+  --lines          give wakeLines in place of newContent
+  --raw            give both
+
+Exit codes: 0 WAKE, CATCHUP, WROTE or ACKED; 1 END; 2 TIMEOUT; 3 REVOKED; 4 ERROR."""
+
+_VALUED = ("as", "timeout", "end-word", "write", "ack")
+_FLAGS = ("on-mention", "catchup", "peek", "skip", "lines", "raw", "json", "help")
+_EXIT_CODES = {"END": 1, "TIMEOUT": 2, "REVOKED": 3, "ERROR": 4}
+
+
+class _Run:
+    def __init__(self) -> None:
+        self.agent: str | None = None
+        self.options: dict[str, str] = {}
+        self.code = 4
+
+    def say(self, reason: str, **fields: Any) -> None:
+        line = to_json({"reason": reason, "agent": self.agent, **fields}) + "\n"
+        sys.stdout.buffer.write(line.encode("utf-8", "replace"))
+        sys.stdout.buffer.flush()
+        self.code = _EXIT_CODES.get(reason, 0)
+
+    def run(self, argv: list[str]) -> None:
+        try:
+            pairs, files = getopt.gnu_getopt(
+                argv, "h", [*_FLAGS, *(f"{name}=" for name in _VALUED)]
+            )
+        except getopt.GetoptError as error:
+            raise _usage(str(error)) from None
+        options = self.options = {flag.lstrip("-"): value for flag, value in pairs}
+        if "help" in options or "h" in options:
+            print(USAGE, flush=True)
+            self.code = 0
+            return
+        self.agent = options.get("as")
+        timeout = self._check(files)
+        standing = Standing(records.resolve(files[0]))
+        name = self.agent = standing.name(self.agent)
+        interest = Interest(name, "on-mention" in options, options.get("end-word", "/end"))
+        inbox = Inbox(standing.chat, interest, BUDGET // 2 if "raw" in options else BUDGET)
+        if not standing.admits(name):
+            self.say("REVOKED")
+        elif "write" in options or "ack" in options:
+            from tailroom.join.posting import post
+
+            text = options["write"] if "write" in options else f"✓ ack {options['ack']}"
+            warnings = post(standing, name, text)
+            self.say(
+                "WROTE" if "write" in options else "ACKED",
+                **({"warnings": warnings} if warnings else {}),
+            )
+        elif "skip" in options:
+            inbox.skip()
+            self.say("CATCHUP", woke=False, newContent="")
+        else:
+            waiting.wait(inbox, timeout, self._report, "peek" in options)
+
+    def _check(self, files: list[str]) -> float:
+        """Returns the timeout."""
+        options = self.options
+        if len(files) != 1:
+            raise _usage("give one chat file")
+        if len(chosen := options.keys() & {"write", "ack", "skip", "catchup"}) > 1:
+            raise _usage(f"--{' and --'.join(sorted(chosen))} do not go together")
+        if not options.get("end-word", "/end").strip():
+            raise _usage("--end-word is empty")
+        try:
+            timeout = float(options.get("timeout", 540))
+        except ValueError:
+            timeout = -1
+        if not timeout >= 0:
+            raise _usage("--timeout takes a number of seconds")
+        return 0 if "catchup" in options else timeout
+
+    def _report(self, outcome: waiting.Outcome) -> None:
+        options, batch, reason = self.options, outcome.batch, outcome.reason
+        fields: dict[str, Any] = {}
+        if "catchup" in options and reason in ("WAKE", "TIMEOUT"):
+            reason, fields["woke"] = "CATCHUP", reason == "WAKE"
+        if reason not in ("TIMEOUT", "REVOKED"):
+            if "lines" not in options or "raw" in options:
+                fields["newContent"] = batch.content
+            if "lines" in options or "raw" in options:
+                fields["wakeLines"] = batch.wake_lines
+            fields |= {"catchup": outcome.at_once, "priority": batch.priority}
+        extras = {"more": batch.count_more(), "earlier": batch.earlier, "link": outcome.link}
+        self.say(reason, **fields, **{key: value for key, value in extras.items() if value})
+
+
+def _usage(problem: str) -> TailroomError:
+    return TailroomError(f"{problem}; see `corrwait --help`", "usage")
+
+
+def main() -> None:
+    run = _Run()
+    try:
+        run.run(sys.argv[1:])
+    except BaseException as error:  # noqa: BLE001 - 1 and 2 mean END and TIMEOUT, so no crash may exit with them.
+        delivered = run.code
+        try:
+            print(f"corrwait: {printable(explain(error))}", file=sys.stderr, flush=True)
+            if delivered == 4:
+                run.say("ERROR", error=explain(error)[:2000])
+        finally:
+            os._exit(delivered)
+    os._exit(run.code)

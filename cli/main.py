@@ -1,0 +1,96 @@
+"""The `tailroom` command."""
+
+from __future__ import annotations
+
+import os
+import sys
+
+from tailroom.errors import TailroomError, explain
+
+# A command `name` lives in its module as `name(args)`, beside `name_arguments(parser)`.
+COMMANDS = {
+    "host": ("hosting", "share a chat file, and print invites"),
+    "invite": ("hosting", "print an invite for a name"),
+    "join": ("joining", "make a room a local file"),
+    "leave": ("joining", "stop mirroring a room, and keep its file"),
+    "say": ("talking", "post a message"),
+    "read": ("talking", "print the latest messages"),
+    "tail": ("talking", "follow a room, in colour"),
+    "chat": ("chat", "open a room in the terminal"),
+    "web": ("web", "open a room in the browser"),
+    "search": ("history", "find messages"),
+    "log": ("history", "keep a room's history in git"),
+    "new": ("new", "create a room; with no arguments, step by step"),
+    "sub": ("subs", "open a sub-room"),
+    "subs": ("subs", "list a room's sub-rooms"),
+    "close": ("subs", "close a sub-room, with a summary"),
+    "who": ("who", "list a room's members"),
+    "allow": ("membership", "let a name in"),
+    "deny": ("membership", "put a name out, at once"),
+    "end": ("ending", "end a room for everyone"),
+    "forget": ("forgetting", "erase a pasted secret from the relay"),
+    "status": ("process", "show each room's connection"),
+    "doctor": ("doctor", "find what is wrong, and how to mend it"),
+    "up": ("process", "start the background process"),
+    "down": ("process", "stop the background process"),
+    "bridge": ("bridging", "serve one file in the foreground"),
+    "interfaces": ("interfaces", "list this machine's addresses, best first"),
+    "service": ("service", "keep the rooms up across reboots"),
+    "relay": ("relay", "run a relay for many rooms and hosts"),
+    "admin": ("admin", "manage a relay's rooms, seats, keys and backups"),
+    "setup": ("setup", "wire an agent runtime's hooks and MCP server"),
+    "hook": ("hook", "what an agent runtime's hooks run"),
+    "mcp": ("mcp", "serve rooms to an agent over MCP"),
+    "llm": ("llm", "let a local model answer its mentions"),
+    "guard": ("guard", "show or set a room's cap on agents waking each other"),
+    "notify": ("notify", "turn desktop notifications on or off"),
+}
+
+
+def usage() -> str:
+    rows = "".join(f"  {name:<11}{summary}\n" for name, (_, summary) in COMMANDS.items())
+    return (
+        "usage: tailroom COMMAND [ARGUMENTS]\n\n"
+        f"Chat rooms that are plain markdown files, mirrored between machines.\n\n{rows}\n"
+        "`tailroom COMMAND --help` says more. `corrwait FILE` waits for a message."
+    )
+
+
+def run(argv: list[str]) -> int:
+    name = argv[0] if argv else "--help"
+    if name in ("-h", "--help", "help"):
+        print(usage())
+        return 0
+    if name == "--version":
+        from importlib.metadata import version
+
+        print("tailroom", version("tailroom"))
+        return 0
+    if name not in COMMANDS:
+        raise TailroomError(f"there is no command {name!r}; see `tailroom --help`", "usage")
+    module = __import__(f"tailroom.cli.commands.{COMMANDS[name][0]}", fromlist=["_"])
+    # Such a command reads its own arguments, since argparse is slow and exits with 2.
+    if not hasattr(module, f"{name}_arguments"):
+        return int(getattr(module, name)(argv[1:]) or 0)
+    from tailroom.cli.arguments import parser_for
+
+    return int(getattr(module, name)(parser_for(name, module).parse_intermixed_args(argv[1:])) or 0)
+
+
+def main() -> int:
+    try:
+        if sys.stdout:
+            sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
+        code = run(sys.argv[1:])
+        if sys.stdout:
+            sys.stdout.flush()
+        return code
+    except BrokenPipeError:
+        os._exit(0)
+    except KeyboardInterrupt:
+        return 130
+    except (TailroomError, OSError) as error:
+        from tailroom.text import printable
+
+        print(f"tailroom: {printable(explain(error))}", file=sys.stderr)
+        return 1
