@@ -1,0 +1,37 @@
+import pytest
+from hypothesis import HealthCheck, settings
+
+from tests.support.homes import Machines
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def own_home(tmp_path, monkeypatch):
+    """Code that runs inside a test must never touch the user's real home."""
+    monkeypatch.setenv("TAILROOM_HOME", str(tmp_path / "own-home"))
+
+
+@pytest.fixture
+def machines(tmp_path):
+    with Machines(tmp_path) as made:
+        yield made
+    for home in made.homes:
+        assert "Traceback" not in home.log, home.log
+
+
+@pytest.fixture
+def local(machines):
+    return machines("local")
+
+
+@pytest.fixture
+def pair(machines):
+    return machines.pair()

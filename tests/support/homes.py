@@ -1,0 +1,225 @@
+"""Real tailroom processes, each machine with a home of its own. Benchmarks use these too."""
+
+import contextlib
+import json
+import os
+import signal
+import socket
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+BIN = Path(os.environ.get("TAILROOM_BIN") or Path(sys.executable).parent)
+_UNWANTED = ("BIRDCHAT_", "ENVOAK_", "SMALLTOAK_", "TAILROOM_", "TREEBIRD_", "TMUX", "KITTY_")
+
+
+def until(condition, what="", timeout=60.0):
+    """Waits for a true value and returns it. The timeout only ends a failing test."""
+    give_up = time.monotonic() + timeout
+    while not (value := condition()):
+        assert time.monotonic() < give_up, f"timed out: {what() if callable(what) else what}"
+        time.sleep(0.02)
+    return value
+
+
+def append(path, text):
+    with open(path, "ab", buffering=0) as file:
+        file.write(text if isinstance(text, bytes) else text.encode())
+
+
+def content(path):
+    try:
+        return Path(path).read_bytes()
+    except FileNotFoundError:
+        return b""
+
+
+def arrives(path, text):
+    data = text if isinstance(text, bytes) else text.encode()
+    until(lambda: data in content(path), lambda: f"{data[:200]} in {content(path)[-1000:]}")
+
+
+def replace(path, text):
+    """Saves as editors and sync tools do: by renaming a new file over the old."""
+    draft = Path(f"{path}.draft")
+    draft.write_bytes(text if isinstance(text, bytes) else text.encode())
+    draft.replace(path)
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+def is_gone(pid):
+    try:
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] == "Z" and (
+            len(os.listdir(f"/proc/{pid}/task")) == 1
+        )
+    except (FileNotFoundError, ProcessLookupError):
+        return True
+
+
+class Home:
+    """One machine. `prefix` goes before every command, as `ip netns exec NAME` would."""
+
+    def __init__(self, folder, prefix=(), **env):
+        self.folder = Path(folder)
+        self.folder.mkdir(parents=True, exist_ok=True)
+        self.home = self.folder / "home"
+        self.prefix = list(prefix)
+        inherited = {
+            key: value
+            for key, value in os.environ.items()
+            if not key.startswith(_UNWANTED) and not key.lower().endswith("_proxy")
+        }
+        self.env = inherited | {
+            "HOME": str(self.folder),
+            "TAILROOM_HOME": str(self.home),
+            "PATH": f"{BIN}:{os.environ['PATH']}",
+            **env,
+        }
+        self._children = []
+
+    def popen(self, *args, program="tailroom", env=None, **options):
+        """Starts a command. It is ended with the home."""
+        pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+        child = subprocess.Popen(
+            [*self.prefix, str(BIN / program), *map(str, args)],
+            cwd=self.folder,
+            env=self.env | (env or {}),
+            **{"text": True, **pipes, **options},
+        )
+        self._children.append(child)
+        return child
+
+    def run(self, *args, check=True, input=None, **options):
+        if input is not None:
+            options["stdin"] = subprocess.PIPE
+        child = self.popen(*args, **options)
+        out, err = child.communicate(input, timeout=170)
+        self._children.remove(child)
+        assert "Traceback" not in err, err
+        assert not check or child.returncode == 0, f"{args}: {out}{err}"
+        return subprocess.CompletedProcess(args, child.returncode, out, err)
+
+    def json(self, *args, **options):
+        return json.loads(self.run(*args, "--json", **options).stdout)
+
+    def fails(self, *args, **options):
+        """Runs a command that must fail, and returns its error."""
+        done = self.run(*args, check=False, **options)
+        assert done.returncode != 0, done.stdout
+        return done.stderr
+
+    def corrwait(self, *args, **options):
+        """The printed JSON, with the exit code as `code`."""
+        done = self.run(*args, program="corrwait", check=False, **options)
+        return json.loads(done.stdout) | {"code": done.returncode}
+
+    def start_waiting(self, file, name, *args):
+        """Starts corrwait and returns once it blocks. Call the result for its JSON."""
+        child = self.popen(file, "--as", name, "--timeout", 120, *args, program="corrwait")
+
+        def blocks():
+            with contextlib.suppress(OSError):
+                descriptors = Path(f"/proc/{child.pid}/fd").iterdir()
+                return any("inotify" in os.readlink(each) for each in descriptors)
+
+        until(lambda: child.poll() is not None or blocks(), "corrwait to block")
+
+        def result():
+            return json.loads(child.communicate(timeout=130)[0]) | {"code": child.returncode}
+
+        result.process = child
+        return result
+
+    def host(self, name="chat.md", *args):
+        """Hosts a file on loopback, and returns its path."""
+        return Path(self.json("host", self.folder / name, "--listen", "127.0.0.1:0", *args)["file"])
+
+    def invite(self, room, name, *args):
+        return self.json("invite", room, name, *args)["invite"]
+
+    def join(self, invite, *args):
+        return Path(self.json("join", invite, *args)["file"])
+
+    def status(self, file):
+        return next(room for room in self.json("status")["rooms"] if room["file"] == str(file))
+
+    def settled(self, file):
+        """Waits until the room is connected and the relay has all of this side's lines."""
+        until(
+            lambda: (room := self.status(file))["connected"] and room["pending"] == 0,
+            lambda: self.status(file),
+        )
+
+    @property
+    def pid(self):
+        return self.json("status")["pid"]
+
+    def kill(self):
+        """`kill -9` of the background process."""
+        pid = self.pid
+        os.kill(pid, signal.SIGKILL)
+        until(lambda: is_gone(pid), "the process to die")
+
+    @property
+    def log(self):
+        return content(self.home / "tailroom.log").decode()
+
+    def close(self):
+        for child in self._children:
+            child.kill()
+            child.wait()
+        if (self.home / "process.lock").exists():
+            self.run("down")
+
+
+class Machines:
+    """Makes homes in a folder, and ends all their processes at the end of a `with` block."""
+
+    def __init__(self, folder):
+        self.folder = Path(folder)
+        self.homes = []
+
+    def __call__(self, name, **options):
+        self.homes.append(Home(self.folder / name, **options))
+        return self.homes[-1]
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        with contextlib.ExitStack() as stack:
+            for home in self.homes:
+                stack.callback(home.close)
+
+    def pair(self, *invite_args):
+        return Pair(self, *invite_args)
+
+
+class Pair:
+    """`a` hosts `file_a`, and bob on `b` mirrors it in `file_b`."""
+
+    def __init__(self, machines, *invite_args):
+        self.a, self.b = machines("a"), machines("b")
+        self.file_a = self.a.host()
+        self.file_b = self.b.join(self.a.invite("chat", "bob", *invite_args))
+        self._rounds = 0
+
+    def flush(self):
+        """A line each way. Whatever was on its way before it has arrived once this returns."""
+        self._rounds += 1
+        append(self.file_b, f"[00:00 bob] flush {self._rounds}\n")
+        arrives(self.file_a, f"[00:00 bob] flush {self._rounds}\n")
+        append(self.file_a, f"[00:00 human] flush {self._rounds}\n")
+        arrives(self.file_b, f"[00:00 human] flush {self._rounds}\n")
+
+
+def said(path):
+    """A file's lines, without those that `Pair.flush` wrote."""
+    lines = content(path).decode(errors="replace").split("\n")[:-1]
+    return [line for line in lines if "] flush " not in line]
