@@ -1,0 +1,1 @@
+"""Rooms with a moderator, a floor and a resolution."""

@@ -1,0 +1,1 @@
+"""Who is in a room, on what, and how far each has read."""
