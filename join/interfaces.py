@@ -6,7 +6,7 @@ import re
 import time
 from collections import Counter
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import netifaces
 
@@ -91,10 +91,8 @@ def detect() -> list[Address]:
     # netifaces does not say whether an interface is up.
     import psutil
 
-    routes = netifaces.gateways()
-    gateways = {
-        route[1] for key, found in routes.items() if key != "default" for route in found if route[2]
-    }
+    routes: dict[Any, Any] = netifaces.gateways()
+    gateways = {interface for _, interface in routes.get("default", {}).values()}
     states, addresses = psutil.net_if_stats(), []
     for name in netifaces.interfaces():
         try:
