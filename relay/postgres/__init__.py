@@ -1,0 +1,1 @@
+"""A store that several relays share. Imported only when `--database` asks for it."""
