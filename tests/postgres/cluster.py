@@ -1,0 +1,80 @@
+"""A real PostgreSQL on loopback. It refuses to run as root, so root starts it as nobody."""
+
+import contextlib
+import glob
+import itertools
+import os
+import shutil
+import signal
+import subprocess
+import tempfile
+from pathlib import Path
+
+from tests.support.homes import content, free_port, until
+
+PASSWORD = "pass-that-no-log-may-show"
+
+
+def tool(name):
+    path = os.pathsep.join([os.environ["PATH"], *glob.glob("/usr/lib/postgresql/*/bin")])
+    server = shutil.which("initdb", path=path)
+    assert server, "PostgreSQL is not installed; .ci/run installs it"
+    return Path(server).resolve().with_name(name)
+
+
+class Cluster:
+    def __init__(self, folder):
+        self.folder = Path(folder)
+        self.port = free_port()
+        self._numbers = itertools.count()
+        self._as_owner = {"cwd": folder}
+        if os.geteuid() == 0:
+            shutil.chown(folder, "nobody")
+            self._as_owner |= {"user": "nobody", "extra_groups": []}
+        (self.folder / "password").write_text(PASSWORD)
+        (self.folder / "password").chmod(0o644)
+        options = ["-U", "tailroom", "--pwfile", "password", "-A", "password", "--no-sync"]
+        subprocess.run(
+            [tool("initdb"), *options, "--no-locale", "data"],
+            check=True,
+            capture_output=True,
+            **self._as_owner,
+        )
+
+    def start(self):
+        options = ["-D", "data", "-h", "127.0.0.1", "-p", str(self.port), "-k", ""]
+        with open(self.folder / "log", "ab") as log:
+            self._server = subprocess.Popen(
+                [tool("postgres"), *options], stderr=log, **self._as_owner
+            )
+        ready = [tool("pg_isready"), "-q", "-d", self.url("postgres")]
+        until(lambda: subprocess.run(ready).returncode == 0, lambda: content(self.folder / "log"))
+
+    def crash(self):
+        """Stops it with no checkpoint and no goodbye, so that the next start must recover."""
+        self._server.send_signal(signal.SIGQUIT)
+        self._server.wait()
+
+    def url(self, name):
+        return f"postgresql://tailroom:{PASSWORD}@127.0.0.1:{self.port}/{name}"
+
+    def sql(self, url, statement):
+        command = [tool("psql"), "-XAtq", "-d", url, "-c", statement]
+        return subprocess.run(command, check=True, capture_output=True, text=True).stdout.strip()
+
+    def new_database(self):
+        name = f"test{next(self._numbers)}"
+        self.sql(self.url("postgres"), f"CREATE DATABASE {name}")
+        return self.url(name)
+
+
+@contextlib.contextmanager
+def cluster():
+    # pytest's own folders are closed to other users.
+    with tempfile.TemporaryDirectory(prefix="tailroom-pg-") as folder:
+        made = Cluster(folder)
+        made.start()
+        try:
+            yield made
+        finally:
+            made.crash()
