@@ -4,8 +4,9 @@ import asyncio
 import errno
 
 import msgspec
+from msgspec.structs import replace
 
-from tailroom import home, wire
+from tailroom import broker, home, wire
 from tailroom.bridge.routes import Connection
 from tailroom.errors import TailroomError
 from tailroom.join import interfaces
@@ -34,11 +35,16 @@ class Hosting:
             wanted = msgspec.convert((stored or {}) | (changes or {}), Settings)
             if self.relay and wanted.port == 0 and wanted.host == self.relay.settings.host:
                 wanted.port = self.relay.port
-            if self.relay and wanted == self.relay.settings:
-                return self.relay
-            await self.stop()
-            may_move = stored is None and "port" not in (changes or {})
-            relay = self.relay = await self._start(wanted, may_move)
+            if changes and changes.get("mqtt"):
+                await _check_login(wanted.mqtt)
+            relay = self.relay
+            if relay and replace(wanted, advertise=relay.settings.advertise) == relay.settings:
+                # Members can be told of new URLs only while they are connected.
+                relay.settings.advertise = wanted.advertise
+            else:
+                await self.stop()
+                may_move = stored is None and "port" not in (changes or {})
+                relay = self.relay = await self._start(wanted, may_move)
             # Invites carry the port, so it must be the same at the next start.
             wanted.port = relay.port
             home.save(home.path("hosting.json"), msgspec.to_builtins(wanted), durable=True)
@@ -46,6 +52,15 @@ class Hosting:
 
     async def dial(self, _: wire.Address) -> Connection:
         return Connection((await self.ensure()).connect(), "direct")
+
+    def failed(self) -> dict[str, str]:
+        """Why guests cannot come by some route."""
+        if not self.relay:
+            return {}
+        from tailroom.relay.services import mqtt
+
+        why = mqtt.problem(self.relay.hub)
+        return {"mqtt": f"{broker.shown(self.relay.settings.mqtt)}: {why}"} if why else {}
 
     async def stop(self) -> None:
         relay, self.relay = self.relay, None
@@ -64,3 +79,17 @@ class Hosting:
             settings.port = 0
             return await self._start(settings, may_move=False)
         return relay
+
+
+async def _check_login(url: str) -> None:
+    """A broker that is away may come back, but a wrong password will not mend itself."""
+    from tailroom.mqtt.client import Client, LoginRefusedError
+
+    client = Client(url)
+    try:
+        await client.connect(["tailroom/v1/check"])
+    except LoginRefusedError as error:
+        raise TailroomError(f"{broker.shown(url)}: {error}", "broker_login") from None
+    except ConnectionError:
+        return
+    client.close()

@@ -4,20 +4,25 @@ import asyncio
 import contextlib
 import itertools
 import time
+from collections import deque
 from collections.abc import Awaitable, Callable
 from typing import Any, Protocol
 
 import tenacity
 
 from tailroom import wire
-from tailroom.bridge.routes import Connection
+from tailroom.bridge.routes import Connection, UnreachableError, addresses, dialing
 from tailroom.errors import TailroomError, explain
 from tailroom.tasks import Tasks
 
 Dial = Callable[[wire.Address], Awaitable[Connection]]
 
-_PING_EVERY = 4.0
-_SILENCE = 10.0
+_PING_EVERY = 3.0
+_SILENCE = 8.0
+# A connection that ends sooner than this is not made again at once.
+_LASTING = 1.0
+# The wait between tries at a better way doubles up to these, by the route in use.
+_PROBE_FIRST, _PROBE_AT_MOST = 1.0, {"mqtt": 4.0, "direct": 60.0}
 _CALL_TIMEOUT = 30.0
 _WAIT_FOR_LINK = 5.0
 
@@ -37,17 +42,26 @@ class Link:
         self.connection: Connection | None = None
         self.why_down = "connecting"
         self.round_trip: float | None = None
+        # What the other ways did when they were last tried, by route.
+        self.failed: dict[str, str] = {}
+        # Each is called when the relay has told of other URLs.
+        self.on_moved: set[Callable[[], None]] = set()
         self._dial = dial
+        self._successor: Connection | None = None
+        self._stalls = 0
         self._outbox: asyncio.Queue[wire.Frame] = asyncio.Queue()
         self._calls: dict[int, asyncio.Future[Any]] = {}
         self._numbers = itertools.count()
         self._up, self._hurry = asyncio.Event(), asyncio.Event()
-        self._heard = self._pinged = 0.0
+        self._heard = self._since = 0.0
+        self._pings: deque[float] = deque()
         self._tasks = Tasks()
         self._tasks.start(self._keep_up())
 
     async def close(self) -> None:
         await self._tasks.stop()
+        if self._successor:
+            await self._successor.channel.close()
 
     def send(self, frame: wire.Frame) -> None:
         """Dropped while the link is down. Senders start over at `link_up`."""
@@ -88,17 +102,21 @@ class Link:
 
     async def _attempt(self) -> None:
         """Returns after a connection that lasted. One that failed at once is retried slowly."""
-        started = time.monotonic()
+        self._since = self._heard = 0.0
+        successor, self._successor = self._successor, None
         try:
-            await self._converse(await self._dial(self.address))
+            await self._converse(successor or await self._dial(self.address))
         except* (OSError, TailroomError) as errors:
-            self._went_down(explain(errors.exceptions[0]))
-        if time.monotonic() - started < _SILENCE:
+            error = errors.exceptions[0]
+            self.failed = error.failed if isinstance(error, UnreachableError) else {}
+            self._went_down(explain(error))
+        if not self._successor and (not self._since or time.monotonic() - self._since < _LASTING):
             raise ConnectionError(self.why_down)
 
     async def _converse(self, connection: Connection) -> None:
-        self.connection, self._outbox = connection, asyncio.Queue()
-        self._heard, self.why_down = time.monotonic(), "it does not answer"
+        self.connection, self._outbox, self.failed = connection, asyncio.Queue(), connection.failed
+        self._since = self._heard = time.monotonic()
+        self.why_down, self._pings = "it does not answer", deque()
         self._up.set()
         try:
             for room in self.rooms.values():
@@ -106,11 +124,27 @@ class Link:
             async with asyncio.TaskGroup() as group:
                 group.create_task(self._read(connection.channel))
                 group.create_task(self._write(connection.channel))
-                group.create_task(self._ping())
+                group.create_task(self._watch_for_silence())
+                if connection.way:
+                    group.create_task(self._look_for_better(connection))
         finally:
             self.connection, self.round_trip = None, None
             self._up.clear()
             await connection.channel.close()
+
+    async def _look_for_better(self, connection: Connection) -> None:
+        pause = _PROBE_FIRST
+        while not self._successor:
+            await asyncio.sleep(pause)
+            pause = min(2 * pause, _PROBE_AT_MOST[connection.route])
+            try:
+                self._successor = await dialing.race(dialing.better_than(connection, self.address))
+            except UnreachableError as error:
+                self.failed = error.failed
+        # Lines can be sent again, but a call cannot.
+        while self._calls:
+            await asyncio.sleep(0.01)
+        raise ConnectionError("moving to a better route")
 
     def _went_down(self, why: str) -> None:
         self.why_down = why
@@ -128,13 +162,17 @@ class Link:
                 case wire.Opened() | wire.Lines() | wire.Ack() | wire.Info() | wire.Close():
                     if room := self.rooms.get(frame.room):
                         room.hear(frame)
+                    # The relay tells its URLs only to those who have a room open.
+                    if isinstance(frame, wire.Opened) and not self._pings:
+                        self._ping()
                 case wire.Reply() if (call := self._calls.get(frame.n)) and not call.done():
                     if frame.code:
                         call.set_exception(TailroomError(frame.reason, frame.code))
                     else:
                         call.set_result(frame.result)
-                case wire.Pong():
-                    self.round_trip = self._heard - self._pinged
+                case wire.Pong() if self._pings:
+                    self.round_trip = self._heard - self._pings.popleft()
+                    self._note_urls(frame.urls)
             # A backlog of frames must not keep the other rooms waiting.
             await asyncio.sleep(0)
 
@@ -142,9 +180,26 @@ class Link:
         while True:
             await channel.send(await self._outbox.get())
 
-    async def _ping(self) -> None:
-        while time.monotonic() - self._heard < _SILENCE:
-            self._pinged = time.monotonic()
-            self.send(wire.Ping())
-            await asyncio.sleep(_PING_EVERY)
+    def _ping(self) -> None:
+        self._pings.append(time.monotonic())
+        self.send(wire.Ping())
+
+    async def _watch_for_silence(self) -> None:
+        # On a slow line one large frame is silence too, and it would be so at every try.
+        patience = _SILENCE * 2 ** max(0, min(self._stalls - 1, 5))
+        while (left := self._heard + patience - time.monotonic()) > 0:
+            await asyncio.sleep(min(left, _PING_EVERY))
+            self._ping()
+        self._stalls += 1
         raise ConnectionError("the relay went silent")
+
+    def _note_urls(self, told: list[str]) -> None:
+        if self._heard - self._since > _PING_EVERY:
+            self._stalls = 0
+        # Without a pin, a wrong URL could be given our credentials.
+        if self.address.fingerprint and self.connection:
+            urls = addresses.updated(self.address.urls, told, self.connection.url)
+            if urls != self.address.urls:
+                self.address.urls = urls
+                for moved in self.on_moved:
+                    moved()

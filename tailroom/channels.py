@@ -1,6 +1,7 @@
-"""Channels that both ends share: a WebSocket, and a pair within one process."""
+"""Channels that both ends share: a WebSocket, a byte stream, and a pair within one process."""
 
 import asyncio
+from typing import Protocol
 
 from aiohttp import ClientWebSocketResponse, WSMsgType
 
@@ -9,6 +10,10 @@ from tailroom import wire
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from aiohttp.web import WebSocketResponse
+
+POLL_PATH = "/v1/poll"
+# A header, since proxies log URLs and the value is as good as a credential.
+POLL_HEADER = "Tailroom-Connection"
 
 
 class SocketChannel:
@@ -29,6 +34,85 @@ class SocketChannel:
             await asyncio.wait_for(self._socket.close(), 0.5)
         except TimeoutError:
             return  # Cancelling a close drops the connection, which is all that is left to do.
+
+
+class Stream(Protocol):
+    """Bytes in order. Reading and writing raise ConnectionError once the other end is gone."""
+
+    async def write(self, data: bytes) -> None:
+        """Takes its place in the order at once, and then waits if the other end is behind."""
+
+    async def read(self) -> bytes: ...
+
+    async def close(self) -> None: ...
+
+
+class StreamChannel:
+    """Each frame follows its length."""
+
+    def __init__(self, stream: Stream) -> None:
+        self._stream = stream
+        self._buffer = bytearray()
+
+    async def send(self, frame: wire.Frame) -> None:
+        data = wire.encode(frame)
+        await self._stream.write(len(data).to_bytes(4) + data)
+
+    async def receive(self) -> wire.Frame:
+        size = int.from_bytes(await self._take(4))
+        if size > wire.MAX_FRAME:
+            raise ConnectionResetError("the peer sent a frame that is too large")
+        return wire.decode(await self._take(size))
+
+    async def close(self) -> None:
+        await self._stream.close()
+
+    async def _take(self, size: int) -> bytes:
+        while len(self._buffer) < size:
+            self._buffer += await self._stream.read()
+        data = bytes(self._buffer[:size])
+        del self._buffer[:size]
+        return data
+
+
+class Spill:
+    """Bytes that wait for the next HTTP request or response of a long-polling connection."""
+
+    # Proxies limit the size of a body: nginx to 1 MiB.
+    BODY = 256 << 10
+
+    def __init__(self) -> None:
+        self._data = bytearray()
+        self._changed = asyncio.Event()
+        self._why_ended = ""
+
+    async def put(self, data: bytes) -> None:
+        self._check()
+        self._data += data
+        self._changed.set()
+        while len(self._data) > self.BODY:
+            await self._change()
+
+    async def take(self) -> bytes:
+        while not self._data:
+            await self._change()
+        data = bytes(self._data[: self.BODY])
+        del self._data[: self.BODY]
+        self._changed.set()
+        return data
+
+    def end(self, why: str = "the connection was closed") -> None:
+        self._why_ended = self._why_ended or why
+        self._changed.set()
+
+    async def _change(self) -> None:
+        self._check()
+        self._changed.clear()
+        await self._changed.wait()
+
+    def _check(self) -> None:
+        if self._why_ended:
+            raise ConnectionResetError(self._why_ended)
 
 
 class _MemoryChannel:

@@ -11,7 +11,7 @@ from typing import Any
 import msgspec
 import tenacity
 
-from tailroom import control, home, names, records, wire
+from tailroom import broker, control, home, names, records, wire
 from tailroom.bridge.daemon import Daemon, operation
 from tailroom.bridge.ops.process import discard
 from tailroom.bridge.routes import dialing
@@ -27,9 +27,16 @@ class _Seat(msgspec.Struct):
 
 @operation
 async def join(
-    daemon: Daemon, invite: str, file: str, merge: bool, options: dict[str, Any]
+    daemon: Daemon,
+    invite: str,
+    file: str,
+    merge: bool,
+    options: dict[str, Any],
+    environment: dict[str, str] | None = None,
 ) -> dict[str, Any]:
+    """`environment` has the caller's proxy variables and broker password."""
     ticket = invites.decode(invite)
+    _adopt(ticket.address, environment or {})
     async with daemon.changing:
         record = _existing(ticket)
         # Before the invite is spent.
@@ -54,6 +61,19 @@ async def join(
         "name": seat.name,
         "read_only": seat.read_only,
     }
+
+
+def _adopt(address: wire.Address, environment: dict[str, str]) -> None:
+    """This process may have been started from a shell that had none of it."""
+    try:
+        address.mqtt = broker.with_password(address.mqtt, environment)
+    except ValueError:
+        raise TailroomError("the invite is damaged; ask for a new one", "bad_invite") from None
+    proxies = {key: value for key, value in environment.items() if key.lower().endswith("_proxy")}
+    if proxies:
+        for key in [key for key in os.environ if key.lower().endswith("_proxy")]:
+            del os.environ[key]
+        os.environ.update(proxies)
 
 
 def _existing(ticket: invites.Invite) -> Record | None:

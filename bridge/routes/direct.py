@@ -1,13 +1,43 @@
-"""A WebSocket over TLS, to a relay that shows the pinned certificate."""
+"""HTTP to one of the relay's URLs: a WebSocket or, where none gets through, long-polling."""
+
+import asyncio
+import os
+import socket
+import urllib.request
+from dataclasses import dataclass
+from functools import partial
+from urllib.parse import urlsplit
 
 import aiohttp
 
 from tailroom import wire
-from tailroom.bridge.routes import Connection
-from tailroom.channels import SocketChannel
-from tailroom.errors import explain
+from tailroom.bridge.routes import Connection, Way, addresses, polling
+from tailroom.channels import SocketChannel, StreamChannel
+from tailroom.errors import TailroomError, explain
 
-_CONNECT_TIMEOUT = 5.0
+_TIMEOUT = 6.0
+# Some proxies leave an upgrade hanging, or pass it and then hold back the stream.
+_UPGRADE_TIMEOUT = 3.0
+
+
+def ways(url: str, fingerprint: str) -> list[Way]:
+    """Through the environment's proxy first, and then without it, since it may not reach a LAN."""
+    proxy = _proxy_for(url)
+    targets = [_Target(url, fingerprint, each) for each in ([proxy, None] if proxy else [None])]
+    return [Way("direct", target.name, target.connect) for target in targets]
+
+
+def _proxy_for(url: str) -> str | None:
+    try:
+        parts, proxies = urlsplit(url), urllib.request.getproxies_environment()
+        proxy = proxies.get(parts.scheme) or proxies.get("all")
+        # A proxy could read plain HTTP that was never meant to leave this machine.
+        private = parts.scheme != "https" and (parts.scheme != "http" or addresses.is_local(url))
+        if not proxy or private or urllib.request.proxy_bypass(parts.netloc):
+            return None
+    except ValueError:
+        return None
+    return proxy if "://" in proxy else f"http://{proxy}"
 
 
 class _OwnedChannel(SocketChannel):
@@ -24,28 +54,91 @@ class _OwnedChannel(SocketChannel):
             await self._http.close()
 
 
-async def dial(address: wire.Address) -> Connection:
-    """Raises ConnectionError, saying what each URL did."""
-    failures = []
-    for url in address.urls:
+@dataclass
+class _Target:
+    url: str
+    fingerprint: str
+    proxy: str | None
+
+    @property
+    def name(self) -> str:
+        if not self.proxy:
+            return self.url
+        return f"{self.url} through the proxy {self.proxy.partition('://')[2].rpartition('@')[2]}"
+
+    async def connect(self, may_poll: bool = True) -> Connection:
         try:
-            return Connection(await _connect(url, address.fingerprint), "direct", url)
-        except aiohttp.ServerFingerprintMismatch:
-            failures.append(f"{url} is another machine: its certificate is not the relay's")
-        except (aiohttp.ClientError, OSError, ValueError) as error:
-            failures.append(f"{url}: {explain(error)}")
-    raise ConnectionError("; ".join(failures))
+            async with asyncio.timeout(_TIMEOUT):
+                try:
+                    return await self._websocket()
+                except (
+                    aiohttp.WSServerHandshakeError,
+                    aiohttp.ServerDisconnectedError,
+                    ConnectionResetError,
+                    TimeoutError,
+                ):
+                    if not may_poll:
+                        raise
+                    return await self._polling()
+        except (aiohttp.ClientError, OSError, ValueError, TailroomError) as error:
+            raise ConnectionError(_describe(error)) from None
+
+    async def _websocket(self) -> Connection:
+        http, base = self._session()
+        try:
+            async with asyncio.timeout(_UPGRADE_TIMEOUT):
+                socket = await http.ws_connect(base + wire.PATH, max_msg_size=wire.MAX_FRAME)
+                channel = _OwnedChannel(socket, http)
+                await channel.send(wire.Ping())
+                await channel.receive()
+        except BaseException:
+            await http.close()
+            raise
+        return Connection(channel, "direct", self.url, "websocket")
+
+    async def _polling(self) -> Connection:
+        channel = StreamChannel(await polling.connect(*self._session()))
+        upgrade = Way("direct", self.name, partial(self.connect, may_poll=False))
+        return Connection(channel, "direct", self.url, "polling", upgrade)
+
+    def _session(self) -> tuple[aiohttp.ClientSession, str]:
+        connector: aiohttp.BaseConnector
+        base = self.url
+        if self.proxy and not self.proxy.startswith("http://"):
+            raise ValueError("only an http:// proxy can be used")
+        if self.url.startswith("unix:"):
+            connector, base = aiohttp.UnixConnector(self.url[5:]), "http://localhost"
+        elif not self.fingerprint:
+            connector = aiohttp.TCPConnector()
+        elif self.url.startswith("https://"):
+            pin = aiohttp.Fingerprint(bytes.fromhex(self.fingerprint))
+            connector = aiohttp.TCPConnector(ssl=pin)
+        else:
+            # aiohttp would ignore the pin.
+            raise ValueError("a pinned certificate needs https")
+        forever = aiohttp.ClientTimeout()
+        return aiohttp.ClientSession(connector=connector, proxy=self.proxy, timeout=forever), base
 
 
-async def _connect(url: str, fingerprint: str) -> wire.Channel:
-    # aiohttp ignores a pin on a plain URL.
-    if fingerprint and not url.startswith("https://"):
-        raise ValueError("a pinned certificate needs https")
-    pin = aiohttp.Fingerprint(bytes.fromhex(fingerprint)) if fingerprint else True
-    http = aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(total=_CONNECT_TIMEOUT))
-    try:
-        socket = await http.ws_connect(url + wire.PATH, ssl=pin, max_msg_size=wire.MAX_FRAME)
-    except BaseException:
-        await http.close()
-        raise
-    return _OwnedChannel(socket, http)
+def _describe(error: Exception) -> str:
+    """aiohttp's own words can hold a proxy's password."""
+    match error:
+        case aiohttp.ServerFingerprintMismatch():
+            return "it is another machine: its certificate is not the relay's"
+        case aiohttp.ClientConnectorCertificateError():
+            return f"its certificate is not trusted: {explain(error.certificate_error)}"
+        case aiohttp.ClientSSLError():
+            return "it does not speak TLS"
+        case aiohttp.ClientHttpProxyError():
+            return f"the proxy answered {error.status}"
+        case aiohttp.ClientResponseError():
+            return f"it answered {error.status}"
+        case aiohttp.ClientConnectorError() if isinstance(error.os_error, socket.gaierror):
+            return "its name is not known"
+        case TimeoutError():
+            return "no answer"
+        case OSError(errno=int(number)):
+            return os.strerror(number).lower()
+        case aiohttp.InvalidURL():
+            return "that is not a usable URL"
+    return explain(error)

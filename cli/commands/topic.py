@@ -1,0 +1,24 @@
+"""`topic`."""
+
+from argparse import ArgumentParser, Namespace
+
+from tailroom import control
+from tailroom.cli import arguments, output
+
+
+def topic_arguments(parser: ArgumentParser) -> None:
+    arguments.add_room(parser)
+    parser.add_argument("--off", action="store_true", help="stop publishing it")
+    arguments.add_json(parser)
+
+
+def topic(args: Namespace) -> None:
+    record = arguments.mirrored(args.room)
+    name = control.ask("relay", record, call="plain_topic", args={"on": not args.off})
+    text = f"{record.label} is not published as plain text."
+    if name:
+        text = (
+            f"Whoever can use the broker can now read what is said in {record.label}:\n\n"
+            f"    mosquitto_sub -h BROKER -t {name}"
+        )
+    output.report(args, {"room": record.label, "topic": name}, text)

@@ -1,0 +1,1 @@
+"""The relay at an MQTT broker."""

@@ -1,0 +1,1 @@
+"""An MQTT broker as a pipe for the same pinned TLS that a direct connection uses."""
