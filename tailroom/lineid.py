@@ -6,6 +6,8 @@ So a line has the same id whichever way it travelled, and sending it again is ha
 
 import re
 from hashlib import blake2b
+from itertools import compress
+from operator import not_
 
 from tailroom import chatfile
 from tailroom.chat import grammar
@@ -17,21 +19,21 @@ NO_ID = bytes(ID_SIZE)
 ROOM_SCOPE = b"\n"
 
 _FIRST = bytes(ID_SIZE - DIGEST_SIZE)
+# Copying a hash is faster than making one.
+_fresh = blake2b(digest_size=DIGEST_SIZE).copy
 _FORGOTTEN = "⟨forgotten ".encode()
 _TOMBSTONE = re.compile(_FORGOTTEN + "([0-9a-f]{16})⟩$".encode())
 
 
 def digest(scope: bytes, line: bytes) -> bytes:
-    return blake2b(scope + line.strip(), digest_size=DIGEST_SIZE).digest()
+    state = _fresh()
+    state.update(scope + line.strip())
+    return state.digest()
 
 
 def seat_scope(guest: str) -> bytes:
     """The scope of bare text from a guest, or from the host if `guest` is empty."""
     return b"@%s\n" % guest.lower().encode()
-
-
-def has_room_scope(line: bytes, head: grammar.Head | None) -> bool:
-    return head is not None or grammar.is_day_divider(line)
 
 
 class Numberer:
@@ -42,19 +44,23 @@ class Numberer:
         self._repeats: dict[bytes, int] = {}
 
     def assign(self, lines: list[bytes], heads: list[grammar.Head | None], guest: str) -> bytes:
-        self._known.expect(len(lines))
-        add = self._known.add
-        scope = seat_scope(guest)
-        ids = []
-        for line, head in zip(lines, heads, strict=True):
-            base = digest(ROOM_SCOPE if head or grammar.is_day_divider(line) else scope, line)
-            line_id = base + _FIRST
-            if not add(line_id):
-                line_id = self._repeat(base)
-            if head:
-                scope = line_id
-            ids.append(line_id)
-        return b"".join(ids)
+        # Headers first, since the lines below each are scoped by its id.
+        opened = iter(self._number(_head_digests(lines, heads)))
+        if all(heads):
+            return b"".join(opened)
+        ids = [next(opened) if head else b"" for head in heads]
+        rest = iter(self._number(_body_digests(ids, lines, heads, guest)))
+        return b"".join([line_id or next(rest) for line_id in ids])
+
+    def _number(self, digests: list[bytes]) -> list[bytes]:
+        ids = [each + _FIRST for each in digests]
+        new = self._known.add_all(ids)
+        if all(new):
+            return ids
+        return [
+            each if fits else self._repeat(each[:DIGEST_SIZE])
+            for each, fits in zip(ids, new, strict=True)
+        ]
 
     def _repeat(self, base: bytes) -> bytes:
         count = self._repeats.get(base, 0) + 1
@@ -70,15 +76,30 @@ def are_derived(
     ids: list[bytes], lines: list[bytes], heads: list[grammar.Head | None], guest: str
 ) -> bool:
     """Whether the ids belong to these lines, so that a guest cannot use up another's."""
+    expected = _head_digests(lines, heads)
+    claimed = list(compress(ids, heads))
+    if not all(heads):
+        expected += _body_digests(ids, lines, heads, guest)
+        claimed += compress(ids, map(not_, heads))
+    return all(map(bytes.startswith, claimed, expected))
+
+
+def _head_digests(lines: list[bytes], heads: list[grammar.Head | None]) -> list[bytes]:
+    return [digest(ROOM_SCOPE, line) for line in compress(lines, heads)]
+
+
+def _body_digests(
+    ids: list[bytes], lines: list[bytes], heads: list[grammar.Head | None], guest: str
+) -> list[bytes]:
+    """The digest of each line that is not a header. `ids` need hold only the headers' ids."""
     scope = seat_scope(guest)
+    found = []
     for line_id, line, head in zip(ids, lines, heads, strict=True):
-        if not line_id.startswith(
-            digest(ROOM_SCOPE if has_room_scope(line, head) else scope, line)
-        ):
-            return False
         if head:
             scope = line_id
-    return True
+        else:
+            found.append(digest(ROOM_SCOPE if grammar.is_day_divider(line) else scope, line))
+    return found
 
 
 def tombstone(line: bytes) -> bytes:
@@ -91,7 +112,7 @@ def is_tombstone(line: bytes) -> bool:
 
 
 def may_hold_tombstones(text: bytes) -> bool:
-    return _FORGOTTEN in text
+    return grammar.holds(text, _FORGOTTEN)
 
 
 def keys(text: bytes) -> list[int]:

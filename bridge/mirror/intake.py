@@ -41,7 +41,9 @@ class Intake:
         if len(seats) > 1 and not heads[0]:
             by = seats.get(names.seat_of(last_author() or ""), by)
         special = (
-            grammar.CONTINUED in text or grammar.NOTICE in text or len(text) > grammar.MAX_LINE
+            grammar.holds(text, grammar.CONTINUED)
+            or grammar.holds(text, grammar.NOTICE)
+            or len(text) > grammar.MAX_LINE
         )
         if not (forged or special or len(seats) > 1 or len(lines) > MAX_RUN_LINES):
             ids = self._numberer.assign(lines, heads, by)

@@ -8,11 +8,17 @@ from tailroom import names
 from tailroom.chat import grammar
 
 # Bytes that some reader takes for a line break, or that a terminal acts on or does not show.
-_SUSPECT = re.compile(
-    rb"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f]|\r(?!$)|\xc2[\x80-\x9f\xad]|\xe2[\x80\x81][\x8b-\x8f\xa0-\xaf]"
-    rb"|\xef\xbb\xbf",
-    re.MULTILINE,
-)
+# One pattern for them all would be ten times slower.
+_NOT_CONTROLS = bytes([*b"\t\n\r", *range(0x20, 0x7F), *range(0x80, 0x100)])
+_SUSPECT = [
+    re.compile(pattern, re.MULTILINE)
+    for pattern in (
+        rb"\r(?!$)",
+        rb"\xc2[\x80-\x9f\xad]",
+        rb"\xe2[\x80\x81][\x8b-\x8f\xa0-\xaf]",
+        grammar.BOM,
+    )
+]
 _ESCAPE = r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b]*(?:\x07|\x1b\\)?|\x1b.|\x9b[0-?]*[ -/]*[@-~]"
 _BREAK = re.compile(_ESCAPE + r"|[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029]")
 
@@ -38,12 +44,18 @@ def forgeries(
         for index, head in enumerate(heads)
         if head and head["flat"] not in own and (claimed := speaks_as(head, seats, members))
     }
-    if _SUSPECT.search(text):
+    if _is_suspect(text):
         for index, line in enumerate(text.split(b"\n")):
-            for head in _hidden_heads(line) if _SUSPECT.search(line) else ():
+            for head in _hidden_heads(line) if _is_suspect(line) else ():
                 if claimed := speaks_as(head, seats, members):
                     found[index] = claimed
     return found
+
+
+def _is_suspect(text: bytes) -> bool:
+    if text.translate(None, _NOT_CONTROLS):
+        return True
+    return (b"\r" in text or not text.isascii()) and any(each.search(text) for each in _SUSPECT)
 
 
 def _hidden_heads(line: bytes) -> list[grammar.Head]:
