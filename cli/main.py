@@ -35,6 +35,8 @@ COMMANDS = {
     "down": ("process", "stop the background process"),
     "bridge": ("bridging", "serve one file in the foreground"),
     "interfaces": ("interfaces", "list this machine's addresses, best first"),
+    "topic": ("topic", "publish a room as plain text on the MQTT broker"),
+    "completion": ("completion", "print a shell's completion script"),
     "service": ("service", "keep the rooms up across reboots"),
     "relay": ("relay", "run a relay for many rooms and hosts"),
     "admin": ("admin", "manage a relay's rooms, seats, keys and backups"),

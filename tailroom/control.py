@@ -23,7 +23,11 @@ _START_WAIT = 30.0
 
 def folder_for(record: Record | None) -> str:
     """Where the process that serves a room keeps its lock and socket."""
-    return home.state_folder(record.file) if record and record.foreground else home.folder()
+    return (
+        home.state_folder(record.parent or record.file)
+        if record and record.foreground
+        else home.folder()
+    )
 
 
 def lock_path(folder: str) -> str:

@@ -47,7 +47,7 @@ async def forget(daemon: Daemon, file: str, number: int | None, text: str | None
     while room.status()["pending"] and room.is_open and time.monotonic() < give_up:
         await asyncio.sleep(0.01)
     guests = [each.name for each in (room.info.members if room.info else ()) if each.guest]
-    done = room.link is not None and not room.status()["pending"]
+    done = room.is_open and not room.status()["pending"]
     return {"lines": count, "relay": done if room.link else None, "guests": guests}
 
 

@@ -31,8 +31,16 @@ def join(args: Namespace) -> None:
     invite = sys.stdin.read() if args.invite == "-" else args.invite
     file = os.path.realpath(os.path.expanduser(args.file)) if args.file else ""
     options = arguments.folder_option(args)
+    # The background process may have started without these.
+    environment = {
+        key: value
+        for key, value in os.environ.items()
+        if key.lower().endswith("_proxy") or key == "TAILROOM_MQTT_PASSWORD"
+    }
     control.start()
-    result = control.call("join", invite=invite, file=file, merge=args.merge, options=options)
+    result = control.call(
+        "join", invite=invite, file=file, merge=args.merge, options=options, environment=environment
+    )
     _await_history(result["file"])
     file, name = result["file"], result["name"]
     text = f"Joined {result['room']} as {name}. The room is this file:\n\n    {file}\n\n"
@@ -74,9 +82,15 @@ def leave(args: Namespace) -> None:
     record = arguments.mirrored(args.room)
     if record.foreground and control.is_running(record):
         raise TailroomError(f"`tailroom bridge` serves {record.file}; stop that first")
+    if record.parent:
+        raise TailroomError(
+            "a sub-room follows its parent; `tailroom close` it, or leave the parent"
+        )
     told = False
     if record.foreground or os.path.exists(control.down_marker()):
-        records.delete(record.file)
+        for each in records.survey()[0]:
+            if record.file in (each.file, each.parent):
+                records.delete(each.file)
     else:
         told = control.ask("leave", record)
     result = {"room": record.label, "file": record.file, "relay_told": told}

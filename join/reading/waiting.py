@@ -37,7 +37,8 @@ class Outcome:
         if not record or not record.uid:
             return None
         if control.is_running(record):
-            down = self.standing.state.get("down")
+            state = self.standing.state
+            down = None if state.get("by_folder") else state.get("down")
             return {"why": down["why"][:600], "since": down["since"]} if down else None
         marker = control.down_marker()
         since = os.stat(marker).st_mtime if os.path.exists(marker) else time.time()
@@ -56,9 +57,11 @@ def wait(
     if _look(inbox, standing, report, peek, at_once=True):
         return
     if timeout > 0:
+        from tailroom.join.presence.listening import Listening
         from tailroom.watch import Waiter
 
         sidecars = (access.list_path(chat), access.end_path(chat), records.state_path(chat))
+        listening = Listening(chat, inbox.interest.name)
         waiter = Waiter(chat, *sidecars)
         last_good = revived = time.monotonic()
         try:
@@ -79,6 +82,7 @@ def wait(
                     control.revive(standing.record)
                 waiter.wait(deadline - now)
         finally:
+            listening.close()
             waiter.close()
     report(Outcome("TIMEOUT", Batch(), False, standing))
 

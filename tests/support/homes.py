@@ -11,7 +11,19 @@ import time
 from pathlib import Path
 
 BIN = Path(os.environ.get("TAILROOM_BIN") or Path(sys.executable).parent)
-_UNWANTED = ("BIRDCHAT_", "ENVOAK_", "SMALLTOAK_", "TAILROOM_", "TREEBIRD_", "TMUX", "KITTY_")
+_UNWANTED = (
+    "BIRDCHAT_",
+    "ENVOAK_",
+    "SMALLTOAK_",
+    "TAILROOM_",
+    "TREEBIRD_",
+    "TMUX",
+    "KITTY_",
+    "CLAUDE",
+    "CODEX_",
+    "PI_",
+    "GEMINI_",
+)
 
 
 def until(condition, what="", timeout=60.0):
