@@ -14,13 +14,26 @@ if TYPE_CHECKING:
 _PAGE = 1000
 
 
-def ids_for(chat: str, found: list[Message]) -> list[int | None]:
-    """The id of each of a file's last messages. None for one that the relay does not have."""
+def _connected(chat: str) -> records.Record:
     record = records.load(chat)
     if not record or not record.uid or "down" in records.load_state(chat):
         raise TailroomError(
             "ids come from the relay, and this file is not connected to one", "unreachable"
         )
+    return record
+
+
+def check_exists(chat: str, number: int) -> None:
+    found, _ = page_after(_connected(chat), max(0, number - 1), 1)
+    if [message["id"] for message in found] != [number]:
+        raise TailroomError(
+            f"this room has no message {number}; see `tailroom read --ids`", "unknown_message"
+        )
+
+
+def ids_for(chat: str, found: list[Message]) -> list[int | None]:
+    """The id of each of a file's last messages. None for one that the relay does not have."""
+    record = _connected(chat)
     page = control.call(
         "relay", record, call="messages", args={"limit": min(_PAGE, len(found) + 20)}
     )
@@ -53,5 +66,5 @@ def page_after(record: records.Record, after: int, limit: int) -> tuple[list[dic
         has_more = page["has_more"]
     for message in found:
         del message["line_ids"]
-        message |= message.pop("meta")
+        message |= {"time": records.timestamp(message["at"]), **message.pop("meta")}
     return found, has_more

@@ -26,9 +26,15 @@ def render(chat: str, name: str, text: str) -> bytes:
     return compose.message(name, text, now, recent, chat.endswith(".txt"), new_day)
 
 
-def post(standing: Standing, name: str, text: str) -> list[str]:
+def post(standing: Standing, name: str, text: str, reply_to: int | None = None) -> list[str]:
     """Appends the message, and returns warnings for its author."""
     standing.check_may_post(name)
+    if reply_to is not None:
+        from tailroom.chat import replies
+        from tailroom.join import numbering
+
+        numbering.check_exists(standing.chat, reply_to)
+        text = replies.marked(text, reply_to)
     data = render(standing.chat, name, text)
     Inbox(standing.chat, Interest(name)).begin()
     chatfile.append(standing.chat, data)

@@ -1,8 +1,10 @@
 """The relay's own certificate. Clients pin its fingerprint, whatever its names and dates."""
 
+import contextlib
 import hashlib
 import os
 import ssl
+from typing import Any
 
 from tailroom import home
 
@@ -17,7 +19,7 @@ def ensure(folder: str) -> str:
 
 def server_context(certificate: str, key: str | None = None) -> ssl.SSLContext:
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    context.load_cert_chain(certificate, key)
+    context.load_cert_chain(certificate, key, password="")
     return context
 
 
@@ -26,6 +28,23 @@ def fingerprint(path: str) -> str:
         pem = file.read()
     first = pem[pem.index(ssl.PEM_HEADER) : pem.index(ssl.PEM_FOOTER)] + ssl.PEM_FOOTER
     return hashlib.sha256(ssl.PEM_cert_to_DER_cert(first)).hexdigest()
+
+
+def trusted_names(server: ssl.SSLContext) -> list[str]:
+    """The DNS names in the certificate, if this system trusts its issuer."""
+    trusting = ssl.create_default_context()
+    trusting.check_hostname = False
+    one_way, other_way = ssl.MemoryBIO(), ssl.MemoryBIO()
+    client = trusting.wrap_bio(one_way, other_way)
+    ends = (client, server.wrap_bio(other_way, one_way, server_side=True))
+    try:
+        for end in ends * 3:
+            with contextlib.suppress(ssl.SSLWantReadError):
+                end.do_handshake()
+    except ssl.SSLCertVerificationError:
+        return []
+    listed: Any = (client.getpeercert() or {}).get("subjectAltName", ())
+    return [name for kind, name in listed if kind == "DNS"]
 
 
 def _generate() -> bytes:

@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from tailroom import names, tokens
 from tailroom.errors import TailroomError
+from tailroom.relay.limits import MAX_SUBS
 from tailroom.wire import Member
 
 FORMAT_VERSION = 1
@@ -43,7 +44,36 @@ class Charter(Struct):
     invites: dict[str, Grant] = {}
     settings: dict[str, Any] = {}
     cards: dict[str, dict[str, Any]] = {}
+    subs: list[str] = []
+    # Those who spoke through smalltoak. They count as guests.
+    visitors: list[str] = []
+    # The relay key that it is hosted under, and whether that was revoked.
+    key: str = ""
+    suspended: bool = False
+    # It came from a backup, so its seats may be out of date until the host sends its policy.
+    awaits_host: bool = False
     version: int = FORMAT_VERSION
+
+    def check_open(self, to_host: bool = False) -> None:
+        if self.suspended:
+            raise TailroomError(
+                "the relay key of this room was revoked; its host must host it with another",
+                "suspended",
+            )
+        if self.awaits_host and not to_host:
+            raise TailroomError(
+                "the relay was restored from a backup; guests get in once the host has reconnected",
+                "awaiting_host",
+            )
+
+    def add_sub(self, uid: str) -> None:
+        if uid not in self.subs:
+            if len(self.subs) >= MAX_SUBS:
+                raise TailroomError(f"a room has at most {MAX_SUBS} sub-rooms", "too_many")
+            self.subs.append(uid)
+
+    def remove_sub(self, uid: str) -> None:
+        self.subs = [each for each in self.subs if each != uid]
 
     def seat_for(self, token: str) -> Grant:
         seat = self.seats.get(tokens.digest(token))
@@ -54,6 +84,7 @@ class Charter(Struct):
             )
         if seat.revoked:
             raise TailroomError(f"{seat.revoked}; ask the host for a new invite", "revoked")
+        self.check_open()
         return seat
 
     def check_invitable(self, name: str) -> None:
@@ -79,6 +110,7 @@ class Charter(Struct):
 
     def redeem(self, secret: str, token: str, now: float) -> Grant:
         """Trades an invite for a seat. The same credential may ask again, if the reply was lost."""
+        self.check_open()
         invite = self.invites.get(tokens.digest(secret))
         again = "ask the host for a new one"
         if invite is None:
@@ -116,6 +148,7 @@ class Charter(Struct):
     ) -> None:
         """Takes the host's access list. Revoking is for good, whatever a later list says."""
         self.owner, self.allowed, self.denied = owner, allowed, denied
+        self.awaits_host = False
         admitted = set(map(names.fold, allowed))
         for grant in (*self.seats.values(), *self.invites.values()):
             name = names.fold(grant.name)
@@ -126,6 +159,9 @@ class Charter(Struct):
         found = {names.fold(name): Member(name, allowed=False) for name in self.denied}
         found |= {names.fold(name): Member(name) for name in (self.owner, *self.allowed)}
         found[names.fold(self.owner)].human = True
+        for name in self.visitors:
+            if names.fold(name) != names.fold(self.owner):
+                found.setdefault(names.fold(name), Member(name)).guest = True
         # A seat that holds comes last, so that it decides.
         for seat in sorted(self.seats.values(), key=lambda seat: not seat.revoked):
             member = found.setdefault(names.fold(seat.name), Member(seat.name, allowed=False))

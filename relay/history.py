@@ -1,19 +1,17 @@
 """A room's log as numbered messages. A message's id is the number of its first line."""
 
-from collections import OrderedDict
 from typing import Any
 
 from msgspec import Struct
 
-from tailroom import lineid, names, wire
-from tailroom.chat import messages
-from tailroom.idset import ID_SIZE
+from tailroom import names, wire
+from tailroom.chat import messages, replies
+from tailroom.errors import TailroomError
+from tailroom.relay import cutting
 from tailroom.relay.room import Room
 from tailroom.relay.store import Entry
 
 PAGE_BYTES = 256 << 10
-_PARSED_ENTRIES = 16
-_WORTH_KEEPING = 4096
 
 
 class Message(Struct):
@@ -29,6 +27,7 @@ class Message(Struct):
     forwarded: bool
     meta: dict[str, Any]
     line_ids: bytes
+    reply_to: int | None
 
 
 class Page(Struct):
@@ -36,25 +35,9 @@ class Page(Struct):
     has_more: bool
 
 
-# Paging through a large entry would otherwise parse it again for each page.
-_parsed: OrderedDict[tuple[bytes, int], list[Message]] = OrderedDict()
-
-
 def of_entry(room: Room, entry: Entry) -> list[Message]:
     if entry.run.forget:
         return []
-    if len(entry.run.text) < _WORTH_KEEPING or lineid.may_hold_tombstones(entry.run.text):
-        _parsed.pop((entry.run.ids[:ID_SIZE], entry.cursor.check), None)
-        return _parse(entry, room.guests)
-    key = (entry.run.ids[:ID_SIZE], entry.cursor.check)
-    if key not in _parsed:
-        _parsed[key] = _parse(entry, room.guests)
-        if len(_parsed) > _PARSED_ENTRIES:
-            _parsed.popitem(last=False)
-    return _parsed[key]
-
-
-def _parse(entry: Entry, guests: set[str]) -> list[Message]:
     run = entry.run.living()
     stored = entry.run.line_ids()
     numbers = {each: entry.first + index for index, each in enumerate(stored)}
@@ -67,8 +50,9 @@ def _parse(entry: Entry, guests: set[str]) -> list[Message]:
         author, text = message.author, message.text
         if run.by and (author is None or names.seat_of(author) != names.fold(run.by)):
             author, text = run.by, message.raw
+        text, reply_to = replies.split(text)
         speaker = names.seat_of(author or entry.seat)
-        forwarded = speaker in guests and speaker != names.fold(entry.seat)
+        forwarded = speaker in room.guests and speaker != names.fold(entry.seat)
         found.append(
             Message(
                 numbers[own[0]],
@@ -80,6 +64,7 @@ def _parse(entry: Entry, guests: set[str]) -> list[Message]:
                 forwarded,
                 entry.meta,
                 b"".join(own),
+                reply_to,
             )
         )
     return found
@@ -92,13 +77,21 @@ async def after(room: Room, number: int, limit: int) -> Page:
     while entries := await room.log.read(position, min(wire.BATCH, 128 * (limit + 1))):
         position = entries[-1].cursor.seq
         for entry in entries:
-            for message in of_entry(room, entry):
+            parts = cutting.windows(entry, number + 1, limit + 1 - len(found))
+            for message in (each for part in parts for each in of_entry(room, part)):
                 if message.id > number:
                     size += len(message.raw.encode())
                     if len(found) == limit or (found and size > PAGE_BYTES):
                         return Page(found, True)
                     found.append(message)
     return Page(found, False)
+
+
+async def one(room: Room, number: int) -> Message:
+    for message in (await after(room, max(0, number - 1), 1)).messages:
+        if message.id == number:
+            return message
+    raise TailroomError(f"this room has no message {number}", "unknown_message")
 
 
 async def before(room: Room, number: int | None, limit: int) -> Page:
@@ -109,7 +102,8 @@ async def before(room: Room, number: int | None, limit: int) -> Page:
     entries = await room.log.read(max(0, number - 2), 1) or await room.log.read_back(number, 1)
     while entries:
         for entry in reversed(entries):
-            for message in reversed(of_entry(room, entry)):
+            parts = cutting.windows(entry, number - 1, limit + 1 - len(found), backwards=True)
+            for message in (each for part in parts for each in reversed(of_entry(room, part))):
                 if message.id < number:
                     size += len(message.raw.encode())
                     if len(found) == limit or (found and size > PAGE_BYTES):

@@ -3,20 +3,23 @@
 import asyncio
 import time
 from bisect import bisect_right
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
 from msgspec.structs import replace
 from xxhash import xxh3_64_intdigest
 
-from tailroom import lineid, wire
+from tailroom import lineid, names, wire
 from tailroom.idset import IdSet
-from tailroom.relay.store import Entry, Store, StoreError
+from tailroom.relay import cutting
+from tailroom.relay.drafts import Draft, DraftIds
+from tailroom.relay.limits import Allowance
+from tailroom.relay.store import Entry, Store, StoreError, last_entry
 from tailroom.tasks import Tasks
 from tailroom.wire import Cursor, Run
 
-_RECENT_ENTRIES = 64
+_RECENT_ENTRIES = 256
 _RECENT_BYTES = 4 * wire.BATCH
 _SCAN = 1 << 20
 
@@ -27,6 +30,7 @@ class _Post:
     seat: str
     meta: dict[str, Any]
     stored: Callable[[list[Entry]], object] | None
+    draft: Draft | None
     done: asyncio.Future[list[Entry]]
     entries: list[Entry] = field(default_factory=list)
 
@@ -37,7 +41,14 @@ class Log:
         self._room = room
         self._changed = changed
         self.head = Cursor()
+        self.size = 0
+        self.allowance: Allowance | None = None
+        # Each line has a microsecond of its own, so that times can order lines across rooms.
+        self._clock = 0
         self._known: IdSet | None = None
+        self._draft_ids = DraftIds(IdSet())
+        # The first line of the entry for each seat and client id. Read when first needed.
+        self._receipts: dict[int, int] | None = None
         self._recent: list[Entry] = []
         self._queue: list[_Post] = []
         self._writing = asyncio.Lock()
@@ -46,8 +57,11 @@ class Log:
     async def load(self) -> IdSet:
         """Reads the log's ids, unless those in memory can be trusted."""
         if self._known is None:
-            packed, self.head = await self._store.ids(self._room)
-            self._known, self._recent = IdSet(packed), []
+            packed, head = await self._store.ids(self._room)
+            if last := await last_entry(self._store, self._room):
+                self._measure(last)
+            self.head, self._known, self._recent = head, IdSet(packed), []
+            self._draft_ids, self._receipts = DraftIds(self._known), None
             self._tasks.start(self._known.warm())
             self._changed()
         return self._known
@@ -66,13 +80,16 @@ class Log:
         seat: str,
         meta: dict[str, Any] | None = None,
         stored: Callable[[list[Entry]], object] | None = None,
+        draft: Draft | None = None,
     ) -> asyncio.Future[list[Entry]]:
         """Queues runs, in call order. The result is the entries for lines that were new.
 
         Everything that queues while the disk is busy goes into one commit. `stored` is told of
-        the entries before any reader is.
+        the entries before any reader is. A `draft` is always new, unless the seat has used the
+        `client_id` in `meta` before.
         """
-        post = _Post(runs, seat, meta or {}, stored, asyncio.get_running_loop().create_future())
+        done = asyncio.get_running_loop().create_future()
+        post = _Post(runs, seat, meta or {}, stored, draft, done)
         self._queue.append(post)
         if len(self._queue) == 1:
             self._tasks.start(self._flush())
@@ -95,6 +112,11 @@ class Log:
 
     async def read_back(self, before: int, size: int = wire.BATCH) -> list[Entry]:
         return await self._store.read_back(self._room, min(before, self.head.seq + 1), size)
+
+    async def receipt(self, seat: str, meta: dict[str, Any]) -> int:
+        """The first line of the entry that a seat stored under the `client_id` in `meta`."""
+        async with self._writing:
+            return (await self._load_receipts())[_receipt_key(seat, meta)]
 
     async def holds(self, cursor: Cursor) -> bool:
         """Whether the log up to a mirror's cursor is the one that the mirror saw."""
@@ -130,11 +152,17 @@ class Log:
         known = await self.load()
         for post in posts:
             post.runs = [await self._sift(run, known) for run in post.runs]
+        if any("client_id" in post.meta for post in posts):
+            await self._load_receipts()
         while entries := self._number(posts):
+            tried = self.head
             if await self._store.append(self._room, entries):
+                self._draft_ids.keep()
                 self._remember(entries)
                 return
             theirs = await self._refresh()
+            if self.head == tried:
+                raise StoreError("the room's log was deleted or rolled back")
             for post in posts:
                 post.runs = [
                     run if run.forget else run.only([each not in theirs for each in run.line_ids()])
@@ -148,28 +176,62 @@ class Log:
         return run.only(known.add_all(run.line_ids()))
 
     def _number(self, posts: list[_Post]) -> list[Entry]:
-        cursor, now = self.head, time.time()
+        cursor, total, clock = self.head, self.size, max(self._clock, time.time_ns() // 1000)
+        self._draft_ids.start_over()
+        receipts: set[int] = set()
         for post in posts:
             post.entries = []
-            for run in post.runs:
-                if run.ids:
-                    check = xxh3_64_intdigest(run.ids, cursor.check) >> 1
-                    cursor = Cursor(cursor.seq + run.count, check)
-                    post.entries.append(Entry(cursor, run, post.seat, now, post.meta))
+            runs = post.runs
+            if post.draft and not self._is_repeat(post, receipts):
+                runs = [self._draft_ids.run_for(post.draft)]
+            for run in runs:
+                pieces = [] if not run.ids else [run] if post.draft else cutting.pieces(run)
+                for piece in pieces:
+                    check = xxh3_64_intdigest(piece.ids, cursor.check) >> 1
+                    cursor, total = Cursor(cursor.seq + piece.count, check), total + piece.size
+                    continues = piece is not pieces[-1]
+                    post.entries.append(
+                        Entry(cursor, piece, post.seat, clock / 1e6, post.meta, total, continues)
+                    )
+                    clock += piece.count
         return [entry for post in posts for entry in post.entries]
+
+    def _is_repeat(self, post: _Post, in_commit: set[int]) -> bool:
+        if "client_id" not in post.meta:
+            return False
+        key = _receipt_key(post.seat, post.meta)
+        is_repeat = key in in_commit or key in (self._receipts or ())
+        in_commit.add(key)
+        return is_repeat
+
+    async def _load_receipts(self) -> dict[int, int]:
+        if self._receipts is None:
+            found: dict[int, int] = {}
+            after = 0
+            while page := await self._store.read(self._room, after, wire.BATCH):
+                after = page[-1].cursor.seq
+                found.update(_receipts_of(e for e in page if e.cursor.seq <= self.head.seq))
+            self._receipts = found
+        return self._receipts
+
+    def _measure(self, last: Entry) -> None:
+        if self.allowance and self._known:
+            self.allowance.used += last.total - self.size
+        self.size, self._clock = last.total, round(last.at * 1e6) + last.run.count
 
     def _remember(self, entries: list[Entry]) -> None:
         self.head = entries[-1].cursor
+        self._measure(entries[-1])
+        if self._receipts is not None:
+            self._receipts.update(_receipts_of(entries))
         recent = self._recent
         if any(entry.run.forget for entry in entries):
             recent.clear()
             return
         recent += entries
-        size = sum([entry.run.size for entry in recent])
-        while len(recent) > len(entries) and (
-            size > _RECENT_BYTES or len(recent) > _RECENT_ENTRIES
-        ):
-            size -= recent.pop(0).run.size
+        del recent[: -max(len(entries), _RECENT_ENTRIES)]
+        while len(recent) > len(entries) and self.size - recent[0].total > _RECENT_BYTES:
+            del recent[0]
 
     async def _refresh(self) -> set[bytes]:
         known = await self.load()
@@ -204,6 +266,16 @@ class Log:
         run = run.only([each in wiped or not run.by for each in run.line_ids()])
         known.add_all(run.line_ids())
         return run.only([lineid.is_tombstone(line) for line in run.lines()])
+
+
+def _receipt_key(seat: str, meta: dict[str, Any]) -> int:
+    return hash(f"{names.fold(seat)} {meta['client_id']}")
+
+
+def _receipts_of(entries: Iterable[Entry]) -> Iterator[tuple[int, int]]:
+    for entry in entries:
+        if "client_id" in entry.meta:
+            yield _receipt_key(entry.seat, entry.meta), entry.first
 
 
 def _last_line(entry: Entry) -> int:

@@ -1,21 +1,24 @@
 """A room as the relay holds it in memory, and what a caller may do in it."""
 
 import asyncio
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TypeVar
 
 import msgspec
 
-from tailroom import lineid, names, tokens
+from tailroom import admission, names, tokens
 from tailroom.chat import authorship, grammar
 from tailroom.errors import TailroomError
 from tailroom.relay.charter import Charter, Grant
+from tailroom.relay.limits import RATE, Bucket
 from tailroom.relay.log import Log
+from tailroom.relay.presence import Presence
 from tailroom.relay.store import Store
-from tailroom.wire import MAX_RUN, RoomInfo, Run
+from tailroom.wire import RoomInfo, Run
 
 _T = TypeVar("_T")
 
@@ -33,26 +36,41 @@ def no_such_room() -> TailroomError:
 
 
 class Room:
-    def __init__(self, store: Store, uid: str, charter: Charter, parent: "Room | None") -> None:
+    def __init__(
+        self, store: Store, uid: str, charter: Charter, parent: "Room | None", rate: float = RATE
+    ) -> None:
         self.uid = uid
         self.charter = charter
         # The room whose seats hold here.
         self.authority: Room = parent or self
+        # Those that are in memory.
         self.subs: list[Room] = []
         self.deleted = False
-        # Rises whenever `info` or anyone's rights may have changed.
+        # Rises whenever the charter, and so anyone's rights, may have changed.
         self.revision = 0
-        self.log = Log(store, uid, self._wake)
+        self.presence = Presence(self._forget_info, lambda: len(self.member_names))
+        self.log = Log(store, uid, self.presence.wake)
         self._store = store
-        self._waiters: set[asyncio.Event] = set()
-        self._online: Counter[str] = Counter()
         self._info: RoomInfo | None = None
+        self._buckets: defaultdict[str, Bucket] = defaultdict(lambda: Bucket(rate))
+
+    @property
+    def online(self) -> set[str]:
+        """The folded names that are attending at this relay."""
+        return self.presence.here
+
+    def see_elsewhere(self, online: set[str]) -> None:
+        """Takes the names that are online at other relays."""
+        self.presence.see_elsewhere(online)
+
+    def bucket(self, seat: str) -> Bucket:
+        return self.authority._buckets[names.fold(seat)]
 
     @property
     def info(self) -> RoomInfo:
         if self._info is None:
             own, ruling = self.charter, self.authority.charter
-            members = ruling.members(set(+self._online))
+            members = ruling.members(self.presence.everywhere)
             self._info = RoomInfo(
                 own.label,
                 own.suffix,
@@ -65,9 +83,18 @@ class Room:
             )
         return self._info
 
-    @property
+    @cached_property
     def guests(self) -> set[str]:
         return {names.fold(member.name) for member in self.info.members if member.guest}
+
+    @cached_property
+    def member_names(self) -> set[str]:
+        return {names.fold(member.name) for member in self.info.members}
+
+    def forgery(self, text: bytes, heads: list[grammar.Head | None], by: str) -> str | None:
+        """Why a guest may not write this text."""
+        found = authorship.forgeries(text, heads, {names.fold(by)}, self.member_names)
+        return next((f"{by} cannot write as {claimed}" for claimed in found.values()), None)
 
     def admit(self, *credentials: str) -> "Caller":
         """Who holds these tokens. One that is good is enough."""
@@ -76,6 +103,7 @@ class Room:
         seats, refusals = [], []
         for token in credentials:
             if tokens.room_of(token) == self.authority.uid and tokens.is_host(token):
+                self.authority.charter.check_open(to_host=True)
                 return Caller(self, True, [])
             try:
                 seats.append(self.authority.charter.seat_for(token))
@@ -111,32 +139,40 @@ class Room:
             room._revise()
 
     @contextmanager
-    def attend(self, caller: "Caller") -> Iterator[asyncio.Event]:
-        """Counts the caller as online. The event is set at each new line and each revision."""
-        event = asyncio.Event()
+    def attend(
+        self, caller: "Caller", event: asyncio.Event | None = None, follow_presence: bool = True
+    ) -> Iterator[asyncio.Event]:
+        """Counts the caller as online. The event is set at each new line and each revision and,
+        with `follow_presence`, soon after someone comes or goes."""
+        event = event or asyncio.Event()
         present = [names.fold(name) for name in caller.names]
-        self._waiters.add(event)
-        self._count(present, 1)
-        try:
+        with self.presence.attended(present, event, follow_presence):
             yield event
-        finally:
-            self._waiters.discard(event)
-            self._count(present, -1)
-
-    def _count(self, present: list[str], step: int) -> None:
-        for name in present:
-            self._online[name] += step
-            if self._online[name] == max(step, 0):
-                self._revise()
 
     def _revise(self) -> None:
         self.revision += 1
-        self._info = None
-        self._wake()
+        self._forget_info()
+        for cached in ("guests", "member_names"):
+            vars(self).pop(cached, None)
+        self.presence.wake()
 
-    def _wake(self) -> None:
-        for event in self._waiters:
-            event.set()
+    def _forget_info(self) -> None:
+        self._info = None
+
+
+class Pass:
+    """Tokens that were good when shown, checked again after each revision."""
+
+    def __init__(self, room: Room, credentials: list[str]) -> None:
+        self.room = room
+        self._credentials = credentials
+        self._caller, self._revision = room.admit(*credentials), room.revision
+
+    def current(self) -> "Caller":
+        room = self.room
+        if self._revision != room.revision:
+            self._caller, self._revision = room.admit(*self._credentials), room.revision
+        return self._caller
 
 
 @dataclass(slots=True)
@@ -157,25 +193,8 @@ class Caller:
 
     def refusal(self, run: Run) -> str | None:
         """Why this caller may not publish the run. The host may carry any name."""
-        if len(run.text) > grammar.MAX_LINE and max(map(len, run.lines())) > grammar.MAX_LINE:
-            return "a line is over the limit of 1 MiB"
-        if run.size > MAX_RUN:
-            return "the lines are over the limit of 3 MiB together"
-        if self.is_host:
-            return None
-        writers = {names.fold(seat.name) for seat in self.seats if not seat.read_only}
-        if names.fold(run.by) not in writers:
-            held = any(names.fold(seat.name) == names.fold(run.by) for seat in self.seats)
-            return f"{run.by} has a read-only seat" if held else "that name has no seat here"
-        if run.forget:
-            return None
-        lines = grammar.split(run.text)
-        heads = grammar.find_heads(lines)
-        members = {names.fold(member.name) for member in self.room.info.members}
-        for claimed in authorship.forgeries(
-            run.text, heads, {names.fold(run.by)}, members
-        ).values():
-            return f"{run.by} cannot write as {claimed}"
-        if not lineid.are_derived(run.line_ids(), lines, heads, run.by):
-            return "its line ids do not match its text"
-        return None
+        if (why := admission.oversize(run)) or self.is_host:
+            return why
+        seats = sorted(self.seats, key=lambda seat: not seat.read_only)
+        may_write = {names.fold(seat.name): not seat.read_only for seat in seats}
+        return admission.guest_refusal(run, may_write, self.room.member_names)

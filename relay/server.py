@@ -1,17 +1,18 @@
 """A running relay: its store, its rooms and its listener."""
 
+import ssl
 from collections.abc import Callable
 from contextlib import AsyncExitStack
 
 from aiohttp import web
 from msgspec import Struct
 
-from tailroom import wire
+from tailroom import broker, control, system, wire
 from tailroom.channels import memory_pair
 from tailroom.errors import TailroomError, explain
-from tailroom.relay import certificate
-from tailroom.relay.databases import open_store
-from tailroom.relay.endpoints import HUB, routes
+from tailroom.relay import certificate, databases, limits, listening
+from tailroom.relay.api import errors
+from tailroom.relay.endpoints import HUB, SECRETS, Secrets, routes
 from tailroom.relay.hub import Hub
 from tailroom.relay.ops import Peer
 from tailroom.relay.services import services
@@ -34,34 +35,59 @@ class Settings(Struct, omit_defaults=True):
     advertise: list[str] = []
     mqtt: str = ""
     database: str = ""
+    # A Unix socket, in place of the host and port.
+    unix: str = ""
+    # The operator's certificate and its key, in place of the relay's own.
+    cert: str = ""
+    key: str = ""
+    plain: bool = False
+    rate: float = limits.RATE
 
 
 class Relay:
     hub: Hub
+    # The PEM file of the relay's own key and certificate.
+    identity: str
+    # Of the certificate that clients are shown. Empty where they do not pin it.
+    fingerprint: str
+    tls: ssl.SSLContext
 
-    def __init__(self, folder: str, settings: Settings, detect: Detector) -> None:
+    def __init__(
+        self, folder: str, settings: Settings, detect: Detector, secrets: Secrets | None = None
+    ) -> None:
         self.settings = settings
-        self._identity = certificate.ensure(folder)
-        self.fingerprint = certificate.fingerprint(self._identity)
+        self.secrets = secrets or Secrets()
         self._detect = detect
         self.folder = folder
-        self.tls = certificate.server_context(self._identity)
         self._stack = AsyncExitStack()
         self.port = 0
+        self._public_names: list[str] = []
         self._tasks = Tasks()
 
     def urls(self) -> list[str]:
-        return self.settings.advertise or self._detect(self.settings.host, self.port)
+        settings = self.settings
+        if settings.advertise or settings.unix:
+            return settings.advertise or [f"unix:{settings.unix}"]
+        named = [f"https://{name}:{self.port}" for name in self._public_names]
+        found = named or self._detect(settings.host, self.port)
+        return [url.replace("https:", "http:") for url in found] if settings.plain else found
 
     @property
     def address(self) -> wire.Address:
-        return wire.Address(self.urls(), self.fingerprint, self.settings.mqtt)
+        mqtt, own = self.settings.mqtt, certificate.fingerprint(self.identity)
+        if mqtt and own != self.fingerprint:
+            mqtt = broker.pinned(mqtt, own)
+        return wire.Address(self.urls(), self.fingerprint, mqtt)
 
     async def start(self) -> None:
         async with AsyncExitStack() as stack:
-            self.hub = Hub(await open_store(self.folder, self.settings.database))
+            stack.enter_context(lock_folder(self.folder))
+            store = await databases.open_store(self.folder, self.settings.database)
+            self.hub = Hub(store, self.settings.rate)
             self.hub.urls = self.urls
             stack.push_async_callback(self.hub.close)
+            self.identity = await databases.identity(self.folder, store)
+            self._choose_certificate()
             await self._listen(stack)
             stack.push_async_callback(self._tasks.stop)
             for service in services:
@@ -77,23 +103,53 @@ class Relay:
         self._tasks.start(Session(Peer(self.hub, local=True), ours).serve())
         return theirs
 
-    async def _listen(self, stack: AsyncExitStack) -> None:
-        app = web.Application()
-        app[HUB] = self.hub
-        app.add_routes(routes)
-        runner = self.runner = web.AppRunner(
-            app, access_log=None, shutdown_timeout=0.05, handler_cancellation=True
-        )
-        await runner.setup()
-        stack.push_async_callback(runner.cleanup)
-        host, port = self.settings.host, self.settings.port
+    def _choose_certificate(self) -> None:
+        settings = self.settings
+        shown = settings.cert or self.identity
         try:
-            # With port 0, each address family would get a port of its own.
-            bind = host or (None if port else "0.0.0.0")
-            await web.TCPSite(runner, bind, port, ssl_context=self.tls, backlog=1024).start()
+            self.tls = certificate.server_context(shown, settings.key or None)
         except OSError as error:
             raise TailroomError(
-                f"cannot listen on {host}:{port} ({explain(error)}); choose another with --listen",
+                f"cannot use the certificate {shown} ({explain(error)}); --cert and --key take "
+                "matching PEM files, without a passphrase",
+                "bad_certificate",
+            ) from None
+        # A pin would not outlast a renewal, so a certificate that the system trusts gets none.
+        public = certificate.trusted_names(self.tls) if settings.cert else []
+        self._public_names = [name for name in public if "*" not in name]
+        is_pinned = not (public or settings.plain or settings.unix)
+        self.fingerprint = certificate.fingerprint(shown) if is_pinned else ""
+
+    async def _listen(self, stack: AsyncExitStack) -> None:
+        app = web.Application(
+            middlewares=[listening.mind_lobby, errors.as_json], client_max_size=wire.MAX_FRAME
+        )
+        app[HUB], app[SECRETS] = self.hub, self.secrets
+        app.add_routes(routes)
+        runner = self.runner = web.AppRunner(app, shutdown_timeout=0.05, handler_cancellation=True)
+        await runner.setup()
+        stack.push_async_callback(runner.cleanup)
+        host, port, path = self.settings.host, self.settings.port, self.settings.unix
+        try:
+            bound = stack.enter_context(listening.unix(path) if path else listening.tcp(host, port))
+        except OSError as error:
+            where = path or f"{host}:{port}"
+            raise TailroomError(
+                f"cannot listen on {where} ({explain(error)}); choose another with --listen",
                 "cannot_listen",
             ) from error
-        self.port = runner.addresses[0][1]
+        self.port = 0 if path else bound.getsockname()[1]
+        assert runner.server
+        tls = None if path or self.settings.plain else self.tls
+        doorman = listening.Doorman(runner.server, self.hub.lobby, tls)
+        stack.push_async_callback(doorman.tasks.stop)
+        doorman.tasks.start(doorman.accept(bound))
+
+
+def lock_folder(folder: str) -> system.Lock:
+    try:
+        return system.Lock(control.lock_path(folder), wait=False)
+    except BlockingIOError:
+        raise TailroomError(
+            f"a relay is already running on {folder}; stop it, or choose another --data", "in_use"
+        ) from None

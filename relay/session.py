@@ -1,14 +1,18 @@
 """One bridge's conversation with the relay, over any channel."""
 
 import asyncio
+import contextlib
 from collections import deque
+from collections.abc import Callable
+from typing import Any
 
 from tailroom import wire
 from tailroom.errors import TailroomError
+from tailroom.relay import cutting, limits
 from tailroom.relay.hub import Hub
 from tailroom.relay.ops import Peer, operation
-from tailroom.relay.room import Caller, Room
-from tailroom.relay.store import Entry, StoreError
+from tailroom.relay.room import Caller, Pass, Room
+from tailroom.relay.store import Entry, StoreError, storage_failure
 from tailroom.tasks import Tasks, import_all
 
 import_all("tailroom.relay.ops")
@@ -16,23 +20,35 @@ import_all("tailroom.relay.ops")
 # Publishes that may await the disk. Past this the connection is not read, which slows the sender.
 _IN_FLIGHT = 16
 _MAX_ROOMS = 4096
+# A bridge that is being slowed must not take the relay for dead.
+_REASSURE_AFTER = 2.0
 
 
-def storage_failure(error: StoreError) -> TailroomError:
-    return TailroomError(f"the relay cannot use its storage: {error}", "storage")
-
-
-async def serve_remote(hub: Hub, channel: wire.Channel) -> None:
+async def serve_remote(
+    hub: Hub, channel: wire.Channel, origin: dict[str, Any] | None = None
+) -> None:
     """Serves a bridge in another process, by whichever route it came."""
-    await Session(Peer(hub), channel).serve()
+    session = Session(Peer(hub, origin=origin or {}), channel)
+    with contextlib.suppress(TimeoutError):
+        async with asyncio.timeout(None) as deadline:
+
+            def turn_away() -> None:
+                deadline.reschedule(0)
+
+            hub.lobby.enter(turn_away)
+            session.authenticated = lambda: hub.lobby.leave(turn_away)
+            try:
+                await session.serve()
+            finally:
+                hub.lobby.leave(turn_away)
 
 
 class Session:
     def __init__(self, peer: Peer, channel: wire.Channel) -> None:
         self.peer = peer
         self.channel = channel
-        # Set once the peer has shown a credential.
-        self.authenticated = asyncio.Event()
+        # Called whenever the peer shows a credential.
+        self.authenticated: Callable[[], None] = lambda: None
         self._subscriptions: dict[str, _Subscription] = {}
         self._unwritten: deque[asyncio.Future[list[Entry]]] = deque()
         self._tasks = Tasks()
@@ -42,7 +58,7 @@ class Session:
         try:
             while True:
                 await self._handle(await self.channel.receive())
-        except (ConnectionError, TailroomError):
+        except (ConnectionError, TailroomError, StoreError):
             return
         finally:
             await self._tasks.stop()
@@ -51,13 +67,7 @@ class Session:
     async def _handle(self, frame: wire.Frame) -> None:
         match frame:
             case wire.Publish():
-                # After a Close, frames that were already on their way are dropped.
-                if (subscription := self._subscriptions.get(frame.room)) and subscription.is_open:
-                    self._unwritten.append(subscription.publish(frame))
-                    while self._unwritten and self._unwritten[0].done():
-                        self._unwritten.popleft()
-                    if len(self._unwritten) > _IN_FLIGHT:
-                        await asyncio.wait([self._unwritten[0]])
+                await self._publish(frame)
             case wire.Open():
                 await self._open(frame)
             case wire.Close():
@@ -70,6 +80,26 @@ class Session:
             case _:
                 raise TailroomError("only a relay sends that frame", "bad_frame")
 
+    async def _publish(self, frame: wire.Publish) -> None:
+        if self.peer.hub.catch_up:
+            await self.peer.hub.catch_up(frame.room)
+        # After a Close, frames that were already on their way are dropped.
+        if not (subscription := self._subscriptions.get(frame.room)):
+            return
+        try:
+            size = sum(run.size for run in frame.runs)
+            while not self.peer.local and (wait := subscription.charge(size)):
+                await asyncio.sleep(min(wait, _REASSURE_AFTER))
+                if wait > _REASSURE_AFTER:
+                    await self.channel.send(wire.Pong(self.peer.hub.urls()))
+            self._unwritten.append(subscription.publish(frame, self.peer.origin))
+        except (TailroomError, StoreError) as error:
+            subscription.fail(error)
+        while self._unwritten and self._unwritten[0].done():
+            self._unwritten.popleft()
+        if len(self._unwritten) > _IN_FLIGHT:
+            await asyncio.wait([self._unwritten[0]])
+
     async def _open(self, frame: wire.Open) -> None:
         self._drop(frame.room)
         try:
@@ -81,7 +111,7 @@ class Session:
         except (TailroomError, StoreError) as error:
             await self.channel.send(_closing(frame.room, error))
             return
-        self.authenticated.set()
+        self.authenticated()
         await self.channel.send(wire.Opened(frame.room, reset=not known))
         self._subscriptions[frame.room] = subscription
         start = frame.cursor if known else wire.Cursor()
@@ -93,11 +123,12 @@ class Session:
 
     async def _call(self, call: wire.Call) -> wire.Reply:
         try:
+            limits.check_nesting(call.args)
             result = await operation.run(self.peer, call.op, call.args)
         except (TailroomError, StoreError) as error:
             failure = storage_failure(error) if isinstance(error, StoreError) else error
             return wire.Reply(call.n, code=failure.code, reason=str(failure))
-        self.authenticated.set()
+        self.authenticated()
         return wire.Reply(call.n, result)
 
 
@@ -114,8 +145,7 @@ class _Subscription:
     def __init__(self, channel: wire.Channel, room: Room, tokens: list[str]) -> None:
         self._channel = channel
         self._room = room
-        self._tokens = tokens
-        self._caller, self._revision = room.admit(*tokens), room.revision
+        self._pass = Pass(room, tokens)
         self._failure: TailroomError | StoreError | None = None
         # Each waits for the line number up to which the log holds what it acknowledges, so that a
         # mirror's cursor always covers what it was told is safe.
@@ -124,23 +154,24 @@ class _Subscription:
         self._own: set[int] = set()
         self._wake = asyncio.Event()
 
-    @property
-    def is_open(self) -> bool:
-        try:
-            self._current_caller()
-        except (TailroomError, StoreError):
-            return False
-        return True
-
     def _current_caller(self) -> Caller:
         if self._failure:
             raise self._failure
-        if self._revision != self._room.revision:
-            self._caller, self._revision = self._room.admit(*self._tokens), self._room.revision
-        return self._caller
+        return self._pass.current()
 
-    def publish(self, frame: wire.Publish) -> asyncio.Future[list[Entry]]:
+    def fail(self, error: TailroomError | StoreError) -> None:
+        """Closes the room on this connection. The bridge keeps its lines, and opens it again."""
+        self._failure = error
+        self._wake.set()
+
+    def charge(self, size: int) -> float:
+        """The seconds until the seat may send again, or 0 if it may now."""
+        return self._room.bucket(self._current_caller().names[0]).take(size)
+
+    def publish(self, frame: wire.Publish, origin: dict[str, Any]) -> asyncio.Future[list[Entry]]:
         caller = self._current_caller()
+        if (allowance := self._room.log.allowance) and not all(run.forget for run in frame.runs):
+            allowance.check(sum(run.size for run in frame.runs))
         refused = {at: why for at, run in enumerate(frame.runs) if (why := caller.refusal(run))}
         runs = [run for at, run in enumerate(frame.runs) if at not in refused]
         seat = runs[0].by if runs and not caller.is_host else caller.names[0]
@@ -149,22 +180,27 @@ class _Subscription:
             self._own.update(entry.cursor.seq for entry in entries)
             self._acks.append((self._room.log.head.seq, wire.Ack(frame.room, frame.n, refused)))
 
-        written = self._room.log.publish(runs, seat, stored=stored)
+        written = self._room.log.publish(runs, seat, origin, stored)
         written.add_done_callback(self._note_failure)
         return written
 
     def _note_failure(self, written: asyncio.Future[list[Entry]]) -> None:
         if not written.cancelled() and isinstance(error := written.exception(), StoreError):
-            self._failure = error
-            self._wake.set()
+            self.fail(error)
 
     async def feed(self, cursor: wire.Cursor) -> None:
         try:
-            with self._room.attend(self._caller) as self._wake:
+            with self._room.attend(self._current_caller(), self._wake):
                 await self._feed(cursor)
         except (TailroomError, StoreError) as error:
             self._failure = error
             await self._channel.send(_closing(self._room.uid, error))
+
+    async def _rest_of_run(self, last: Entry) -> list[Entry]:
+        more = await self._room.log.read(last.cursor.seq)
+        if not more:
+            raise StoreError("the room's log was deleted or rolled back")
+        return more[: next((at + 1 for at, each in enumerate(more) if not each.continues), None)]
 
     async def _feed(self, cursor: wire.Cursor) -> None:
         room, send = self._room, self._channel.send
@@ -175,13 +211,17 @@ class _Subscription:
                 # Lets those who are waiting for the lines hear first.
                 await asyncio.sleep(0)
             entries = await room.log.read(cursor.seq)
+            while entries and entries[-1].continues:
+                entries += await self._rest_of_run(entries[-1])
             caller = self._current_caller()
+            if room.presence.take_news(self._wake):
+                told = -1
             # News of the ending must not overtake the lines before it.
             if told != room.revision and not (entries and room.charter.ended):
                 told = room.revision
                 await send(wire.Info(room.uid, room.info, caller.names))
             if entries or first:
-                runs = [entry.run for entry in entries if entry.cursor.seq not in self._own]
+                runs = cutting.rejoined([e for e in entries if e.cursor.seq not in self._own])
                 self._own.difference_update(entry.cursor.seq for entry in entries)
                 cursor, first = entries[-1].cursor if entries else cursor, False
                 await send(wire.Lines(room.uid, runs, cursor, room.log.head.seq))

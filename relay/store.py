@@ -5,6 +5,7 @@ from typing import Any, Protocol
 
 from msgspec import Struct
 
+from tailroom.errors import TailroomError
 from tailroom.wire import Cursor, Run
 
 
@@ -17,6 +18,10 @@ class Entry(Struct, omit_defaults=True):
     seat: str
     at: float
     meta: dict[str, Any] = {}
+    # The log's bytes, up to here.
+    total: int = 0
+    # The next entry is another piece of the same run.
+    continues: bool = False
 
     @property
     def first(self) -> int:
@@ -25,6 +30,10 @@ class Entry(Struct, omit_defaults=True):
 
 class StoreError(Exception):
     """The database could not do it. Nothing is acknowledged, and the caller may try again."""
+
+
+def storage_failure(error: StoreError) -> TailroomError:
+    return TailroomError(f"the relay cannot use its storage: {error}", "storage")
 
 
 class Store(Protocol):
@@ -62,3 +71,7 @@ class Store(Protocol):
         """Deletes a room's log."""
 
     async def close(self) -> None: ...
+
+
+async def last_entry(store: Store, room: str) -> Entry | None:
+    return next(iter(await store.read_back(room, (1 << 63) - 1, 1)), None)

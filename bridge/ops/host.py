@@ -116,7 +116,12 @@ async def invite(
     if kind == "token":
         return {**common, "token": secret}
     if kind == "web":
-        return {**common, "uid": room.record.uid, "secret": secret}
+        return {
+            **common,
+            "uid": room.record.uid,
+            "secret": secret,
+            "fingerprint": address.fingerprint,
+        }
     address.mqtt = broker.for_invite(address.mqtt, mqtt_password)
     word = invites.encode(invites.Invite(address, room.record.uid, secret))
     return {**common, "invite": word, "replaces_seat": seated}

@@ -48,6 +48,11 @@ def _add_broker_password(parser: ArgumentParser) -> None:
 
 
 def host(args: Namespace) -> None:
+    output.report(args, *start_hosting(args))
+
+
+def start_hosting(args: Namespace) -> tuple[dict[str, Any], str]:
+    """Returns the result, and the same for a person."""
     file = os.path.realpath(os.path.expanduser(args.file))
     for name in filter(None, [args.name, *args.invite]):
         names.checked(name)
@@ -76,7 +81,7 @@ def host(args: Namespace) -> None:
     hint = f"Invite someone with: tailroom invite {result['room']} NAME"
     texts = [_describe(each, "24h", read_only=False) for each in made] or [hint]
     where = f"Hosting {file} as the room {result['room']}, at {result['url']}."
-    output.report(args, result, "\n\n".join([where, *texts]))
+    return result, "\n\n".join([where, *texts])
 
 
 def _listener(args: Namespace) -> dict[str, Any]:

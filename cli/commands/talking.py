@@ -18,6 +18,9 @@ if TYPE_CHECKING:
 def say_arguments(parser: ArgumentParser) -> None:
     arguments.add_room(parser)
     parser.add_argument("text", nargs="*", metavar="TEXT", help="the message (default: stdin)")
+    parser.add_argument(
+        "--reply-to", type=arguments.count, metavar="ID", help="an id from `tailroom read --ids`"
+    )
     arguments.add_name(parser)
     arguments.add_json(parser)
 
@@ -31,7 +34,7 @@ def say(args: Namespace) -> None:
     text = " ".join(args.text)
     if not args.text:
         text = sys.stdin.buffer.read(MAX_LINE + 1).decode("utf-8-sig", "surrogateescape")
-    warnings = post(standing, name, text)
+    warnings = post(standing, name, text, args.reply_to)
     for warning in warnings:
         output.warn(warning)
     output.report(args, {"file": standing.chat, "name": name, "warnings": warnings}, "")

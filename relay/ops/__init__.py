@@ -1,6 +1,7 @@
 """What a connection can ask of a relay, besides lines. Every module here is loaded at start."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any
 
 from tailroom.operations import Operations
 from tailroom.relay.hub import Hub
@@ -11,6 +12,8 @@ class Peer:
     hub: Hub
     # The bridge in the relay's own process, which may host rooms without a key.
     local: bool = False
+    # Stored with each line that it sends.
+    origin: dict[str, Any] = field(default_factory=dict)
 
 
 operation: Operations[Peer] = Operations()

@@ -1,10 +1,10 @@
-"""Reading messages by their numbers."""
+"""Reading and posting messages by their numbers."""
 
 from typing import Annotated
 
 from msgspec import Meta
 
-from tailroom.relay import history
+from tailroom.relay import history, posting
 from tailroom.relay.ops import Peer, operation
 from tailroom.wire import Natural
 
@@ -22,3 +22,18 @@ async def messages(
     if after is None:
         return await history.before(found, None, limit)
     return await history.after(found, after, limit)
+
+
+@operation
+async def post(
+    peer: Peer,
+    token: str,
+    text: str,
+    room: str = "",
+    client_id: posting.ClientId | None = None,
+    reply_to: Natural | None = None,
+    name: str = "",
+) -> history.Message:
+    """Posts as the seat. The host may give any `name`."""
+    caller = await peer.hub.admit(token, room)
+    return (await posting.post(caller, text, client_id, reply_to, name, peer.origin))[0]

@@ -6,6 +6,7 @@ import msgspec
 
 from tailroom import names, tokens
 from tailroom.errors import TailroomError
+from tailroom.relay import keys
 from tailroom.relay.charter import Charter
 from tailroom.relay.ops import Peer, operation
 
@@ -17,11 +18,16 @@ _MAX_CARD = 4 << 10
 async def create(
     peer: Peer, token: str, label: str, suffix: str, owner: str, key: str = ""
 ) -> None:
-    if not peer.local or not tokens.is_host(token):
-        raise TailroomError("this relay does not host rooms for others", "forbidden")
-    await peer.hub.create(
-        tokens.room_of(token), Charter(names.safe_label(label), suffix[:16], owner)
-    )
+    """Makes the token's room under a key, or moves it there. The relay's own bridge needs none."""
+    if not tokens.is_host(token):
+        raise TailroomError("that is not a host's credential", "forbidden")
+    key_id = "" if peer.local else keys.id_of(key)
+    if key_id:
+        (await keys.get(peer.hub.store, key_id)).check_holds()
+    charter = Charter(names.safe_label(label), suffix[:16], owner[:100], key=key_id)
+    room = await peer.hub.create(tokens.room_of(token), charter)
+    if key_id and room.charter.key != key_id:
+        await peer.hub.rekey(room, key_id)
 
 
 @operation
@@ -32,8 +38,9 @@ async def create_sub(peer: Peer, token: str, label: str) -> str:
         raise TailroomError("a read-only seat cannot open a sub-room", "read_only")
     parent, label = caller.room, names.safe_label(label)
     uid = tokens.sub_room(parent.uid, label)
+    ruling = parent.charter
     await peer.hub.create(
-        uid, Charter(label, parent.charter.suffix, parent.charter.owner, parent.uid)
+        uid, Charter(label, ruling.suffix, ruling.owner, parent.uid, key=ruling.key)
     )
     return uid
 

@@ -1,0 +1,1 @@
+"""What the HTTP endpoints share: credentials, bodies, errors and streams."""

@@ -1,0 +1,115 @@
+"""Reading a request: who sent it, about which room, and with what."""
+
+import asyncio
+import re
+from typing import Any, TypeVar
+
+import msgspec
+from aiohttp import web
+
+from tailroom import tokens
+from tailroom.errors import TailroomError
+from tailroom.relay import limits
+from tailroom.relay.endpoints import HUB
+from tailroom.relay.listening import visitor_of
+from tailroom.relay.room import Caller
+
+_T = TypeVar("_T")
+_MAX_TOKENS = 64
+_BODY_DEADLINE = 30.0
+
+
+def bearer(request: web.Request) -> str:
+    scheme, _, credential = request.headers.get("Authorization", "").partition(" ")
+    return credential.strip() if scheme.lower() == "bearer" else ""
+
+
+def trust(request: web.Request) -> None:
+    """The request has shown a credential, so its connection may stay open between requests."""
+    if visitor := visitor_of(request):
+        visitor.is_trusted = True
+
+
+def origin(request: web.Request) -> dict[str, Any]:
+    """What is stored with each line that the request brings."""
+    visitor = visitor_of(request)
+    return {"peer": visitor.peer} if visitor and visitor.peer else {}
+
+
+async def holders(request: web.Request) -> list[tuple[str, Caller]]:
+    """Each token of the request, with its holder in its own room. Commas separate several."""
+    found = []
+    for token in bearer(request).replace(",", " ").split()[:_MAX_TOKENS]:
+        try:
+            found.append((token, await request.app[HUB].admit(token)))
+        except TailroomError as error:
+            if error.code != "unknown_room":
+                raise
+            raise TailroomError("the relay does not know this token", "unauthorized") from None
+    if not found:
+        raise TailroomError(
+            "the request has no token; send `Authorization: Bearer TOKEN`, with one from "
+            "`tailroom invite ROOM NAME --token`",
+            "unauthorized",
+        )
+    trust(request)
+    return found
+
+
+async def entrant(request: web.Request) -> tuple[str, Caller]:
+    """The token, and its holder in the room that the path names by id or identity."""
+    wanted, held = request.match_info["room"], await holders(request)
+    for token, caller in held:
+        room = caller.room
+        if wanted in (room.charter.label, room.uid):
+            return token, caller
+        for uid in (wanted, tokens.sub_room(room.uid, wanted)):
+            if uid in room.charter.subs:
+                return token, await request.app[HUB].admit(token, uid)
+    raise TailroomError(
+        "this token has no seat in that room; GET /v1/rooms lists its rooms", "forbidden"
+    )
+
+
+async def body(request: web.Request, shape: type[_T]) -> _T:
+    """The JSON body, within the limits of size, time and nesting."""
+    try:
+        if (request.content_length or 0) > limits.MAX_BODY:
+            raise web.HTTPRequestEntityTooLarge(limits.MAX_BODY)
+        if request.content.is_eof():
+            data = await request.read()
+        else:
+            data = await asyncio.wait_for(request.read(), _BODY_DEADLINE)
+        if len(data) > limits.MAX_BODY:
+            raise web.HTTPRequestEntityTooLarge(limits.MAX_BODY)
+        if data.count(b"[") + data.count(b"{") > limits.MAX_NESTING:
+            limits.check_nesting(msgspec.json.decode(data))
+        return msgspec.json.decode(data, type=shape)
+    except web.HTTPRequestEntityTooLarge:
+        raise TailroomError("the body is over the limit of 2 MiB", "too_large") from None
+    except TimeoutError:
+        raise TailroomError("the body took over 30 seconds", "timeout") from None
+    except RecursionError:
+        raise limits.too_deep() from None
+    except (msgspec.DecodeError, UnicodeDecodeError, web.RequestPayloadError) as error:
+        raise TailroomError(f"the body is not the JSON expected: {error}", "bad_request") from None
+
+
+def whole(text: str, name: str) -> int:
+    if not re.fullmatch(r"[0-9]{1,18}", text):
+        raise TailroomError(f"{name} must be a whole number", "bad_request")
+    return int(text)
+
+
+def limit(request: web.Request) -> int:
+    wanted = whole(request.query.get("limit", "100"), "limit")
+    if not wanted:
+        raise TailroomError("limit must be 1 or more", "bad_request")
+    return min(wanted, 1000)
+
+
+def wait(request: web.Request) -> float:
+    text = request.query.get("wait", "0")
+    if not re.fullmatch(r"[0-9]{1,9}(\.[0-9]{1,9})?", text):
+        raise TailroomError("wait must be a number of seconds", "bad_request")
+    return min(float(text), 600)

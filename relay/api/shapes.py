@@ -1,0 +1,50 @@
+"""The JSON that the API answers with."""
+
+import functools
+import time
+from typing import Any
+
+import msgspec
+from aiohttp import web
+
+from tailroom.relay import history
+from tailroom.relay.room import Room
+
+encode = msgspec.json.Encoder().encode
+
+
+class Message(msgspec.Struct, omit_defaults=True):
+    id: int
+    room: str
+    author: str | None
+    text: str
+    time: str
+    seat: str
+    reply_to: int | None
+    client_id: str | None = None
+    forwarded: bool = False
+    peer: dict[str, int] | None = None
+
+
+def message(room: Room, found: history.Message) -> Message:
+    return Message(
+        found.id,
+        room.charter.label,
+        found.author,
+        found.text,
+        timestamp(found.at),
+        found.seat,
+        found.reply_to,
+        found.meta.get("client_id"),
+        found.forwarded,
+        found.meta.get("peer"),
+    )
+
+
+@functools.lru_cache(maxsize=64)
+def timestamp(at: float) -> str:
+    return time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(at)) + f".{int(at % 1 * 1000):03}Z"
+
+
+def answer(value: Any, status: int = 200) -> web.Response:
+    return web.Response(body=encode(value) + b"\n", status=status, content_type="application/json")

@@ -1,0 +1,49 @@
+"""Messages that reach the relay without line ids, and get them as they are committed."""
+
+from dataclasses import dataclass
+
+from tailroom import lineid
+from tailroom.chat import grammar
+from tailroom.idset import IdSet
+from tailroom.wire import Run
+
+
+@dataclass(slots=True)
+class Draft:
+    text: bytes
+    by: str
+    lines: list[bytes]
+    heads: list[grammar.Head | None]
+
+    @classmethod
+    def of(cls, text: bytes, by: str) -> "Draft":
+        lines = grammar.split(text)
+        return cls(text, by, lines, grammar.find_heads(lines))
+
+
+class DraftIds(IdSet):
+    """Ids that are free in a log. The log learns them only once they are stored, since a commit
+    may lose to another relay's."""
+
+    def __init__(self, known: IdSet) -> None:
+        self._known = known
+        self._pending: set[bytes] = set()
+        self._numberer = lineid.Numberer(self)
+
+    def start_over(self) -> None:
+        self._pending.clear()
+
+    def keep(self) -> None:
+        self._known.add_all(list(self._pending))
+
+    def run_for(self, draft: Draft) -> Run:
+        return Run(self._numberer.assign(draft.lines, draft.heads, draft.by), draft.text, draft.by)
+
+    def add(self, line_id: bytes) -> bool:
+        if line_id in self._pending or line_id in self._known:
+            return False
+        self._pending.add(line_id)
+        return True
+
+    def expect(self, lookups: int) -> None:
+        self._known.expect(lookups)

@@ -1,0 +1,106 @@
+"""What one caller can use of a relay. docs/limits.md lists the figures."""
+
+import asyncio
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from tailroom.errors import TailroomError
+
+MIB = 1 << 20
+MAX_BODY = 2 * MIB
+MAX_NESTING = 32
+MAX_SUBS = 256
+# Bytes a second, for each seat.
+RATE = 4 * MIB
+BURST_SECONDS = 64
+# What a post, or a bridge's batch, counts for at least.
+LEAST_COST = 4 << 10
+MAX_STRANGERS = 2048
+DEADLINE = 10.0
+_GRACE = 2.0
+
+
+class Bucket:
+    """A seat's rate. It may run into debt, so that any one message can pass."""
+
+    def __init__(self, rate: float) -> None:
+        self._rate = rate
+        self._paid_until = 0.0
+
+    def take(self, size: int) -> float:
+        """Charges for `size` bytes and returns 0, or returns the seconds to wait."""
+        now = time.monotonic()
+        wait = self._paid_until - now - BURST_SECONDS
+        if wait > 0:
+            return wait
+        self._paid_until = max(self._paid_until, now) + max(size, LEAST_COST) / self._rate
+        return 0.0
+
+
+class Throttled(TailroomError):
+    def __init__(self, wait: float) -> None:
+        super().__init__("this seat is posting too fast", "rate_limited")
+        self.wait = wait
+
+
+@dataclass(slots=True)
+class Allowance:
+    """The bytes that the rooms of one key may hold."""
+
+    limit: int
+    used: int = 0
+
+    def check(self, size: int) -> None:
+        if self.used + size > self.limit:
+            raise TailroomError(
+                f"the rooms of this relay key would hold more than its {self.limit / MIB:g} MiB; "
+                "delete a room, or ask the relay's operator for a larger key",
+                "quota",
+            )
+
+
+class Lobby:
+    """Connections that have shown no credential yet, each known by the call that closes it."""
+
+    def __init__(self) -> None:
+        self._deadlines: dict[Callable[[], object], tuple[float, asyncio.TimerHandle]] = {}
+        self.turned_away = 0
+
+    def __len__(self) -> int:
+        return len(self._deadlines)
+
+    def enter(self, close: Callable[[], object]) -> None:
+        self.leave(close)
+        if len(self) >= MAX_STRANGERS:
+            self._turn_away(next(iter(self._deadlines)))
+        timer = asyncio.get_running_loop().call_later(DEADLINE, self._turn_away, close)
+        self._deadlines[close] = time.monotonic(), timer
+
+    def leave(self, close: Callable[[], object]) -> None:
+        if waiting := self._deadlines.pop(close, None):
+            waiting[1].cancel()
+
+    async def vacancy(self) -> None:
+        """Waits until a newcomer would push out nobody who has only just come."""
+        while len(self) >= MAX_STRANGERS:
+            if time.monotonic() - next(iter(self._deadlines.values()))[0] > _GRACE:
+                return
+            await asyncio.sleep(0.01)
+
+    def _turn_away(self, close: Callable[[], object]) -> None:
+        self.leave(close)
+        self.turned_away += 1
+        close()
+
+
+def check_nesting(value: object, depth: int = MAX_NESTING) -> None:
+    if isinstance(value, dict | list):
+        if not depth:
+            raise too_deep()
+        for each in value.values() if isinstance(value, dict) else value:
+            check_nesting(each, depth - 1)
+
+
+def too_deep() -> TailroomError:
+    return TailroomError(f"the data is nested more than {MAX_NESTING} deep", "too_deep")
