@@ -41,7 +41,9 @@ def test_a_long_poll_returns_a_file_line(room):
         page = pool.submit(room.cat.get, f"{MESSAGES}?after={head(room.cat)}&wait=50")
         members = "/v1/rooms/chat/members"
         until(
-            lambda: [m for m in room.ann.get(members)["members"] if m["name"] == "cat"][0]["online"]
+            lambda: next(m for m in room.ann.get(members)["members"] if m["name"] == "cat")[
+                "online"
+            ]
         )
         append(room.file_b, "[10:00 bob] two\n  lines\n")
     [message] = page.result()["messages"]
