@@ -10,10 +10,13 @@ from tailroom.standing import Standing
 
 def end_arguments(parser: ArgumentParser) -> None:
     arguments.add_room(parser)
+    parser.add_argument(
+        "--force", action="store_true", help="close a moderated room that is not settled"
+    )
     arguments.add_json(parser)
 
 
 def end(args: Namespace) -> None:
     standing = Standing(records.resolve(args.room))
-    ending.end(standing)
+    ending.end(standing, args.force)
     output.report(args, {"file": standing.chat, "ended": True}, "The room has ended.")

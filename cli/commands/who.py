@@ -3,9 +3,10 @@
 from argparse import ArgumentParser, Namespace
 from typing import Any
 
-from tailroom import control, names, records
-from tailroom.chatfile import ChatFile
+from tailroom import records
 from tailroom.cli import arguments, output
+from tailroom.join.presence import summary
+from tailroom.join.presence.members import RECENT
 from tailroom.standing import Standing
 
 
@@ -15,36 +16,38 @@ def who_arguments(parser: ArgumentParser) -> None:
 
 
 def who(args: Namespace) -> None:
-    standing = Standing(records.resolve(args.room))
-    members = _members(standing)
-    rows = [[each["name"], each["role"], _state(each)] for each in members]
-    output.report(args, {"file": standing.chat, "members": members}, output.table(rows))
+    found = summary.who(Standing(records.resolve(args.room)))
+    rows = [["NAME", "ROLE", "RUNTIME", "MACHINE", "STATE", "READ"], *map(_row, found["members"])]
+    text = output.table(rows) if found["members"] else "Nobody has spoken here yet."
+    if "moderated" in found:
+        text += "\n\n" + output.table(_floor_rows(found["moderated"]))
+    output.report(args, found, text)
 
 
-def _members(standing: Standing) -> list[dict[str, Any]]:
-    listed = {member["name"]: True for member in standing.members.values()}
-    if standing.access:
-        listed |= {standing.owner: True} | standing.access.verdicts()
-    if not listed:
-        with ChatFile(standing.chat) as file:
-            listed = {each.author: True for each in file.last_messages(500) if each.author}
-    connected = control.is_running(standing.record) and "down" not in standing.state
-    found = {}
-    for name, allowed in listed.items():
-        known = standing.members.get(names.fold(name), {})
-        is_owner = names.fold(name) == names.fold(standing.owner)
-        found[names.fold(name)] = {
-            "name": name,
-            "role": "owner" if is_owner else "guest" if known.get("guest") else "member",
-            "allowed": allowed if standing.access else known.get("allowed", True),
-            "online": connected and known.get("online", False),
-            "read_only": known.get("read_only", False),
-        }
-    return list(found.values())
+def _row(member: dict[str, Any]) -> list[str]:
+    cells = [member[key] for key in ("name", "role", "runtime", "machine")]
+    return [
+        " ".join((cell or "-").split())
+        for cell in (*cells, summary.state_of(member), _read(member))
+    ]
 
 
-def _state(member: dict[str, Any]) -> str:
-    if not member["allowed"]:
-        return "denied"
-    state = ("online" if member["online"] else "offline") if member["role"] == "guest" else ""
-    return f"{state}, read-only" if member["read_only"] else state
+def _read(member: dict[str, Any]) -> str:
+    unread = member["unread"]
+    if not unread:
+        return "" if unread is None else "up to date"
+    return f"{unread}{'+' if unread >= RECENT else ''} unread"
+
+
+def _floor_rows(state: dict[str, Any]) -> list[list[str]]:
+    last = state["last_speaker"]
+    floor = state["floor"] or (f"anyone but {last}" if last else state["moderator"] or "anyone")
+    rows = [
+        ["Moderator:", state["moderator"] or "the first agent to post"],
+        ["Floor:", "nobody; the room is closed" if state["closed"] else floor],
+        ["Gone quiet:", ", ".join(state["quiet"]) or "nobody"],
+        ["Resolution:", state["resolution"] or "none yet"],
+    ]
+    if state["resolution"] is not None:
+        rows.append(["Missing ack:", ", ".join(state["missing_acks"]) or "nobody"])
+    return rows

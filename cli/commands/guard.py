@@ -1,0 +1,34 @@
+"""`guard`."""
+
+from argparse import ArgumentParser, Namespace
+
+from tailroom import records
+from tailroom.cli import arguments, output
+from tailroom.join.presence.members import members
+from tailroom.join.waking import guard as loop_guard
+from tailroom.standing import Standing
+
+
+def guard_arguments(parser: ArgumentParser) -> None:
+    arguments.add_room(parser)
+    parser.add_argument(
+        "--cap",
+        type=arguments.count,
+        metavar="N",
+        help="automatic wakes of one agent with no person speaking in between; 0 for no cap "
+        f"(default: {loop_guard.DEFAULT_CAP})",
+    )
+    arguments.add_json(parser)
+
+
+def guard(args: Namespace) -> None:
+    chat = records.resolve(args.room)
+    if args.cap is not None:
+        loop_guard.set_cap(Standing(chat), args.cap)
+    standing = Standing(chat)
+    cap = loop_guard.cap(standing) if args.cap is None else args.cap
+    paused = [member.name for member in members(standing) if member.paused]
+    text = f"An agent's automatic wakes pause after {cap} with no person speaking in between."
+    text = text if cap else "Automatic wakes have no cap in this room."
+    text += f"\nPaused now: {', '.join(paused)}" if paused else ""
+    output.report(args, {"file": chat, "cap": cap, "paused": paused}, text)

@@ -1,0 +1,108 @@
+"""`hook`. It runs on every agent turn, and to a runtime an exit code of 2 means "go on"."""
+
+from __future__ import annotations
+
+import json
+import os
+import sys
+
+from tailroom.errors import TailroomError, explain
+from tailroom.text import printable, to_json
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any, NoReturn
+
+    from tailroom.join.waking.hooks import Hook
+
+USAGE = """\
+usage: tailroom hook EVENT [--room ROOM] [--as NAME] [--runtime claude|codex|pi|gemini]
+
+What an agent runtime's hooks run, with the runtime's JSON on stdin. `tailroom setup` wires them.
+
+  stop    the turn has ended: feed waiting mentions back as the next one
+  prompt  a turn begins: add waiting mentions to it
+  idle    block until a mention comes, then print it on stderr and exit 2
+
+Without --room and --as, the rooms and the name are those that the session joined."""
+
+_FLAGS = ("room", "as", "runtime")
+# An interrupted turn fires no hook, and these runtimes take a wake during a turn well.
+_TURN_LASTS = 5.0
+
+
+def hook(argv: list[str]) -> NoReturn:
+    problems: list[str] = []
+    try:
+        _run(argv, problems)
+    except BaseException as error:  # noqa: BLE001 - no failure here may keep a turn from ending.
+        problems.append(explain(error))
+    try:
+        if problems:
+            print(f"tailroom hook: {printable('; '.join(problems))}", file=sys.stderr, flush=True)
+    finally:
+        os._exit(0)
+
+
+def _run(argv: list[str], problems: list[str]) -> None:
+    if "-h" in argv or "--help" in argv:
+        print(USAGE, flush=True)
+        return
+    from tailroom.join.waking.hooks import RUNTIMES, Hook
+
+    event, options = _parse(argv)
+    if options.get("runtime", RUNTIMES[0]) not in RUNTIMES:
+        raise _usage(f"--runtime is one of {', '.join(RUNTIMES)}")
+    firing = Hook(_read_event(), options)
+    firing.problems = problems
+    if event == "idle":
+        _idle(firing)
+    else:
+        (firing.stop if event == "stop" else firing.prompt)(_answer)
+
+
+def _parse(argv: list[str]) -> tuple[str, dict[str, str]]:
+    words, events, options = iter(argv), [], {}
+    for word in words:
+        flag, equals, value = word.removeprefix("--").partition("=")
+        if not word.startswith("-"):
+            events.append(word.lower())
+        elif flag in _FLAGS and (value := value if equals else next(words, "")):
+            options[flag] = value
+        else:
+            raise _usage(f"{word} needs a value" if flag in _FLAGS else f"there is no {word}")
+    if events not in (["stop"], ["prompt"], ["idle"]):
+        raise _usage("give one event: stop, prompt or idle")
+    return events[0], options
+
+
+def _read_event() -> dict[str, Any]:
+    sent = b"" if not sys.stdin or sys.stdin.isatty() else sys.stdin.buffer.read()
+    try:
+        event = json.loads(sent) if sent.strip() else {}
+    except ValueError:
+        event = None
+    if not isinstance(event, dict):
+        raise _usage("stdin is not the JSON object that a runtime sends")
+    return event
+
+
+def _answer(answer: dict[str, Any]) -> None:
+    sys.stdout.buffer.write(to_json(answer).encode(errors="replace") + b"\n")
+    sys.stdout.buffer.flush()
+
+
+def _idle(firing: Hook) -> None:
+    from tailroom.join.waking.idle import IdleWaiter
+    from tailroom.join.waking.processes import runtime_pid
+
+    def push(text: str) -> None:
+        sys.stderr.buffer.write(text.encode(errors="replace") + b"\n")
+        sys.stderr.buffer.flush()
+        os._exit(2)
+
+    IdleWaiter(firing, runtime_pid(), _TURN_LASTS).wait(push)
+
+
+def _usage(problem: str) -> TailroomError:
+    return TailroomError(f"{problem}; see `tailroom hook --help`", "usage")

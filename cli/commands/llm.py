@@ -1,0 +1,47 @@
+"""`llm`."""
+
+from argparse import ArgumentParser, Namespace
+
+from tailroom import names, records
+from tailroom.cli import arguments
+from tailroom.errors import TailroomError
+from tailroom.join.llm import answering
+from tailroom.join.llm.starting import DEFAULT_NAME, DEFAULT_URL
+
+
+def llm_arguments(parser: ArgumentParser) -> None:
+    arguments.add_room(parser)
+    parser.add_argument(
+        "--as", dest="name", default=DEFAULT_NAME, help="the model's name (default: %(default)s)"
+    )
+    parser.add_argument(
+        "--url",
+        "--lm-studio",
+        help=f"an OpenAI-compatible server (default: LM_STUDIO_URL, or {DEFAULT_URL})",
+    )
+    parser.add_argument("--model", help="its id (default: GEMMA_MODEL, or the server's first)")
+    parser.add_argument(
+        "--context",
+        type=arguments.count,
+        default=answering.CONTEXT_LINES,
+        metavar="LINES",
+        help="how many lines the model sees (default: %(default)s)",
+    )
+    parser.add_argument(
+        "--timeout",
+        type=arguments.duration,
+        default=answering.TIME_LIMIT,
+        help="the time limit of one call (default: 20m)",
+    )
+
+
+def llm(args: Namespace) -> None:
+    if not args.context or not args.timeout:
+        raise TailroomError("--context and --timeout must be above zero", "usage")
+    name = names.checked(args.name, instance=True)
+    endpoint = answering.endpoint_for(args.url, args.model, args.timeout)
+    answerer = answering.Answerer(records.resolve(args.room), name, endpoint, args.context)
+    print(f"Answering @{name} with the model at {endpoint.host}. Ctrl-C stops.", flush=True)
+    if answerer.run() == "REVOKED":
+        raise TailroomError(f"{name} was put out of the room; ask its owner", "revoked")
+    print("The room has ended.")

@@ -1,0 +1,28 @@
+"""`notify`."""
+
+from argparse import ArgumentParser, Namespace
+
+from tailroom import control
+from tailroom.cli import arguments, output
+from tailroom.join import desktop
+from tailroom.standing import Standing
+
+
+def notify_arguments(parser: ArgumentParser) -> None:
+    arguments.add_room(parser)
+    parser.add_argument("switch", nargs="?", choices=("on", "off"), help="without it, show which")
+    arguments.add_name(parser)
+    arguments.add_json(parser)
+
+
+def notify(args: Namespace) -> None:
+    record = arguments.mirrored(args.room)
+    name = record.options.get("notify", "")
+    if args.switch:
+        name = ""
+        if args.switch == "on":
+            name = Standing(record.file).name(args.name, person=True)
+            desktop.command("", "")  # Fails now if it cannot work later.
+        control.ask("notify", record, name=name)
+    text = f"Mentions of {name} show on this desktop." if name else "Notifications are off."
+    output.report(args, {"file": record.file, "on": bool(name), "name": name or None}, text)

@@ -1,0 +1,44 @@
+"""`setup`."""
+
+import difflib
+import os
+import sys
+from argparse import ArgumentParser, Namespace
+
+from tailroom.cli import arguments, output
+from tailroom.join.waking.hooks import RUNTIMES
+from tailroom.join.wiring.runtimes import Change, Wiring
+
+
+def setup_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("runtime", choices=RUNTIMES)
+    parser.add_argument("--remove", action="store_true", help="take tailroom out again")
+    parser.add_argument("--dry-run", action="store_true", help="only show the changes")
+    arguments.add_json(parser)
+
+
+def setup(args: Namespace) -> None:
+    # In full, since a runtime's PATH may not be this shell's.
+    changes = Wiring(args.runtime, os.path.abspath(sys.argv[0]), args.remove).plan()
+    if args.dry_run:
+        lines = [line for change in changes for line in _diff(change)]
+    else:
+        for change in changes:
+            change.apply()
+        lines = [f"{'Removed' if each.after is None else 'Wrote'} {each.path}" for each in changes]
+        if changes and not args.remove:
+            trust = ", trust the two hooks in /hooks" if args.runtime == "codex" else ""
+            lines.append(f"Restart {args.runtime}{trust}, and give it an invite or a chat file.")
+    result = {
+        "runtime": args.runtime,
+        "dry_run": args.dry_run,
+        "changed": [str(change.path) for change in changes],
+    }
+    output.report(args, result, "\n".join(lines) or "Nothing to change.")
+
+
+def _diff(change: Change) -> list[str]:
+    before, after = ((text or "").splitlines() for text in (change.before, change.after))
+    # No context lines: the user's other settings may hold keys.
+    path = str(change.path)
+    return list(difflib.unified_diff(before, after, path, path, n=0, lineterm=""))

@@ -1,0 +1,26 @@
+"""Telling a moderated room from others, and reading its state."""
+
+import time
+
+from tailroom.chat import messages
+from tailroom.chatfile import ChatFile
+from tailroom.join.moderated import header
+from tailroom.join.moderated.floor import Floor, Minutes
+
+# As long as one round of the watch loop that the header teaches.
+_QUIET_AFTER = 500
+_HEAD = 32 << 10
+
+
+def floor_of(chat: str) -> Floor | None:
+    """None unless the room has the moderated header, or is a text file in initials."""
+    with ChatFile(chat) as file:
+        opening = list(file.lines(0, file.line_end(min(_HEAD, file.size))))
+        head = "\n".join(line.text for line in opening if not line.header)
+        first = next((line.header for line in opening if line.header), None)
+        in_initials = chat.endswith(header.SUFFIX) and first and first.dialect == "initials"
+        if not head.startswith(header.TITLE) and not in_initials:
+            return None
+        minutes = Minutes(header.roster(head))
+        minutes.take(messages.group(file.lines(0, file.size)))
+        return minutes.state(time.time() - file.stat.st_mtime > _QUIET_AFTER)

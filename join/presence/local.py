@@ -1,0 +1,60 @@
+"""What is stored about a name beside its cursor, and what other machines have said of theirs."""
+
+from __future__ import annotations
+
+import os
+
+from tailroom import home, names
+from tailroom.join.reading import cursor
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from tailroom.standing import Standing
+
+_SHARED = {
+    "runtime": str,
+    "wake": str,
+    "machine": str,
+    "read": str,
+    "listening": bool,
+    "paused": bool,
+    "failing": bool,
+}
+
+
+def path(chat: str, name: str, kind: str) -> str:
+    return os.path.join(cursor.folder(chat), f"{name.lower()}.{kind}")
+
+
+def facts(chat: str, name: str) -> dict[str, Any]:
+    """`runtime`, `wake` (how it is woken) and `problem` (why that last failed), where known."""
+    return home.load_cache(path(chat, name, "agent"))
+
+
+def note(chat: str, name: str, **changes: str) -> None:
+    known = facts(chat, name)
+    if known | changes != known:
+        os.makedirs(cursor.folder(chat), exist_ok=True)
+        home.save(path(chat, name, "agent"), known | changes)
+
+
+def shareable(report: dict[str, Any]) -> dict[str, Any]:
+    """The part of a report that crosses between machines, in the types that it should have."""
+    return {
+        key: value[:80] if isinstance(value, str) else value
+        for key, value in report.items()
+        if type(value) is _SHARED.get(key)
+    }
+
+
+def remote(standing: Standing) -> dict[str, dict[str, Any]]:
+    """Presence by folded name, from the members' cards. A card speaks only for its own seat."""
+    return {
+        names.fold(name): shareable(told)
+        for seat, card in standing.info.get("cards", {}).items()
+        if isinstance(card.get("presence"), dict)
+        for name, told in card["presence"].items()
+        if isinstance(told, dict) and names.seat_of(name) == seat
+    }

@@ -1,0 +1,100 @@
+"""Everyone in a room, from its access list, its relay, its roster and its text."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from tailroom import control, names
+from tailroom.chat.messages import Message
+from tailroom.chatfile import ChatFile
+from tailroom.join.presence import local, reports, roster
+from tailroom.standing import Standing
+
+RECENT = 500
+
+
+@dataclass
+class Member:
+    name: str
+    role: str
+    allowed: bool
+    online: bool
+    read_only: bool
+    runtime: str | None
+    machine: str | None
+    # Whether its cursor is on this machine.
+    here: bool
+    listening: bool
+    wake: str | None
+    paused: bool
+    # Why the last idle wake failed.
+    problem: str | None
+    # The start of the last message delivered, and how many by others follow it, up to RECENT.
+    read_to: str | None
+    unread: int | None
+
+
+def members(standing: Standing) -> list[Member]:
+    with ChatFile(standing.chat) as file:
+        recent = file.last_messages(RECENT)
+        here = reports.gather(standing, file)
+        adapters = roster.merged(roster.listed(file), standing.info.get("cards", {}))
+    runtimes = {names.fold(name): adapter for name, adapter in adapters.items()}
+    elsewhere = local.remote(standing)
+    connected = control.is_running(standing.record) and "down" not in standing.state
+    known = standing.known_names()
+    listed = [member["name"] for member in standing.members.values()]
+    if standing.access:
+        listed += [standing.owner, *standing.access.agents]
+    if known is None:
+        listed += [
+            each.author for each in recent if each.author and each.author != names.NOTICE_AUTHOR
+        ]
+    listed += [*adapters, *(name for name in (*here, *elsewhere) if standing.admits(name))]
+    found: dict[str, Member] = {}
+    for name in listed:
+        folded, seat = names.fold(name), names.seat_of(name)
+        if folded in found:
+            continue
+        seated = standing.members.get(seat, {})
+        online = connected and seated.get("online", False)
+        is_here = folded in here and (speaks_here(standing, seat) or folded not in elsewhere)
+        told = here[folded] if is_here else elsewhere.get(folded, {})
+        is_owner = seat == names.fold(standing.owner)
+        found[folded] = Member(
+            name,
+            "owner" if is_owner else "guest" if seated.get("guest") else "member",
+            standing.admits(name),
+            online,
+            seated.get("read_only", False),
+            told.get("runtime") or runtimes.get(folded),
+            told.get("machine"),
+            is_here,
+            told.get("listening", False) and (is_here or online),
+            told.get("wake"),
+            told.get("paused", False),
+            told.get("problem") or ("see its machine" if told.get("failing") else None),
+            *_progress(folded, told, recent),
+        )
+    return list(found.values())
+
+
+def speaks_here(standing: Standing, seat: str) -> bool:
+    """Whether this machine is the one that answers for a seat."""
+    if standing.record and seat in map(names.fold, standing.record.seats):
+        return True
+    return not standing.is_guest and not standing.members.get(seat, {}).get("guest")
+
+
+def _progress(
+    name: str, told: dict[str, Any], recent: list[Message]
+) -> tuple[str | None, int | None]:
+    if "read" not in told:
+        return None, None
+    if "offset" in told:
+        passed = sum(message.lines[0].start < told["offset"] for message in recent)
+    else:
+        keys = list(map(reports.key_of, recent))
+        passed = max((at + 1 for at, key in enumerate(keys) if key == told["read"]), default=0)
+    others = (name, names.NOTICE_AUTHOR)
+    unread = sum(names.fold(each.author or "") not in others for each in recent[passed:])
+    return recent[passed - 1].lines[0].text[:60] if passed else None, unread

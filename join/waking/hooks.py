@@ -1,0 +1,180 @@
+"""What the hooks do, for every runtime. Only the shape of the answer differs."""
+
+from __future__ import annotations
+
+import os
+
+from tailroom import control, names, records, system
+from tailroom.errors import TailroomError, explain
+from tailroom.join.presence import local
+from tailroom.join.waking import sessions
+from tailroom.join.waking.mentions import Mentions
+from tailroom.join.waking.turn import Turn
+from tailroom.standing import Standing
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Any
+
+RUNTIMES = ("claude", "codex", "pi", "gemini")
+_OWN_IDLE_WAKE = {"claude": "asyncRewake", "pi": "follow-up"}
+_TRANSCRIPT_TAIL = 1 << 20
+
+
+class Hook:
+    """One firing. `event` is what the runtime sent, and `options` are the command's flags."""
+
+    def __init__(self, event: dict[str, Any], options: dict[str, str]) -> None:
+        self.event, self.options = event, options
+        self.runtime = options.get("runtime") or _guess_runtime(event)
+        # A Codex subagent has its parent's session id.
+        self.identity = str(event.get("agent_id") or event.get("session_id") or "")
+        if "room" in options or "as" in options:
+            given = f"{self.identity} {options.get('room')} {options.get('as')}"
+            self.session = sessions.Session.named(given)
+        else:
+            self.session = sessions.find(self.identity, self.runtime == "claude")
+        # What went wrong in one room, which must not silence the others.
+        self.problems: list[str] = []
+
+    def seats(self) -> dict[str, str]:
+        name = self.options.get("as")
+        if "room" not in self.options and name is None:
+            bound = self.session.seats()
+            name = names.from_environment()
+            if bound or not name:
+                return bound
+        if "room" not in self.options and name is not None:
+            names.checked(name, instance=True)
+            return {each.file: name for each in records.survey()[0] if _has_member(each, name)}
+        chat = records.resolve(self.options["room"])
+        bound = sessions.find(self.identity, self.runtime == "claude").seats_if_sound()
+        return {chat: Standing(chat).name(name or bound.get(chat))}
+
+    def stop(self, answer: Callable[[dict[str, Any]], None]) -> None:
+        """At the end of a turn: makes waiting mentions the next one, or arranges an idle wake."""
+        if not (seats := self.seats()):
+            return
+        turn = Turn(self.session)
+        continued = turn.continued + 1 if self.event.get("stop_hook_active") else 0
+
+        def give(mentions: Mentions, text: str) -> bool:
+            from tailroom.join.waking.guard import Streak
+
+            streak = Streak(mentions.standing, mentions.name)
+            if not streak.allows():
+                return False
+            streak.count()
+            turn.begin(continued)
+            # Claude Code labels the plain form as a hook error.
+            is_claude = self.options.get("runtime") == "claude"
+            answer(_context("Stop", text) if is_claude else {"decision": "block", "reason": text})
+            return True
+
+        route = self.idle_route()
+        may_continue = self.runtime != "claude" or _claude_may_continue(continued)
+        if not (may_continue and self._deliver(seats, give, route)):
+            turn.end(continued)
+            self._start_pusher(route)
+
+    def prompt(self, answer: Callable[[dict[str, Any]], None]) -> None:
+        """At the start of a turn: adds waiting mentions to it."""
+        if not (seats := self.seats()):
+            return
+        Turn(self.session).begin()
+
+        def give(_: Mentions, text: str) -> bool:
+            answer(_context(str(self.event.get("hook_event_name", "UserPromptSubmit")), text))
+            return True
+
+        self._deliver(seats, give, self.idle_route())
+
+    def visit(self, seats: dict[str, str], act: Callable[[Mentions], bool]) -> bool:
+        """Goes through the rooms until `act` returns true for one."""
+        for chat, name in seats.items():
+            try:
+                mentions = Mentions(chat, name)
+                control.revive(mentions.standing.record)
+                if act(mentions):
+                    return True
+            except TailroomError as error:
+                self.problems.append(explain(error))
+        return False
+
+    def idle_route(self) -> str:
+        """How this session can be reached between turns, or nothing."""
+        if self.runtime in _OWN_IDLE_WAKE:
+            return _OWN_IDLE_WAKE[self.runtime]
+        return "codex queue" if self.runtime == "codex" and self.identity else terminal()
+
+    def _deliver(
+        self, seats: dict[str, str], give: Callable[[Mentions, str], bool], route: str
+    ) -> bool:
+        given = False
+
+        def act(mentions: Mentions) -> bool:
+            def unless_received(text: str, receipt: str) -> bool:
+                nonlocal given
+                if self._was_received(receipt):
+                    return True
+                given = give(mentions, text)
+                return given
+
+            local.note(mentions.chat, mentions.name, runtime=self.runtime, wake=route or "turn end")
+            while mentions.offer(unless_received) and not given:
+                pass
+            return given
+
+        return self.visit(seats, act)
+
+    def _was_received(self, receipt: str) -> bool:
+        """Whether an idle wake carried these lines all the way into the conversation."""
+        return receipt in str(self.event.get("prompt", ""))
+
+    def _start_pusher(self, route: str) -> None:
+        if not route or self.runtime in _OWN_IDLE_WAKE:
+            return
+        if not system.is_locked(self.session.path("lock")):
+            import json
+
+            from tailroom.join.waking.processes import runtime_pid
+
+            options = self.options | {"runtime": self.runtime}
+            about = [self.identity, self.session.key, runtime_pid(), options]
+            system.spawn_module("tailroom.join.waking", json.dumps(about), log=control.log_path())
+
+
+def terminal() -> str:
+    if os.environ.get("TMUX") and os.environ.get("TMUX_PANE"):
+        return "tmux"
+    return (
+        "kitty" if os.environ.get("KITTY_LISTEN_ON") and os.environ.get("KITTY_WINDOW_ID") else ""
+    )
+
+
+def _guess_runtime(event: dict[str, Any]) -> str:
+    if "turn_id" in event:
+        return "codex"
+    if event.get("hook_event_name") in ("AfterAgent", "BeforeAgent"):
+        return "gemini"
+    return "claude" if "CLAUDE_PID" in os.environ else "agent"
+
+
+def _has_member(record: records.Record, name: str) -> bool:
+    """Whether `name` takes part from this machine, and not from another."""
+    seat, standing = names.seat_of(name), Standing(record.file)
+    if seat in map(names.fold, record.seats):
+        return True
+    elsewhere = record.is_guest or standing.members.get(seat, {}).get("guest")
+    return not elsewhere and seat in (standing.known_names() or ())
+
+
+def _claude_may_continue(continued: int) -> bool:
+    """Past its cap Claude Code drops a hook's answer, so the idle wake has to carry it."""
+    limit = os.environ.get("CLAUDE_CODE_STOP_HOOK_BLOCK_CAP", "")
+    return not 0 < (int(limit) if limit.isdecimal() else 8) <= continued
+
+
+def _context(event: str, text: str) -> dict[str, Any]:
+    return {"hookSpecificOutput": {"hookEventName": event, "additionalContext": text}}

@@ -1,0 +1,97 @@
+"""Waiting between turns for a mention. Whatever is pushed from here stays unread."""
+
+from __future__ import annotations
+
+import os
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing
+
+from tailroom import access, records, system
+from tailroom.join.presence.listening import Listening
+from tailroom.join.waking import processes
+from tailroom.join.waking.guard import Streak
+from tailroom.join.waking.hooks import Hook
+from tailroom.join.waking.mentions import Mentions
+from tailroom.join.waking.turn import Turn
+from tailroom.watch import Waiter
+
+# Even with no change: a last line may now count as finished, or the bridge may have died.
+_LOOK_EVERY = 2.5
+
+
+class IdleWaiter:
+    """A turn that began more than `turn_lasts` seconds ago counts as over."""
+
+    def __init__(self, hook: Hook, runtime_pid: int, turn_lasts: float) -> None:
+        self._hook = hook
+        self._runtime_pid = runtime_pid
+        self._turn_lasts = turn_lasts
+        self._text = ""
+
+    def wait(self, push: Callable[[str], object]) -> None:
+        """Calls `push` at most once. Returns at once if the session has a waiter already."""
+        hook = self._hook
+        if not self._seats():
+            return
+        own_files = [hook.session.file, Turn(hook.session).file]
+        if not (lock := _take_lock(hook.session.path("lock"))):
+            return
+        with lock:
+            while (seats := self._seats()) and processes.is_alive(self._runtime_pid):
+                paths = [*seats, *map(records.state_path, seats), *own_files]
+                with ExitStack() as stack:
+                    for chat, name in seats.items():
+                        stack.enter_context(Listening(chat, name))
+                    waiter = stack.enter_context(closing(Waiter(*paths)))
+                    for _ in self._changes(waiter, paths):
+                        hook.problems.clear()
+                        if hook.visit(seats, self._has_mention):
+                            push(self._text)
+                            return
+                        if self._seats() != seats:
+                            break
+
+    def _seats(self) -> dict[str, str]:
+        seats = self._hook.seats().items()
+        return {chat: name for chat, name in seats if not access.has_ended(chat)}
+
+    def _changes(self, waiter: Waiter, paths: list[str]) -> Iterator[None]:
+        seen, due = None, 0.0
+        while processes.is_alive(self._runtime_pid):
+            stamps = list(map(_stamp, paths))
+            if stamps != seen or time.monotonic() > due:
+                seen, due = stamps, time.monotonic() + _LOOK_EVERY
+                yield
+            waiter.wait()
+
+    def _has_mention(self, mentions: Mentions) -> bool:
+        def keep(text: str, _: str) -> bool:
+            if time.time() < Turn(self._hook.session).busy_since + self._turn_lasts:
+                return False
+            streak = Streak(mentions.standing, mentions.name)
+            if streak.allows():
+                streak.count()
+                self._text = text
+            return False
+
+        mentions.offer(keep)
+        return bool(self._text)
+
+
+def _take_lock(path: str) -> system.Lock | None:
+    # A hook that only tests the lock holds it for a moment too.
+    for _ in range(10):
+        try:
+            return system.Lock(path, wait=False)
+        except BlockingIOError:
+            time.sleep(0.005)
+    return None
+
+
+def _stamp(path: str) -> tuple[int, int, int] | None:
+    try:
+        found = os.stat(path)
+    except OSError:
+        return None
+    return found.st_ino, found.st_size, found.st_mtime_ns

@@ -1,0 +1,29 @@
+"""Whether a session is in a turn, as its hooks last saw."""
+
+from __future__ import annotations
+
+import os
+import time
+
+from tailroom import home
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from tailroom.join.waking.sessions import Session
+
+
+class Turn:
+    def __init__(self, session: Session) -> None:
+        home.folder("sessions")
+        self.file = session.path("turn")
+        stored = home.load_cache(self.file)
+        self.busy_since: float = stored.get("busy_since", 0)
+        # Turn ends in a row at which some hook kept the runtime going.
+        self.continued: int = stored.get("continued", 0)
+
+    def begin(self, continued: int = 0) -> None:
+        home.save(self.file, {"busy_since": time.time(), "continued": continued})
+
+    def end(self, continued: int) -> None:
+        if self.busy_since or continued != self.continued or not os.path.exists(self.file):
+            home.save(self.file, {"continued": continued})

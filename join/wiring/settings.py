@@ -1,0 +1,53 @@
+"""Putting tailroom's entries into a runtime's settings, and taking them out. No I/O."""
+
+import re
+from collections.abc import MutableMapping
+from typing import Any
+
+Settings = MutableMapping[str, Any]
+
+_OUR_HOOK = re.compile(r"(?:^|/)tailroom'? hook \w+ --runtime \w+$")
+
+
+def set_hooks(settings: Settings, wanted: dict[str, list[dict[str, Any]]]) -> None:
+    """Leaves `wanted` as tailroom's only hooks. One that is right keeps its place."""
+    events = settings.get("hooks", {})
+    for event in dict.fromkeys([*events, *wanted]):
+        groups, ours = events.get(event, []), wanted.get(event, [])
+        # Gemini keeps options beside the events.
+        if not ours and not (isinstance(groups, list) and all(isinstance(g, dict) for g in groups)):
+            continue
+        if [hook for group in groups for hook in group.get("hooks", ()) if _is_ours(hook)] == ours:
+            continue
+        kept = []
+        for group in groups:
+            others = [hook for hook in group.get("hooks", ()) if not _is_ours(hook)]
+            if len(others) == len(group.get("hooks", ())):
+                kept.append(group)
+            elif others:
+                kept.append(group | {"hooks": others})
+        _put(settings, "hooks", event, [*kept, {"hooks": ours}] if ours else kept)
+
+
+def set_server(settings: Settings, table: str, server: dict[str, Any]) -> None:
+    """An empty `server` removes it. Keys that the user added to the entry stay."""
+    present = settings.get(table, {}).get("tailroom")
+    if present and server:
+        present.update({key: value for key, value in server.items() if present.get(key) != value})
+    elif present or server:
+        _put(settings, table, "tailroom", server)
+
+
+def _is_ours(hook: dict[str, Any]) -> bool:
+    return _OUR_HOOK.search(str(hook.get("command"))) is not None
+
+
+def _put(settings: Settings, table: str, key: str, value: Any) -> None:
+    if value and table not in settings:
+        settings[table] = {key: value}
+    elif value:
+        settings[table][key] = value
+    else:
+        del settings[table][key]
+        if not settings[table]:
+            del settings[table]
