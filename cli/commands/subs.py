@@ -1,0 +1,73 @@
+"""`sub`, `subs` and `close`."""
+
+import shlex
+from argparse import ArgumentParser, Namespace
+from typing import Any
+
+from tailroom import records
+from tailroom.cli import arguments, output
+from tailroom.join.subs import managing
+from tailroom.standing import Standing
+
+
+def sub_arguments(parser: ArgumentParser) -> None:
+    arguments.add_room(parser)
+    parser.add_argument("topic", nargs="+", metavar="TOPIC", help="what it is about")
+    arguments.add_name(parser)
+    arguments.add_json(parser)
+
+
+def sub(args: Namespace) -> None:
+    chat, name = _caller(args)
+    entry, warnings = managing.open_sub(chat, name, " ".join(args.topic))
+    file = shlex.quote(entry["file"])
+    text = (
+        f"The sub-room {entry['id']} is this file:\n\n    {entry['file']}\n\n"
+        "Use it like any room. When it is settled, run:\n\n"
+        f'    tailroom close {file} --as {name} "a summary"'
+    )
+    _report(args, entry, warnings, text)
+
+
+def subs_arguments(parser: ArgumentParser) -> None:
+    arguments.add_room(parser)
+    arguments.add_json(parser)
+
+
+def subs(args: Namespace) -> None:
+    entries = [_with_room(each) for each in managing.listed(records.resolve(args.room))]
+    columns = ("id", "status", "openedBy", "file")
+    rows = [[str(each.get(column, "")) for column in columns] for each in entries]
+    hint = f"No sub-rooms. Open one with: tailroom sub {shlex.quote(args.room)} TOPIC"
+    output.report(args, {"subs": entries}, output.table(rows) or hint)
+
+
+def close_arguments(parser: ArgumentParser) -> None:
+    parser.usage = "tailroom close (SUB | ROOM TOPIC) [SUMMARY] [--as NAME] [--json]"
+    parser.add_argument("room", metavar="SUB", help="a sub-room, or its parent and then its topic")
+    parser.add_argument("words", nargs="*", metavar="SUMMARY", help="posted in the parent")
+    arguments.add_name(parser)
+    arguments.add_json(parser)
+
+
+def close(args: Namespace) -> None:
+    chat, name = _caller(args)
+    topic = args.words.pop(0) if args.words and not managing.parent_of(chat) else None
+    entry, warnings = managing.close_sub(chat, name, topic, " ".join(args.words))
+    _report(args, entry, warnings, f"Closed {entry['id']}.")
+
+
+def _caller(args: Namespace) -> tuple[str, str]:
+    standing = Standing(records.resolve(args.room))
+    return standing.chat, standing.name(args.name, arguments.is_person())
+
+
+def _with_room(entry: dict[str, Any]) -> dict[str, Any]:
+    record = records.load(entry["file"])
+    return entry | {"room": record.label if record else entry["file"]}
+
+
+def _report(args: Namespace, entry: dict[str, Any], warnings: list[str], text: str) -> None:
+    for warning in warnings:
+        output.warn(warning)
+    output.report(args, _with_room(entry) | {"warnings": warnings}, text)
