@@ -1,0 +1,82 @@
+"""`search` and `log`."""
+
+import shlex
+import sys
+from argparse import ArgumentParser, Namespace
+
+from tailroom import records
+from tailroom.chat.search import Query
+from tailroom.chatfile import ChatFile
+from tailroom.cli import arguments, output
+from tailroom.join.history import searching
+
+
+def search_arguments(parser: ArgumentParser) -> None:
+    arguments.add_room(parser)
+    parser.add_argument(
+        "terms",
+        nargs="+",
+        metavar="TEXT",
+        help="each must be in the message, in any letter case; from:NAME names its author",
+    )
+    parser.add_argument(
+        "-n", type=arguments.count, default=100, help="the latest so many matches (default: 100)"
+    )
+    arguments.add_json(parser)
+
+
+def search(args: Namespace) -> None:
+    chat = records.resolve(args.room)
+    with ChatFile(chat) as file:
+        found, has_more = searching.search(file, Query(args.terms), args.n)
+    if args.json:
+        listed = [
+            {"author": m.author, "time": m.header and m.header.stamp, "text": m.text, "raw": m.raw}
+            for m in found
+        ]
+        output.report(args, {"file": chat, "messages": listed, "has_more": has_more}, "")
+        return
+    output.print_lines(line for message in found for line in message.lines)
+    if has_more:
+        print(f"These are the last {len(found)} matches; -n shows more.", file=sys.stderr)
+    elif not found:
+        print("No message matches.", file=sys.stderr)
+
+
+def log_arguments(parser: ArgumentParser) -> None:
+    arguments.add_room(parser)
+    parser.add_argument(
+        "-n", type=arguments.count, default=10, help="how many commits to show (default: 10)"
+    )
+    parser.add_argument(
+        "--last",
+        type=arguments.count,
+        metavar="N",
+        help="give only the last N messages a commit each, and those before them one together",
+    )
+    arguments.add_json(parser)
+
+
+def log(args: Namespace) -> None:
+    from tailroom.join.history.repository import Repository
+
+    repository = Repository(records.resolve(args.room))
+    repository.update(args.last, _show_progress)
+    folder, parts, recent = str(repository.folder), repository.parts(), repository.recent(args.n)
+    result = {
+        "file": repository.chat,
+        "repository": folder,
+        "parts": parts,
+        "added": repository.added,
+        "commits": recent,
+    }
+    rows = [[each["commit"][:8], each["author"], each["subject"]] for each in recent]
+    told = [output.table(rows), f"Messages added: {repository.added:,}. The repository is {folder}"]
+    if parts:
+        told.append(f"    git -C {shlex.quote(folder)} blame {parts[-1]}")
+    output.report(args, result, "\n\n".join(filter(None, told)))
+
+
+def _show_progress(count: int) -> None:
+    if sys.stderr.isatty():
+        print(f"{count:,} messages so far (--last N is quicker)", end="\r", file=sys.stderr)

@@ -1,0 +1,136 @@
+"""A git repository of one chat, in the home, where no other repository or setting reaches it."""
+
+import contextlib
+import os
+import shutil
+import subprocess
+from array import array
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from tailroom import chatfile, healnote, home, names, system
+from tailroom.chatfile import ChatFile
+from tailroom.errors import TailroomError
+from tailroom.join.history import commits
+from tailroom.join.reading.backlog import Backlog
+from tailroom.join.reading.cursor import make_mark
+
+# An interrupted import keeps its commits up to the last multiple of this.
+_CHECKPOINT = 20_000
+
+
+class Repository:
+    def __init__(self, chat: str) -> None:
+        if not shutil.which("git"):
+            raise TailroomError("`tailroom log` needs git; install it", "no_git")
+        self.chat = chat
+        self.folder = Path(home.state_folder(chat), "history")
+        # Messages committed by `update`.
+        self.added = 0
+        stem, suffix = os.path.splitext(os.path.basename(chat))
+        self._first = names.safe_label(stem) + (".txt" if suffix == ".txt" else ".md")
+        self._place = str(self.folder / ".git" / "tailroom.json")
+        self._mark: dict[str, int] | None = None
+
+    def update(self, last: int | None, progress: Callable[[int], None]) -> None:
+        """Commits each new message. With `last`, all before that many share one commit."""
+        with system.Lock(f"{self.folder}.lock"), ChatFile(self.chat) as file:
+            self.folder.mkdir(exist_ok=True)
+            self._git("init", "--quiet", "--template=", f"--initial-branch={commits.BRANCH}")
+            head, place = self._check_out(), home.load_cache(self._place)
+            heals, restored = healnote.load(self.chat)
+            # After a crash the place is behind the commits, and their text tells what is new.
+            mark = place.get("mark") if place.get("head") == head else None
+            news = restored if head and place.get("heals") != heals else None
+            end = file.size if file.is_still() else file.line_start(file.size)
+            backlog = Backlog(file, end, mark if head else make_mark(file, 0, 0), self._seen, news)
+            self._import(self._stream(backlog, head, last, progress))
+            home.save(self._place, {"head": self._check_out(), "mark": self._mark, "heals": heals})
+
+    def parts(self) -> list[str]:
+        """The files that hold the chat, in order."""
+        return sorted(self._git("ls-files").split(), key=lambda name: (name != self._first, name))
+
+    def recent(self, count: int) -> list[dict[str, str]]:
+        """The latest commits, oldest first."""
+        shown = "--format=%H%x00%an%x00%aI%x00%s"
+        rows = self._git("log", "--branches", f"-n{min(count, 1 << 30)}", "--reverse", shown)
+        keys = ("commit", "author", "time", "subject")
+        return [dict(zip(keys, row.split("\0"), strict=True)) for row in rows.split("\n") if row]
+
+    def _stream(
+        self, backlog: Backlog, head: str, last: int | None, progress: Callable[[int], None]
+    ) -> Iterator[bytes]:
+        file, parts = backlog.file, self.parts()
+        text = (self.folder / parts[-1]).read_bytes() if parts else b""
+        stream = commits.Stream(self._first, max(0, len(parts) - 1), text, head, file.stat.st_mtime)
+        done = 0 if last is None else _start_of_last(file, last, backlog.end)
+        for index, block in enumerate(backlog.text_until(done)):
+            yield (b"" if index else stream.commit("tailroom", "Earlier history")) + stream.add(
+                block
+            )
+        for lines in commits.by_message(line for line in backlog.lines() if line.start >= done):
+            raw = b"".join(
+                file.read(line.start, line.end).removesuffix(b"\n") + b"\n" for line in lines
+            )
+            yield stream.message(lines, raw)
+            self.added, done = self.added + 1, lines[-1].end
+            if self.added % _CHECKPOINT == 0:
+                yield b"checkpoint\n"
+                progress(self.added)
+        yield b"done\n"
+        # Inert lines at the end wait for the next message.
+        passed = backlog.end
+        for _ in range(backlog.count_from(done)):
+            passed = file.line_start(passed - 1)
+        # The next run must know whose message bare text continues.
+        nearby = next(file.lines(file.line_start(max(0, passed - 1)), passed), None)
+        self._mark = backlog.mark_at(passed, nearby)
+
+    def _import(self, stream: Iterator[bytes]) -> None:
+        with self._start("-c", "pack.compression=1", "fast-import", "--quiet", "--done") as git:
+            assert git.stdin
+            with contextlib.suppress(BrokenPipeError):
+                git.stdin.writelines(stream)
+            self._finish(git)
+
+    def _check_out(self) -> str:
+        """Makes the files match the last commit, and returns its id if there is one."""
+        head = self._git("for-each-ref", "--format=%(objectname)", f"refs/heads/{commits.BRANCH}")
+        if head:
+            self._git("checkout", "--quiet", "--force", commits.BRANCH)
+        return head.strip()
+
+    def _seen(self) -> "array[int]":
+        keys = array("Q")
+        for part in self.parts():
+            keys.extend(chatfile.line_keys((self.folder / part).read_bytes()))
+        return keys
+
+    def _git(self, *args: str) -> str:
+        with self._start(*args) as git:
+            return self._finish(git)
+
+    def _start(self, *args: str) -> "subprocess.Popen[bytes]":
+        # A hook of the user's own repository runs with GIT_DIR and its like set.
+        env = {key: value for key, value in os.environ.items() if not key.startswith("GIT_")}
+        env |= {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1", "GIT_DIR": ".git"}
+        pipe = subprocess.PIPE
+        return subprocess.Popen(
+            ["git", *args], cwd=self.folder, env=env, stdin=pipe, stdout=pipe, stderr=pipe
+        )
+
+    def _finish(self, git: "subprocess.Popen[bytes]") -> str:
+        out, err = (each.decode(errors="replace") for each in git.communicate())
+        if git.returncode:
+            raise TailroomError(
+                f"git failed in {self.folder}: {err.strip()[:500]}; if the repository is damaged, "
+                "delete it and run this again",
+                "git",
+            )
+        return out
+
+
+def _start_of_last(file: ChatFile, count: int, end: int) -> int:
+    found = file.last_messages(count, end)
+    return found[0].lines[0].start if found else end
