@@ -102,13 +102,19 @@ class Link:
 
     async def _attempt(self) -> None:
         """Returns after a connection that lasted. One that failed at once is retried slowly."""
-        self._since = self._heard = 0.0
-        successor, self._successor = self._successor, None
+        self._since = 0.0
+        connection, self._successor = self._successor, None
         try:
-            await self._converse(successor or await self._dial(self.address))
+            connection = connection or await self._dial(self.address)
+            await self._converse(connection)
         except* (OSError, TailroomError) as errors:
             error = errors.exceptions[0]
-            self.failed = error.failed if isinstance(error, UnreachableError) else {}
+            if isinstance(error, UnreachableError):
+                self.failed = error.failed
+            elif connection and connection.way:
+                self.failed = self.failed | {
+                    connection.route: f"{connection.way}: {explain(error)}"
+                }
             self._went_down(explain(error))
         if not self._successor and (not self._since or time.monotonic() - self._since < _LASTING):
             raise ConnectionError(self.why_down)

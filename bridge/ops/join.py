@@ -42,7 +42,7 @@ async def join(
         # Before the invite is spent.
         _check_file(record, file, merge)
         token = _credential(ticket)
-        seat, info = await _redeem(ticket, token)
+        seat, info = await _redeem(ticket, token, "folder" in options)
         if record is None:
             if file:
                 await discard(daemon, file)
@@ -54,7 +54,12 @@ async def join(
         record.save()
         state = {"info": msgspec.to_builtins(info), "seats": list(record.seats)}
         home.save(records.state_path(record.file), state)
-        await daemon.serve(record)
+        room = await daemon.serve(record)
+    # Now, so that the folder works even if this is the last that we see of the relay.
+    if record.options.get("folder") or "folder_key" in info.cards.get(names.fold(seat.name), {}):
+        from tailroom.bridge.folder import seating
+
+        await seating.announce(room)
     return {
         "room": record.label,
         "file": record.file,
@@ -133,7 +138,9 @@ def _credential(ticket: invites.Invite) -> str:
     return f"{ticket.room}.{hmac.new(stored['secret'].encode(), about, 'sha256').hexdigest()[:40]}"
 
 
-async def _redeem(ticket: invites.Invite, token: str) -> tuple[_Seat, wire.RoomInfo]:
+async def _redeem(
+    ticket: invites.Invite, token: str, with_folder: bool
+) -> tuple[_Seat, wire.RoomInfo]:
     retrying = tenacity.AsyncRetrying(
         retry=tenacity.retry_if_exception_type(ConnectionResetError),
         stop=tenacity.stop_after_attempt(3),
@@ -144,7 +151,8 @@ async def _redeem(ticket: invites.Invite, token: str) -> tuple[_Seat, wire.RoomI
     except OSError as error:
         raise TailroomError(
             f"the host's relay cannot be reached ({explain(error)}); check that the host is up, "
-            "and that this machine can reach one of those addresses. The invite is still good",
+            "and that this machine can reach one of those addresses. The invite is still good"
+            + (". A folder can carry a room only after a join" if with_folder else ""),
             "unreachable",
         ) from None
     if isinstance(reply, wire.Reply) and reply.code:

@@ -13,6 +13,7 @@ from collections.abc import AsyncIterator
 from aiohttp import web
 
 from tailroom.channels import POLL_HEADER, POLL_PATH, Spill, StreamChannel
+from tailroom.relay.api import requests
 from tailroom.relay.endpoints import HUB, routes
 from tailroom.relay.hub import Hub
 from tailroom.relay.services import service
@@ -73,7 +74,7 @@ async def connect(request: web.Request) -> web.Response:
     if len(pool.connections) >= _MAX_CONNECTIONS:
         raise web.HTTPServiceUnavailable
     polled = pool.connections[name] = _Polled()
-    session = pool.tasks.start(serve_remote(hub, StreamChannel(polled)))
+    session = pool.tasks.start(serve_remote(hub, StreamChannel(polled), requests.origin(request)))
     session.add_done_callback(lambda _: pool.connections.pop(name))
     return web.Response(headers=_HEADERS | {POLL_HEADER: name})
 

@@ -3,7 +3,6 @@
 from collections.abc import AsyncIterator
 
 from tailroom.errors import TailroomError
-from tailroom.relay import certificate
 from tailroom.relay.hub import Hub
 from tailroom.relay.ops import Peer, operation
 from tailroom.relay.services import service
@@ -25,7 +24,7 @@ async def mqtt(relay: "Relay") -> AsyncIterator[None]:
     from tailroom.relay.gateway.gateway import Gateway
     from tailroom.relay.gateway.plain import PlainTopics
 
-    gateway = Gateway(relay.hub, relay.settings.mqtt, certificate.ensure(relay.folder))
+    gateway = Gateway(relay.hub, relay.settings.mqtt, relay.identity)
     topics = PlainTopics(relay.hub, gateway)
     _running[relay.hub] = gateway, topics
     topics.tasks.start(gateway.run())

@@ -1,0 +1,131 @@
+"""A room's files in the shared folder. Every call may block, so each runs in a thread."""
+
+import contextlib
+import errno
+import os
+import re
+import stat
+from collections.abc import Callable
+
+from tailroom import home
+from tailroom.bridge.folder import spool
+
+_NAME = re.compile(r"([0-9a-f]{64})\.(?:\d{1,19}\.spool|beacon)")
+_MAX_FILE = 8 << 20
+# Others can write here, so a name may have become a link or a pipe.
+_WARY = os.O_NOFOLLOW | os.O_NONBLOCK
+
+_Stamp = tuple[int, int, int]
+
+
+def beacon_name(key: str) -> str:
+    return f"{key}.beacon"
+
+
+def spool_name(key: str, start: int) -> str:
+    return f"{key}.{start}.spool"
+
+
+def writer_of(name: str) -> str:
+    return name.partition(".")[0]
+
+
+class Shelf:
+    def __init__(self, shared: str, room: str, key: str) -> None:
+        self.path = os.path.join(shared, f"tailroom-{room}")
+        self._shared, self._key = shared, key
+        self._was_mount = False
+        self._written: dict[str, tuple[bytes, _Stamp]] = {}
+        self._seen: dict[str, object] = {}
+
+    def write(self, files: dict[str, bytes], dead_keys: set[str]) -> None:
+        """Makes our files these, whatever has happened to them, and removes those of dead keys."""
+        found = self._list()
+        for name, data in files.items():
+            old, stamp = self._written.pop(name, (b"", None))
+            if name not in found or found[name] != stamp:
+                # Sync tools and mounts change times, which alone is no reason to write.
+                old = self._read(name) if name in found else b""
+            if old != data:
+                appends = bool(old) and data.startswith(old)
+                found[name] = self._put(name, data, len(old) if appends else 0)
+            self._written[name] = data, found[name]
+        self._written = {name: self._written[name] for name in files}
+        for name in found.keys() - files.keys():
+            if writer_of(name) == self._key or writer_of(name) in dead_keys:
+                self._remove(name)
+
+    def read(self, keys: set[str]) -> dict[str, list[spool.Signed]]:
+        """The records in each file of these writers that has changed, or has gone."""
+        changed: dict[str, list[spool.Signed]] = {}
+        seen: dict[str, object] = {}
+        for name, stamp in self._list().items():
+            if _NAME.fullmatch(name) and writer_of(name) in keys:
+                # A beacon keeps its size, and some mounts keep only whole seconds.
+                data = self._read(name) if name.endswith(".beacon") else None
+                seen[name] = stamp if data is None else data
+                if seen[name] != self._seen.get(name):
+                    data = self._read(name) if data is None else data
+                    changed[name] = spool.parse(data)
+                    if len(data) < min(stamp[0], _MAX_FILE):
+                        seen[name] = None
+        changed |= {name: [] for name in self._seen.keys() - seen.keys()}
+        self._seen = seen
+        return changed
+
+    def purge(self, is_tainted: Callable[[spool.Signed], bool]) -> None:
+        """Removes others' files too. A writer that is away writes its own again on its return."""
+        for name in self._list():
+            if any(map(is_tainted, spool.parse(self._read(name)))):
+                self._remove(name)
+
+    def _list(self) -> dict[str, _Stamp]:
+        try:
+            entries = list(os.scandir(self.path))
+        except FileNotFoundError:
+            self._create()
+            return {}
+        found = {}
+        for entry in entries:
+            with contextlib.suppress(FileNotFoundError):
+                found[entry.name] = _stamp(entry.stat(follow_symlinks=False))
+        self._was_mount = self._was_mount or (not self._written and os.path.ismount(self._shared))
+        return found
+
+    def _create(self) -> None:
+        if self._was_mount and not os.path.ismount(self._shared):
+            raise OSError(errno.ENOENT, "it is no longer mounted", self._shared)
+        mode = stat.S_IMODE(os.stat(self._shared).st_mode)
+        with contextlib.suppress(FileExistsError):
+            os.mkdir(self.path)
+            # Other users write here too. Some mounts have no modes.
+            with contextlib.suppress(OSError):
+                os.chmod(self.path, mode)
+
+    def _read(self, name: str) -> bytes:
+        """Empty if it cannot be read now. One bad file must not hold up the others."""
+        try:
+            with open(os.path.join(self.path, name), "rb", opener=_open_warily) as file:
+                return file.read(min(os.fstat(file.fileno()).st_size, _MAX_FILE)) or b""
+        except OSError:
+            return b""
+
+    def _put(self, name: str, data: bytes, start: int) -> _Stamp:
+        path = os.path.join(self.path, name)
+        if os.path.islink(path):
+            os.unlink(path)
+        with open(path, "ab" if start else "wb", opener=_open_warily) as file:
+            file.write(data[start:])
+        return _stamp(os.lstat(path))
+
+    def _remove(self, name: str) -> None:
+        with contextlib.suppress(PermissionError, IsADirectoryError):
+            home.remove(os.path.join(self.path, name))
+
+
+def _open_warily(path: str, flags: int) -> int:
+    return os.open(path, flags | _WARY, 0o666)
+
+
+def _stamp(found: os.stat_result) -> _Stamp:
+    return found.st_size, found.st_mtime_ns, found.st_ctime_ns
