@@ -2,8 +2,8 @@
 
 import asyncio
 import contextlib
+import functools
 import logging
-import os
 import signal
 import time
 from collections.abc import Callable, Coroutine
@@ -11,13 +11,14 @@ from typing import Any
 
 import msgspec
 
-from tailroom import control, home, records, system, wire
+from tailroom import control, records, system, wire
+from tailroom.answering import answering
 from tailroom.bridge.hosting import Hosting
-from tailroom.bridge.link import Link
+from tailroom.bridge.link import Dial, Link
 from tailroom.bridge.room import Room
 from tailroom.bridge.routes import dialing
 from tailroom.bridge.watches import Watches
-from tailroom.errors import TailroomError, explain
+from tailroom.errors import TailroomError
 from tailroom.operations import Operations
 from tailroom.records import Record
 from tailroom.tasks import import_all
@@ -79,11 +80,18 @@ class Daemon:
         address = msgspec.convert(record.relay or {}, wire.Address)
         key = address.fingerprint or " ".join(address.urls)
         if key not in self._links:
-            self._links[key] = Link(address, dialing.dial if record.relay else self.hosting.dial)
+            self._links[key] = Link(address, self._dial_for(record))
         link = self._links[key]
         link.address.urls = list(dict.fromkeys([*address.urls, *link.address.urls]))
         link.address.mqtt = address.mqtt or link.address.mqtt
         return link
+
+    def _dial_for(self, record: Record) -> Dial:
+        if "smalltoak_url" in record.options:
+            from tailroom.bridge.smalltoak import gateway
+
+            return functools.partial(gateway.dial, record)
+        return dialing.dial if record.relay else self.hosting.dial
 
     async def _close_idle_links(self) -> None:
         for key in [key for key, link in self._links.items() if not link.rooms]:
@@ -97,17 +105,12 @@ class Daemon:
                 room = await self.serve(record)
                 if record.foreground and room.keeper.problem:
                     raise room.keeper.problem
-            home.remove(socket)
-            previous = os.umask(0o177)
-            server = await asyncio.start_unix_server(self._answer, socket, limit=wire.MAX_FRAME)
-            os.umask(previous)
-            checks = asyncio.create_task(self._check_slowly())
-            await self.stopping.wait()
-            server.close()
-            checks.cancel()
+            async with answering(socket, operation, self, control.log_path()):
+                checks = asyncio.create_task(self._check_slowly())
+                await self.stopping.wait()
+                checks.cancel()
             await self.finish_sending(*self.rooms.values())
         finally:
-            home.remove(socket)
             for file in list(self.rooms):
                 await self.drop(file)
             await self.hosting.stop()
@@ -125,19 +128,6 @@ class Daemon:
             await asyncio.sleep(max(_CHECK_EVERY, len(self.rooms) / _CHECKS_A_SECOND))
             for room in list(self.rooms.values()):
                 room.check()
-
-    async def _answer(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-        with contextlib.closing(writer), contextlib.suppress(ConnectionError):
-            try:
-                request = msgspec.json.decode(await reader.readline())
-                reply = {"result": await operation.run(self, request["op"], request["args"])}
-            except TailroomError as error:
-                reply = {"error": str(error), "code": error.code}
-            except Exception as error:
-                log.exception("an operation failed")
-                reply = {"error": f"{explain(error)}; see {control.log_path()}", "code": "error"}
-            writer.write(msgspec.json.encode(reply) + b"\n")
-            await writer.drain()
 
 
 def main(only: Record | None = None) -> bool:

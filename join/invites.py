@@ -1,13 +1,14 @@
-"""An invite: one shell-safe word that holds all that a guest needs."""
+"""Invites and relay keys: each is one shell-safe word that holds all that its holder needs."""
 
 import base64
 
 import msgspec
 
-from tailroom import wire
+from tailroom import environment, wire
 from tailroom.errors import TailroomError
 
 _PREFIX = "tr1_"
+_KEY_PREFIX = "trk1_"
 _MAX_LENGTH = 8192
 
 
@@ -15,6 +16,21 @@ class Invite(msgspec.Struct, array_like=True):
     address: wire.Address
     room: wire.Uid
     secret: str
+
+
+class RelayKey(msgspec.Struct, array_like=True):
+    address: wire.Address
+    secret: str
+
+
+def advertised(url: str, has_tls: bool = True) -> str:
+    """An `--advertise` argument as invites carry it."""
+    url = (url if "://" in url else f"https://{url}").rstrip("/")
+    if not url.startswith("https://" if has_tls else ("https://", "http://")):
+        raise TailroomError(
+            f"cannot advertise {url}: the relay speaks TLS, so use https://", "usage"
+        )
+    return url
 
 
 def pack(prefix: str, value: msgspec.Struct) -> str:
@@ -40,4 +56,21 @@ def decode(word: str) -> Invite:
         raise TailroomError(
             f"that is not a whole invite ({error}); copy it again, or ask for a new one",
             "bad_invite",
+        ) from None
+
+
+def encode_key(key: RelayKey) -> str:
+    return pack(_KEY_PREFIX, key)
+
+
+def decode_key(word: str) -> RelayKey:
+    """`-` stands for the key in the environment."""
+    word = environment.required("TAILROOM_RELAY_KEY", "--relay -") if word == "-" else word
+    try:
+        return msgspec.msgpack.decode(unpack(_KEY_PREFIX, word), type=RelayKey)
+    except (ValueError, msgspec.DecodeError, RecursionError) as error:
+        raise TailroomError(
+            f"that is not a whole relay key ({error}); `tailroom admin key` prints one on the "
+            "relay's machine",
+            "bad_key",
         ) from None

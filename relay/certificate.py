@@ -23,11 +23,15 @@ def server_context(certificate: str, key: str | None = None) -> ssl.SSLContext:
     return context
 
 
-def fingerprint(path: str) -> str:
-    with open(path) as file:
+def public_part(path: str) -> str:
+    """The first certificate in a PEM file."""
+    with open(path, errors="replace") as file:
         pem = file.read()
-    first = pem[pem.index(ssl.PEM_HEADER) : pem.index(ssl.PEM_FOOTER)] + ssl.PEM_FOOTER
-    return hashlib.sha256(ssl.PEM_cert_to_DER_cert(first)).hexdigest()
+    return pem[pem.index(ssl.PEM_HEADER) : pem.index(ssl.PEM_FOOTER)] + ssl.PEM_FOOTER
+
+
+def fingerprint(path: str) -> str:
+    return hashlib.sha256(ssl.PEM_cert_to_DER_cert(public_part(path))).hexdigest()
 
 
 def trusted_names(server: ssl.SSLContext) -> list[str]:

@@ -1,5 +1,6 @@
 """Messages that reach the relay without line ids, and get them as they are committed."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from tailroom import lineid
@@ -39,11 +40,14 @@ class DraftIds(IdSet):
     def run_for(self, draft: Draft) -> Run:
         return Run(self._numberer.assign(draft.lines, draft.heads, draft.by), draft.text, draft.by)
 
-    def add(self, line_id: bytes) -> bool:
-        if line_id in self._pending or line_id in self._known:
-            return False
-        self._pending.add(line_id)
-        return True
+    def add_all(self, line_ids: Sequence[bytes]) -> list[bool]:
+        self._known.expect(len(line_ids))
+        free = []
+        for line_id in line_ids:
+            free.append(line_id not in self._pending and line_id not in self._known)
+            if free[-1]:
+                self._pending.add(line_id)
+        return free
 
     def expect(self, lookups: int) -> None:
         self._known.expect(lookups)

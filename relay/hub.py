@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
 from functools import partial
 
 import msgspec
@@ -11,6 +12,7 @@ from tailroom import tokens
 from tailroom.errors import TailroomError
 from tailroom.relay import keys, limits
 from tailroom.relay.charter import Charter
+from tailroom.relay.log import Tally
 from tailroom.relay.room import Caller, Room, charter_key, no_such_room
 from tailroom.relay.store import Store, last_entry
 
@@ -25,11 +27,21 @@ def notes_prefix(uid: str) -> str:
     return f"notes/{uid}/"
 
 
+@dataclass
+class Secrets:
+    """The hashes of tokens for endpoints that belong to no seat. One without a token is off."""
+
+    smalltoak: str = ""
+    metrics: str = ""
+
+
 class Hub:
     def __init__(self, store: Store, rate: float = limits.RATE) -> None:
         self.store = store
         self.rooms: dict[str, Room] = {}
         self.loading: dict[str, asyncio.Task[Room]] = {}
+        self.secrets = Secrets()
+        self.tally = Tally()
         self.lobby = limits.Lobby()
         # The URLs at which members can reach this relay now.
         self.urls: Callable[[], list[str]] = list
@@ -145,6 +157,7 @@ class Hub:
             charter = msgspec.json.decode(stored, type=Charter)
             parent = await self._find(charter.parent) if charter.parent else None
             room = Room(self.store, uid, charter, parent, self._rate)
+            room.log.tally = self.tally
             room.log.allowance = await self._allowance(charter.key)
             await room.log.load()
             if parent:

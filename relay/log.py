@@ -1,6 +1,7 @@
 """One room's lines: each id stored once, numbered, and on disk before anyone hears of it."""
 
 import asyncio
+import logging
 import time
 from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator
@@ -19,6 +20,8 @@ from tailroom.relay.store import Entry, Store, StoreError, last_entry
 from tailroom.tasks import Tasks
 from tailroom.wire import Cursor, Run
 
+log = logging.getLogger("tailroom")
+
 _RECENT_ENTRIES = 256
 _RECENT_BYTES = 4 * wire.BATCH
 _SCAN = 1 << 20
@@ -35,6 +38,13 @@ class _Post:
     entries: list[Entry] = field(default_factory=list)
 
 
+@dataclass(slots=True)
+class Tally:
+    lines: int = 0
+    commits: int = 0
+    failures: int = 0
+
+
 class Log:
     def __init__(self, store: Store, room: str, changed: Callable[[], None]) -> None:
         self._store = store
@@ -42,6 +52,7 @@ class Log:
         self._changed = changed
         self.head = Cursor()
         self.size = 0
+        self.tally = Tally()
         self.allowance: Allowance | None = None
         # Each line has a microsecond of its own, so that times can order lines across rooms.
         self._clock = 0
@@ -131,10 +142,14 @@ class Log:
             posts, self._queue = self._queue, []
             try:
                 await self._commit(posts)
-            except StoreError as error:
+            except Exception as cause:
+                error = cause if isinstance(cause, StoreError) else StoreError(repr(cause))
                 # The ids of the failed runs are in memory, and perhaps on disk. Those queued behind
                 # fail too, or a writer's later lines would overtake its earlier ones.
                 self._known = None
+                self.tally.failures += 1
+                if not self.tally.failures & (self.tally.failures - 1):  # Ever more rarely.
+                    log.warning("a commit failed: %s", error, exc_info=error is not cause)
                 posts, self._queue = posts + self._queue, []
                 for post in posts:
                     if not post.done.done():
@@ -159,6 +174,8 @@ class Log:
             if await self._store.append(self._room, entries):
                 self._draft_ids.keep()
                 self._remember(entries)
+                self.tally.commits += 1
+                self.tally.lines += self.head.seq - tried.seq
                 return
             theirs = await self._refresh()
             if self.head == tried:

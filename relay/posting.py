@@ -7,7 +7,7 @@ from weakref import WeakKeyDictionary
 from msgspec import Meta
 
 from tailroom import names
-from tailroom.chat import compose, messages, replies
+from tailroom.chat import compose, grammar, messages, replies
 from tailroom.errors import TailroomError
 from tailroom.relay import history, limits
 from tailroom.relay.drafts import Draft
@@ -83,6 +83,8 @@ async def commit(
     room: Room, draft: Draft, seat: str, meta: dict[str, Any] | None, bucket: str = ""
 ) -> tuple[history.Message, bool]:
     """Stores a message once for each `client_id` in its `meta`. It counts for the seat's rate."""
+    if len(draft.text) > grammar.MAX_LINE:
+        raise TailroomError("the message is over the limit of 1 MiB", "too_large")
     if draft.by and (why := room.forgery(draft.text, draft.heads, draft.by)):
         raise TailroomError(f"{why}; take out the header that the text hides", "not_your_name")
     if wait := room.bucket(bucket or seat).take(len(draft.text)):

@@ -1,5 +1,7 @@
 """A running relay: its store, its rooms and its listener."""
 
+import contextlib
+import os
 import ssl
 from collections.abc import Callable
 from contextlib import AsyncExitStack
@@ -7,13 +9,13 @@ from contextlib import AsyncExitStack
 from aiohttp import web
 from msgspec import Struct
 
-from tailroom import broker, control, system, wire
+from tailroom import broker, control, home, system, wire
 from tailroom.channels import memory_pair
 from tailroom.errors import TailroomError, explain
 from tailroom.relay import certificate, databases, limits, listening
 from tailroom.relay.api import errors
-from tailroom.relay.endpoints import HUB, SECRETS, Secrets, routes
-from tailroom.relay.hub import Hub
+from tailroom.relay.endpoints import HUB, routes
+from tailroom.relay.hub import Hub, Secrets
 from tailroom.relay.ops import Peer
 from tailroom.relay.services import services
 from tailroom.relay.session import Session
@@ -42,6 +44,11 @@ class Settings(Struct, omit_defaults=True):
     key: str = ""
     plain: bool = False
     rate: float = limits.RATE
+    # The hashes of the tokens for /messages and /metrics.
+    smalltoak: str = ""
+    metrics: str = ""
+    # The seconds that requests get to finish at shutdown.
+    grace: float = 0.05
 
 
 class Relay:
@@ -52,11 +59,8 @@ class Relay:
     fingerprint: str
     tls: ssl.SSLContext
 
-    def __init__(
-        self, folder: str, settings: Settings, detect: Detector, secrets: Secrets | None = None
-    ) -> None:
+    def __init__(self, folder: str, settings: Settings, detect: Detector) -> None:
         self.settings = settings
-        self.secrets = secrets or Secrets()
         self._detect = detect
         self.folder = folder
         self._stack = AsyncExitStack()
@@ -85,6 +89,7 @@ class Relay:
             store = await databases.open_store(self.folder, self.settings.database)
             self.hub = Hub(store, self.settings.rate)
             self.hub.urls = self.urls
+            self.hub.secrets = Secrets(self.settings.smalltoak, self.settings.metrics)
             stack.push_async_callback(self.hub.close)
             self.identity = await databases.identity(self.folder, store)
             self._choose_certificate()
@@ -103,6 +108,12 @@ class Relay:
         self._tasks.start(Session(Peer(self.hub, local=True), ours).serve())
         return theirs
 
+    def reload_certificate(self) -> None:
+        files = self.settings.cert or self.identity, self.settings.key or None
+        # A failed load would leave the context in use without a key.
+        certificate.server_context(*files)
+        self.tls.load_cert_chain(*files)
+
     def _choose_certificate(self) -> None:
         settings = self.settings
         shown = settings.cert or self.identity
@@ -119,14 +130,20 @@ class Relay:
         self._public_names = [name for name in public if "*" not in name]
         is_pinned = not (public or settings.plain or settings.unix)
         self.fingerprint = certificate.fingerprint(shown) if is_pinned else ""
+        # For curl and smalltoak's clients to trust.
+        with contextlib.suppress(OSError):
+            shared = certificate.public_part(shown).encode() + b"\n"
+            home.replace_file(os.path.join(self.folder, "certificate.pem"), shared, 0o644)
 
     async def _listen(self, stack: AsyncExitStack) -> None:
         app = web.Application(
             middlewares=[listening.mind_lobby, errors.as_json], client_max_size=wire.MAX_FRAME
         )
-        app[HUB], app[SECRETS] = self.hub, self.secrets
+        app[HUB] = self.hub
         app.add_routes(routes)
-        runner = self.runner = web.AppRunner(app, shutdown_timeout=0.05, handler_cancellation=True)
+        runner = self.runner = web.AppRunner(
+            app, shutdown_timeout=self.settings.grace, handler_cancellation=True
+        )
         await runner.setup()
         stack.push_async_callback(runner.cleanup)
         host, port, path = self.settings.host, self.settings.port, self.settings.unix

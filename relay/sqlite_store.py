@@ -137,6 +137,10 @@ class SqliteStore:
         query = "DELETE FROM entries WHERE room = ?"
         await self._write(lambda: self._db.execute(query, (room,)).close())
 
+    async def is_sound(self) -> bool:
+        verdict = await self._run(lambda: self._db.execute("PRAGMA integrity_check").fetchall())
+        return verdict == [("ok",)]
+
     async def close(self) -> None:
         await self._run(self._db.close)
         self._thread.shutdown()

@@ -4,7 +4,8 @@ from typing import Any
 
 import msgspec
 
-from tailroom import access, broker, control, names, records, tokens, wire
+from tailroom import access, broker, control, names, records, wire
+from tailroom.bridge import enrolling
 from tailroom.bridge.daemon import Daemon, operation
 from tailroom.bridge.ops.process import discard
 from tailroom.bridge.room import Room
@@ -21,12 +22,20 @@ async def host(
     owner: str,
     listener: dict[str, Any],
     options: dict[str, Any],
+    key: str = "",
 ) -> dict[str, Any]:
-    """`listener` holds changes to the relay's settings, and `options` to the record's."""
+    """`listener` holds changes to the relay's settings, and `options` to the record's.
+
+    With a relay `key` the room moves to that relay, and with a `listener` back to this home's.
+    """
     async with daemon.changing:
         record = await hosted_record(daemon, file, label)
         is_new = records.load(file) is None
-        await daemon.hosting.ensure(listener)
+        if key:
+            await enrolling.enrol(record, owner, invites.decode_key(key))
+        elif listener or not record.relay:
+            await daemon.hosting.ensure(listener)
+            record.relay, record.relay_key = None, ""
         record.options |= {"owner": owner, **options}
         record.save()
         room = await daemon.serve(record)
@@ -34,6 +43,9 @@ async def host(
             if room.keeper.problem:
                 raise room.keeper.problem
             await room.sync_access()
+            await _move_subs(daemon, record)
+            if "smalltoak" in options:
+                await room.call("smalltoak", shared=options["smalltoak"])
         except TailroomError:
             if is_new:
                 await discard(daemon, file)
@@ -54,13 +66,19 @@ async def hosted_record(daemon: Daemon, file: str, label: str) -> Record:
         raise TailroomError(
             f"`tailroom bridge` already serves {file}; stop it first", "second_bridge"
         )
-    if record and record.host_token:
+    if record and record.host_token and "smalltoak_url" not in record.options:
         record.foreground = False
         return record
     await discard(daemon, file)
-    token = tokens.new_host()
-    label = records.free_label(names.safe_label(label))
-    return Record({"file": file, "label": label, "uid": tokens.room_of(token), "host_token": token})
+    return enrolling.new_record(file, label)
+
+
+async def _move_subs(daemon: Daemon, parent: Record) -> None:
+    for sub in [room.record for room in daemon.rooms.values() if room.record.parent == parent.file]:
+        if sub.relay != parent.relay:
+            await daemon.serve(
+                records.update(sub.file, lambda r: setattr(r, "relay", parent.relay))
+            )
 
 
 async def address_of(daemon: Daemon, room: Room) -> wire.Address:
@@ -93,6 +111,8 @@ async def invite(
     room = daemon.room(file)
     if not room.record.host_token:
         raise TailroomError("only the room's host can invite; ask there", "forbidden")
+    if "smalltoak_url" in room.record.options:
+        raise TailroomError("a smalltoak server has no invites; share its token", "forbidden")
     room = daemon.room(room.record.parent or file)
     listed = access.load(room.record.file)
     if names.fold(names.checked(name)) == names.fold(listed.owner if listed else ""):

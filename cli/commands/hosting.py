@@ -1,12 +1,13 @@
 """`host` and `invite`."""
 
 import os
-from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from argparse import ArgumentParser, ArgumentTypeError, BooleanOptionalAction, Namespace
 from typing import Any
 
-from tailroom import access, broker, control, names, records
+from tailroom import access, broker, control, environment, names, records, smalltoak, tokens
 from tailroom.cli import arguments, output
 from tailroom.errors import TailroomError
+from tailroom.join import invites
 from tailroom.join.briefing import invitation
 
 _DAY = 86400.0
@@ -37,6 +38,12 @@ def host_arguments(parser: ArgumentParser) -> None:
     )
     parser.add_argument("--mqtt", metavar="URL", help="also serve guests through this broker")
     arguments.add_folder(parser)
+    parser.add_argument(
+        "--relay", metavar="KEY", help="host on a standalone relay (-: $TAILROOM_RELAY_KEY)"
+    )
+    parser.add_argument(
+        "--smalltoak", action=BooleanOptionalAction, help="let holders of SMALLTOAK_TOKEN in too"
+    )
     _add_broker_password(parser)
     arguments.add_json(parser)
 
@@ -56,8 +63,19 @@ def start_hosting(args: Namespace) -> tuple[dict[str, Any], str]:
     file = os.path.realpath(os.path.expanduser(args.file))
     for name in filter(None, [args.name, *args.invite]):
         names.checked(name)
-    listener, options = _listener(args), arguments.folder_option(args)
+    listener, options = _listener(args), dict[str, Any](arguments.folder_option(args))
     record = records.load(file)
+    if args.relay and listener:
+        raise TailroomError(
+            "--listen, --advertise and --mqtt belong to the relay; give them to `tailroom relay`",
+            "usage",
+        )
+    key = invites.encode_key(invites.decode_key(args.relay)) if args.relay else ""
+    if args.smalltoak is not None:
+        options["smalltoak"] = args.smalltoak
+    if args.smalltoak and not key and (listener or not (record and record.relay)):
+        token = environment.required(smalltoak.TOKEN_VARIABLE, "--smalltoak")
+        listener["smalltoak"] = tokens.digest(token)
     owner = names.OWNER
     if not (record and record.is_guest):
         with open(file, "ab"):
@@ -65,7 +83,7 @@ def start_hosting(args: Namespace) -> tuple[dict[str, Any], str]:
     control.start()
     label = args.room or os.path.splitext(os.path.basename(file))[0]
     result = control.call(
-        "host", file=file, label=label, owner=owner, listener=listener, options=options
+        "host", file=file, label=label, owner=owner, listener=listener, options=options, key=key
     )
     made = [
         control.call(
@@ -89,19 +107,10 @@ def _listener(args: Namespace) -> dict[str, Any]:
     if args.listen:
         changes = {"host": args.listen[0], "port": args.listen[1], "advertise": []}
     if args.advertise:
-        changes["advertise"] = [_advertised(url) for url in args.advertise]
+        changes["advertise"] = [invites.advertised(url) for url in args.advertise]
     if args.mqtt:
         changes["mqtt"] = broker.checked(args.mqtt)
     return changes
-
-
-def _advertised(url: str) -> str:
-    url = (url if "://" in url else f"https://{url}").rstrip("/")
-    if not url.startswith("https://"):
-        raise TailroomError(
-            f"cannot advertise {url}: the relay speaks TLS, so use https://", "usage"
-        )
-    return url
 
 
 def invite_arguments(parser: ArgumentParser) -> None:

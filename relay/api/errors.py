@@ -2,6 +2,7 @@
 
 import logging
 import math
+from collections import Counter
 
 from aiohttp import web
 from aiohttp.typedefs import Handler
@@ -38,6 +39,7 @@ CATALOGUE = {
     "awaiting_host": (503, "try again later"),
     "quota": (507, "delete a room"),
 }
+answered: Counter[str] = Counter()
 _BY_STATUS = {404: "not_found", 405: "bad_method", 413: "too_large"}
 
 
@@ -59,6 +61,7 @@ def response_for(error: Exception) -> web.Response:
     else:
         log.error("a request failed", exc_info=error)
         failure = TailroomError("the relay failed", "internal")
+    answered[failure.code] += 1
     status = CATALOGUE.get(failure.code, CATALOGUE["bad_request"])[0]
     if isinstance(failure, limits.Throttled):
         headers["Retry-After"] = str(math.ceil(failure.wait))

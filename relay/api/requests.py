@@ -1,6 +1,7 @@
 """Reading a request: who sent it, about which room, and with what."""
 
 import asyncio
+import hmac
 import re
 from typing import Any, TypeVar
 
@@ -28,6 +29,13 @@ def trust(request: web.Request) -> None:
     """The request has shown a credential, so its connection may stay open between requests."""
     if visitor := visitor_of(request):
         visitor.is_trusted = True
+
+
+def shows(request: web.Request, digest: str) -> bool:
+    """Whether the request has the token with this hash."""
+    if matches := hmac.compare_digest(tokens.digest(bearer(request)), digest):
+        trust(request)
+    return matches
 
 
 def origin(request: web.Request) -> dict[str, Any]:

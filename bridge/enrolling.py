@@ -1,0 +1,35 @@
+"""Putting a room on a relay that is not this home's own."""
+
+import os
+
+import msgspec
+
+from tailroom import names, records, tokens
+from tailroom.bridge.link import Link
+from tailroom.bridge.routes import dialing
+from tailroom.join.invites import RelayKey
+from tailroom.records import Record
+
+
+def new_record(file: str, label: str) -> Record:
+    token = tokens.new_host()
+    label = records.free_label(names.safe_label(label))
+    return Record({"file": file, "label": label, "uid": tokens.room_of(token), "host_token": token})
+
+
+async def enrol(record: Record, owner: str, key: RelayKey) -> None:
+    """Points the record at the relay, once that has accepted the key. It is not saved."""
+    address = msgspec.to_builtins(key.address)
+    link = Link(key.address, dialing.dial)
+    try:
+        await link.call(
+            "create",
+            token=record.host_token,
+            label=record.label,
+            suffix=os.path.splitext(record.file)[1],
+            owner=owner,
+            key=key.secret,
+        )
+    finally:
+        await link.close()
+    record.relay, record.relay_key = address, key.secret

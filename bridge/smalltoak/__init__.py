@@ -1,0 +1,1 @@
+"""Mirroring a file through an existing smalltoak server."""

@@ -1,0 +1,104 @@
+"""`admin`."""
+
+import asyncio
+import os
+from argparse import ArgumentParser, Namespace, RawDescriptionHelpFormatter
+from typing import Any
+
+import msgspec
+
+from tailroom import wire
+from tailroom.cli import arguments, output
+from tailroom.cli.commands.relay import add_storage, storage
+from tailroom.errors import TailroomError
+from tailroom.join import invites
+from tailroom.relay.limits import MIB
+from tailroom.relay.operator import backups, reaching
+
+# Each action's operands, and what it does.
+_ACTIONS = {
+    "rooms": ("", "list the rooms"),
+    "delete": ("ROOM", "delete a room and its sub-rooms, for good"),
+    "seats": ("ROOM", "list a room's seats"),
+    "revoke": ("ROOM NAME", "revoke a name's seats and invites"),
+    "key": ("", "print the relay's own key"),
+    "new-key": ("NAME", "make a key, and print it once"),
+    "keys": ("", "list the keys"),
+    "revoke-key": ("ID", "revoke a key, by id or name, and close its rooms"),
+    "backup": ("FILE", "write a backup, while the relay runs or not"),
+    "restore": ("FILE", "put a backup in place, while the relay is stopped"),
+}
+
+
+def admin_arguments(parser: ArgumentParser) -> None:
+    rows = [(f"  {name} {operands}", does) for name, (operands, does) in _ACTIONS.items()]
+    parser.epilog, parser.formatter_class = (
+        f"actions:\n{output.table(rows)}",
+        RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("action", choices=_ACTIONS, metavar="ACTION")
+    parser.add_argument("operands", nargs="*", metavar="OPERAND")
+    add_storage(parser)
+    parser.add_argument("--max-rooms", type=arguments.count, metavar="N", help="for new-key")
+    parser.add_argument("--max-mib", type=arguments.count, metavar="N", help="for new-key")
+    parser.add_argument("--force", action="store_true", help="let restore replace existing rooms")
+    arguments.add_json(parser)
+
+
+def admin(args: Namespace) -> None:
+    wanted = _ACTIONS[args.action][0]
+    if len(args.operands) != len(wanted.split()):
+        raise TailroomError(f"usage: tailroom admin {args.action} {wanted}".strip(), "usage")
+    output.report(args, *asyncio.run(_act(args, *storage(args))))
+
+
+async def _act(args: Namespace, folder: str, database: str) -> tuple[dict[str, Any], str]:
+    async def run(op: str, **fields: Any) -> Any:
+        return await reaching.run(folder, database, op, fields)
+
+    match args.action, *args.operands:
+        case ["rooms"]:
+            return _listing(await run("rooms"))
+        case ["seats", room]:
+            return _listing(await run("seats", room=room))
+        case ["keys"]:
+            return _listing(await run("list_keys"))
+        case ["delete", room]:
+            return await run("delete", room=room), f"Deleted {room}. Mirrors keep their files."
+        case ["revoke", room, name]:
+            return await run("revoke", room=room, name=name), f"{name} is out of {room}."
+        case ["revoke-key", wanted]:
+            result = await run("revoke_key", wanted=wanted)
+            return result, f"Revoked {result['revoked']}. Rooms closed: {result['rooms']}."
+        case ["key"]:
+            return _key(await run("key"))
+        case ["new-key", name]:
+            size = args.max_mib and args.max_mib * MIB
+            new = {"name": name, "max_rooms": args.max_rooms, "max_bytes": size}
+            return _key(await run("key", new={k: v for k, v in new.items() if v is not None}))
+    path = os.path.abspath(os.path.expanduser(args.operands[0]))
+    if args.action == "backup":
+        counts = await backups.backup(folder, database, path)
+        note = "It holds the chats and the relay's private key: keep it private."
+    else:
+        counts = await backups.restore(folder, database, path, args.force)
+        note = "Each room admits guests again once its host has reconnected."
+    return {"file": path, **counts}, f"Rooms: {counts['rooms']}, lines: {counts['lines']}. {note}"
+
+
+def _key(made: dict[str, Any]) -> tuple[dict[str, Any], str]:
+    key = invites.RelayKey(msgspec.convert(made["address"], wire.Address), made["secret"])
+    word = invites.encode_key(key)
+    return {"id": made["id"], "key": word}, word
+
+
+def _listing(result: dict[str, list[dict[str, Any]]]) -> tuple[dict[str, Any], str]:
+    [(kind, rows)] = result.items()
+    if not rows:
+        return result, f"No {kind}."
+    cells = [[_cell(value) for value in row.values()] for row in rows]
+    return result, output.table([[name.upper() for name in rows[0]], *cells])
+
+
+def _cell(value: object) -> str:
+    return "yes" if value is True else "-" if value is None or value is False else str(value) or "-"

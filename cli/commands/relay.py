@@ -1,0 +1,115 @@
+"""`relay`."""
+
+import os
+from argparse import ArgumentParser, Namespace
+
+from tailroom import broker, environment, home, smalltoak, tokens, wire
+from tailroom.cli import arguments, output
+from tailroom.errors import TailroomError
+from tailroom.join import interfaces, invites
+from tailroom.relay import limits
+from tailroom.relay.operator import standalone
+from tailroom.relay.server import DEFAULT_PORT, Relay, Settings
+
+
+def add_storage(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--data", metavar="DIR", help="default: $TAILROOM_DATA, or server/ in the home folder"
+    )
+    parser.add_argument(
+        "--database", metavar="URL", help="postgresql://… (default: $TAILROOM_DATABASE, or SQLite)"
+    )
+
+
+def storage(args: Namespace) -> tuple[str, str]:
+    """The data folder, and the database's URL if it has one."""
+    folder = args.data or os.environ.get("TAILROOM_DATA") or home.folder("server")
+    database = args.database or environment.secret("TAILROOM_DATABASE")
+    return os.path.realpath(os.path.expanduser(folder)), database
+
+
+def _listener(text: str) -> tuple[str, int] | str:
+    if text.startswith("unix:"):
+        return os.path.abspath(os.path.expanduser(text.removeprefix("unix:")))
+    return arguments.host_and_port(text)
+
+
+def relay_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--listen",
+        type=_listener,
+        default=("", DEFAULT_PORT),
+        metavar="HOST:PORT|unix:PATH",
+        help=f"default: all interfaces, port {DEFAULT_PORT}",
+    )
+    add_storage(parser)
+    parser.add_argument(
+        "--advertise",
+        action="append",
+        default=[],
+        metavar="URL",
+        help="put this in keys and invites, not the detected addresses",
+    )
+    parser.add_argument("--mqtt", metavar="URL", help="also serve through this broker")
+    parser.add_argument(
+        "--smalltoak", action="store_true", help="serve /messages to holders of SMALLTOAK_TOKEN"
+    )
+    tls = parser.add_mutually_exclusive_group()
+    tls.add_argument("--plain", action="store_true", help="no TLS, behind a reverse proxy")
+    tls.add_argument("--cert", default="", metavar="FILE", help="a PEM certificate chain")
+    parser.add_argument("--key", default="", metavar="FILE", help="the certificate's private key")
+    parser.add_argument(
+        "--rate",
+        type=float,
+        default=limits.RATE / limits.MIB,
+        metavar="MIB",
+        help="what each seat may send in a second (default: %(default)g)",
+    )
+    parser.add_argument(
+        "--json", action="store_true", help="print the URLs and the key, as one JSON line"
+    )
+
+
+def relay(args: Namespace) -> None:
+    folder, database = storage(args)
+    settings = _settings(args, database)
+    os.makedirs(folder, 0o700, exist_ok=True)
+
+    def ready(address: wire.Address, secret: str) -> None:
+        key = invites.encode_key(invites.RelayKey(address, secret))
+        where = f" --data {folder}" if args.data else ""
+        output.report(
+            args,
+            {"url": address.urls[0], "alternates": address.urls[1:], "key": key},
+            f"Relay at {', '.join(address.urls)}.\n"
+            f"For a key that hosts rooms here, run: tailroom admin key{where}",
+        )
+        print(end="", flush=True)
+
+    standalone.run(Relay(folder, settings, interfaces.urls), ready)
+
+
+def _settings(args: Namespace, database: str) -> Settings:
+    if args.key and not args.cert:
+        raise TailroomError("--key is a certificate's private key; give --cert too", "usage")
+    if not 0 < args.rate < float("inf"):
+        raise TailroomError("--rate takes a number of MiB above 0", "usage")
+    settings = Settings(database=database, plain=args.plain, rate=args.rate * limits.MIB, grace=0.5)
+    settings.cert, settings.key = args.cert, args.key
+    if isinstance(args.listen, str):
+        if args.cert:
+            raise TailroomError("a Unix socket carries no TLS; leave out --cert", "usage")
+        settings.unix = args.listen
+    else:
+        settings.host, settings.port = args.listen
+    has_tls = not (settings.plain or settings.unix)
+    settings.advertise = [invites.advertised(url, has_tls) for url in args.advertise]
+    if args.mqtt:
+        password = {broker.PASSWORD_VARIABLE: environment.secret(broker.PASSWORD_VARIABLE)}
+        settings.mqtt = broker.with_password(broker.checked(args.mqtt), password)
+    if args.smalltoak:
+        token = environment.required(smalltoak.TOKEN_VARIABLE, "--smalltoak")
+        settings.smalltoak = tokens.digest(token)
+    if token := environment.secret("TAILROOM_METRICS_TOKEN"):
+        settings.metrics = tokens.digest(token)
+    return settings

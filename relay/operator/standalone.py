@@ -1,0 +1,72 @@
+"""A relay as a process of its own."""
+
+import asyncio
+import json
+import logging
+import signal
+from collections.abc import Callable
+
+from tailroom import control, records, system, wire
+from tailroom.answering import answering
+from tailroom.errors import explain
+from tailroom.relay.operator import admin
+from tailroom.relay.server import Relay
+from tailroom.relay.store import StoreError, storage_failure
+
+log = logging.getLogger("tailroom")
+
+
+class _JsonLines(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        line = {
+            "time": records.timestamp(record.created),
+            "level": record.levelname.lower(),
+            "event": record.getMessage(),
+            **getattr(record, "facts", {}),
+        }
+        if record.exc_info:
+            line["error"] = self.formatException(record.exc_info)
+        return json.dumps(line)
+
+
+def run(relay: Relay, ready: Callable[[wire.Address, str], None]) -> None:
+    """Serves until SIGTERM or SIGINT. `ready` gets the address and the secret of its own key."""
+    import uvloop
+
+    handler = logging.StreamHandler()
+    handler.setFormatter(_JsonLines())
+    logging.basicConfig(handlers=[handler])
+    log.setLevel(logging.INFO)
+    system.raise_descriptor_limit()
+    try:
+        uvloop.run(_serve(relay, ready))
+    except StoreError as error:
+        raise storage_failure(error) from None
+
+
+async def _serve(relay: Relay, ready: Callable[[wire.Address, str], None]) -> None:
+    loop, stopping = asyncio.get_running_loop(), asyncio.Event()
+    for number in (signal.SIGTERM, signal.SIGINT):
+        loop.add_signal_handler(number, stopping.set)
+    await relay.start()
+    try:
+        loop.add_signal_handler(signal.SIGHUP, _reload, relay)
+        desk, address = admin.Desk(relay.hub, relay.identity), relay.address
+        await desk.note_address(address)
+        socket = control.socket_path(relay.folder)
+        async with answering(socket, admin.operation, desk, "the relay's log"):
+            ready(address, await desk.first_secret())
+            log.info("listening", extra={"facts": {"urls": address.urls}})
+            await stopping.wait()
+    finally:
+        await relay.stop()
+    log.info("stopped")
+
+
+def _reload(relay: Relay) -> None:
+    try:
+        relay.reload_certificate()
+    except OSError as error:
+        log.warning("the old certificate stays in use: %s", explain(error))
+    else:
+        log.info("certificate reloaded")

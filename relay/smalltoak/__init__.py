@@ -1,0 +1,1 @@
+"""Serving smalltoak's protocol, to whoever holds the one shared token."""

@@ -1,0 +1,128 @@
+"""The rooms that the shared token reaches, each under the name that clients give as `to`."""
+
+import contextlib
+import secrets
+import time
+
+import msgspec
+
+from tailroom import names
+from tailroom.errors import TailroomError
+from tailroom.relay import keys
+from tailroom.relay.charter import MAX_SEATS, Charter
+from tailroom.relay.hub import Hub
+from tailroom.relay.room import Room
+from tailroom.relay.store import Entry
+
+# Messages with no `to` match every `to`.
+EVERYONE = ""
+
+_PREFIX = "smalltoak/"
+# Rooms that the token made count against this key. It is no digest, so no secret matches it.
+_KEY = "smalltoak"
+
+
+class _Listing(msgspec.Struct):
+    uid: str
+    version: int = 1
+
+
+def first_id(entry: Entry) -> int:
+    """Ids are the microseconds of lines, so they rise across rooms, restores and refills."""
+    return int(entry.meta.get("smalltoak_id") or round(entry.at * 1e6))
+
+
+async def _listed(hub: Hub, stored: bytes | None) -> Room | None:
+    with contextlib.suppress(TailroomError):  # It was deleted.
+        return await hub.room(msgspec.json.decode(stored, type=_Listing).uid) if stored else None
+    return None
+
+
+async def find(hub: Hub, to: str) -> Room | None:
+    return await _listed(hub, await hub.store.get(_PREFIX + to))
+
+
+async def every(hub: Hub) -> dict[str, Room | None]:
+    listings = await hub.store.scan(_PREFIX)
+    return {key.removeprefix(_PREFIX): await _listed(hub, stored) for key, stored in listings}
+
+
+async def _swap(hub: Hub, to: str, old: bytes | None, room: Room | None) -> bool:
+    new = msgspec.json.encode(_Listing(room.uid)) if room else None
+    return await hub.store.update(_PREFIX + to, lambda now: new if now == old else now) == new
+
+
+async def find_or_make(hub: Hub, to: str) -> Room:
+    while True:
+        stored = await hub.store.get(_PREFIX + to)
+        if room := await _listed(hub, stored):
+            return room
+        await keys.register(hub.store, _KEY, keys.Key(_KEY))
+        charter = Charter(names.safe_label(to or names.EVERYONE), ".md", owner="", key=_KEY)
+        room = await hub.create(secrets.token_hex(12), charter)
+        if not await _swap(hub, to, stored, room):
+            await hub.delete(room)
+
+
+async def share(hub: Hub, room: Room) -> None:
+    """Opens a hosted room to the token. It takes over a room of its name that the token made."""
+    to = room.charter.label
+    stored = await hub.store.get(_PREFIX + to)
+    old = await _listed(hub, stored)
+    if old is room:
+        return
+    taken = TailroomError(
+        f"another host shares a room called {to} with smalltoak clients; leave this one, and host "
+        "it with another --room",
+        "name_taken",
+    )
+    if old and old.charter.owner:
+        raise taken
+    # History first, or a client's cursor could pass over it.
+    copied = await _adopt(old, room, 0) if old else 0
+    if not await _swap(hub, to, stored, room):
+        raise taken
+    if old:
+        await _adopt(old, room, copied)
+        await hub.delete(old)
+
+
+async def unshare(hub: Hub, room: Room) -> None:
+    stored = await hub.store.get(_PREFIX + room.charter.label)
+    if await _listed(hub, stored) is room:
+        await _swap(hub, room.charter.label, stored, None)
+
+
+async def _adopt(old: Room, room: Room, after: int) -> int:
+    await old.log.refresh()
+    while entries := await old.log.read(after):
+        after, written = entries[-1].cursor.seq, []
+        for entry in entries:
+            if not is_reserved(room.charter, entry.seat):
+                await note_speaker(room, entry.seat)
+                meta = entry.meta | {"smalltoak_id": first_id(entry)}
+                written.append(room.log.publish([entry.run], entry.seat, meta))
+        for each in written:
+            await each
+    return after
+
+
+def is_reserved(charter: Charter, name: str) -> bool:
+    """Whether a name is the owner's, has a seat or an invite, or was denied."""
+    now, seat = time.time(), names.seat_of(name)
+    invited = [each for each in charter.invites.values() if each.expires > now and not each.revoked]
+    held = [grant.name for grant in (*charter.seats.values(), *invited)]
+    reserved = [charter.owner, names.NOTICE_AUTHOR, *charter.denied, *held]
+    return seat in map(names.fold, reserved)
+
+
+async def note_speaker(room: Room, name: str) -> None:
+    """Speakers count as guests, so that none of them can end the room."""
+
+    def add(charter: Charter) -> None:
+        if len(charter.visitors) >= MAX_SEATS:
+            raise TailroomError(f"at most {MAX_SEATS} names speak in a room", "too_many")
+        charter.visitors = sorted({*charter.visitors, name})
+
+    if names.fold(name) not in room.guests:
+        await room.amend(add)
