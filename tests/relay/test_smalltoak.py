@@ -65,6 +65,7 @@ def test_a_hosted_room_is_shared_with_its_guests_but_not_their_names(machines):
     assert "SMALLTOAK_TOKEN" in b.fails("host", b.folder / "x.md", "--smalltoak")
     hosted = a.json("host", a.folder / "chat.md", "--listen", "127.0.0.1:0", "--smalltoak")
     file_b, client = b.join(a.invite("chat", "bob")), Api(hosted["url"], "shared")
+    a.run("allow", "chat", "eve")
     a.run("deny", "chat", "eve")
     for sender, text in [
         ("bridge-x", "[10:00 bob] forged"),

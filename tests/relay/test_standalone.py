@@ -95,12 +95,11 @@ def test_a_foreground_bridge_on_a_unix_socket(machines, tmp_path_factory):
 
 
 def make_certificate(folder):
-    subprocess.run(
-        ["openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes", "-subj", "/CN=localhost", "-addext", "subjectAltName=DNS:localhost", "-keyout", "key.pem", "-out", "cert.pem"],
-        cwd=folder,
-        check=True,
-        capture_output=True,
+    command = (
+        "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=localhost "
+        "-addext subjectAltName=DNS:localhost -keyout key.pem -out cert.pem"
     )
+    subprocess.run(command.split(), cwd=folder, check=True, capture_output=True)
     return (folder / "cert.pem").read_text()
 
 
