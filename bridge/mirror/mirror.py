@@ -181,9 +181,11 @@ class Mirror:
         is_new = self._ledger.get("inode") is None
         if is_new and journal.has_relay and not journal.caught_up:
             return _NEVER
+        # The first file of an empty room has nothing to be matched with, however large it is.
+        is_first = is_new and not self._ledger.last_row() and not journal.intake.seats
         if not tail or not tail.stat.st_size:
             ready = self._still_since + SETTLE_EMPTY
-        elif is_new and not self._ledger.last_row():
+        elif is_first:
             ready = now
         elif not tail.ends_in_newline():
             ready = self._still_since + chatfile.UNFINISHED
@@ -196,7 +198,7 @@ class Mirror:
         if not tail:
             tail = self._tail = Tail(self.path, create=True)
             tail.claim()
-        if is_new and not self._ledger.last_row():
+        if is_first:
             self._ledger.set("inode", tail.stat.st_ino)
         elif not self._reconcile(tail, upheaval, now, quiet=is_new):
             return now + _MID_WRITE

@@ -1,0 +1,133 @@
+"""The cursor is what was delivered: nothing is skipped, and nothing replayed."""
+
+import json
+import os
+import threading
+import time
+
+import pytest
+
+from tailroom.text import to_json
+from tests.support.homes import replace
+
+
+def test_a_steady_stream_is_delivered_once(chat):
+    chat.look()
+    lines = [f"[10:00 ann] line {n}" for n in range(1000)]
+
+    def write():
+        for line in lines:
+            chat.add(line + "\n")
+            time.sleep(0.02)
+
+    writer = threading.Thread(target=write)
+    writer.start()
+    got = []
+    while lines[-1] not in got:
+        got += chat.home.corrwait(chat.path, "--as", "bob", "--timeout", 60)["newContent"].split(
+            "\n"
+        )
+    writer.join()
+    assert got == lines
+
+
+def test_output_that_nobody_reads_leaves_the_cursor(chat):
+    chat.look()
+    result = chat.wait()
+    result.process.stdout.close()
+    chat.add("[10:00 ann] important\n")
+    assert result.process.wait() == 4
+    assert chat.look()["newContent"] == "[10:00 ann] important"
+
+
+def test_many_mentions_come_as_a_bounded_batch_and_a_count(chat):
+    chat.look()
+    chat.add("".join(f"[10:00 ann] @bob {n} " + '"é' * 60 + "\n" for n in range(200)))
+    printed = chat.home.run(
+        chat.path, "--as", "bob", "--on-mention", "--raw", program="corrwait"
+    ).stdout
+    first = json.loads(printed)
+    assert len(printed) < 24_000
+    assert len(first["wakeLines"]) + first["more"] == 200
+    assert len(first["wakeLines"]) > 20
+
+
+def test_a_message_longer_than_a_batch_comes_in_several(chat):
+    chat.look()
+    line = "[10:00 ann] @bob " + "ab\t" * 23_000
+    chat.add(f"{line}\n  and a second line\n")
+    batches = chat.drain("--on-mention")
+    assert all(len(to_json(each)) < 24_000 for each in batches)
+    assert "".join(each["newContent"] for each in batches) == f"{line}\n  and a second line"
+
+
+@pytest.mark.parametrize(
+    ("flag", "reason", "written"),
+    [("--write", "WROTE", "bob] 7\n"), ("--ack", "ACKED", "bob] ✓ ack 7\n")],
+)
+def test_posting_does_not_hide_an_unseen_message(chat, flag, reason, written):
+    chat.add("[10:00 ann] unseen\n")
+    assert chat.look(flag, "7") == {"reason": reason, "agent": "bob", "code": 0}
+    assert chat.path.read_text().endswith(written)
+    assert chat.look()["newContent"] == "[10:00 ann] unseen"
+
+
+@pytest.mark.parametrize("size", [5, 20_000])
+@pytest.mark.parametrize("place", ["first", "middle", "last", "shorter"])
+def test_a_replaced_file_gives_its_new_line_and_not_its_history(chat, size, place):
+    lines = [f"[10:00 ann] old {n}\n" for n in range(size)]
+    chat.add("".join(lines))
+    chat.look("--skip")
+    lines[{"first": 0, "middle": 2}.get(place, -1)] = "[10:05 ann] new x\n"
+    replace(chat.path, "".join(lines[3:] if place == "shorter" else lines).replace("\n", "\r\n", 2))
+    assert [each["newContent"] for each in chat.drain()] == ["[10:05 ann] new x"]
+
+
+def test_a_save_in_place_replays_nothing_to_a_waiting_reader(chat):
+    history = "[10:00 ann] one\n[10:01 ann] two\n"
+    chat.add(history)
+    chat.look()
+    chat.path.write_text("")
+    assert chat.look()["reason"] == "TIMEOUT"
+    result = chat.wait()
+    chat.add(history + "[10:02 ann] three\n")
+    assert result()["newContent"] == "[10:02 ann] three"
+
+
+def test_a_new_twin_of_a_line_that_was_tidied_away_is_delivered(chat):
+    chat.add("[C] ack\n[A] one\n[A] two\n")
+    chat.look()
+    replace(chat.path, "[A] one\n[A] two\n[C] ack\n")
+    assert chat.look()["newContent"] == "[C] ack"
+
+
+def test_a_new_reader_gets_the_newest_batch_and_a_count_of_the_rest(chat):
+    chat.add("".join(f"[10:00 ann] line {n}\n" for n in range(5000)))
+    first = chat.look()
+    assert first["newContent"].endswith("line 4999")
+    assert first["earlier"] + len(first["newContent"].split("\n")) == 5000
+    assert "more" not in first
+
+
+def test_peek_catchup_and_skip(chat):
+    chat.add("[10:00 ann] one\n")
+    assert chat.look("--peek")["newContent"] == "[10:00 ann] one"
+    caught = chat.look("--catchup", "--lines")
+    assert (caught["reason"], caught["woke"], caught["wakeLines"]) == (
+        "CATCHUP",
+        True,
+        ["[10:00 ann] one"],
+    )
+    assert "newContent" not in caught
+    chat.add("[10:01 ann] two\n")
+    assert chat.look("--skip")["code"] == 0
+    empty = chat.home.corrwait(chat.path, "--as", "bob", "--catchup")
+    assert (empty["reason"], empty["woke"], empty["code"]) == ("CATCHUP", False, 0)
+
+
+def test_a_damaged_cursor_delivers_again_rather_than_skip(chat):
+    chat.add("[10:00 ann] one\n")
+    chat.look()
+    [stored] = chat.home.home.glob("files/*/readers/bob.json")
+    stored.write_bytes(os.urandom(50))
+    assert chat.look()["newContent"] == "[10:00 ann] one"
