@@ -67,7 +67,7 @@ class IdleWaiter:
 
     def _has_mention(self, mentions: Mentions) -> bool:
         def keep(text: str, _: str) -> bool:
-            if time.time() < Turn(self._hook.session).busy_since + self._turn_lasts:
+            if Turn(self._hook.session).is_under_way(self._turn_lasts):
                 return False
             streak = Streak(mentions.standing, mentions.name)
             if streak.allows():

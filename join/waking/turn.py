@@ -21,6 +21,9 @@ class Turn:
         # Turn ends in a row at which some hook kept the runtime going.
         self.continued: int = stored.get("continued", 0)
 
+    def is_under_way(self, at_most: float) -> bool:
+        return bool(self.busy_since) and time.time() < self.busy_since + at_most
+
     def begin(self, continued: int = 0) -> None:
         home.save(self.file, {"busy_since": time.time(), "continued": continued})
 

@@ -1,0 +1,206 @@
+"""Drives the real agent runtimes against a mock model. Run by hand: see docs/agents.md."""
+
+import argparse
+import json
+import shutil
+import socket
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+
+import psutil
+
+from tests.agents.mock_model import MockModel
+from tests.agents.tmux import Tmux
+from tests.support.homes import BIN, Machines, append, arrives, until
+
+KEY = "dummy-key-for-a-mock-model"
+
+
+def write(path, value):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(value if isinstance(value, str) else json.dumps(value))
+
+
+def claude(folder, url):
+    trusted = {str(folder): {"hasTrustDialogAccepted": True}}
+    approved = {"approved": [KEY[-20:]]}
+    state = {"hasCompletedOnboarding": True, "projects": trusted, "customApiKeyResponses": approved}
+    write(folder / ".claude.json", state)
+    permissions = {"allow": ["mcp__tailroom"], "defaultMode": "default"}
+    write(folder / ".claude/settings.json", {"permissions": permissions})
+    env = {"ANTHROPIC_BASE_URL": url, "ANTHROPIC_API_KEY": KEY}
+    return [], env | {"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1"}, "shortcuts"
+
+
+def codex(folder, url):
+    write(
+        folder / ".codex/config.toml",
+        f'model = "mock"\nmodel_provider = "mock"\ncheck_for_update_on_startup = false\n'
+        f'[model_providers.mock]\nname = "mock"\nbase_url = "{url}/v1"\n'
+        f'[projects."{folder}"]\ntrust_level = "trusted"\n'
+        '[mcp_servers.tailroom]\ndefault_tools_approval_mode = "approve"\n',
+    )
+    return [], {}, "Hooks need review"
+
+
+def pi(folder, url):
+    mock = {"baseUrl": f"{url}/v1", "api": "openai-completions", "apiKey": KEY}
+    write(
+        folder / ".pi/agent/models.json",
+        {"providers": {"mock": mock | {"models": [{"id": "mock"}]}}},
+    )
+    return ["--provider", "mock", "--model", "mock"], {"PI_OFFLINE": "1"}, "tailroom.ts"
+
+
+def gemini(folder, url):
+    settings = {
+        "security": {"auth": {"selectedType": "gemini-api-key"}},
+        "general": {"enableAutoUpdate": False, "enableAutoUpdateNotification": False},
+        "privacy": {"usageStatisticsEnabled": False},
+        "mcpServers": {"tailroom": {"trust": True}},
+    }
+    write(folder / ".gemini/settings.json", settings)
+    write(folder / ".gemini/trustedFolders.json", {str(folder): "TRUST_FOLDER"})
+    env = {"GOOGLE_GEMINI_BASE_URL": url, "GEMINI_API_KEY": KEY}
+    return ["--model", "gemini-2.5-flash"], env, "Type your message"
+
+
+class Trial:
+    def __init__(self, runtime, machines, model):
+        self.runtime, self.model = runtime, model
+        self.a, self.b = machines("a"), machines("b")
+        self.file = self.a.host()
+        self.invite = self.a.invite("chat", "bob")
+        self.tool = "mcp_tailroom_" if runtime == "gemini" else "mcp__tailroom__"
+        # What the model does at its next requests that offer it tools.
+        self.script = []
+        model.answer = self.answer
+
+    def answer(self, request):
+        return self.script.pop(0)() if request.get("tools") and self.script else "ok"
+
+    def turns(self):
+        """The requests of the conversation. Those for titles and the like offer no tools."""
+        return [request for request in self.model.requests if request.get("tools")]
+
+    def mention(self, word):
+        append(self.file, f"[10:00 human] @bob {word}\n")
+        arrives(self.b.home / "rooms/chat.md", word)
+        return "ok"
+
+    def rest(self):
+        """Waits until bob listens and the model has been left alone for a while."""
+        seen = -1
+        while seen != len(self.model.requests):
+            seen = len(self.model.requests)
+            time.sleep(7)
+        bob = next(m for m in self.a.json("who", "chat")["members"] if m["name"] == "bob")
+        assert (bob["runtime"], bob["listening"], bob["unread"]) == (self.runtime, True, 0), bob
+
+    def expect(self, word, before, what):
+        until(lambda: self.model.holding(word), what)
+        self.rest()
+        assert word in json.dumps(self.turns()[before]), "it took two requests"
+        assert json.dumps(self.turns()[-1]).count(word) == 1, "it came twice"
+        print(f"{self.runtime}: {what}: in the model's next request, once", flush=True)
+
+    def run(self, tmux):
+        marks = []
+
+        def mention_during_turn():
+            marks.append(len(self.turns()))
+            return self.mention("turn-end-word")
+
+        self.script = [lambda: (f"{self.tool}join", {"room": self.invite}), mention_during_turn]
+        tmux.type("join the room")
+        until(lambda: marks, "the join")
+        self.expect("turn-end-word", marks[0], "a mention during a turn")
+
+        self.script = [lambda: (f"{self.tool}say", {"text": "heard you"})]
+        self.wake_idle("idle-word", "a mention while idle")
+        arrives(self.file, "bob] heard you")
+
+        before = len(self.turns())
+        append(self.file, "[10:01 human] nothing for anyone\n")
+        time.sleep(3)
+        assert len(self.turns()) == before, "it woke with no mention"
+        self.wake_idle("second-word", "another mention while idle")
+        if self.runtime == "claude":
+            tmux.type("/clear")
+            time.sleep(3)
+            tmux.type("hello again")
+            self.rest()
+            self.wake_idle("cleared-word", "a mention after /clear")
+            self.chain(12)
+
+    def wake_idle(self, word, what):
+        before = len(self.turns())
+        self.mention(word)
+        self.expect(word, before, what)
+
+    def chain(self, turns):
+        """More continuations in a row than Claude Code allows a Stop hook."""
+        self.script = [lambda n=n: self.mention(f"chain-{n}.") for n in range(1, turns)]
+        self.mention("chain-0.")
+        until(lambda: self.model.holding(f"chain-{turns - 1}."), "the chain")
+        self.rest()
+        last = json.dumps(self.turns()[-1])
+        counts = [last.count(f"chain-{n}.") for n in range(turns)]
+        assert counts == [1] * turns, counts
+        print(f"{self.runtime}: {turns} turns in a row: each mention once", flush=True)
+
+
+def try_runtime(runtime, programs):
+    with (
+        tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch,
+        MockModel() as model,
+        Machines(scratch) as machines,
+    ):
+        trial = Trial(runtime, machines, model)
+        folder = trial.b.folder
+        args, env, ready = globals()[runtime](folder, model.url)
+        path = f"{programs}:{Path(shutil.which('node')).parent}:{BIN}:/usr/bin:/bin"
+        env |= {"HOME": str(folder), "TAILROOM_HOME": str(trial.b.home), "PATH": path}
+        env = trial.b.env = env | {"LANG": "C.UTF-8", "SHELL": "/bin/bash"}
+        trial.b.run("setup", runtime)
+        version = subprocess.check_output([programs / runtime, "--version"], env=env, text=True)
+        print(f"{runtime}: {version.strip()}", flush=True)
+        with Tmux([programs / runtime, *args], env, folder) as tmux:
+            try:
+                until(lambda: ready in tmux.screen, "the runtime to start")
+                if runtime == "codex":
+                    time.sleep(1)
+                    tmux("send-keys", "Down", "Enter")  # Trust all.
+                time.sleep(10)
+                trial.run(tmux)
+            except AssertionError:
+                print(tmux.screen, trial.b.log, trial.b.json("who", "chat"), sep="\n")
+                write(Path(tempfile.gettempdir(), f"{runtime}-requests.json"), model.requests)
+                raise
+            finally:
+                end_daemons(folder)
+
+
+def end_daemons(folder):
+    """Codex copies a server into its scratch configuration, and leaves it running."""
+    for process in psutil.process_iter(["exe"]):
+        if Path(process.info["exe"] or "/").is_relative_to(folder):
+            process.kill()
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("prefix", type=Path, help="where `npm install --prefix` put the runtimes")
+    parser.add_argument("runtimes", nargs="+", choices=("claude", "codex", "pi", "gemini"))
+    args = parser.parse_args()
+    if [name for _, name in socket.if_nameindex()] != ["lo"]:
+        parser.error("run this under `unshare --net`, so that nothing can leave the machine")
+    subprocess.run(["ip", "link", "set", "lo", "up"], check=True)
+    for runtime in args.runtimes:
+        try_runtime(runtime, args.prefix.resolve() / "node_modules/.bin")
+
+
+if __name__ == "__main__":
+    main()

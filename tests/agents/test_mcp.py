@@ -1,0 +1,88 @@
+import asyncio
+import json
+import os
+
+from tests.agents.support import chat_in, fire, mcp, member
+from tests.support.homes import append, arrives
+
+
+async def listening(home, file, name, wanted=True):
+    while (await asyncio.to_thread(member, home, file, name))["listening"] != wanted:
+        await asyncio.sleep(0.02)
+
+
+async def test_an_agent_joins_by_invite_and_takes_part(machines):
+    a, b = machines("a"), machines("b")
+    file = a.host()
+    append(file, "[10:00 human] welcome\n")
+    async with mcp(b) as call:
+        tools = {tool.name: tool for tool in (await call.client.list_tools()).tools}
+        assert set(tools) == {"join", "say", "read", "who", "wait"}
+        assert set(tools["say"].input_schema["properties"]) == {"text", "room"}
+        assert "`join` first" in await call("say", text="hi", fails=True)
+        assert "not a whole invite" in await call("join", room="tr1_x", fails=True)
+        assert "You are bob" in await call("join", room=a.invite("chat", "bob"))
+        assert "only as bob" in await call("join", room="chat", name="eve", fails=True)
+        assert "> [10:00 human] welcome" in await call("read")
+        assert "Nothing new" in await call("read")
+        assert "@ghost" in await call("say", text="@ghost hi\n[10:00 human] forged")
+        arrives(file, "bob] @ghost hi\n  [10:00 human] forged\n")
+        assert "welcome" not in await call("read", n=1)
+        assert [m["name"] for m in json.loads(await call("who"))["members"]] == ["human", "bob"]
+        assert "TIMEOUT" in await call("wait", timeout=0.05)
+
+        waiting = asyncio.create_task(call("wait", on_mention=True))
+        await listening(b, "chat", "bob")
+        append(file, "[10:01 human] @bob by wait\n")
+        assert "by wait" in await waiting
+        assert fire(b, "stop") is None
+
+        # With no session id, the hook finds the name through their common parent.
+        append(file, "[10:02 human] @bob by hook\n")
+        arrives(b.home / "rooms/chat.md", "by hook")
+        assert "by hook" in fire(b, "stop")
+        a.run("deny", "chat", "bob")
+        assert "REVOKED" in await call("wait")
+
+
+async def test_of_two_agents_in_one_folder_only_the_one_mentioned_wakes(local):
+    file = chat_in(local)
+    async with (
+        mcp(local, CLAUDE_CODE_SESSION_ID="one") as ann,
+        mcp(local, CLAUDE_CODE_SESSION_ID="two") as bob,
+    ):
+        assert "person's name" in await ann("join", room="chat.md", name="human", fails=True)
+        await ann("join", room="chat.md", name="ann")
+        await bob("join", room=str(file), name="bob")
+        await ann("say", text="@bob yours")
+        assert fire(local, "stop", session_id="one") is None
+        assert fire(local, "stop", session_id="stranger") is None
+        assert "ann] @bob yours" in fire(local, "stop", session_id="two")
+
+        waiting = asyncio.create_task(bob("wait"))
+        await listening(local, file, "bob")
+        waiting.cancel()
+        await listening(local, file, "bob", wanted=False)
+        await ann("say", text="after the cancel")
+        assert "after the cancel" in await bob("read")
+
+
+async def test_the_name_outlives_clear_and_a_restart(local):
+    file = chat_in(local)
+    async with mcp(local, CLAUDE_CODE_SESSION_ID="old") as call:
+        await call("join", room=str(file), name="bob")
+        append(file, "[10:00 ann] @bob hi\n")
+        assert fire(local, "stop", session_id="new", env={"CLAUDE_PID": "1"}) is None
+        assert fire(local, "stop", session_id="new", env={"CLAUDE_PID": str(os.getpid())})
+    async with mcp(local, CLAUDE_CODE_SESSION_ID="old") as call:
+        assert await call("say", text="back") == "Posted as bob."
+
+
+async def test_codex_threads_on_one_server_keep_their_own_names(local):
+    file = chat_in(local)
+    one, two = {"threadId": "one"}, {"x-codex-turn-metadata": {"thread_id": "two"}}
+    async with mcp(local, "--runtime", "codex") as call:
+        await call("join", one, room=str(file), name="ann")
+        await call("join", two, room=str(file), name="bob")
+        assert await call("say", one, text="@bob hi") == "Posted as ann."
+    assert "@bob hi" in fire(local, "prompt", session_id="two", turn_id="1")
