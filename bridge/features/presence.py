@@ -49,7 +49,8 @@ async def share_presence(daemon: Daemon, room: Room) -> None:
                 if room.is_open and room.is_synced:
                     await sharer.share()
             with contextlib.suppress(TimeoutError):
-                await asyncio.wait_for(changed.wait(), sharer.recheck)
+                async with asyncio.timeout(sharer.recheck):
+                    await changed.wait()
     finally:
         daemon.watches.remove(folder, note)
 

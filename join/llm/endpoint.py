@@ -31,7 +31,7 @@ class Endpoint:
 
     def reply(self, system: str, prompt: str) -> str:
         try:
-            return asyncio.run(asyncio.wait_for(self._reply(system, prompt), self._time_limit))
+            return asyncio.run(self._reply(system, prompt))
         except TimeoutError:
             raise TailroomError(f"no reply came within {self._time_limit:g} s", "timeout") from None
         except aiohttp.ClientError:
@@ -41,7 +41,10 @@ class Endpoint:
 
     async def _reply(self, system: str, prompt: str) -> str:
         headers = {"Authorization": f"Bearer {self._key}"} if self._key else {}
-        async with aiohttp.ClientSession(headers=headers, timeout=aiohttp.ClientTimeout()) as http:
+        async with (
+            asyncio.timeout(self._time_limit),
+            aiohttp.ClientSession(headers=headers, timeout=aiohttp.ClientTimeout()) as http,
+        ):
             request = {
                 "model": self._model or await self._first_model(http),
                 "messages": [
