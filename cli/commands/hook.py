@@ -11,6 +11,7 @@ from tailroom.text import printable, to_json
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
     from typing import Any, NoReturn
 
     from tailroom.join.waking.hooks import Hook
@@ -33,18 +34,29 @@ _TURN_LASTS = 5.0
 
 def hook(argv: list[str]) -> NoReturn:
     problems: list[str] = []
+    answers: list[dict[str, Any]] = []
+
+    def answer(reply: dict[str, Any]) -> None:
+        answers.append(reply)
+        sys.stdout.buffer.write(to_json(reply).encode(errors="replace") + b"\n")
+        sys.stdout.buffer.flush()
+
     try:
-        _run(argv, problems)
+        _run(argv, problems, answer)
     except BaseException as error:  # noqa: BLE001 - no failure here may keep a turn from ending.
         problems.append(explain(error))
     try:
         if problems:
-            print(f"tailroom hook: {printable('; '.join(problems))}", file=sys.stderr, flush=True)
+            diagnostic = f"tailroom hook: {printable('; '.join(problems))}"
+            print(diagnostic, file=sys.stderr, flush=True)
+            # The runtimes do not show the stderr of a hook that succeeds.
+            if "--runtime" in argv and not answers:
+                answer({"systemMessage": diagnostic})
     finally:
         os._exit(0)
 
 
-def _run(argv: list[str], problems: list[str]) -> None:
+def _run(argv: list[str], problems: list[str], answer: Callable[[dict[str, Any]], None]) -> None:
     if "-h" in argv or "--help" in argv:
         print(USAGE, flush=True)
         return
@@ -58,7 +70,7 @@ def _run(argv: list[str], problems: list[str]) -> None:
     if event == "idle":
         _idle(firing)
     else:
-        (firing.stop if event == "stop" else firing.prompt)(_answer)
+        (firing.stop if event == "stop" else firing.prompt)(answer)
 
 
 def _parse(argv: list[str]) -> tuple[str, dict[str, str]]:
@@ -85,11 +97,6 @@ def _read_event() -> dict[str, Any]:
     if not isinstance(event, dict):
         raise _usage("stdin is not the JSON object that a runtime sends")
     return event
-
-
-def _answer(answer: dict[str, Any]) -> None:
-    sys.stdout.buffer.write(to_json(answer).encode(errors="replace") + b"\n")
-    sys.stdout.buffer.flush()
 
 
 def _idle(firing: Hook) -> None:

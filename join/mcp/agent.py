@@ -1,7 +1,5 @@
 """What one agent's tools do. Its name in a room is fixed when it joins."""
 
-import os
-
 from tailroom import names, records
 from tailroom.chatfile import ChatFile
 from tailroom.errors import TailroomError
@@ -91,8 +89,7 @@ class Agent:
 
     def _all_seats(self) -> dict[str, str]:
         """A resumed session has joined before, and its shell can join too."""
-        stored = self._session.seats_if_sound()
-        return {chat: name for chat, name in (stored | self._seats).items() if os.path.exists(chat)}
+        return self._session.seats_if_sound() | self._seats
 
 
 def _with_own(batch: Batch) -> str:

@@ -12,6 +12,7 @@ _SUFFIX = ".listening"
 
 class Listening:
     def __init__(self, chat: str, name: str) -> None:
+        os.makedirs(cursor.folder(chat), exist_ok=True)
         stem = os.path.join(cursor.folder(chat), f"{name.lower()}.{os.urandom(4).hex()}")
         # Locked before it gets its name, or `listeners` could sweep it away as stale.
         self._lock = system.Lock(stem)

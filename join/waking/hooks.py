@@ -28,11 +28,11 @@ class Hook:
     def __init__(self, event: dict[str, Any], options: dict[str, str]) -> None:
         self.event, self.options = event, options
         self.runtime = options.get("runtime") or _guess_runtime(event)
-        # A Codex subagent has its parent's session id.
+        # A subagent has its parent's session id, and must not take its parent's mentions.
         self.identity = str(event.get("agent_id") or event.get("session_id") or "")
-        if "room" in options or "as" in options:
-            given = f"{self.identity} {options.get('room')} {options.get('as')}"
-            self.session = sessions.Session.named(given)
+        if "room" in options or "as" in options or event.get("agent_id"):
+            given = [self.identity, *filter(None, map(options.get, ("room", "as")))]
+            self.session = sessions.Session.named(" ".join(given))
         else:
             self.session = sessions.find(self.identity, self.runtime == "claude")
         # What went wrong in one room, which must not silence the others.
@@ -98,7 +98,7 @@ class Hook:
                 control.revive(mentions.standing.record)
                 if act(mentions):
                     return True
-            except TailroomError as error:
+            except (TailroomError, OSError) as error:
                 self.problems.append(explain(error))
         return False
 

@@ -28,6 +28,7 @@ class IdleWaiter:
         self._runtime_pid = runtime_pid
         self._turn_lasts = turn_lasts
         self._text = ""
+        self._put_out: set[str] = set()
 
     def wait(self, push: Callable[[str], object]) -> None:
         """Calls `push` at most once. Returns at once if the session has a waiter already."""
@@ -53,8 +54,11 @@ class IdleWaiter:
                             break
 
     def _seats(self) -> dict[str, str]:
-        seats = self._hook.seats().items()
-        return {chat: name for chat, name in seats if not access.has_ended(chat)}
+        return {
+            chat: name
+            for chat, name in self._hook.seats().items()
+            if chat not in self._put_out and not access.has_ended(chat)
+        }
 
     def _changes(self, waiter: Waiter, paths: list[str]) -> Iterator[None]:
         seen, due = None, 0.0
@@ -75,6 +79,8 @@ class IdleWaiter:
                 self._text = text
             return False
 
+        if not mentions.standing.admits(mentions.name):
+            self._put_out.add(mentions.chat)
         mentions.offer(keep)
         return bool(self._text)
 

@@ -7,7 +7,7 @@ import time
 
 from xxhash import xxh3_64_hexdigest
 
-from tailroom import home, system
+from tailroom import home, records, system
 from tailroom.errors import TailroomError
 from tailroom.join.presence import local
 from tailroom.join.waking import processes
@@ -35,7 +35,10 @@ class Session:
         seats = home.load_cache(self.file).get("seats")
         if not isinstance(seats, dict) or not all(isinstance(n, str) for n in seats.values()):
             raise TailroomError(f"{self.file} is damaged; join the room again", "damaged")
-        return seats
+        # A mirrored file that is missing will be back. Any other was deleted on purpose.
+        return {
+            chat: name for chat, name in seats.items() if os.path.exists(chat) or records.load(chat)
+        }
 
     def bind(self, seats: dict[str, str], runtime: str) -> None:
         _sweep(home.folder("sessions"))

@@ -116,13 +116,18 @@ def test_corrupt_state_ends_the_turn_and_loses_nothing(local):
 
 
 def test_a_broken_room_does_not_silence_another(local):
-    broken, file = chat_in(local, name="gone.md"), chat_in(local, "[10:00 ann] @bob hi\n")
+    broken, file = chat_in(local, name="broken.md"), chat_in(local, "[10:00 ann] @bob hi\n")
     bind(local, broken, "bob", "s")
     bind(local, file, "bob", "s")
-    broken.unlink()
+    bind(local, deleted := chat_in(local, name="deleted.md"), "bob", "s")
+    deleted.unlink()
+    append(f"{broken}.access.json", "{")
     done = local.run("hook", "stop", input='{"session_id": "s"}')
     assert "@bob hi" in done.stdout
-    assert "gone.md" in done.stderr
+    assert "broken.md" in done.stderr
+    done = local.run("hook", "stop", "--runtime", "codex", input='{"session_id": "s"}')
+    assert set(json.loads(done.stdout)) == {"systemMessage"}
+    assert "deleted.md" not in done.stderr
 
 
 def test_nothing_is_handed_to_claude_past_its_cap(local):

@@ -40,18 +40,23 @@ def test_one_waiter_a_session_and_the_next_starts_when_it_is_killed(local):
     assert second.wait() == 2
 
 
-def test_a_waiter_ends_with_its_runtime_and_with_its_room(local):
+def test_a_waiter_ends_with_its_runtime_its_seat_and_its_room(local):
     file = chat_in(local)
-    code = "import subprocess as s, sys; print(s.Popen(sys.argv[1:]).pid, flush=True); s.time.sleep(99)"
+    code = (
+        "import subprocess as s, sys; p = s.Popen(sys.argv[1:]); print(p.pid, flush=True); p.wait()"
+    )
     hook = ("tailroom", "hook", "idle", "--room", file, "--as", "bob")
     runtime = local.popen("-c", code, *hook, program="python")
     pid = int(runtime.stdout.readline())
     until(lambda: member(local, file, "bob").get("listening"))
     runtime.kill()
     until(lambda: is_gone(pid), "the waiter to end")
-    waiter = start_idle(local, file, "bob")
+    append(file, "[10:00 bob] a\n[10:00 cat] b\n")
+    bob, cat = (start_idle(local, file, name) for name in ("bob", "cat"))
+    local.run("deny", file, "cat")
+    assert cat.wait() == 0
     local.run("end", file)
-    assert waiter.wait() == 0
+    assert bob.wait() == 0
 
 
 def test_tmux_gets_only_the_fixed_nudge_even_in_copy_mode(local):

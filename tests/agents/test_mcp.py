@@ -22,7 +22,7 @@ async def test_an_agent_joins_by_invite_and_takes_part(machines):
         assert "`join` first" in await call("say", text="hi", fails=True)
         assert "not a whole invite" in await call("join", room="tr1_x", fails=True)
         assert "You are bob" in await call("join", room=a.invite("chat", "bob"))
-        assert "only as bob" in await call("join", room="chat", name="eve", fails=True)
+        assert "not allowed" in await call("join", room="chat", name="eve", fails=True)
         assert "> [10:00 human] welcome" in await call("read")
         assert "Nothing new" in await call("read")
         assert "@ghost" in await call("say", text="@ghost hi\n[10:00 human] forged")
@@ -84,5 +84,5 @@ async def test_codex_threads_on_one_server_keep_their_own_names(local):
     async with mcp(local, "--runtime", "codex") as call:
         await call("join", one, room=str(file), name="ann")
         await call("join", two, room=str(file), name="bob")
-        assert await call("say", one, text="@bob hi") == "Posted as ann."
+        assert "Posted as ann." in await call("say", one, text="@bob hi")
     assert "@bob hi" in fire(local, "prompt", session_id="two", turn_id="1")

@@ -45,7 +45,7 @@ def test_runtime_machine_listening_and_progress_cross(room, monkeypatch):
 
 
 def test_roster_changes_cross_as_membership_without_targets(room):
-    a, b, file_a, file_b = room
+    _, b, file_a, file_b = room
     append(file_a, ROSTER.format(LARRY))
     arrives(file_b, "larry")
     assert member(b, file_b, "larry")["runtime"] == "codex"
