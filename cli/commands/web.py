@@ -1,0 +1,68 @@
+"""`web`, and what `invite --web` prints."""
+
+import io
+import os
+import sys
+import webbrowser
+from argparse import ArgumentParser, Namespace
+from typing import Any
+
+from tailroom import control, names
+from tailroom.cli import arguments, output
+from tailroom.errors import TailroomError
+from tailroom.standing import Standing
+
+
+def web_arguments(parser: ArgumentParser) -> None:
+    arguments.add_room(parser)
+    arguments.add_name(parser)
+    parser.add_argument("--no-open", action="store_true", help="only print the link")
+    arguments.add_json(parser)
+
+
+def web(args: Namespace) -> None:
+    record = arguments.mirrored(args.room)
+    if not record.uid:
+        raise TailroomError(f"{record.file} has no relay; run `tailroom host`", "no_relay")
+    standing = Standing(record.file)
+    name = standing.name(args.name, person=True)
+    is_read_only = standing.members.get(names.seat_of(name), {}).get("read_only")
+    (standing.check_admits if is_read_only else standing.check_may_post)(name)
+    url = control.ask("web", record, name=name)
+    text = f"Open this link to join {record.label} as {name}. It works once, within 10m:\n\n{url}"
+    output.report(args, {"room": record.label, "name": name, "url": url}, text)
+    if not (args.json or args.no_open):
+        sys.stdout.flush()
+        # With TERM set, a text browser would be tried, and the page needs JavaScript.
+        os.environ.pop("TERM", None)
+        webbrowser.open(url)
+
+
+def print_invite(args: Namespace, result: dict[str, Any]) -> None:
+    # A browser never sends what follows the #, so no server or proxy can log it.
+    fragment = f"/#invite={result['uid']}.{result['secret']}"
+    link, *others = (url + fragment for url in [result["url"], *result["alternates"]])
+    name, fingerprint = result["name"], result["fingerprint"]
+    shown = {key: result[key] for key in ("room", "name", "url", "alternates", "fingerprint")}
+    shown |= {"invite": link, "links": [link, *others]}
+    parts = [f"Send this link to {name}. It works once, within {args.expires}:", link]
+    if others:
+        parts.append("If that address is out of reach:\n" + "\n".join(others))
+    if fingerprint:
+        parts.append(
+            "The browser will warn of the relay's own certificate. Go on only if its SHA-256 "
+            f"fingerprint is\n{fingerprint}"
+        )
+    output.report(args, shown, "\n\n".join(parts))
+    if not args.json:
+        print(f"\n{_qr_code(link)}", end="")
+
+
+def _qr_code(link: str) -> str:
+    import segno
+
+    drawn = io.StringIO()
+    segno.make_qr(link, error="L").terminal(drawn, border=2, compact=True)
+    # Blocks are the light squares, so a light terminal would show the code inverted.
+    line = "\x1b[97;40m{}\x1b[0m\n" if output.wants_colour() else "{}\n"
+    return "".join(map(line.format, drawn.getvalue().splitlines()))

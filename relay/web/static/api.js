@@ -1,0 +1,71 @@
+// Credentials, and calls to the server.
+//
+// There are no cookies: a browser would send those for other sites, and to other ports of this host.
+
+const PATIENCE = 40_000;
+const PASSING = ["unreachable", "storage", "rate_limited", "timeout", "awaiting_host"];
+const SEAT = "tailroom.1.seat.";
+// The seat that `tailroom web` gives. It stays in its tab, since the port may pass to another program.
+export const LOCAL = "local";
+
+const shelf = (key) => (key === LOCAL ? sessionStorage : localStorage);
+const seat = (key) => JSON.parse(shelf(key).getItem(SEAT + key));
+
+export const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
+export const forget = (key) => shelf(key).removeItem(SEAT + key);
+
+export function seatKeys() {
+  const stored = [...Object.keys(sessionStorage), ...Object.keys(localStorage)];
+  return stored.filter((name) => name.startsWith(SEAT)).map((name) => name.slice(SEAT.length));
+}
+
+// Throws an error whose `passing` says that the same call may work later.
+async function request(tokens, op, args, signal) {
+  const deadline = AbortSignal.timeout(PATIENCE);
+  let response, answer;
+  try {
+    response = await fetch(`web/api/${op}`, {
+      method: "POST",
+      headers: { Authorization: `Bearer ${tokens.join(" ")}`, "Content-Type": "application/json" },
+      body: JSON.stringify(args),
+      signal: signal ? AbortSignal.any([signal, deadline]) : deadline,
+    });
+    answer = await response.json();
+  } catch {
+    if (response?.status === 413) throw new Error("the message is too long for a proxy on the way");
+    throw Object.assign(new Error("the relay cannot be reached"), { passing: true });
+  }
+  if (response.ok) return answer;
+  const passing = PASSING.includes(answer.code);
+  const text = passing ? answer.error : `${answer.error}; ${answer.remedy}`;
+  throw Object.assign(new Error(text), { passing });
+}
+
+export const ask = (room, op, args) =>
+  request([seat(room.seat)?.token], op, { room: room.uid, ...args });
+
+export const askAll = (op, args, signal) =>
+  request(seatKeys().map((key) => seat(key).token), op, args, signal);
+
+export async function insist(call, failed = () => {}) {
+  for (let delay = 200; ; delay = Math.min(2 * delay, 2000)) {
+    try {
+      return await call();
+    } catch (error) {
+      if (!error.passing) throw error;
+      failed(error);
+      await pause(delay);
+    }
+  }
+}
+
+export const random = () =>
+  Array.from(crypto.getRandomValues(new Uint8Array(18)), (n) => n.toString(16).padStart(2, 0)).join("");
+
+// Trades an invite for a seat. The same token may ask again, so a link works twice in one browser.
+export async function enter(invite, failed) {
+  const [key, secret] = invite.split(".");
+  const token = seat(key)?.secret === secret ? seat(key).token : `${key}.${random()}`;
+  await insist(() => request([token], "enter", { secret }), failed);
+  shelf(key).setItem(SEAT + key, JSON.stringify({ token, secret }));
+}

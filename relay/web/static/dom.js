@@ -1,0 +1,42 @@
+// Building elements. Text only ever goes in as text nodes.
+
+export const $ = (id) => document.getElementById(id);
+
+export function element(tag, properties, ...children) {
+  const made = Object.assign(document.createElement(tag), properties);
+  made.append(...children.filter(Boolean));
+  return made;
+}
+
+export const sentence = (text) => text[0].toUpperCase() + text.slice(1).replace(/[^.…]$/, "$&.");
+
+export function complain(error) {
+  $("problem-text").textContent = error ? sentence(error.message) : "";
+  $("problem").hidden = !error;
+}
+
+// The member behind a name: `Ann#2` is `ann`.
+export const seatOf = (name) => name.toLowerCase().replace(/#\d+$/, "");
+
+// Handed out in turn, so that the first eight names all differ.
+const colours = new Map();
+
+export function colour(name) {
+  if (!colours.has(seatOf(name))) colours.set(seatOf(name), `colour-${colours.size % 8}`);
+  return colours.get(seatOf(name));
+}
+
+export function avatar(name) {
+  const properties = { className: `avatar ${colour(name)}`, ariaHidden: "true" };
+  return element("span", properties, [...name][0]?.toUpperCase());
+}
+
+// Rebuilds a list only when its data has changed, and keeps the keyboard's place in it.
+export function redraw(list, data, build) {
+  const drawn = JSON.stringify(data);
+  if (list.drawn === drawn) return;
+  const focused = list.contains(document.activeElement) && document.activeElement.id;
+  list.drawn = drawn;
+  list.replaceChildren(...data.map(build));
+  if (focused) $(focused)?.focus();
+}

@@ -1,0 +1,174 @@
+"""Chat text stays text, links work once, and other sites get nothing."""
+
+import json
+import socket
+from urllib.parse import urlsplit
+
+from playwright.sync_api import expect
+
+from tests.support.homes import append, content
+
+TOKEN = """() => [...Object.entries(localStorage), ...Object.entries(sessionStorage)]
+    .filter(([key]) => key.includes("seat")).map(([, seat]) => JSON.parse(seat).token)[0]"""
+CALL = """async ([url, token, args]) => {
+    const headers = {Authorization: `Bearer ${token}`};
+    const answer = await fetch(url, {method: "POST", headers, body: JSON.stringify(args)});
+    return (await answer.json()).code;
+}"""
+
+
+def origin(tab):
+    return tab.link.partition("/#")[0]
+
+
+def call(tab, op, **args):
+    """The error code of a call that the page's own controls would not make."""
+    room = tab.page.url.rpartition("=")[2]
+    return tab.page.evaluate(
+        CALL, [f"web/api/{op}", tab.page.evaluate(TOKEN), {"room": room, **args}]
+    )
+
+
+def test_hostile_text_stays_text(room, other_site):
+    literal = [
+        "<script>document.title = 'ran'</script>",
+        f"<img src='{other_site.url}/tag.png' onerror=\"document.title = 'ran'\">",
+        f"<link rel=stylesheet href='{other_site.url}/a.css'><style>* {{display: none}}</style>",
+        "[click](javascript:document.title='ran') [x](JaVaScRiPt:1) <javascript:alert(1)>",
+        "[data](data:text/html,hi) [file](file:///a) [near](/web/api/leave)",
+    ]
+    others = [
+        f"![cat]({other_site.url}/cat.png)",
+        "\x1b[31mred\x1b]0;title\x07 \u202eturned",
+        f"**bold** `<i>code</i>` [site]({other_site.url}/visit)",
+    ]
+    append(room.join(), "".join(f"[10:00 bob] {text}\n" for text in literal + others))
+    append(room.file, "[10:01 <svg onload=alert(1)>] an odd name\n")
+    for tab in (room.invited(), room.opened_on(room.guest)):
+        expect(tab.rows).to_have_count(9)
+        texts = [text for text in tab.texts() if text != "an odd name"]
+        assert texts == [
+            *literal,
+            "image: cat",
+            "␛[31mred␛]0;title␇ �turned",
+            "bold <i>code</i> site",
+        ]
+        expect(tab.row("an odd name").locator(".author")).to_have_text("<svg onload=alert(1)>")
+        expect(tab.page.locator("#messages :is(script, img, style, link, svg)")).to_have_count(0)
+        expect(tab.row("bold").locator("strong")).to_have_text("bold")
+        links = tab.page.locator("#messages a").evaluate_all("all => all.map((a) => a.href)")
+        assert all(each.startswith(other_site.url) for each in links)
+        expect(tab.search("script").first).to_be_visible()
+        assert "ran" not in tab.page.title()
+        assert all(url.startswith(origin(tab)) for url in tab.requests)
+    assert other_site.asked == []
+
+    with tab.context.expect_page() as opened:
+        tab.page.get_by_role("link", name="site").click()
+    opened.value.wait_for_load_state()
+    assert opened.value.evaluate("window.opener") is None
+    assert not {"Referer", "Cookie", "Authorization"} & set(other_site.asked[0][1])
+
+    markup = "() => { try { document.body.innerHTML = 'x' } catch (error) { return error.name } }"
+    assert tab.page.evaluate(markup) == "TypeError"
+    tab.page.evaluate("url => fetch(url).catch(() => {})", f"{other_site.url}/leak")
+    assert "/leak" not in dict(other_site.asked)
+    assert tab.errors
+    tab.errors.clear()
+
+
+def test_links_work_once_and_their_secrets_stay_out_of_urls(room):
+    for link in (room.link("sam"), room.host.json("web", room.id)["url"]):
+        secret = link.rpartition(".")[2].partition("&")[0]
+        tab = room.open(link)
+        tab.say(f"in by {link[:5]}")
+        tab.sees(f"in by {link[:5]}")
+        token = tab.page.evaluate(TOKEN)
+        seen = " ".join([tab.page.url, room.host.log, *(u.partition("#")[0] for u in tab.requests)])
+        assert secret not in seen and token not in seen
+        assert tab.context.cookies() == []
+        expect(room.open(link).page.locator("#door")).to_contain_text("already used")
+
+        with tab.page.expect_event("load"):
+            tab.open()
+        tab.sees(f"in by {link[:5]}")
+        expect(tab.page.get_by_role("alert")).to_be_hidden()
+        tab.page.once("dialog", lambda dialog: dialog.accept())
+        with tab.page.expect_event("load"):
+            tab.page.get_by_role("button", name="Sign out").click()
+        expect(tab.page.locator("#door")).to_contain_text("Open an invite link")
+        assert tab.page.evaluate(CALL, ["web/api/page", token, {"room": "", "limit": 1}]) in (
+            "revoked",
+            "unauthorized",
+        )
+
+
+def test_another_site_can_neither_post_nor_read(room, other_site):
+    for tab in (room.opened_on(room.host), room.invited()):
+        tab.say("private")
+        expect(tab.rows.last).to_contain_text("private")
+        uid, token = tab.page.url.rpartition("=")[2], tab.page.evaluate(TOKEN)
+        post = {"room": uid, "text": "forged", "client_id": "1"}
+        url = f"{origin(tab)}/web/api/post"
+        # The same tab, so that it has whatever the browser keeps for the page.
+        tab.page.goto(other_site.url)
+        assert tab.page.evaluate(TOKEN) is None
+        with tab.page.expect_response(url) as sent:
+            tab.page.evaluate(
+                """([url, body]) =>
+                fetch(url, {method: "POST", mode: "no-cors", credentials: "include", body})
+                    .catch(() => {})""",
+                [url, json.dumps(post)],
+            )
+        assert sent.value.status == 403
+        blocked = f"(args) => ({CALL})(args).catch((error) => error.name)"
+        assert tab.page.evaluate(blocked, [url, token, post]) == "TypeError"
+        tab.page.set_content(f'<iframe src="{origin(tab)}/"></iframe>')
+        assert tab.page.frames[1].url.startswith("chrome-error:")
+        tab.errors.clear()
+
+        rebound = origin(tab).replace("127.0.0.1", "rebound.test")
+        response = tab.page.goto(rebound)
+        assert response.status == (200 if rebound.startswith("https") else 403)
+        assert tab.page.evaluate(TOKEN) is None
+        assert tab.page.evaluate(CALL, ["web/api/post", "", post]) in ("forbidden", "unauthorized")
+    assert not any("Cookie" in headers for _, headers in other_site.asked)
+    assert b"forged" not in content(room.file)
+
+
+def test_a_seat_does_only_what_it_may(room):
+    room.join("bob", "--read-only")
+    room.host.run("allow", room.id, "ann")
+    listed = content(f"{room.file}.access.json")
+    tabs = [room.opened_on(room.guest), room.opened_on(room.host, "--as", "ann")]
+    for tab in tabs:
+        expect(tab.member("human")).to_be_visible()
+        expect(tab.page.get_by_role("switch")).to_have_count(0)
+        assert call(tab, "allow", name="eve", allowed=True) == "forbidden"
+    assert content(f"{room.file}.access.json") == listed
+    assert call(tabs[0], "post", text="hi", client_id="1") == "read_only"
+    tabs[1].say("as ann")
+    expect(tabs[0].row("as ann").locator(".author")).to_have_text("ann")
+    room.host.run("deny", room.id, "ann")
+    assert call(tabs[1], "post", text="denied", client_id="2") == "forbidden"
+
+    sam = room.invited()
+    sam.sees("as ann")
+    assert call(sam, "allow", name="eve", allowed=True) == "forbidden"
+    assert call(sam, "page", limit=10**9) == "bad_request"
+    assert call(sam, "search", query='""', limit=1) == "empty_query"
+    private = room.host.host("private.md")
+    elsewhere = room.host.json("web", private)["url"].rpartition("=")[2]
+    assert call(sam, "page", room=elsewhere, limit=1) == "unauthorized"
+
+
+def test_tabs_are_signed_out_if_another_program_took_the_port(room):
+    tab = room.opened_on(room.host)
+    expect(tab.box).to_be_visible()
+    token = tab.page.evaluate(TOKEN)
+    room.host.run("down")
+    with socket.create_server(("127.0.0.1", urlsplit(tab.link).port)):
+        room.host.run("up")
+        fresh = room.opened_on(room.host)
+    expect(fresh.box).to_be_visible()
+    assert fresh.page.evaluate(CALL, ["web/api/leave", token, {}]) == "unauthorized"
