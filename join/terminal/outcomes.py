@@ -1,0 +1,59 @@
+"""What a command asks the screen to do. None of it is posted."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from tailroom.chat.messages import Message
+
+
+@dataclass
+class Note:
+    title: str
+    text: str
+    # Put on the clipboard too.
+    copied: str = ""
+
+
+@dataclass
+class Choice:
+    title: str
+    # A name, some words about it, and what picking it does.
+    options: list[tuple[str, str, "Outcome"]]
+
+
+@dataclass
+class Question:
+    text: str
+    if_yes: Callable[[], "Outcome"]
+
+
+@dataclass
+class Notice:
+    """One line above the message box."""
+
+    text: str
+
+
+@dataclass
+class Switch:
+    chat: str
+    warnings: list[str]
+
+
+@dataclass
+class Jump:
+    message: Message
+
+
+@dataclass
+class Answer:
+    """The next message is a reply to this one."""
+
+    message: Message
+
+
+class Quit:
+    pass
+
+
+Outcome = Note | Choice | Question | Notice | Switch | Jump | Answer | Quit | None
