@@ -117,7 +117,11 @@ class _Run:
             if "lines" in options or "raw" in options:
                 fields["wakeLines"] = batch.wake_lines
             fields |= {"catchup": outcome.at_once, "priority": batch.priority}
-        extras = {"more": batch.count_more(), "earlier": batch.earlier, "link": outcome.link}
+        extras = {
+            "more": batch.count_more(),
+            "earlier": batch.earlier,
+            "link": outcome.standing.link,
+        }
         self.say(reason, **fields, **{key: value for key, value in extras.items() if value})
 
 

@@ -1,6 +1,6 @@
 """Allowing and denying names."""
 
-from tailroom import access, control, names, records
+from tailroom import access, control, names, records, subs
 from tailroom.chatfile import ChatFile
 from tailroom.errors import TailroomError
 
@@ -11,8 +11,8 @@ def set_allowed(chat: str, name: str, allowed: bool, owner: str | None = None) -
     record = records.load(chat)
     if record and record.is_guest:
         raise TailroomError("only the room's host can allow or deny; ask there", "forbidden")
-    if record and record.parent:
-        return set_allowed(record.parent, name, allowed, owner)
+    if parent := (record and record.parent) or subs.parent_of(chat):
+        return set_allowed(parent, name, allowed, owner)
     known = record.admitted if record else []
     if not allowed:
         listed = access.load(chat)

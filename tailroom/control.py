@@ -91,6 +91,22 @@ def start() -> None:
     raise TailroomError(f"the background process did not start; see {log_path()}", "not_running")
 
 
+def stop() -> None:
+    """Returns once the background process is gone. Nothing restarts it until `start`."""
+    home.folder()
+    home.replace_file(down_marker(), b"")
+    give_up = time.monotonic() + 30
+    asked = False
+    while is_running():
+        if time.monotonic() > give_up:
+            raise TailroomError(f"the background process does not stop; see {log_path()}")
+        try:
+            asked = asked or call("down") is None
+        except TailroomError:
+            asked = False  # It is still starting, or already stopping.
+        time.sleep(0.01)
+
+
 def call(op: str, record: Record | None = None, /, **args: Any) -> Any:
     """Runs an operation of `tailroom.bridge.ops`. With `record`, it is about that room."""
     import socket

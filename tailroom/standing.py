@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
-from tailroom import access, names, records
+import os
+import time
+
+from tailroom import access, control, names, records, subs
 from tailroom.errors import TailroomError
 
 TYPE_CHECKING = False
@@ -22,12 +25,25 @@ class Standing:
             names.fold(member["name"]): member for member in self.info.get("members", [])
         }
         self.is_guest = self.record is not None and self.record.is_guest
-        ruling = (self.record and self.record.parent) or chat
+        ruling = (self.record and self.record.parent) or subs.parent_of(chat) or chat
         self.access = None if self.is_guest else access.load(ruling)
 
     @property
     def owner(self) -> str:
         return self.access.owner if self.access else str(self.info.get("owner", names.OWNER))
+
+    @property
+    def link(self) -> dict[str, str] | None:
+        """Why this mirror hears nothing, and since when, if that is so."""
+        if not self.record or not self.record.uid:
+            return None
+        if control.is_running(self.record):
+            down = None if self.state.get("by_folder") else self.state.get("down")
+            return {"why": down["why"][:600], "since": down["since"]} if down else None
+        marker = control.down_marker()
+        since = os.stat(marker).st_mtime if os.path.exists(marker) else time.time()
+        why = "the background process is not running; run `tailroom up`"
+        return {"why": why, "since": records.timestamp(since)}
 
     def name(self, given: str | None, person: bool = False) -> str:
         """The caller's name. Only a `person` at a terminal falls back to being the owner."""
@@ -46,7 +62,7 @@ class Standing:
         """The folded names that are allowed, or None if anyone is."""
         if self.access:
             allowed = [name for name, verdict in self.access.verdicts().items() if verdict]
-        elif self.record and self.record.host_token:
+        elif self.record and self.record.host_token and "smalltoak_url" not in self.record.options:
             allowed = self.record.admitted
         elif self.is_guest:
             allowed = [name for name, member in self.members.items() if member.get("allowed", True)]

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import time
-
 from tailroom import control, home
 from tailroom.cli import arguments, output
 from tailroom.errors import TailroomError
@@ -39,18 +37,7 @@ def down_arguments(parser: ArgumentParser) -> None:
 
 
 def down(args: Namespace) -> None:
-    home.folder()
-    home.replace_file(control.down_marker(), b"")
-    give_up = time.monotonic() + 30
-    asked = False
-    while control.is_running():
-        if time.monotonic() > give_up:
-            raise TailroomError(f"the background process does not stop; see {control.log_path()}")
-        try:
-            asked = asked or control.call("down") is None
-        except TailroomError:
-            asked = False  # It is still starting, or already stopping.
-        time.sleep(0.01)
+    control.stop()
     output.report(args, {"pid": None}, "Down. Rooms catch up after `tailroom up`.")
 
 

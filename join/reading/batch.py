@@ -117,7 +117,7 @@ def fill(
 def _stop_at(batch: Batch, line: Line, text: str, room: int) -> list[Line]:
     """Ends the batch before `line`'s message if it can, and inside it if it must."""
     whole = len(batch.covered)
-    while whole and line.header and batch.covered[whole - 1].header is line.header:
+    while whole and line.header and batch.covered[whole - 1].header == line.header:
         whole -= 1
     left = [*batch.covered[whole:], line]
     earlier = [(each, said) for each, said in batch.shown if each.start < left[0].start]

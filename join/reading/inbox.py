@@ -100,7 +100,7 @@ class Inbox:
         batch.earlier = cursor.earlier
         continuing = batch.shown[0][0].header if cursor.mid_message and batch.shown else False
         for line, text in batch.shown:
-            if interest.wakes(line) or (line.header is continuing and not line.inert):
+            if interest.wakes(line) or (line.header == continuing and not line.inert):
                 batch.wake_lines.append(text)
                 level = max(PRIORITIES.index(batch.priority), interest.priority(line) or 0)
                 batch.priority = PRIORITIES[level]

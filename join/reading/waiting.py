@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import time
 
 from tailroom import access, control, records
@@ -29,21 +28,6 @@ class Outcome:
         self.batch = batch
         self.at_once = at_once
         self.standing = standing
-
-    @property
-    def link(self) -> dict[str, str] | None:
-        """Why this mirror hears nothing, and since when, if that is so."""
-        record = self.standing.record
-        if not record or not record.uid:
-            return None
-        if control.is_running(record):
-            state = self.standing.state
-            down = None if state.get("by_folder") else state.get("down")
-            return {"why": down["why"][:600], "since": down["since"]} if down else None
-        marker = control.down_marker()
-        since = os.stat(marker).st_mtime if os.path.exists(marker) else time.time()
-        why = "the background process is not running; run `tailroom up`"
-        return {"why": why, "since": records.timestamp(since)}
 
 
 def wait(

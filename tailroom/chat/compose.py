@@ -70,7 +70,7 @@ def _flat(name: str, now: time.struct_time) -> str:
 
 
 def _inline(header: str, lines: list[str]) -> list[str]:
-    first = _encode(lines[:1]).strip()
+    first = grammar.split(_encode(lines[:1]))[0].strip()
     if grammar.is_fence(first) or first == grammar.CONTINUED:
         return [header, *map(_indented, lines)]
     return [f"{header} {lines[0]}", *map(_indented, lines[1:])]

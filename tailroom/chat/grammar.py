@@ -22,7 +22,7 @@ NOTICE = "⟨notice⟩".encode()
 HEADER = re.compile(
     (
         r"\[(?:|\d{4}-\d\d-\d\d[ T])\d\d?+:\d\d(?: ?[APap][Mm]|) ++(?P<flat>[^\]\s][^\]]{0,99}+)\]"
-        r"|## Round \d{1,9} +(?:—|–|--?) +(?P<round>\S.{0,99}?) +(?:→|->) +\S+"
+        r"|## Round \d{1,9} +(?:—|–|--?) +(?P<round>\S.{0,99}?)(?<! ) ++(?:→|->) +\S+"
         r"|\*\*💬 ?(?P<comment>Human) ?\[[^\]]{0,40}\]:?\*\*:?"
         r"|## @(?P<stitchpad>\S{1,100}) +· +\d[\d:]{3,7}(?: ?[APap][Mm])?"
         r"|\*@(?P<notice>\S{1,100}) (?=(?:joined|left) the stitchpad)"
@@ -30,7 +30,7 @@ HEADER = re.compile(
     ).encode()
 )
 _FENCE = re.compile(rb"( {0,3})(`{3,}+(?=[^`]*$)|~{3,})\s*(\S?)")
-_INERT = re.compile(rb"\s*(?:-{3,}(?: \d{4}-\d\d-\d\d -{3,})?|\*\[[Aa]waiting[^\]]*\]\*)?\s*$")
+_INERT = re.compile(rb"\s*+(?:-{3,}+(?: \d{4}-\d\d-\d\d -{3,}+)?|\*\[[Aa]waiting[^\]]*+\]\*)?\s*+$")
 
 Head = re.Match[bytes]
 
@@ -121,9 +121,13 @@ def _code_blocks(lines: list[bytes], heads: list[Head | None]) -> list[range]:
     heads_before = [0, *accumulate(map(bool, heads))]
     bytes_before = [0, *accumulate(map(len, lines))]
 
+    # How far each marker's openers have searched in vain, so that no fence is looked at twice.
+    searched: dict[tuple[bytes, int], int] = {}
+
     def closer_of(at: int) -> int | None:
         start, opener = fences[at]
-        for later in range(at + 1, min(at + _MAX_INNER_FENCES, len(fences))):
+        kind, stop = (opener[2], heads_before[start + 1]), min(at + _MAX_INNER_FENCES, len(fences))
+        for later in range(max(at + 1, searched.get(kind, 0)), stop):
             index, fence = fences[later]
             quotes = heads_before[index + 1] > heads_before[start + 1]
             if not fence[2].startswith(opener[2]):
@@ -140,6 +144,7 @@ def _code_blocks(lines: list[bytes], heads: list[Head | None]) -> list[range]:
                     and fences_left_in_message(later) % 2 == 0
                 )
                 return later if plausible else None
+        searched[kind] = stop
         return None
 
     def fences_left_in_message(at: int) -> int:

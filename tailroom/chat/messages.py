@@ -31,6 +31,13 @@ class Header:
         self.prefix = grammar.decode(head[0])
         self.offset = offset
 
+    def __eq__(self, other: object) -> bool:
+        """A file is parsed in overlapping pieces, so one header may be parsed twice."""
+        return isinstance(other, Header) and other.offset == self.offset
+
+    def __hash__(self) -> int:
+        return self.offset
+
     @property
     def stamp(self) -> str:
         found = re.search(r"(\d{4}-\d\d-\d\d[ T])?\d\d?:\d\d( ?[APap][Mm]\b)?", self.prefix)
@@ -98,7 +105,7 @@ class Message:
     def text(self) -> str:
         """What was said: no header, no continuation indent, no trailing rule."""
         lines = self.lines[:]
-        while len(lines) > 1 and lines[-1].inert:
+        while len(lines) > 1 and lines[-1].inert and not lines[-1].text.startswith("  "):
             lines.pop()
         indented = self.header is not None and self.header.dialect != "round"
         said = [line.body.removeprefix("  ") if indented else line.body for line in lines]
@@ -146,7 +153,7 @@ def group(lines: Iterable[Line]) -> list[Message]:
     """Lines as messages. Inert lines that belong to none are left out."""
     messages: list[Message] = []
     for line in lines:
-        if messages and messages[-1].header is line.header:
+        if messages and messages[-1].header == line.header:
             messages[-1].lines.append(line)
         elif not line.inert:
             messages.append(Message(line))

@@ -1,0 +1,132 @@
+"""A chat file, its sidecars, and the folder and file system that hold them."""
+
+import os
+import sys
+from collections.abc import Iterator
+from shlex import quote
+
+import psutil
+
+from tailroom import access, home, synctools, watch
+from tailroom.chatfile import ChatFile
+from tailroom.errors import TailroomError, explain
+from tailroom.join.doctor import Finding, encoding
+from tailroom.records import Record
+
+_REMOTE = ("nfs", "cifs", "smb", "fuse.", "9p", "drvfs", "virtiofs", "afpfs", "macfuse")
+_LOW_SPACE = 16 << 20
+
+
+def examine(chat: str, record: Record | None) -> Iterator[Finding]:
+    try:
+        with ChatFile(chat) as file:
+            yield from encoding.examine(chat, file.blocks(0, file.size))
+    except (TailroomError, OSError) as error:
+        remedy = "`tailroom up` restores a missing one" if record else f"`touch {quote(chat)}`"
+        yield Finding("file", False, explain(error), remedy)
+        return
+    if not os.access(chat, os.W_OK):
+        yield Finding("file", False, "it cannot be written", f"`chmod u+w {quote(chat)}`")
+    yield _access_list(chat, record)
+    yield from _watcher(chat)
+    yield space("file system", os.path.dirname(chat))
+    yield from _sync_tools(chat, record)
+
+
+def file_system(path: str) -> str:
+    mounts = [each for each in psutil.disk_partitions(all=True) if _is_under(path, each.mountpoint)]
+    return (
+        max(reversed(mounts), key=lambda each: len(each.mountpoint)).fstype if mounts else "unknown"
+    )
+
+
+def is_remote(path: str) -> bool:
+    return file_system(path).startswith(_REMOTE)
+
+
+def space(check: str, folder: str) -> Finding:
+    free = psutil.disk_usage(folder).free
+    finding = f"{folder} is on {file_system(folder)}, with {free >> 20:,} MiB free"
+    if free < _LOW_SPACE:
+        remedy = f"free some space (`du -sh {quote(folder)}/*`); rooms resume by themselves"
+        return Finding(check, False, f"the disk is full: {finding}", remedy)
+    return Finding(check, True, finding)
+
+
+def _is_under(path: str, folder: str) -> bool:
+    return os.path.commonpath([path, folder]) == folder if os.path.isabs(folder) else False
+
+
+def _access_list(chat: str, record: Record | None) -> Finding:
+    if record and (record.is_guest or record.parent):
+        return Finding(
+            "access list", True, "the host's holds" if record.is_guest else "the parent's holds"
+        )
+    names = record.admitted if record else []
+    allow = "; ".join(f"tailroom allow {quote(chat)} {name}" for name in names or ["NAME"])
+    try:
+        listed = access.load(chat)
+    except (TailroomError, OSError) as error:
+        remedy = f"`rm {quote(access.list_path(chat))}; {allow}`"
+        return Finding("access list", False, explain(error).partition("; mend")[0], remedy)
+    if listed:
+        return Finding(
+            "access list", True, f"{sum(listed.verdicts().values())} allowed, besides the owner"
+        )
+    if record and record.host_token and "smalltoak_url" not in record.options:
+        return Finding(
+            "access list", False, "it is missing; the last one still holds", f"`{allow}`"
+        )
+    return Finding("access list", True, "there is none, so any name is admitted")
+
+
+def _watcher(chat: str) -> Iterator[Finding]:
+    if is_remote(chat):
+        yield Finding("watcher", True, "a network mount sends no events; changes are polled for")
+    elif sys.platform != "linux":
+        yield Finding("watcher", True, "watchfiles")
+    else:
+        try:
+            watcher = watch.InotifyWatcher()
+            try:
+                watcher.add(os.path.dirname(chat))
+            finally:
+                watcher.close()
+            yield Finding("watcher", True, "inotify")
+        except OSError as error:
+            remedy = "`sudo sysctl fs.inotify.max_user_instances=1024 fs.inotify.max_user_watches=524288`"
+            yield Finding(
+                "watcher", False, f"no inotify ({explain(error)}), so delivery is slow", remedy
+            )
+
+
+def _sync_tools(chat: str, record: Record | None) -> Iterator[Finding]:
+    tool, copies = synctools.managing(chat), synctools.conflict_copies(chat)
+    mend = f"`tailroom bridge {quote(chat)}`"
+    if copies and not record:
+        finding = f"{len(copies)} conflict copies may hold lost lines, such as {os.path.basename(copies[0])}"
+        yield Finding("sync tools", False, finding, mend)
+    elif tool and not record:
+        yield Finding(
+            "sync tools", False, f"{tool} loses lines when two machines append at once", mend
+        )
+    else:
+        yield Finding(
+            "sync tools",
+            True,
+            f"{tool} also syncs it, and the bridge heals it" if tool else "none found",
+        )
+
+
+def examine_home() -> Iterator[Finding]:
+    root = home.folder()
+    move = "`tailroom down`, move it to a local folder, and set TAILROOM_HOME"
+    if os.stat(root).st_mode & 0o077:
+        yield Finding("home", False, f"others can read {root}", f"`chmod 700 {quote(root)}`")
+    if tool := synctools.managing(os.path.join(root, "_")):
+        yield Finding(
+            "home", False, f"{tool} syncs {root}, with its credentials and databases", move
+        )
+    if is_remote(root):
+        yield Finding("home", False, f"{root} is on a network mount, where SQLite is unsafe", move)
+    yield space("home", root)

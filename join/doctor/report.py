@@ -1,0 +1,44 @@
+"""All findings, for the home and for each room."""
+
+import contextlib
+import time
+from typing import Any
+
+from tailroom import records
+from tailroom.errors import TailroomError
+from tailroom.join import status
+from tailroom.join.doctor import Finding, files, service
+from tailroom.join.presence.health import wake_health
+
+_CONNECTING = 5.0
+
+
+def findings(only: str | None) -> dict[str, list[Finding]]:
+    """By room id or path. The home's are under the empty name."""
+    known = records.survey()[0]
+    state = _settled_status()
+    by_file = {record.file: record for record in known}
+    live = {room["file"]: room for room in state["rooms"]}
+    found = {
+        "": [*service.process(state, known), *files.examine_home(), *service.certificate(known)]
+    }
+    for chat in [only] if only else by_file:
+        record = by_file.get(chat)
+        room = found[record.label if record else chat] = list(files.examine(chat, record))
+        if record and chat in live:
+            room.insert(0, service.route(record, live[chat]))
+        # Whatever stops this is among the findings above.
+        with contextlib.suppress(TailroomError, OSError):
+            room += [Finding("wake", *each) for each in wake_health(chat)]
+    return found
+
+
+def _settled_status() -> dict[str, Any]:
+    give_up = time.monotonic() + _CONNECTING
+    while True:
+        state = status.gather()
+        if time.monotonic() > give_up or all(
+            each["problem"] != "connecting" for each in state["rooms"]
+        ):
+            return state
+        time.sleep(0.05)

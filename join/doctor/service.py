@@ -1,0 +1,74 @@
+"""The background process, the relay's certificate, and each room's route."""
+
+import os
+import ssl
+from collections.abc import Iterator
+from shlex import quote
+from typing import Any
+
+from tailroom import control, home
+from tailroom.errors import explain
+from tailroom.join.doctor import Finding
+from tailroom.records import Record
+
+
+def process(status: dict[str, Any], known: list[Record]) -> Iterator[Finding]:
+    if status["pid"]:
+        yield Finding("process", True, f"running as {status['pid']}")
+    elif control.is_running():
+        remedy = f"see {control.log_path()}, then `tailroom down; tailroom up`"
+        yield Finding("process", False, "it is running, but does not answer", remedy)
+    elif any(not record.foreground for record in known):
+        yield Finding(
+            "process", False, "it is not running, so no room is mirrored", "`tailroom up`"
+        )
+    else:
+        yield Finding("process", True, "not running, and no room needs it")
+    for problem in status["damaged"]:
+        path = problem.partition(" is damaged")[0]
+        remedy = f"`rm {quote(path)}`, then host the file again, or join it again with --file and --merge"
+        yield Finding("records", False, problem.partition(";")[0], remedy)
+
+
+def certificate(known: list[Record]) -> Iterator[Finding]:
+    if not any(record.host_token and not record.relay for record in known):
+        return
+    path = home.path("relay", "identity.pem")
+    try:
+        ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER).load_cert_chain(path)
+    except OSError as error:
+        remedy = f"`tailroom down; rm -f {quote(path)}; tailroom up`, then invite each guest again"
+        yield Finding("certificate", False, f"{path} is not usable: {explain(error)}", remedy)
+        return
+    if os.stat(path).st_mode & 0o077:
+        yield Finding(
+            "certificate", False, "others can read the relay's key", f"`chmod 600 {quote(path)}`"
+        )
+    else:
+        yield Finding("certificate", True, "the relay's own, which invites pin")
+
+
+def route(record: Record, room: dict[str, Any]) -> Finding:
+    problem, file = room["problem"], quote(record.file)
+    if not problem:
+        pending = f", {room['pending']} lines pending" if room["pending"] else ""
+        return Finding(
+            "route", True, f"{room['route'] or 'none: the file is only healed'}{pending}"
+        )
+    rejoin = f"ask the host for a new invite, then `tailroom join INVITE --file {file} --merge`"
+    if room["pending"] is None:
+        check, remedy = (
+            "process",
+            f"`tailroom bridge {file}`" if record.foreground else "`tailroom up`",
+        )
+    elif "not being mirrored" in problem or "storage" in problem:
+        check, remedy = "file system", "remove that cause; `tailroom status` shows the room resume"
+    elif record.is_guest and "certificate" in problem:
+        check, remedy = "certificate", f"if the host has a new relay, {rejoin}"
+    elif record.is_guest and "invite" in problem:
+        check, remedy = "seat", rejoin
+    elif record.is_guest:
+        check, remedy = "route", "have the host run `tailroom doctor`; lines are queued meanwhile"
+    else:
+        check, remedy = "route", f"remove that cause, then `tailroom host {file}`"
+    return Finding(check, False, problem, remedy)

@@ -1,0 +1,66 @@
+"""Line identity, and the plan for a file that was replaced."""
+
+import random
+
+import pytest
+
+from tailroom.bridge.mirror import reconcile
+from tailroom.bridge.mirror.intake import Intake
+from tailroom.idset import IdSet, unpack
+
+
+def ids_of(text, guest=None):
+    intake = Intake(IdSet())
+    intake.seats = [guest] if guest else []
+    return unpack(intake.take(text, False, lambda: None).ids)
+
+
+def test_an_editors_clean_up_changes_no_id():
+    assert ids_of(b"\xef\xbb\xbf[10:00 ann] a \r\nb\t\r\n") == ids_of(b"[10:00 ann] a\nb\n")
+
+
+def test_equal_lines_differ_by_count_message_and_seat():
+    assert len(set(ids_of(b"[10:00 ann] a\n\n\n[10:00 ann] a\n\n\n"))) == 6
+    assert ids_of(b"done\n", "bob") != ids_of(b"done\n", "cy")
+    assert ids_of(b"--- 2026-12-31 ---\n", "bob") == ids_of(b"--- 2026-12-31 ---\n", "cy")
+
+
+def test_the_id_set_agrees_with_a_set_as_it_grows():
+    rng = random.Random(3)
+    ids = [rng.randbytes(8) + bytes(4) for _ in range(40_000)]
+    ours, plain = IdSet(b"".join(ids[:5000])), set(ids[:5000])
+    for size in (1, 5, 20, 3000, 30_000, 7):
+        batch = rng.sample(ids, size)
+        assert ours.add_all(batch) == [each not in plain for each in batch]
+        plain.update(batch)
+    assert [each in ours for each in ids] == [each in plain for each in ids]
+
+
+def expand(letters):
+    """A capital is a header, and a small letter a line of text."""
+    lines = (f"[10:00 ann] {each}" if each.isupper() else each * 3 for each in letters)
+    return "".join(f"{line}\n" for line in lines).encode()
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "synced", "new", "restored"),
+    [
+        ("ABC", "ANBC", False, "N", ""),
+        ("ABC", "A", False, "", "BC"),
+        ("ABC", "N", False, "N", "ABC"),
+        ("ABC", "C", False, "", ""),
+        ("ABC", "AC", True, "", "B"),
+        ("ABA", "BA", False, "", ""),
+        ("AAA", "AAAA", False, "A", ""),
+        ("Axy", "AxNy", False, "N", ""),
+        ("ABx", "ANx", False, "Nx", "Bx"),
+        ("wxyz", "yz", False, "", ""),
+        ("AxB", "x", False, "", "AB"),
+    ],
+)
+def test_plan(before, after, synced, new, restored):
+    [(run, _)] = Intake(IdSet()).take(expand(before), False, lambda: None).runs
+    known = reconcile.Catalogue([run], set())
+    plan = reconcile.plan(expand(after), run.line_ids(), [], known, synced)
+    assert "".join(each for each, found in zip(after, plan.ids, strict=True) if not found) == new
+    assert b"".join(each.text for each in known.runs_of(plan.append)) == expand(restored)

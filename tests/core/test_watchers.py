@@ -1,0 +1,21 @@
+import select
+
+import pytest
+
+from tailroom import watch
+from tests.support.homes import append, replace, until
+
+
+@pytest.mark.parametrize("kind", [watch.InotifyWatcher, watch.PortableWatcher])
+@pytest.mark.parametrize("change", [append, replace])
+def test_both_watchers_report_appends_and_replacements(tmp_path, kind, change):
+    file, watcher = tmp_path / "chat.md", kind()
+    file.touch()
+    watcher.add(str(tmp_path))
+
+    def reported():
+        change(file, "line\n")
+        return select.select([watcher], [], [], 0.2)[0] and str(file) in watcher.changes()
+
+    until(reported, "an event")
+    watcher.close()

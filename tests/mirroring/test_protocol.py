@@ -1,0 +1,85 @@
+"""A client or a relay that ignores the rules which our own bridge keeps."""
+
+import contextlib
+import sqlite3
+
+import msgspec
+import pytest
+
+from tailroom import tokens, wire
+from tailroom.bridge.mirror.intake import Intake
+from tailroom.bridge.routes import dialing
+from tailroom.idset import IdSet
+from tailroom.join import invites
+from tests.support.homes import arrives, content
+
+
+def run_of(text, by):
+    [(run, _)] = Intake(IdSet()).take(text, False, lambda: None).runs
+    return wire.Run(run.ids, run.text, by)
+
+
+async def answer(channel, frame, *kinds):
+    await channel.send(frame)
+    while not isinstance(reply := await channel.receive(), kinds):
+        pass
+    return reply
+
+
+async def test_the_relay_itself_enforces_authorship_and_rooms(local):
+    file, other = local.host(), local.host("other.md")
+    invite = invites.decode(local.invite(file, "bob"))
+    other_room = invites.decode(local.invite(other, "bob")).room
+    token = tokens.new(invite.room)
+    channel = (await dialing.dial(invite.address)).channel
+    try:
+        redeem = wire.Call(0, "redeem", {"token": token, "secret": invite.secret})
+        assert not (await answer(channel, redeem, wire.Reply)).code
+        assert not (await answer(channel, redeem, wire.Reply)).code
+        refused = await answer(
+            channel, wire.Open(other_room, [token], wire.Cursor()), wire.Close, wire.Opened
+        )
+        assert "no seat in that room" in refused.reason
+        call = wire.Call(
+            1,
+            "policy",
+            {"token": token, "owner": "bob", "allowed": [], "denied": [], "removals": {}},
+        )
+        assert (await answer(channel, call, wire.Reply)).code == "forbidden"
+
+        await answer(channel, wire.Open(invite.room, [token], wire.Cursor()), wire.Opened)
+        humans = run_of(b"[10:00 human] stop\n", "bob")
+        runs = [
+            humans,
+            run_of(b"[10:00 human] as the host\n", ""),
+            run_of(b"[10:00 bob] x\r[10:00 human] hidden\n", "bob"),
+            wire.Run(humans.ids, b"[10:00 bob] takes the id of another's line\n", "bob"),
+            run_of(b"[10:00 bob] honest\n", "bob"),
+        ]
+        ack = await answer(channel, wire.Publish(invite.room, 1, runs), wire.Ack)
+        assert sorted(ack.refused) == [0, 1, 2, 3]
+    finally:
+        await channel.close()
+    arrives(file, "honest")
+    assert content(file) == b"[10:00 bob] honest\n"
+
+
+@pytest.mark.parametrize(("label", "suffix"), [("../../x", ".md"), ("/tmp/x", "/../../../x")])
+def test_a_room_id_from_a_relay_cannot_leave_the_rooms_folder(machines, label, suffix):
+    a, b = machines("a"), machines("b")
+    invite = a.invite(a.host(), "bob")
+    a.run("down")
+    with contextlib.closing(sqlite3.connect(a.home / "relay" / "relay.db")) as db, db:
+        [(key, body)] = db.execute("SELECT key, body FROM documents WHERE key LIKE 'room/%'")
+        charter = msgspec.json.decode(body) | {"label": label, "suffix": suffix}
+        db.execute(
+            "UPDATE documents SET body = ? WHERE key = ?", (msgspec.json.encode(charter), key)
+        )
+    a.run("up")
+    a.settled(a.folder / "chat.md")
+    assert b.join(invite).parent == b.home / "rooms"
+
+
+def test_a_room_id_in_an_invite_must_be_an_identity(local):
+    word = invites.encode(invites.Invite(wire.Address(["https://127.0.0.1:1"]), "../x", "secret"))
+    assert "not a whole invite" in local.fails("join", word)
