@@ -67,6 +67,5 @@ class Tab:
 
     def search(self, query):
         self.page.keyboard.press("Control+k")
-        self.page.get_by_role("searchbox").fill(query)
-        self.page.keyboard.press("Enter")
+        self.page.keyboard.type(f"{query}\n")
         return self.page.locator(".hit")

@@ -60,5 +60,7 @@ query.oninput = () => {
   clearTimeout(timer);
   timer = setTimeout(start, 200);
 };
-query.onkeydown = (event) => event.key === "Enter" && start();
+query.onkeydown = (event) => {
+  if (event.key === "Enter") start();
+};
 more.onclick = () => proceed(current);
