@@ -94,7 +94,8 @@ def _watcher(chat: str) -> Iterator[Finding]:
                 watcher.close()
             yield Finding("watcher", True, "inotify")
         except OSError as error:
-            remedy = "`sudo sysctl fs.inotify.max_user_instances=1024 fs.inotify.max_user_watches=524288`"
+            limits = "fs.inotify.max_user_instances=1024 fs.inotify.max_user_watches=524288"
+            remedy = f"`sudo sysctl {limits}`"
             yield Finding(
                 "watcher", False, f"no inotify ({explain(error)}), so delivery is slow", remedy
             )
@@ -104,7 +105,7 @@ def _sync_tools(chat: str, record: Record | None) -> Iterator[Finding]:
     tool, copies = synctools.managing(chat), synctools.conflict_copies(chat)
     mend = f"`tailroom bridge {quote(chat)}`"
     if copies and not record:
-        finding = f"{len(copies)} conflict copies may hold lost lines, such as {os.path.basename(copies[0])}"
+        finding = f"conflict copies may hold lost lines: {os.path.basename(copies[0])}"
         yield Finding("sync tools", False, finding, mend)
     elif tool and not record:
         yield Finding(

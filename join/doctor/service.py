@@ -26,7 +26,7 @@ def process(status: dict[str, Any], known: list[Record]) -> Iterator[Finding]:
         yield Finding("process", True, "not running, and no room needs it")
     for problem in status["damaged"]:
         path = problem.partition(" is damaged")[0]
-        remedy = f"`rm {quote(path)}`, then host the file again, or join it again with --file and --merge"
+        remedy = f"`rm {quote(path)}`, then host the file again, or join with --file and --merge"
         yield Finding("records", False, problem.partition(";")[0], remedy)
 
 

@@ -25,7 +25,7 @@ def heal(home, file):
 
 
 def post(file, text):
-    """Appends as `printf >>` does, but never makes the file in the gap where Syncthing has removed it."""
+    """Appends, but never makes the file in the gap where Syncthing has removed it."""
     while True:
         try:
             with open(file, "r+b") as _, open(file, "ab", buffering=0) as chat:
