@@ -72,7 +72,7 @@ class Carrier:
         self._wake.clear()
         now, self._due, files = time.monotonic(), float("inf"), None
         ruling = self._daemon.rooms.get(self._room.record.parent, self._room)
-        if (mirror := self._room.keeper.mirror) and ruling.info:
+        if (mirror := self._room.keeper.mirror) and ruling.info and self._has_history(mirror):
             with self._room.keeper.guarded():
                 files = self._think(mirror, ruling, now)
         self._tell()
@@ -82,6 +82,11 @@ class Carrier:
             self._look_at = now + _LOOK_SLOW
         elif files != self._written or self._forgotten or now >= self._look_at:
             await self._visit(files)
+
+    def _has_history(self, mirror: Mirror) -> bool:
+        """Without it, the others would spool all that the relay is about to bring."""
+        journal = mirror.journal
+        return journal.caught_up if self._room.is_open else bool(journal.ledger.get("cursor"))
 
     def _think(self, mirror: Mirror, ruling: Room, now: float) -> dict[str, bytes]:
         """Takes in what was read, and returns what our files should be."""
@@ -120,12 +125,13 @@ class Carrier:
         host, chat = exchange.peers.get(self._seating.roster.host or ""), self._room.record.file
         if self._room.is_open or not host or not host.beacon or mirror.is_behind:
             return
-        ended = host.beacon.ended is not None and host.row >= host.beacon.ended
-        if ended and not exchange.memory.ended:
+        ended, memory = host.beacon.ended, exchange.memory
+        if ended is not None and host.row >= ended and not memory.ended:
             access.mark_ended(chat)
-        elif host.beacon.ended is None and exchange.memory.ended:
+            memory.ended = True
+        elif ended is None and memory.ended:
             home.remove(access.end_path(chat))
-        exchange.memory.ended = ended
+            memory.ended = False
 
     def _may_spool_at(self, mirror: Mirror, now: float) -> float:
         room = self._room

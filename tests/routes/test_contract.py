@@ -128,6 +128,8 @@ def the_ending_crosses(a, file_a, b, file_b):
     file_a.with_name("chat.md.end").touch()
     until(marker.exists, "the ending")
     assert b"last words" in content(file_b)
+    [record] = a.home.glob("files/*/room.json")
+    until(lambda: b'"ended": true' in content(record), "the relay to have it")
     file_a.with_name("chat.md.end").unlink()
     until(lambda: not marker.exists(), "the room to open again")
 

@@ -106,7 +106,7 @@ def test_tls_a_password_and_the_plain_topic_on_a_relay_without_a_pin(machines):
     folder, identity = machines.folder, certificate.ensure(str(machines.folder))
     a, b, server = (machines(name, SSL_CERT_FILE=identity) for name in ("a", "b", "server"))
     subprocess.run(
-        [program("mosquitto_passwd"), "-bc", folder / "users", "ann", "p@ss"], check=True
+        [program("mosquitto_passwd"), "-c", "-b", folder / "users", "ann", "p@ss"], check=True
     )
     settings = f"password_file {folder}/users\ncertfile {identity}\nkeyfile {identity}\nuser root"
     password = {"TAILROOM_MQTT_PASSWORD": "p@ss"}
