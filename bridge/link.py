@@ -22,7 +22,7 @@ _SILENCE = 8.0
 # A connection that ends sooner than this is not made again at once.
 _LASTING = 1.0
 # The wait between tries at a better way doubles up to these, by the route in use.
-_PROBE_FIRST, _PROBE_AT_MOST = 1.0, {"mqtt": 4.0, "direct": 60.0}
+_PROBE_FIRST, _PROBE_AT_MOST = 1.0, {"mqtt": 8.0, "direct": 60.0}
 _CALL_TIMEOUT = 30.0
 _WAIT_FOR_LINK = 5.0
 

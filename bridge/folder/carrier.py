@@ -23,7 +23,7 @@ from tailroom.threads import in_thread
 
 # Seconds between looks at the folder: on a mount that sends no events while some machine depends
 # on it, and otherwise. The slow look takes longer to go round many rooms.
-_LOOK_FAST, _LOOK_SLOW, _LOOKS_A_SECOND = 0.05, 2.0, 2
+_LOOK_FAST, _LOOK_SLOW, _LOOKS_A_SECOND = 0.04, 2.0, 2
 # Seconds for which acknowledgements gather, while some machine depends on them, and otherwise.
 _ACK_FAST, _ACK_SLOW = 0.2, 2.0
 _NEEDED_FOR = 90.0
@@ -49,7 +49,8 @@ class Carrier:
         self._forgotten: set[bytes] = set()
         self._written: dict[str, bytes] | None = None
         self._has_read = self._had_event = self._eventless = False
-        self._due = self._look_at = self._beacon_at = self._needed_until = self._unsent_since = 0.0
+        self._due = self._look_at = self._mend_at = self._beacon_at = 0.0
+        self._needed_until = self._unsent_since = 0.0
 
     async def run(self) -> None:
         room, watches = self._room, self._daemon.watches
@@ -80,7 +81,7 @@ class Carrier:
             # A failure steps the room, which must not bring us straight back.
             self._wake.clear()
             self._look_at = now + _LOOK_SLOW
-        elif files != self._written or self._forgotten or now >= self._look_at:
+        elif files != self._written or now >= self._look_at:
             await self._visit(files)
 
     def _has_history(self, mirror: Mirror) -> bool:
@@ -93,7 +94,7 @@ class Carrier:
         if not self._exchange or self._exchange.journal is not mirror.journal:
             self._exchange = Exchange(mirror.journal, self._signer)
             self._shelf, self._changed, self._has_read = self._new_shelf(), {}, False
-            self._look_at = 0
+            self._look_at = self._mend_at = 0
         exchange, changed, self._changed = self._exchange, self._changed, {}
         exchange.note(changed)
         before, host = self._seating.roster, exchange.peers.get(self._seating.roster.host or "")
@@ -102,6 +103,8 @@ class Carrier:
         if self._seating.roster.keys != before.keys:
             self._look_at = 0
         if self._seating.is_out:
+            # The relay may come back before the host has told it.
+            mirror.publish_after = float("inf")
             return {}
         if exchange.take(self._seating.roster, now):
             self._room.keeper.step()
@@ -114,7 +117,8 @@ class Carrier:
                     self._needed_until = now + _NEEDED_FOR
         self._follow_ending(exchange, mirror)
         forgotten = exchange.outgoing.newly_forgotten()
-        self._forgotten |= forgotten if self._room.record.host_token else set()
+        if forgotten and self._room.record.host_token:
+            self._forgotten, self._look_at = self._forgotten | forgotten, 0
         if now >= (start := self._may_spool_at(mirror, now)) or forgotten:
             self._spool = exchange.spool_files()
         else:
@@ -164,25 +168,30 @@ class Carrier:
             self._exchange.memory.keys - self._seating.roster.keys
         )
         writes, forgotten = self._has_read, set(self._forgotten)
+        # On a network mount each call is a round trip, so most visits make as few as they can.
+        closely = time.monotonic() >= self._mend_at or bool(forgotten or self._problem)
+        looks = closely or time.monotonic() >= self._look_at
 
-        def work() -> dict[str, list[Signed]]:
+        def work() -> None:
             if forgotten:
                 self._shelf.purge(partial(_holds, forgotten))
             try:
-                if writes:
-                    self._shelf.write(files, dead)
+                if writes and closely:
+                    self._shelf.mend(files, dead)
+                elif writes:
+                    self._shelf.write(files)
             finally:
                 # A folder that is full can still be read.
-                self._changed |= (changed := self._shelf.read(peers))
-            return changed
+                self._changed |= self._shelf.read(peers, closely) if looks else {}
 
-        self._look_at = float("inf")
+        self._look_at = float("inf") if looks else self._look_at
         visit = asyncio.ensure_future(in_thread(work))
         try:
             while not (await asyncio.wait([visit], timeout=_HUNG))[0]:
                 self._problem = "it does not answer"
                 self._tell()
-            if visit.result():
+            visit.result()
+            if self._changed:
                 self._eventless, self._had_event = not self._had_event, False
             self._problem, self._forgotten = None, self._forgotten - forgotten
             self._daemon.watches.add(self._shelf.path, self._folder_changed)
@@ -193,6 +202,7 @@ class Carrier:
         now = time.monotonic()
         slow = max(_LOOK_SLOW, len(self._daemon.rooms) / _LOOKS_A_SECOND)
         pause = _LOOK_FAST if self._eventless and now < self._needed_until else slow
+        self._mend_at = now + slow if closely and writes else self._mend_at
         self._look_at = min(self._look_at, now + pause)
         self._written, self._has_read = files if writes else None, True
         if self._changed or not writes:

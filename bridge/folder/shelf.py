@@ -35,40 +35,44 @@ class Shelf:
         self.path = os.path.join(shared, f"tailroom-{room}")
         self._shared, self._key = shared, key
         self._was_mount = False
-        self._written: dict[str, tuple[bytes, _Stamp]] = {}
-        self._seen: dict[str, object] = {}
+        self._written: dict[str, tuple[bytes, _Stamp | None]] = {}
+        self._seen: dict[str, tuple[_Stamp | None, int]] = {}
 
-    def write(self, files: dict[str, bytes], dead_keys: set[str]) -> None:
-        """Makes our files these, whatever has happened to them, and removes those of dead keys."""
-        found = self._list()
+    def write(self, files: dict[str, bytes]) -> None:
+        """Makes our files these."""
         for name, data in files.items():
-            old, stamp = self._written.pop(name, (b"", None))
-            if name not in found or found[name] != stamp:
-                # Sync tools and mounts change times, which alone is no reason to write.
-                old = self._read(name) if name in found else b""
-            if old != data:
-                appends = bool(old) and data.startswith(old)
-                found[name] = self._put(name, data, len(old) if appends else 0)
-            self._written[name] = data, found[name]
-        self._written = {name: self._written[name] for name in files}
-        for name in found.keys() - files.keys():
-            if writer_of(name) == self._key or writer_of(name) in dead_keys:
-                self._remove(name)
+            if name not in self._written or self._written[name][0] != data:
+                self._ensure(name, data)
+        for name in self._written.keys() - files.keys():
+            self._remove(name)
+            del self._written[name]
 
-    def read(self, keys: set[str]) -> dict[str, list[spool.Signed]]:
+    def mend(self, files: dict[str, bytes], dead_keys: set[str]) -> None:
+        """Like `write`, whatever has happened to the files. Removes those of dead keys too."""
+        self._was_mount = self._was_mount or os.path.ismount(self._shared)
+        for name in self._list():
+            if name not in files and (writer_of(name) == self._key or writer_of(name) in dead_keys):
+                self._remove(name)
+        for name, data in files.items():
+            self._ensure(name, data)
+        self._written = {name: self._written[name] for name in files}
+
+    def read(self, keys: set[str], closely: bool) -> dict[str, list[spool.Signed]]:
         """The records in each file of these writers that has changed, or has gone."""
         changed: dict[str, list[spool.Signed]] = {}
-        seen: dict[str, object] = {}
-        for name, stamp in self._list().items():
-            if _NAME.fullmatch(name) and writer_of(name) in keys:
+        seen = {}
+        for name in self._list():
+            if _NAME.fullmatch(name) and writer_of(name) in keys and (stamp := self._stamp(name)):
+                old_stamp, digest = seen[name] = self._seen.get(name, (None, 0))
                 # A beacon keeps its size, and some mounts keep only whole seconds.
-                data = self._read(name) if name.endswith(".beacon") else None
-                seen[name] = stamp if data is None else data
-                if seen[name] != self._seen.get(name):
-                    data = self._read(name) if data is None else data
-                    changed[name] = spool.parse(data)
-                    if len(data) < min(stamp[0], _MAX_FILE):
-                        seen[name] = None
+                if stamp != old_stamp or (closely and name.endswith(".beacon")):
+                    data = self._read(name)
+                    seen[name] = (
+                        stamp if len(data) >= min(stamp[0], _MAX_FILE) else None,
+                        hash(data),
+                    )
+                    if hash(data) != digest:
+                        changed[name] = spool.parse(data)
         changed |= {name: [] for name in self._seen.keys() - seen.keys()}
         self._seen = seen
         return changed
@@ -79,18 +83,33 @@ class Shelf:
             if any(map(is_tainted, spool.parse(self._read(name)))):
                 self._remove(name)
 
-    def _list(self) -> dict[str, _Stamp]:
+    def _list(self) -> list[str]:
         try:
-            entries = list(os.scandir(self.path))
+            return os.listdir(self.path)
         except FileNotFoundError:
             self._create()
-            return {}
-        found = {}
-        for entry in entries:
-            with contextlib.suppress(FileNotFoundError):
-                found[entry.name] = _stamp(entry.stat(follow_symlinks=False))
-        self._was_mount = self._was_mount or (not self._written and os.path.ismount(self._shared))
-        return found
+            return []
+
+    def _stamp(self, name: str) -> _Stamp | None:
+        try:
+            found = os.lstat(os.path.join(self.path, name))
+        except FileNotFoundError:
+            return None
+        return found.st_size, found.st_mtime_ns, found.st_ctime_ns
+
+    def _ensure(self, name: str, data: bytes) -> None:
+        old, left = self._written.pop(name, (b"", None))
+        if (stamp := self._stamp(name)) != left:
+            # Sync tools and mounts change times, which alone is no reason to write.
+            old = self._read(name)
+        if old != data:
+            path, start = os.path.join(self.path, name), len(old) if data.startswith(old) else 0
+            if not start and os.path.islink(path):
+                os.unlink(path)
+            with open(path, "ab" if start else "wb", opener=_open_warily) as file:
+                file.write(data[start:])
+            stamp = self._stamp(name)
+        self._written[name] = data, stamp
 
     def _create(self) -> None:
         if self._was_mount and not os.path.ismount(self._shared):
@@ -110,14 +129,6 @@ class Shelf:
         except OSError:
             return b""
 
-    def _put(self, name: str, data: bytes, start: int) -> _Stamp:
-        path = os.path.join(self.path, name)
-        if os.path.islink(path):
-            os.unlink(path)
-        with open(path, "ab" if start else "wb", opener=_open_warily) as file:
-            file.write(data[start:])
-        return _stamp(os.lstat(path))
-
     def _remove(self, name: str) -> None:
         with contextlib.suppress(PermissionError, IsADirectoryError):
             home.remove(os.path.join(self.path, name))
@@ -125,7 +136,3 @@ class Shelf:
 
 def _open_warily(path: str, flags: int) -> int:
     return os.open(path, flags | _WARY, 0o666)
-
-
-def _stamp(found: os.stat_result) -> _Stamp:
-    return found.st_size, found.st_mtime_ns, found.st_ctime_ns

@@ -1,6 +1,7 @@
 """What can stand between two machines: a cable to pull, proxies, and network namespaces."""
 
 import contextlib
+import ctypes
 import secrets
 import socket
 import struct
@@ -148,6 +149,17 @@ class Namespace:
 
     def __exit__(self, *_):
         subprocess.run([program("ip"), "netns", "del", self.name], check=True)
+
+    @contextlib.contextmanager
+    def entered(self):
+        """Moves this thread, and so all that it starts, into the namespace."""
+        setns = ctypes.CDLL(None).setns
+        with open("/proc/thread-self/ns/net") as outside, open(f"/run/netns/{self.name}") as inside:
+            assert setns(inside.fileno(), 0) == 0
+            try:
+                yield
+            finally:
+                assert setns(outside.fileno(), 0) == 0
 
     def ip(self, *commands):
         batch = [program("ip"), "-n", self.name, "-batch", "-"]
