@@ -4,6 +4,7 @@ import os
 from collections.abc import Mapping
 from urllib.parse import quote, urlsplit
 
+from tailroom.environment import secret
 from tailroom.errors import TailroomError
 
 PASSWORD_VARIABLE = "TAILROOM_MQTT_PASSWORD"
@@ -32,7 +33,7 @@ def checked(url: str) -> str:
             f"password, or put it in {PASSWORD_VARIABLE}",
             "usage",
         ) from None
-    return with_password(url, os.environ)
+    return with_password(url, {PASSWORD_VARIABLE: secret(PASSWORD_VARIABLE)})
 
 
 def with_password(url: str, environment: Mapping[str, str]) -> str:

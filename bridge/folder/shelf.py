@@ -33,7 +33,7 @@ def writer_of(name: str) -> str:
 class Shelf:
     def __init__(self, shared: str, room: str, key: str) -> None:
         self.path = os.path.join(shared, f"tailroom-{room}")
-        self._shared, self._key = shared, key
+        self._shared, self.key = shared, key
         self._was_mount = False
         self._written: dict[str, tuple[bytes, _Stamp | None]] = {}
         self._seen: dict[str, tuple[_Stamp | None, int]] = {}
@@ -51,7 +51,7 @@ class Shelf:
         """Like `write`, whatever has happened to the files. Removes those of dead keys too."""
         self._was_mount = self._was_mount or os.path.ismount(self._shared)
         for name in self._list():
-            if name not in files and (writer_of(name) == self._key or writer_of(name) in dead_keys):
+            if name not in files and (writer_of(name) == self.key or writer_of(name) in dead_keys):
                 self._remove(name)
         for name, data in files.items():
             self._ensure(name, data)

@@ -114,6 +114,9 @@ def test_tls_a_password_and_the_plain_topic_on_a_relay_without_a_pin(machines):
         url = f"mqtts://ann@localhost:{port}"
         error = b.fails("host", "own.md", "--listen", "127.0.0.1:0", "--mqtt", url)
         assert "refused the login" in error and "TAILROOM_MQTT_PASSWORD" in error
+        b.run("host", "own.md", "--listen", "127.0.0.1:0", "--mqtt", url, env=password)
+        for flags, login in (([], "ann@"), (["--with-mqtt-password"], "ann:p%40ss@")):
+            assert login in invites.decode(b.invite("own", "cy", *flags)).address.mqtt
         relay = RelayProcess(
             server, "--plain", "--advertise", dead_url(), "--mqtt", url, env=password
         )
@@ -121,10 +124,6 @@ def test_tls_a_password_and_the_plain_topic_on_a_relay_without_a_pin(machines):
         a.run("host", file, "--relay", relay.key, env=password)
         invite = a.invite("chat", "bob")
         assert invites.decode(invite).address.mqtt.startswith(url)
-        assert (
-            ":p%40ss@"
-            in invites.decode(a.invite("chat", "cy", "--with-mqtt-password")).address.mqtt
-        )
         assert "refused the login" in b.fails("join", invite)
         mirror = b.json("join", invite, env=password)["file"]
         assert "p%40ss" not in b.run("status", "--json").stdout + b.log + relay.log
