@@ -5,12 +5,12 @@ FILE ?= chat.md
 GUEST ?= guest
 PARTS := bridge cli join relay
 
-.PHONY: run test lint types bench
+.PHONY: run test lint types bench tools
 
 run: $(VENV)/installed
 	$(BIN)/tailroom host $(FILE) --invite $(GUEST) $(ARGS)
 
-test: lint types
+test: tools lint types
 	$(BIN)/pytest -n 4 $(ARGS)
 
 lint: $(VENV)/installed .typing
@@ -21,7 +21,10 @@ lint: $(VENV)/installed .typing
 types: $(VENV)/installed .typing
 	cd .typing && $(BIN)/mypy --config-file ../pyproject.toml --cache-dir ../.mypy_cache -p tailroom
 
-bench: $(VENV)/installed
+tools:
+	.ci/tools
+
+bench: tools $(VENV)/installed
 	$(BIN)/python -m benchmarks $(ARGS)
 
 $(VENV)/installed: pyproject.toml

@@ -38,7 +38,11 @@ class Row:
         """Above 1, the target is missed."""
         if self.target is None:
             return 0.0
-        return self.target / max(self.value, 1e-9) if self.at_least else self.value / self.target
+        return (
+            self.target / max(self.value, 1e-9)
+            if self.at_least
+            else self.value / max(self.target, 1e-9)
+        )
 
 
 class Bench:

@@ -114,6 +114,7 @@ class Room:
             "url": connection.url if connection else None,
             "round_trip_ms": None if round_trip is None else round(round_trip * 1000, 2),
             "pending": pending,
+            "healing": mirror is None or mirror.is_behind,
             "problem": self.problem,
             "ended": access.has_ended(self.record.file),
         }

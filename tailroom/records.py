@@ -102,7 +102,7 @@ def survey() -> tuple[list[Record], list[str]]:
     """All records, and what is wrong with each that cannot be read."""
     found, damaged = [], []
     files = home.folder("files")
-    for name in os.listdir(files):
+    for name in (entry.name for entry in os.scandir(files) if entry.is_dir()):
         try:
             if record := load_folder(os.path.join(files, name)):
                 found.append(record)

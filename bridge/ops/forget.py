@@ -52,7 +52,8 @@ async def forget(daemon: Daemon, file: str, number: int | None, text: str | None
 
 
 async def _line_ids(room: Room, number: int) -> set[bytes]:
-    page = msgspec.convert(await room.call("messages", after=max(0, number - 1), limit=1), _Page)
+    reply = await room.call("messages", after=max(0, number - 1), limit=1)
+    page = msgspec.convert(reply, _Page, from_attributes=True)
     if [message.id for message in page.messages] != [number]:
         raise TailroomError(f"there is no message {number}; see `tailroom read --ids`", "not_found")
     return set(unpack(page.messages[0].line_ids))

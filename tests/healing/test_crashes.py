@@ -10,7 +10,7 @@ from collections import Counter
 
 import pytest
 
-from tests.support.homes import append, arrives, content, said, until
+from tests.support.homes import Machines, append, arrives, content, said, until
 
 MIXED = "[10:00 ann] ok\n[10:00 ann] ok\n[10:01 ann] code\n```\nx\n```\n"
 
@@ -158,8 +158,8 @@ class SmallDisk:
 
 
 @pytest.mark.parametrize("full", ["a/home/relay", "b/home/rooms", "b/home/files"])
-def test_a_full_disk_shows_in_status_and_the_room_resumes(machines, tmp_path, full):
-    with SmallDisk(tmp_path / full) as disk:
+def test_a_full_disk_shows_in_status_and_the_room_resumes(tmp_path, full):
+    with SmallDisk(tmp_path / full) as disk, Machines(tmp_path) as machines:
         a, b = (machines(name, prefix=disk.enter) for name in "ab")
         file_a = a.host()
         file_b = b.join(a.invite(file_a, "bob"))
@@ -178,5 +178,3 @@ def test_a_full_disk_shows_in_status_and_the_room_resumes(machines, tmp_path, fu
         arrives(disk.outside(file_b), "[10:00 ann] 299 ")
         a.settled(file_a)
         assert content(disk.outside(file_b)).decode() == text
-        a.run("down"), b.run("down")
-        a.prefix = b.prefix = []

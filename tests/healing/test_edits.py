@@ -46,8 +46,8 @@ def stale_buffer(file):
 
 
 def clobber(file):
-    file.write_text("[10:05 ann] new\n")
-    return "[10:05 ann] new\n"
+    file.write_text("[10:05 ann] clobbers\n")
+    return "[10:05 ann] clobbers\n"
 
 
 def delete(file):
@@ -75,8 +75,7 @@ def test_lost_lines_come_back_and_new_ones_cross(room, while_down):
     for number, mishap in enumerate((stale_buffer, clobber, delete, git_checkout)):
         if while_down:
             room.a.run("down")
-        new = mishap(room.file_a)
-        expected += "" if "new" in expected else new
+        expected += mishap(room.file_a)
         if while_down:
             room.a.run("up")
         holds_once(room, expected)

@@ -66,11 +66,13 @@ _OFFLINE = {
 def syncthing(folder, one, other, delay=0.01):
     """Keeps two folders in sync, by default with Syncthing's lowest delays."""
     binary = program("syncthing")
+    is_old = b" v1." in subprocess.run([binary, "--version"], capture_output=True).stdout
+    no_probing = "--skip-port-probing" if is_old else "--no-port-probing"
     sides = []
     for number, shared in enumerate((Path(one), Path(other))):
         home = Path(folder) / f"syncthing-{number}"
         (shared / ".stfolder").mkdir(parents=True, exist_ok=True)
-        generate = [binary, "generate", "--home", home, "--no-port-probing"]
+        generate = [binary, "generate", "--home", home, no_probing]
         subprocess.run(generate, check=True, capture_output=True)
         config = ET.parse(home / "config.xml")
         sides.append((home, shared, config, config.find("device").get("id"), free_port()))

@@ -1,0 +1,87 @@
+"""Whole commands, from start to exit."""
+
+import json
+from statistics import median
+
+from benchmarks.kit import DIALECTS, timed
+from tests.support.homes import append
+
+_UNIT = "x bare Python"
+
+
+def waiting_message(bench, home, lines, dialect="flat"):
+    file = home.folder / f"{dialect}-{lines}.md"
+    append(file, bench.chat(lines, dialect=dialect))
+    first = timed(home, "corrwait", file, "--as", "bob")
+    ratio = bench.start_ratio(
+        home,
+        file,
+        "--as",
+        "bob",
+        program="corrwait",
+        before=lambda: append(file, bench.message(dialect)),
+        runs=25,
+    )
+    return file, first, ratio
+
+
+def local_files(bench, home):
+    for lines in (100, bench.large // 10, bench.large):
+        file, first, ratio = waiting_message(bench, home, lines)
+        bench.report(f"`corrwait` with a message waiting, {lines:,} lines", ratio, _UNIT, 3)
+        bench.report(f"A reader's very first `corrwait`, {lines:,} lines", 1000 * first, "ms")
+        ratio = bench.start_ratio(home, "say", file, "--as", "bob", "hello @ann")
+        bench.report(f"`say`, {lines:,} lines", ratio, _UNIT, 4)
+    slowest = max(waiting_message(bench, home, 1000, dialect)[2] for dialect in DIALECTS[1:])
+    bench.report("`corrwait`, slowest of the other four dialects", slowest, _UNIT, 3)
+
+
+def starting(bench):
+    hosts, joins = [], []
+    for _ in range(5):
+        with bench.machines() as machines:
+            a, b = machines("a"), machines("b")
+            hosts.append(
+                timed(a, "tailroom", "host", "chat.md", "--invite", "cy", "--listen", "127.0.0.1:0")
+            )
+            append(a.folder / "chat.md", bench.chat(100))
+            joins.append(timed(b, "tailroom", "join", a.invite("chat", "bob")))
+    bench.report("`host` in a new home, until the invite is printed", median(hosts), "s", 1)
+    bench.report("`join` in a new home, 100 lines", median(joins), "s", 1)
+
+
+def in_a_room(bench, pair):
+    append(pair.file_a, bench.chat(100))
+    pair.flush()
+    for args in (["status"], ["--help"], ["say", "chat", "hello"]):
+        bench.report(f"`{args[0]}` in a mirrored room", bench.start_ratio(pair.b, *args), _UNIT, 4)
+    others = [
+        "who chat",
+        "read chat --json",
+        "allow chat cy",
+        "deny chat cy",
+        "invite chat dee",
+        "subs chat",
+        "interfaces",
+        "doctor",
+    ]
+    for command in others:
+        ratio = bench.start_ratio(pair.a, *command.split(), runs=7)
+        bench.report(f"`{command.replace(' chat', '')}`", ratio, _UNIT)
+    append(pair.file_a, "[10:00 ann] a secret\n")
+    pair.a.settled(pair.file_a)
+    number = json.loads(pair.a.run("read", "chat", "--json").stdout)["messages"][-1]["id"]
+    for command in (f"forget chat {number}", "end chat", "down", "up", "leave chat"):
+        bench.report(
+            f"`{command.split()[0]}`", 1000 * timed(pair.a, "tailroom", *command.split()), "ms"
+        )
+
+
+def run(bench):
+    with bench.machines() as machines:
+        home = machines("local")
+        bare = median(timed(home, "python", "-c", "pass") for _ in range(25))
+        bench.report("Bare Python", 1000 * bare, "ms")
+        local_files(bench, home)
+        in_a_room(bench, machines.pair())
+    starting(bench)
