@@ -21,6 +21,8 @@ if TYPE_CHECKING:
 class Hosting:
     def __init__(self) -> None:
         self.relay: Relay | None = None
+        # About the latest change of settings, for whoever made it.
+        self.warning: str | None = None
         self._changing = asyncio.Lock()
 
     async def ensure(self, changes: "dict[str, Any] | None" = None) -> "Relay":
@@ -35,8 +37,8 @@ class Hosting:
             wanted = msgspec.convert((stored or {}) | (changes or {}), Settings)
             if self.relay and wanted.port == 0 and wanted.host == self.relay.settings.host:
                 wanted.port = self.relay.port
-            if changes and changes.get("mqtt"):
-                await _check_login(wanted.mqtt)
+            if changes:
+                self.warning = await _try_broker(wanted.mqtt) if changes.get("mqtt") else None
             relay = self.relay
             if relay and replace(wanted, advertise=relay.settings.advertise) == relay.settings:
                 # Members can be told of new URLs only while they are connected.
@@ -81,7 +83,7 @@ class Hosting:
         return relay
 
 
-async def _check_login(url: str) -> None:
+async def _try_broker(url: str) -> str | None:
     """A broker that is away may come back, but a wrong password will not mend itself."""
     from tailroom.mqtt.client import Client, LoginRefusedError
 
@@ -90,6 +92,7 @@ async def _check_login(url: str) -> None:
         await client.connect(["tailroom/v1/check"])
     except LoginRefusedError as error:
         raise TailroomError(f"{broker.shown(url)}: {error}", "broker_login") from None
-    except ConnectionError:
-        return
+    except ConnectionError as error:
+        return f"{broker.shown(url)}: {error}; guests cannot come that way until it answers"
     client.close()
+    return None

@@ -74,10 +74,12 @@ class Link:
         try:
             if not self.connection:
                 self._hurry.set()
-                await asyncio.wait_for(self._up.wait(), _WAIT_FOR_LINK)
+                async with asyncio.timeout(_WAIT_FOR_LINK):
+                    await self._up.wait()
             self._calls[n] = asyncio.get_running_loop().create_future()
             self.send(wire.Call(n, op, args))
-            return await asyncio.wait_for(self._calls[n], _CALL_TIMEOUT)
+            async with asyncio.timeout(_CALL_TIMEOUT):
+                return await self._calls[n]
         except TimeoutError:
             raise self._unreachable() from None
         finally:
@@ -97,7 +99,8 @@ class Link:
 
     async def _pause(self, seconds: float) -> None:
         with contextlib.suppress(TimeoutError):
-            await asyncio.wait_for(self._hurry.wait(), seconds)
+            async with asyncio.timeout(seconds):
+                await self._hurry.wait()
         self._hurry.clear()
 
     async def _attempt(self) -> None:

@@ -31,7 +31,8 @@ class SocketChannel:
 
     async def close(self) -> None:
         try:
-            await asyncio.wait_for(self._socket.close(), 0.5)
+            async with asyncio.timeout(0.5):
+                await self._socket.close()
         except TimeoutError:
             return  # Cancelling a close drops the connection, which is all that is left to do.
 

@@ -170,7 +170,8 @@ async def _ask(ticket: invites.Invite, token: str) -> wire.Frame:
         await connection.channel.send(
             wire.Call(0, "redeem", {"token": token, "secret": ticket.secret})
         )
-        return await asyncio.wait_for(connection.channel.receive(), 20)
+        async with asyncio.timeout(20):
+            return await connection.channel.receive()
     finally:
         await connection.channel.close()
 

@@ -40,7 +40,8 @@ class _Polling:
         try:
             await self._tasks.stop()
             with contextlib.suppress(aiohttp.ClientError, OSError):
-                await asyncio.wait_for(self._post("close/0"), 0.2)
+                async with asyncio.timeout(0.2):
+                    await self._post("close/0")
         finally:
             await self._http.close()
 
