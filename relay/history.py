@@ -35,9 +35,22 @@ class Page(Struct):
     has_more: bool
 
 
+def _one_liner(room: Room, entry: Entry) -> Message | None:
+    """Most entries are one line under its sender's own header, which needs no grouping."""
+    run = entry.run
+    [line] = messages.parse(run.text)
+    if not line.header or line.header.author != entry.seat or run.by not in ("", entry.seat):
+        return None
+    text, reply_to = replies.split(messages.Message(line).text)
+    seat, at, meta = entry.seat, entry.at, entry.meta
+    return Message(entry.cursor.seq, seat, text, line.text, at, seat, False, meta, run.ids, reply_to)
+
+
 def of_entry(room: Room, entry: Entry) -> list[Message]:
     if entry.run.forget:
         return []
+    if entry.run.count == 1 and (only := _one_liner(room, entry)):
+        return [only]
     run = entry.run.living()
     stored = entry.run.line_ids()
     numbers = {each: entry.first + index for index, each in enumerate(stored)}

@@ -22,6 +22,7 @@ from aiohttp.typedefs import Handler
 
 from tailroom import home
 from tailroom.errors import explain
+from tailroom.relay.api.express import Lane
 from tailroom.relay.limits import Lobby
 from tailroom.tasks import Tasks
 
@@ -58,6 +59,14 @@ class Visitor(web.RequestHandler):
         self.peer = peer
         self.is_trusted = self.was_answered = False
         self.opening: asyncio.Task[None] | None = None
+        self.lane = Lane(self, super().data_received)
+
+    def data_received(self, data: bytes) -> None:
+        # aiohttp calls this with nothing, to go on parsing after a pause.
+        if data:
+            self.lane.receive(data)
+        else:
+            super().data_received(data)
 
     def connection_lost(self, exc: BaseException | None) -> None:
         self.lobby.leave(self.turn_away)

@@ -1,11 +1,13 @@
 """The embedded store: one SQLite file."""
 
 import asyncio
+import functools
+import json
 import os
 import sqlite3
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import msgspec
 
@@ -24,9 +26,21 @@ CREATE TABLE IF NOT EXISTS entries (
 PRAGMA user_version = {FORMAT_VERSION};
 COMMIT;
 """
+_ENDS = """
+SELECT json_group_object(value, (SELECT max(seq) FROM entries WHERE room = value))
+FROM json_each(?)
+"""
+_ROWS_A_STATEMENT = 100
 _T = TypeVar("_T")
 _encode = msgspec.msgpack.Encoder().encode
 _decode = msgspec.msgpack.Decoder(Entry).decode
+
+
+class _Append(NamedTuple):
+    room: str
+    after: int
+    rows: list[tuple[str, int, bytes, bytes]]
+    done: asyncio.Future[bool]
 
 
 class SqliteStore:
@@ -34,6 +48,8 @@ class SqliteStore:
 
     def __init__(self, path: str) -> None:
         os.close(os.open(path, os.O_CREAT, 0o600))
+        self._appends: list[_Append] = []
+        self._committer: asyncio.Task[None] | None = None
         self._thread = ThreadPoolExecutor(1, "store")
         self._db = sqlite3.connect(path, isolation_level=None, check_same_thread=False)
         try:
@@ -95,16 +111,46 @@ class SqliteStore:
         )
 
     async def append(self, room: str, entries: list[Entry]) -> bool:
+        """What all rooms append while the disk is busy goes into one commit."""
         rows = [(room, entry.cursor.seq, entry.run.ids, _encode(entry)) for entry in entries]
+        done = asyncio.get_running_loop().create_future()
+        self._appends.append(_Append(room, entries[0].first - 1, rows, done))
+        if self._committer is None:
+            self._committer = asyncio.create_task(self._commit_appends())
+        return bool(await done)
 
-        def work() -> bool:
-            query = "SELECT max(seq) FROM entries WHERE room = ?"
-            if (self._db.execute(query, (room,)).fetchone()[0] or 0) != entries[0].first - 1:
-                return False
-            self._db.executemany("INSERT INTO entries VALUES (?, ?, ?, ?)", rows)
-            return True
+    async def _commit_appends(self) -> None:
+        while self._appends:
+            batch, self._appends = self._appends, []
+            outcomes: list[bool] | list[Exception]
+            try:
+                outcomes = await self._write(functools.partial(self._insert, batch))
+            except Exception as error:  # noqa: BLE001 - those who wait get it
+                outcomes = [error] * len(batch)
+            for append, outcome in zip(batch, outcomes, strict=True):
+                if append.done.cancelled():
+                    continue
+                if isinstance(outcome, Exception):
+                    append.done.set_exception(outcome)
+                else:
+                    append.done.set_result(outcome)
+        self._committer = None
 
-        return await self._write(work)
+    def _insert(self, batch: list[_Append]) -> list[bool]:
+        # Few statements: after each, this thread has to wait for the interpreter's lock again.
+        rooms = json.dumps(list({append.room for append in batch}))
+        ends = json.loads(self._db.execute(_ENDS, (rooms,)).fetchone()[0])
+        fits, rows = [], []
+        for append in batch:
+            fits.append((ends[append.room] or 0) == append.after)
+            if fits[-1]:
+                rows += append.rows
+                ends[append.room] = append.rows[-1][1]
+        for start in range(0, len(rows), _ROWS_A_STATEMENT):
+            part = rows[start : start + _ROWS_A_STATEMENT]
+            query = "INSERT INTO entries VALUES " + ",".join(["(?,?,?,?)"] * len(part))
+            self._db.execute(query, [value for row in part for value in row])
+        return fits
 
     async def read(self, room: str, after: int, size: int) -> list[Entry]:
         query = "SELECT body FROM entries WHERE room = ? AND seq > ? ORDER BY seq"
@@ -134,6 +180,7 @@ class SqliteStore:
         await self._run(lambda: self._db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall())
 
     async def drop(self, room: str) -> None:
+        self._appends = [append for append in self._appends if not append.done.cancelled()]
         query = "DELETE FROM entries WHERE room = ?"
         await self._write(lambda: self._db.execute(query, (room,)).close())
 
@@ -142,6 +189,8 @@ class SqliteStore:
         return verdict == [("ok",)]
 
     async def close(self) -> None:
+        if self._committer:
+            await self._committer
         await self._run(self._db.close)
         self._thread.shutdown()
 

@@ -9,7 +9,7 @@ from aiohttp.typedefs import Handler
 
 from tailroom.errors import TailroomError
 from tailroom.relay import limits
-from tailroom.relay.api.shapes import answer
+from tailroom.relay.api.shapes import encode
 from tailroom.relay.store import StoreError, storage_failure
 
 log = logging.getLogger("tailroom")
@@ -49,7 +49,8 @@ def describe(error: TailroomError) -> dict[str, str]:
     return {"code": error.code, "error": cause, "remedy": remedy or usual}
 
 
-def response_for(error: Exception) -> web.Response:
+def answer_for(error: Exception) -> tuple[int, bytes, dict[str, str]]:
+    """The status, the body and any headers."""
     headers = {}
     if isinstance(error, TailroomError):
         failure = error
@@ -67,11 +68,8 @@ def response_for(error: Exception) -> web.Response:
         headers["Retry-After"] = str(math.ceil(failure.wait))
     elif status == 401:
         headers["WWW-Authenticate"] = "Bearer"
-    response = answer(
-        describe(failure), error.status if isinstance(error, web.HTTPError) else status
-    )
-    response.headers.update(headers)
-    return response
+    status = error.status if isinstance(error, web.HTTPError) else status
+    return status, encode(describe(failure)) + b"\n", headers
 
 
 @web.middleware
@@ -84,4 +82,5 @@ async def as_json(request: web.Request, handler: Handler) -> web.StreamResponse:
         # Past the headers, all that is left is to drop the connection.
         if request.writer.output_size:
             raise
-        return response_for(error)
+        status, body, headers = answer_for(error)
+        return web.Response(body=body, status=status, headers=headers, content_type="application/json")

@@ -81,25 +81,33 @@ async def entrant(request: web.Request) -> tuple[str, Caller]:
 
 async def body(request: web.Request, shape: type[_T]) -> _T:
     """The JSON body, within the limits of size, time and nesting."""
+    return decoded(await content(request), shape)
+
+
+async def content(request: web.Request) -> bytes:
     try:
-        if (request.content_length or 0) > limits.MAX_BODY:
-            raise web.HTTPRequestEntityTooLarge(limits.MAX_BODY)
-        if request.content.is_eof():
-            data = await request.read()
-        else:
-            data = await asyncio.wait_for(request.read(), _BODY_DEADLINE)
-        if len(data) > limits.MAX_BODY:
-            raise web.HTTPRequestEntityTooLarge(limits.MAX_BODY)
+        if (request.content_length or 0) <= limits.MAX_BODY:
+            async with asyncio.timeout(None if request.content.is_eof() else _BODY_DEADLINE):
+                data = await request.read()
+            if len(data) <= limits.MAX_BODY:
+                return data
+    except web.HTTPRequestEntityTooLarge:
+        pass
+    except TimeoutError:
+        raise TailroomError("the body took over 30 seconds", "timeout") from None
+    except web.RequestPayloadError:
+        raise TailroomError("the body's encoding is broken", "bad_request") from None
+    raise TailroomError("the body is over the limit of 2 MiB", "too_large")
+
+
+def decoded(data: bytes, shape: type[_T]) -> _T:
+    try:
         if data.count(b"[") + data.count(b"{") > limits.MAX_NESTING:
             limits.check_nesting(msgspec.json.decode(data))
         return msgspec.json.decode(data, type=shape)
-    except web.HTTPRequestEntityTooLarge:
-        raise TailroomError("the body is over the limit of 2 MiB", "too_large") from None
-    except TimeoutError:
-        raise TailroomError("the body took over 30 seconds", "timeout") from None
     except RecursionError:
         raise limits.too_deep() from None
-    except (msgspec.DecodeError, UnicodeDecodeError, web.RequestPayloadError) as error:
+    except (msgspec.DecodeError, UnicodeDecodeError) as error:
         raise TailroomError(f"the body is not the JSON expected: {error}", "bad_request") from None
 
 

@@ -41,9 +41,13 @@ def message(room: Room, found: history.Message) -> Message:
     )
 
 
-@functools.lru_cache(maxsize=64)
 def timestamp(at: float) -> str:
-    return time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(at)) + f".{int(at % 1 * 1000):03}Z"
+    return f"{_second(int(at))}.{int(at % 1 * 1000):03}Z"
+
+
+@functools.lru_cache(maxsize=64)
+def _second(at: int) -> str:
+    return time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(at))
 
 
 def answer(value: Any, status: int = 200) -> web.Response:

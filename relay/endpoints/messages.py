@@ -12,7 +12,8 @@ from tailroom.relay import history, posting
 from tailroom.relay.api import requests, shapes
 from tailroom.relay.endpoints import HUB, routes
 from tailroom.relay.hub import notes_prefix
-from tailroom.relay.room import Caller
+from tailroom.relay.listening import visitor_of
+from tailroom.relay.room import Caller, Pass
 from tailroom.wire import Natural
 
 _MESSAGES = "/v1/rooms/{room}/messages"
@@ -36,13 +37,21 @@ class _StoredPlace(_Place):
 @routes.post(_MESSAGES)
 async def post(request: web.Request) -> web.Response:
     token, caller = await requests.entrant(request)
-    sent = await requests.body(request, _Post)
-    # The seat may have been revoked while the body came.
-    caller = caller.room.admit(token)
-    message, is_new = await posting.post(
-        caller, sent.text, sent.client_id, sent.reply_to, meta=requests.origin(request)
-    )
-    return shapes.answer(shapes.message(caller.room, message), 201 if is_new else 200)
+    hub, held, origin = request.app[HUB], Pass(caller.room, [token]), requests.origin(request)
+
+    async def store(body: bytes) -> tuple[int, bytes]:
+        sent = requests.decoded(body, _Post)
+        if hub.catch_up:
+            await hub.catch_up(held.room.uid)
+        message, is_new = await posting.post(
+            held.current(), sent.text, sent.client_id, sent.reply_to, meta=origin
+        )
+        return 201 if is_new else 200, shapes.encode(shapes.message(held.room, message)) + b"\n"
+
+    status, answer = await store(await requests.content(request))
+    if visitor := visitor_of(request):
+        visitor.lane.learn(request, store)
+    return web.Response(body=answer, status=status, content_type="application/json")
 
 
 @routes.get(_MESSAGES)

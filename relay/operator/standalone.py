@@ -1,6 +1,7 @@
 """A relay as a process of its own."""
 
 import asyncio
+import gc
 import json
 import logging
 import signal
@@ -55,6 +56,9 @@ async def _serve(relay: Relay, ready: Callable[[wire.Address, str], None]) -> No
         await desk.note_address(address)
         socket = control.socket_path(relay.folder)
         async with answering(socket, admin.operation, desk, "the relay's log"):
+            # What was imported never dies, so full collections need not visit it.
+            gc.freeze()
+            gc.set_threshold(20_000, 20, 50)
             ready(address, await desk.first_secret())
             log.info("listening", extra={"facts": {"urls": address.urls}})
             await stopping.wait()
