@@ -69,17 +69,17 @@ class Stage:
         self.bench, self.machines = bench, machines
         self.relay = RelayProcess(machines("relay"))
         self.pid, self.port = self.relay.process.pid, urlsplit(self.relay.url).port
+        self.key = invites.decode_key(self.relay.key)
+        self.link = Link(self.key.address, dialing.dial)
         self.held = contextlib.AsyncExitStack()
+        self.held.push_async_callback(self.link.close)
 
     async def room(self, label, seats):
         """Makes a room, and returns a token for each seat."""
-        key, host = invites.decode_key(self.relay.key), tokens.new_host()
-        link = Link(key.address, dialing.dial)
+        key, link, host = self.key, self.link, tokens.new_host()
         await link.call("create", token=host, label=label, suffix="", owner="h", key=key.secret)
         grants = [{"name": f"seat{n}", "kind": "token"} for n in range(seats)]
-        made = [await link.call("invite", token=host, grant=g, lifetime=0) for g in grants]
-        await link.close()
-        return made
+        return [await link.call("invite", token=host, grant=g, lifetime=0) for g in grants]
 
     async def connect(self, token):
         transport, client = await asyncio.get_running_loop().create_connection(

@@ -43,7 +43,9 @@ def _one_liner(room: Room, entry: Entry) -> Message | None:
         return None
     text, reply_to = replies.split(messages.Message(line).text)
     seat, at, meta = entry.seat, entry.at, entry.meta
-    return Message(entry.cursor.seq, seat, text, line.text, at, seat, False, meta, run.ids, reply_to)
+    return Message(
+        entry.cursor.seq, seat, text, line.text, at, seat, False, meta, run.ids, reply_to
+    )
 
 
 def of_entry(room: Room, entry: Entry) -> list[Message]:

@@ -225,7 +225,7 @@ class Log:
         if self._receipts is None:
             found: dict[int, int] = {}
             after = 0
-            while page := await self._store.read(self._room, after, wire.BATCH):
+            while page := await self._store.read(self._room, after, _SCAN):
                 after = page[-1].cursor.seq
                 found.update(_receipts_of(e for e in page if e.cursor.seq <= self.head.seq))
             self._receipts = found

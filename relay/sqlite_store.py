@@ -1,6 +1,7 @@
 """The embedded store: one SQLite file."""
 
 import asyncio
+import contextlib
 import functools
 import json
 import os
@@ -13,7 +14,7 @@ import msgspec
 
 from tailroom.errors import TailroomError
 from tailroom.relay.store import Entry, StoreError
-from tailroom.wire import Cursor
+from tailroom.wire import BATCH, Cursor
 
 FORMAT_VERSION = 1
 _SCHEMA = f"""
@@ -44,7 +45,7 @@ class _Append(NamedTuple):
 
 
 class SqliteStore:
-    """One connection on one thread, so that a sync to disk never stalls the event loop."""
+    """All writing is on one thread, so that a sync to disk never stalls the event loop."""
 
     def __init__(self, path: str) -> None:
         os.close(os.open(path, os.O_CREAT, 0o600))
@@ -62,6 +63,7 @@ class SqliteStore:
                 "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON;"
                 "PRAGMA secure_delete = ON;" + ("" if version else _SCHEMA)
             )
+            self._reader = sqlite3.connect(path, isolation_level=None)
         except sqlite3.Error as error:
             raise TailroomError(
                 f"the relay's database {path} cannot be opened ({error}); if it is damaged, "
@@ -154,11 +156,21 @@ class SqliteStore:
 
     async def read(self, room: str, after: int, size: int) -> list[Entry]:
         query = "SELECT body FROM entries WHERE room = ? AND seq > ? ORDER BY seq"
-        return await self._run(lambda: _page(self._db.execute(query, (room, after)), size))
+        return await self._select(query, (room, after), size)
 
     async def read_back(self, room: str, before: int, size: int) -> list[Entry]:
         query = "SELECT body FROM entries WHERE room = ? AND seq < ? ORDER BY seq DESC"
-        return await self._run(lambda: _page(self._db.execute(query, (room, before)), size)[::-1])
+        return (await self._select(query, (room, before), size))[::-1]
+
+    async def _select(self, query: str, values: tuple[str, int], size: int) -> list[Entry]:
+        """A page takes less time than the trip to the thread, where it would wait behind a sync."""
+        if size > BATCH:
+            return await self._run(lambda: _page(self._db.execute(query, values), size))
+        try:
+            with contextlib.closing(self._reader.execute(query, values)) as rows:
+                return _page(rows, size)
+        except sqlite3.Error as error:
+            raise StoreError(str(error)) from error
 
     async def ids(self, room: str) -> tuple[bytes, Cursor]:
         def work() -> tuple[bytes, Cursor]:
@@ -191,6 +203,7 @@ class SqliteStore:
     async def close(self) -> None:
         if self._committer:
             await self._committer
+        self._reader.close()
         await self._run(self._db.close)
         self._thread.shutdown()
 

@@ -115,7 +115,8 @@ class _Gateway:
                     await self._take_in()
                     if self._progress.sent >= self._room.log.head.seq:
                         with contextlib.suppress(TimeoutError):
-                            await asyncio.wait_for(wake.wait(), _POLL_EVERY)
+                            async with asyncio.timeout(_POLL_EVERY):
+                                await wake.wait()
         except (ConnectionError, TailroomError, StoreError) as error:
             self._why_down = explain(error)
             log.warning("%s", self._why_down)

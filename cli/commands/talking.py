@@ -57,6 +57,7 @@ def read(args: Namespace) -> None:
     if args.after is not None:
         _read_after(args)
         return
+    link = _link_trouble(chat)
     with ChatFile(chat) as file:
         found = file.last_messages(args.n)
     if not args.json and not args.ids:
@@ -81,7 +82,18 @@ def read(args: Namespace) -> None:
         for n, m in zip(ids, found, strict=True)
     ]
     text = "\n".join(f"#{each['id'] or '-'} {each['raw']}" for each in listed)
-    output.report(args, {"file": chat, "messages": listed}, text)
+    output.report(args, {"file": chat, "messages": listed} | ({"link": link} if link else {}), text)
+
+
+def _link_trouble(chat: str) -> dict[str, str] | None:
+    """Warns if the file may be behind its room."""
+    try:
+        link = Standing(chat).link
+    except TailroomError as error:
+        link = {"why": str(error)}
+    if link:
+        output.warn(f"newer messages may be missing: {link['why']}")
+    return link
 
 
 def _read_after(args: Namespace) -> None:
@@ -111,6 +123,7 @@ def tail(args: Namespace) -> None:
 def follow(chat: str, earlier: int | None = 20) -> None:
     from tailroom.join.reading.following import Follower
 
+    _link_trouble(chat)
     with ChatFile(chat) as file:
         end = 0 if earlier is None else file.line_start(file.size)
         shown = [

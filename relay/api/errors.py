@@ -83,4 +83,6 @@ async def as_json(request: web.Request, handler: Handler) -> web.StreamResponse:
         if request.writer.output_size:
             raise
         status, body, headers = answer_for(error)
-        return web.Response(body=body, status=status, headers=headers, content_type="application/json")
+        return web.Response(
+            body=body, status=status, headers=headers, content_type="application/json"
+        )
