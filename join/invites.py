@@ -4,7 +4,7 @@ import base64
 
 import msgspec
 
-from tailroom import environment, wire
+from tailroom import broker, environment, wire
 from tailroom.errors import TailroomError
 
 _PREFIX = "tr1_"
@@ -64,10 +64,13 @@ def encode_key(key: RelayKey) -> str:
 
 
 def decode_key(word: str) -> RelayKey:
-    """`-` stands for the key in the environment."""
+    """`-` stands for the key in the environment, which also has its broker's password."""
     word = environment.required("TAILROOM_RELAY_KEY", "--relay -") if word == "-" else word
     try:
-        return msgspec.msgpack.decode(unpack(_KEY_PREFIX, word), type=RelayKey)
+        key = msgspec.msgpack.decode(unpack(_KEY_PREFIX, word), type=RelayKey)
+        password = {broker.PASSWORD_VARIABLE: environment.secret(broker.PASSWORD_VARIABLE)}
+        key.address.mqtt = broker.with_password(key.address.mqtt, password)
+        return key
     except (ValueError, msgspec.DecodeError, RecursionError) as error:
         raise TailroomError(
             f"that is not a whole relay key ({error}); `tailroom admin key` prints one on the "

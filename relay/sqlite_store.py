@@ -124,18 +124,16 @@ class SqliteStore:
     async def _commit_appends(self) -> None:
         while self._appends:
             batch, self._appends = self._appends, []
-            outcomes: list[bool] | list[Exception]
             try:
-                outcomes = await self._write(functools.partial(self._insert, batch))
+                fits = await self._write(functools.partial(self._insert, batch))
             except Exception as error:  # noqa: BLE001 - those who wait get it
-                outcomes = [error] * len(batch)
-            for append, outcome in zip(batch, outcomes, strict=True):
-                if append.done.cancelled():
-                    continue
-                if isinstance(outcome, Exception):
-                    append.done.set_exception(outcome)
-                else:
-                    append.done.set_result(outcome)
+                for append in batch:
+                    if not append.done.cancelled():
+                        append.done.set_exception(error)
+            else:
+                for append, fit in zip(batch, fits, strict=True):
+                    if not append.done.cancelled():
+                        append.done.set_result(fit)
         self._committer = None
 
     def _insert(self, batch: list[_Append]) -> list[bool]:

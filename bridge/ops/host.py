@@ -43,7 +43,6 @@ async def host(
             if room.keeper.problem:
                 raise room.keeper.problem
             await room.sync_access()
-            await _move_subs(daemon, record)
             if "smalltoak" in options:
                 await room.call("smalltoak", shared=options["smalltoak"])
         except TailroomError:
@@ -71,14 +70,6 @@ async def hosted_record(daemon: Daemon, file: str, label: str) -> Record:
         return record
     await discard(daemon, file)
     return enrolling.new_record(file, label)
-
-
-async def _move_subs(daemon: Daemon, parent: Record) -> None:
-    for sub in [room.record for room in daemon.rooms.values() if room.record.parent == parent.file]:
-        if sub.relay != parent.relay:
-            await daemon.serve(
-                records.update(sub.file, lambda r: setattr(r, "relay", parent.relay))
-            )
 
 
 async def address_of(daemon: Daemon, room: Room) -> wire.Address:

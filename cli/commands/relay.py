@@ -105,8 +105,7 @@ def _settings(args: Namespace, database: str) -> Settings:
     has_tls = not (settings.plain or settings.unix)
     settings.advertise = [invites.advertised(url, has_tls) for url in args.advertise]
     if args.mqtt:
-        password = {broker.PASSWORD_VARIABLE: environment.secret(broker.PASSWORD_VARIABLE)}
-        settings.mqtt = broker.with_password(broker.checked(args.mqtt), password)
+        settings.mqtt = broker.checked(args.mqtt)
     if args.smalltoak:
         token = environment.required(smalltoak.TOKEN_VARIABLE, "--smalltoak")
         settings.smalltoak = tokens.digest(token)

@@ -49,15 +49,17 @@ def test_a_restored_relay_waits_for_the_host_and_is_refilled(machines):
     ann, eve = Api.invited(a, "chat", "ann"), Api.invited(a, "chat", "eve")
     unused = a.invite("chat", "late")
     sent = [ann.post("chat", "first")["text"]]
+    ann.post("chat", "hunter2")
     with ThreadPoolExecutor() as pool:
         taking = pool.submit(relay.admin, "backup", backup)
         while not taking.done():
             sent.append(ann.post("chat", f"during {len(sent)}")["text"])
-    assert 1 <= taking.result()["lines"] <= len(sent)
+    assert 2 <= taking.result()["lines"] <= len(sent) + 1
     assert stat.S_IMODE(backup.stat().st_mode) == 0o600
     append(file_b, "[10:00 bob] since the backup\n")
     arrives(file_a, "since the backup")
     a.run("deny", "chat", "eve")
+    a.run("forget", "chat", "--match", "hunter2")
     restore = "admin", "restore", backup, "--data", relay.data
     assert "already running" in relay.home.fails(*restore)
     a.run("down")
@@ -82,4 +84,4 @@ def test_a_restored_relay_waits_for_the_host_and_is_refilled(machines):
     expected = sorted([*sent, "since the backup", "reuses a number"])
     until(lambda: sorted(ann.texts("chat")) == expected)
     assert sorted(said(file_a)) == sorted(said(file_b))
-    assert len(said(file_a)) == len(expected)
+    assert len([line for line in said(file_a) if "hunter2" not in line]) == len(expected)
