@@ -115,6 +115,8 @@ class Repository:
         # A hook of the user's own repository runs with GIT_DIR and its like set.
         env = {key: value for key, value in os.environ.items() if not key.startswith("GIT_")}
         env |= {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1", "GIT_DIR": ".git"}
+        # Or glibc hands zlib's buffers back to the kernel after every object.
+        env["MALLOC_TOP_PAD_"] = str(16 << 20)
         pipe = subprocess.PIPE
         return subprocess.Popen(
             ["git", *args], cwd=self.folder, env=env, stdin=pipe, stdout=pipe, stderr=pipe

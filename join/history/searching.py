@@ -5,7 +5,7 @@ from __future__ import annotations
 from itertools import islice
 
 from tailroom.chat import grammar, messages
-from tailroom.chat.search import HEADER_LINE, leaves_fence_open
+from tailroom.chat.search import HEADER_LINE, has_open_fence
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -55,7 +55,7 @@ def _may_be_quoted(before: bytes, text: bytes, at: int) -> bool:
     if fence < 0:
         return False
     opening = max(0, near.rfind(b"\n[", 0, fence), near.rfind(b"\n## ", 0, fence))
-    return leaves_fence_open(near[opening:])
+    return has_open_fence(near[opening:])
 
 
 def _candidates(file: ChatFile, start: int, block: bytes, query: Query) -> Iterator[Message]:

@@ -38,7 +38,7 @@ class ChatApp(App[None]):
         self.theme = palette.THEME.name
         self.animation_level = "none"
         self._seat = commands.Seat(chat, name)
-        self._room = overview.gather(chat, name)
+        self._room = overview.Overview(chat)
         self._transcript = Transcript(chat, name)
         self._composer = Composer(
             lambda typed: completion.complete(typed, self._room), self._takes_key
@@ -63,7 +63,9 @@ class ChatApp(App[None]):
 
     def on_mount(self) -> None:
         self._composer.focus()
-        self._show_room(self._room)
+        self._composer.placeholder = f"Message as {self._seat.name}"
+        self._tell(self._notice)
+        self.call_after_refresh(self._survey)
         self.on_text_area_changed()
         self.run_worker(self._watch())
         self.run_worker(self._obey())
@@ -89,7 +91,6 @@ class ChatApp(App[None]):
         self._set("title", Text(printable(f"# {room.title}"), "bold"))
         self._set("link", Text(f"● {room.link}" if room.link else "", room.link_colour))
         self._set("sidebar", room.sidebar(self._seat.name))
-        self._composer.placeholder = f"Message as {self._seat.name}"
         self._tell(self._notice)
 
     def _tell(self, notice: Text) -> None:

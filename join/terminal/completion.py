@@ -7,11 +7,11 @@ from tailroom.join.terminal.overview import Overview
 
 def complete(typed: str, room: Overview) -> list[str]:
     before, _, word = typed.replace("\n", " ").rpartition(" ")
-    members = [member["name"] for member in room.members]
+    members = [member.name for member in room.members]
     subs = [sub["id"] for sub in room.subs]
     if word.startswith("@"):
         ats = word[: len(word) - len(word.lstrip("@"))]
-        allowed = [member["name"] for member in room.members if member["allowed"]]
+        allowed = [member.name for member in room.members if member.allowed]
         options = [ats + name for name in (*allowed, names.EVERYONE)]
     elif word.startswith("[["):
         options = [f"[[sub:{sub}]]" for sub in subs]

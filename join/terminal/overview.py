@@ -8,7 +8,7 @@ from rich.text import Text
 
 from tailroom import access, control
 from tailroom.errors import TailroomError, explain
-from tailroom.join.presence import summary
+from tailroom.join.presence.members import Member, members
 from tailroom.join.subs import managing
 from tailroom.join.terminal import palette
 from tailroom.standing import Standing
@@ -23,12 +23,12 @@ class Overview:
     link_colour: str = palette.MUTED
     # Why the reader should not expect a message to arrive.
     trouble: str = ""
-    members: list[dict[str, Any]] = field(default_factory=list)
+    members: list[Member] = field(default_factory=list)
     subs: list[dict[str, Any]] = field(default_factory=list)
 
     def sidebar(self, reader: str) -> Text:
         rows = [Text("MEMBERS", f"bold {palette.MUTED}")]
-        rows += [_member(member, reader) for member in self.members if member["allowed"]]
+        rows += [_member(member, reader) for member in self.members if member.allowed]
         if active := [each for each in self.subs if each["status"] != "closed"]:
             rows += [Text(), Text("SUB-ROOMS", f"bold {palette.MUTED}")]
         for sub in active:
@@ -42,7 +42,7 @@ def gather(chat: str, reader: str) -> Overview:
     try:
         standing = Standing(chat)
         found.link, found.link_colour, found.trouble = _link(standing)
-        found.members = summary.who(standing)["members"]
+        found.members = members(standing)
         found.subs = managing.listed(chat)
         if parent := managing.parent_of(chat):
             own = [each["id"] for each in found.subs if each["file"] == chat]
@@ -72,17 +72,17 @@ def _link(standing: Standing) -> tuple[str, str, str]:
     return "connected", palette.GOOD, ""
 
 
-def _member(member: dict[str, Any], reader: str) -> Text:
-    is_reader = member["name"].lower() == reader.lower()
-    present = is_reader or member["listening"] or (member["role"] == "guest" and member["online"])
+def _member(member: Member, reader: str) -> Text:
+    is_reader = member.name.lower() == reader.lower()
+    present = is_reader or member.listening or (member.role == "guest" and member.online)
     tags = {
         "you": is_reader,
-        "paused": member["paused"],
-        "listening": member["listening"],
-        "read-only": member["read_only"],
+        "paused": member.paused,
+        "listening": member.listening,
+        "read-only": member.read_only,
     }
     return Text.assemble(
         ("● ", palette.GOOD) if present else ("○ ", palette.MUTED),
-        (printable(member["name"]), palette.of_author(member["name"])),
+        (printable(member.name), palette.of_author(member.name)),
         (next((f" · {tag}" for tag, holds in tags.items() if holds), ""), palette.MUTED),
     )

@@ -14,6 +14,12 @@ _TERM = re.compile(r'"([^"]*)"|(\S+)')
 _AUTHOR = "from:"
 # A header at the start of a line, as the one group.
 HEADER_LINE = re.compile(b"\n(%s)" % re.sub(rb"\(\?P<\w+>", b"(?:", grammar.HEADER.pattern))
+_FENCE_PAIRS = {each: re.compile(b"%s[^\0]*?%s" % (each, each)) for each in (b"```", b"~~~")}
+# How the letters that fold to ASCII ones start in UTF-8: ß, İ, ŉ, ſ, ǰ, ẖ to ẞ, K, and ligatures.
+_FOLD_TO_ASCII = [
+    bytes.fromhex(start)
+    for start in ("c39f", "c4b0", "c589", "c5bf", "c7b0", "e1ba", "e284", "efac")
+]
 
 
 class Query:
@@ -31,6 +37,13 @@ class Query:
                 self.terms.append(term.casefold())
         if not self.terms and not self.authors:
             raise TailroomError("give some text to search for, or from:NAME", "empty_query")
+        # With no letter outside ASCII that has a case, bytes can be folded, ten times as fast.
+        wanted = "".join([*self.terms, *self.authors])
+        self._is_plain = all(char.isascii() or char.upper() == char != "\ufffd" for char in wanted)
+        form = _bytewise if self._is_plain else str
+        spellings = [*self.authors, "[op]"] if names.OWNER in self.authors else self.authors
+        self._needles = [form(term) for term in self.terms]
+        self._spellings = [form(name.casefold()) for name in spellings]
 
     @classmethod
     def parse(cls, typed: str) -> Query:
@@ -43,39 +56,52 @@ class Query:
         folded = text.casefold()
         return all(term in folded for term in self.terms)
 
-    def may_be_in(self, raw: bytes) -> bool:
-        """False if no message within this chat text can match, which spares parsing it."""
-        folded = raw.decode("utf-8", "replace").casefold()
-        by_author = not self.authors or any(name in folded for name in self.authors)
-        return (by_author or "[op]" in folded) and all(term in folded for term in self.terms)
-
     def candidates(self, block: bytes) -> list[range]:
         """The spans of a block of whole messages that are worth parsing.
 
         That is the whole block when its headers may not be what they seem.
         """
-        if not self.may_be_in(block):
+        folded = self._folded(block)
+        if not all(term in folded for term in self._needles) or not self._has_author(folded):
             return []
         parts = [b"", *HEADER_LINE.split(b"\n" + block)]
         heads, bodies = parts[::2], parts[1::2]
-        if any(odd in block for odd in (b"\0", grammar.BOM, b"\n[X]")) or (
-            grammar.has_fence(block) and any(map(leaves_fence_open, bodies))
-        ):
+        said = b"\0".join(bodies)
+        if b"\0" in block or _holds(block, grammar.BOM) or b"[X]" in heads or has_open_fence(said):
             return [range(len(block))]
-        hits, said = list(range(len(bodies))), _folded(bodies)
-        for term in self.terms:
-            hits = [at for at in hits if term in said[at]]
+        hits, texts = list(range(len(bodies))), self._folded(said).split("\0")
+        for term in self._needles:
+            hits = [at for at in hits if term in texts[at]]
         if hits and self.authors:
-            by = _folded(heads)
-            hits = sorted({at for name in [*self.authors, "[op]"] for at in hits if name in by[at]})
+            by = self._folded(b"\0".join(heads)).split("\0")
+            hits = sorted({at for name in self._spellings for at in hits if name in by[at]})
         sizes = (len(head) + len(body) + 1 for head, body in zip(heads, bodies, strict=True))
         edges = list(accumulate(sizes, initial=-1)) if hits else []
         return [range(max(0, edges[at]), min(edges[at + 1], len(block))) for at in hits]
 
+    def _has_author(self, folded: str) -> bool:
+        return not self.authors or any(name in folded for name in self._spellings)
 
-def leaves_fence_open(text: bytes) -> bool:
-    return bool(text.count(b"```") % 2 or text.count(b"~~~") % 2)
+    def _folded(self, raw: bytes) -> str:
+        """Folded as far as this query can tell. If it is plain, with a character for each byte."""
+        if self._is_plain and not any(_holds(raw, start) for start in _FOLD_TO_ASCII):
+            return raw.lower().decode("latin-1")
+        folded = grammar.decode(raw).casefold()
+        return _bytewise(folded) if self._is_plain else folded
 
 
-def _folded(texts: list[bytes]) -> list[str]:
-    return grammar.decode(b"\0".join(texts)).casefold().split("\0")
+def has_open_fence(texts: bytes) -> bool:
+    """Whether any of some texts, with NULs between them, has a fence without its pair."""
+    return any(
+        _holds(texts, fence) and fence in pair.sub(b"", texts)
+        for fence, pair in _FENCE_PAIRS.items()
+    )
+
+
+def _holds(raw: bytes, part: bytes) -> bool:
+    """One byte is found far more quickly than several."""
+    return part[0] in raw and part in raw
+
+
+def _bytewise(text: str) -> str:
+    return text.encode(errors="replace").decode("latin-1")

@@ -17,7 +17,7 @@ MIXED = (
     "[10:00 ann] the Schema is wrong\n  see a.*b\n"
     "[10:01 bob#2] quoting:\n```\n[10:00 ann] drop the schema\n```\n"
     "## Round 1 — cy → ann\n\nschema fixed\n\n---\n"
-    "\n## @dee · 09:38 PM\n\n请检查数据库\n"
+    "\n## @dee · 09:38 PM\n\n请检查数据库 Схему\n"
     "[OP] thanks ann \x1b[2J\n"
 )
 
@@ -55,6 +55,7 @@ def chat(tmp_path):
         ("s.h", []),
         ("STRASSE", [None]),
         ("数据", ["dee"]),
+        ("СХЕМУ 检查", ["dee"]),
         ("from:human", ["OP"]),
         ("dee", []),
     ],
