@@ -27,6 +27,7 @@ _MAX_PROMPT = 24_000
 _MAX_REPLY = 100_000
 _RETRY_AT_MOST = 30.0
 _PAUSED_CHECK = 0.5
+_NO_ANSWER = "(no answer yet:"
 _SYSTEM = (
     "You are {name}, one member of a group chat of people and software agents. You are shown its "
     "latest lines. Answer what was addressed to you, briefly. Write only the text of your own "
@@ -85,7 +86,7 @@ class Answerer:
         batch = outcome.batch
         if outcome.reason in ("END", "REVOKED") or access.has_ended(self._chat):
             self._stop = "REVOKED" if outcome.reason == "REVOKED" else "END"
-        elif any(map(self._interest.wakes, batch.covered)) or (batch.cut and batch.wake_lines):
+        elif any(map(self._interest.wakes, batch.covered)):
             streak = Streak(outcome.standing, self._name)
             if not streak.allows():
                 raise _Held(_PAUSED_CHECK)
@@ -106,16 +107,14 @@ class Answerer:
         return own_words(reply[:_MAX_REPLY], self._name)
 
     def _prompt(self, batch: Batch) -> str:
-        """The lines up to the end of the batch. Mentions further back than that come first."""
-        end = (batch.cut[0] if batch.cut else batch.covered[-1]).end
+        """The lines up to the end of the batch, and then the mentions among it once more."""
         with ChatFile(self._chat) as file:
-            found = file.last_messages(self._context, end)
-        lines = [line for each in found for line in each.lines if not line.inert][-self._context :]
-        shown = {line.start for line in lines}
-        older = [
-            line for line in batch.covered if self._interest.wakes(line) and line.start not in shown
-        ]
-        texts = [line.text for line in (*older, *lines)]
+            found = file.last_messages(self._context, batch.covered[-1].end)
+        lines = [line for each in found for line in each.lines if not line.inert]
+        texts = [line.text for line in lines if not line.body.startswith(_NO_ANSWER)]
+        # Given only a transcript, a small model copies it.
+        asked = [line.body for line in filter(self._interest.wakes, batch.covered)]
+        texts = ["The chat so far:", *texts[-self._context :], "", "Now answer this:", *asked]
         width = max(map(len, texts), default=0)
         while width > 1 and sum(min(len(text), width) for text in texts) > self._prompt_limit:
             width = width * 3 // 4
@@ -135,7 +134,7 @@ class Answerer:
             )
             local.note(self._chat, self._name, problem=said)
         if self._failures == 1:
-            post(standing, self._name, f"(no answer yet: {error}; I will keep trying)")
+            post(standing, self._name, f"{_NO_ANSWER} {error}; I will keep trying)")
 
 
 def own_words(reply: str, name: str) -> str:

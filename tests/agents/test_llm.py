@@ -30,7 +30,9 @@ def test_it_answers_only_mentions_with_thirty_lines_and_forges_nobody(local):
         local.run("end", file)
         assert child.wait() == 0
     first, _ = model.requests
-    lines = first["messages"][-1]["content"].split("\n")
+    chat, asked = first["messages"][-1]["content"].split("\n\n")
+    lines = chat.split("\n")[1:]
+    assert asked.endswith("\n@gemma well?")
     assert (first["model"], len(lines), lines[0]) == ("tiny", 30, "[10:00 ann] line 21.")
     authors = [each.author for each in messages.group(messages.parse(file.read_bytes()))]
     assert authors[50:] == ["ann", "gemma", "ann", "gemma"]
