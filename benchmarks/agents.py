@@ -47,14 +47,17 @@ def _idle_wake(bench, pair):
         pushed = os.read(waiter.stderr.fileno(), 65536).decode()
         times.append(1000 * (time.perf_counter() - start))
         assert f"wake {turn}" in pushed and waiter.wait() == 2
-        pair.b.corrwait(pair.file_b, "--skip")
+        pair.b.run("hook", "prompt", *seat, input=json.dumps({"prompt": pushed}))
+        assert not pair.b.run("hook", "stop", *seat).stdout
     measure = "A remote mention to an idle waiter's output"
     bench.report(f"{measure}, median", statistics.median(times), "ms", 20)
     bench.report(f"{measure}, p95", percentile(times, 0.95), "ms", 20)
     waiter, seconds = _listen(pair.b, seat), 3 if bench.quick else 15
     before = cpu_seconds(waiter.pid)
     time.sleep(seconds)
-    bench.report("An idle waiter", 100 * (cpu_seconds(waiter.pid) - before) / seconds, "% of a core")
+    bench.report(
+        "An idle waiter", 100 * (cpu_seconds(waiter.pid) - before) / seconds, "% of a core"
+    )
 
 
 def _listen(home, seat):

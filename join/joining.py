@@ -1,5 +1,6 @@
 """Trading an invite for a mirror that holds the room's history."""
 
+import os
 import time
 from collections.abc import Callable
 from typing import Any
@@ -19,9 +20,20 @@ def join(
     on_progress: Callable[[int, int], object] = lambda lines, total: None,
 ) -> dict[str, Any]:
     """Gives `room`, `file`, `name` and `read_only`."""
+    # The background process may have started without these.
+    environment = {
+        key: value
+        for key, value in os.environ.items()
+        if key.lower().endswith("_proxy") or key == "TAILROOM_MQTT_PASSWORD"
+    }
     control.start()
     joined: dict[str, Any] = control.call(
-        "join", invite=invite, file=file, merge=merge, options=options or {}
+        "join",
+        invite=invite,
+        file=file,
+        merge=merge,
+        options=options or {},
+        environment=environment,
     )
     last_good = time.monotonic()
     while not (state := control.call("progress", file=joined["file"]))["synced"]:

@@ -2,16 +2,14 @@
 
 import os
 import sys
-import time
 from argparse import ArgumentParser, Namespace
 
 from tailroom import control, records
 from tailroom.cli import arguments, output
 from tailroom.errors import TailroomError
+from tailroom.join import joining
 from tailroom.join.briefing import how_to
-
-# Seconds without a connection after which `join` stops waiting for the history.
-_PATIENCE = 30.0
+from tailroom.join.waking.sessions import bind_shell
 
 
 def join_arguments(parser: ArgumentParser) -> None:
@@ -31,17 +29,18 @@ def join(args: Namespace) -> None:
     invite = sys.stdin.read() if args.invite == "-" else args.invite
     file = os.path.realpath(os.path.expanduser(args.file)) if args.file else ""
     options = arguments.folder_option(args)
-    # The background process may have started without these.
-    environment = {
-        key: value
-        for key, value in os.environ.items()
-        if key.lower().endswith("_proxy") or key == "TAILROOM_MQTT_PASSWORD"
-    }
-    control.start()
-    result = control.call(
-        "join", invite=invite, file=file, merge=args.merge, options=options, environment=environment
-    )
-    _await_history(result["file"])
+    shown = False
+
+    def show_progress(lines: int, total: int) -> None:
+        nonlocal shown
+        if shown := sys.stderr.isatty():
+            done = f"{lines:,} of {total:,} lines"
+            print(f"\rFetching the history: {done}", end="", file=sys.stderr, flush=True)
+
+    result = joining.join(invite, file, args.merge, options, show_progress)
+    if shown:
+        print("\r\x1b[K", end="", file=sys.stderr, flush=True)
+    bind_shell(result["file"], result["name"])
     file, name = result["file"], result["name"]
     text = f"Joined {result['room']} as {name}. The room is this file:\n\n    {file}\n\n"
     output.report(args, result, text + how_to(file, name, result["read_only"]))
@@ -53,24 +52,6 @@ def join(args: Namespace) -> None:
         from tailroom.cli.main import run
 
         run(["chat", file, "--as", name])
-
-
-def _await_history(file: str) -> None:
-    last_good, shown = time.monotonic(), False
-    while not (state := control.call("progress", file=file))["synced"]:
-        if not state["problem"]:
-            last_good = time.monotonic()
-        elif time.monotonic() > last_good + _PATIENCE:
-            raise TailroomError(
-                f"joined, but the history has not reached {file}: {state['problem']}. "
-                "The background process keeps trying; see `tailroom status`"
-            )
-        if state["total"] and sys.stderr.isatty():
-            shown = True
-            done = f"{state['lines']:,} of {state['total']:,} lines"
-            print(f"\rFetching the history: {done}", end="", file=sys.stderr, flush=True)
-    if shown:
-        print("\r\x1b[K", end="", file=sys.stderr, flush=True)
 
 
 def leave_arguments(parser: ArgumentParser) -> None:

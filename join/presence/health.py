@@ -40,7 +40,7 @@ def _judge(member: Member) -> tuple[bool, str, str]:
         return (
             True,
             f"{name} hears mentions only at the end of a turn",
-            "for a wake while it is idle, run it in tmux or kitty",
+            "for a wake while it is idle, run it interactively, in tmux or kitty",
         )
     if member.wake:
         return True, f"{name} wakes by {member.wake}, but is now in a turn or not running", ""

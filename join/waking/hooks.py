@@ -19,7 +19,6 @@ if TYPE_CHECKING:
 
 RUNTIMES = ("claude", "codex", "pi", "gemini")
 _OWN_IDLE_WAKE = {"claude": "asyncRewake", "pi": "follow-up"}
-_TRANSCRIPT_TAIL = 1 << 20
 
 
 class Hook:
@@ -37,6 +36,14 @@ class Hook:
             self.session = sessions.find(self.identity, self.runtime == "claude")
         # What went wrong in one room, which must not silence the others.
         self.problems: list[str] = []
+
+    @property
+    def is_one_shot(self) -> bool:
+        """`claude -p` waits for even an asyncRewake hook, so none may block there."""
+        return self.runtime == "claude" and (
+            os.environ.get("CLAUDE_CODE_ENTRYPOINT", "").startswith("sdk-")
+            or os.environ.get("CLAUDE_CODE_SESSION_ATTENDED") == "0"
+        )
 
     def seats(self) -> dict[str, str]:
         name = self.options.get("as")
@@ -57,7 +64,7 @@ class Hook:
         if not (seats := self.seats()):
             return
         turn = Turn(self.session)
-        continued = turn.continued + 1 if self.event.get("stop_hook_active") else 0
+        turn.continued = turn.continued + 1 if self.event.get("stop_hook_active") else 0
 
         def give(mentions: Mentions, text: str) -> bool:
             from tailroom.join.waking.guard import Streak
@@ -66,16 +73,16 @@ class Hook:
             if not streak.allows():
                 return False
             streak.count()
-            turn.begin(continued)
+            turn.begin()
             # Claude Code labels the plain form as a hook error.
             is_claude = self.options.get("runtime") == "claude"
             answer(_context("Stop", text) if is_claude else {"decision": "block", "reason": text})
             return True
 
         route = self.idle_route()
-        may_continue = self.runtime != "claude" or _claude_may_continue(continued)
+        may_continue = self.runtime != "claude" or _claude_may_continue(turn.continued)
         if not (may_continue and self._deliver(seats, give, route)):
-            turn.end(continued)
+            turn.end()
             self._start_pusher(route)
 
     def prompt(self, answer: Callable[[dict[str, Any]], None]) -> None:
@@ -104,6 +111,8 @@ class Hook:
 
     def idle_route(self) -> str:
         """How this session can be reached between turns, or nothing."""
+        if self.is_one_shot:
+            return ""
         if self.runtime in _OWN_IDLE_WAKE:
             return _OWN_IDLE_WAKE[self.runtime]
         return "codex queue" if self.runtime == "codex" and self.identity else terminal()
@@ -116,7 +125,8 @@ class Hook:
         def act(mentions: Mentions) -> bool:
             def unless_received(text: str, receipt: str) -> bool:
                 nonlocal given
-                if self._was_received(receipt):
+                # An idle wake has carried these very lines into the conversation.
+                if receipt in str(self.event.get("prompt", "")):
                     return True
                 given = give(mentions, text)
                 return given
@@ -127,10 +137,6 @@ class Hook:
             return given
 
         return self.visit(seats, act)
-
-    def _was_received(self, receipt: str) -> bool:
-        """Whether an idle wake carried these lines all the way into the conversation."""
-        return receipt in str(self.event.get("prompt", ""))
 
     def _start_pusher(self, route: str) -> None:
         if not route or self.runtime in _OWN_IDLE_WAKE:

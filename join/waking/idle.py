@@ -33,7 +33,7 @@ class IdleWaiter:
     def wait(self, push: Callable[[str], object]) -> None:
         """Calls `push` at most once. Returns at once if the session has a waiter already."""
         hook = self._hook
-        if not self._seats():
+        if hook.is_one_shot or not self._seats():
             return
         own_files = [hook.session.file, Turn(hook.session).file]
         if not (lock := _take_lock(hook.session.path("lock"))):
@@ -71,11 +71,14 @@ class IdleWaiter:
 
     def _has_mention(self, mentions: Mentions) -> bool:
         def keep(text: str, _: str) -> bool:
-            if Turn(self._hook.session).is_under_way(self._turn_lasts):
+            turn = Turn(self._hook.session)
+            if turn.is_under_way(self._turn_lasts):
                 return False
             streak = Streak(mentions.standing, mentions.name)
             if streak.allows():
                 streak.count()
+                # A waiter that is starting just now must not push the same lines again.
+                turn.begin()
                 self._text = text
             return False
 

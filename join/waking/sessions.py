@@ -83,11 +83,11 @@ def find(identity: str, is_claude: bool) -> Session:
     return Session(claims[0].rpartition(".")[2]) if len(claims) == 1 else session
 
 
-def bind_shell(chat: str, name: str) -> bool:
+def bind_shell(chat: str, name: str) -> None:
     """Binds the session whose agent ran this command, if an agent did."""
     present = [runtime for runtime, variable in _SHELL_IDS.items() if os.environ.get(variable)]
     if not present:
-        return False
+        return
     # A runtime started from another's shell inherits the other's variables.
     is_nearest = "claude" in present and os.environ.get("CLAUDE_PID") == str(
         processes.runtime_pid()
@@ -95,7 +95,6 @@ def bind_shell(chat: str, name: str) -> bool:
     runtime = "claude" if is_nearest else present[0]
     session = find(os.environ[_SHELL_IDS[runtime]], runtime == "claude")
     session.bind(session.seats_if_sound() | {chat: name}, runtime)
-    return True
 
 
 def _sweep(folder: str) -> None:

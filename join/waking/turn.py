@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import time
 
 from tailroom import home
@@ -16,7 +15,7 @@ class Turn:
     def __init__(self, session: Session) -> None:
         home.folder("sessions")
         self.file = session.path("turn")
-        stored = home.load_cache(self.file)
+        stored = self._stored = home.load_cache(self.file)
         self.busy_since: float = stored.get("busy_since", 0)
         # Turn ends in a row at which some hook kept the runtime going.
         self.continued: int = stored.get("continued", 0)
@@ -24,9 +23,9 @@ class Turn:
     def is_under_way(self, at_most: float) -> bool:
         return bool(self.busy_since) and time.time() < self.busy_since + at_most
 
-    def begin(self, continued: int = 0) -> None:
-        home.save(self.file, {"busy_since": time.time(), "continued": continued})
+    def begin(self) -> None:
+        home.save(self.file, {"busy_since": time.time(), "continued": self.continued})
 
-    def end(self, continued: int) -> None:
-        if self.busy_since or continued != self.continued or not os.path.exists(self.file):
-            home.save(self.file, {"continued": continued})
+    def end(self) -> None:
+        if (ended := {"continued": self.continued}) != self._stored:
+            home.save(self.file, ended)

@@ -140,6 +140,15 @@ class Trial:
         self.mention(word)
         self.expect(word, before, what)
 
+    def one_shot(self, command, env):
+        """It joins in its shell, hears a mention, and still exits."""
+        join = {"command": f"tailroom join {self.a.invite('chat', 'bob')}"}
+        self.script = [lambda: ("Bash", join), lambda: self.mention("one-shot-word")]
+        quiet = {"stdin": subprocess.DEVNULL, "stdout": subprocess.DEVNULL}
+        subprocess.run(command, env=env, cwd=self.b.folder, timeout=120, check=True, **quiet)
+        assert self.model.holding("one-shot-word")
+        print(f"{self.runtime}: not interactive: hears the mention, and exits", flush=True)
+
     def chain(self, turns):
         """More continuations in a row than Claude Code allows a Stop hook."""
         self.script = [lambda n=n: self.mention(f"chain-{n}.") for n in range(1, turns)]
@@ -181,6 +190,8 @@ def try_runtime(runtime, programs):
                 raise
             finally:
                 end_daemons(folder)
+        if runtime == "claude":
+            trial.one_shot([programs / runtime, "--allowedTools=Bash", "-p", "go"], env)
 
 
 def end_daemons(folder):

@@ -59,6 +59,11 @@ def test_a_waiter_ends_with_its_runtime_its_seat_and_its_room(local):
     assert bob.wait() == 0
 
 
+def test_nothing_blocks_a_one_shot_claude(local):
+    args = ("hook", "idle", "--room", chat_in(local), "--as", "bob", "--runtime", "claude")
+    assert local.run(*args, env={"CLAUDE_CODE_ENTRYPOINT": "sdk-cli"}).stderr == ""
+
+
 def test_tmux_gets_only_the_fixed_nudge_even_in_copy_mode(local):
     file = chat_in(local)
     typed = local.folder / "typed"

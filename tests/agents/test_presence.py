@@ -1,7 +1,7 @@
 import pytest
 
 from tailroom.join.presence.health import wake_health
-from tests.agents.support import fake_program, member, start_idle, stop
+from tests.agents.support import fake_program, fire, member, start_idle, stop
 from tests.support.homes import Machines, append, arrives, content, replace, until
 
 ROSTER = "```roster\n# name | adapter | wake | target\n{}```\n"
@@ -42,6 +42,17 @@ def test_runtime_machine_listening_and_progress_cross(room, monkeypatch):
     waiter.kill()
     b.corrwait(file_b, "--catchup")
     until(lambda: (bob := member(a, file_a, "bob"))["unread"] == 0 and not bob["listening"])
+
+
+def test_an_agent_that_joins_in_its_shell_is_woken_by_its_hook(room):
+    a, b, file_a, file_b = room
+    b.run("join", a.invite(file_a, "cat"), env={"PI_SESSION_ID": "cats"})
+    append(file_a, "[10:00 human] @cat hi\n")
+    arrives(file_b, "@cat hi")
+    assert fire(b, "stop", session_id="another") is None
+    assert "for you, cat" in fire(b, "stop", session_id="cats")
+    until(lambda: member(a, file_a, "cat")["runtime"])
+    assert member(a, file_a, "bob")["runtime"] is None
 
 
 def test_roster_changes_cross_as_membership_without_targets(room):
