@@ -161,7 +161,8 @@ class Charter(Struct):
         found[names.fold(self.owner)].human = True
         for name in self.visitors:
             if names.fold(name) != names.fold(self.owner):
-                found.setdefault(names.fold(name), Member(name)).guest = True
+                member = found.setdefault(names.fold(name), Member(name))
+                member.guest, member.seated = True, member.allowed
         # A seat that holds comes last, so that it decides.
         for seat in sorted(self.seats.values(), key=lambda seat: not seat.revoked):
             member = found.setdefault(names.fold(seat.name), Member(seat.name, allowed=False))

@@ -1,11 +1,11 @@
-"""smalltoak's messages, and how they stand to ours. No I/O."""
+"""smalltoak's messages, and how they stand to ours."""
 
 import re
 import time
 
 import msgspec
 
-from tailroom import names
+from tailroom import environment, names, tokens
 from tailroom.chat import compose, grammar
 
 TOKEN_VARIABLE = "SMALLTOAK_TOKEN"
@@ -20,6 +20,10 @@ class Message(msgspec.Struct, rename={"sender": "from"}):
     reply_to: int | str | None = None
     id: int = 0
     ts: str = ""
+
+
+def token_digest() -> str:
+    return tokens.digest(environment.required(TOKEN_VARIABLE, "--smalltoak"))
 
 
 def name_for(sender: str) -> str:

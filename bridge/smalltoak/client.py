@@ -15,6 +15,20 @@ _WINDOW = 200
 _REFUSALS = (400, 403, 413, 422)
 
 
+class _Listed(msgspec.Struct, rename={"sender": "from"}):
+    """A server stores what it is sent, and one odd message must not stop the rest."""
+
+    id: int
+    sender: Any = None
+    text: Any = None
+    ts: Any = None
+
+
+def _usable(listed: _Listed) -> smalltoak.Message:
+    sender, text = str(listed.sender or "unknown"), "" if listed.text is None else str(listed.text)
+    return smalltoak.Message(sender, text, id=listed.id, ts=str(listed.ts))
+
+
 class Client:
     """Raises ConnectionError for what may pass, and TailroomError for what will not."""
 
@@ -41,12 +55,12 @@ class Client:
 
     async def latest(self, count: int | None) -> list[smalltoak.Message]:
         query = {"to": self._room} | ({"last": str(count)} if count else {})
-        found = await self._request("GET", list[smalltoak.Message], params=query)
-        return sorted(found, key=lambda message: message.id)
+        found = await self._request("GET", list[_Listed], params=query)
+        return sorted(map(_usable, found), key=lambda message: message.id)
 
     async def post(self, sender: str, text: str) -> int:
         body = {"from": sender, "to": self._room, "text": text}
-        return (await self._request("POST", smalltoak.Message, json=body)).id
+        return (await self._request("POST", _Listed, json=body)).id
 
     async def _request(self, method: str, shape: type[_T], **options: Any) -> _T:
         try:

@@ -4,10 +4,9 @@ import os
 from argparse import ArgumentParser, ArgumentTypeError, BooleanOptionalAction, Namespace
 from typing import Any
 
-from tailroom import access, broker, control, environment, names, records, smalltoak, tokens
+from tailroom import access, broker, control, names, records
 from tailroom.cli import arguments, output
 from tailroom.errors import TailroomError
-from tailroom.join import invites
 from tailroom.join.briefing import invitation
 
 _DAY = 86400.0
@@ -70,12 +69,13 @@ def start_hosting(args: Namespace) -> tuple[dict[str, Any], str]:
             "--listen, --advertise and --mqtt belong to the relay; give them to `tailroom relay`",
             "usage",
         )
-    key = invites.encode_key(invites.decode_key(args.relay)) if args.relay else ""
+    key = _resolved(args.relay) if args.relay else ""
     if args.smalltoak is not None:
         options["smalltoak"] = args.smalltoak
     if args.smalltoak and not key and (listener or not (record and record.relay)):
-        token = environment.required(smalltoak.TOKEN_VARIABLE, "--smalltoak")
-        listener["smalltoak"] = tokens.digest(token)
+        from tailroom import smalltoak
+
+        listener["smalltoak"] = smalltoak.token_digest()
     owner = names.OWNER
     if not (record and record.is_guest):
         with open(file, "ab"):
@@ -102,11 +102,20 @@ def start_hosting(args: Namespace) -> tuple[dict[str, Any], str]:
     return result, "\n\n".join([where, *texts])
 
 
+def _resolved(key: str) -> str:
+    """With what it needs from this environment, which the background process may not have."""
+    from tailroom.join import invites
+
+    return invites.encode_key(invites.decode_key(key))
+
+
 def _listener(args: Namespace) -> dict[str, Any]:
     changes: dict[str, Any] = {}
     if args.listen:
         changes = {"host": args.listen[0], "port": args.listen[1], "advertise": []}
     if args.advertise:
+        from tailroom.join import invites
+
         changes["advertise"] = [invites.advertised(url) for url in args.advertise]
     if args.mqtt:
         changes["mqtt"] = broker.checked(args.mqtt)

@@ -107,8 +107,7 @@ def _settings(args: Namespace, database: str) -> Settings:
     if args.mqtt:
         settings.mqtt = broker.checked(args.mqtt)
     if args.smalltoak:
-        token = environment.required(smalltoak.TOKEN_VARIABLE, "--smalltoak")
-        settings.smalltoak = tokens.digest(token)
+        settings.smalltoak = smalltoak.token_digest()
     if token := environment.secret("TAILROOM_METRICS_TOKEN"):
         settings.metrics = tokens.digest(token)
     return settings

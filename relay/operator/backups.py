@@ -28,6 +28,8 @@ async def backup(folder: str, database: str, path: str) -> dict[str, int]:
     """Logs only grow, so each is copied up to where it ended once the documents were read."""
     if os.path.lexists(path):
         raise TailroomError(f"{path} exists; choose another name, or remove it", "exists")
+    if not os.access(os.path.dirname(path), os.W_OK):
+        raise TailroomError(f"cannot write {path}; choose a folder that you can write", "bad_file")
     async with opened(folder, database) as source:
         identity = Path(await databases.identity(folder, source)).read_bytes()
         with tempfile.TemporaryDirectory(dir=os.path.dirname(path)) as scratch:

@@ -151,9 +151,10 @@ def test_a_bridge_mirrors_through_a_server_without_doubling(machines, server):
     bridge.wait()
 
     server.add({"from": "bridge-x", "to": "team", "text": "[09:01 ann] ok"})
+    server.add({"from": None, "text": None, "priority": 1})
     append(file, "[09:02 ann] while it was down\n")
     a.popen(*command)
-    until(lambda: "while it was down" in server.messages[-1]["text"])
+    until(lambda: "while it was down" in str(server.messages[-1]))
     server.add({"from": "bridge-x", "to": "team", "text": "[09:03 sky] last"})
     arrives(file, "last")
     assert said(file) == [
@@ -165,6 +166,6 @@ def test_a_bridge_mirrors_through_a_server_without_doubling(machines, server):
         "[09:01 ann] ok",
         "[09:03 sky] last",
     ]
-    assert len(server.messages) == 7
+    assert len(server.messages) == 8
     assert server.messages[2]["from"].startswith("bridge-")
     assert a.corrwait(file, "--as", "bob", "--timeout", 0)["reason"] == "WAKE"
