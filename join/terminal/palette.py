@@ -1,6 +1,5 @@
 """The chat's colours."""
 
-import functools
 import zlib
 
 from textual.theme import Theme
@@ -33,17 +32,15 @@ THEME = Theme(
     variables={"text-muted": MUTED, "border-blurred": FAINT},
 )
 
-_AUTHORS = "#7aa2f7 #9ece6a #ff9e64 #bb9af7 #f78fb3 #4fd6be #e0c068 #89ddff #e88388 #b4c2f0"
-_free: list[str] = []
+_AUTHORS = ("#9ece6a", "#bb9af7", "#ff9e64", "#89ddff", "#f78fb3", "#e0d068", "#4fd6be")
+_given: dict[str, str] = {}
 
 
 def of_author(name: str) -> str:
-    return _of_seat(names.seat_of(name))
-
-
-@functools.cache
-def _of_seat(seat: str) -> str:
-    """Chosen by the name, among the colours that nobody has yet."""
-    if not _free:
-        _free.extend(_AUTHORS.split())
-    return _free.pop(zlib.crc32(seat.encode()) % len(_free))
+    """The name's own colour, or the next one that nobody has while there is one."""
+    seat = names.seat_of(name)
+    if seat not in _given:
+        own = zlib.crc32(seat.encode()) % len(_AUTHORS)
+        free = (each for each in _AUTHORS[own:] + _AUTHORS[:own] if each not in _given.values())
+        _given[seat] = next(free, _AUTHORS[own])
+    return _given[seat]
