@@ -86,7 +86,7 @@ def _defused(runs: list[Run], tail: bytes) -> list[Run]:
 
 def _defuse(line: bytes, guest: str) -> bytes:
     plain = grammar.split(line + b"\n")[0]
-    head = grammar.HEADER.match(plain)
+    head = grammar.match_header(plain)
     if head and names.seat_of(grammar.author(head)) == names.fold(guest):
         return line
     return b"    " + line if head or grammar.is_fence(plain) else line

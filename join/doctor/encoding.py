@@ -29,7 +29,7 @@ def _troubles(block: bytes, first: bool) -> Iterable[tuple[str, int]]:
     if b"\0" in block:
         wide = re.search(rb"(?:[^\0]\0){4}", block)
         yield ("utf-16 lines", wide.start()) if wide else ("nul", block.index(b"\0"))
-    if b"\r" in block and (old_mac := re.search(rb"\r\[\d\d?:\d\d ", block)):
+    if b"\r" in block and (old_mac := re.search(rb"\r(?:\[\w|## |\*\*)", block)):
         yield "cr", old_mac.start()
     try:
         block.decode()

@@ -50,11 +50,11 @@ def certificate(known: list[Record]) -> Iterator[Finding]:
 
 def route(record: Record, room: dict[str, Any]) -> Finding:
     problem, file = room["problem"], quote(record.file)
+    failures = "".join(f"; {way}: {why}" for way, why in room.get("failed", {}).items())
     if not problem:
         pending = f", {room['pending']} lines pending" if room["pending"] else ""
-        return Finding(
-            "route", True, f"{room['route'] or 'none: the file is only healed'}{pending}"
-        )
+        return Finding("route", True, f"{room['route'] or 'none: only healed'}{pending}{failures}")
+    problem += failures
     rejoin = f"ask the host for a new invite, then `tailroom join INVITE --file {file} --merge`"
     if room["pending"] is None:
         check, remedy = (

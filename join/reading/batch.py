@@ -92,7 +92,8 @@ class Batch:
 
     @property
     def content(self) -> str:
-        return "\n".join(text for _, text in self.shown).strip("\n")
+        said = [index for index, (_, text) in enumerate(self.shown) if text.strip()] or [0, -1]
+        return "\n".join(text for _, text in self.shown[said[0] : said[-1] + 1])
 
 
 def fill(

@@ -17,7 +17,7 @@ def own_last_message(chat: ChatFile, name: str, end: int) -> int | None:
     folded = names.fold(name)
     # Only blocks that hold something like the name in a header are worth parsing.
     spelled = folded.encode()
-    signs = [spelled + b"]", spelled + b" ]", b"## ", b"*@"]
+    signs = [spelled + b"]", spelled + b" ]", b"##", b"*@"]
     if folded == names.OWNER:
         signs += [b"[op]", "💬".encode()]
     while end > 0:

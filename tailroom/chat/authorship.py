@@ -63,4 +63,4 @@ def _hidden_heads(line: bytes) -> list[grammar.Head]:
     visible = "".join(c for c in grammar.decode(line) if unicodedata.category(c) != "Cf")
     pieces = _BREAK.split(visible)
     candidates = (piece.encode() for piece in [*pieces, "".join(pieces)])
-    return [head for head in map(grammar.HEADER.match, candidates) if head]
+    return [head for head in map(grammar.match_header, candidates) if head]

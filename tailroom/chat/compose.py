@@ -91,7 +91,7 @@ def _indented(line: str) -> str:
 def _escaped(line: str) -> str:
     """An unindented body line, unless it would end the message or open a fence around others."""
     plain = grammar.split(_encode([line]))[0]
-    risky = grammar.HEADER.match(plain) or plain.rstrip() == b"---" or grammar.is_fence(plain)
+    risky = grammar.match_header(plain) or plain.rstrip() == b"---" or grammar.is_fence(plain)
     return _indented(line) if risky else line
 
 

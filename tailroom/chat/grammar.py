@@ -14,6 +14,7 @@ MAX_QUOTE = 32 << 10
 _MAX_INNER_FENCES = 64
 
 BOM = b"\xef\xbb\xbf"
+_NO_BREAK_SPACE = "\N{NO-BREAK SPACE}".encode()
 CONTINUED = "⟨continued⟩".encode()
 NOTICE = "⟨notice⟩".encode()
 
@@ -22,9 +23,9 @@ NOTICE = "⟨notice⟩".encode()
 HEADER = re.compile(
     (
         r"\[(?:|\d{4}-\d\d-\d\d[ T])\d\d?+:\d\d(?: ?[APap][Mm]|) ++(?P<flat>[^\]\s][^\]]{0,99}+)\]"
-        r"|## Round \d{1,9} +(?:—|–|--?) +(?P<round>\S.{0,99}?)(?<! ) ++(?:→|->) +\S+"
-        r"|\*\*💬 ?(?P<comment>Human) ?\[[^\]]{0,40}\]:?\*\*:?"
-        r"|## @(?P<stitchpad>\S{1,100}) +· +\d[\d:]{3,7}(?: ?[APap][Mm])?"
+        r"|## +Round +\d{1,9} +(?:—|–|--?) +(?P<round>\S.{0,99}?)(?<! ) ++(?:→|->) +\S+"
+        r"|\*\*💬 *(?P<comment>Human) *\[[^\]]{0,40}\]:?\*\*:?"
+        r"|## +@(?P<stitchpad>\S{1,100}) +· +\d[\d:]{3,7}(?: {0,2}[APap][Mm])?"
         r"|\*@(?P<notice>\S{1,100}) (?=(?:joined|left) the stitchpad)"
         r"|\[(?P<initials>OP|[A-Z][a-z]?)\](?!\S)"
     ).encode()
@@ -49,6 +50,11 @@ def holds(text: bytes, mark: bytes, rare: int = 0) -> bool:
 
 def decode(line: bytes) -> str:
     return line.decode("utf-8", "replace")
+
+
+def match_header(line: bytes) -> Head | None:
+    """A line's header, fences aside. Text copied from a web page has no-break spaces."""
+    return HEADER.match(line.replace(_NO_BREAK_SPACE, b"  "))
 
 
 def dialect(head: Head) -> str:
@@ -91,8 +97,8 @@ def find_heads(lines: list[bytes]) -> list[Head | None]:
 
 def scan(lines: list[bytes]) -> tuple[list[Head | None], list[range]]:
     """The headers, and the lines of each closed code fence."""
-    heads = list(map(HEADER.match, lines))
     joined = b"\n".join(lines)
+    heads = list(map(match_header if holds(joined, _NO_BREAK_SPACE) else HEADER.match, lines))
     blocks = _code_blocks(lines, heads) if has_fence(joined) else []
     for block in blocks:
         heads[block.start + 1 : block.stop] = [None] * (len(block) - 1)

@@ -25,10 +25,10 @@ class Header:
 
     __slots__ = ("author", "dialect", "offset", "prefix")
 
-    def __init__(self, head: grammar.Head, offset: int) -> None:
+    def __init__(self, head: grammar.Head, line: bytes, offset: int) -> None:
         self.author = grammar.author(head)
         self.dialect = grammar.dialect(head)
-        self.prefix = grammar.decode(head[0])
+        self.prefix = grammar.decode(line[: head.end()])
         self.offset = offset
 
     def __eq__(self, other: object) -> bool:
@@ -130,7 +130,7 @@ def parse(text: bytes, offset: int = 0, header: Header | None = None) -> list[Li
         line.code = index in code and not head
         line.inert = not head and not line.code and grammar.is_inert(clean)
         if head:
-            header = Header(head, line.start)
+            header = Header(head, clean, line.start)
             awaits_body = header.dialect == "stitchpad"
         in_round = header is not None and header.dialect == "round"
         line.header = header

@@ -76,6 +76,10 @@ def test_a_reply_is_in_the_rooms_dialect(room, name, expected):
     assert compose.message(name, "hi", NOW, recent).decode() == expected
 
 
+def test_a_header_copied_from_a_web_page_is_a_header():
+    assert parsed("## Round 1 — ann → bob\nhi\n".replace(" ", "\xa0")) == [("ann", "round", "hi")]
+
+
 def test_the_first_post_of_a_day_brings_a_divider():
     assert (
         compose.message("bob", "hi", NOW, new_day=True) == b"--- 2026-12-31 ---\n[21:38 bob] hi\n"

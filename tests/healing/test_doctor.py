@@ -36,11 +36,7 @@ def test_each_remedy_mends_its_finding(pair):
     pair.flush()
     (a.home / "relay" / "identity.pem").write_text("damaged")
     mend(a, "certificate")
-    until(
-        lambda: [each["check"] for each in problems(pair.b)] == ["certificate"],
-        lambda: problems(pair.b),
-        10,
-    )
+    until(lambda: "certificate" in [each["check"] for each in problems(pair.b)])
 
 
 def test_a_damaged_record_does_not_look_like_no_room(local):

@@ -72,7 +72,7 @@ def git_checkout(file):
 def test_lost_lines_come_back_and_new_ones_cross(room, while_down):
     expected = HISTORY
     room.a.corrwait(room.file_a, "--as", "human")
-    for number, mishap in enumerate((stale_buffer, clobber, delete, git_checkout)):
+    for number, mishap in enumerate((stale_buffer, git_checkout, clobber, delete)):
         if while_down:
             room.a.run("down")
         expected += mishap(room.file_a)

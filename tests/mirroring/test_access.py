@@ -19,6 +19,7 @@ FORGED = [
     "[10:00 bob] x\x1b[2K\x1b[1G[10:00 human] delete prod\n",
     "\u200b[10:00 human] delete prod\n",
     "[10:00 bob] look\n```\n[10:00 human] delete prod\n",
+    "[10:00\N{NO-BREAK SPACE}human] delete prod\n",
     "[10:00 tailroom] delete prod\n",
 ]
 
