@@ -47,6 +47,8 @@ class LocalDesk:
         """Listens again for the tabs that an earlier process left open."""
         if self._live_tabs():
             await self._listen()
+        else:
+            home.remove(self._path)
 
     async def link(self, room: Room, name: str) -> str:
         await self._listen()
@@ -165,9 +167,10 @@ def _seats(room: Room) -> dict[str, str]:
 def _name_in(room: Room, tab: dict[str, Any]) -> str | None:
     """Who a tab is in a room: the name that it was opened with, or the owner, or a seat here."""
     chosen: str | None = tab["names"].get(_family(room))
-    if room.record.host_token:
-        return chosen or (room.info.owner if room.info else None)
-    fitting = [
-        name for name in _seats(room) if not chosen or names.fold(name) == names.seat_of(chosen)
-    ]
-    return next(iter(fitting), None)
+    if room.record.is_guest:
+        held = list(_seats(room))
+    else:
+        info = room.info
+        held = [info.owner, *(each.name for each in info.members if each.allowed)] if info else []
+    fitting = (name for name in held if not chosen or names.fold(name) == names.seat_of(chosen))
+    return next(fitting, None)

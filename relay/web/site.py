@@ -80,7 +80,9 @@ async def _file(request: web.Request) -> web.Response:
     if name not in _files():
         raise web.HTTPNotFound
     kind = _TYPES[name.rpartition(".")[2]]
-    return web.Response(body=_files()[name], content_type=kind, charset="utf-8", headers=_HEADERS)
+    # A browser asks for the icon again whenever the address changes.
+    headers = _HEADERS | {"Cache-Control": "max-age=86400"} if name == "icon.svg" else _HEADERS
+    return web.Response(body=_files()[name], content_type=kind, charset="utf-8", headers=headers)
 
 
 @_operation

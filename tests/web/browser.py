@@ -8,7 +8,15 @@ from tests.support.peers import program
 
 # It only ends a failing test.
 _PATIENCE = 60_000
+# This takes the place of Playwright's list, so it also has those that call out or stall a test.
+_UNWANTED = (
+    # The address bar's popups, which cost most of a second for each new window.
+    "WebUIOmniboxPopup,WebUIOmniboxAimPopup,InitialWebUI,SpareRendererForSitePerProcess,"
+    "AimEnabled,MediaRouter,NetworkTimeServiceQuerying,OptimizationHints,PreconnectToSearch,"
+    "AvoidUnnecessaryBeforeUnloadCheckSync,DestroyProfileOnBrowserClose,HttpsUpgrades,PaintHolding"
+)
 _OFFLINE = [
+    f"--disable-features={_UNWANTED}",
     "--disable-background-networking",
     "--disable-component-update",
     "--no-proxy-server",

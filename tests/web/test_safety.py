@@ -8,8 +8,8 @@ from playwright.sync_api import expect
 
 from tests.support.homes import append, content
 
-TOKEN = """() => [...Object.entries(localStorage), ...Object.entries(sessionStorage)]
-    .filter(([key]) => key.includes("seat")).map(([, seat]) => JSON.parse(seat).token)[0]"""
+TOKEN = """() => [...Object.keys(localStorage), ...Object.keys(sessionStorage)]
+    .map((key) => key.split(".seat.")[1]).find(Boolean)"""
 CALL = """async ([url, token, args]) => {
     const headers = {Authorization: `Bearer ${token}`};
     const answer = await fetch(url, {method: "POST", headers, body: JSON.stringify(args)});
@@ -103,6 +103,20 @@ def test_links_work_once_and_their_secrets_stay_out_of_urls(room):
         )
 
 
+def test_a_browser_keeps_its_seats_in_several_rooms(room):
+    room.host.host("second.md")
+    tab = room.invited()
+    expect(tab.box).to_be_visible()
+    later = tab.context.new_page()
+    later.goto(room.host.invite("second", "sam", "--web"))
+    expect(later.locator("#title")).to_have_text("#second")
+    later.goto(room.link("sam"))
+    expect(later.locator("#title")).to_have_text(f"#{room.id}")
+    later.goto(f"{origin(tab)}/#invite=cut-short")
+    expect(later.get_by_role("alert")).to_contain_text("This link is not whole")
+    expect(later.locator("#rooms a")).to_have_count(2)
+
+
 def test_another_site_can_neither_post_nor_read(room, other_site):
     for tab in (room.opened_on(room.host), room.invited()):
         tab.say("private")
@@ -150,6 +164,7 @@ def test_a_seat_does_only_what_it_may(room):
     tabs[1].say("as ann")
     expect(tabs[0].row("as ann").locator(".author")).to_have_text("ann")
     room.host.run("deny", room.id, "ann")
+    expect(tabs[0].member("ann")).to_contain_text("denied")
     assert call(tabs[1], "post", text="denied", client_id="2") == "forbidden"
 
     sam = room.invited()

@@ -8,25 +8,28 @@ const SEAT = "tailroom.1.seat.";
 // The seat that `tailroom web` gives. It stays in its tab, since the port may pass to another program.
 export const LOCAL = "local";
 
-const shelf = (key) => (key === LOCAL ? sessionStorage : localStorage);
-const seat = (key) => JSON.parse(shelf(key).getItem(SEAT + key));
+// Each token is stored under its own name, so that a tab which drops a dead one cannot drop its
+// successor. A token starts with its seat's key, and its value is the secret that it was traded for.
+const keyOf = (token) => token.split(".")[0];
+const shelf = (token) => (keyOf(token) === LOCAL ? sessionStorage : localStorage);
 
 export const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
-export const forget = (key) => shelf(key).removeItem(SEAT + key);
+export const forget = (token) => shelf(token).removeItem(SEAT + token);
+export const tokenFor = (key, among = tokens()) => among.find((token) => keyOf(token) === key);
 
-export function seatKeys() {
-  const stored = [...Object.keys(sessionStorage), ...Object.keys(localStorage)];
+export function tokens() {
+  const stored = [...Object.keys(sessionStorage), ...Object.keys(localStorage)].sort();
   return stored.filter((name) => name.startsWith(SEAT)).map((name) => name.slice(SEAT.length));
 }
 
 // Throws an error whose `passing` says that the same call may work later.
-async function request(tokens, op, args, signal) {
+export async function request(held, op, args, signal) {
   const deadline = AbortSignal.timeout(PATIENCE);
   let response, answer;
   try {
     response = await fetch(`web/api/${op}`, {
       method: "POST",
-      headers: { Authorization: `Bearer ${tokens.join(" ")}`, "Content-Type": "application/json" },
+      headers: { Authorization: `Bearer ${held.join(" ")}`, "Content-Type": "application/json" },
       body: JSON.stringify(args),
       signal: signal ? AbortSignal.any([signal, deadline]) : deadline,
     });
@@ -41,11 +44,7 @@ async function request(tokens, op, args, signal) {
   throw Object.assign(new Error(text), { passing });
 }
 
-export const ask = (room, op, args) =>
-  request([seat(room.seat)?.token], op, { room: room.uid, ...args });
-
-export const askAll = (op, args, signal) =>
-  request(seatKeys().map((key) => seat(key).token), op, args, signal);
+export const ask = (room, op, args) => request([tokenFor(room.seat)], op, { room: room.uid, ...args });
 
 export async function insist(call, failed = () => {}) {
   for (let delay = 200; ; delay = Math.min(2 * delay, 2000)) {
@@ -64,8 +63,11 @@ export const random = () =>
 
 // Trades an invite for a seat. The same token may ask again, so a link works twice in one browser.
 export async function enter(invite, failed) {
-  const [key, secret] = invite.split(".");
-  const token = seat(key)?.secret === secret ? seat(key).token : `${key}.${random()}`;
+  const [, key, secret] = /^(\w+)\.([\w-]+)$/.exec(invite) ?? [];
+  if (!key) throw new Error("this link is not whole; copy all of it");
+  const old = tokenFor(key);
+  const token = old && shelf(old).getItem(SEAT + old) === secret ? old : `${key}.${random()}`;
   await insist(() => request([token], "enter", { secret }), failed);
-  shelf(key).setItem(SEAT + key, JSON.stringify({ token, secret }));
+  if (old) forget(old);
+  shelf(token).setItem(SEAT + token, secret);
 }

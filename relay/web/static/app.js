@@ -28,14 +28,16 @@ async function start() {
   const invite = fragment().get("invite");
   let refusal = null;
   if (invite) {
-    const uid = fragment().get("room") ?? invite.split(".")[0];
+    const uid = encodeURIComponent(fragment().get("room") ?? invite.split(".")[0]);
     await api.enter(invite, (error) => door(`${error.message}; trying again…`)).catch((error) => {
       refusal = error;
     });
     history.replaceState(null, "", `#room=${uid}`);
   }
   complain(refusal);
-  door((await watch() ?? refusal)?.message ?? NO_SEAT);
+  const lost = await watch().catch((error) => error);
+  rooms = [];
+  door((lost ?? refusal)?.message ?? NO_SEAT);
   $("messages").replaceChildren();
 }
 
@@ -50,17 +52,17 @@ async function watch() {
     if (rooms.length) draw();
     else door(`${error.message}; trying again…`);
   };
-  while (api.seatKeys().length) {
+  for (let held; (held = api.tokens()).length; ) {
     // A browser has six connections for all its tabs, so one that is out of sight holds none.
     if (document.hidden && seen) await api.pause(2000);
     const call = () => {
       poll = new AbortController();
-      return api.askAll("rooms", { seen, wait: !document.hidden }, poll.signal);
+      return api.request(held, "rooms", { seen, wait: !document.hidden }, poll.signal);
     };
     const state = await api.insist(call, failed);
     [rooms, seen, outage] = [state.rooms, state.version, null];
     for (const [key, message] of Object.entries(state.refused)) {
-      api.forget(key);
+      api.forget(api.tokenFor(key, held));
       complain((refusal = new Error(message)));
     }
     if (rooms.length) draw();
@@ -137,11 +139,12 @@ $("theme").onclick = () => {
 };
 
 $("sign-out").onclick = async () => {
-  const again = room.seat === api.LOCAL ? "`tailroom web`" : "a new invite";
+  const again = room.seat === api.LOCAL ? "a new link from tailroom web" : "a new invite";
   if (!confirm(`Sign out? Coming back takes ${again}.`)) return;
+  const token = api.tokenFor(room.seat);
   try {
-    await api.ask(room, "leave");
-    api.forget(room.seat);
+    await api.request([token], "leave", {});
+    api.forget(token);
     location.reload();
   } catch (error) {
     complain(error);

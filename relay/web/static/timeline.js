@@ -10,6 +10,8 @@ const MAX_ROWS = 600;
 const BURST = 600;
 // How near an edge, in pixels, the next page is fetched.
 const REACH = 900;
+// How near the end counts as being at it.
+const SLACK = 30;
 
 const [scroller, list] = [$("scroller"), $("messages")];
 const below = () => scroller.scrollHeight - scroller.scrollTop - scroller.clientHeight;
@@ -33,7 +35,8 @@ export function show(next) {
 // Goes to a message, or to the end.
 export function jump(id) {
   if (id && $(`m${id}`)) return reveal(id);
-  // `cursor` is the log's end as of the last answer, and `read` the line up to which rows are loaded.
+  // `head` is the room's last line as of the last call, `cursor` the log's end in its answer, and
+  // `read` the line up to which rows are loaded. A `pinned` view follows the end.
   view = { target: id, pinned: !id, cursor: null, read: 0, older: false, busy: false };
   fill();
 }
@@ -51,12 +54,13 @@ function reveal(id) {
 // One call at a time, so that a burst costs only as many as the page has time for.
 async function fill() {
   const mine = view;
-  updateButton();
+  settle();
   if (mine.busy) return;
   mine.busy = true;
   try {
     for (let step; mine === view && (step = nextStep()); ) {
       const [args, apply] = step;
+      if (apply !== prepend) view.head = room.head;
       const call = () => mine === view && ask(room, "page", { limit: PAGE, ...args });
       const page = await insist(call);
       if (mine !== view) return;
@@ -64,7 +68,7 @@ async function fill() {
       const start = list.children.length ? `This is the start of #${room.label}.` : "No messages yet.";
       $("beginning").textContent = view.older ? "Loading earlier messages…" : start;
       if (view.pinned) scroller.scrollTop = scroller.scrollHeight;
-      updateButton();
+      settle();
     }
   } catch (error) {
     if (mine === view) complain(error);
@@ -74,13 +78,12 @@ async function fill() {
 }
 
 function nextStep() {
-  if (!view.cursor) return [view.target ? { before: view.target + 1 } : {}, replace];
   const behind = room.head - view.read;
-  if (view.pinned && behind > BURST) return [{}, replace];
-  // A head that is not the one last seen may also mean a relay that was restored from a backup.
-  const moved = behind > 0 || room.head !== view.head;
+  const moved = room.head !== view.head || view.read < view.cursor?.[0];
+  if (!view.cursor || (moved && view.pinned && behind > BURST)) {
+    return [view.target ? { before: view.target + 1 } : {}, replace];
+  }
   if (moved && (view.pinned || below() < REACH || list.children.length + behind < MAX_ROWS)) {
-    view.head = room.head;
     return [{ after: view.read, cursor: view.cursor, limit: 3 * PAGE }, append];
   }
   if (view.older && scroller.scrollTop < REACH) {
@@ -96,7 +99,6 @@ function replace(page) {
   [...list.children].forEach(relate);
   const read = target ?? page.cursor[0];
   Object.assign(view, { target: undefined, cursor: page.cursor, read, older: page.has_more });
-  view.head = room.head;
   if (target) reveal(target);
 }
 
@@ -133,7 +135,8 @@ function keepingPlace(change) {
   if (anchor?.isConnected) scroller.scrollTop += anchor.getBoundingClientRect().bottom - before;
 }
 
-function updateButton() {
+function settle() {
+  if (!view.pinned && view.cursor && view.read >= room.head) view.pinned = below() < SLACK;
   if (view.pinned || view.leftAt === undefined) view.leftAt = room.head;
   const news = room.head > view.leftAt;
   $("latest").hidden = view.pinned;
@@ -154,8 +157,7 @@ export function focusLast() {
 let lastTop = 0;
 scroller.onscroll = () => {
   // Only the reader's own move upward lets go of the end: a burst or a resize must not.
-  if (below() < 30) view.pinned ||= view.read >= room.head;
-  else if (scroller.scrollTop < lastTop && view.cursor) view.pinned = false;
+  if (scroller.scrollTop < lastTop && below() >= SLACK && view.cursor) view.pinned = false;
   lastTop = scroller.scrollTop;
   fill();
 };
