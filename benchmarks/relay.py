@@ -201,14 +201,15 @@ async def pages(stage, stalled):
         stage.machines("host"),
         {"small": 100, "large": stage.bench.large},
     )
-    clients = {}
+    readers = {}
     for label, lines in sizes.items():
         (host.folder / f"{label}.md").write_bytes(bench.chat(lines))
         stage.relay.host(host, f"{label}.md")
         api = Api.invited(host, label, "reader")
         until(lambda api=api, label=label: api.get(f"/v1/rooms/{label}")["head"] == sizes[label])
-        clients[label] = await stage.connect(api.token)
+        readers[label] = api.token
     host.run("down")
+    clients = {label: await stage.connect(token) for label, token in readers.items()}
 
     async def ratio():
         times = {label: [] for label in sizes}

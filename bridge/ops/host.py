@@ -50,7 +50,8 @@ async def host(
                 await discard(daemon, file)
             raise
     address = await address_of(daemon, room)
-    return {"room": record.label, "file": file, **urls_of(address)}
+    warning = daemon.hosting.warning if listener.get("mqtt") else None
+    return {"room": record.label, "file": file, "warning": warning, **urls_of(address)}
 
 
 async def hosted_record(daemon: Daemon, file: str, label: str) -> Record:

@@ -85,6 +85,8 @@ def start_hosting(args: Namespace) -> tuple[dict[str, Any], str]:
     result = control.call(
         "host", file=file, label=label, owner=owner, listener=listener, options=options, key=key
     )
+    if warning := result.pop("warning"):
+        output.warn(warning)
     made = [
         control.call(
             "invite", file=file, name=name, lifetime=_DAY, mqtt_password=args.with_mqtt_password
