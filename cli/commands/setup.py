@@ -1,6 +1,7 @@
 """`setup`."""
 
 import difflib
+import json
 import os
 import sys
 from argparse import ArgumentParser, Namespace
@@ -38,7 +39,12 @@ def setup(args: Namespace) -> None:
 
 
 def _diff(change: Change) -> list[str]:
-    before, after = ((text or "").splitlines() for text in (change.before, change.after))
-    # No context lines: the user's other settings may hold keys.
+    """Only what changes in meaning, with no context: the user's other settings may hold keys."""
     path = str(change.path)
+    texts = [(text or "").lstrip("\ufeff").strip() for text in (change.before, change.after)]
+    if path.endswith(".json"):
+        texts = [
+            text and json.dumps(json.loads(text), indent=2, separators=("", ": ")) for text in texts
+        ]
+    before, after = map(str.splitlines, texts)
     return list(difflib.unified_diff(before, after, path, path, n=0, lineterm=""))

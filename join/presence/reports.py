@@ -7,7 +7,7 @@ import os
 from tailroom import chatfile, names
 from tailroom.join.presence import listening, local
 from tailroom.join.reading import cursor
-from tailroom.join.waking.guard import Streak
+from tailroom.join.waking import guard
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -42,7 +42,7 @@ def gather(standing: Standing, file: ChatFile) -> dict[str, dict[str, Any]]:
         report = facts | {
             "machine": machine(),
             "listening": name in listeners,
-            "paused": "wake" in facts and Streak(standing, name).is_paused,
+            "paused": guard.holds_back(standing, name),
             "failing": bool(facts.get("problem")),
         }
         mark = cursor.Cursor(chat, name).mark

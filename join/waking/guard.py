@@ -27,10 +27,7 @@ _NOTICE = (
 
 def cap(standing: Standing) -> int:
     """Zero is no cap."""
-    if standing.record and standing.record.uid:
-        found = standing.info.get("settings", {}).get("wake_cap")
-    else:
-        found = None
+    found = standing.info.get("settings", {}).get("wake_cap")
     if found is None:
         found = home.load_cache(_setting_path(standing.chat)).get("cap")
     return found if isinstance(found, int) and found >= 0 else DEFAULT_CAP
@@ -47,12 +44,22 @@ def _setting_path(chat: str) -> str:
     return os.path.join(home.state_folder(chat), "guard.json")
 
 
+def _streak_path(chat: str, name: str) -> str:
+    return local.path(chat, name, "wakes")
+
+
+def holds_back(standing: Standing, name: str) -> bool:
+    """Whether a mention of `name` has been refused a wake, and still would be."""
+    refused = home.load_cache(_streak_path(standing.chat, name)).get("refused")
+    return bool(refused) and Streak(standing, name).is_paused
+
+
 class Streak:
     """One name's automatic wakes since a person last spoke."""
 
     def __init__(self, standing: Standing, name: str) -> None:
         self._standing = standing
-        self._path = local.path(standing.chat, name, "wakes")
+        self._path = _streak_path(standing.chat, name)
         stored = home.load_cache(self._path)
         self.wakes: int = stored.get("wakes", 0)
         self._last: float = stored.get("last", 0)

@@ -38,7 +38,9 @@ class Change:
             return
         target.parent.mkdir(parents=True, exist_ok=True)
         mode = 0o600 if self.before is None else target.stat().st_mode & 0o777
-        home.replace_file(str(target), self.after.encode(), mode, durable=True)
+        home.replace_file(
+            str(target), self.after.encode(errors="backslashreplace"), mode, durable=True
+        )
 
 
 class Wiring:

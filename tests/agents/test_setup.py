@@ -38,7 +38,9 @@ def test_it_keeps_other_settings_runs_twice_and_is_undone(local, runtime):
     for name, value in FILES[runtime].items():
         write(local, name, value)
     before = snapshot(local)
-    assert f'"{runtime}"' in local.run("setup", runtime, "--dry-run").stdout
+    shown = local.run("setup", runtime, "--dry-run").stdout
+    assert f'"{runtime}"' in shown
+    assert "SECRET" not in shown
     assert snapshot(local) == before
     changed = local.json("setup", runtime)["changed"]
     assert any(path.endswith("SKILL.md") for path in changed)
