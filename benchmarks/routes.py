@@ -162,7 +162,7 @@ def through_a_folder(bench):
             measure, note = f"Added by the folder route, {name}", f"the folder's own: {own:.1f} ms"
             bench.report(measure, statistics.median(ours) - own, "ms", 100, note=note)
             if share is one_disk:
-                idle(bench, b, "the folder")
+                idle(bench, b, "the folder, in the first minute of redialling")
 
 
 def own_delay(source, target, text):

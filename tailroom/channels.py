@@ -76,16 +76,36 @@ class StreamChannel:
         return data
 
 
-class Spill:
+class Conduit:
+    """Something that readers and writers wait on, until it ends."""
+
+    def __init__(self) -> None:
+        self._changed = asyncio.Event()
+        self._why_ended = ""
+
+    def end(self, why: str = "the connection was closed") -> None:
+        self._why_ended = self._why_ended or why
+        self._changed.set()
+
+    async def _change(self) -> None:
+        self._check()
+        self._changed.clear()
+        await self._changed.wait()
+
+    def _check(self) -> None:
+        if self._why_ended:
+            raise ConnectionResetError(self._why_ended)
+
+
+class Spill(Conduit):
     """Bytes that wait for the next HTTP request or response of a long-polling connection."""
 
     # Proxies limit the size of a body: nginx to 1 MiB.
     BODY = 256 << 10
 
     def __init__(self) -> None:
+        super().__init__()
         self._data = bytearray()
-        self._changed = asyncio.Event()
-        self._why_ended = ""
 
     async def put(self, data: bytes) -> None:
         self._check()
@@ -101,19 +121,6 @@ class Spill:
         del self._data[: self.BODY]
         self._changed.set()
         return data
-
-    def end(self, why: str = "the connection was closed") -> None:
-        self._why_ended = self._why_ended or why
-        self._changed.set()
-
-    async def _change(self) -> None:
-        self._check()
-        self._changed.clear()
-        await self._changed.wait()
-
-    def _check(self) -> None:
-        if self._why_ended:
-            raise ConnectionResetError(self._why_ended)
 
 
 class _MemoryChannel:

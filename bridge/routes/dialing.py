@@ -6,9 +6,13 @@ from tailroom import broker, wire
 from tailroom.bridge.routes import Connection, UnreachableError, Way, direct
 from tailroom.tasks import Tasks
 
-_STAGGER = 0.2
-# However many ways there are, the last starts by then.
-_ALL_STARTED = 0.6
+_STAGGER = 0.1
+# However many URLs there are, the last starts by then.
+_ALL_STARTED = 0.35
+# A broker must not win only because the URLs are a little slow.
+_BROKER_HANDICAP = 0.3
+
+_closing = Tasks()
 
 
 async def dial(address: wire.Address) -> Connection:
@@ -50,8 +54,9 @@ async def race(entrants: list[Way]) -> Connection:
                 del waiting[0]
             if not (running := [each for each in attempts if not each.done()]):
                 raise UnreachableError(_outcomes(attempts))
+            pause = _BROKER_HANDICAP if waiting and waiting[0].route == "mqtt" else stagger
             await asyncio.wait(
-                running, timeout=stagger if waiting else None, return_when=asyncio.FIRST_COMPLETED
+                running, timeout=pause if waiting else None, return_when=asyncio.FIRST_COMPLETED
             )
             winner = next(filter(_has_connected, attempts), None)
         connection = winner.result()
@@ -67,9 +72,6 @@ async def race(entrants: list[Way]) -> Connection:
 
 def _has_connected(attempt: asyncio.Future[Connection]) -> bool:
     return attempt.done() and not attempt.cancelled() and not attempt.exception()
-
-
-_closing = Tasks()
 
 
 def _discard(attempt: asyncio.Future[Connection]) -> None:

@@ -92,7 +92,7 @@ class Gateway:
 
     def _drop(self, sender: bytes) -> None:
         gone = self._pipes.pop(sender)
-        gone.end("the connection was closed")
+        gone.end()
         self._handshakes.discard(gone)
 
     def _topic(self, inbox: str) -> str:

@@ -4,6 +4,7 @@ import asyncio
 import hashlib
 from collections.abc import Callable
 
+from tailroom.channels import Conduit
 from tailroom.mqtt import sequencing
 from tailroom.mqtt.sequencing import Packet
 
@@ -23,13 +24,12 @@ def farewell(name: bytes) -> bytes:
     return Packet(name, sequencing.CLOSED).encode()
 
 
-class Pipe:
+class Pipe(Conduit):
     def __init__(self, name: bytes, publish: Callable[[bytes], None]) -> None:
+        super().__init__()
         self._name, self._publish = name, publish
         self._sequencer = sequencing.Sequencer(name)
         self._loop = asyncio.get_running_loop()
-        self._changed = asyncio.Event()
-        self._why_ended = ""
         self._ack_timer: asyncio.Handle | None = None
         self._resend_timer: asyncio.Handle | None = None
         self.heard = self._loop.time()
@@ -57,29 +57,14 @@ class Pipe:
     async def read(self) -> bytes:
         while not (data := self._sequencer.take()):
             await self._change()
-        self._send([self._sequencer.acknowledgement()] if self._is_in_debt() else [])
+        is_due = self._sequencer.owed >= sequencing.WINDOW // 2
+        self._send([self._sequencer.acknowledgement()] if is_due else [])
         return data
 
     async def close(self) -> None:
         if not self._why_ended:
             self._publish(farewell(self._name))
-        self.end("the connection was closed")
-
-    def end(self, why: str) -> None:
-        self._why_ended = self._why_ended or why
-        self._changed.set()
-
-    def _is_in_debt(self) -> bool:
-        return self._sequencer.owed >= sequencing.WINDOW // 2
-
-    async def _change(self) -> None:
-        self._check()
-        self._changed.clear()
-        await self._changed.wait()
-
-    def _check(self) -> None:
-        if self._why_ended:
-            raise ConnectionResetError(self._why_ended)
+        self.end()
 
     def _send(self, packets: list[Packet], patience: float = _RESEND_FIRST) -> None:
         if self._why_ended:

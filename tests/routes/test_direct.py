@@ -3,6 +3,7 @@
 import contextlib
 import json
 
+from tailroom.bridge.routes import direct
 from tests.support.homes import append, arrives, content, said, until
 from tests.support.networks import Gate, Namespace, dead_url, forward_proxy, host_behind, route_of
 from tests.support.relays import RelayProcess
@@ -108,8 +109,6 @@ def test_a_proxy_variable_reaches_a_running_process_and_its_password_is_never_sh
 
 
 def test_no_proxy_is_obeyed(monkeypatch):
-    from tailroom.bridge.routes import direct
-
     for name, value in {"https_proxy": "proxy:3128", "no_proxy": "lan.example,10.0.0.1"}.items():
         monkeypatch.setenv(name, value)
     urls = ["https://a.lan.example:7475", "https://10.0.0.1:7475", "https://far.example", "unix:/x"]
