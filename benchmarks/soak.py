@@ -57,11 +57,16 @@ class Soak:
         for name in ("bob", "cy"):
             self.files[name] = self.homes[name].join(host.invite("chat", name))
 
-    def message(self, name):
+    def message(self, name, repeats=True):
         self.count += 1
         header = f"[10:00 {name}] message {self.count}"
         lines = self.random.choice(
-            [[header], [header], [f"[10:00 {name}] ok"], [header, "", "```", "code", "```"]]
+            [
+                [header],
+                [header],
+                [f"[10:00 {name}] ok" if repeats else header],
+                [header, "", "```", "code", "```"],
+            ]
         )
         self.written.update(lines)
         self.left -= len(lines)
@@ -91,7 +96,8 @@ class Soak:
         self.write(lines)
         # No tool can know of a line that is overwritten before any bridge has read it.
         until(lambda: self.has_read(name), "the bridge to read the file")
-        text = buffer[: buffer.rfind(b"\n") + 1] + self.message(name).encode()
+        # Nor can it tell a repeat that is typed at the buffer's end from the lost line there.
+        text = buffer[: buffer.rfind(b"\n") + 1] + self.message(name, repeats=False).encode()
         self.random.choice([replace, lambda path, data: path.write_bytes(data)])(file, text)
 
     def has_read(self, name):

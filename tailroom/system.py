@@ -9,7 +9,9 @@ import sys
 
 # Bytes far past the end of any chat. SMB enforces locks, so locking real bytes would block writers.
 APPEND_BYTE = 1 << 62
-BRIDGE_BYTE = APPEND_BYTE + 1
+_BRIDGE_BYTE = APPEND_BYTE + 1
+# Elsewhere a lock belongs to the process, and closing any descriptor of the file drops it.
+CLAIMS_LAST = sys.platform == "linux"
 
 
 class Lock:
@@ -45,6 +47,20 @@ def lock_byte(fd: int, byte: int) -> bool:
     """False if another process holds the byte. A file system without locks grants them all."""
     try:
         fcntl.lockf(fd, fcntl.LOCK_EX | fcntl.LOCK_NB, 1, byte)
+    except OSError as error:
+        return error.errno not in (errno.EACCES, errno.EAGAIN)
+    return True
+
+
+def claim(fd: int) -> bool:
+    """Marks the file as having a bridge. False if it has another."""
+    if sys.platform != "linux":
+        return lock_byte(fd, _BRIDGE_BYTE)
+    import struct
+
+    try:
+        lock = struct.pack("hhqqi0q", fcntl.F_WRLCK, os.SEEK_SET, _BRIDGE_BYTE, 1, 0)
+        fcntl.fcntl(fd, fcntl.F_OFD_SETLK, lock)
     except OSError as error:
         return error.errno not in (errno.EACCES, errno.EAGAIN)
     return True

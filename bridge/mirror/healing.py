@@ -5,6 +5,7 @@ from itertools import groupby
 
 from tailroom import lineid, wire
 from tailroom.bridge.mirror import reconcile
+from tailroom.bridge.mirror.catalogue import Catalogue
 from tailroom.bridge.mirror.journal import Journal
 from tailroom.bridge.mirror.ledger import Block
 from tailroom.bridge.mirror.tail import TOGETHER, Tail
@@ -14,10 +15,13 @@ from tailroom.idset import unpack
 _BLOCK_LINES = 4096
 
 
-def heal(journal: Journal, tail: Tail, synced: bool, quiet: bool) -> int | None:
+def heal(
+    journal: Journal, tail: Tail, synced: bool, quiet: bool, first_seen: int | None
+) -> int | None:
     """Brings the ledger in line with the file. Returns the size of what must be appended.
 
     None if the file changed while it was read. With `quiet`, held lines get no notice.
+    `first_seen` is the size that the changed file had when it first looked whole.
     """
     ledger, stamp = journal.ledger, tail.stamp
     kept: list[Block] = []
@@ -35,7 +39,8 @@ def heal(journal: Journal, tail: Tail, synced: bool, quiet: bool) -> int | None:
     unplaced = [row.run for row in ledger.unplaced()]
     known = _catalogue(journal, without=set(_ids(kept)))
     waiting = unpack(b"".join(run.ids for run in unplaced))
-    plan = reconcile.plan(text, _ids(changed), waiting, known, synced)
+    seen = None if first_seen is None else max(0, first_seen - start)
+    plan = reconcile.plan(text, _ids(changed), waiting, known, synced, seen)
     lines = text.split(b"\n")[:-1]
     with ledger.transaction():
         ledger.mark_placed(ledger.last_row())
@@ -73,8 +78,8 @@ def _ids(blocks: list[Block]) -> list[bytes]:
     return unpack(b"".join(block.ids for block in blocks))
 
 
-def _catalogue(journal: Journal, without: set[bytes]) -> reconcile.Catalogue:
-    return reconcile.Catalogue((row.run for row in journal.ledger.rows()), without)
+def _catalogue(journal: Journal, without: set[bytes]) -> Catalogue:
+    return Catalogue((row.run for row in journal.ledger.rows()), without)
 
 
 def _keep_roster_edits(before: bytes, lines: list[bytes], ids: list[bytes | None]) -> None:

@@ -4,9 +4,9 @@ import time
 from collections.abc import Callable, Iterable
 
 from tailroom import lineid, names, wire
-from tailroom.bridge.mirror import reconcile
 from tailroom.bridge.mirror.intake import Intake
 from tailroom.bridge.mirror.ledger import Kind, Ledger, Row
+from tailroom.bridge.mirror.twins import pair_twins
 from tailroom.chat import compose
 from tailroom.idset import IdSet, unpack
 from tailroom.wire import Cursor, Run
@@ -196,7 +196,7 @@ class Journal:
             if n not in in_flight
         }
         theirs = [(run, set(new.line_ids())) for run, new in arrivals]
-        pairs = reconcile.pair_twins(list(ours.values()), theirs)
+        pairs = pair_twins(list(ours.values()), theirs)
         for n, (run, unsettled) in ours.items():
             if not unsettled.isdisjoint(pairs):
                 ledger.rewrite(n, run.only([each not in pairs for each in run.line_ids()]))

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 
-from tailroom import chatfile, healnote, synctools, wire
+from tailroom import chatfile, healnote, synctools, system, wire
 from tailroom.bridge.mirror import healing, placing
 from tailroom.bridge.mirror.journal import Journal
 from tailroom.bridge.mirror.ledger import Ledger
@@ -35,6 +35,8 @@ class _Upheaval:
     since: float
     # It was put in place whole, so it can be reconciled at once.
     whole: bool = False
+    # Its size when it first looked whole. What comes later is likely to be appends.
+    first_seen: int | None = None
 
 
 class Mirror:
@@ -131,10 +133,10 @@ class Mirror:
             folder, found = os.stat(self._folder).st_mtime_ns, os.stat(self.path)
         except FileNotFoundError:
             return True
+        if self._tail and not system.CLAIMS_LAST:
+            self._tail.claim()
         if folder != self._folder_changed:
             self._folder_changed, self.conflicts.due = folder, True
-            if self._tail:
-                self._tail.claim()
             return True
         return (found.st_size, found.st_mtime_ns) != self._stamp
 
@@ -194,6 +196,8 @@ class Mirror:
         else:
             ready = min(self._still_since + SETTLE, upheaval.since + SETTLE_EMPTY + _SETTLE_AT_MOST)
         if now < ready:
+            if tail and upheaval.first_seen is None and tail.looks_whole():
+                upheaval.first_seen = tail.stat.st_size
             return ready
         if not tail:
             tail = self._tail = Tail(self.path, create=True)
@@ -212,7 +216,7 @@ class Mirror:
             if not tail.ends_in_newline():
                 return False
         synced = synctools.managing(self.path) is not None
-        restored = healing.heal(self.journal, tail, synced, quiet or synced)
+        restored = healing.heal(self.journal, tail, synced, quiet or synced, upheaval.first_seen)
         if restored is None:
             upheaval.whole = False
             return False

@@ -3,53 +3,15 @@
 from collections import deque
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass
-from itertools import groupby
 
 from tailroom import lineid
+from tailroom.bridge.mirror.catalogue import Catalogue
 from tailroom.chat import grammar
-from tailroom.wire import Run, join_lines
+from tailroom.wire import join_lines
 
-
-class Catalogue:
-    """Known lines by id."""
-
-    def __init__(self, runs: Iterable[Run], without: set[bytes]) -> None:
-        self.text: dict[bytes, bytes] = {}
-        self._run: dict[bytes, Run] = {}
-        self._headers: dict[bytes, bytes] = {}
-        for run in runs:
-            ids = run.line_ids()
-            if not without.issuperset(ids):
-                self.text.update(zip(ids, run.lines(), strict=True))
-                self._run.update(dict.fromkeys(ids, run))
-        for line_id in (self.text.keys() & without) | {lineid.NO_ID}:
-            self.text.pop(line_id, None)
-
-    def header_of(self, line_id: bytes) -> bytes:
-        """The id of the header that the line was written with. Empty for bare text."""
-        if line_id not in self._headers:
-            self._headers.update(headers_in(self._run[line_id]))
-        return self._headers[line_id]
-
-    def runs_of(self, ids: list[bytes]) -> Iterator[Run]:
-        """These lines, in runs of a size to append at once."""
-
-        def part(numbered: tuple[int, bytes]) -> tuple[int, str]:
-            return numbered[0] // 8192, self._run[numbered[1]].by
-
-        for (_, guest), group in groupby(enumerate(ids), part):
-            chosen = [line_id for _, line_id in group]
-            yield Run(b"".join(chosen), join_lines(map(self.text.__getitem__, chosen)), guest)
-
-
-def headers_in(run: Run) -> Iterator[tuple[bytes, bytes]]:
-    """Each line's id, with that of the header at or above it in the run."""
-    header = b""
-    for line_id, head in zip(
-        run.line_ids(), grammar.find_heads(grammar.split(run.text)), strict=True
-    ):
-        header = line_id if head else header
-        yield line_id, header
+_ADDED = -1
+# This many old lines in their old order are no coincidence, however common each is.
+_CONVINCING = 3
 
 
 @dataclass
@@ -61,17 +23,24 @@ class Plan:
 
 
 def plan(
-    text: bytes, previous: list[bytes], waiting: list[bytes], known: Catalogue, synced: bool
+    text: bytes,
+    previous: list[bytes],
+    waiting: list[bytes],
+    known: Catalogue,
+    synced: bool,
+    first_seen: int | None = None,
 ) -> Plan:
     """Matches the lines of `text` to known ones, first by id and then by their bytes.
 
     The file held `previous` before, and `waiting` had yet to be appended. A lost tail comes back.
-    Lines missing above one that was kept were tidied away, unless the folder is `synced`.
+    Lines missing above one that was kept were tidied away, unless the folder is `synced`. Text past
+    the offset `first_seen` was written after the rest.
     """
     match = _Matcher(text, previous, waiting, known)
     match.by_id()
     match.by_bytes(synced)
-    kept_until = 0 if synced else match.last_kept() + 1
+    later = None if first_seen is None else text.count(b"\n", 0, first_seen)
+    kept_until = 0 if synced else match.drop_coincidences(later)
     lost = [at for at in range(kept_until, match.wanted) if not match.used[at]]
     return Plan(match.ids(), [match.order[at] for at in lost])
 
@@ -88,6 +57,9 @@ class _Pool:
                     self._several[key] = (deque([first]), deque())
                 self._several[key][0].append(at)
 
+    def is_repeated(self, key: Hashable) -> bool:
+        return key in self._several
+
     def take(self, key: Hashable, after: int) -> int | None:
         if key not in self._several:
             return self._single.pop(key, None)
@@ -95,9 +67,6 @@ class _Pool:
         while ahead and ahead[0] < after:
             passed.append(ahead.popleft())
         return ahead.popleft() if ahead else passed.popleft() if passed else None
-
-
-_ADDED = -1
 
 
 class _Matcher:
@@ -115,8 +84,10 @@ class _Matcher:
         # The file's old lines, then those waiting, then those tidied away earlier.
         self.order = list(order)
         self.used = bytearray(len(order))
+        # For each line of the text, its place in that order.
         self._found: list[int | None] = [None] * len(self._lines)
-        self._sure: list[int] = []
+        self._by_digest = _Pool((each[: lineid.DIGEST_SIZE], at) for at, each in enumerate(order))
+        self._by_bytes: set[int] = set()
 
     def ids(self) -> list[bytes | None]:
         order = self.order
@@ -124,12 +95,8 @@ class _Matcher:
             at if at is None else lineid.NO_ID if at == _ADDED else order[at] for at in self._found
         ]
 
-    def last_kept(self) -> int:
-        return max((at for at in self._sure if at < self._held), default=-1)
-
     def by_id(self) -> None:
-        order, found, used = self.order, self._found, self.used
-        pool = _Pool((line_id[: lineid.DIGEST_SIZE], at) for at, line_id in enumerate(order))
+        order, found, used, pool = self.order, self._found, self.used, self._by_digest
         header, last = None, -1
         for index, (line, head) in enumerate(zip(self._lines, self._heads, strict=True)):
             scope = lineid.ROOM_SCOPE if head or grammar.is_day_divider(line) else header
@@ -139,7 +106,6 @@ class _Matcher:
             if at is not None:
                 found[index], used[at] = at, True
                 last = at if at < self.wanted else last
-                self._sure.append(at)
 
     def by_bytes(self, synced: bool) -> None:
         if None not in self._found:
@@ -185,46 +151,75 @@ class _Matcher:
                     at = None
                 if at is not None:
                     found[index], used[at] = at, True
-                    self._note_if_sure(index, at)
+                    self._by_bytes.add(index)
             if head:
                 in_new = at is None
             if at is not None and 0 <= at < self.wanted:
                 last = at
 
-    def _note_if_sure(self, index: int, at: int) -> None:
-        """Text that could be anyone's, or that stands alone, says nothing of what was kept."""
-        line = self._lines[index]
-        in_company = (index > 0 and self._found[index - 1] is not None) or at == self._held - 1
-        if in_company and not grammar.is_inert(line) and not grammar.is_fence(line):
-            self._sure.append(at)
+    def drop_coincidences(self, later: int | None) -> int:
+        """Returns the place in the old order up to which the file surely kept lines.
 
+        Past that, a common line such as `ok` is a new one and not its lost twin: in doubt, a line
+        is doubled rather than lost.
+        """
+        kept_until = 0
+        doubtful: list[tuple[list[int], range]] = []
+        for stretch, places in self._stretches(later):
+            if self._is_convincing(stretch, places, kept_until, later):
+                doubtful.clear()
+                if places.start < self._held:
+                    kept_until = max(kept_until, min(places.stop, self._held))
+            elif places.start >= kept_until and not self._held <= places.start < self.wanted:
+                doubtful.append((stretch, places))
+        for stretch, places in doubtful:
+            for index, at in zip(stretch, places, strict=True):
+                self._found[index], self.used[at] = None, False
+        return kept_until
 
-def loose_lines(run: Run, unsettled: set[bytes]) -> list[tuple[bytes, int]]:
-    """The id and key of each unsettled line that has no unsettled header to tell it apart.
+    def _stretches(self, later: int | None) -> Iterator[tuple[list[int], range]]:
+        """Matched lines that follow each other both in the text and in the old order."""
+        stretch: list[int] = []
+        stop = 0
+        for index, at in enumerate([*self._found, None]):
+            if at == _ADDED:
+                continue
+            if stretch and (at != stop or index == later):
+                yield stretch, range(stop - len(stretch), stop)
+                stretch = []
+            if at is not None:
+                stretch.append(index)
+                stop = at + 1
 
-    Two machines that both came by such a line may have given it different ids.
-    """
-    return [
-        (line_id, key)
-        for (line_id, header), key in zip(headers_in(run), lineid.keys(run.text), strict=True)
-        if line_id in unsettled and header not in unsettled
-    ]
+    def _opens_text(self, index: int) -> bool:
+        return all(self._found[above] == _ADDED for above in range(index - 1, -1, -1))
 
-
-def pair_twins(
-    ours: list[tuple[Run, set[bytes]]], theirs: list[tuple[Run, set[bytes]]]
-) -> dict[bytes, bytes]:
-    """For lines of ours that have arrived as theirs, their id by ours.
-
-    Two people's identical bare lines stay two, so one side must have found its line in a file.
-    """
-    pools: dict[tuple[int, bool], deque[bytes]] = {}
-    for run, unsettled in ours:
-        for line_id, key in loose_lines(run, unsettled):
-            pools.setdefault((key, run.found), deque()).append(line_id)
-    pairs = {}
-    for run, unsettled in theirs if pools else ():
-        for line_id, key in loose_lines(run, unsettled):
-            if pool := pools.get((key, True)) or (run.found and pools.get((key, False))):
-                pairs[pool.popleft()] = line_id
-    return pairs
+    def _is_convincing(
+        self, stretch: list[int], places: range, kept_until: int, later: int | None
+    ) -> bool:
+        in_time = later is None or stretch[0] < later
+        resumes, finishes = places.start == kept_until, places.stop == self._held
+        if in_time and resumes and (finishes or self._opens_text(stretch[0])):
+            return True
+        telling = 0
+        for index, at in zip(stretch, places, strict=True):
+            line, line_id = self._lines[index], self.order[at]
+            # A body that matched through its header adds nothing to what the header says.
+            if self._heads[index] or (
+                index in self._by_bytes
+                and not grammar.is_inert(line)
+                and not grammar.is_fence(line)
+            ):
+                telling += 1
+                base = line_id[: lineid.DIGEST_SIZE]
+                common = any(line_id[len(base) :]) or self._by_digest.is_repeated(base)
+                placed = (
+                    self._heads[index]
+                    or len(stretch) > 1
+                    or resumes
+                    or finishes
+                    or at >= self._held
+                )
+                if telling == _CONVINCING or (placed and not common):
+                    return True
+        return False

@@ -33,7 +33,7 @@ class Tail:
 
     def claim(self) -> None:
         """Two bridges would each take the other's appends for new lines."""
-        if not system.lock_byte(self.fd, system.BRIDGE_BYTE):
+        if not system.claim(self.fd):
             raise TailroomError(
                 f"another bridge already serves {self.path}, and two on one file would double its "
                 "lines; use that one, since corrwait, say and tail need none of their own",

@@ -5,6 +5,7 @@ import random
 import pytest
 
 from tailroom.bridge.mirror import reconcile
+from tailroom.bridge.mirror.catalogue import Catalogue
 from tailroom.bridge.mirror.intake import Intake
 from tailroom.idset import IdSet, unpack
 
@@ -55,12 +56,21 @@ def expand(letters):
         ("Axy", "AxNy", False, "N", ""),
         ("ABx", "ANx", False, "Nx", "Bx"),
         ("wxyz", "yz", False, "", ""),
-        ("AxB", "x", False, "", "AB"),
+        ("AxB", "x", False, "x", "AxB"),
+        ("OABOC", "OANO", False, "NO", "BOC"),
+        ("OAOB", "OANONB", False, "NN", ""),
+        ("OAO", "OANO", False, "N", ""),
+        ("OABOC", "OANO", True, "N", "BC"),
     ],
 )
-def test_plan(before, after, synced, new, restored):
+def test_plan(before, after, synced, new, restored, first_seen=None):
     [(run, _)] = Intake(IdSet()).take(expand(before), False, lambda: None).runs
-    known = reconcile.Catalogue([run], set())
-    plan = reconcile.plan(expand(after), run.line_ids(), [], known, synced)
+    known = Catalogue([run], set())
+    plan = reconcile.plan(expand(after), run.line_ids(), [], known, synced, first_seen)
     assert "".join(each for each, found in zip(after, plan.ids, strict=True) if not found) == new
     assert b"".join(each.text for each in known.runs_of(plan.append)) == expand(restored)
+
+
+@pytest.mark.parametrize(("after", "new", "restored"), [("OAO", "O", "OB"), ("OAOB", "", "")])
+def test_a_twin_appended_after_a_rewrite_is_new_unless_the_rewrite_went_on(after, new, restored):
+    test_plan("OAOB", after, False, new, restored, first_seen=len(expand("OA")))

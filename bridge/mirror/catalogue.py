@@ -1,0 +1,50 @@
+"""The lines that a mirror knows, looked up by id. No I/O."""
+
+from collections.abc import Iterable, Iterator
+from itertools import groupby
+
+from tailroom import lineid
+from tailroom.chat import grammar
+from tailroom.wire import Run, join_lines
+
+
+class Catalogue:
+    """Known lines by id."""
+
+    def __init__(self, runs: Iterable[Run], without: set[bytes]) -> None:
+        self.text: dict[bytes, bytes] = {}
+        self._run: dict[bytes, Run] = {}
+        self._headers: dict[bytes, bytes] = {}
+        for run in runs:
+            ids = run.line_ids()
+            if not without.issuperset(ids):
+                self.text.update(zip(ids, run.lines(), strict=True))
+                self._run.update(dict.fromkeys(ids, run))
+        for line_id in (self.text.keys() & without) | {lineid.NO_ID}:
+            self.text.pop(line_id, None)
+
+    def header_of(self, line_id: bytes) -> bytes:
+        """The id of the header that the line was written with. Empty for bare text."""
+        if line_id not in self._headers:
+            self._headers.update(headers_in(self._run[line_id]))
+        return self._headers[line_id]
+
+    def runs_of(self, ids: list[bytes]) -> Iterator[Run]:
+        """These lines, in runs of a size to append at once."""
+
+        def part(numbered: tuple[int, bytes]) -> tuple[int, str]:
+            return numbered[0] // 8192, self._run[numbered[1]].by
+
+        for (_, guest), group in groupby(enumerate(ids), part):
+            chosen = [line_id for _, line_id in group]
+            yield Run(b"".join(chosen), join_lines(map(self.text.__getitem__, chosen)), guest)
+
+
+def headers_in(run: Run) -> Iterator[tuple[bytes, bytes]]:
+    """Each line's id, with that of the header at or above it in the run."""
+    header = b""
+    for line_id, head in zip(
+        run.line_ids(), grammar.find_heads(grammar.split(run.text)), strict=True
+    ):
+        header = line_id if head else header
+        yield line_id, header
