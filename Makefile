@@ -16,7 +16,7 @@ test: tools lint types
 lint: $(VENV)/installed .typing
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	cd .typing && $(BIN)/lint-imports --config ../pyproject.toml --no-cache
+	cd .typing && $(BIN)/lint-imports ../pyproject.toml --no-cache
 
 types: $(VENV)/installed .typing
 	cd .typing && $(BIN)/mypy --config-file ../pyproject.toml --cache-dir ../.mypy_cache -p tailroom
