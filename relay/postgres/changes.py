@@ -100,7 +100,8 @@ class Changes:
                     await follower.document_changed(key)
                 self._release(waiting)
                 with contextlib.suppress(TimeoutError):
-                    await asyncio.wait_for(self._wake.wait(), _HEARTBEAT)
+                    async with asyncio.timeout(_HEARTBEAT):
+                        await self._wake.wait()
         finally:
             connection.terminate()
 

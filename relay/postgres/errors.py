@@ -8,14 +8,13 @@ import asyncpg
 from tailroom.errors import explain
 from tailroom.relay.store import StoreError
 
-# No call waits longer for a database that has gone silent.
-TIMEOUT = 30.0
-
 
 @contextmanager
 def as_store_error() -> Iterator[None]:
     try:
         yield
+    except TimeoutError as error:
+        raise StoreError("the database does not answer") from error
     except (
         asyncpg.PostgresError,
         asyncpg.InterfaceError,

@@ -3,7 +3,7 @@
 import asyncio
 import secrets
 from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from urllib.parse import urlsplit
 
 import asyncpg
@@ -13,11 +13,13 @@ from asyncpg.pool import PoolConnectionProxy
 from tailroom.errors import TailroomError
 from tailroom.relay.postgres import schema
 from tailroom.relay.postgres.changes import Changes, document_notice
-from tailroom.relay.postgres.errors import TIMEOUT, as_store_error
+from tailroom.relay.postgres.errors import as_store_error
 from tailroom.relay.store import Entry, StoreError
 from tailroom.wire import Cursor
 
 _CONNECTIONS = 8
+# No call waits longer for a database that has gone silent.
+_TIMEOUT = 30.0
 _TURN_WAIT = 0.002
 # What the promises rest on, whatever the server's defaults are.
 _SETTINGS = {
@@ -43,7 +45,6 @@ class PostgresStore:
             min_size=0,
             max_size=_CONNECTIONS,
             timeout=10,
-            command_timeout=TIMEOUT,
             server_settings=_SETTINGS,
             reset=_keep_session,
         )
@@ -66,8 +67,7 @@ class PostgresStore:
         return store
 
     async def _prepare(self) -> None:
-        async with self._connection() as db, db.transaction():
-            await db.execute(schema.LOCK, "schema")
+        async with self._locked("schema") as db:
             if await db.fetchval("SELECT to_regclass('tailroom_format')") is None:
                 await db.execute(schema.CREATE)
             if await db.fetchval("SELECT version FROM tailroom_format") > schema.FORMAT_VERSION:
@@ -78,8 +78,27 @@ class PostgresStore:
     @asynccontextmanager
     async def _connection(self) -> AsyncIterator["PoolConnectionProxy[asyncpg.Record]"]:
         with as_store_error():
-            async with self._pool.acquire(timeout=TIMEOUT) as db:
+            async with asyncio.timeout(_TIMEOUT), self._pool.acquire() as db:
+                try:
+                    yield db
+                except asyncio.CancelledError:
+                    # asyncpg would wait for the server to confirm, which a silent one never does.
+                    with suppress(asyncpg.InterfaceError):  # It is closed already.
+                        db.terminate()
+                    raise
+
+    @asynccontextmanager
+    async def _locked(self, name: str) -> AsyncIterator["PoolConnectionProxy[asyncpg.Record]"]:
+        """A transaction that no other of the same name overlaps, at any relay."""
+        async with self._connection() as db:
+            await db.execute("BEGIN")
+            try:
+                await db.execute(schema.LOCK, name)
                 yield db
+            except Exception:
+                await db.execute("ROLLBACK")
+                raise
+            await db.execute("COMMIT")
 
     def _in_order(self, key: str) -> asyncio.Lock:
         return self._ordering[hash(key) % len(self._ordering)]
@@ -93,8 +112,7 @@ class PostgresStore:
         self, key: str, change: Callable[[bytes | None], bytes | None]
     ) -> bytes | None:
         raw = _raw(key)
-        async with self._in_order(key), self._connection() as db, db.transaction():
-            await db.execute(schema.LOCK, raw.hex())
+        async with self._in_order(key), self._locked(raw.hex()) as db:
             old = await db.fetchval(_GET, raw)
             new = change(old)
             if new == old:
@@ -158,8 +176,7 @@ class PostgresStore:
             await db.executemany(query, rows)
 
     async def drop(self, room: str) -> None:
-        async with self._connection() as db, db.transaction():
-            await db.execute(schema.LOCK, room)
+        async with self._locked(room) as db:
             await db.execute("DELETE FROM tailroom_entries WHERE room = $1", room)
             await db.execute("DELETE FROM tailroom_turns WHERE room = $1", room)
 

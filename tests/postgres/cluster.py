@@ -10,6 +10,8 @@ import subprocess
 import tempfile
 from pathlib import Path
 
+import psutil
+
 from tests.support.homes import content, free_port, until
 
 PASSWORD = "pass-that-no-log-may-show"
@@ -54,6 +56,20 @@ class Cluster:
         """Stops it with no checkpoint and no goodbye, so that the next start must recover."""
         self._server.send_signal(signal.SIGQUIT)
         self._server.wait()
+
+    @contextlib.contextmanager
+    def frozen(self):
+        """Its connections stay open and get no answer, as when a network drops packets."""
+        server = psutil.Process(self._server.pid)
+        server.suspend()
+        processes = [server, *server.children()]
+        try:
+            for process in processes:
+                process.suspend()
+            yield
+        finally:
+            for process in processes:
+                process.resume()
 
     def url(self, name):
         return f"postgresql://tailroom:{PASSWORD}@127.0.0.1:{self.port}/{name}"

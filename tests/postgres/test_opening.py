@@ -46,3 +46,15 @@ async def test_relays_may_start_together_but_not_on_a_newer_format(postgres, tmp
     postgres.sql(url, "UPDATE tailroom_format SET version = version + 1")
     with pytest.raises(TailroomError, match="newer tailroom"):
         await open_store(str(tmp_path), url)
+
+
+async def test_a_silent_database_holds_up_no_cancellation(postgres, tmp_path):
+    store = await open_store(str(tmp_path), postgres.new_database())
+    await asyncio.gather(store.get("a"), store.get("b"))
+    with postgres.frozen():
+        for call in (store.get("a"), store.update("b", lambda _: b"never")):
+            with pytest.raises(TimeoutError):
+                async with asyncio.timeout(0.1):
+                    await call
+    assert await store.update("b", lambda old: old) is None
+    await store.close()
