@@ -1,0 +1,37 @@
+"""`service`."""
+
+import os
+import sys
+from argparse import ArgumentParser, Namespace
+
+from tailroom import control
+from tailroom.cli import arguments, output
+from tailroom.join.service import installing
+
+
+def service_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "action",
+        choices=["install", "uninstall", "show"],
+        help="show prints the file that install writes, and changes nothing",
+    )
+    arguments.add_json(parser)
+
+
+def service(args: Namespace) -> None:
+    found = installing.describe(sys.argv[0])
+    result: dict[str, object] = {"manager": found.manager, "file": found.file}
+    if args.action == "install":
+        if failure := installing.install(found):
+            output.warn(
+                f"the rooms come up when you log in, not at boot, because {failure}; "
+                "run `sudo loginctl enable-linger $USER`"
+            )
+        result["pid"] = control.call("ping")
+        text = f"Installed {found.file}. Up, as process {result['pid']}."
+    elif args.action == "uninstall":
+        result["removed"] = installing.uninstall(found)
+        text = f"Removed {found.file}." if result["removed"] else "No service is installed."
+    else:
+        text = result["text"] = os.fsdecode(found.text).rstrip()
+    output.report(args, result, text)

@@ -1,0 +1,1 @@
+"""Handing the background process to the system's service manager."""
