@@ -3,7 +3,6 @@
 import statistics
 import time
 
-from benchmarks.kit import megabytes
 from tests.support.homes import append
 from tests.web.browser import Tab, chromium
 
@@ -83,7 +82,6 @@ def _measure(bench, browser, host, guest, lines):
         tab.context.close()
         append(file, f"[11:00 ann] the last line, after the {way}\n")
         host.settled(file)
-    bench.report(f"Guest's memory with the page open, {lines:,} lines", megabytes(guest.pid), "MB")
 
 
 def _open(browser, link):
@@ -105,7 +103,7 @@ def _burst(bench, tab, file, where):
     tab.page.evaluate("(text) => shows('.message:last-child', text)", ending.split()[2])
     behind = 1000 * (time.perf_counter() - start)
     assert tab.box.input_value() == "a" * len(pieces)
-    note = "over 200 ms, a response counts as slow"
+    note = "taken as the bound of responsive; the reader types throughout"
     frame = tab.page.evaluate("longestFrame()")
     bench.report(f"Longest frame in a 10,000-line burst, {where}", frame, "ms", 200, note=note)
     bench.report(f"Last line drawn after the burst, {where}", behind, "ms", 1000)

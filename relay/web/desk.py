@@ -65,7 +65,7 @@ class Listing:
             "name": member.name,
             "allowed": member.allowed,
             "seated": member.seated,
-            "online": online,
+            "online": online and member.allowed,
             "about": about,
         }
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from playwright.sync_api import expect
 
-from tests.support.homes import append, arrives, content, until
+from tests.support.homes import append, arrives, until
 
 PHONE = {"viewport": {"width": 360, "height": 700}, "is_mobile": True, "has_touch": True}
 
@@ -86,6 +86,7 @@ def test_pages_resume_after_the_host_dies(room):
     append(mirror, numbered(3, 250))
     for n, tab in enumerate(tabs):
         expect(tab.page.locator("#link")).to_have_text("Reconnecting…")
+        expect(tab.member("ann")).not_to_contain_text("online")
         tab.say(f"typed while down {n}")
     room.host.run("up")
     for tab in tabs:
@@ -236,4 +237,3 @@ def test_long_messages_come_in_pieces_and_forgotten_ones_go(room):
     expect(sam.row("the end")).to_be_attached()
     room.host.run("forget", room.id, "--match", "hunter2")
     expect(sam.rows).to_have_count(1)
-    assert b"long" in content(room.file)

@@ -88,9 +88,9 @@ function draw() {
   $("link").textContent = down ? "Reconnecting…" : "Live";
   $("link").classList.toggle("down", Boolean(down));
   $("banner").hidden = !down;
-  if (down) $("banner").textContent = `${sentence(down)} What you send now will wait.`;
+  $("banner").textContent = `What you send will wait until the connection is back (${down}).`;
   drawRooms(rooms, room, isUnread);
-  drawMembers(room);
+  drawMembers(room, down);
   redraw($("me"), [room.me], (name) => element("span", {}, avatar(name), element("b", {}, name)));
   for (const part of [timeline, composer, search]) part.show(room);
   if (room.uid !== previous) composer.focus();

@@ -22,12 +22,14 @@ export function drawRooms(rooms, open, isUnread) {
   $("show-rooms").classList.toggle("news", shown.some((room) => room.unread));
 }
 
-export function drawMembers(room) {
+export function drawMembers(room, down) {
   const rank = (member) => (member.online ? 0 : member.allowed ? 1 : 2);
+  const unknown = (member) => (member.allowed ? { ...member, online: false, about: "" } : member);
+  const known = down ? room.members.map(unknown) : room.members;
   // The owner's list keeps its order, so that no switch moves from under the pointer.
-  const members = room.members.toSorted((a, b) => (room.may_allow ? 0 : rank(a) - rank(b)));
+  const members = known.toSorted((a, b) => (room.may_allow ? 0 : rank(a) - rank(b)));
   const online = members.filter((member) => member.online).length;
-  $("members-title").textContent = `Members · ${online} online`;
+  $("members-title").textContent = down ? "Members" : `Members · ${online} online`;
   const shown = members.map((member) => ({ ...member, room: room.uid }));
   redraw($("members"), shown, (member) =>
     element(
