@@ -1,5 +1,6 @@
 import pytest
 
+from tailroom import system
 from tailroom.join.presence.health import wake_health
 from tests.agents.support import fake_program, fire, member, start_idle, stop
 from tests.support.homes import Machines, append, arrives, content, replace, until
@@ -53,6 +54,14 @@ def test_an_agent_that_joins_in_its_shell_is_woken_by_its_hook(room):
     assert "for you, cat" in fire(b, "stop", session_id="cats")
     until(lambda: member(a, file_a, "cat")["runtime"])
     assert member(a, file_a, "bob")["runtime"] is None
+
+
+def test_sharing_presence_keeps_the_bridges_claim_on_its_file(room):
+    a, b, file_a, file_b = room
+    a.corrwait(file_a, "--as", "human", "--catchup")
+    until(lambda: member(b, file_b, "human")["unread"] == 0)
+    with open(file_a, "ab") as file:
+        assert not system.lock_byte(file.fileno(), system.BRIDGE_BYTE)
 
 
 def test_roster_changes_cross_as_membership_without_targets(room):
