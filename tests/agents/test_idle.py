@@ -1,4 +1,3 @@
-import json
 import sys
 
 from tailroom.join.presence.health import wake_health
@@ -106,4 +105,4 @@ def test_codex_is_queued_the_nudge_and_never_during_a_turn(local):
     assert calls() == []
     append(file, "[10:01 ann] @bob while idle\n")
     assert until(calls) == [["queue", "--thread=thread-1", "--message", NUDGE]]
-    assert "while idle" in json.dumps(stop(local, file, "bob", "--runtime", "codex", **event))
+    assert "while idle" in fire(local, "prompt", "--room", file, "--as", "bob", **event)

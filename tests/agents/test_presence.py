@@ -61,7 +61,7 @@ def test_sharing_presence_keeps_the_bridges_claim_on_its_file(room):
     a.corrwait(file_a, "--as", "human", "--catchup")
     until(lambda: member(b, file_b, "human")["unread"] == 0)
     with open(file_a, "ab") as file:
-        assert not system.lock_byte(file.fileno(), system.BRIDGE_BYTE)
+        assert not system.claim(file.fileno())
 
 
 def test_roster_changes_cross_as_membership_without_targets(room):
