@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator
 
 import msgspec
 
-from tailroom import records, synctools, watch
+from tailroom import home, records, synctools, watch
 from tailroom.bridge.mirror import ledger
 from tailroom.bridge.mirror.mirror import Mirror
 from tailroom.bridge.watches import Watches
@@ -46,8 +46,12 @@ class Keeper:
 
     def open(self) -> None:
         self._timer = None
-        self._watches.add(os.path.dirname(self.chat), self._changed)
         with self.guarded():
+            folder = os.path.dirname(self.chat)
+            # Any other missing folder may be a disk that is not mounted yet.
+            if folder == os.path.realpath(home.path("rooms")):
+                home.folder("rooms")
+            self._watches.add(folder, self._changed)
             book = self._open_ledger()
             try:
                 self.mirror = Mirror(self.chat, book, self._has_relay)

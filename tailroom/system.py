@@ -6,6 +6,7 @@ import errno
 import fcntl
 import os
 import sys
+import time
 
 # Bytes far past the end of any chat. SMB enforces locks, so locking real bytes would block writers.
 APPEND_BYTE = 1 << 62
@@ -86,6 +87,12 @@ def spawn_module(module: str, *args: str, log: str, env: dict[str, str] | None =
         ],
         setsid=True,
     )
+
+
+def boot_time() -> float:
+    # Both clocks go on counting while the machine sleeps.
+    clock = time.CLOCK_BOOTTIME if sys.platform == "linux" else time.CLOCK_MONOTONIC
+    return time.time() - time.clock_gettime(clock)
 
 
 def raise_descriptor_limit() -> None:

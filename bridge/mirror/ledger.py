@@ -6,7 +6,6 @@ It can be rebuilt from the file and the relay, so it is never synced to disk.
 import enum
 import os
 import sqlite3
-import time
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -14,7 +13,7 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from tailroom import home
+from tailroom import home, system
 from tailroom.idset import ID_SIZE, unpack
 from tailroom.wire import Run
 
@@ -103,7 +102,7 @@ class Ledger:
             name: msgspec.msgpack.decode(value)
             for name, value in self._db.execute("SELECT name, value FROM facts")
         }
-        booted = time.time() - time.monotonic()
+        booted = system.boot_time()
         if abs(self._facts.get("open_since_boot", booted) - booted) > 60:
             raise sqlite3.DatabaseError("the machine went down while the ledger was open")
         self.set("open_since_boot", booted)

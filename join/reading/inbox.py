@@ -52,6 +52,8 @@ class Inbox:
             only_own = not batch.next and not batch.ended and not batch.wakes and not batch.content
             if not peek and (delivered or (only_own and backlog.worth_passing)):
                 self._advance(backlog, batch)
+            elif not peek and not backlog.only_grew and backlog.worth_passing and batch.covered:
+                self._rebase(backlog, batch.covered[0])
             return delivered
 
     def skip(self) -> None:
@@ -147,6 +149,14 @@ class Inbox:
     def _given(self, line: Line) -> int:
         key, characters = self._cursor.mid_line or (0, 0)
         return characters if characters and key == _key(line) else 0
+
+    def _rebase(self, backlog: Backlog, first_unread: Line) -> None:
+        """Finds the cursor's place in a replaced file, so that the next look need not match it."""
+        cursor = self._cursor
+        mark = backlog.mark_at(first_unread.start, first_unread)
+        if mark and first_unread.start >= backlog.restored.stop:
+            cursor.mark, cursor.heals, cursor.quiet = mark, self._heals, None
+            cursor.save()
 
     def _advance(self, backlog: Backlog, batch: Batch) -> None:
         cursor = self._cursor

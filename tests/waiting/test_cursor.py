@@ -94,6 +94,15 @@ def test_a_save_in_place_replays_nothing_to_a_waiting_reader(chat):
     assert result()["newContent"] == "[10:02 ann] three"
 
 
+def test_lines_skipped_in_a_replaced_file_still_come_with_the_next_mention(chat):
+    chat.add("[10:00 ann] one\n[10:01 ann] two\n")
+    chat.look()
+    replace(chat.path, "[10:01 ann] two\n[10:02 ann] context\n")
+    assert chat.look("--on-mention")["reason"] == "TIMEOUT"
+    chat.add("[10:03 ann] @bob\n")
+    assert chat.look("--on-mention")["newContent"] == "[10:02 ann] context\n[10:03 ann] @bob"
+
+
 def test_a_new_twin_of_a_line_that_was_tidied_away_is_delivered(chat):
     chat.add("[C] ack\n[A] one\n[A] two\n")
     chat.look()
