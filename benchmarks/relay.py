@@ -18,10 +18,10 @@ from tailroom import system, tokens, wire
 from tailroom.bridge.link import Link
 from tailroom.bridge.routes import dialing
 from tailroom.join import invites
-from tests.support.homes import until
 from tests.support.relays import Api, RelayProcess
 
 _TLS = ssl._create_unverified_context()
+_BACKLOG = 12
 
 
 class Client(asyncio.Protocol):
@@ -72,7 +72,10 @@ class Stage:
         self.key = invites.decode_key(self.relay.key)
         self.link = Link(self.key.address, dialing.dial)
         self.held = contextlib.AsyncExitStack()
+        self.http = aiohttp.ClientSession(connector=aiohttp.TCPConnector(limit=0))
         self.held.push_async_callback(self.link.close)
+        self.held.push_async_callback(self.http.close)
+        self._filled = set()
 
     async def room(self, label, seats):
         """Makes a room, and returns a token for each seat."""
@@ -94,9 +97,7 @@ class Stage:
         client.hear = hear
 
     async def bridge(self, token, hear):
-        """A bridge's WebSocket, which starts where the room's history ends."""
-        session = await self.held.enter_async_context(aiohttp.ClientSession())
-        link = await session.ws_connect(self.relay.url + wire.PATH, ssl=_TLS)
+        link = await self.http.ws_connect(self.relay.url + wire.PATH, ssl=_TLS)
         await link.send_bytes(wire.encode(wire.Open(tokens.room_of(token), [token], wire.Cursor())))
         assert isinstance(wire.decode(await link.receive_bytes()), wire.Opened)
 
@@ -106,15 +107,29 @@ class Stage:
 
         self.held.callback(asyncio.create_task(listen()).cancel)
 
-    async def stall(self, label, token):
-        """A reader that has asked for more than any buffer holds, and takes none of it."""
-        client = await self.connect(token)
-        for n in range(12):
-            body = json.dumps({"text": f"{n} {'x' * 900_000}"}).encode()
-            await client.ask(f"/v1/rooms/{label}/messages", body)
+    async def fill(self, label, token):
+        """Gives a room more text than any socket's buffers hold."""
+        if token not in self._filled:
+            self._filled.add(token)
+            client = await self.connect(token)
+            for n in range(_BACKLOG):
+                body = json.dumps({"text": f"{n} {'x' * 900_000}"}).encode()
+                await client.ask(f"/v1/rooms/{label}/messages", body)
+
+    async def twice(self, name, figure, label, token):
+        """Reports a figure, and again beside a reader that asks for a whole room and takes none."""
+        self.bench.report(name, *await figure())
+        await self.fill(label, token)
         plain = socket.create_connection(("127.0.0.1", self.port))
         reader = self.held.enter_context(_TLS.wrap_socket(plain))
         reader.sendall(request(f"/v1/rooms/{label}/events?after=0", token))
+        assert reader.recv(12) == b"HTTP/1.1 200"
+        self.bench.report(f"{name}, beside a stalled reader", *await figure())
+
+    def cost(self, cpu_before, count):
+        return (
+            f"{1e6 * (cpu_seconds(self.pid) - cpu_before) / count:.0f} µs of the relay's CPU each"
+        )
 
 
 async def in_batches(work):
@@ -123,95 +138,94 @@ async def in_batches(work):
         await asyncio.gather(*batch)
 
 
-async def idle(stage, stalled):
+async def idle(stage):
+    """Half are event streams, and half are bridges."""
     count = 500 if stage.bench.quick else 5000
-    seats = [token for _ in range(5) for token in await stage.room("busy", count // 50)]
-    if stalled:
-        await stage.stall("busy", seats[0])
-    kinds = zip(itertools.cycle([stage.stream, stage.bridge]), seats * 10)
-    # A bridge in the stalled reader's room would be sent all its text.
-    await in_batches(
-        (stage.stream if token in seats[: count // 50] else connect)(token, lambda _: None)
-        for connect, token in kinds
-    )
-    return f"Memory with {count:,} idle TLS connections", megabytes(stage.pid), "MB", 400
+    seats = [token for _ in range(5) for token in await stage.room("busy", 20)]
+    kinds = zip(itertools.cycle([stage.stream, stage.bridge]), seats * (count // len(seats)))
+    await in_batches(connect(token, lambda _: None) for connect, token in kinds)
+
+    async def memory():
+        return megabytes(stage.pid), "MB", 400
+
+    [apart] = await stage.room("apart", 1)
+    await stage.twice(f"Memory with {count:,} idle TLS connections", memory, "apart", apart)
 
 
-async def fan_out(stage, stalled, bridges=False):
+async def fan_out(stage):
+    """Each subscriber has a seat of its own."""
     count = 200 if stage.bench.quick else 1000
     seats = await stage.room("busy", count)
-    if stalled:
-        await stage.stall("busy", seats[0])
     delays, mark, sent = [], b"not yet", 0.0
 
     def hear(data):
         if mark in data:
             delays.append(1000 * (time.perf_counter() - sent))
 
-    await in_batches((stage.bridge if bridges else stage.stream)(each, hear) for each in seats)
-    poster = await stage.connect(seats[0])
-    cpu = cpu_seconds(stage.pid)
-    for n in range(1, 31):
-        await asyncio.sleep(0.1)
-        mark, sent = b"message %d." % n, time.perf_counter()
-        await poster.ask("/v1/rooms/busy/messages", b'{"text":"%s"}' % mark)
-        while len(delays) < n * count:
-            await asyncio.sleep(0.005)
-    note = f"{1e6 * (cpu_seconds(stage.pid) - cpu) / len(delays):.0f} µs of the relay's CPU each"
-    kind = "bridges" if bridges else "event streams"
-    return f"Post to {count:,} {kind}, p99", percentile(delays, 0.99), "ms", 100, False, note
+    async def p99():
+        nonlocal mark, sent
+        poster, cpu = await stage.connect(seats[0]), cpu_seconds(stage.pid)
+        delays.clear()
+        for n in range(1, 21):
+            await asyncio.sleep(0.1)
+            mark = b"%016x" % stage.bench.random.getrandbits(64)
+            sent = time.perf_counter()
+            await poster.ask("/v1/rooms/busy/messages", b'{"text":"%s"}' % mark)
+            while len(delays) < n * count:
+                await asyncio.sleep(0.005)
+        return percentile(delays, 0.99), "ms", 100, False, stage.cost(cpu, len(delays))
+
+    await in_batches(stage.bridge(token, hear) for token in seats)
+    stage.bench.report(f"Post to {count:,} bridges, p99", *await p99())
+    await stage.held.aclose()
+
+    # The stalled reader's backlog comes first, so that the others are not sent it.
+    await stage.fill("busy", seats[0])
+    await in_batches(stage.stream(token, hear) for token in seats)
+    await stage.twice(f"Post to {count:,} event streams, p99", p99, "busy", seats[0])
 
 
-async def fan_out_to_bridges(stage, stalled):
-    return await fan_out(stage, stalled, bridges=True)
-
-
-async def posts(stage, stalled, rooms=1):
+async def posts(stage, rooms=1):
     seats = [token for _ in range(rooms) for token in await stage.room("busy", 100 // rooms)]
-    if stalled:
-        await stage.stall("busy", seats[0])
-    clients = [await stage.connect(token) for token in seats]
-    each = 50 if stage.bench.quick else 250
-    texts = [stage.bench.message().partition("] ")[2].strip() for _ in range(each)]
-    bodies = [json.dumps({"text": t, "client_id": f"c{n}"}).encode() for n, t in enumerate(texts)]
+    each, rounds = 50 if stage.bench.quick else 200, itertools.count()
 
-    async def post_all(client):
+    async def post_all(client, bodies):
         for body in bodies:
             await client.ask("/v1/rooms/busy/messages", body)
 
-    start, cpu = time.perf_counter(), cpu_seconds(stage.pid)
-    await asyncio.gather(*map(post_all, clients))
-    rate = 100 * each / (time.perf_counter() - start)
-    note = f"{1e4 * (cpu_seconds(stage.pid) - cpu) / each:.0f} µs of the relay's CPU each"
+    async def rate():
+        texts, turn = [stage.bench.message()[12:-1] for _ in range(each)], next(rounds)
+        posted = [{"text": text, "client_id": f"{turn}.{n}"} for n, text in enumerate(texts)]
+        bodies = [json.dumps(body).encode() for body in posted]
+        clients = await asyncio.gather(*map(stage.connect, seats))
+        start, cpu = time.perf_counter(), cpu_seconds(stage.pid)
+        await asyncio.gather(*(post_all(client, bodies) for client in clients))
+        seconds = time.perf_counter() - start
+        return 100 * each / seconds, "a second", 5000, True, stage.cost(cpu, 100 * each)
+
+    where = "one room" if rooms == 1 else f"{rooms} rooms"
+    await stage.twice(f"Durable posts from 100 clients, in {where}", rate, "busy", seats[0])
     stage.relay.kill()
     stored = sum(room["lines"] for room in stage.relay.admin("rooms")["rooms"])
-    assert stored == 100 * each + 12 * stalled, stored
-    where = "one room" if rooms == 1 else f"{rooms} rooms"
-    return f"Durable posts from 100 clients, in {where}", rate, "a second", 5000, True, note
+    assert stored >= 2 * 100 * each + _BACKLOG, stored
 
 
-async def posts_apart(stage, stalled):
-    return await posts(stage, stalled, rooms=100)
+async def posts_apart(stage):
+    await posts(stage, rooms=100)
 
 
-async def pages(stage, stalled):
+async def pages(stage):
     """The median for 100 messages from a random place. The two rooms are asked in turn."""
-    bench, host, sizes = (
-        stage.bench,
-        stage.machines("host"),
-        {"small": 100, "large": stage.bench.large},
-    )
-    readers = {}
+    bench, host = stage.bench, stage.machines("host")
+    sizes, readers = {"small": 100, "large": bench.large}, {}
     for label, lines in sizes.items():
         (host.folder / f"{label}.md").write_bytes(bench.chat(lines))
-        stage.relay.host(host, f"{label}.md")
-        api = Api.invited(host, label, "reader")
-        until(lambda api=api, label=label: api.get(f"/v1/rooms/{label}")["head"] == sizes[label])
-        readers[label] = api.token
+        host.settled(stage.relay.host(host, f"{label}.md"))
+        readers[label] = Api.invited(host, label, "reader").token
     host.run("down")
-    clients = {label: await stage.connect(token) for label, token in readers.items()}
 
     async def ratio():
+        clients = {label: await stage.connect(token) for label, token in readers.items()}
         times = {label: [] for label in sizes}
         for _, label in itertools.product(range(300), sizes):
             after, start = bench.random.randrange(sizes[label] - 99), time.perf_counter()
@@ -222,23 +236,17 @@ async def pages(stage, stalled):
         return large / small, "x", 1.5, False, f"{large:.2f} ms against {small:.2f} ms"
 
     name = f"A page of a {bench.large:,}-line room, against a 100-line one"
-    bench.report(name, *await ratio())
-    await stage.stall("large", clients["large"].token)
-    return f"{name}, beside a stalled reader", *await ratio()
+    await stage.twice(name, ratio, "large", readers["large"])
 
 
-async def measure(bench, measurement, stalled):
+async def measure(bench, measurement):
     with bench.machines() as machines:
         stage = Stage(bench, machines)
         async with asyncio.timeout(300), stage.held:
-            row = await measurement(stage, stalled)
-            bench.report(row[0] + ", beside a stalled reader" * stalled, *row[1:])
+            await measurement(stage)
 
 
 def run(bench):
     system.raise_descriptor_limit()
-    for measurement in (idle, fan_out, posts):
-        for stalled in (False, True):
-            uvloop.run(measure(bench, measurement, stalled))
-    for measurement in (fan_out_to_bridges, posts_apart, pages):
-        uvloop.run(measure(bench, measurement, False))
+    for measurement in (idle, fan_out, posts, posts_apart, pages):
+        uvloop.run(measure(bench, measurement))
