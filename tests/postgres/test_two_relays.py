@@ -37,6 +37,13 @@ class Site:
         token = Api.invited(self.host, room, name).token
         return [Api(relay.url, token) for relay in self.relays]
 
+    def cut_off_listeners(self):
+        self.postgres.sql(
+            self.url,
+            "SELECT pg_terminate_backend(pid, 60000) FROM pg_stat_activity "
+            "WHERE application_name = 'tailroom listener'",
+        )
+
     def await_health(self):
         for relay in self.relays:
             until(lambda relay=relay: Api(relay.url).call("GET", "/healthz")[0] == 200)
@@ -142,11 +149,7 @@ def test_a_revoked_seat_gets_nothing_from_a_relay_that_missed_the_news(site):
 
     os.kill(site.other.process.pid, signal.SIGSTOP)
     try:
-        site.postgres.sql(
-            site.url,
-            "SELECT pg_terminate_backend(pid, 60000) FROM pg_stat_activity "
-            "WHERE application_name = 'tailroom listener'",
-        )
+        site.cut_off_listeners()
         until(lambda: near.call("GET", "/v1/rooms/revoked/messages")[0] != 503)
         site.host.settled(hosted)
         site.host.run("deny", "revoked", "bob")
@@ -177,12 +180,10 @@ def test_a_database_that_lost_its_newest_lines_is_refilled(site):
     for text in ("kept", "lost"):
         append(hosted, f"[09:00 human] {text}\n")
         arrives(joined, text)
-    site.postgres.sql(
-        site.url,
-        "DELETE FROM tailroom_entries WHERE position('human] lost' IN body) > 0;"
-        "SELECT pg_terminate_backend(pid) FROM pg_stat_activity "
-        "WHERE application_name = 'tailroom listener'",
-    )
+    lost = "FROM tailroom_entries WHERE position('human] lost' IN body) > 0"
+    site.postgres.sql(site.url, f"DELETE {lost}")
+    site.cut_off_listeners()
+    until(lambda: site.postgres.sql(site.url, f"SELECT count(*) {lost}") == "1")
     append(joined, "[09:00 bob] after\n")
     arrives(hosted, "after")
     for api in site.apis("rolled", "cy"):
