@@ -6,6 +6,7 @@ import time
 from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import Any
 
 from msgspec.structs import replace
@@ -141,7 +142,10 @@ class Log:
         async with self._writing:
             posts, self._queue = self._queue, []
             try:
-                await self._commit(posts)
+                # Forgetting wipes what is stored, so those ahead of it are stored first.
+                cuts = [at for at, post in enumerate(posts) if any(r.forget for r in post.runs)]
+                for start, stop in pairwise([0, *cuts, len(posts)]):
+                    await self._commit(posts[start:stop])
             except Exception as cause:
                 error = cause if isinstance(cause, StoreError) else StoreError(repr(cause))
                 # The ids of the failed runs are in memory, and perhaps on disk. Those queued behind
@@ -259,6 +263,9 @@ class Log:
             theirs.update(ids)
             self._remember(entries)
             self._changed()
+            # A short page was the end. Chasing a busy relay would keep our own writers waiting.
+            if sum(entry.run.size for entry in entries) < _SCAN:
+                break
         return theirs
 
     async def _forget(self, run: Run, known: IdSet) -> Run:

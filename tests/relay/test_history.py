@@ -14,7 +14,7 @@ from tailroom.relay.hub import Hub
 from tailroom.relay.room import Room
 from tailroom.relay.sqlite_store import SqliteStore
 from tailroom.relay.store import Entry
-from tailroom.wire import Cursor, Run
+from tailroom.wire import Cursor, Run, join_lines
 
 LINES = [
     "[10:00 ann] hi",
@@ -77,3 +77,13 @@ async def test_two_relays_keep_equal_posts_apart_and_a_client_id_once(tmp_path):
     assert [message.text for message in found] == ["same", "same", "once"] * 5
     assert len({message.line_ids for message in found}) == 15
     await store.close()
+
+
+async def test_a_line_is_forgotten_even_if_it_is_still_queued(tmp_path):
+    hub = Hub(SqliteStore(str(tmp_path / "db")))
+    room = await hub.create("room", Charter("chat", ".md", "human"))
+    run = run_of(["[10:00 ann] hunter2"])
+    stones = Run(run.ids, join_lines(run.tombstones().values()), forget=True)
+    await asyncio.gather(room.log.publish([run], "ann"), room.log.publish([stones], "human"))
+    assert (await history.after(room, 0, 10)).messages == []
+    await hub.close()
