@@ -116,9 +116,9 @@ class Daemon:
             await self.hosting.stop()
             self.watches.close()
 
-    async def finish_sending(self, *rooms: Room) -> None:
+    async def finish_sending(self, *rooms: Room, patience: float = 2) -> None:
         """A line posted just before `down` should not have to wait for the next `up`."""
-        give_up = time.monotonic() + 2
+        give_up = time.monotonic() + patience
         for room in rooms:
             while room.is_open and room.status()["pending"] and time.monotonic() < give_up:
                 await asyncio.sleep(0.01)

@@ -14,13 +14,21 @@ from tailroom.errors import TailroomError
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from types import ModuleType
+    from typing import NoReturn
 
 _SECONDS = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
 
 
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        if any(action.metavar == "TEXT" and not action.option_strings for action in self._actions):
+            message += " (put -- before text that starts with a dash)"
+        super().error(message)
+
+
 def parser_for(name: str, module: ModuleType) -> argparse.ArgumentParser:
     summary = COMMANDS[name][1]
-    parser = argparse.ArgumentParser(
+    parser = _Parser(
         f"tailroom {name}",
         description=f"{summary[0].upper()}{summary[1:]}.",
         allow_abbrev=False,
@@ -80,9 +88,9 @@ def duration(text: str) -> float:
 
 
 def count(text: str) -> int:
-    if not re.fullmatch(r"\d{1,18}", text):
+    if not re.fullmatch(r"#?\d{1,18}", text):
         raise argparse.ArgumentTypeError(f"{text!r} is not a whole number")
-    return int(text)
+    return int(text.removeprefix("#"))
 
 
 def host_and_port(text: str) -> tuple[str, int]:

@@ -73,7 +73,8 @@ class _Run:
         interest = Interest(name, "on-mention" in options, options.get("end-word", "/end"))
         inbox = Inbox(standing.chat, interest, BUDGET // 2 if "raw" in options else BUDGET)
         if not standing.admits(name):
-            self.say("REVOKED")
+            mistake = standing.wrong_seat(name)
+            self.say("REVOKED", **({"warnings": [mistake]} if mistake else {}))
         elif "write" in options or "ack" in options:
             from tailroom.join.posting import post
 

@@ -69,7 +69,10 @@ def run(argv: list[str]) -> int:
         print("tailroom", version("tailroom"))
         return 0
     if name not in COMMANDS:
-        raise TailroomError(f"there is no command {name!r}; see `tailroom --help`", "usage")
+        from difflib import get_close_matches
+
+        hint = "".join(f"did you mean {each}? " for each in get_close_matches(name, COMMANDS, 1))
+        raise TailroomError(f"there is no command {name!r}; {hint}see `tailroom --help`", "usage")
     module = __import__(f"tailroom.cli.commands.{COMMANDS[name][0]}", fromlist=["_"])
     # Such a command reads its own arguments, since argparse is slow and exits with 2.
     if not hasattr(module, f"{name}_arguments"):

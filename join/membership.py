@@ -3,10 +3,11 @@
 from tailroom import access, control, names, records, subs
 from tailroom.chatfile import ChatFile
 from tailroom.errors import TailroomError
+from tailroom.standing import Standing
 
 
 def set_allowed(chat: str, name: str, allowed: bool, owner: str | None = None) -> str | None:
-    """Changes the access list. Returns a warning if the relay could not be told yet."""
+    """Changes the access list. Returns a warning if that is not enough."""
     names.checked(name)
     record = records.load(chat)
     if record and record.is_guest:
@@ -16,6 +17,8 @@ def set_allowed(chat: str, name: str, allowed: bool, owner: str | None = None) -
     known = record.admitted if record else []
     if not allowed:
         listed = access.load(chat)
+        if names.fold(name) == names.fold(listed.owner if listed else names.OWNER):
+            raise TailroomError(f"{name} is the room's owner; `tailroom end` ends it", "forbidden")
         # Without a list everyone is in, so those who have spoken stay in.
         known = known or ([] if listed else _speakers(chat))
         everyone = [*listed.agents, listed.owner] if listed else [*known, name]
@@ -27,11 +30,19 @@ def set_allowed(chat: str, name: str, allowed: bool, owner: str | None = None) -
     if not record or not record.host_token:
         return None
     records.update(chat, lambda stored: stored.note(changed))
+    lost_seat = allowed and _has_lost_seat(chat, name)
     try:
         control.ask("sync_access", record)
     except TailroomError as error:
         return f"the relay will learn of this when it is next reached: {error}"
+    if lost_seat:
+        return f"{name}'s old seat does not come back; run `tailroom invite {record.label} {name}`"
     return None
+
+
+def _has_lost_seat(chat: str, name: str) -> bool:
+    member = Standing(chat).members.get(names.fold(name), {})
+    return bool(member.get("guest")) and not member.get("seated")
 
 
 def _speakers(chat: str) -> list[str]:

@@ -121,7 +121,8 @@ def call(op: str, record: Record | None = None, /, **args: Any) -> Any:
             reply = json.loads(connection.makefile("rb").readline())
     except (OSError, ValueError):
         raise TailroomError(
-            "the background process is not answering; run `tailroom up`", "not_running"
+            "the background process is not running, or does not answer; run `tailroom up`",
+            "not_running",
         ) from None
     if "error" in reply:
         raise TailroomError(reply["error"], reply["code"])

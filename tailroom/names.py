@@ -11,13 +11,14 @@ NAME = r"[A-Za-z][A-Za-z0-9_-]{0,63}"
 OWNER = "human"
 NOTICE_AUTHOR = "tailroom"
 EVERYONE = "all"
+_LABEL_BYTES = 64
 
 
 def checked(name: str, instance: bool = False) -> str:
     """`name`, if a member can have it. With `instance`, `ann#2` passes too."""
     if not re.fullmatch(NAME + (r"(#\d{1,9})?" if instance else ""), name):
         raise TailroomError(
-            f"{name!r} is not a name: use a letter, then up to 63 letters, digits, - or _",
+            f"{name!r} is not a name: use A-Z or a-z, then up to 63 of those, digits, - or _",
             "bad_name",
         )
     if seat_of(name) in (NOTICE_AUTHOR, EVERYONE):
@@ -54,4 +55,5 @@ def drop_machine(label: str) -> str:
 
 def safe_label(text: str) -> str:
     """A room id that is harmless as a file name, a shell word and a URL segment."""
-    return re.sub(r"[^A-Za-z0-9_-]+", "-", text).strip("-_")[:64] or "room"
+    words = re.sub(r"[^\w-]+", "-", text).strip("-_")
+    return words.encode()[:_LABEL_BYTES].decode(errors="ignore").rstrip("-_") or "room"

@@ -30,7 +30,7 @@ def name_for(sender: str) -> str:
     """A name that a header can hold."""
     if re.fullmatch(names.NAME, sender):
         return sender
-    label = names.safe_label(sender)
+    label = names.safe_label(sender.encode("ascii", "replace").decode())
     return label if label[0].isalpha() else f"x{label[:63]}"
 
 

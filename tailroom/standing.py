@@ -79,8 +79,16 @@ class Standing:
         known = self.known_names()
         return known is None or seat in known
 
+    def wrong_seat(self, name: str) -> str | None:
+        """What to tell someone who gives a name that this guest's mirror does not hold."""
+        if not self.is_guest or names.seat_of(name) in self._seats_held():
+            return None
+        return f"this mirror speaks only as {', '.join(sorted(self._seats_held()))}, not as {name}"
+
     def check_admits(self, name: str) -> None:
         if not self.admits(name):
+            if mistake := self.wrong_seat(name):
+                raise TailroomError(mistake, "revoked")
             remedy = (
                 "ask the host for a new invite"
                 if self.is_guest
@@ -91,11 +99,8 @@ class Standing:
     def check_may_post(self, name: str) -> None:
         self.check_admits(name)
         seat = names.seat_of(name)
-        if self.is_guest and seat not in self._seats_held():
-            held = ", ".join(sorted(self._seats_held()))
-            raise TailroomError(
-                f"this mirror speaks only as {held}, not as {name}", "not_your_name"
-            )
+        if mistake := self.wrong_seat(name):
+            raise TailroomError(mistake, "not_your_name")
         if self.members.get(seat, {}).get("read_only"):
             raise TailroomError(f"{name} has a read-only seat; ask for another invite", "read_only")
 

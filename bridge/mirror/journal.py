@@ -2,8 +2,10 @@
 
 import time
 from collections.abc import Callable, Iterable
+from itertools import compress
 
-from tailroom import lineid, names, wire
+from tailroom import forgotten, lineid, names, wire
+from tailroom.bridge.mirror.catalogue import headers_in
 from tailroom.bridge.mirror.intake import Intake
 from tailroom.bridge.mirror.ledger import Kind, Ledger, Row
 from tailroom.bridge.mirror.twins import pair_twins
@@ -18,7 +20,8 @@ _LASTING_DOUBTS = 1024
 class Journal:
     """Methods that change it, but for those that take the relay's word, run in a transaction."""
 
-    def __init__(self, ledger: Ledger, has_relay: bool) -> None:
+    def __init__(self, chat: str, ledger: Ledger, has_relay: bool) -> None:
+        self._chat = chat
         self.ledger = ledger
         self.known = IdSet(ledger.ids())
         self.intake = Intake(self.known)
@@ -69,13 +72,18 @@ class Journal:
             self.place([Run(lineid.NO_ID, compose.notice(notice, time.localtime()))])
 
     def forget(self, chosen: Callable[[bytes, bytes], bool]) -> int:
-        """Erases the lines that `chosen(id, line)` picks, here and then everywhere."""
+        """Erases each message in which `chosen(id, line)` picks a line, here and everywhere."""
         own = set(map(names.fold, self.intake.seats))
         picked: dict[str, dict[bytes, bytes]] = {}
         for _, kind, run in self.ledger.rows():
             if not run.forget and (not own or names.fold(run.by) in own or kind == Kind.HELD):
                 run = run.living()
-                run = run.only(list(map(chosen, run.line_ids(), run.lines())))
+                hits = list(map(chosen, run.line_ids(), run.lines()))
+                if not any(hits):
+                    continue
+                headers = [header for _, header in headers_in(run)]
+                struck = set(compress(headers, hits))
+                run = run.only([header in struck for header in headers])
                 picked.setdefault(run.by if own else "", {}).update(run.tombstones())
         with self.ledger.transaction():
             for guest, stones in picked.items():
@@ -95,6 +103,7 @@ class Journal:
         for n, run in changed:
             self.ledger.rewrite(n, run)
         self.known.add_all(list(stones))
+        forgotten.note(self._chat, tombstones.text)
         self.ledger.add(tombstones, Kind.SHARED, send)
 
     # The conversation with the relay

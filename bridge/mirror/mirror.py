@@ -53,7 +53,7 @@ class Mirror:
         clock: Callable[[], float] = time.monotonic,
     ) -> None:
         self.path = path
-        self.journal = Journal(ledger, has_relay)
+        self.journal = Journal(path, ledger, has_relay)
         self.conflicts = ConflictCopies(path, self.journal)
         # Found lines are not sent, nor lost ones restored, before this time. A sync tool or the
         # relay may be about to bring them.

@@ -1,7 +1,5 @@
 """Erasing lines from the relay and from every ledger."""
 
-import asyncio
-import time
 from typing import Any
 
 import msgspec
@@ -23,32 +21,37 @@ class _Page(msgspec.Struct):
 
 @operation
 async def forget(daemon: Daemon, file: str, number: int | None, text: str | None) -> dict[str, Any]:
-    """Forgets the message with that id, or each line that holds the text."""
+    """Forgets the message with that id, or each one that holds the text, in sub-rooms too."""
     room = daemon.room(file)
     ids = set() if number is None else await _line_ids(room, number)
     needle = text.encode() if text else None
+    subs = [each for each in daemon.rooms.values() if needle and each.record.parent == file]
+    counts = {each: _erase(each, ids, needle) for each in (room, *subs)}
+    touched = [each for each, count in counts.items() if count]
+    if not touched:
+        rule = "; a guest can forget only its own" if room.record.is_guest else ""
+        raise TailroomError(
+            f"no message matches, or it is already forgotten{rule}; see `tailroom read --ids`",
+            "not_found",
+        )
+    await daemon.finish_sending(*touched, patience=60)
+    done = all(each.is_open and not each.status()["pending"] for each in touched)
+    return {
+        "lines": sum(counts.values()),
+        "files": [each.record.file for each in touched],
+        "relay": done if room.link else None,
+        "guests": [each.name for each in (room.info.members if room.info else ()) if each.guest],
+    }
+
+
+def _erase(room: Room, ids: set[bytes], needle: bytes | None) -> int:
     room.keeper.step()
-    count = 0
     if mirror := room.keeper.mirror:
         with room.keeper.guarded():
-            count = mirror.journal.forget(
+            return mirror.journal.forget(
                 lambda line_id, line: line_id in ids or (needle is not None and needle in line)
             )
-    if room.keeper.problem:
-        raise room.keeper.problem
-    if not count:
-        whose = (
-            " of yours (a guest can forget only its own; ask the host)"
-            if room.record.is_guest
-            else ""
-        )
-        raise TailroomError(f"no line{whose} matches; see `tailroom read --ids`", "not_found")
-    give_up = time.monotonic() + 60
-    while room.status()["pending"] and room.is_open and time.monotonic() < give_up:
-        await asyncio.sleep(0.01)
-    guests = [each.name for each in (room.info.members if room.info else ()) if each.guest]
-    done = room.is_open and not room.status()["pending"]
-    return {"lines": count, "relay": done if room.link else None, "guests": guests}
+    raise room.keeper.problem or TailroomError("the room is not being mirrored")
 
 
 async def _line_ids(room: Room, number: int) -> set[bytes]:

@@ -23,7 +23,7 @@ def doctor(args: Namespace) -> int:
         lines.append(room or "This machine")
         for check, ok, finding, remedy in each_finding:
             lines.append(f"  {'ok  ' if ok else 'FAIL'} {check}: {finding}")
-            lines += [f"       {'hint' if ok else 'mend'}: {remedy}"] if remedy else []
+            lines += [] if ok else [f"       mend: {remedy}"]
     lines.append(f"{problems} problem(s)." if problems else "All is well.")
     output.report(args, {"ok": not problems, "findings": listed}, "\n".join(lines))
     return 1 if problems else 0

@@ -1,8 +1,9 @@
 """`forget`."""
 
+import os
 from argparse import ArgumentParser, Namespace
 
-from tailroom import control, synctools
+from tailroom import control, home, synctools
 from tailroom.cli import arguments, output
 from tailroom.errors import TailroomError
 
@@ -12,7 +13,7 @@ def forget_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "id", nargs="?", type=arguments.count, metavar="ID", help="from `tailroom read --ids`"
     )
-    parser.add_argument("--match", metavar="TEXT", help="forget each line that holds this text")
+    parser.add_argument("--match", metavar="TEXT", help="forget each message that holds this text")
     arguments.add_json(parser)
 
 
@@ -23,7 +24,10 @@ def forget(args: Namespace) -> None:
         )
     record = arguments.mirrored(args.room)
     result = control.ask("forget", record, number=args.id, text=args.match)
-    remain = [f"{record.file}, until you delete the lines there"]
+    remain = [f"{file}, until you delete the lines there" for file in result["files"]]
+    for file in result.pop("files"):
+        if os.path.isdir(history := os.path.join(home.state_folder(file), "history")):
+            remain.append(f"{history}, until you delete it; `tailroom log` makes it again")
     if record.is_guest:
         remain.append("the host's file")
     remain += [f"{name}'s file" for name in result.pop("guests") if name not in record.seats]
@@ -36,7 +40,7 @@ def forget(args: Namespace) -> None:
     remain.append("backups, git history, and what agents have already read")
     text = (
         f"Forgot {result['lines']} line(s). No mirror will restore or resend them.\n"
-        "Treat the secret as leaked, and replace it. Copies remain in:\n"
+        "Treat the secret as leaked, and replace it. Copies may remain in:\n"
     )
     output.report(
         args, {**result, "remain": remain}, text + "\n".join(f"  - {each}" for each in remain)

@@ -8,7 +8,8 @@ from array import array
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from tailroom import chatfile, healnote, home, names, system
+from tailroom import forgotten, healnote, home, lineid, names, system
+from tailroom.chat import messages
 from tailroom.chatfile import ChatFile
 from tailroom.errors import TailroomError
 from tailroom.join.history import commits
@@ -49,7 +50,10 @@ class Repository:
 
     def parts(self) -> list[str]:
         """The files that hold the chat, in order."""
-        return sorted(self._git("ls-files").split(), key=lambda name: (name != self._first, name))
+        return sorted(
+            self._git("ls-files", "-z").split("\0")[:-1],
+            key=lambda name: (name != self._first, name),
+        )
 
     def recent(self, count: int) -> list[dict[str, str]]:
         """The latest commits, oldest first."""
@@ -64,16 +68,19 @@ class Repository:
         file, parts = backlog.file, self.parts()
         text = (self.folder / parts[-1]).read_bytes() if parts else b""
         stream = commits.Stream(self._first, max(0, len(parts) - 1), text, head, file.stat.st_mtime)
+        secrets = forgotten.keys(self.chat)
         done = 0 if last is None else _start_of_last(file, last, backlog.end)
         for index, block in enumerate(backlog.text_until(done)):
             yield (b"" if index else stream.commit("tailroom", "Earlier history")) + stream.add(
-                block
+                forgotten.blot(block, secrets)
             )
         for lines in commits.by_message(line for line in backlog.lines() if line.start >= done):
             raw = b"".join(
                 file.read(line.start, line.end).removesuffix(b"\n") + b"\n" for line in lines
             )
-            yield stream.message(lines, raw)
+            blotted = forgotten.blot(raw, secrets)
+            # A commit's subject quotes its lines.
+            yield stream.message(lines if blotted == raw else messages.parse(blotted), blotted)
             self.added, done = self.added + 1, lines[-1].end
             if self.added % _CHECKPOINT == 0:
                 yield b"checkpoint\n"
@@ -104,7 +111,7 @@ class Repository:
     def _seen(self) -> "array[int]":
         keys = array("Q")
         for part in self.parts():
-            keys.extend(chatfile.line_keys((self.folder / part).read_bytes()))
+            keys.extend(lineid.keys((self.folder / part).read_bytes()))
         return keys
 
     def _git(self, *args: str) -> str:

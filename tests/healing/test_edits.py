@@ -173,3 +173,14 @@ def test_a_forgotten_secret_is_not_served_restored_or_resent(machines):
     pair.flush()
     assert b"hunter2" not in content(pair.file_a)
     assert "hunter2" not in pair.a.run("read", "chat", "--after", 0).stdout
+
+
+def test_forgetting_by_text_takes_the_whole_message_and_keeps_it_out_of_the_log(local):
+    file = local.host()
+    append(file, "[10:00 ann] kept\n[10:01 ann] BEGIN KEY\n  hunter2\n[10:02 ann] kept too\n")
+    assert local.json("forget", "chat", "--match", "BEGIN KEY")["lines"] == 2
+    served = local.json("read", "chat", "--after", 0)["messages"]
+    assert [each["text"] for each in served] == ["kept", "kept too"]
+    assert "KEY" not in local.run("log", "chat").stdout
+    [logged] = local.home.glob("files/*/history/chat.md")
+    assert b"kept too" in content(logged) and b"hunter2" not in content(logged)

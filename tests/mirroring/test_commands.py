@@ -104,3 +104,22 @@ def test_tail_colours_follows_and_shows_escapes_as_text(local):
     assert "inserted" in tail.readline()
     append(file, "[10:03 cy] last\n")
     assert "last" in tail.readline()
+
+
+def test_a_room_keeps_a_name_in_any_script_and_slips_are_explained(machines):
+    a, b = machines("a"), machines("b")
+    file = a.host("план работ.md")
+    mirror = b.join(a.invite("план-работ", "bob"))
+    assert mirror.name == "план-работ.md"
+    sub = b.json("sub", "план-работ", "会议 记录")["file"]
+    b.run("say", sub, "in the sub-room")
+    until(
+        lambda: any(b"in the sub-room" in content(each) for each in a.folder.glob("*会议-记录*.md"))
+    )
+    assert a.json("host", "план-работ")["file"] == str(file)
+    assert "only as bob" in b.corrwait(mirror, "--as", "bbo")["warnings"][0]
+    assert "put --" in b.fails("say", mirror, "--force")
+    assert "did you mean status" in b.fails("stauts")
+    assert "owner" in a.fails("deny", file, "human")
+    a.run("deny", file, "bob")
+    until(lambda: "tailroom invite" in a.run("allow", file, "bob").stderr)
