@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import functools
+import gc
 import logging
 import signal
 import time
@@ -150,6 +151,9 @@ def main(only: Record | None = None) -> bool:
         served = [record for record in found if only or not record.foreground]
         await Daemon().run(control.socket_path(folder), served)
 
+    # Bursts make many short-lived objects, and no cycles.
+    gc.freeze()
+    gc.set_threshold(50_000)
     with lock:
         uvloop.run(serve())
     return True

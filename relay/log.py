@@ -1,4 +1,4 @@
-"""One room's lines: each id stored once, numbered, and on disk before anyone hears of it."""
+"""One room's lines: each id stored once, numbered, and on disk before it is acknowledged."""
 
 import asyncio
 import logging
@@ -6,6 +6,7 @@ import time
 from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import pairwise
 from typing import Any
 
@@ -160,10 +161,6 @@ class Log:
                         post.done.set_exception(error)
                 return
         for post in posts:
-            if post.stored:
-                post.stored(post.entries)
-        self._changed()
-        for post in posts:
             if not post.done.done():
                 post.done.set_result(post.entries)
 
@@ -175,11 +172,9 @@ class Log:
             await self._load_receipts()
         while entries := self._number(posts):
             tried = self.head
-            if await self._store.append(self._room, entries):
-                self._draft_ids.keep()
-                self._remember(entries)
-                self.tally.commits += 1
-                self.tally.lines += self.head.seq - tried.seq
+            if await self._store.append(
+                self._room, entries, partial(self._pass_on, posts, entries)
+            ):
                 return
             theirs = await self._refresh()
             if self.head == tried:
@@ -189,6 +184,17 @@ class Log:
                     run if run.forget else run.only([each not in theirs for each in run.line_ids()])
                     for run in post.runs
                 ]
+
+    def _pass_on(self, posts: list[_Post], entries: list[Entry]) -> None:
+        """Readers hear while the disk syncs. A power cut then is like a restore from a backup."""
+        self.tally.commits += 1
+        self.tally.lines += entries[-1].cursor.seq - self.head.seq
+        self._draft_ids.keep()
+        self._remember(entries)
+        for post in posts:
+            if post.stored:
+                post.stored(post.entries)
+        self._changed()
 
     async def _sift(self, run: Run, known: IdSet) -> Run:
         """The part of a run that is news."""

@@ -178,15 +178,19 @@ class _Subscription:
 
         def stored(entries: list[Entry]) -> None:
             self._own.update(entry.cursor.seq for entry in entries)
-            self._acks.append((self._room.log.head.seq, wire.Ack(frame.room, frame.n, refused)))
+
+        def finished(written: asyncio.Future[list[Entry]]) -> None:
+            if written.cancelled():
+                return
+            if isinstance(error := written.exception(), StoreError):
+                self.fail(error)
+            else:
+                self._acks.append((self._room.log.head.seq, wire.Ack(frame.room, frame.n, refused)))
+                self._wake.set()
 
         written = self._room.log.publish(runs, seat, origin, stored)
-        written.add_done_callback(self._note_failure)
+        written.add_done_callback(finished)
         return written
-
-    def _note_failure(self, written: asyncio.Future[list[Entry]]) -> None:
-        if not written.cancelled() and isinstance(error := written.exception(), StoreError):
-            self.fail(error)
 
     async def feed(self, cursor: wire.Cursor) -> None:
         try:
@@ -207,8 +211,8 @@ class _Subscription:
         told, first = -1, True
         while True:
             self._wake.clear()
-            if self._acks:
-                # Lets those who are waiting for the lines hear first.
+            if self._own and not self._acks:
+                # Lets those who are waiting for these lines hear first.
                 await asyncio.sleep(0)
             entries = await room.log.read(cursor.seq)
             while entries and entries[-1].continues:

@@ -12,7 +12,8 @@ from typing import NamedTuple, TypeVar
 
 import msgspec
 
-from tailroom.errors import TailroomError
+from tailroom import system
+from tailroom.errors import TailroomError, explain
 from tailroom.relay.store import Entry, StoreError
 from tailroom.wire import BATCH, Cursor
 
@@ -41,16 +42,18 @@ class _Append(NamedTuple):
     room: str
     after: int
     rows: list[tuple[str, int, bytes, bytes]]
+    written: Callable[[], None] | None
     done: asyncio.Future[bool]
 
 
 class SqliteStore:
-    """All writing is on one thread, so that a sync to disk never stalls the event loop."""
+    """Syncs the write-ahead log itself, on a thread, so that readers need not wait for the disk."""
 
     def __init__(self, path: str) -> None:
         os.close(os.open(path, os.O_CREAT, 0o600))
         self._appends: list[_Append] = []
         self._committer: asyncio.Task[None] | None = None
+        self._jobs = 0
         self._thread = ThreadPoolExecutor(1, "store")
         self._db = sqlite3.connect(path, isolation_level=None, check_same_thread=False)
         try:
@@ -60,10 +63,13 @@ class SqliteStore:
                     f"{path} was written by a newer tailroom; upgrade", "newer_format"
                 )
             self._db.executescript(
-                "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON;"
+                "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA fullfsync = ON;"
                 "PRAGMA secure_delete = ON;" + ("" if version else _SCHEMA)
             )
             self._reader = sqlite3.connect(path, isolation_level=None)
+            # A first transaction makes the log, which then lasts as long as the connection.
+            self._get("")
+            self._log = os.open(f"{path}-wal", os.O_RDWR)
         except sqlite3.Error as error:
             raise TailroomError(
                 f"the relay's database {path} cannot be opened ({error}); if it is damaged, "
@@ -72,18 +78,29 @@ class SqliteStore:
             ) from error
 
     async def _run(self, work: Callable[[], _T]) -> _T:
-        try:
-            return await asyncio.get_running_loop().run_in_executor(self._thread, work)
-        except sqlite3.Error as error:
-            raise StoreError(str(error)) from error
+        self._jobs += 1
+        job = asyncio.get_running_loop().run_in_executor(self._thread, _guarded, work)
+        job.add_done_callback(self._job_done)
+        return await asyncio.shield(job)
+
+    def _job_done(self, _: object) -> None:
+        self._jobs -= 1
+
+    def _transaction(self, work: Callable[[], _T]) -> _T:
+        with self._db:
+            self._db.execute("BEGIN IMMEDIATE")
+            return work()
+
+    def _sync(self) -> None:
+        system.sync(self._log)
 
     async def _write(self, work: Callable[[], _T]) -> _T:
-        def transaction() -> _T:
-            with self._db:
-                self._db.execute("BEGIN IMMEDIATE")
-                return work()
+        def durably() -> _T:
+            result = self._transaction(work)
+            self._sync()
+            return result
 
-        return await self._run(transaction)
+        return await self._run(durably)
 
     def _get(self, key: str) -> bytes | None:
         row = self._db.execute("SELECT body FROM documents WHERE key = ?", (key,)).fetchone()
@@ -112,11 +129,13 @@ class SqliteStore:
             lambda: self._db.execute(query, (prefix, prefix + "\U0010ffff")).fetchall()
         )
 
-    async def append(self, room: str, entries: list[Entry]) -> bool:
+    async def append(
+        self, room: str, entries: list[Entry], written: Callable[[], None] | None = None
+    ) -> bool:
         """What all rooms append while the disk is busy goes into one commit."""
         rows = [(room, entry.cursor.seq, entry.run.ids, _encode(entry)) for entry in entries]
         done = asyncio.get_running_loop().create_future()
-        self._appends.append(_Append(room, entries[0].first - 1, rows, done))
+        self._appends.append(_Append(room, entries[0].first - 1, rows, written, done))
         if self._committer is None:
             self._committer = asyncio.create_task(self._commit_appends())
         return bool(await done)
@@ -125,7 +144,7 @@ class SqliteStore:
         while self._appends:
             batch, self._appends = self._appends, []
             try:
-                fits = await self._write(functools.partial(self._insert, batch))
+                fits = await self._commit(batch)
             except Exception as error:  # noqa: BLE001 - those who wait get it
                 for append in batch:
                     if not append.done.cancelled():
@@ -135,6 +154,18 @@ class SqliteStore:
                     if not append.done.cancelled():
                         append.done.set_result(fit)
         self._committer = None
+
+    async def _commit(self, batch: list[_Append]) -> list[bool]:
+        insert = functools.partial(self._transaction, functools.partial(self._insert, batch))
+        is_small = sum(len(row[-1]) for append in batch for row in append.rows) < BATCH
+        # A small insert takes less time than the trip to the thread.
+        fits = _guarded(insert) if is_small and not self._jobs else await self._run(insert)
+        for append, fit in zip(batch, fits, strict=True):
+            if fit and append.written and not append.done.cancelled():
+                append.written()
+        await asyncio.sleep(0)
+        await self._run(self._sync)
+        return fits
 
     def _insert(self, batch: list[_Append]) -> list[bool]:
         # Few statements: after each, this thread has to wait for the interpreter's lock again.
@@ -164,15 +195,18 @@ class SqliteStore:
         """A page takes less time than the trip to the thread, where it would wait behind a sync."""
         if size > BATCH:
             return await self._run(lambda: _page(self._db.execute(query, values), size))
-        try:
+
+        def here() -> list[Entry]:
             with contextlib.closing(self._reader.execute(query, values)) as rows:
                 return _page(rows, size)
-        except sqlite3.Error as error:
-            raise StoreError(str(error)) from error
+
+        return _guarded(here)
 
     async def ids(self, room: str) -> tuple[bytes, Cursor]:
         def work() -> tuple[bytes, Cursor]:
             query = "SELECT {} FROM entries WHERE room = ? ORDER BY seq"
+            # What is known is acknowledged when it is sent again, so it must be on disk.
+            self._sync()
             with self._db:
                 self._db.execute("BEGIN")
                 packed = b"".join(
@@ -204,6 +238,14 @@ class SqliteStore:
         self._reader.close()
         await self._run(self._db.close)
         self._thread.shutdown()
+        os.close(self._log)
+
+
+def _guarded(work: Callable[[], _T]) -> _T:
+    try:
+        return work()
+    except (sqlite3.Error, OSError) as error:
+        raise StoreError(explain(error)) from error
 
 
 def _page(rows: Iterable[tuple[bytes]], size: int) -> list[Entry]:

@@ -52,8 +52,13 @@ class Store(Protocol):
     async def scan(self, prefix: str) -> list[tuple[str, bytes]]:
         """The documents whose keys start with `prefix`, in key order."""
 
-    async def append(self, room: str, entries: list[Entry]) -> bool:
-        """Stores all or none. False if the log does not end just before the first of them."""
+    async def append(
+        self, room: str, entries: list[Entry], written: Callable[[], None] | None = None
+    ) -> bool:
+        """Stores all or none. False if the log does not end just before the first of them.
+
+        `written` is called first, as soon as the entries would outlive this process.
+        """
 
     async def read(self, room: str, after: int, size: int) -> list[Entry]:
         """The entries that end past line `after`: one at least, and until `size` bytes."""

@@ -13,6 +13,7 @@ from tailroom.errors import TailroomError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
     from typing import Any
 
     from tailroom.records import Record
@@ -71,10 +72,11 @@ def revive(record: Record | None) -> bool:
     return True
 
 
-def start() -> None:
+def start(meanwhile: Callable[[], object] = lambda: None) -> None:
     """Returns once the background process answers."""
     home.remove(down_marker())
-    child = None
+    child = None if is_running() else spawn()
+    meanwhile()
     give_up = time.monotonic() + _START_WAIT
     while time.monotonic() < give_up:
         try:

@@ -89,6 +89,14 @@ def spawn_module(module: str, *args: str, log: str, env: dict[str, str] | None =
     )
 
 
+def sync(fd: int) -> None:
+    """Returns once the file's data is on the disk itself."""
+    if sys.platform == "darwin":
+        fcntl.fcntl(fd, fcntl.F_FULLFSYNC)
+    else:
+        os.fdatasync(fd)
+
+
 def boot_time() -> float:
     # Both clocks go on counting while the machine sleeps.
     clock = time.CLOCK_BOOTTIME if sys.platform == "linux" else time.CLOCK_MONOTONIC

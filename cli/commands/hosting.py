@@ -1,10 +1,11 @@
 """`host` and `invite`."""
 
+import contextlib
 import os
 from argparse import ArgumentParser, ArgumentTypeError, BooleanOptionalAction, Namespace
 from typing import Any
 
-from tailroom import access, broker, control, names, records
+from tailroom import access, broker, control, home, names, records
 from tailroom.cli import arguments, output
 from tailroom.errors import TailroomError
 from tailroom.join.briefing import invitation
@@ -59,7 +60,8 @@ def host(args: Namespace) -> None:
 
 def start_hosting(args: Namespace) -> tuple[dict[str, Any], str]:
     """Returns the result, and the same for a person."""
-    file = os.path.realpath(os.path.expanduser(args.file))
+    file = _chat_for(args.file)
+    new = "" if os.path.exists(file) else "the new file "
     for name in filter(None, [args.name, *args.invite]):
         names.checked(name)
     listener, options = _listener(args), dict[str, Any](arguments.folder_option(args))
@@ -80,7 +82,7 @@ def start_hosting(args: Namespace) -> tuple[dict[str, Any], str]:
     if not (record and record.is_guest):
         with open(file, "ab"):
             owner = access.change(file, {}, args.name, record.admitted if record else []).owner
-    control.start()
+    control.start(meanwhile=(lambda: None) if key else _make_certificate)
     label = args.room or os.path.splitext(os.path.basename(file))[0]
     result = control.call(
         "host", file=file, label=label, owner=owner, listener=listener, options=options, key=key
@@ -96,12 +98,25 @@ def start_hosting(args: Namespace) -> tuple[dict[str, Any], str]:
     result["invites"] = {each["name"]: each["invite"] for each in made}
     if made:
         result["invite"] = made[0]["invite"]
-    if access.has_ended(file):
-        output.warn(f"this room has ended; remove {access.end_path(file)} to open it again")
+    _warn_if_ended(file)
     hint = f"Invite someone with: tailroom invite {result['room']} NAME"
     texts = [_describe(each, "24h", read_only=False) for each in made] or [hint]
-    where = f"Hosting {file} as the room {result['room']}, at {result['url']}."
+    where = f"Hosting {new}{file} as the room {result['room']}, at {result['url']}."
     return result, "\n\n".join([where, *texts])
+
+
+def _make_certificate() -> None:
+    """Here, so that the background process never holds the library that this takes."""
+    from tailroom.relay import certificate
+
+    certificate.ensure(home.folder("relay"))
+
+
+def _chat_for(given: str) -> str:
+    """A bare word that is a room's id means that room, and not a new file."""
+    with contextlib.suppress(TailroomError):
+        return records.resolve(given)
+    return os.path.realpath(os.path.expanduser(given))
 
 
 def _resolved(key: str) -> str:
@@ -109,6 +124,11 @@ def _resolved(key: str) -> str:
     from tailroom.join import invites
 
     return invites.encode_key(invites.decode_key(key))
+
+
+def _warn_if_ended(file: str) -> None:
+    if access.has_ended(file):
+        output.warn(f"this room has ended; remove {access.end_path(file)} to open it again")
 
 
 def _listener(args: Namespace) -> dict[str, Any]:
@@ -144,9 +164,11 @@ def invite(args: Namespace) -> None:
         lifetime = arguments.duration(args.expires)
     except ArgumentTypeError as error:
         raise TailroomError(f"--expires: {error}", "usage") from None
+    record = arguments.mirrored(args.room)
+    _warn_if_ended(record.file)
     result = control.ask(
         "invite",
-        arguments.mirrored(args.room),
+        record,
         name=args.name,
         lifetime=lifetime,
         read_only=args.read_only,
@@ -155,9 +177,9 @@ def invite(args: Namespace) -> None:
         mqtt_password=args.with_mqtt_password,
     )
     if args.web:
-        import importlib
+        from tailroom.cli.commands import web
 
-        importlib.import_module("tailroom.cli.commands.web").print_invite(args, result)
+        web.print_invite(args, result)
     elif args.token:
         output.report(args, result, result["token"])
     else:

@@ -134,13 +134,17 @@ class PostgresStore:
             rows = await db.fetch(query, _raw(prefix), _raw(prefix) + b"\xff")
         return [(key.decode(errors="surrogatepass"), body) for key, body in rows]
 
-    async def append(self, room: str, entries: list[Entry]) -> bool:
+    async def append(
+        self, room: str, entries: list[Entry], written: Callable[[], None] | None = None
+    ) -> bool:
         query = "SELECT tailroom_append($1, $2, $3, $4, $5, $6, $7)"
         rows = [(each.cursor.seq, each.run.size, each.run.ids, _encode(each)) for each in entries]
         values = (room, self.writer, entries[0].first - 1, *zip(*rows, strict=True))
         while True:
             async with self._connection() as db:
                 stored: bool | None = await db.fetchval(query, *values)
+            if stored and written:
+                written()
             if stored is not None:
                 return stored
             await asyncio.sleep(_TURN_WAIT)
