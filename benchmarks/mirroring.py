@@ -44,10 +44,10 @@ def in_turn(bench, ways, rounds):
     found = {name: [] for name in ways}
     for _ in range(rounds):
         for name, (source, target) in ways.items():
-            author = "bob" if name == "back" else "ann"
-            for _ in range(20):
-                time.sleep(0.02)
-                found[name].append(1000 * crossing(source, target, bench.message(author=author)))
+            # Syncthing sends news at most four times a second, so it gets no more than that.
+            time.sleep(0.075)
+            line = bench.message(author="bob" if name == "back" else "ann")
+            found[name].append(1000 * crossing(source, target, line))
     return found
 
 
@@ -67,7 +67,7 @@ def wakes(bench, pair, count):
 
 
 def report_latency(bench, ways):
-    times = in_turn(bench, ways, 3 if bench.quick else 20)
+    times = in_turn(bench, ways, 40 if bench.quick else 250)
     sync, bare = median(times["syncthing"]), median(times["pipe"])
     basis = f"1/3 of Syncthing's {sync:.1f} ms, and 4x the pipe's {bare:.2f} ms"
     sync_p99 = f"Syncthing: {percentile(times['syncthing'], 0.99):.0f} ms"
@@ -94,7 +94,7 @@ def report_bursts(bench, ways):
             time.sleep(0.5)
     bare, sync = median(rates["pipe"]), median(rates["syncthing"])
     for name, way in (("ours", "host to guest"), ("back", "guest to host")):
-        basis = f"10x the pipe's {bare:,.0f}"
+        basis = f"10x the pipe's {bare:,.0f}; this is {median(rates[name]) / bare:.1f}x"
         bench.report(
             f"Burst of 50,000 lines, {way}", median(rates[name]), "lines/s", 10 * bare, True, basis
         )
