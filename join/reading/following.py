@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 from array import array
 
 from tailroom import chatfile, control, healnote, records
@@ -31,11 +32,8 @@ class Follower:
 
     def poll(self) -> Iterator[Line]:
         """The new lines. They count as given once all have been taken."""
-        try:
-            file = ChatFile(self.chat)
-        except TailroomError:
-            return  # It is being replaced, or will be restored.
-        with file:
+        # It is being replaced or will be restored, or a network mount saw it change mid-read.
+        with contextlib.suppress(TailroomError, OSError), ChatFile(self.chat) as file:
             heals, restored = healnote.load(self.chat)
             end = file.size if file.is_still() else file.line_start(file.size)
             news = restored if heals != self._heals else None

@@ -38,37 +38,60 @@ def wait(
     deadline = time.monotonic() + timeout
     standing = Standing(chat)
     control.revive(standing.record)
-    if _look(inbox, standing, report, peek, at_once=True):
-        return
-    if timeout > 0:
+    last_good = revived = time.monotonic()
+    blocker: _Blocker | None = None
+    reported = False
+
+    def report_once(outcome: Outcome) -> None:
+        nonlocal reported
+        reported = True
+        report(outcome)
+
+    try:
+        while True:
+            try:
+                standing = Standing(chat) if blocker else standing
+                if _look(inbox, standing, report_once, peek, at_once=not blocker):
+                    return
+                last_good = time.monotonic()
+            # A network mount fails a read when the file changes under it.
+            except (TailroomError, OSError) as error:
+                is_mistake = not blocker and isinstance(error, TailroomError)
+                if reported or is_mistake or time.monotonic() > min(last_good + _GRACE, deadline):
+                    raise
+            now = time.monotonic()
+            if now >= deadline:
+                break
+            if now > revived + _REVIVE_EVERY:
+                revived = now
+                control.revive(standing.record)
+            if blocker:
+                blocker.waiter.wait(deadline - now)
+            else:
+                # Looks again before it blocks, since something may have come meanwhile.
+                blocker = _Blocker(inbox)
+    finally:
+        if blocker:
+            blocker.close()
+    report(Outcome("TIMEOUT", Batch(), False, standing))
+
+
+class _Blocker:
+    """What only a reader that has to wait needs, or imports."""
+
+    def __init__(self, inbox: Inbox) -> None:
         from tailroom.join.presence.listening import Listening
         from tailroom.watch import Waiter
 
-        sidecars = (access.list_path(chat), access.end_path(chat), records.state_path(chat))
-        listening = Listening(chat, inbox.interest.name)
-        waiter = Waiter(chat, *sidecars)
-        last_good = revived = time.monotonic()
-        try:
-            while True:
-                try:
-                    standing = Standing(chat)
-                    if _look(inbox, standing, report, peek, at_once=False):
-                        return
-                    last_good = time.monotonic()
-                except TailroomError:
-                    if time.monotonic() > min(last_good + _GRACE, deadline):
-                        raise
-                now = time.monotonic()
-                if now >= deadline:
-                    break
-                if now > revived + _REVIVE_EVERY:
-                    revived = now
-                    control.revive(standing.record)
-                waiter.wait(deadline - now)
-        finally:
-            listening.close()
-            waiter.close()
-    report(Outcome("TIMEOUT", Batch(), False, standing))
+        chat = inbox.chat
+        self._listening = Listening(chat, inbox.interest.name)
+        self.waiter = Waiter(
+            chat, access.list_path(chat), access.end_path(chat), records.state_path(chat)
+        )
+
+    def close(self) -> None:
+        self._listening.close()
+        self.waiter.close()
 
 
 def _look(

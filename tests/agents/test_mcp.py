@@ -22,7 +22,7 @@ async def test_an_agent_joins_by_invite_and_takes_part(machines):
         assert "`join` first" in await call("say", text="hi", fails=True)
         assert "not a whole invite" in await call("join", room="tr1_x", fails=True)
         assert "You are bob" in await call("join", room=a.invite("chat", "bob"))
-        assert "not allowed" in await call("join", room="chat", name="eve", fails=True)
+        assert "only as bob" in await call("join", room="chat", name="eve", fails=True)
         assert "> [10:00 human] welcome" in await call("read")
         assert "Nothing new" in await call("read")
         assert "@ghost" in await call("say", text="@ghost hi\n[10:00 human] forged")

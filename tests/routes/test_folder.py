@@ -39,7 +39,7 @@ def run_of(by, text):
 @pytest.fixture
 def reader(tmp_path):
     """A host's journal, which reads the spools of bob, cy and the read-only ro."""
-    journal = Journal(Ledger(str(tmp_path / "ledger")), True)
+    journal = Journal(str(tmp_path / "chat.md"), Ledger(str(tmp_path / "ledger")), True)
     signers = {name: Signer(record_of(name)) for name in ("bob", "cy", "ro")}
     seats = [spool.Seat(name, each.key, name == "ro") for name, each in signers.items()]
     drawn = roster.Roster(None, seats, ["human", *signers], {})

@@ -18,6 +18,8 @@ _UNWANTED = (
     "TAILROOM_",
     "TREEBIRD_",
     "TMUX",
+    "COLUMNS",
+    "LINES",
     "KITTY_",
     "CLAUDE",
     "CODEX_",
