@@ -137,9 +137,7 @@ class Keeper:
             self._timer.cancel()
         loop, delay = asyncio.get_running_loop(), due - time.monotonic()
         self._due = due
-        self._timer = (
-            loop.call_later(delay + 0.001, self._ring) if delay > 0 else loop.call_soon(self._ring)
-        )
+        self._timer = loop.call_later(delay + 0.001 if delay > 0 else 0, self._ring)
 
     def _ring(self) -> None:
         self._timer = None

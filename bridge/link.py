@@ -23,9 +23,11 @@ _SILENCE = 8.0
 _LASTING = 1.0
 # The wait between tries at a better way doubles up to these, by the route in use.
 _PROBE_FIRST, _PROBE_AT_MOST = 1.0, {"mqtt": 8.0, "direct": 60.0}
-# Eager for about a minute, and then easy on the battery.
+# Quick for as long as a restart takes, eager for a minute, and then easy on the battery.
 _BACKOFF = tenacity.wait_chain(
-    *[tenacity.wait_random_exponential(0.05, max=2)] * 60, tenacity.wait_random(3, 6)
+    *[tenacity.wait_random(0.02, 0.15)] * 20,
+    *[tenacity.wait_random(0.2, 2)] * 55,
+    tenacity.wait_random(3, 6),
 )
 _CALL_TIMEOUT = 30.0
 _WAIT_FOR_LINK = 5.0

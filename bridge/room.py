@@ -23,8 +23,9 @@ from tailroom.tasks import Tasks
 
 log = logging.getLogger("tailroom")
 
-# Publishes that may await their acknowledgement.
-_WINDOW = 4
+# The bytes that a backlog is read in, and the publishes that may await their acknowledgement. More
+# is faster, but other rooms' lines queue behind them.
+_PACE_ALONE, _PACE_SHARED = (2 * wire.BATCH, 4), (wire.BATCH // 3, 2)
 _REOPEN_AFTER = 1.0
 
 
@@ -98,7 +99,7 @@ class Room:
         return bool(mirror and mirror.journal.caught_up and not mirror.is_behind)
 
     def status(self) -> dict[str, Any]:
-        self.keeper.step()
+        self.keeper.check()
         pending = 0
         if mirror := self.keeper.mirror:
             with self.keeper.guarded():
@@ -252,10 +253,11 @@ class Room:
         self._tell_listeners()
 
     def _publish(self, mirror: Mirror, link: Link) -> None:
+        mirror.stride, window = _PACE_SHARED if len(link.rooms) > 1 else _PACE_ALONE
         while (
-            len(self._unacknowledged) < _WINDOW
+            len(self._unacknowledged) < window
             and time.monotonic() >= mirror.publish_after
-            and (rows := mirror.journal.outgoing())
+            and (rows := mirror.journal.outgoing(mirror.stride))
         ):
             self._unacknowledged[rows[-1].n] = rows
             link.send(wire.Publish(self.record.uid, rows[-1].n, [row.run for row in rows]))

@@ -54,6 +54,9 @@ class SqliteStore:
         self._appends: list[_Append] = []
         self._committer: asyncio.Task[None] | None = None
         self._jobs = 0
+        self._syncing = asyncio.Lock()
+        self._coming_sync: asyncio.Task[None] | None = None
+        self._disk = ThreadPoolExecutor(1, "sync")
         self._thread = ThreadPoolExecutor(1, "store")
         self._db = sqlite3.connect(path, isolation_level=None, check_same_thread=False)
         try:
@@ -132,40 +135,47 @@ class SqliteStore:
     async def append(
         self, room: str, entries: list[Entry], written: Callable[[], None] | None = None
     ) -> bool:
-        """What all rooms append while the disk is busy goes into one commit."""
+        """What all rooms append at one moment goes into one commit, and shares a sync."""
         rows = [(room, entry.cursor.seq, entry.run.ids, _encode(entry)) for entry in entries]
         done = asyncio.get_running_loop().create_future()
         self._appends.append(_Append(room, entries[0].first - 1, rows, written, done))
         if self._committer is None:
             self._committer = asyncio.create_task(self._commit_appends())
-        return bool(await done)
+        if not await done:
+            return False
+        await asyncio.shield(self._next_sync())
+        return True
 
     async def _commit_appends(self) -> None:
         while self._appends:
             batch, self._appends = self._appends, []
+            insert = functools.partial(self._transaction, functools.partial(self._insert, batch))
+            is_small = sum(len(row[-1]) for append in batch for row in append.rows) < BATCH
             try:
-                fits = await self._commit(batch)
-            except Exception as error:  # noqa: BLE001 - those who wait get it
+                # A small insert takes less time than the trip to the thread.
+                fits = _guarded(insert) if is_small and not self._jobs else await self._run(insert)
+            except StoreError as error:
                 for append in batch:
                     if not append.done.cancelled():
                         append.done.set_exception(error)
-            else:
-                for append, fit in zip(batch, fits, strict=True):
-                    if not append.done.cancelled():
-                        append.done.set_result(fit)
+                continue
+            for append, fit in zip(batch, fits, strict=True):
+                if not append.done.cancelled():
+                    if fit and append.written:
+                        append.written()
+                    append.done.set_result(fit)
         self._committer = None
 
-    async def _commit(self, batch: list[_Append]) -> list[bool]:
-        insert = functools.partial(self._transaction, functools.partial(self._insert, batch))
-        is_small = sum(len(row[-1]) for append in batch for row in append.rows) < BATCH
-        # A small insert takes less time than the trip to the thread.
-        fits = _guarded(insert) if is_small and not self._jobs else await self._run(insert)
-        for append, fit in zip(batch, fits, strict=True):
-            if fit and append.written and not append.done.cancelled():
-                append.written()
-        await asyncio.sleep(0)
-        await self._run(self._sync)
-        return fits
+    def _next_sync(self) -> asyncio.Task[None]:
+        """A sync that has yet to begin. It has a thread of its own, so inserts go on meanwhile."""
+
+        async def sync() -> None:
+            async with self._syncing:
+                self._coming_sync = None
+                await asyncio.get_running_loop().run_in_executor(self._disk, _guarded, self._sync)
+
+        self._coming_sync = self._coming_sync or asyncio.create_task(sync())
+        return self._coming_sync
 
     def _insert(self, batch: list[_Append]) -> list[bool]:
         # Few statements: after each, this thread has to wait for the interpreter's lock again.
@@ -235,9 +245,12 @@ class SqliteStore:
     async def close(self) -> None:
         if self._committer:
             await self._committer
+        with contextlib.suppress(StoreError):
+            await self._next_sync()
         self._reader.close()
         await self._run(self._db.close)
         self._thread.shutdown()
+        self._disk.shutdown()
         os.close(self._log)
 
 

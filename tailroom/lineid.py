@@ -21,6 +21,7 @@ ROOM_SCOPE = b"\n"
 _FIRST = bytes(ID_SIZE - DIGEST_SIZE)
 # Copying a hash is faster than making one.
 _fresh = blake2b(digest_size=DIGEST_SIZE).copy
+_fresh_in_room = blake2b(ROOM_SCOPE, digest_size=DIGEST_SIZE).copy
 _FORGOTTEN = "⟨forgotten ".encode()
 _TOMBSTONE = re.compile(_FORGOTTEN + "([0-9a-f]{16})⟩$".encode())
 
@@ -85,7 +86,13 @@ def are_derived(
 
 
 def _head_digests(lines: list[bytes], heads: list[grammar.Head | None]) -> list[bytes]:
-    return [digest(ROOM_SCOPE, line) for line in compress(lines, heads)]
+    """`digest` of each header, without the calls that would be a tenth of a burst's time."""
+    found = []
+    for line in map(bytes.strip, compress(lines, heads)):
+        state = _fresh_in_room()
+        state.update(line)
+        found.append(state.digest())
+    return found
 
 
 def _body_digests(

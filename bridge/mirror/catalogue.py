@@ -1,6 +1,7 @@
 """The lines that a mirror knows, looked up by id. No I/O."""
 
 from collections.abc import Iterable, Iterator
+from functools import cached_property
 from itertools import groupby
 
 from tailroom import lineid
@@ -13,15 +14,19 @@ class Catalogue:
 
     def __init__(self, runs: Iterable[Run], without: set[bytes]) -> None:
         self.text: dict[bytes, bytes] = {}
-        self._run: dict[bytes, Run] = {}
+        self._runs: list[Run] = []
         self._headers: dict[bytes, bytes] = {}
         for run in runs:
             ids = run.line_ids()
             if not without.issuperset(ids):
                 self.text.update(zip(ids, run.lines(), strict=True))
-                self._run.update(dict.fromkeys(ids, run))
+                self._runs.append(run)
         for line_id in (self.text.keys() & without) | {lineid.NO_ID}:
             self.text.pop(line_id, None)
+
+    @cached_property
+    def _run(self) -> dict[bytes, Run]:
+        return {line_id: run for run in self._runs for line_id in run.line_ids()}
 
     def header_of(self, line_id: bytes) -> bytes:
         """The id of the header that the line was written with. Empty for bare text."""

@@ -1,7 +1,7 @@
 """Applying a reconcile plan to the ledger."""
 
 from collections.abc import Iterator
-from itertools import groupby
+from itertools import groupby, takewhile
 
 from tailroom import lineid, wire
 from tailroom.bridge.mirror import reconcile
@@ -24,20 +24,15 @@ def heal(
     `first_seen` is the size that the changed file had when it first looked whole.
     """
     ledger, stamp = journal.ledger, tail.stamp
-    kept: list[Block] = []
-    changed: list[Block] = []
-    for block in ledger.blocks():
-        (kept if not changed and tail.holds(block) else changed).append(block)
-    start = kept[-1].end if kept else 0
-    text = tail.read(start, stamp[0])
+    head, changed, foot = _unchanged_ends(list(ledger.blocks()), tail)
+    start, stop = head[-1].end if head else 0, foot[0].start if foot else stamp[0]
+    text = tail.read(start, stop)
     tail.refresh()
-    if start + len(text) != stamp[0] or (
-        tail.stamp != stamp and tail.read(start, stamp[0]) != text
-    ):
+    if start + len(text) != stop or (tail.stamp != stamp and tail.read(start, stop) != text):
         return None
 
     unplaced = [row.run for row in ledger.unplaced()]
-    known = _catalogue(journal, without=set(_ids(kept)))
+    known = _catalogue(journal, without=set(_ids([*head, *foot])))
     waiting = unpack(b"".join(run.ids for run in unplaced))
     seen = None if first_seen is None else max(0, first_seen - start)
     plan = reconcile.plan(text, _ids(changed), waiting, known, synced, seen)
@@ -52,9 +47,24 @@ def heal(
         for at in range(0, len(lines), _BLOCK_LINES):
             part = slice(at, at + _BLOCK_LINES)
             ledger.extend(wire.join_lines(lines[part]), b"".join(ids[part]))
+        ledger.add_blocks(foot)
         ledger.set("writing", None)
         ledger.set("inode", tail.stat.st_ino)
     return sum(len(run.text) for run in restored)
+
+
+def _unchanged_ends(
+    blocks: list[Block], tail: Tail
+) -> tuple[list[Block], list[Block], list[Block]]:
+    """The blocks still at the file's start, those between, and those that have moved to its end."""
+    head = list(takewhile(tail.holds, blocks))
+    rest = blocks[len(head) :]
+    shift = tail.stat.st_size - blocks[-1].end if rest else 0
+    moved = (block._replace(start=block.start + shift) for block in reversed(rest))
+    found = takewhile(lambda block: block.start >= rest[0].start and tail.holds(block), moved)
+    # The first of them is matched line by line all the same: it shows that the end was kept.
+    foot = list(found)[-2::-1]
+    return head, rest[: len(rest) - len(foot)], foot
 
 
 def salvage(journal: Journal, text: bytes, revive: bool = True) -> None:

@@ -144,9 +144,9 @@ class Journal:
             self._accept(runs, send=not self.intake.seats)
         self._wipe_after(runs)
 
-    def outgoing(self) -> list[Row]:
+    def outgoing(self, size: int = wire.BATCH) -> list[Row]:
         """The next rows to publish."""
-        rows = self.ledger.unsent(self.sent, wire.BATCH) if self.caught_up else []
+        rows = self.ledger.unsent(self.sent, size) if self.caught_up else []
         if rows:
             self.sent = rows[-1].n
         # A guest's ids are checked against its text, which a tombstone would fail.

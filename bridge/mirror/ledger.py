@@ -91,7 +91,7 @@ class Ledger:
     def _prepare(self) -> None:
         self._db.executescript(
             "PRAGMA locking_mode = EXCLUSIVE; PRAGMA synchronous = OFF; PRAGMA journal_mode = WAL;"
-            "PRAGMA secure_delete = ON; PRAGMA cache_size = -256; PRAGMA wal_autocheckpoint = 256;"
+            "PRAGMA secure_delete = ON; PRAGMA cache_size = 12; PRAGMA wal_autocheckpoint = 256;"
         )
         version = self._db.execute("PRAGMA user_version").fetchone()[0]
         if not version:
@@ -245,6 +245,10 @@ class Ledger:
             last.start, last.size + len(text), zlib.crc32(text, last.crc), last.ids + ids
         )
         self._db.execute("REPLACE INTO layout VALUES (?, ?, ?, ?)", self._last)
+
+    def add_blocks(self, blocks: list[Block]) -> None:
+        self._db.executemany("INSERT INTO layout VALUES (?, ?, ?, ?)", blocks)
+        self._load_last_block()
 
     def truncate(self, start: int) -> None:
         self._db.execute("DELETE FROM layout WHERE start >= ?", (start,))

@@ -58,6 +58,8 @@ class Mirror:
         # Found lines are not sent, nor lost ones restored, before this time. A sync tool or the
         # relay may be about to bring them.
         self.publish_after = self._place_after = 0.0
+        # How much of a large backlog one step reads.
+        self.stride = wire.BATCH
         self._ledger, self._clock = ledger, clock
         self._folder, self._folder_changed = os.path.dirname(path), 0
         self._replaced = ReplacedFiles(self.journal)
@@ -258,7 +260,7 @@ class Mirror:
         return now
 
     def _take(self, tail: Tail, until: int | None) -> bool:
-        text = tail.next_lines(until)
+        text = tail.next_lines(self.stride, until)
         # Checked after the read: the file may have been rewritten since the last look.
         if not text or not tail.offset_holds():
             return False

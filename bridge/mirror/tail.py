@@ -83,12 +83,12 @@ class Tail:
         text = self.read(start, self.offset)
         return text[text.rfind(b"\n", 0, max(0, len(text) - chatfile.CONTEXT)) + 1 :]
 
-    def next_lines(self, until: int | None = None) -> bytes:
+    def next_lines(self, stride: int = wire.BATCH, until: int | None = None) -> bytes:
         """The next complete lines. A large backlog comes in pieces that end between messages."""
         end = self.stat.st_size if until is None else until
         left = end - self.offset
-        self._in_bulk = left > (2 * wire.BATCH if self._in_bulk else TOGETHER)
-        size = wire.BATCH if self._in_bulk else left
+        self._in_bulk = left > (2 * stride if self._in_bulk else TOGETHER)
+        size = stride if self._in_bulk else left
         while True:
             text = self.read(self.offset, min(end, self.offset + size))
             lines = text[: text.rfind(b"\n") + 1]

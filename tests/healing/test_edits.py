@@ -184,3 +184,16 @@ def test_forgetting_by_text_takes_the_whole_message_and_keeps_it_out_of_the_log(
     assert "KEY" not in local.run("log", "chat").stdout
     [logged] = local.home.glob("files/*/history/chat.md")
     assert b"kept too" in content(logged) and b"hunter2" not in content(logged)
+
+
+def test_an_edit_at_the_top_of_a_long_file_moves_nothing_else(pair):
+    lines = [f"[10:00 ann] {n}\n" for n in range(90_000)]
+    append(pair.file_a, "".join(lines))
+    arrives(pair.file_b, lines[-1])
+    replace(pair.file_a, edited := "".join(["[10:01 ann] new\n", *lines[100:]]))
+    arrives(pair.file_b, "new")
+    replace(pair.file_a, edited.removesuffix(lines[-1]))
+    arrives(pair.file_a, lines[-1])
+    pair.flush()
+    assert said(pair.file_a) == edited.splitlines()
+    assert said(pair.file_b) == "".join([*lines, "[10:01 ann] new"]).splitlines()
