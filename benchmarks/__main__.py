@@ -25,7 +25,7 @@ def install():
         # Its import hook would slow bare Python's start, and so flatter every ratio.
         subprocess.run([venv / "bin/pip", "uninstall", "-qy", "setuptools"], check=True)
     shutil.rmtree(ROOT / "build", ignore_errors=True)
-    subprocess.run([venv / "bin/pip", "install", "-q", f"{ROOT}[postgres]"], check=True)
+    subprocess.run([venv / "bin/pip", "install", "-q", f"{ROOT}[postgres]", "hcom"], check=True)
     return venv / "bin"
 
 

@@ -8,6 +8,7 @@ import os
 import sqlite3
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
+from itertools import compress
 from typing import NamedTuple, TypeVar
 
 import msgspec
@@ -54,8 +55,8 @@ class SqliteStore:
         self._appends: list[_Append] = []
         self._committer: asyncio.Task[None] | None = None
         self._jobs = 0
-        self._syncing = asyncio.Lock()
-        self._coming_sync: asyncio.Task[None] | None = None
+        self._unsynced: list[_Append] = []
+        self._syncer: asyncio.Task[None] | None = None
         self._disk = ThreadPoolExecutor(1, "sync")
         self._thread = ThreadPoolExecutor(1, "store")
         self._db = sqlite3.connect(path, isolation_level=None, check_same_thread=False)
@@ -141,10 +142,7 @@ class SqliteStore:
         self._appends.append(_Append(room, entries[0].first - 1, rows, written, done))
         if self._committer is None:
             self._committer = asyncio.create_task(self._commit_appends())
-        if not await done:
-            return False
-        await asyncio.shield(self._next_sync())
-        return True
+        return bool(await done)
 
     async def _commit_appends(self) -> None:
         while self._appends:
@@ -155,27 +153,27 @@ class SqliteStore:
                 # A small insert takes less time than the trip to the thread.
                 fits = _guarded(insert) if is_small and not self._jobs else await self._run(insert)
             except StoreError as error:
-                for append in batch:
-                    if not append.done.cancelled():
-                        append.done.set_exception(error)
+                _settle(batch, error)
                 continue
-            for append, fit in zip(batch, fits, strict=True):
-                if not append.done.cancelled():
-                    if fit and append.written:
-                        append.written()
-                    append.done.set_result(fit)
+            _settle([each for each, fit in zip(batch, fits, strict=True) if not fit], False)
+            for append in compress(batch, fits):
+                self._unsynced.append(append)
+                if append.written and not append.done.cancelled():
+                    append.written()
+            self._syncer = self._syncer or asyncio.create_task(self._sync_appends())
         self._committer = None
 
-    def _next_sync(self) -> asyncio.Task[None]:
-        """A sync that has yet to begin. It has a thread of its own, so inserts go on meanwhile."""
-
-        async def sync() -> None:
-            async with self._syncing:
-                self._coming_sync = None
+    async def _sync_appends(self) -> None:
+        """On a thread of its own, so that inserts go on meanwhile."""
+        await asyncio.sleep(0)  # Readers first.
+        while self._unsynced:
+            batch, self._unsynced = self._unsynced, []
+            try:
                 await asyncio.get_running_loop().run_in_executor(self._disk, _guarded, self._sync)
-
-        self._coming_sync = self._coming_sync or asyncio.create_task(sync())
-        return self._coming_sync
+                _settle(batch, True)
+            except StoreError as error:
+                _settle(batch, error)
+        self._syncer = None
 
     def _insert(self, batch: list[_Append]) -> list[bool]:
         # Few statements: after each, this thread has to wait for the interpreter's lock again.
@@ -245,13 +243,23 @@ class SqliteStore:
     async def close(self) -> None:
         if self._committer:
             await self._committer
-        with contextlib.suppress(StoreError):
-            await self._next_sync()
+        if self._syncer:
+            await self._syncer
         self._reader.close()
         await self._run(self._db.close)
         self._thread.shutdown()
         self._disk.shutdown()
         os.close(self._log)
+
+
+def _settle(batch: list[_Append], outcome: bool | StoreError) -> None:
+    for append in batch:
+        if append.done.cancelled():
+            continue
+        if isinstance(outcome, StoreError):
+            append.done.set_exception(outcome)
+        else:
+            append.done.set_result(outcome)
 
 
 def _guarded(work: Callable[[], _T]) -> _T:
