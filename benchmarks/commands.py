@@ -1,6 +1,8 @@
 """Whole commands, from start to exit."""
 
 import json
+import os
+import time
 from statistics import median
 
 from benchmarks.kit import DIALECTS, timed
@@ -50,6 +52,25 @@ def starting(bench):
     bench.report("`join` in a new home, 100 lines", median(joins), "s", 1)
 
 
+def wake_time(home, file, cause):
+    waiter = home.start_waiting(file, "bob").process
+    start = time.perf_counter()
+    cause()
+    waiter.stdout.readline()
+    return 1000 * (time.perf_counter() - start)
+
+
+def slow_wakes(bench, home, pair):
+    file, link = home.folder / "no-events.md", bench.scratch() / "link"
+    file.touch()
+    os.link(file, link)
+    worst = max(wake_time(home, file, lambda: append(link, bench.message())) for _ in range(5))
+    bench.report("A wake when no file event comes, worst of 5", worst, "ms", 1000)
+    pair.b.corrwait(pair.file_b, "--skip")
+    denied = wake_time(pair.b, pair.file_b, lambda: pair.a.popen("deny", "chat", "bob"))
+    bench.report("`deny` until the guest's `corrwait` says REVOKED", denied, "ms", 1000)
+
+
 def in_a_room(bench, pair):
     append(pair.file_a, bench.chat(100))
     pair.flush()
@@ -84,4 +105,6 @@ def run(bench):
         bench.report("Bare Python", 1000 * bare, "ms")
         local_files(bench, home)
         in_a_room(bench, machines.pair())
+    with bench.machines() as machines:
+        slow_wakes(bench, machines("local"), machines.pair())
     starting(bench)

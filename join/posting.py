@@ -40,6 +40,8 @@ def post(standing: Standing, name: str, text: str, reply_to: int | None = None) 
     chatfile.append(standing.chat, data)
     control.revive(standing.record)
     warnings = [f"nobody in this room is called @{ghost}" for ghost in _ghosts(standing, data)]
+    if text.strip() == "/end" and not standing.may_end(name):
+        warnings.append("this ends nothing: only the host and guests invited with --human can")
     if access.has_ended(standing.chat):
         warnings.append("this room has ended, so nobody may be listening")
     return warnings

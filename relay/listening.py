@@ -59,9 +59,16 @@ class Visitor(web.RequestHandler):
         self.peer = peer
         self.is_trusted = self.was_answered = False
         self.opening: asyncio.Task[None] | None = None
+        # The bytes that it may still send before it has shown a credential.
+        self.allowance: int | None = None
         self.lane = Lane(self, super().data_received)
 
     def data_received(self, data: bytes) -> None:
+        if self.allowance is not None and self.transport:
+            self.allowance -= len(data)
+            if self.allowance < 0:
+                self.transport.abort()
+                return
         # aiohttp calls this with nothing, to go on parsing after a pause.
         if data:
             self.lane.receive(data)

@@ -25,7 +25,10 @@ _REASSURE_AFTER = 2.0
 
 
 async def serve_remote(
-    hub: Hub, channel: wire.Channel, origin: dict[str, Any] | None = None
+    hub: Hub,
+    channel: wire.Channel,
+    origin: dict[str, Any] | None = None,
+    authenticated: Callable[[], None] = lambda: None,
 ) -> None:
     """Serves a bridge in another process, by whichever route it came."""
     session = Session(Peer(hub, origin=origin or {}), channel)
@@ -35,8 +38,12 @@ async def serve_remote(
             def turn_away() -> None:
                 deadline.reschedule(0)
 
+            def let_in() -> None:
+                hub.lobby.leave(turn_away)
+                authenticated()
+
             hub.lobby.enter(turn_away)
-            session.authenticated = lambda: hub.lobby.leave(turn_away)
+            session.authenticated = let_in
             try:
                 await session.serve()
             finally:

@@ -33,7 +33,9 @@ def _row(member: dict[str, Any]) -> list[str]:
 
 
 def _read(member: dict[str, Any]) -> str:
-    unread = member["unread"]
+    # The owner reads in a chat or a page, which move no cursor.
+    is_person = member["role"] == "owner" and not member["listening"] and not member["runtime"]
+    unread = None if is_person else member["unread"]
     if not unread:
         return "" if unread is None else "up to date"
     return f"{unread}{'+' if unread >= RECENT else ''} unread"

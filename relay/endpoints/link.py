@@ -6,12 +6,23 @@ from tailroom import wire
 from tailroom.channels import SocketChannel
 from tailroom.relay.api import requests
 from tailroom.relay.endpoints import HUB, routes
+from tailroom.relay.listening import visitor_of
 from tailroom.relay.session import serve_remote
+
+# Or each stranger could make the relay buffer a frame of the full size.
+_STRANGERS_BYTES = 256 << 10
 
 
 @routes.get(wire.PATH)
 async def link(request: web.Request) -> web.WebSocketResponse:
     socket = web.WebSocketResponse(max_msg_size=wire.MAX_FRAME, compress=False, heartbeat=30)
     await socket.prepare(request)
-    await serve_remote(request.app[HUB], SocketChannel(socket), requests.origin(request))
+    visitor = visitor_of(request)
+
+    def allow(size: int | None = None) -> None:
+        if visitor:
+            visitor.allowance = size
+
+    allow(_STRANGERS_BYTES)
+    await serve_remote(request.app[HUB], SocketChannel(socket), requests.origin(request), allow)
     return socket

@@ -71,6 +71,14 @@ async def test_strangers_have_a_deadline_and_members_do_not(tmp_path, monkeypatc
         assert (await answer(member))[0] == 201
 
 
+async def test_a_stranger_cannot_send_a_large_frame(tmp_path):
+    async with serving(tmp_path) as relay, aiohttp.ClientSession() as http:
+        link = await http.ws_connect(f"http://127.0.0.1:{relay.port}{wire.PATH}")
+        with contextlib.suppress(ConnectionError):
+            await link.send_bytes(wire.encode(wire.Call(0, "leave", {"token": "x" * (1 << 20)})))
+        assert (await link.receive()).type is not aiohttp.WSMsgType.BINARY
+
+
 async def test_the_oldest_stranger_makes_room_even_before_its_handshake(tmp_path, monkeypatch):
     monkeypatch.setattr(limits, "DEADLINE", 1000)
     monkeypatch.setattr(limits, "MAX_STRANGERS", 5)
