@@ -17,7 +17,8 @@ class Presence:
         self._changed, self._members = changed, members
         self._here: Counter[str] = Counter()
         self._elsewhere: set[str] = set()
-        self._events: set[asyncio.Event] = set()
+        # One event may attend twice over, as when a page's last visit lingers into its next.
+        self._events: Counter[asyncio.Event] = Counter()
         self._followers: dict[asyncio.Event, bool] = {}
         self._is_due = False
         self._tasks = Tasks()
@@ -41,15 +42,17 @@ class Presence:
 
     @contextmanager
     def attended(self, present: list[str], event: asyncio.Event, follows: bool) -> Iterator[None]:
-        self._events.add(event)
+        self._events[event] += 1
         if follows:
             self._followers[event] = False
         self._count(present, 1)
         try:
             yield
         finally:
-            self._events.discard(event)
-            self._followers.pop(event, None)
+            self._events[event] -= 1
+            if not self._events[event]:
+                del self._events[event]
+                self._followers.pop(event, None)
             self._count(present, -1)
 
     def take_news(self, event: asyncio.Event) -> bool:

@@ -48,9 +48,11 @@ def _erase(room: Room, ids: set[bytes], needle: bytes | None) -> int:
     room.keeper.step()
     if mirror := room.keeper.mirror:
         with room.keeper.guarded():
-            return mirror.journal.forget(
+            count = mirror.journal.forget(
                 lambda line_id, line: line_id in ids or (needle is not None and needle in line)
             )
+            room.keeper.step()
+            return count
     raise room.keeper.problem or TailroomError("the room is not being mirrored")
 
 

@@ -167,7 +167,9 @@ def test_spools_mend_stay_small_and_forget(machines):
         arrives(file, "bob] back")
         until(lambda: len(said(mirror)) == len(said(file)), "the backlog")
         until(lambda: size_of(shared) < 3 * outgoing.SEGMENT, lambda: size_of(shared))
-        assert b"hunter2" not in spooled(shared) and victim.read_text() == "not to be written"
+        # bob was away, and spools the line again until the tombstone reaches him.
+        until(lambda: b"hunter2" not in spooled(shared), "the secret to leave bob's spool")
+        assert victim.read_text() == "not to be written"
 
         gate.open()
         route_of(b, mirror, "direct")
