@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass
+from itertools import accumulate
 
 from tailroom import lineid
 from tailroom.bridge.mirror.catalogue import Catalogue
@@ -10,7 +11,7 @@ from tailroom.chat import grammar
 from tailroom.wire import join_lines
 
 _ADDED = -1
-# This many old lines in their old order are no coincidence, however common each is.
+# This many of the old file's last lines are no coincidence, however common each is.
 _CONVINCING = 3
 
 
@@ -163,11 +164,18 @@ class _Matcher:
         Past that, a common line such as `ok` is a new one and not its lost twin: in doubt, a line
         is doubled rather than lost.
         """
-        kept_until = 0
+        kept_until = sure_until = 0
         doubtful: list[tuple[list[int], range]] = []
+        new_above = [0, *accumulate(at is None for at in self._found)]
         for stretch, places in self._stretches(later):
-            if self._is_convincing(stretch, places, kept_until, later):
+            in_time = later is None or stretch[0] < later
+            plain = in_time and not doubtful and new_above[stretch[0]] == new_above[sure_until]
+            resumes = places.start == kept_until
+            # The old text goes on as it was, or lines were only put in.
+            unbroken = resumes and (plain or (in_time and places.stop == self._held))
+            if unbroken or self._is_convincing(stretch, places, resumes, plain):
                 doubtful.clear()
+                sure_until = stretch[-1] + 1
                 if places.start < self._held:
                     kept_until = max(kept_until, min(places.stop, self._held))
             elif places.start >= kept_until and not self._held <= places.start < self.wanted:
@@ -191,16 +199,9 @@ class _Matcher:
                 stretch.append(index)
                 stop = at + 1
 
-    def _opens_text(self, index: int) -> bool:
-        return all(self._found[above] == _ADDED for above in range(index - 1, -1, -1))
-
-    def _is_convincing(
-        self, stretch: list[int], places: range, kept_until: int, later: int | None
-    ) -> bool:
-        in_time = later is None or stretch[0] < later
-        resumes, finishes = places.start == kept_until, places.stop == self._held
-        if in_time and resumes and (finishes or self._opens_text(stretch[0])):
-            return True
+    def _is_convincing(self, stretch: list[int], places: range, resumes: bool, plain: bool) -> bool:
+        """`plain` says that it comes with nothing new above it, since the last sure stretch."""
+        finishes = places.stop == self._held
         telling = 0
         for index, at in zip(stretch, places, strict=True):
             line, line_id = self._lines[index], self.order[at]
@@ -220,6 +221,6 @@ class _Matcher:
                     or finishes
                     or at >= self._held
                 )
-                if telling == _CONVINCING or (placed and not common):
+                if (placed and not common) or (telling == _CONVINCING and plain and finishes):
                     return True
         return False
