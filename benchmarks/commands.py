@@ -83,6 +83,8 @@ def in_a_room(bench, pair):
         "deny chat cy",
         "invite chat dee",
         "subs chat",
+        "guard chat",
+        "completion bash",
         "interfaces",
         "doctor",
     ]
@@ -92,10 +94,19 @@ def in_a_room(bench, pair):
     append(pair.file_a, "[10:00 ann] a secret\n")
     pair.a.settled(pair.file_a)
     number = json.loads(pair.a.run("read", "chat", "--json").stdout)["messages"][-1]["id"]
-    for command in (f"forget chat {number}", "end chat", "down", "up", "leave chat"):
-        bench.report(
-            f"`{command.split()[0]}`", 1000 * timed(pair.a, "tailroom", *command.split()), "ms"
-        )
+    once = [
+        f"forget chat {number}",
+        "sub chat side --as human",
+        "close chat side --as human",
+        "new --name other",
+        "setup claude",
+        "end chat",
+        "down",
+        "up",
+        "leave chat",
+    ]
+    for words in map(str.split, once):
+        bench.report(f"`{words[0]}`", 1000 * timed(pair.a, "tailroom", *words), "ms")
 
 
 def run(bench):
