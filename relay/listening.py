@@ -40,10 +40,11 @@ _TIMED_OUT = (
 
 
 class _Quiet(logging.LoggerAdapter[logging.Logger]):
-    """Malformed requests are the sender's trouble, and their text may hold a token."""
+    """Hang-ups and malformed requests are the sender's trouble. Their text may hold a token."""
 
     def log(self, level: int, msg: object, *args: object, **options: Any) -> None:
-        if not isinstance(options.get("exc_info"), HttpProcessingError | web.RequestPayloadError):
+        theirs = (HttpProcessingError, web.RequestPayloadError, ConnectionResetError)
+        if not isinstance(options.get("exc_info"), theirs):
             super().log(level, msg, *args, **options)
 
 
