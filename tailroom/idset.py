@@ -62,10 +62,10 @@ class IdSet:
             self._index_all()
 
     async def warm(self) -> None:
-        """Indexes in the background."""
+        """Indexes in the background, with pauses in which a connection can get going."""
         while self._backlog:
             self._index_some()
-            await asyncio.sleep(0)
+            await asyncio.sleep(0.002)
 
     def _start_over(self, packed: bytes, coming: int = 0) -> None:
         size = _FIRST_BUCKETS

@@ -3,7 +3,8 @@
 from collections import deque
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass
-from itertools import accumulate
+from itertools import accumulate, compress, count
+from operator import not_
 
 from tailroom import lineid
 from tailroom.bridge.mirror.catalogue import Catalogue
@@ -74,7 +75,7 @@ class _Matcher:
     def __init__(
         self, text: bytes, previous: list[bytes], waiting: list[bytes], known: Catalogue
     ) -> None:
-        self._text, self._known = text, known
+        self._known = known
         self._lines = grammar.split(text)
         self._heads = grammar.find_heads(self._lines)
         order = dict.fromkeys(filter(known.text.__contains__, previous))
@@ -109,12 +110,14 @@ class _Matcher:
                 last = at if at < self.wanted else last
 
     def by_bytes(self, synced: bool) -> None:
-        if None not in self._found:
+        unmatched = [index for index, at in enumerate(self._found) if at is None]
+        if not unmatched:
             return
-        left = [at for at, used in enumerate(self.used) if not used]
+        left = list(compress(count(), map(not_, self.used)))
         texts = join_lines(self._known.text[self.order[at]] for at in left)
         key_at = dict(zip(left, lineid.keys(texts), strict=True))
-        keys = lineid.keys(self._text)
+        found_keys = lineid.keys(join_lines(map(self._lines.__getitem__, unmatched)))
+        keys = dict(zip(unmatched, found_keys, strict=True))
         self._pass(keys, key_at, lambda _: True, under_new=False)
         # A new message's blank lines and fences are its own, not those of a lost message.
         missing = {self.order[at] for at in left if not self.used[at]}
@@ -127,36 +130,37 @@ class _Matcher:
 
     def _pass(
         self,
-        keys: list[int],
+        keys: dict[int, int],
         key_at: dict[int, int],
         usable: Callable[[int], bool],
         under_new: bool,
     ) -> None:
-        found, used = self._found, self.used
-        open_keys = {key for key, at in zip(keys, found, strict=True) if at is None}
+        """`keys` are those of the text's lines that no id matched, and `key_at` of known ones."""
+        found, used, heads = self._found, self.used, self._heads
+        keys = {index: key for index, key in keys.items() if found[index] is None}
+        open_keys = set(keys.values())
         pool = _Pool(
             (key, at)
             for at, key in key_at.items()
             if key in open_keys and not used[at] and usable(at)
         )
-        in_new, last = False, -1
-        for index, head in enumerate(self._heads):
-            at = found[index]
-            if at is None and grammar.is_added(head):
-                at = found[index] = _ADDED
-            elif at is None and (not under_new if head else in_new == under_new):
+        in_new, last, done = False, -1, 0
+        for index, key in keys.items():
+            above, done = range(index - 1, done - 1, -1), index
+            in_new = next((found[each] is None for each in above if heads[each]), in_new)
+            places = (found[each] for each in above)
+            last = next((at for at in places if at is not None and 0 <= at < self.wanted), last)
+            if grammar.is_added(heads[index]):
+                found[index] = _ADDED
+            elif not under_new if heads[index] else in_new == under_new:
                 # The next old line in order fits anywhere: a header was put in above it.
-                follows = key_at.get(last + 1) == keys[index] and not used[last + 1]
+                follows = key_at.get(last + 1) == key and not used[last + 1]
                 at = last + 1 if follows and last + 1 < self.wanted else None
-                while at is None and (at := pool.take(keys[index], last)) is not None and used[at]:
+                while at is None and (at := pool.take(key, last)) is not None and used[at]:
                     at = None
                 if at is not None:
                     found[index], used[at] = at, True
                     self._by_bytes.add(index)
-            if head:
-                in_new = at is None
-            if at is not None and 0 <= at < self.wanted:
-                last = at
 
     def drop_coincidences(self, later: int | None) -> int:
         """Returns the place in the old order up to which the file surely kept lines.
