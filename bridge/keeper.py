@@ -20,6 +20,9 @@ from tailroom.tasks import Tasks
 log = logging.getLogger("tailroom")
 
 _RETRY_FIRST, _RETRY_AT_MOST = 0.25, 4.0
+# Turns of the loop between the pieces of a backlog: enough for one piece to leave this process,
+# so that the other side works on it while the next is read.
+_TURNS_BETWEEN = 12
 
 
 class Keeper:
@@ -137,8 +140,14 @@ class Keeper:
             self._timer.cancel()
         loop, delay = asyncio.get_running_loop(), due - time.monotonic()
         self._due = due
-        self._timer = loop.call_later(delay + 0.001 if delay > 0 else 0, self._ring)
+        if delay > 0:
+            self._timer = loop.call_later(delay + 0.001, self._ring, 0)
+        else:
+            self._timer = loop.call_soon(self._ring, _TURNS_BETWEEN)
 
-    def _ring(self) -> None:
-        self._timer = None
-        self.step()
+    def _ring(self, turns_left: int) -> None:
+        if turns_left:
+            self._timer = asyncio.get_running_loop().call_soon(self._ring, turns_left - 1)
+        else:
+            self._timer = None
+            self.step()

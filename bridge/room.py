@@ -25,7 +25,7 @@ log = logging.getLogger("tailroom")
 
 # The bytes that a backlog is read in, and the publishes that may await their acknowledgement. More
 # is faster, but other rooms' lines queue behind them.
-_PACE_ALONE, _PACE_SHARED = (2 * wire.BATCH, 4), (wire.BATCH // 3, 2)
+_PACE_ALONE, _PACE_SHARED = (2 * wire.BATCH, 6), (wire.BATCH // 3, 2)
 _REOPEN_AFTER = 1.0
 
 

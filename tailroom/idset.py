@@ -1,12 +1,19 @@
-"""A set of line ids at a fifth of the memory of a `set`."""
+"""A set of line ids at a quarter of the memory of a `set`."""
 
 import asyncio
+import os
 import struct
-from collections.abc import Sequence
+from array import array
+from collections.abc import Iterable, Sequence
+from itertools import repeat
+
+from xxhash import xxh3_64_intdigest
 
 ID_SIZE = 12
-_FIRST_BUCKETS, _GROWTH, _PER_BUCKET = 256, 128, 48
+_FIRST_SLOTS, _MANY_SLOTS, _MAX_LOAD = 1 << 8, 1 << 20, 0.6
 _INDEX_STEP = 2048 * ID_SIZE
+# Secret, so that nobody can choose ids that crowd one part of the table.
+_SEED = int.from_bytes(os.urandom(8))
 _unpack_many = struct.Struct(f"{ID_SIZE}s" * 256)
 
 
@@ -19,19 +26,23 @@ def unpack(packed: bytes) -> list[bytes]:
 
 
 class IdSet:
-    """Ids, concatenated in buckets. Those given at the start are searched as one string until
-    they are indexed, so that a large room is usable as soon as it is read.
+    """A flat table of each id's 64-bit hash, which is no likelier to collide than its digest.
 
-    Searches use `rfind`, which compares an id's random first byte first. `in` is twice as slow.
+    The ids given at the start are searched as one string until they are indexed, so that a large
+    room is usable as soon as it is read.
     """
 
     def __init__(self, packed: bytes = b"") -> None:
         self._count = len(packed) // ID_SIZE
-        self._start_over(packed)
+        self._backlog = bytearray(packed)
+        self._table = _empty_table(self._count)
 
     def __contains__(self, line_id: bytes) -> bool:
-        bucket = self._buckets[hash(line_id) & self._mask]
-        return bucket.rfind(line_id) >= 0 or self._backlog.rfind(line_id) >= 0
+        key = xxh3_64_intdigest(line_id, _SEED)
+        slot = key % len(self._table)
+        while (found := self._table[slot]) and found != key:
+            slot -= 1
+        return found == key or self._in_backlog(line_id)
 
     def add(self, line_id: bytes) -> bool:
         """Whether the id was new."""
@@ -39,27 +50,21 @@ class IdSet:
 
     def add_all(self, line_ids: Sequence[bytes]) -> list[bool]:
         """Whether each id was new."""
-        if self._count + len(line_ids) > _PER_BUCKET * len(self._buckets):
-            self._start_over(b"".join([*self._buckets, self._backlog]), len(line_ids))
-            self._index_all()
+        if self._count + len(line_ids) > _MAX_LOAD * len(self._table):
+            old, self._table = self._table, _empty_table(self._count + len(line_ids))
+            self._insert(filter(None, old))
         self.expect(len(line_ids))
-        buckets, mask, backlog = self._buckets, self._mask, self._backlog
-        new = []
-        for line_id in line_ids:
-            slot = hash(line_id) & mask
-            bucket = buckets[slot]
-            if bucket.rfind(line_id) < 0 and not (backlog and backlog.rfind(line_id) >= 0):
-                buckets[slot] = bucket + line_id
-                new.append(True)
-            else:
-                new.append(False)
+        new = self._insert(_keys(line_ids))
+        if self._backlog:
+            pairs = zip(new, line_ids, strict=True)
+            new = [fits and not self._in_backlog(each) for fits, each in pairs]
         self._count += new.count(True)
         return new
 
     def expect(self, lookups: int) -> None:
         """Indexes ahead of a batch, if that is cheaper than searching for each id."""
-        if lookups > 32:
-            self._index_all()
+        while lookups > 32 and self._backlog:
+            self._index_some()
 
     async def warm(self) -> None:
         """Indexes in the background, with pauses in which a connection can get going."""
@@ -67,18 +72,36 @@ class IdSet:
             self._index_some()
             await asyncio.sleep(0.002)
 
-    def _start_over(self, packed: bytes, coming: int = 0) -> None:
-        size = _FIRST_BUCKETS
-        while self._count + coming > _PER_BUCKET * size:
-            size *= _GROWTH if size == _FIRST_BUCKETS else 8
-        self._buckets, self._mask, self._backlog = [b""] * size, size - 1, bytearray(packed)
-
-    def _index_all(self) -> None:
-        while self._backlog:
-            self._index_some()
+    def _in_backlog(self, line_id: bytes) -> bool:
+        # `rfind` compares an id's random first byte first. `in` is twice as slow.
+        return self._backlog.rfind(line_id) >= 0
 
     def _index_some(self) -> None:
-        buckets, mask = self._buckets, self._mask
-        for line_id in unpack(bytes(self._backlog[-_INDEX_STEP:])):
-            buckets[hash(line_id) & mask] += line_id
+        self._insert(_keys(unpack(bytes(self._backlog[-_INDEX_STEP:]))))
         del self._backlog[-_INDEX_STEP:]
+
+    def _insert(self, keys: Iterable[int]) -> list[bool]:
+        table, mask = self._table, len(self._table) - 1
+        new = []
+        for key in keys:
+            slot = key & mask
+            while found := table[slot]:
+                if found == key:
+                    new.append(False)
+                    break
+                slot -= 1  # A negative index goes round to the end.
+            else:
+                table[slot] = key
+                new.append(True)
+        return new
+
+
+def _keys(line_ids: Iterable[bytes]) -> Iterable[int]:
+    return map(xxh3_64_intdigest, line_ids, repeat(_SEED))
+
+
+def _empty_table(count: int) -> "array[int]":
+    slots = _FIRST_SLOTS
+    while count > _MAX_LOAD * slots:
+        slots *= 4 if slots < _MANY_SLOTS else 2
+    return array("Q", [0]) * slots

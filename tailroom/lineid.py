@@ -5,13 +5,14 @@ So a line has the same id whichever way it travelled, and sending it again is ha
 """
 
 import re
+from array import array
 from hashlib import blake2b
 from itertools import compress
 from operator import not_
 
 from tailroom import chatfile
 from tailroom.chat import grammar
-from tailroom.idset import ID_SIZE, IdSet
+from tailroom.idset import ID_SIZE, IdSet, unpack
 
 DIGEST_SIZE = 8
 # Lines that a bridge adds to its own file are not part of the room.
@@ -54,7 +55,7 @@ class Numberer:
         return b"".join([line_id or next(rest) for line_id in ids])
 
     def _number(self, digests: list[bytes]) -> list[bytes]:
-        ids = [each + _FIRST for each in digests]
+        ids = unpack(_FIRST.join([*digests, b""]))
         new = self._known.add_all(ids)
         if all(new):
             return ids
@@ -82,7 +83,9 @@ def are_derived(
     if not all(heads):
         expected += _body_digests(ids, lines, heads, guest)
         claimed += compress(ids, map(not_, heads))
-    return all(map(bytes.startswith, claimed, expected))
+    words = array("I", b"".join(claimed))
+    del words[2::3]  # The counts.
+    return words.tobytes() == b"".join(expected)
 
 
 def _head_digests(lines: list[bytes], heads: list[grammar.Head | None]) -> list[bytes]:

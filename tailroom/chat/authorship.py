@@ -38,12 +38,13 @@ def forgeries(
     text: bytes, heads: list[grammar.Head | None], seats: Collection[str], members: Collection[str]
 ) -> dict[int, str]:
     """The lines of `text` that claim another author, with the name that each claims."""
-    own = {seat.encode() for seat in seats}
-    found = {
-        index: claimed
-        for index, head in enumerate(heads)
-        if head and head["flat"] not in own and (claimed := speaks_as(head, seats, members))
-    }
+    found = {}
+    if any(names.seat_of(author) not in seats for author in grammar.authors(heads)):
+        found = {
+            index: claimed
+            for index, head in enumerate(heads)
+            if head and (claimed := speaks_as(head, seats, members))
+        }
     if _is_suspect(text):
         for index, line in enumerate(text.split(b"\n")):
             for head in _hidden_heads(line) if _is_suspect(line) else ():

@@ -65,6 +65,11 @@ def author(head: Head) -> str:
     return decode(head[dialect(head)].rstrip())
 
 
+def authors(heads: list[Head | None]) -> set[str]:
+    written = {head[head.lastindex or 0] for head in heads if head}
+    return {decode(name.rstrip()) for name in written}
+
+
 def is_inert(line: bytes) -> bool:
     """Blank lines, rules, day dividers and placeholders, which wake nobody."""
     return _INERT.match(line) is not None
