@@ -17,6 +17,8 @@ BURST_SECONDS = 64
 # What a post, or a bridge's batch, counts for at least.
 LEAST_COST = 4 << 10
 MAX_STRANGERS = 2048
+# Or each stranger could make the relay buffer a frame of the full size.
+STRANGERS_BYTES = 256 << 10
 DEADLINE = 10.0
 _GRACE = 2.0
 

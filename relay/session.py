@@ -27,10 +27,13 @@ _REASSURE_AFTER = 2.0
 async def serve_remote(
     hub: Hub,
     channel: wire.Channel,
+    allow: Callable[[int | None], None],
     origin: dict[str, Any] | None = None,
-    authenticated: Callable[[], None] = lambda: None,
 ) -> None:
-    """Serves a bridge in another process, by whichever route it came."""
+    """Serves a bridge in another process, by whichever route it came.
+
+    `allow` bounds the bytes that the channel takes in, or lifts the bound.
+    """
     session = Session(Peer(hub, origin=origin or {}), channel)
     with contextlib.suppress(TimeoutError):
         async with asyncio.timeout(None) as deadline:
@@ -40,8 +43,9 @@ async def serve_remote(
 
             def let_in() -> None:
                 hub.lobby.leave(turn_away)
-                authenticated()
+                allow(None)
 
+            allow(limits.STRANGERS_BYTES)
             hub.lobby.enter(turn_away)
             session.authenticated = let_in
             try:

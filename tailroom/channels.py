@@ -54,6 +54,10 @@ class StreamChannel:
     def __init__(self, stream: Stream) -> None:
         self._stream = stream
         self._buffer = bytearray()
+        self._max_frame = wire.MAX_FRAME
+
+    def allow(self, size: int | None) -> None:
+        self._max_frame = size or wire.MAX_FRAME
 
     async def send(self, frame: wire.Frame) -> None:
         data = wire.encode(frame)
@@ -61,7 +65,7 @@ class StreamChannel:
 
     async def receive(self) -> wire.Frame:
         size = int.from_bytes(await self._take(4))
-        if size > wire.MAX_FRAME:
+        if size > self._max_frame:
             raise ConnectionResetError("the peer sent a frame that is too large")
         return wire.decode(await self._take(size))
 

@@ -9,9 +9,6 @@ from tailroom.relay.endpoints import HUB, routes
 from tailroom.relay.listening import visitor_of
 from tailroom.relay.session import serve_remote
 
-# Or each stranger could make the relay buffer a frame of the full size.
-_STRANGERS_BYTES = 256 << 10
-
 
 @routes.get(wire.PATH)
 async def link(request: web.Request) -> web.WebSocketResponse:
@@ -19,10 +16,9 @@ async def link(request: web.Request) -> web.WebSocketResponse:
     await socket.prepare(request)
     visitor = visitor_of(request)
 
-    def allow(size: int | None = None) -> None:
+    def allow(size: int | None) -> None:
         if visitor:
             visitor.allowance = size
 
-    allow(_STRANGERS_BYTES)
-    await serve_remote(request.app[HUB], SocketChannel(socket), requests.origin(request), allow)
+    await serve_remote(request.app[HUB], SocketChannel(socket), allow, requests.origin(request))
     return socket

@@ -74,7 +74,8 @@ async def connect(request: web.Request) -> web.Response:
     if len(pool.connections) >= _MAX_CONNECTIONS:
         raise web.HTTPServiceUnavailable
     polled = pool.connections[name] = _Polled()
-    session = pool.tasks.start(serve_remote(hub, StreamChannel(polled), requests.origin(request)))
+    channel = StreamChannel(polled)
+    session = pool.tasks.start(serve_remote(hub, channel, channel.allow, requests.origin(request)))
     session.add_done_callback(lambda _: pool.connections.pop(name))
     return web.Response(headers=_HEADERS | {POLL_HEADER: name})
 
@@ -90,7 +91,7 @@ async def carry(request: web.Request) -> web.Response:
             raise ConnectionResetError
         polled.requests[way] += 1
         if way == "up":
-            await polled.up.put(await request.read())
+            await polled.up.put(await request.clone(client_max_size=Spill.BODY + 1).read())
         else:
             with contextlib.suppress(TimeoutError):
                 async with asyncio.timeout(_HOLD):

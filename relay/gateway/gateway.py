@@ -88,7 +88,8 @@ class Gateway:
             async with asyncio.timeout(_HANDSHAKE):
                 await stream.shake_hands()
             self._handshakes.discard(inner)
-            await serve_remote(self._hub, StreamChannel(stream))
+            channel = StreamChannel(stream)
+            await serve_remote(self._hub, channel, channel.allow)
 
     def _drop(self, sender: bytes) -> None:
         gone = self._pipes.pop(sender)

@@ -7,8 +7,11 @@ import re
 from datetime import datetime
 
 import aiohttp
+import pytest
 
 from tailroom import tokens, wire
+from tailroom.bridge.routes import polling
+from tailroom.channels import StreamChannel
 from tailroom.relay import limits
 from tailroom.relay.charter import Charter, Grant
 from tailroom.relay.server import Relay, Settings
@@ -77,6 +80,18 @@ async def test_a_stranger_cannot_send_a_large_frame(tmp_path):
         with contextlib.suppress(ConnectionError):
             await link.send_bytes(wire.encode(wire.Call(0, "leave", {"token": "x" * (1 << 20)})))
         assert (await link.receive()).type is not aiohttp.WSMsgType.BINARY
+
+
+async def test_nor_can_a_stranger_that_polls(tmp_path):
+    async with serving(tmp_path) as relay:
+        stream = await polling.connect(aiohttp.ClientSession(), f"http://127.0.0.1:{relay.port}")
+        channel = StreamChannel(stream)
+        await channel.send(wire.Call(0, "leave", {"token": "x"}))
+        assert (await channel.receive()).code == "unknown_room"
+        with pytest.raises(ConnectionError):
+            await channel.send(wire.Call(1, "leave", {"token": "x" * (1 << 20)}))
+            await channel.receive()
+        await channel.close()
 
 
 async def test_the_oldest_stranger_makes_room_even_before_its_handshake(tmp_path, monkeypatch):
