@@ -1,12 +1,11 @@
 """Putting a room on a relay that is not this home's own."""
 
-import os
-
 import msgspec
 
 from tailroom import names, records, tokens
 from tailroom.bridge.link import Link
 from tailroom.bridge.routes import dialing
+from tailroom.bridge.sidecars import create_room
 from tailroom.join.invites import RelayKey
 from tailroom.records import Record
 
@@ -22,14 +21,7 @@ async def enrol(record: Record, owner: str, key: RelayKey) -> None:
     address = msgspec.to_builtins(key.address)
     link = Link(key.address, dialing.dial)
     try:
-        await link.call(
-            "create",
-            token=record.host_token,
-            label=record.label,
-            suffix=os.path.splitext(record.file)[1],
-            owner=owner,
-            key=key.secret,
-        )
+        await create_room(link, record, owner, key.secret)
     finally:
         await link.close()
     record.relay, record.relay_key = address, key.secret

@@ -1,7 +1,6 @@
 """One connection to one relay, shared by its rooms, and made again whenever it is lost."""
 
 import asyncio
-import contextlib
 import itertools
 import time
 from collections import deque
@@ -13,7 +12,7 @@ import tenacity
 from tailroom import wire
 from tailroom.bridge.routes import Connection, UnreachableError, addresses, dialing
 from tailroom.errors import TailroomError, explain
-from tailroom.tasks import Tasks
+from tailroom.tasks import Tasks, wait_at_most
 
 Dial = Callable[[wire.Address], Awaitable[Connection]]
 
@@ -104,9 +103,7 @@ class Link:
             await retrying(self._attempt)
 
     async def _pause(self, seconds: float) -> None:
-        with contextlib.suppress(TimeoutError):
-            async with asyncio.timeout(seconds):
-                await self._hurry.wait()
+        await wait_at_most(seconds, self._hurry)
         self._hurry.clear()
 
     async def _attempt(self) -> None:

@@ -93,6 +93,10 @@ class Room:
             await sidecars.send_policy(self.link, self.record, listed)
 
     @property
+    def members(self) -> list[wire.Member]:
+        return self.info.members if self.info else []
+
+    @property
     def is_synced(self) -> bool:
         """Whether the file holds the room's history."""
         mirror = self.keeper.mirror
@@ -236,8 +240,7 @@ class Room:
             self._reopen()
 
     def _brief(self, mirror: Mirror) -> None:
-        intake = mirror.journal.intake
-        members = self.info.members if self.info else []
+        intake, members = mirror.journal.intake, self.members
         intake.members = {names.fold(member.name) for member in members}
         if self.record.is_guest:
             writers = {each.name for each in members if each.seated and not each.read_only}

@@ -32,6 +32,11 @@ def note_access(chat: str) -> tuple[Record, access.AccessList | None]:
     return records.update(chat, note), listed
 
 
+async def create_room(link: Link, record: Record, owner: str, key: str) -> None:
+    about = {"label": record.label, "suffix": os.path.splitext(record.file)[1], "owner": owner}
+    await link.call("create", token=record.host_token, key=key, **about)
+
+
 async def send_policy(link: Link, record: Record, listed: access.AccessList | None) -> None:
     """Tells the relay who is allowed. A relay that has lost the room gets it again."""
     token = record.host_token
@@ -48,15 +53,7 @@ async def send_policy(link: Link, record: Record, listed: access.AccessList | No
     except TailroomError as error:
         if error.code != "unknown_room":
             raise
-        suffix = os.path.splitext(record.file)[1]
-        await link.call(
-            "create",
-            token=token,
-            label=record.label,
-            suffix=suffix,
-            owner=owner,
-            key=record.relay_key,
-        )
+        await create_room(link, record, owner, record.relay_key)
         await link.call("policy", token=token, **policy)
 
 

@@ -7,7 +7,7 @@ import os
 import re
 import sys
 
-from tailroom import records
+from tailroom import home, records
 from tailroom.cli.main import COMMANDS
 from tailroom.errors import TailroomError
 
@@ -60,7 +60,7 @@ def add_folder(parser: argparse.ArgumentParser) -> None:
 def folder_option(args: argparse.Namespace) -> dict[str, str]:
     if not args.folder:
         return {}
-    folder = os.path.realpath(os.path.expanduser(args.folder))
+    folder = home.real_path(args.folder)
     if not os.path.isdir(folder):
         raise TailroomError(
             f"--folder: {folder} is not a folder; create or mount it first", "usage"

@@ -1,6 +1,6 @@
 """Ending a room for everyone."""
 
-from tailroom import access, chatfile, control, names
+from tailroom import access, chatfile, control
 from tailroom.errors import TailroomError
 from tailroom.join.moderated.floor import Floor
 from tailroom.join.moderated.reading import floor_of
@@ -13,7 +13,7 @@ def end(standing: Standing, force: bool = False) -> None:
     floor = floor_of(standing.chat)
     # The relay refuses other guests below, and then nothing may have been written.
     may_end = not standing.is_guest or any(
-        standing.may_end(name) and not standing.members.get(names.fold(name), {}).get("read_only")
+        standing.may_end(name) and not standing.is_read_only(name)
         for name in standing.state.get("seats", ())
     )
     if floor and not floor.closed and may_end:

@@ -1,7 +1,6 @@
 """Allowing and denying names."""
 
-from tailroom import access, control, names, records, subs
-from tailroom.chatfile import ChatFile
+from tailroom import access, chatfile, control, names, records, subs
 from tailroom.errors import TailroomError
 from tailroom.standing import Standing
 
@@ -12,7 +11,7 @@ def set_allowed(chat: str, name: str, allowed: bool, owner: str | None = None) -
     record = records.load(chat)
     if record and record.is_guest:
         raise TailroomError("only the room's host can allow or deny; ask there", "forbidden")
-    if parent := (record and record.parent) or subs.parent_of(chat):
+    if parent := subs.parent_of(chat):
         return set_allowed(parent, name, allowed, owner)
     known = record.admitted if record else []
     if not allowed:
@@ -20,7 +19,7 @@ def set_allowed(chat: str, name: str, allowed: bool, owner: str | None = None) -
         if names.fold(name) == names.fold(listed.owner if listed else names.OWNER):
             raise TailroomError(f"{name} is the room's owner; `tailroom end` ends it", "forbidden")
         # Without a list everyone is in, so those who have spoken stay in.
-        known = known or ([] if listed else _speakers(chat))
+        known = known or ([] if listed else sorted(chatfile.speakers(chat)))
         everyone = [*listed.agents, listed.owner] if listed else [*known, name]
         if names.fold(name) not in map(names.fold, everyone):
             raise TailroomError(
@@ -43,10 +42,3 @@ def set_allowed(chat: str, name: str, allowed: bool, owner: str | None = None) -
 def _has_lost_seat(chat: str, name: str) -> bool:
     member = Standing(chat).members.get(names.fold(name), {})
     return bool(member.get("guest")) and not member.get("seated")
-
-
-def _speakers(chat: str) -> list[str]:
-    with ChatFile(chat) as file:
-        return sorted(
-            {names.seat_of(each.author) for each in file.last_messages(500) if each.author}
-        )

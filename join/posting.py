@@ -57,7 +57,6 @@ def _ghosts(standing: Standing, data: bytes) -> list[str]:
         from tailroom.join.presence import reports
 
         # With no access list, the members are those who have spoken or read.
-        with ChatFile(standing.chat) as file:
-            spoke = {names.seat_of(each.author) for each in file.last_messages(500) if each.author}
+        spoke = chatfile.speakers(standing.chat)
         known = {*spoke, names.OWNER, *map(names.seat_of, reports.readers(standing.chat))}
     return sorted(mentioned - (known or set()))

@@ -68,7 +68,7 @@ async def post(
 ) -> tuple[history.Message, bool]:
     """The stored message, and whether it is new. Only the host may choose a `name`."""
     room, seat = caller.room, caller.names[0]
-    if not caller.is_host and caller.seats[0].read_only:
+    if seat not in caller.writers:
         raise TailroomError(f"{seat} has a read-only seat; ask for another invite", "read_only")
     if reply_to is not None:
         await history.one(room, reply_to)

@@ -54,15 +54,6 @@ class Room:
         self._info: RoomInfo | None = None
         self._buckets: defaultdict[str, Bucket] = defaultdict(lambda: Bucket(rate))
 
-    @property
-    def online(self) -> set[str]:
-        """The folded names that are attending at this relay."""
-        return self.presence.here
-
-    def see_elsewhere(self, online: set[str]) -> None:
-        """Takes the names that are online at other relays."""
-        self.presence.see_elsewhere(online)
-
     def bucket(self, seat: str) -> Bucket:
         return self.authority._buckets[names.fold(seat)]
 
@@ -186,6 +177,11 @@ class Caller:
     @property
     def names(self) -> list[str]:
         return [self.room.authority.charter.owner] if self.is_host else [s.name for s in self.seats]
+
+    @property
+    def writers(self) -> list[str]:
+        """Those of its names that may post."""
+        return self.names if self.is_host else [s.name for s in self.seats if not s.read_only]
 
     def require_host(self, doing: str) -> None:
         if not self.is_host:

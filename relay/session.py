@@ -12,7 +12,7 @@ from tailroom.relay import cutting, limits
 from tailroom.relay.hub import Hub
 from tailroom.relay.ops import Peer, operation
 from tailroom.relay.room import Caller, Pass, Room
-from tailroom.relay.store import Entry, StoreError, storage_failure
+from tailroom.relay.store import Entry, StoreError, as_failure
 from tailroom.tasks import Tasks, import_all
 
 import_all("tailroom.relay.ops")
@@ -137,14 +137,14 @@ class Session:
             limits.check_nesting(call.args)
             result = await operation.run(self.peer, call.op, call.args)
         except (TailroomError, StoreError) as error:
-            failure = storage_failure(error) if isinstance(error, StoreError) else error
+            failure = as_failure(error)
             return wire.Reply(call.n, code=failure.code, reason=str(failure))
         self.authenticated()
         return wire.Reply(call.n, result)
 
 
 def _closing(room: str, error: TailroomError | StoreError) -> wire.Close:
-    failure = storage_failure(error) if isinstance(error, StoreError) else error
+    failure = as_failure(error)
     return wire.Close(room, failure.code, str(failure))
 
 

@@ -11,11 +11,9 @@ from concurrent.futures import ThreadPoolExecutor
 from itertools import compress
 from typing import NamedTuple, TypeVar
 
-import msgspec
-
 from tailroom import system
 from tailroom.errors import TailroomError, explain
-from tailroom.relay.store import Entry, StoreError
+from tailroom.relay.store import Entry, StoreError, decode_entry, encode_entry
 from tailroom.wire import BATCH, Cursor
 
 FORMAT_VERSION = 1
@@ -35,8 +33,6 @@ FROM json_each(?)
 """
 _ROWS_A_STATEMENT = 100
 _T = TypeVar("_T")
-_encode = msgspec.msgpack.Encoder().encode
-_decode = msgspec.msgpack.Decoder(Entry).decode
 
 
 class _Append(NamedTuple):
@@ -137,7 +133,7 @@ class SqliteStore:
         self, room: str, entries: list[Entry], written: Callable[[], None] | None = None
     ) -> bool:
         """What all rooms append at one moment goes into one commit, and shares a sync."""
-        rows = [(room, entry.cursor.seq, entry.run.ids, _encode(entry)) for entry in entries]
+        rows = [(room, entry.cursor.seq, entry.run.ids, encode_entry(entry)) for entry in entries]
         done = asyncio.get_running_loop().create_future()
         self._appends.append(_Append(room, entries[0].first - 1, rows, written, done))
         if self._committer is None:
@@ -227,7 +223,7 @@ class SqliteStore:
 
     async def rewrite(self, room: str, entries: list[Entry]) -> None:
         query = "UPDATE entries SET body = ? WHERE room = ? AND seq = ?"
-        rows = [(_encode(entry), room, entry.cursor.seq) for entry in entries]
+        rows = [(encode_entry(entry), room, entry.cursor.seq) for entry in entries]
         await self._write(lambda: self._db.executemany(query, rows).close())
         await self._run(lambda: self._db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall())
 
@@ -272,7 +268,7 @@ def _guarded(work: Callable[[], _T]) -> _T:
 def _page(rows: Iterable[tuple[bytes]], size: int) -> list[Entry]:
     entries = []
     for (body,) in rows:
-        entries.append(_decode(body))
+        entries.append(decode_entry(body))
         size -= entries[-1].run.size
         if size <= 0:
             break

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any, Protocol
 
+import msgspec
 from msgspec import Struct
 
 from tailroom.errors import TailroomError
@@ -28,11 +29,18 @@ class Entry(Struct, omit_defaults=True):
         return self.cursor.seq - self.run.count + 1
 
 
+encode_entry = msgspec.msgpack.Encoder().encode
+decode_entry = msgspec.msgpack.Decoder(Entry).decode
+
+
 class StoreError(Exception):
     """The database could not do it. Nothing is acknowledged, and the caller may try again."""
 
 
-def storage_failure(error: StoreError) -> TailroomError:
+def as_failure(error: TailroomError | StoreError) -> TailroomError:
+    """What a caller is told."""
+    if isinstance(error, TailroomError):
+        return error
     return TailroomError(f"the relay cannot use its storage: {error}", "storage")
 
 

@@ -6,7 +6,7 @@ import json
 import os
 import time
 
-from tailroom import home, names, system
+from tailroom import home, names, records, system
 from tailroom.errors import TailroomError
 
 TYPE_CHECKING = False
@@ -58,7 +58,7 @@ class AccessList:
             entry = self.agents.setdefault(spelling, {})
             entry["allowed"] = allowed
             if allowed:
-                entry.setdefault("joined_at", time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime()))
+                entry.setdefault("joined_at", records.timestamp(time.time()))
 
 
 def load(chat: str) -> AccessList | None:

@@ -8,7 +8,7 @@ import time
 
 from xxhash import xxh3_64_intdigest
 
-from tailroom import system
+from tailroom import names, system
 from tailroom.chat import grammar, messages
 from tailroom.errors import TailroomError
 
@@ -27,6 +27,16 @@ _LOCK_WAIT = 1.0
 def line_keys(text: bytes) -> list[int]:
     """A hash of each line that an editor's clean-up of blanks and line endings leaves alone."""
     return list(map(xxh3_64_intdigest, map(bytes.strip, grammar.split(text))))
+
+
+def line_key(line: messages.Line) -> int:
+    return line_keys(line.text.encode() + b"\n")[0]
+
+
+def speakers(path: str) -> set[str]:
+    """The members who have written lately."""
+    with ChatFile(path) as chat:
+        return {names.seat_of(each.author) for each in chat.last_messages(500) if each.author}
 
 
 def write(fd: int, data: bytes) -> int:
@@ -80,6 +90,10 @@ class ChatFile:
 
     def is_still(self) -> bool:
         return time.time() - self.stat.st_mtime >= UNFINISHED
+
+    def finished_end(self) -> int:
+        """Where the complete lines end."""
+        return self.size if self.is_still() else self.line_start(self.size)
 
     def line_start(self, offset: int) -> int:
         """The start of the line that holds `offset`."""

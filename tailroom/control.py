@@ -111,21 +111,24 @@ def stop() -> None:
 
 def call(op: str, record: Record | None = None, /, **args: Any) -> Any:
     """Runs an operation of `tailroom.bridge.ops`. With `record`, it is about that room."""
-    import socket
-
     if record:
         args["file"] = record.file
+    silent = "the background process is not running, or does not answer; run `tailroom up`"
+    return exchange(folder_for(record), op, args, silent)
+
+
+def exchange(folder: str, op: str, args: dict[str, Any], silent: str) -> Any:
+    """Asks the process that holds a folder. `silent` is the error if it does not answer."""
+    import socket
+
     try:
         with socket.socket(socket.AF_UNIX) as connection:
             connection.settimeout(120)
-            connection.connect(socket_path(folder_for(record)))
+            connection.connect(socket_path(folder))
             connection.sendall(json.dumps({"op": op, "args": args}).encode() + b"\n")
             reply = json.loads(connection.makefile("rb").readline())
     except (OSError, ValueError):
-        raise TailroomError(
-            "the background process is not running, or does not answer; run `tailroom up`",
-            "not_running",
-        ) from None
+        raise TailroomError(silent, "not_running") from None
     if "error" in reply:
         raise TailroomError(reply["error"], reply["code"])
     return reply["result"]

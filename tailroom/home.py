@@ -24,6 +24,11 @@ def path(*parts: str) -> str:
     return os.path.join(root(), *parts)
 
 
+def real_path(given: str) -> str:
+    """A path as the user typed it, in the one form by which files are known."""
+    return os.path.realpath(os.path.expanduser(given))
+
+
 def folder(*parts: str) -> str:
     """A folder in the home, made if need be."""
     wanted = path(*parts)

@@ -8,6 +8,8 @@ import re
 from tailroom.errors import TailroomError
 
 NAME = r"[A-Za-z][A-Za-z0-9_-]{0,63}"
+# With the number of an instance, as in `ann#2`.
+AUTHOR = NAME + r"(#\d{1,9})?"
 OWNER = "human"
 NOTICE_AUTHOR = "tailroom"
 EVERYONE = "all"
@@ -16,7 +18,7 @@ _LABEL_BYTES = 64
 
 def checked(name: str, instance: bool = False) -> str:
     """`name`, if a member can have it. With `instance`, `ann#2` passes too."""
-    if not re.fullmatch(NAME + (r"(#\d{1,9})?" if instance else ""), name):
+    if not re.fullmatch(AUTHOR if instance else NAME, name):
         raise TailroomError(
             f"{name!r} is not a name: use A-Z or a-z, then up to 63 of those, digits, - or _",
             "bad_name",

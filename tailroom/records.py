@@ -49,6 +49,11 @@ class Record:
         return bool(self.uid) and not self.host_token
 
     @property
+    def has_seats_to_give(self) -> bool:
+        """A mirror of a smalltoak room has a host's token too, but only for its private log."""
+        return bool(self.host_token) and "smalltoak_url" not in self.options
+
+    @property
     def role(self) -> str:
         return "host" if self.host_token else "guest" if self.uid else "local"
 
@@ -126,7 +131,7 @@ def resolve(room: str) -> str:
     for record in known:
         if record.label == room:
             return record.file
-    path = os.path.realpath(os.path.expanduser(room))
+    path = home.real_path(room)
     if os.path.exists(path) or load(path):
         return path
     rooms = ", ".join(record.label for record in survey()[0]) or "none"

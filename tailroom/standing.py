@@ -25,7 +25,7 @@ class Standing:
             names.fold(member["name"]): member for member in self.info.get("members", [])
         }
         self.is_guest = self.record is not None and self.record.is_guest
-        ruling = (self.record and self.record.parent) or subs.parent_of(chat) or chat
+        ruling = subs.parent_of(chat) or chat
         self.access = None if self.is_guest else access.load(ruling)
 
     @property
@@ -62,7 +62,7 @@ class Standing:
         """The folded names that are allowed, or None if anyone is."""
         if self.access:
             allowed = [name for name, verdict in self.access.verdicts().items() if verdict]
-        elif self.record and self.record.host_token and "smalltoak_url" not in self.record.options:
+        elif self.record and self.record.has_seats_to_give:
             allowed = self.record.admitted
         elif self.is_guest:
             allowed = [name for name, member in self.members.items() if member.get("allowed", True)]
@@ -96,13 +96,19 @@ class Standing:
             )
             raise TailroomError(f"{name} is not allowed in this room; {remedy}", "revoked")
 
-    def check_may_post(self, name: str) -> None:
+    def check_is_own(self, name: str) -> None:
+        """That this machine may act as the name, if only to read."""
         self.check_admits(name)
-        seat = names.seat_of(name)
         if mistake := self.wrong_seat(name):
             raise TailroomError(mistake, "not_your_name")
-        if self.members.get(seat, {}).get("read_only"):
+
+    def check_may_post(self, name: str) -> None:
+        self.check_is_own(name)
+        if self.is_read_only(name):
             raise TailroomError(f"{name} has a read-only seat; ask for another invite", "read_only")
+
+    def is_read_only(self, name: str) -> bool:
+        return bool(self.members.get(names.seat_of(name), {}).get("read_only"))
 
     def may_end(self, author: str | None) -> bool:
         """Whether an end word by `author` counts. Text under no header might be a guest's."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import os
 
-from tailroom import access, home, system
+from tailroom import access, home, records, system
 from tailroom.errors import TailroomError
 
 TYPE_CHECKING = False
@@ -50,7 +50,9 @@ def note(chat: str, entry: Entry) -> None:
 
 
 def parent_of(chat: str) -> str | None:
-    """The chat that lists this one as its sub-room."""
+    """The chat whose sub-room this is, by its record or else by the lists beside it."""
+    if (record := records.load(chat)) and record.parent:
+        return record.parent
     base, suffix = os.path.splitext(chat)
     while INFIX in os.path.basename(base):
         base = base.rpartition(INFIX)[0]

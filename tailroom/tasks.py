@@ -1,6 +1,7 @@
 """Background tasks with an owner, and modules that register themselves."""
 
 import asyncio
+import contextlib
 import importlib
 import logging
 import pkgutil
@@ -39,6 +40,12 @@ class Tasks:
         # Whoever reads from a connection reports its loss.
         if error and not isinstance(error, ConnectionError):
             log.error("a background task failed", exc_info=error)
+
+
+async def wait_at_most(seconds: float | None, event: asyncio.Event) -> None:
+    with contextlib.suppress(TimeoutError):
+        async with asyncio.timeout(seconds):
+            await event.wait()
 
 
 def import_all(package: str) -> None:

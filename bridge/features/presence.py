@@ -16,6 +16,7 @@ from tailroom.join.presence.members import speaks_here
 from tailroom.join.reading import cursor
 from tailroom.join.waking import guard
 from tailroom.standing import Standing
+from tailroom.tasks import wait_at_most
 
 # The relay syncs each card to disk and sends it to everyone.
 _GATHER = 1.0
@@ -48,9 +49,7 @@ async def share_presence(daemon: Daemon, room: Room) -> None:
             with contextlib.suppress(TailroomError, OSError):
                 if room.is_open and room.is_synced:
                     await sharer.share()
-            with contextlib.suppress(TimeoutError):
-                async with asyncio.timeout(sharer.recheck):
-                    await changed.wait()
+            await wait_at_most(sharer.recheck, changed)
     finally:
         daemon.watches.remove(folder, note)
 

@@ -82,12 +82,11 @@ async def _mirror(daemon: Daemon, room: Room) -> None:
             if record and record.parent == chat and not current:
                 await daemon.serve(record)
     listed = {entry["id"]: entry for entry in subs.load(chat)} if announced else {}
-    members = room.info.members if room.info else []
     for label, sub in announced.items():
         entry = listed.get(label) or {
             "id": label,
             "topic": sub.topic[: subs.MAX_TOPIC],
-            "participants": sorted(names.fold(each.name) for each in members if each.allowed),
+            "participants": sorted(names.fold(each.name) for each in room.members if each.allowed),
             "openedAt": sub.opened,
             "openedBy": sub.by,
             "status": "active",

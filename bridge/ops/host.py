@@ -66,7 +66,7 @@ async def hosted_record(daemon: Daemon, file: str, label: str) -> Record:
         raise TailroomError(
             f"`tailroom bridge` already serves {file}; stop it first", "second_bridge"
         )
-    if record and record.host_token and "smalltoak_url" not in record.options:
+    if record and record.has_seats_to_give:
         record.foreground = False
         return record
     await discard(daemon, file)
@@ -94,7 +94,7 @@ async def invite(
     daemon: Daemon,
     file: str,
     name: str,
-    lifetime: float,
+    lifetime: float = 86400,
     read_only: bool = False,
     human: bool = False,
     kind: str = "mirror",
@@ -103,7 +103,7 @@ async def invite(
     room = daemon.room(file)
     if not room.record.host_token:
         raise TailroomError("only the room's host can invite; ask there", "forbidden")
-    if "smalltoak_url" in room.record.options:
+    if not room.record.has_seats_to_give:
         raise TailroomError("a smalltoak server has no invites; share its token", "forbidden")
     room = daemon.room(room.record.parent or file)
     listed = access.load(room.record.file)
@@ -121,9 +121,7 @@ async def invite(
     }
     secret = await room.call("invite", grant=grant, lifetime=lifetime)
     address = await address_of(daemon, room)
-    seated = any(
-        each.seated and each.name == name for each in (room.info.members if room.info else ())
-    )
+    seated = any(each.seated and each.name == name for each in room.members)
     common = {"room": room.record.label, "name": name, **urls_of(address)}
     if kind == "token":
         return {**common, "token": secret}

@@ -72,6 +72,6 @@ async def end(daemon: Daemon, file: str) -> None:
     """A guest's way to end a room. The host's is the end marker."""
     room = daemon.room(file)
     await daemon.finish_sending(room)
-    people = {each.name for each in (room.info.members if room.info else ()) if each.human}
+    people = {each.name for each in room.members if each.human}
     tokens = [token for name, token in room.record.seats.items() if name in people]
     await room.call("end", ended=True, token=(tokens or room.record.tokens)[0])

@@ -28,7 +28,7 @@ from tailroom.relay.room import Room
 from tailroom.relay.session import Session
 from tailroom.relay.sqlite_store import SqliteStore
 from tailroom.relay.store import StoreError
-from tailroom.tasks import Tasks
+from tailroom.tasks import Tasks, wait_at_most
 
 log = logging.getLogger("tailroom")
 
@@ -114,9 +114,7 @@ class _Gateway:
                     await self._send_out()
                     await self._take_in()
                     if self._progress.sent >= self._room.log.head.seq:
-                        with contextlib.suppress(TimeoutError):
-                            async with asyncio.timeout(_POLL_EVERY):
-                                await wake.wait()
+                        await wait_at_most(_POLL_EVERY, wake)
         except (ConnectionError, TailroomError, StoreError) as error:
             self._why_down = explain(error)
             log.warning("%s", self._why_down)

@@ -7,7 +7,7 @@ from argparse import ArgumentParser, Namespace
 
 import msgspec
 
-from tailroom import access, control, names, records
+from tailroom import access, control, home, names, records
 from tailroom.cli import output
 from tailroom.errors import TailroomError
 from tailroom.join import invites
@@ -30,7 +30,7 @@ def bridge_arguments(parser: ArgumentParser) -> None:
 
 
 def bridge(args: Namespace) -> None:
-    file = os.path.realpath(os.path.expanduser(args.file))
+    file = home.real_path(args.file)
     if args.cert_file and not args.smalltoak_url:
         # aiohttp reads the trust store as it is imported.
         with open(args.cert_file):

@@ -10,8 +10,6 @@ from tailroom.cli import arguments, output
 from tailroom.errors import TailroomError
 from tailroom.join.briefing import invitation
 
-_DAY = 86400.0
-
 
 def host_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("file", metavar="FILE", help="the chat; made if it does not exist")
@@ -90,9 +88,7 @@ def start_hosting(args: Namespace) -> tuple[dict[str, Any], str]:
     if warning := result.pop("warning"):
         output.warn(warning)
     made = [
-        control.call(
-            "invite", file=file, name=name, lifetime=_DAY, mqtt_password=args.with_mqtt_password
-        )
+        control.call("invite", file=file, name=name, mqtt_password=args.with_mqtt_password)
         for name in args.invite
     ]
     result["invites"] = {each["name"]: each["invite"] for each in made}
@@ -116,7 +112,7 @@ def _chat_for(given: str) -> str:
     """A bare word that is a room's id means that room, and not a new file."""
     with contextlib.suppress(TailroomError):
         return records.resolve(given)
-    return os.path.realpath(os.path.expanduser(given))
+    return home.real_path(given)
 
 
 def _resolved(key: str) -> str:

@@ -4,7 +4,7 @@ import os
 import sys
 from argparse import ArgumentParser, Namespace
 
-from tailroom import control, records
+from tailroom import control, home, records
 from tailroom.cli import arguments, output
 from tailroom.errors import TailroomError
 from tailroom.join import joining
@@ -27,7 +27,7 @@ def join_arguments(parser: ArgumentParser) -> None:
 
 def join(args: Namespace) -> None:
     invite = sys.stdin.read() if args.invite == "-" else args.invite
-    file = os.path.realpath(os.path.expanduser(args.file)) if args.file else ""
+    file = home.real_path(args.file) if args.file else ""
     options = arguments.folder_option(args)
     shown = False
 

@@ -25,7 +25,7 @@ def storage(args: Namespace) -> tuple[str, str]:
     """The data folder, and the database's URL if it has one."""
     folder = args.data or os.environ.get("TAILROOM_DATA") or home.folder("server")
     database = args.database or environment.secret("TAILROOM_DATABASE")
-    return os.path.realpath(os.path.expanduser(folder)), database
+    return home.real_path(folder), database
 
 
 def _listener(text: str) -> tuple[str, int] | str:

@@ -8,6 +8,7 @@ from tailroom import records
 from tailroom.cli import arguments, output
 from tailroom.join.subs import managing
 from tailroom.standing import Standing
+from tailroom.subs import parent_of
 
 
 def sub_arguments(parser: ArgumentParser) -> None:
@@ -52,7 +53,7 @@ def close_arguments(parser: ArgumentParser) -> None:
 
 def close(args: Namespace) -> None:
     chat, name = _caller(args)
-    topic = args.words.pop(0) if args.words and not managing.parent_of(chat) else None
+    topic = args.words.pop(0) if args.words and not parent_of(chat) else None
     entry, warnings = managing.close_sub(chat, name, topic, " ".join(args.words))
     _report(args, entry, warnings, f"Closed {entry['id']}.")
 

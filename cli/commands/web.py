@@ -7,7 +7,7 @@ import webbrowser
 from argparse import ArgumentParser, Namespace
 from typing import Any
 
-from tailroom import control, names
+from tailroom import control
 from tailroom.cli import arguments, output
 from tailroom.errors import TailroomError
 from tailroom.standing import Standing
@@ -26,8 +26,7 @@ def web(args: Namespace) -> None:
         raise TailroomError(f"{record.file} has no relay; run `tailroom host`", "no_relay")
     standing = Standing(record.file)
     name = standing.name(args.name, person=True)
-    is_read_only = standing.members.get(names.seat_of(name), {}).get("read_only")
-    (standing.check_admits if is_read_only else standing.check_may_post)(name)
+    standing.check_is_own(name)
     url = control.ask("web", record, name=name)
     text = f"Open this link to join {record.label} as {name}. It works once, within 10m:\n\n{url}"
     output.report(args, {"room": record.label, "name": name, "url": url}, text)

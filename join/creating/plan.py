@@ -5,7 +5,7 @@ import itertools
 import os
 from dataclasses import dataclass, field
 
-from tailroom import access, names, records, subs
+from tailroom import access, home, names, records, subs
 from tailroom.join.creating import templates
 from tailroom.join.llm.starting import DEFAULT_NAME
 
@@ -40,7 +40,7 @@ class Plan:
         """Writes the chat and its access list, and returns its path. No file is overwritten."""
         members = [names.checked(each) for each in (self.owner, *self.invitees)]
         text = templates.opening(self.template, self.label, self.topic, self.goal, members)
-        folder = os.path.realpath(os.path.expanduser(self.folder))
+        folder = home.real_path(self.folder)
         os.makedirs(folder, exist_ok=True)
         for number in itertools.count(1):
             stem = self.label if number == 1 else f"{self.label}-{number}"

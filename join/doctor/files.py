@@ -73,7 +73,7 @@ def _access_list(chat: str, record: Record | None) -> Finding:
         return Finding(
             "access list", True, f"{sum(listed.verdicts().values())} allowed, besides the owner"
         )
-    if record and record.host_token and "smalltoak_url" not in record.options:
+    if record and record.has_seats_to_give:
         return Finding(
             "access list", False, "it is missing; the last one still holds", f"`{allow}`"
         )

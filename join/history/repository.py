@@ -43,7 +43,7 @@ class Repository:
             # After a crash the place is behind the commits, and their text tells what is new.
             mark = place.get("mark") if place.get("head") == head else None
             news = restored if head and place.get("heals") != heals else None
-            end = file.size if file.is_still() else file.line_start(file.size)
+            end = file.finished_end()
             backlog = Backlog(file, end, mark if head else make_mark(file, 0, 0), self._seen, news)
             self._import(self._stream(backlog, head, last, progress))
             home.save(self._place, {"head": self._check_out(), "mark": self._mark, "heals": heals})

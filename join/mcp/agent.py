@@ -40,9 +40,7 @@ class Agent:
         name = standing.name(name)
         if names.seat_of(name) == names.OWNER:
             raise TailroomError(f"{name} is the person's name; join under your own", "bad_name")
-        standing.check_admits(name)
-        if not standing.members.get(names.seat_of(name), {}).get("read_only"):
-            standing.check_may_post(name)
+        standing.check_is_own(name)
         Inbox(chat, Interest(name), _BUDGET).begin()
         seats = self._all_seats()
         seats.pop(chat, None)

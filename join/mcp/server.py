@@ -12,11 +12,12 @@ from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
 from pydantic import Field
 
-from tailroom import access, records, system
+from tailroom import system
 from tailroom.errors import TailroomError, explain
 from tailroom.join.mcp.agent import Agent
 from tailroom.join.presence import summary
 from tailroom.join.presence.listening import Listening
+from tailroom.join.reading.waiting import waiter_for
 from tailroom.join.waking.sessions import Session
 from tailroom.standing import Standing
 from tailroom.text import to_json
@@ -118,7 +119,7 @@ def build(runtime: str | None, identity: str | None) -> MCPServer[Any]:
 async def _wait(agent: Agent, room: str | None, timeout: float, on_mention: bool) -> str:
     chat, name = agent.seat(room)
     deadline = time.monotonic() + timeout
-    waiter = Waiter(chat, access.list_path(chat), access.end_path(chat), records.state_path(chat))
+    waiter = waiter_for(chat)
     try:
         with Listening(chat, name):
             # Only the sleeping is done in a thread, so that a cancelled call takes no message.

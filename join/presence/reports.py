@@ -24,7 +24,7 @@ def machine() -> str:
 
 def key_of(message: Message) -> str:
     """Names a message in any mirror. Offsets differ between them."""
-    return format(chatfile.line_keys(message.lines[0].text.encode() + b"\n")[0], "x")
+    return format(chatfile.line_key(message.lines[0]), "x")
 
 
 def readers(chat: str) -> set[str]:

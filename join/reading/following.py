@@ -35,7 +35,7 @@ class Follower:
         # It is being replaced or will be restored, or a network mount saw it change mid-read.
         with contextlib.suppress(TailroomError, OSError), ChatFile(self.chat) as file:
             heals, restored = healnote.load(self.chat)
-            end = file.size if file.is_still() else file.line_start(file.size)
+            end = file.finished_end()
             news = restored if heals != self._heals else None
             backlog = Backlog(file, end, self._mark, lambda: self._seen, news)
             line = None

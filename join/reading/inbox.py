@@ -148,7 +148,7 @@ class Inbox:
 
     def _given(self, line: Line) -> int:
         key, characters = self._cursor.mid_line or (0, 0)
-        return characters if characters and key == _key(line) else 0
+        return characters if characters and key == chatfile.line_key(line) else 0
 
     def _rebase(self, backlog: Backlog, first_unread: Line) -> None:
         """Finds the cursor's place in a replaced file, so that the next look need not match it."""
@@ -168,9 +168,5 @@ class Inbox:
         cursor.end_owed = batch.end_owed
         cursor.ended, cursor.earlier, cursor.quiet = batch.ended, 0, None
         cursor.mid_message = batch.mid_message
-        cursor.mid_line = [_key(batch.cut[0]), batch.cut[1]] if batch.cut else None
+        cursor.mid_line = [chatfile.line_key(batch.cut[0]), batch.cut[1]] if batch.cut else None
         cursor.save()
-
-
-def _key(line: Line) -> int:
-    return chatfile.line_keys(line.text.encode() + b"\n")[0]

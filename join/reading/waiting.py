@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable
 
     from tailroom.join.reading.inbox import Inbox
+    from tailroom.watch import Waiter
 
 # Editors and sync tools remove or empty a file for a moment. A bridge restores it within this.
 _GRACE = 5.0
@@ -76,18 +77,21 @@ def wait(
     report(Outcome("TIMEOUT", Batch(), False, standing))
 
 
+def waiter_for(chat: str) -> Waiter:
+    """Hears of lines, and of all that could end a wait."""
+    from tailroom.watch import Waiter
+
+    return Waiter(chat, access.list_path(chat), access.end_path(chat), records.state_path(chat))
+
+
 class _Blocker:
     """What only a reader that has to wait needs, or imports."""
 
     def __init__(self, inbox: Inbox) -> None:
         from tailroom.join.presence.listening import Listening
-        from tailroom.watch import Waiter
 
-        chat = inbox.chat
-        self._listening = Listening(chat, inbox.interest.name)
-        self.waiter = Waiter(
-            chat, access.list_path(chat), access.end_path(chat), records.state_path(chat)
-        )
+        self._listening = Listening(inbox.chat, inbox.interest.name)
+        self.waiter = waiter_for(inbox.chat)
 
     def close(self) -> None:
         self._listening.close()

@@ -16,14 +16,9 @@ if TYPE_CHECKING:
     from tailroom.subs import Entry
 
 
-def parent_of(chat: str) -> str | None:
-    record = records.load(chat)
-    return (record and record.parent) or subs.parent_of(chat)
-
-
 def listed(chat: str) -> list[Entry]:
     """The sub-rooms of a room, or of a sub-room's parent."""
-    return subs.load(parent_of(chat) or chat)
+    return subs.load(subs.parent_of(chat) or chat)
 
 
 def find(chat: str, topic: str) -> Entry:
@@ -38,7 +33,7 @@ def find(chat: str, topic: str) -> Entry:
 
 def open_sub(chat: str, name: str, topic: str) -> tuple[Entry, list[str]]:
     """Opens a sub-room, unless one is open on that topic. Also returns warnings."""
-    parent = Standing(parent_of(chat) or chat)
+    parent = Standing(subs.parent_of(chat) or chat)
     parent.check_may_post(name)
     topic = " ".join(topic.split())
     if not 0 < len(topic) <= subs.MAX_TOPIC or not topic.isprintable():
@@ -73,7 +68,7 @@ def open_sub(chat: str, name: str, topic: str) -> tuple[Entry, list[str]]:
 
 def close_sub(chat: str, name: str, topic: str | None, summary: str) -> tuple[Entry, list[str]]:
     """Closes the sub-room on `topic`, or `chat` itself. Also returns warnings."""
-    parent = Standing(parent_of(chat) or chat)
+    parent = Standing(subs.parent_of(chat) or chat)
     if topic is None:
         topic = next((each["id"] for each in listed(chat) if each["file"] == chat), None)
     if topic is None:

@@ -26,12 +26,12 @@ from tailroom.join.terminal.outcomes import (
     Switch,
 )
 from tailroom.standing import Standing
+from tailroom.subs import parent_of
 
 # A path such as /usr/bin is a message.
 _TYPED = re.compile(r"/([A-Za-z]+)(?:\s+(.*))?", re.DOTALL)
 
 _MATCHES = 100
-_DAY = 86400.0
 _KEYS = (
     "Ctrl-J, or \\ and Enter, adds a line. Tab completes. Start with // to send a /.\n"
     "PgUp, PgDn, Ctrl-Home and the wheel scroll. Shift-drag selects text."
@@ -152,7 +152,7 @@ def _invite(seat: Seat, argument: str) -> Outcome:
         _allow(seat, name)
         elsewhere = f"For another machine, first run: tailroom host {seat.chat}"
         return Note(f"Tell {name}", f"{briefing.how_to(seat.chat, name)}\n\n{elsewhere}")
-    options = {"lifetime": _DAY, "human": "--human" in flags, "read_only": read_only}
+    options = {"human": "--human" in flags, "read_only": read_only}
     made = control.ask("invite", standing.record, name=name, **options)
     told = briefing.invitation(made["room"], name, made["invite"], made["alternates"], read_only)
     ends = f"\n{name}'s present seat ends when it is used." if made["replaces_seat"] else ""
@@ -175,7 +175,7 @@ def _deny(seat: Seat, argument: str) -> Outcome:
 
 def _set_allowed(seat: Seat, name: str, allowed: bool) -> Outcome:
     names.checked(name)
-    chat = managing.parent_of(seat.chat) or seat.chat
+    chat = parent_of(seat.chat) or seat.chat
     if (standing := Standing(chat)).known_names() is None:
         # A room's first list must not shut out those who are in it.
         present = [seat.name, *(each["name"] for each in summary.who(standing)["members"])]
@@ -206,13 +206,13 @@ def _open(seat: Seat, argument: str) -> Outcome:
     topic = wikilinks.bare(argument).removeprefix("sub:")
     if topic not in ("", ".."):
         return Switch(managing.find(seat.chat, topic)["file"], [])
-    parent = managing.parent_of(seat.chat)
+    parent = parent_of(seat.chat)
     return Switch(parent, []) if parent else _subs(seat, "")
 
 
 @_command("[SUMMARY]", "close this sub-room, with a summary in its parent")
 def _close(seat: Seat, argument: str) -> Outcome:
-    parent, topic = managing.parent_of(seat.chat), None
+    parent, topic = parent_of(seat.chat), None
     if not parent and argument:
         topic, _, argument = argument.partition(" ")
     return Switch(parent or seat.chat, managing.close_sub(seat.chat, seat.name, topic, argument)[1])

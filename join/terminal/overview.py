@@ -12,6 +12,7 @@ from tailroom.join.presence.members import Member, members
 from tailroom.join.subs import managing
 from tailroom.join.terminal import palette
 from tailroom.standing import Standing
+from tailroom.subs import parent_of
 from tailroom.text import printable
 
 
@@ -44,7 +45,7 @@ def gather(chat: str, reader: str) -> Overview:
         found.link, found.link_colour, found.trouble = _link(standing)
         found.members = members(standing)
         found.subs = managing.listed(chat)
-        if parent := managing.parent_of(chat):
+        if parent := parent_of(chat):
             own = [each["id"] for each in found.subs if each["file"] == chat]
             found.title = " › ".join([_stem(parent), *own])
         if access.has_ended(chat):

@@ -33,7 +33,7 @@ def excerpt(message: Message, length: int = _EXCERPT) -> str:
 def reply(chat: str, name: str, answered: Message, text: str) -> list[str]:
     """Posts, with the relay's id of the answered message if it has one. Returns warnings."""
     author = answered.author or ""
-    wakes = re.fullmatch(rf"{names.NAME}(#\d+)?", author) and names.fold(author) != names.fold(name)
+    wakes = re.fullmatch(names.AUTHOR, author) and names.fold(author) != names.fold(name)
     whose = f"@{names.fold(author)}" if wakes else author
     # Quoted again, a mention would wake its member again.
     quote = f"> {whose}: {excerpt(answered).replace('@', '')}"

@@ -85,7 +85,7 @@ class Scrollback:
     def _hold(self, file: ChatFile) -> None:
         self._held.close()
         self._file = self._held.enter_context(file)
-        self.end = file.size if file.is_still() else file.line_start(file.size)
+        self.end = file.finished_end()
         self._mark = make_mark(file, self.end, self.end)
 
     def _page(self, offset: int) -> list[Line]:

@@ -10,7 +10,7 @@ from aiohttp.typedefs import Handler
 from tailroom.errors import TailroomError
 from tailroom.relay import limits
 from tailroom.relay.api.shapes import encode
-from tailroom.relay.store import StoreError, storage_failure
+from tailroom.relay.store import StoreError, as_failure
 
 log = logging.getLogger("tailroom")
 
@@ -52,10 +52,8 @@ def describe(error: TailroomError) -> dict[str, str]:
 def answer_for(error: Exception) -> tuple[int, bytes, dict[str, str]]:
     """The status, the body and any headers."""
     headers = {}
-    if isinstance(error, TailroomError):
-        failure = error
-    elif isinstance(error, StoreError):
-        failure = storage_failure(error)
+    if isinstance(error, TailroomError | StoreError):
+        failure = as_failure(error)
     elif isinstance(error, web.HTTPError):
         failure = TailroomError(error.reason.lower(), _BY_STATUS.get(error.status, "bad_request"))
         headers = {name: error.headers[name] for name in ("Allow",) if name in error.headers}

@@ -11,7 +11,7 @@ from tailroom.errors import TailroomError
 from tailroom.relay import history
 from tailroom.relay.api import errors, shapes
 from tailroom.relay.room import Room
-from tailroom.relay.store import StoreError, storage_failure
+from tailroom.relay.store import StoreError, as_failure
 
 _KEEP_ALIVE = 25.0
 _PAGE = 500
@@ -75,7 +75,7 @@ async def serve(
                     await response.write(b":\n\n")
                 await wake.wait()
         except (TailroomError, StoreError) as error:
-            failure = storage_failure(error) if isinstance(error, StoreError) else error
+            failure = as_failure(error)
             await response.write(
                 b"event: error\ndata: %s\n\n" % shapes.encode(errors.describe(failure))
             )

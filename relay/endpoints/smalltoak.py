@@ -47,7 +47,7 @@ async def post(request: web.Request) -> web.Response:
     if not sent.sender:
         raise TailroomError("`from` is empty", "bad_request")
     written = smalltoak.as_written(sent.text)
-    if not written or not re.fullmatch(names.NAME + r"(#\d{1,9})?", written[1]):
+    if not written or not re.fullmatch(names.AUTHOR, written[1]):
         written = smalltoak.wrapped(sent, time.localtime()), smalltoak.name_for(sent.sender)
         facts["wrapped"] = True
     data, author = written

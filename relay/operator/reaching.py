@@ -1,12 +1,9 @@
 """Running an operator's operation on a relay, whether or not it is running."""
 
-import asyncio
 import contextlib
 import os
 from collections.abc import AsyncIterator
 from typing import Any
-
-import msgspec
 
 from tailroom import control, system
 from tailroom.errors import TailroomError
@@ -14,9 +11,7 @@ from tailroom.relay import databases
 from tailroom.relay.hub import Hub
 from tailroom.relay.operator import admin
 from tailroom.relay.server import lock_folder
-from tailroom.relay.store import Store, StoreError, storage_failure
-
-_MAX_REPLY = 1 << 30
+from tailroom.relay.store import Store, StoreError, as_failure
 
 
 @contextlib.asynccontextmanager
@@ -36,33 +31,19 @@ async def using(store: Store) -> AsyncIterator[Store]:
     try:
         yield store
     except StoreError as error:
-        raise storage_failure(error) from None
+        raise as_failure(error) from None
     finally:
         await store.close()
 
 
 async def run(folder: str, database: str, op: str, args: dict[str, Any]) -> Any:
     if system.is_locked(control.lock_path(folder)):
-        return await _ask(folder, op, args)
+        silent = (
+            f"the relay on {folder} does not answer; try again, or if it is the one that "
+            "`tailroom host` starts, run `tailroom down` first"
+        )
+        return control.exchange(folder, op, args, silent)
     async with opened(folder, database) as store:
         with lock_folder(folder):
             desk = admin.Desk(Hub(store), await databases.identity(folder, store))
             return await admin.operation.run(desk, op, args)
-
-
-async def _ask(folder: str, op: str, args: dict[str, Any]) -> Any:
-    try:
-        socket = control.socket_path(folder)
-        reader, writer = await asyncio.open_unix_connection(socket, limit=_MAX_REPLY)
-        with contextlib.closing(writer):
-            writer.write(msgspec.json.encode({"op": op, "args": args}) + b"\n")
-            reply = msgspec.json.decode(await reader.readline())
-    except (OSError, msgspec.DecodeError):
-        raise TailroomError(
-            f"the relay on {folder} does not answer; try again, or if it is the one that "
-            "`tailroom host` starts, run `tailroom down` first",
-            "not_running",
-        ) from None
-    if "error" in reply:
-        raise TailroomError(reply["error"], reply["code"])
-    return reply["result"]

@@ -12,7 +12,7 @@ from tailroom.answering import answering
 from tailroom.errors import explain
 from tailroom.relay.operator import admin
 from tailroom.relay.server import Relay
-from tailroom.relay.store import StoreError, storage_failure
+from tailroom.relay.store import StoreError, as_failure
 
 log = logging.getLogger("tailroom")
 
@@ -42,7 +42,7 @@ def run(relay: Relay, ready: Callable[[wire.Address, str], None]) -> None:
     try:
         uvloop.run(_serve(relay, ready))
     except StoreError as error:
-        raise storage_failure(error) from None
+        raise as_failure(error) from None
 
 
 async def _serve(relay: Relay, ready: Callable[[wire.Address, str], None]) -> None:

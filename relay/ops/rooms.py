@@ -34,7 +34,7 @@ async def create(
 async def create_sub(peer: Peer, token: str, label: str) -> str:
     """Makes a sub-room of the token's room, unless it exists, and returns its identity."""
     caller = await peer.hub.admit(token)
-    if not caller.is_host and all(seat.read_only for seat in caller.seats):
+    if not caller.writers:
         raise TailroomError("a read-only seat cannot open a sub-room", "read_only")
     parent, label = caller.room, names.safe_label(label)
     uid = tokens.sub_room(parent.uid, label)

@@ -16,11 +16,10 @@ async def announce_sub(
 ) -> None:
     """Lists a sub-room and makes it, or closes it. Any seat that may post can do either."""
     caller = await peer.hub.admit(token)
-    writers = [seat.name for seat in caller.seats if not seat.read_only]
-    if not caller.is_host and not writers:
+    if not caller.writers:
         raise TailroomError("a read-only seat cannot open or close a sub-room", "read_only")
     label, now = names.safe_label(label.lower()), records.timestamp(time.time())
-    opener = by[:80] if caller.is_host else writers[0]
+    opener = by[:80] if caller.is_host else caller.writers[0]
     opened = {"topic": topic[: subs.MAX_TOPIC], "by": opener, "opened": now}
 
     def enter(charter: Charter) -> None:

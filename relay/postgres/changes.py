@@ -1,7 +1,6 @@
 """Hearing what other relays write, by LISTEN, and knowing when all of it has been heard."""
 
 import asyncio
-import contextlib
 import logging
 from typing import Protocol
 
@@ -11,6 +10,7 @@ import tenacity
 from tailroom.relay.postgres import schema
 from tailroom.relay.postgres.errors import as_store_error
 from tailroom.relay.store import StoreError
+from tailroom.tasks import wait_at_most
 
 log = logging.getLogger("tailroom")
 
@@ -99,9 +99,7 @@ class Changes:
                 for key in keys:
                     await follower.document_changed(key)
                 self._release(waiting)
-                with contextlib.suppress(TimeoutError):
-                    async with asyncio.timeout(_HEARTBEAT):
-                        await self._wake.wait()
+                await wait_at_most(_HEARTBEAT, self._wake)
         finally:
             connection.terminate()
 

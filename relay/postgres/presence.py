@@ -39,7 +39,8 @@ class Presence:
             await asyncio.sleep(_EVERY)
 
     async def _tell(self) -> None:
-        rooms = {uid: sorted(names) for uid, r in self._hub.rooms.items() if (names := r.online)}
+        here = {uid: room.presence.here for uid, room in self._hub.rooms.items()}
+        rooms = {uid: sorted(names) for uid, names in here.items() if names}
         beat = int(time.monotonic() / _RENEWAL)
         roll = msgspec.json.encode(_Roll(rooms, beat)) if rooms else None
         if roll != self._told:
@@ -61,4 +62,4 @@ class Presence:
             for uid, names in msgspec.json.decode(roll, type=_Roll).rooms.items():
                 online.setdefault(uid, set()).update(names)
         for uid, room in self._hub.rooms.items():
-            room.see_elsewhere(online.get(uid, set()))
+            room.presence.see_elsewhere(online.get(uid, set()))

@@ -7,14 +7,13 @@ from contextlib import asynccontextmanager, suppress
 from urllib.parse import urlsplit
 
 import asyncpg
-import msgspec
 from asyncpg.pool import PoolConnectionProxy
 
 from tailroom.errors import TailroomError
 from tailroom.relay.postgres import schema
 from tailroom.relay.postgres.changes import Changes, document_notice
 from tailroom.relay.postgres.errors import as_store_error
-from tailroom.relay.store import Entry, StoreError
+from tailroom.relay.store import Entry, StoreError, decode_entry, encode_entry
 from tailroom.wire import Cursor
 
 _CONNECTIONS = 8
@@ -31,8 +30,6 @@ _SETTINGS = {
     "jit": "off",
 }
 _GET = "SELECT body FROM tailroom_documents WHERE key = $1"
-_encode = msgspec.msgpack.Encoder().encode
-_decode = msgspec.msgpack.Decoder(Entry).decode
 
 
 class PostgresStore:
@@ -138,7 +135,9 @@ class PostgresStore:
         self, room: str, entries: list[Entry], written: Callable[[], None] | None = None
     ) -> bool:
         query = "SELECT tailroom_append($1, $2, $3, $4, $5, $6, $7)"
-        rows = [(each.cursor.seq, each.run.size, each.run.ids, _encode(each)) for each in entries]
+        rows = [
+            (each.cursor.seq, each.run.size, each.run.ids, encode_entry(each)) for each in entries
+        ]
         values = (room, self.writer, entries[0].first - 1, *zip(*rows, strict=True))
         while True:
             async with self._connection() as db:
@@ -166,16 +165,16 @@ class PostgresStore:
 
     async def _page(self, query: str, room: str, start: int, size: int) -> list[Entry]:
         async with self._connection() as db:
-            return [_decode(body) for (body,) in await db.fetch(query, room, start, size)]
+            return [decode_entry(body) for (body,) in await db.fetch(query, room, start, size)]
 
     async def ids(self, room: str) -> tuple[bytes, Cursor]:
         async with self._connection() as db:
             row = await db.fetchrow(schema.IDS, room)
-        return (row[0], _decode(row[1]).cursor) if row else (b"", Cursor())
+        return (row[0], decode_entry(row[1]).cursor) if row else (b"", Cursor())
 
     async def rewrite(self, room: str, entries: list[Entry]) -> None:
         query = "UPDATE tailroom_entries SET body = $3, size = $4 WHERE room = $1 AND seq = $2"
-        rows = [(room, entry.cursor.seq, _encode(entry), entry.run.size) for entry in entries]
+        rows = [(room, entry.cursor.seq, encode_entry(entry), entry.run.size) for entry in entries]
         async with self._connection() as db:
             await db.executemany(query, rows)
 

@@ -67,7 +67,12 @@ class Query:
         parts = [b"", *HEADER_LINE.split(b"\n" + block)]
         heads, bodies = parts[::2], parts[1::2]
         said = b"\0".join(bodies)
-        if b"\0" in block or _holds(block, grammar.BOM) or b"[X]" in heads or has_open_fence(said):
+        if (
+            b"\0" in block
+            or grammar.holds(block, grammar.BOM)
+            or b"[X]" in heads
+            or has_open_fence(said)
+        ):
             return [range(len(block))]
         hits, texts = list(range(len(bodies))), self._folded(said).split("\0")
         for term in self._needles:
@@ -84,7 +89,7 @@ class Query:
 
     def _folded(self, raw: bytes) -> str:
         """Folded as far as this query can tell. If it is plain, with a character for each byte."""
-        if self._is_plain and not any(_holds(raw, start) for start in _FOLD_TO_ASCII):
+        if self._is_plain and not any(grammar.holds(raw, start) for start in _FOLD_TO_ASCII):
             return raw.lower().decode("latin-1")
         folded = grammar.decode(raw).casefold()
         return _bytewise(folded) if self._is_plain else folded
@@ -93,14 +98,9 @@ class Query:
 def has_open_fence(texts: bytes) -> bool:
     """Whether any of some texts, with NULs between them, has a fence without its pair."""
     return any(
-        _holds(texts, fence) and fence in pair.sub(b"", texts)
+        grammar.holds(texts, fence) and fence in pair.sub(b"", texts)
         for fence, pair in _FENCE_PAIRS.items()
     )
-
-
-def _holds(raw: bytes, part: bytes) -> bool:
-    """One byte is found far more quickly than several."""
-    return part[0] in raw and part in raw
 
 
 def _bytewise(text: str) -> str:
