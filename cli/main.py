@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import os
 import sys
 
@@ -89,6 +90,8 @@ def main() -> int:
         code = run(sys.argv[1:])
         if sys.stdout:
             sys.stdout.flush()
+        # Spares the collections at exit, which are a tenth of a short command's time.
+        gc.freeze()
         return code
     except BrokenPipeError:
         os._exit(0)

@@ -4,20 +4,13 @@ from __future__ import annotations
 
 import os
 import sys
-import zlib
 
-from tailroom import names
-from tailroom.chat.messages import MENTION
 from tailroom.text import printable, to_json
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from argparse import Namespace
-    from collections.abc import Iterable, Sequence
-
-    from tailroom.chat.messages import Line
-
-_AUTHOR_COLOURS = (36, 32, 35, 34, 33, 96, 92, 95, 94)
+    from collections.abc import Sequence
 
 
 def report(args: Namespace, result: object, text: str) -> None:
@@ -39,25 +32,3 @@ def table(rows: Sequence[Sequence[str]]) -> str:
 def wants_colour() -> bool:
     forced = bool(os.environ.get("FORCE_COLOR"))
     return forced or (sys.stdout.isatty() and not os.environ.get("NO_COLOR"))
-
-
-def print_lines(lines: Iterable[Line]) -> None:
-    show = _coloured if wants_colour() else lambda line: printable(line.text)
-    sys.stdout.writelines(f"{show(line)}\n" for line in lines)
-    sys.stdout.flush()
-
-
-def _coloured(line: Line) -> str:
-    text, header = printable(line.text), line.header
-    if line.inert or line.code:
-        return f"\x1b[2m{text}\x1b[0m"
-    head = ""
-    if line.opens and header:
-        colour = _AUTHOR_COLOURS[
-            zlib.crc32(names.seat_of(header.author).encode()) % len(_AUTHOR_COLOURS)
-        ]
-        head, text = (
-            f"\x1b[1;{colour}m{text[: len(header.prefix)]}\x1b[0m",
-            text[len(header.prefix) :],
-        )
-    return head + (MENTION.sub("\x1b[1m\\g<0>\x1b[0m", text) if "@" in text else text)

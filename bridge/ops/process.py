@@ -46,7 +46,7 @@ async def relay(daemon: Daemon, file: str, call: str, args: dict[str, Any]) -> A
 async def leave(daemon: Daemon, file: str) -> bool:
     """Stops mirroring, and keeps the file. Returns whether the relay was told."""
     room = daemon.room(file)
-    await daemon.finish_sending(room)
+    await daemon.finish_sending(room, patience=60)
     told = room.is_open
     try:
         if told and room.record.host_token:

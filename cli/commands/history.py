@@ -8,6 +8,7 @@ from tailroom import records
 from tailroom.chat.search import Query
 from tailroom.chatfile import ChatFile
 from tailroom.cli import arguments, output
+from tailroom.cli.lines import print_lines
 from tailroom.join.history import searching
 
 
@@ -36,7 +37,7 @@ def search(args: Namespace) -> None:
         ]
         output.report(args, {"file": chat, "messages": listed, "has_more": has_more}, "")
         return
-    output.print_lines(line for message in found for line in message.lines)
+    print_lines(line for message in found for line in message.lines)
     if has_more:
         print(f"These are the last {len(found)} matches; -n shows more.", file=sys.stderr)
     elif not found:

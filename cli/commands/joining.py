@@ -74,6 +74,11 @@ def leave(args: Namespace) -> None:
                 records.delete(each.file)
     else:
         told = control.ask("leave", record)
+    if record.is_guest and not told:
+        output.warn(
+            "the relay was not reached, so lines that were still pending are only in this file; "
+            f"to send them, join again with --file {record.file} --merge"
+        )
     result = {"room": record.label, "file": record.file, "relay_told": told}
     doing = "Left" if record.is_guest else "No longer serving"
     output.report(args, result, f"{doing} {record.label}. The file stays: {record.file}")

@@ -7,6 +7,7 @@ import sys
 from tailroom import records
 from tailroom.chatfile import ChatFile
 from tailroom.cli import arguments, output
+from tailroom.cli.lines import print_lines
 from tailroom.errors import TailroomError
 from tailroom.standing import Standing
 
@@ -61,7 +62,7 @@ def read(args: Namespace) -> None:
     with ChatFile(chat) as file:
         found = file.last_messages(args.n)
     if not args.json and not args.ids:
-        output.print_lines(line for message in found for line in message.lines)
+        print_lines(line for message in found for line in message.lines)
         return
     from tailroom.join.numbering import ids_for
 
@@ -129,7 +130,7 @@ def follow(chat: str, earlier: int | None = 20) -> None:
         shown = [
             line for message in file.last_messages(earlier or 0, end) for line in message.lines
         ]
-        output.print_lines(shown)
+        print_lines(shown)
         follower = Follower(chat, file, end, shown[-1].message_start if shown else None)
     for lines in follower.follow():
-        output.print_lines(lines)
+        print_lines(lines)

@@ -4,7 +4,7 @@ import os
 import pty
 import stat
 
-from tests.support.homes import append, arrives, content, free_port, replace, until
+from tests.support.homes import append, arrives, content, free_port, replace, said, until
 
 
 def test_the_printed_invite_is_enough_and_beats_the_environment(machines):
@@ -71,6 +71,18 @@ def test_leaving_keeps_the_file_and_gives_up_the_seat(pair):
     until(lambda: not bob()["online"])
     assert pair.b.json("status")["rooms"] == []
     assert b"flush" in content(pair.file_b)
+
+
+def test_leaving_while_cut_off_says_how_to_send_what_was_pending(pair):
+    pair.flush()
+    pair.a.run("down")
+    until(lambda: not pair.b.status(pair.file_b)["connected"])
+    append(pair.file_b, "[10:00 bob] one last thing\n")
+    assert f"--file {pair.file_b} --merge" in pair.b.run("leave", "chat").stderr
+    pair.a.run("up")
+    pair.b.join(pair.a.invite("chat", "bob"), "--file", pair.file_b, "--merge")
+    pair.flush()
+    assert said(pair.file_a) == said(pair.file_b) == ["[10:00 bob] one last thing"]
 
 
 def test_a_second_home_cannot_bridge_the_same_file(machines):
