@@ -1,18 +1,17 @@
 """Applying a reconcile plan to the ledger."""
 
-from collections.abc import Iterator
 from itertools import groupby, takewhile
 
 from tailroom import lineid, wire
-from tailroom.bridge.mirror import reconcile
+from tailroom.bridge.mirror import pieces, reconcile
+from tailroom.bridge.mirror.abridging import Abridged
 from tailroom.bridge.mirror.catalogue import Catalogue
 from tailroom.bridge.mirror.journal import Journal
-from tailroom.bridge.mirror.ledger import Block
-from tailroom.bridge.mirror.tail import TOGETHER, Tail
+from tailroom.bridge.mirror.ledger import Block, Ledger
+from tailroom.bridge.mirror.tail import Tail
 from tailroom.chat import grammar
 from tailroom.idset import unpack
-
-_BLOCK_LINES = 4096
+from tailroom.wire import Run
 
 
 def heal(
@@ -31,22 +30,21 @@ def heal(
     if start + len(text) != stop or (tail.stamp != stamp and tail.read(start, stop) != text):
         return None
 
-    unplaced = [row.run for row in ledger.unplaced()]
-    known = _catalogue(journal, without=set(_ids([*head, *foot])))
-    waiting = unpack(b"".join(run.ids for run in unplaced))
-    seen = None if first_seen is None else max(0, first_seen - start)
-    plan = reconcile.plan(text, _ids(changed), waiting, known, synced, seen)
-    lines = text.split(b"\n")[:-1]
+    waiting, notices = _unplaced(ledger)
+    short = Abridged(text, _ids(changed), waiting)
+    known = _catalogue(journal, without=_ids([*head, *foot]) + short.left_out)
+    seen = None if first_seen is None else short.offset_of(first_seen - start)
+    plan = reconcile.plan(short.text, short.previous, short.waiting, known, synced, seen)
+    lines = short.text.split(b"\n")[:-1]
     with ledger.transaction():
         ledger.mark_placed(ledger.last_row())
         restored = list(known.runs_of(plan.append))
-        journal.place([*restored, *(run for run in unplaced if run.ids == lineid.NO_ID)])
+        journal.place([*restored, *notices])
         _keep_roster_edits(tail.read(max(0, start - grammar.MAX_QUOTE), start), lines, plan.ids)
         ids = _take_new(journal, lines, plan.ids, in_file=True, quiet=quiet)
         ledger.truncate(start)
-        for at in range(0, len(lines), _BLOCK_LINES):
-            part = slice(at, at + _BLOCK_LINES)
-            ledger.extend(wire.join_lines(lines[part]), b"".join(ids[part]))
+        for piece, packed in short.whole(ids):
+            ledger.extend(piece, packed)
         ledger.add_blocks(foot)
         ledger.set("writing", None)
         ledger.set("inode", tail.stat.st_ino)
@@ -73,23 +71,28 @@ def salvage(journal: Journal, text: bytes, revive: bool = True) -> None:
     Without `revive`, lines that were tidied out of the file stay out.
     """
     ledger = journal.ledger
-    placed = _ids(list(ledger.blocks()))
-    waiting = unpack(b"".join(row.run.ids for row in ledger.unplaced()))
-    known = _catalogue(journal, without=set())
-    plan = reconcile.plan(text, placed, waiting, known, synced=True)
-    safe = {*placed, *waiting, lineid.NO_ID}
+    short = Abridged(text, _ids(list(ledger.blocks())), _unplaced(ledger)[0])
+    known = _catalogue(journal, without=short.left_out)
+    plan = reconcile.plan(short.text, short.previous, short.waiting, known, synced=True)
+    safe = {*short.previous, *short.waiting, lineid.NO_ID}
     with ledger.transaction():
         if revive:
             journal.place(known.runs_of([each for each in plan.ids if each and each not in safe]))
-        _take_new(journal, text.split(b"\n")[:-1], plan.ids, in_file=False, quiet=True)
+        _take_new(journal, short.text.split(b"\n")[:-1], plan.ids, in_file=False, quiet=True)
 
 
-def _ids(blocks: list[Block]) -> list[bytes]:
-    return unpack(b"".join(block.ids for block in blocks))
+def _ids(blocks: list[Block]) -> bytes:
+    return b"".join(block.ids for block in blocks)
 
 
-def _catalogue(journal: Journal, without: set[bytes]) -> Catalogue:
-    return Catalogue((row.run for row in journal.ledger.rows()), without)
+def _unplaced(ledger: Ledger) -> tuple[bytes, list[Run]]:
+    """The ids that wait to be appended, and the notices."""
+    runs = [row.run for row in ledger.unplaced()]
+    return b"".join(run.ids for run in runs), [run for run in runs if run.ids == lineid.NO_ID]
+
+
+def _catalogue(journal: Journal, without: bytes) -> Catalogue:
+    return Catalogue((row.run for row in journal.ledger.rows()), set(unpack(without)))
 
 
 def _keep_roster_edits(before: bytes, lines: list[bytes], ids: list[bytes | None]) -> None:
@@ -121,21 +124,11 @@ def _take_new(
         # Bare text below a header that a bridge added is the named guest's.
         above = grammar.HEADER.match(lines[start - 1]) if start else None
         named = grammar.is_added(above)
-        for text in _pieces(lines[start - named : start + len(stretch)]):
+        for text in pieces.of(
+            wire.join_lines(lines[start - named : start + len(stretch)]), wire.BATCH
+        ):
             ids += unpack(journal.take(text, found=True, in_file=in_file, quiet=quiet))
         del ids[start : start + named]
     if journal.caught_up:
         journal.trim_doubts()
     return ids
-
-
-def _pieces(lines: list[bytes]) -> Iterator[bytes]:
-    """The lines as texts of a size to send, cut between messages where that can be."""
-    start = size = 0
-    heads = grammar.find_heads(grammar.split(wire.join_lines(lines)))
-    for index, line in enumerate(lines):
-        if size > (wire.BATCH if heads[index] else TOGETHER):
-            yield wire.join_lines(lines[start:index])
-            start, size = index, 0
-        size += len(line) + 1
-    yield wire.join_lines(lines[start:])

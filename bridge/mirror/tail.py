@@ -6,13 +6,11 @@ import stat
 import zlib
 
 from tailroom import chatfile, system, wire
+from tailroom.bridge.mirror import pieces
 from tailroom.bridge.mirror.ledger import Block
-from tailroom.chat import grammar
 from tailroom.errors import TailroomError
 
 _CHECKED = 4096
-# Up to this much new text crosses as one run, so that the lines of one write stay together.
-TOGETHER = 1 << 20
 
 
 class Tail:
@@ -87,18 +85,8 @@ class Tail:
         """The next complete lines. A large backlog comes in pieces that end between messages."""
         end = self.stat.st_size if until is None else until
         left = end - self.offset
-        self._in_bulk = left > (2 * stride if self._in_bulk else TOGETHER)
-        size = stride if self._in_bulk else left
-        while True:
-            text = self.read(self.offset, min(end, self.offset + size))
-            lines = text[: text.rfind(b"\n") + 1]
-            if size >= left:
-                return lines
-            if cut := _last_boundary(lines):
-                return lines[:cut]
-            if lines and size >= TOGETHER:
-                return lines
-            size *= 2
+        self._in_bulk = left > (2 * stride if self._in_bulk else pieces.TOGETHER)
+        return pieces.first(self.read, self.offset, end, stride if self._in_bulk else left)
 
     def append(self, data: bytes) -> int:
         """Returns the offset at which the data landed."""
@@ -109,22 +97,3 @@ class Tail:
         start = chatfile.write(self.fd, data) - len(data)
         self.refresh()
         return start
-
-
-def _last_boundary(text: bytes) -> int:
-    """The offset of the last header that is surely not quoted, or 0."""
-    if not grammar.has_fence(text):
-        end = len(text)
-        while end > 0:
-            end, stop = text.rfind(b"\n", 0, end - 1) + 1, end
-            if grammar.HEADER.match(text, end, stop):
-                return end
-        return 0
-    cut = offset = 0
-    heads = grammar.find_heads(grammar.split(text))
-    for line, head in zip(text.split(b"\n"), heads, strict=False):
-        if offset > len(text) - grammar.MAX_QUOTE:
-            break
-        cut = offset if head else cut
-        offset += len(line) + 1
-    return cut
