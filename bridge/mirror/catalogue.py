@@ -16,6 +16,7 @@ class Catalogue:
         self.text: dict[bytes, bytes] = {}
         self._runs: list[Run] = []
         self._headers: dict[bytes, bytes] = {}
+        self._bodies: dict[bytes, list[int]] = {}
         for run in runs:
             ids = run.line_ids()
             if not without.issuperset(ids):
@@ -31,8 +32,21 @@ class Catalogue:
     def header_of(self, line_id: bytes) -> bytes:
         """The id of the header that the line was written with. Empty for bare text."""
         if line_id not in self._headers:
-            self._headers.update(headers_in(self._run[line_id]))
+            self._parse(self._run[line_id])
         return self._headers[line_id]
+
+    def body_of(self, line_id: bytes) -> list[int]:
+        """The keys of the telling lines that were written with a header."""
+        return self._bodies.get(line_id, []) if self.header_of(line_id) else []
+
+    def _parse(self, run: Run) -> None:
+        bodies: dict[bytes, list[int]] = {}
+        lines = zip(headers_in(run), run.lines(), lineid.keys(run.text), strict=True)
+        for (line_id, header), line, key in lines:
+            self._headers[line_id] = header
+            if line_id != header and is_telling(line):
+                bodies.setdefault(header, []).append(key)
+        self._bodies |= bodies
 
     def runs_of(self, ids: list[bytes]) -> Iterator[Run]:
         """These lines, in runs of a size to append at once."""
@@ -43,6 +57,11 @@ class Catalogue:
         for (_, guest), group in groupby(enumerate(ids), part):
             chosen = [line_id for _, line_id in group]
             yield Run(b"".join(chosen), join_lines(map(self.text.__getitem__, chosen)), guest)
+
+
+def is_telling(line: bytes) -> bool:
+    """Whether a line could tell one message's body from another's."""
+    return not grammar.is_inert(line) and not grammar.is_fence(line)
 
 
 def headers_in(run: Run) -> Iterator[tuple[bytes, bytes]]:

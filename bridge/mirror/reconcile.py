@@ -1,19 +1,22 @@
 """Planning what to do about a file that changed other than by growing. No I/O."""
 
-from collections import deque
-from collections.abc import Callable, Hashable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from itertools import accumulate, compress, count
+from functools import cached_property
+from itertools import accumulate, compress, count, islice, takewhile
 from operator import not_
 
 from tailroom import lineid
-from tailroom.bridge.mirror.catalogue import Catalogue
+from tailroom.bridge.mirror.catalogue import Catalogue, is_telling
+from tailroom.bridge.mirror.pool import Pool
 from tailroom.chat import grammar
 from tailroom.wire import join_lines
 
 _ADDED = -1
 # This many of the old file's last lines are no coincidence, however common each is.
 _CONVINCING = 3
+# These headers say nothing themselves, so with another body they open another message.
+_MUTE = ("stitchpad", "round")
 
 
 @dataclass
@@ -47,30 +50,6 @@ def plan(
     return Plan(match.ids(), [match.order[at] for at in lost])
 
 
-class _Pool:
-    """Positions by key. Of several with one key, the next in order is preferred."""
-
-    def __init__(self, entries: Iterable[tuple[Hashable, int]]) -> None:
-        self._single: dict[Hashable, int] = {}
-        self._several: dict[Hashable, tuple[deque[int], deque[int]]] = {}
-        for key, at in entries:
-            if (first := self._single.setdefault(key, at)) != at:
-                if key not in self._several:
-                    self._several[key] = (deque([first]), deque())
-                self._several[key][0].append(at)
-
-    def is_repeated(self, key: Hashable) -> bool:
-        return key in self._several
-
-    def take(self, key: Hashable, after: int) -> int | None:
-        if key not in self._several:
-            return self._single.pop(key, None)
-        ahead, passed = self._several[key]
-        while ahead and ahead[0] < after:
-            passed.append(ahead.popleft())
-        return ahead.popleft() if ahead else passed.popleft() if passed else None
-
-
 class _Matcher:
     def __init__(
         self, text: bytes, previous: list[bytes], waiting: list[bytes], known: Catalogue
@@ -88,8 +67,10 @@ class _Matcher:
         self.used = bytearray(len(order))
         # For each line of the text, its place in that order.
         self._found: list[int | None] = [None] * len(self._lines)
-        self._by_digest = _Pool((each[: lineid.DIGEST_SIZE], at) for at, each in enumerate(order))
+        self._by_digest = Pool((each[: lineid.DIGEST_SIZE], at) for at, each in enumerate(order))
         self._by_bytes: set[int] = set()
+        # Headers that look like a known one, and open a new message.
+        self._lookalikes: set[int] = set()
 
     def ids(self) -> list[bytes | None]:
         order = self.order
@@ -102,12 +83,56 @@ class _Matcher:
         header, last = None, -1
         for index, (line, head) in enumerate(zip(self._lines, self._heads, strict=True)):
             scope = lineid.ROOM_SCOPE if head or grammar.is_day_divider(line) else header
-            at = pool.take(lineid.digest(scope, line), last) if scope else None
+            at = pool.find(lineid.digest(scope, line), last, used) if scope else None
             if head:
+                at = None if at is None else self._by_body(index, at, last)
                 header = None if at is None else order[at]
             if at is not None:
                 found[index], used[at] = at, True
                 last = at if at < self.wanted else last
+
+    def _by_body(self, index: int, at: int, last: int) -> int | None:
+        """Headers repeat. Of those like the one at `at`, the one whose message this line opens."""
+        header = self.order[at]
+        body = filter(is_telling, map(self._lines.__getitem__, self._below(index)))
+        first = next(body, None)
+        if first is None or lineid.digest(header, first) in self._by_digest:
+            return at
+        keys, known = lineid.keys(join_lines([first, *body])), self._known.body_of(header)
+        if 2 * len(set(keys).intersection(known)) >= min(len(set(keys)), len(set(known))):
+            return at
+        twin = self._by_opening.find((header[: lineid.DIGEST_SIZE], keys[0]), last, self.used)
+        if twin is None and self._is_edit(index, at):
+            return at
+        self._lookalikes.add(index)
+        return twin
+
+    def _below(self, index: int) -> Iterator[int]:
+        """The lines of the text from a header to the next."""
+        return takewhile(lambda each: not self._heads[each], range(index + 1, len(self._lines)))
+
+    @cached_property
+    def _by_opening(self) -> Pool:
+        """Repeated headers, by their digest and the first line of their body."""
+        digests = (each[: lineid.DIGEST_SIZE] for each in self.order)
+        return Pool(
+            ((digest, body[0]), at)
+            for at, digest in enumerate(digests)
+            if self._by_digest.is_repeated(digest) and (body := self._known.body_of(self.order[at]))
+        )
+
+    def _is_edit(self, index: int, at: int) -> bool:
+        """Whether a message with a new body stands just where the old one did."""
+        head = self._heads[index]
+        if head and head.lastgroup in _MUTE:
+            return False
+        end = max(self._below(index), default=index) + 1
+        here = self._lines[end : end + 1]
+        later = (self.order[each] for each in range(at + 1, self._held))
+        there = islice((each for each in later if self._known.header_of(each) == each), 1)
+        return [lineid.digest(lineid.ROOM_SCOPE, each) for each in here] == [
+            each[: lineid.DIGEST_SIZE] for each in there
+        ]
 
     def by_bytes(self, synced: bool) -> None:
         unmatched = [index for index, at in enumerate(self._found) if at is None]
@@ -139,7 +164,7 @@ class _Matcher:
         found, used, heads = self._found, self.used, self._heads
         keys = {index: key for index, key in keys.items() if found[index] is None}
         open_keys = set(keys.values())
-        pool = _Pool(
+        pool = Pool(
             (key, at)
             for at, key in key_at.items()
             if key in open_keys and not used[at] and usable(at)
@@ -152,12 +177,13 @@ class _Matcher:
             last = next((at for at in places if at is not None and 0 <= at < self.wanted), last)
             if grammar.is_added(heads[index]):
                 found[index] = _ADDED
+            elif index in self._lookalikes:
+                continue
             elif not under_new if heads[index] else in_new == under_new:
                 # The next old line in order fits anywhere: a header was put in above it.
                 follows = key_at.get(last + 1) == key and not used[last + 1]
-                at = last + 1 if follows and last + 1 < self.wanted else None
-                while at is None and (at := pool.take(key, last)) is not None and used[at]:
-                    at = None
+                is_next = follows and last + 1 < self.wanted
+                at = last + 1 if is_next else pool.find(key, last, used)
                 if at is not None:
                     found[index], used[at] = at, True
                     self._by_bytes.add(index)
@@ -210,21 +236,13 @@ class _Matcher:
         for index, at in zip(stretch, places, strict=True):
             line, line_id = self._lines[index], self.order[at]
             # A body that matched through its header adds nothing to what the header says.
-            if self._heads[index] or (
-                index in self._by_bytes
-                and not grammar.is_inert(line)
-                and not grammar.is_fence(line)
-            ):
+            head = self._heads[index]
+            if head or (index in self._by_bytes and is_telling(line)):
                 telling += 1
                 base = line_id[: lineid.DIGEST_SIZE]
                 common = any(line_id[len(base) :]) or self._by_digest.is_repeated(base)
-                placed = (
-                    self._heads[index]
-                    or len(stretch) > 1
-                    or resumes
-                    or finishes
-                    or at >= self._held
-                )
+                is_timed = head and head.lastgroup != "initials"
+                placed = is_timed or len(stretch) > 1 or resumes or finishes or at >= self._held
                 if (placed and not common) or (telling == _CONVINCING and plain and finishes):
                     return True
         return False

@@ -77,3 +77,42 @@ def test_plan(before, after, synced, new, restored, first_seen=None):
 @pytest.mark.parametrize(("after", "new", "restored"), [("OAO", "O", "OB"), ("OAOB", "", "")])
 def test_a_twin_appended_after_a_rewrite_is_new_unless_the_rewrite_went_on(after, new, restored):
     test_plan("OAOB", after, False, new, restored, first_seen=len(expand("OA")))
+
+
+def post(body, minute=38):
+    return f"## @ann · 09:{minute} PM\n\n{body}\n\n".encode()
+
+
+def result(body):
+    return f"[10:00 ann] result:\n```\n{body}\n```\n".encode()
+
+
+START, REPLY = post("start", 30), b"[10:00 bob] shall I deploy?\n"
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "new", "restored"),
+    [
+        ([START, post(1), REPLY], [START, post(2)], post(2), post(1) + REPLY),
+        ([START, post(1)], [START, post(2)], post(2), post(1)),
+        ([START, post(1), REPLY], [START, post(2), post(1), REPLY], post(2), b""),
+        ([START, post(1), post(2), REPLY], [START, post(2), REPLY], b"", b""),
+        ([START, post("1\n2"), REPLY], [START, post("1\n3"), REPLY], b"3\n", b""),
+        ([START, result(1), REPLY], [START, result(2)], result(2), result(1) + REPLY),
+        ([START, result(1), REPLY], [START, result(2), result(1), REPLY], result(2), b""),
+        ([START, result(1), REPLY], [START, result(2), REPLY], b"2\n", b""),
+        (
+            [b"[OP] start\n[OP] stop\n[Co] ack\n[OP] next\n"],
+            [b"[OP] start\n[Co] ack\n"],
+            b"[Co] ack\n",
+            b"[OP] stop\n[Co] ack\n[OP] next\n",
+        ),
+    ],
+)
+def test_a_new_message_is_not_taken_for_one_that_opens_alike(before, after, new, restored):
+    [(run, _)] = Intake(IdSet()).take(b"".join(before), False, lambda: None).runs
+    known, text = Catalogue([run], set()), b"".join(after)
+    plan = reconcile.plan(text, run.line_ids(), [], known, synced=False)
+    lines = zip(text.splitlines(keepends=True), plan.ids, strict=True)
+    assert b"".join(line for line, found in lines if not found) == new
+    assert b"".join(each.text for each in known.runs_of(plan.append)) == restored
