@@ -9,7 +9,7 @@ import sys
 from tailroom import records
 from tailroom.errors import TailroomError, explain
 from tailroom.join.reading import waiting
-from tailroom.join.reading.batch import Interest
+from tailroom.join.reading.batch import Batch, Interest
 from tailroom.join.reading.inbox import BUDGET, Inbox
 from tailroom.standing import Standing
 from tailroom.text import printable, to_json
@@ -86,7 +86,7 @@ class _Run:
             )
         elif "skip" in options:
             inbox.skip()
-            self.say("CATCHUP", woke=False, newContent="")
+            self.say("CATCHUP", woke=False, **self._content(Batch()))
         else:
             waiting.wait(inbox, timeout, self._report, "peek" in options)
 
@@ -113,10 +113,7 @@ class _Run:
         if "catchup" in options and reason in ("WAKE", "TIMEOUT"):
             reason, fields["woke"] = "CATCHUP", reason == "WAKE"
         if reason not in ("TIMEOUT", "REVOKED"):
-            if "lines" not in options or "raw" in options:
-                fields["newContent"] = batch.content
-            if "lines" in options or "raw" in options:
-                fields["wakeLines"] = batch.wake_lines
+            fields |= self._content(batch)
             fields |= {"catchup": outcome.at_once, "priority": batch.priority}
         extras = {
             "more": batch.count_more(),
@@ -124,6 +121,13 @@ class _Run:
             "link": outcome.standing.link,
         }
         self.say(reason, **fields, **{key: value for key, value in extras.items() if value})
+
+    def _content(self, batch: Batch) -> dict[str, Any]:
+        if "raw" in self.options:
+            return {"newContent": batch.content, "wakeLines": batch.wake_lines}
+        if "lines" in self.options:
+            return {"wakeLines": batch.wake_lines}
+        return {"newContent": batch.content}
 
 
 def _usage(problem: str) -> TailroomError:

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import contextlib
 import time
 
 from tailroom import access, chatfile, control, names
 from tailroom.chat import compose, messages
 from tailroom.chatfile import ChatFile
+from tailroom.join.reading import seams
 from tailroom.join.reading.batch import Interest
 from tailroom.join.reading.inbox import Inbox
 
@@ -37,7 +39,9 @@ def post(standing: Standing, name: str, text: str, reply_to: int | None = None) 
         text = replies.marked(text, reply_to)
     data = render(standing.chat, name, text)
     Inbox(standing.chat, Interest(name)).begin()
-    chatfile.append(standing.chat, data)
+    end = chatfile.append(standing.chat, data)
+    with contextlib.suppress(OSError):  # The message is posted all the same.
+        seams.note(standing.chat, name, end)
     control.revive(standing.record)
     warnings = [f"nobody in this room is called @{ghost}" for ghost in _ghosts(standing, data)]
     if text.strip() == "/end" and not standing.may_end(name):

@@ -53,15 +53,14 @@ def write(fd: int, data: bytes) -> int:
         system.unlock_byte(fd, system.APPEND_BYTE)
 
 
-def append(path: str, data: bytes) -> None:
-    """Appends whole lines to an existing chat, after any line that is still being written."""
+def append(path: str, data: bytes) -> int:
+    """Appends whole lines, after any that is still being written. Returns the offset after them."""
     give_up = time.monotonic() + UNFINISHED
     while True:
         with ChatFile(path, os.O_RDWR | os.O_APPEND) as chat:
             finished = chat.ends_in_newline()
             if finished or chat.is_still() or time.monotonic() > give_up:
-                write(chat.fd, data if finished else b"\n" + data)
-                return
+                return write(chat.fd, data if finished else b"\n" + data)
         time.sleep(0.01)
 
 

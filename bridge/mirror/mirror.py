@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 
-from tailroom import chatfile, healnote, synctools, system, wire
+from tailroom import arrivals, chatfile, healnote, synctools, system, wire
 from tailroom.bridge.mirror import healing, placing
 from tailroom.bridge.mirror.journal import Journal
 from tailroom.bridge.mirror.ledger import Ledger
@@ -276,10 +276,13 @@ class Mirror:
             self.journal.has_unplaced = False
             return
         runs = [row.run for row in rows]
-        data, ids = placing.render(runs, cache(tail.recent_text), time.localtime())
+        placed = placing.render(runs, cache(tail.recent_text), time.localtime())
+        data, ids = b"".join([run.text for run in placed]), b"".join([run.ids for run in placed])
         as_stored = len(data) == sum(len(run.text) for run in runs)
         # If we die around the write, this tells our own lines from those of other writers.
         self._ledger.set("writing", (rows[-1].n, None if as_stored else (data, ids)))
+        texts = [(run.text, not run.by) for run in placed if run.text]
+        arrivals.note(self.path, tail.read, tail.offset, texts, not self.journal.intake.seats)
         stamp = tail.stamp
         tail.refresh()
         if tail.stamp != stamp:

@@ -15,17 +15,15 @@ def last_author(text: bytes) -> str | None:
     return next(filter(None, reversed(_authors(text))), None)
 
 
-def render(
-    runs: list[Run], tail: Callable[[], bytes], now: time.struct_time
-) -> tuple[bytes, bytes]:
-    """The text, and an id for each of its lines. `tail` gives the end of the file so far."""
+def render(runs: list[Run], tail: Callable[[], bytes], now: time.struct_time) -> list[Run]:
+    """The runs as they are to be appended. `tail` gives the end of the file so far."""
     runs = [run.living() for run in runs]
     guests = [run for run in runs if run.by]
     if any(map(_starts_bare, guests)):
         runs = _with_headers(runs, tail(), now)
     if any(map(_may_mislead, guests)) and not _read_true(tail(), runs):
         runs = _defused(runs, tail())
-    return b"".join([run.text for run in runs]), b"".join([run.ids for run in runs])
+    return runs
 
 
 def _authors(text: bytes) -> list[str | None]:

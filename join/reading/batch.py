@@ -46,11 +46,14 @@ class Interest:
 
 
 class EndWatch:
-    """Spots a message that is just the end word, in lines fed to it in order."""
+    """Spots a message that is just the end word, in lines fed to it in order.
 
-    def __init__(self, end_word: str, may_end: Callable[[str | None], bool]) -> None:
+    It counts even if other messages follow, unless they start before the offset `since`.
+    """
+
+    def __init__(self, end_word: str, may_end: Callable[[Line], bool], since: int) -> None:
         self._words = (end_word, CLOSED)
-        self._may_end = may_end
+        self._may_end, self._since = may_end, since
         self._settled = self._last = self._spoke = False
 
     @property
@@ -58,14 +61,15 @@ class EndWatch:
         return self._settled or self._last
 
     def feed(self, line: Line) -> None:
-        # Bare text counts as a message of its own.
-        if line.opens or not line.attached:
-            self._settled, self._last, self._spoke = self.ended, False, False
+        if line.opens:
+            self._settled = self.ended and line.start >= self._since
+            self._last = self._spoke = False
         if not line.inert and (said := line.body.strip()):
-            author = line.header.author if line.header else None
             # `== closed ==` is written bare; after a header it is only quoted.
             is_word = said in self._words and not line.code and not (line.opens and said == CLOSED)
-            self._last = is_word and not self._spoke and self._may_end(author)
+            # Anyone can append a bare word, so that needs no message of its own.
+            stands_alone = not self._spoke or not line.attached
+            self._last = is_word and stands_alone and self._may_end(line)
             self._spoke = True
 
 

@@ -66,6 +66,8 @@ class Cursor:
         self.seen_count: int = stored.get("seen_count", 0)
         self.heals: int = stored.get("heals", 0)
         self.earlier: int = stored.get("earlier", 0)
+        # Where the file ended when this reader came, until it has read that far.
+        self.history_end: int = stored.get("history_end", 0)
         self.ended: bool = stored.get("ended", False)
         # An end word was passed, and more lines were waiting behind it.
         self.end_owed: bool = stored.get("end_owed", False)

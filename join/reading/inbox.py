@@ -6,10 +6,10 @@ import time
 from functools import partial
 from itertools import chain
 
-from tailroom import chatfile, healnote
+from tailroom import arrivals, chatfile, healnote
 from tailroom.chat.messages import PRIORITIES
 from tailroom.chatfile import ChatFile
-from tailroom.join.reading import start
+from tailroom.join.reading import seams, start
 from tailroom.join.reading.backlog import Backlog
 from tailroom.join.reading.batch import Batch, EndWatch, Interest, fill
 from tailroom.join.reading.cursor import Cursor, make_mark, mark_holds
@@ -78,7 +78,7 @@ class Inbox:
                 offset = start.newest_batch(file, self._budget, end)
                 cursor.earlier = file.count_lines(0, offset)
             cursor.mark = make_mark(file, offset, offset)
-            cursor.heals = self._heals
+            cursor.heals, cursor.history_end = self._heals, end
             if not peek:
                 cursor.add_seen(file.blocks(0, offset))
                 cursor.save()
@@ -97,7 +97,7 @@ class Inbox:
 
     def _look(self, backlog: Backlog, may_end: Callable[[str | None], bool], peek: bool) -> Batch:
         cursor, interest = self._cursor, self.interest
-        lines = backlog.lines()
+        lines = self._detached(backlog, backlog.lines())
         batch, unused = fill(lines, interest, self._budget, self._given)
         batch.earlier = cursor.earlier
         continuing = batch.shown[0][0].header if cursor.mid_message and batch.shown else False
@@ -106,7 +106,14 @@ class Inbox:
                 batch.wake_lines.append(text)
                 level = max(PRIORITIES.index(batch.priority), interest.priority(line) or 0)
                 batch.priority = PRIORITIES[level]
-        end_watch = EndWatch(interest.end_word, may_end)
+
+        def counts(line: Line) -> bool:
+            return may_end(line.header.author if line.header else None) or (
+                not line.attached and arrivals.is_hosts(self.chat, backlog.file.read, line.start)
+            )
+
+        # To a newcomer, an ending that the room has since gone on from is only history.
+        end_watch = EndWatch(interest.end_word, counts, cursor.history_end)
         for line in batch.covered:
             end_watch.feed(line)
         batch.wakes = bool(batch.wake_lines)
@@ -121,8 +128,15 @@ class Inbox:
             batch.count_more = partial(backlog.count_from, batch.next.start)
         else:
             # A room stays ended for this reader until someone speaks again.
-            batch.ended = end_watch.ended or cursor.end_owed or (cursor.ended and not batch.wakes)
+            still_ended = cursor.ended and all(line.inert for line in batch.covered)
+            batch.ended = end_watch.ended or cursor.end_owed or still_ended
         return batch
+
+    def _detached(self, backlog: Backlog, lines: Iterator[Line]) -> Iterator[Line]:
+        mark, pause = self._cursor.mark, None
+        if mark and backlog.file.stat.st_mtime_ns - mark["mtime"] > chatfile.UNFINISHED * 1e9:
+            pause = mark["offset"]
+        return seams.detached(lines, self.chat, self.interest, pause)
 
     def _wakes_later(
         self, backlog: Backlog, rest: Iterator[Line], end_watch: EndWatch, peek: bool
@@ -132,7 +146,7 @@ class Inbox:
         usable = backlog.only_grew and self.interest.on_mention
         if usable and quiet and quiet["end_word"] == word and mark_holds(file, quiet):
             known = quiet["offset"]
-            rest = file.lines(known, backlog.end, quiet["context"])
+            rest = self._detached(backlog, file.lines(known, backlog.end, quiet["context"]))
         line = None
         for line in rest:
             end_watch.feed(line)
@@ -166,6 +180,7 @@ class Inbox:
         if stop >= backlog.restored.stop:
             cursor.heals = self._heals
         cursor.end_owed = batch.end_owed
+        cursor.history_end = cursor.history_end if batch.next else 0
         cursor.ended, cursor.earlier, cursor.quiet = batch.ended, 0, None
         cursor.mid_message = batch.mid_message
         cursor.mid_line = [chatfile.line_key(batch.cut[0]), batch.cut[1]] if batch.cut else None

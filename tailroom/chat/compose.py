@@ -31,7 +31,9 @@ def message(
     others = [header for header in recent or [] if header.author != names.NOTICE_AUTHOR]
     used = [header.dialect for header in others if header.dialect not in ("comment", "notice")]
     short = "OP" if names.fold(name) == names.OWNER else name
-    fits = re.fullmatch(r"OP|[A-Z][a-z]?", short)
+    # `[X]` is a checkbox, unless the header above it is an initial too.
+    among_initials = bool(recent and recent[-1].dialect == "initials")
+    fits = re.fullmatch(r"OP|[A-Z][a-z]?", short) and (short != "X" or among_initials)
     mostly_initials = used.count("initials") * 2 >= len(used) if used else initials
     last = next((each for each in reversed(used) if each != "initials"), "flat")
     if fits and mostly_initials:

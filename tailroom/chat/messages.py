@@ -81,6 +81,9 @@ class Line:
         if self.code or "@" not in self.text:
             return []
         prose = _CODE_SPAN.sub(" ", self.body)
+        if "/@" in prose:
+            # `@ann/@bob` names both, though `example.com/@bob` names nobody.
+            prose = re.sub(rf"(?<![\w/])(?:@{names.NAME}+/)+(?=@)", _spaced, prose)
         return [(names.fold(name), len(ats) - 1) for ats, name in MENTION.findall(prose)]
 
 
@@ -112,6 +115,10 @@ class Message:
         if said[0] == grammar.CONTINUED.decode():
             del said[0]
         return "\n".join(said).strip("\n")
+
+
+def _spaced(found: re.Match[str]) -> str:
+    return found[0].replace("/", " ")
 
 
 def parse(text: bytes, offset: int = 0, header: Header | None = None) -> list[Line]:

@@ -60,7 +60,7 @@ def placed(texts):
             continue
         run = wire.Run(bytes(ID_SIZE * text.count(b"\n")), text, by)
         start = len(file)
-        file += placing.render([run], lambda file=file: file, NOW)[0]
+        file += b"".join(each.text for each in placing.render([run], lambda file=file: file, NOW))
         for line in messages.parse(file):
             if line.start >= start and by and line.header and not line.inert:
                 assert names.seat_of(line.header.author) == "ann"

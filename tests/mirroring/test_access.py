@@ -165,6 +165,32 @@ def test_only_the_host_and_human_guests_can_end_a_room(machines):
     until((pair.a.folder / "chat.md.end").exists, "the marker")
 
 
+@pytest.mark.parametrize("word", ["== closed ==", "/end"])
+def test_a_bare_end_word_below_a_guests_message_counts_only_from_the_host(pair, word):
+    def reasons():
+        readers = ((pair.a, pair.file_a, "human"), (pair.b, pair.file_b, "bob"))
+        return [home.corrwait(file, "--as", name)["reason"] for home, file, name in readers]
+
+    append(pair.file_b, "[10:00 bob] ack\n")
+    arrives(pair.file_a, "ack")
+    append(pair.file_b, f"{word}\n")
+    arrives(pair.file_a, word)
+    assert reasons() == ["WAKE", "WAKE"]
+    append(pair.file_b, "[10:01 bob] ack again\n")
+    arrives(pair.file_a, "again")
+    append(pair.file_a, f"{word}\n")
+    arrives(pair.file_b, f"again\n{word}")
+    assert reasons() == ["END", "END"]
+
+
+def test_a_guests_end_word_does_not_become_the_hosts_when_an_edit_moves_it(pair):
+    append(pair.file_b, "[10:00 bob] ack\n/end\n")
+    arrives(pair.file_a, "/end")
+    pair.a.run("down")
+    replace(pair.file_a, b"# A title that is longer than the message\n" + content(pair.file_a))
+    assert pair.a.corrwait(pair.file_a, "--as", "human")["reason"] == "WAKE"
+
+
 def test_the_hosts_end_marker_crosses_behind_the_last_lines(pair):
     result = pair.b.start_waiting(pair.file_b, "bob", "--on-mention")
     append(pair.file_a, "[10:00 human] last words\n")

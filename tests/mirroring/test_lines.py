@@ -5,6 +5,8 @@ import signal
 import threading
 import time
 
+import pytest
+
 from tests.support.homes import append, arrives, content, said, until
 
 AWKWARD = (
@@ -134,3 +136,20 @@ def test_a_stalled_reader_holds_up_nobody(machines):
     finally:
         os.kill(stalled, signal.SIGCONT)
     until(lambda: said(file_c) == said(pair.file_a), "the stalled reader to catch up")
+
+
+@pytest.mark.parametrize(
+    ("own", "answer"),
+    [
+        ("[10:00 bob] send me the log\n", "```\nthe log\n```\n"),
+        ("## Round 1 — bob → human\n\nShall I deploy?\n", "stop\n"),
+        ("[10:00 bob] log:\n```\nopen\n", "[10:01 human] stop\n[10:02 human] so: ```\nx\n```\n"),
+    ],
+)
+def test_what_another_machine_wrote_is_never_taken_for_the_readers_own(pair, own, answer):
+    pair.b.corrwait(pair.file_b, "--skip")
+    append(pair.file_b, own)
+    arrives(pair.file_a, own)
+    append(pair.file_a, answer)
+    arrives(pair.file_b, own + answer)
+    assert pair.b.corrwait(pair.file_b, "--timeout", 0)["newContent"] == answer.strip()

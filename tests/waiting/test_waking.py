@@ -1,6 +1,7 @@
 """What wakes a reader, and what it is given."""
 
 import os
+import time
 
 import pytest
 
@@ -72,7 +73,13 @@ def test_one_line_after_the_readers_last_wakes_it(chat):
 
 @pytest.mark.parametrize(
     "text",
-    ["see the /endpoint docs", "type /end to finish", "/end\n  of the story", "\n```\n/end\n```"],
+    [
+        "see the /endpoint docs",
+        "type /end to finish",
+        "/end\n  of the story",
+        "/end\nis what you type",
+        "\n```\n/end\n```",
+    ],
 )
 def test_the_end_word_inside_a_message_ends_nothing(chat, text):
     chat.add(f"[10:00 human] {text}\n")
@@ -86,6 +93,43 @@ def test_the_end_carries_what_was_undelivered_and_lasts(chat, ending):
     assert (ended["reason"], ended["code"]) == ("END", 1)
     assert ended["newContent"].startswith("[10:00 ann] last words")
     assert chat.look()["reason"] == "END"
+
+
+def test_an_ending_that_the_room_went_on_from_is_history_to_a_newcomer(chat):
+    assert chat.look(name="cy")["reason"] == "TIMEOUT"
+    chat.add("[10:01 ann] /end\n[10:05 ann] new session\n")
+    assert [chat.look()["reason"], chat.look()["reason"]] == ["WAKE", "TIMEOUT"]
+    assert chat.look(name="cy")["reason"] == "END"
+
+
+@pytest.mark.parametrize("author", ["bob", "ann"])
+def test_the_end_stops_repeating_once_anyone_speaks(chat, author):
+    chat.add("[10:01 human] /end\n")
+    assert chat.look()["reason"] == "END"
+    chat.add(f"[10:02 {author}] one more thing\n")
+    assert chat.look("--on-mention")["reason"] == "TIMEOUT"
+
+
+def test_indented_text_below_a_post_through_tailroom_is_anothers(chat):
+    chat.home.run("say", chat.path, "--as", "bob", input="send me\nthe log")
+    chat.add("    line 1 of the log\n")
+    assert chat.look()["newContent"] == "    line 1 of the log"
+
+
+def test_text_that_comes_after_a_pause_is_not_the_rest_of_the_readers_message(chat):
+    chat.look()
+    chat.add("## Round 1 — bob → human\n\nShall I deploy?\n")
+    os.utime(chat.path, (0, time.time() - 60))
+    assert chat.look()["reason"] == "TIMEOUT"
+    for text in ("no", "stop"):
+        chat.add(f"{text}\n")
+        assert chat.look()["newContent"] == text
+
+
+def test_x_does_not_post_as_a_checkbox(chat):
+    chat.add("[A] one\n[B] two\n[10:00 ann] three\n")
+    chat.home.run("say", chat.path, "mine", "--as", "X")
+    assert chat.home.json("read", chat.path)["messages"][-1]["author"] == "X"
 
 
 def test_the_end_comes_only_with_the_last_batch(chat):
@@ -111,9 +155,11 @@ def test_names_with_hyphens_are_kept_whole(chat):
     assert (woken["agent"], woken["reason"]) == ("code-writer", "WAKE")
 
 
-@pytest.mark.parametrize("mention", ["(@bob)", "@Bob,", "请@bob看", "@all", "@bob."])
+@pytest.mark.parametrize(
+    "mention", ["(@bob)", "@Bob,", "请@bob看", "@all", "@bob.", "@ann/@cy/@bob"]
+)
 def test_a_mention_wakes_and_brings_what_was_skipped(chat, mention):
-    skipped = "[10:00 ann] @bob-2 x@bob.com `@bob`\n```\n@bob\n```\n"
+    skipped = "[10:00 ann] @bob-2 x@bob.com x.com/@bob `@bob`\n```\n@bob\n```\n"
     chat.add(skipped)
     assert chat.look("--on-mention")["reason"] == "TIMEOUT"
     chat.add(f"[10:01 ann] {mention}\n")
