@@ -133,10 +133,9 @@ class Inbox:
         return batch
 
     def _detached(self, backlog: Backlog, lines: Iterator[Line]) -> Iterator[Line]:
-        mark, pause = self._cursor.mark, None
-        if mark and backlog.file.stat.st_mtime_ns - mark["mtime"] > chatfile.UNFINISHED * 1e9:
-            pause = mark["offset"]
-        return seams.detached(lines, self.chat, self.interest, pause)
+        mark = self._cursor.mark or {"offset": 0, "mtime": 0}
+        has_paused = backlog.file.stat.st_mtime_ns - mark["mtime"] > chatfile.UNFINISHED * 1e9
+        return seams.detached(lines, self.chat, self.interest, mark["offset"], has_paused)
 
     def _wakes_later(
         self, backlog: Backlog, rest: Iterator[Line], end_watch: EndWatch, peek: bool

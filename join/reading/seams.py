@@ -6,6 +6,7 @@ import os
 from bisect import bisect_right
 
 from tailroom import arrivals, home
+from tailroom.chat import grammar
 from tailroom.join.reading import cursor
 
 TYPE_CHECKING = False
@@ -34,20 +35,25 @@ def note(chat: str, name: str, offset: int) -> None:
 
 
 def detached(
-    lines: Iterable[Line], chat: str, interest: Interest, pause: int | None
+    lines: Iterable[Line], chat: str, interest: Interest, passed: int, has_paused: bool
 ) -> Iterator[Line]:
     """The lines, of which none past a seam counts as the reader's own.
 
-    `pause` is where the file ended for a while, if it did.
+    The reader's last look ended at `passed`. `has_paused` says that the file then rested.
     """
     seams: list[int] | None = None
     for line in lines:
         if line.header and not line.opens and not line.inert and interest.is_own(line):
-            if pause is not None and line.header.offset < pause:
-                note(chat, interest.name, pause)
-                pause = None
+            # A later message's fence may seem to close one that the reader left open.
+            if line.header.offset < passed and (has_paused or _is_quoted_header(line)):
+                note(chat, interest.name, passed)
+                seams, passed = None, 0
             if seams is None:
                 seams = sorted([*_noted(chat, interest.name), *arrivals.starts(chat)])
             if bisect_right(seams, line.header.offset) < bisect_right(seams, line.start):
                 line.attached = False
         yield line
+
+
+def _is_quoted_header(line: Line) -> bool:
+    return line.code and grammar.match_header(line.text.encode()) is not None

@@ -153,6 +153,10 @@ def _code_blocks(lines: list[bytes], heads: list[Head | None]) -> list[range]:
                     and len(fence[1]) < 2
                     and bytes_before[index] - bytes_before[start] + index - start <= MAX_QUOTE
                     and fences_left_in_message(later) % 2 == 0
+                    and not any(
+                        heads[each] and lines[each].count(opener[2]) % 2
+                        for each in range(start + 1, index)
+                    )
                 )
                 return later if plausible else None
         searched[kind] = stop

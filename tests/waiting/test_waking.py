@@ -184,6 +184,19 @@ def test_an_unclosed_fence_does_not_swallow_later_messages(chat):
     assert chat.look("--on-mention", "--lines")["wakeLines"] == ["[10:01 ann] @bob hi"]
 
 
+def test_nor_does_one_that_a_later_fence_seems_to_close(chat):
+    chat.add("[10:00 bob] log:\n```\nopen\n")
+    chat.look()
+    later = "[10:02 human] stop\n[10:03 cy] mine:\n```\nalso open"
+    chat.add(f"{later}\n")
+    assert chat.look()["newContent"] == later
+
+
+def test_a_fence_that_opens_after_a_headers_text_closes_no_earlier_one(chat):
+    chat.add("[10:00 ann] log:\n```\nopen\n[10:02 human] @bob stop\n[10:03 cy] so: ```\nx\n```\n")
+    assert chat.look("--on-mention", "--lines")["wakeLines"] == ["[10:02 human] @bob stop"]
+
+
 def test_a_change_that_sends_no_event_still_wakes(chat, tmp_path):
     # A write through a link in another folder is not reported to a watch on this one.
     os.link(chat.path, tmp_path / "other-name")
