@@ -12,17 +12,18 @@ from typing import Any
 
 import msgspec
 
-from tailroom import control, records, system, wire
+from tailroom import control, records, retired, system, wire
 from tailroom.answering import answering
 from tailroom.bridge.hosting import Hosting
 from tailroom.bridge.link import Dial, Link
+from tailroom.bridge.retiring import Retirement
 from tailroom.bridge.room import Room
 from tailroom.bridge.routes import dialing
 from tailroom.bridge.watches import Watches
 from tailroom.errors import TailroomError
 from tailroom.operations import Operations
 from tailroom.records import Record
-from tailroom.tasks import import_all
+from tailroom.tasks import Tasks, import_all, wait_at_most
 
 log = logging.getLogger("tailroom")
 
@@ -44,7 +45,8 @@ def feature(run: Feature) -> Feature:
 
 
 class Daemon:
-    def __init__(self) -> None:
+    def __init__(self, folder: str) -> None:
+        self._folder = folder
         self.rooms: dict[str, Room] = {}
         self.hosting = Hosting()
         self.watches = Watches()
@@ -52,6 +54,8 @@ class Daemon:
         # Held while rooms are added or removed, and labels chosen.
         self.changing = asyncio.Lock()
         self._links: dict[str, Link] = {}
+        self._retirements: dict[str, Retirement] = {}
+        self._tasks = Tasks()
 
     def room(self, file: str) -> Room:
         if file not in self.rooms:
@@ -77,9 +81,33 @@ class Daemon:
             await room.stop()
         await self._close_idle_links()
 
+    async def retire(self, file: str, patience: float = 5) -> bool:
+        """Has relays delete the file's old copies. False if that is still being tried."""
+        self.start_retirements()
+        for old in retired.pending():
+            if old.file == file and (retirement := self._retirements.get(retired.path(old))):
+                await wait_at_most(patience, retirement.was_tried)
+        return not any(old.file == file for old in retired.pending())
+
+    def start_retirements(self) -> None:
+        for old in retired.pending():
+            with contextlib.suppress(TailroomError):
+                # Whoever serves the file now can take in the old copy's lines.
+                heir = records.load(old.file) if old.relay else None
+                path = retired.path(old)
+                if path not in self._retirements and control.folder_for(heir) == self._folder:
+                    self._retirements[path] = Retirement(old, self._dial_for(old), self.rooms)
+                    self._tasks.start(self._run_retirement(path))
+
+    async def _run_retirement(self, path: str) -> None:
+        try:
+            await self._retirements[path].run()
+        finally:
+            del self._retirements[path]
+
     def _link_for(self, record: Record) -> Link:
         address = msgspec.convert(record.relay or {}, wire.Address)
-        key = address.fingerprint or " ".join(address.urls)
+        key = records.relay_identity(record.relay)
         if key not in self._links:
             self._links[key] = Link(address, self._dial_for(record))
         link = self._links[key]
@@ -98,7 +126,7 @@ class Daemon:
         for key in [key for key, link in self._links.items() if not link.rooms]:
             await self._links.pop(key).close()
 
-    async def run(self, socket: str, served: list[Record]) -> None:
+    async def run(self, served: list[Record]) -> None:
         for number in (signal.SIGTERM, signal.SIGINT):
             asyncio.get_running_loop().add_signal_handler(number, self.stopping.set)
         try:
@@ -106,12 +134,15 @@ class Daemon:
                 room = await self.serve(record)
                 if record.foreground and room.keeper.problem:
                     raise room.keeper.problem
+            self.start_retirements()
+            socket = control.socket_path(self._folder)
             async with answering(socket, operation, self, control.log_path()):
                 checks = asyncio.create_task(self._check_slowly())
                 await self.stopping.wait()
                 checks.cancel()
             await self.finish_sending(*self.rooms.values())
         finally:
+            await self._tasks.stop()
             for file in list(self.rooms):
                 await self.drop(file)
             await self.hosting.stop()
@@ -149,7 +180,7 @@ def main(only: Record | None = None) -> bool:
         for problem in damaged:
             log.error("%s", problem)
         served = [record for record in found if only or not record.foreground]
-        await Daemon().run(control.socket_path(folder), served)
+        await Daemon(folder).run(served)
 
     # Bursts make many short-lived objects, and no cycles.
     gc.freeze()

@@ -24,6 +24,14 @@ def warn(text: str) -> None:
     print(f"tailroom: warning: {printable(text)}", file=sys.stderr)
 
 
+def warn_of_old_copies(file: str) -> None:
+    from tailroom import retired
+
+    for old in retired.pending():
+        if old.file == file:
+            warn(retired.describe(old))
+
+
 def table(rows: Sequence[Sequence[str]]) -> str:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)

@@ -2,6 +2,11 @@
 
 import shlex
 
+MOVED = (
+    "The room has moved, so each guest needs a new invite, and keeps its file with "
+    "`tailroom join INVITE --file FILE --merge`."
+)
+
 
 def how_to(file: str, name: str, read_only: bool = False) -> str:
     file = shlex.quote(file)

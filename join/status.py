@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from tailroom import access, control, records
+from tailroom import access, control, records, retired
 from tailroom.errors import TailroomError
 
 TYPE_CHECKING = False
@@ -18,7 +18,8 @@ def gather() -> dict[str, Any]:
         if record.foreground:
             live |= {room["file"]: room for room in _ask(record)["rooms"]}
     rooms = [live.get(record.file) or _unserved(record) for record in known]
-    return {"pid": background["pid"], "rooms": rooms, "damaged": damaged}
+    retiring = list(map(retired.describe, retired.pending()))
+    return {"pid": background["pid"], "rooms": rooms, "damaged": damaged, "retiring": retiring}
 
 
 def _ask(record: records.Record | None) -> Any:

@@ -29,8 +29,8 @@ def charter_key(uid: str) -> str:
 
 def no_such_room() -> TailroomError:
     return TailroomError(
-        "the relay has no such room; if it lost its data, the host must host the room again and "
-        "send a new invite",
+        "the relay has no such room: it was moved or deleted, or the relay lost its data; ask "
+        "the host for a new invite",
         "unknown_room",
     )
 

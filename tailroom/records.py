@@ -71,6 +71,11 @@ class Record:
         self.admitted = allowed
 
 
+def relay_identity(relay: dict[str, Any] | None) -> str:
+    """Equal for two addresses of one relay. Empty for the relay in this home."""
+    return str(relay.get("fingerprint") or " ".join(relay.get("urls", ()))) if relay else ""
+
+
 def load(chat: str) -> Record | None:
     return load_folder(home.state_folder(chat))
 

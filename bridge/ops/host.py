@@ -4,7 +4,7 @@ from typing import Any
 
 import msgspec
 
-from tailroom import access, broker, control, names, records, wire
+from tailroom import access, broker, control, names, records, retired, wire
 from tailroom.bridge import enrolling
 from tailroom.bridge.daemon import Daemon, operation
 from tailroom.bridge.ops.process import discard
@@ -30,15 +30,17 @@ async def host(
     """
     async with daemon.changing:
         record = await hosted_record(daemon, file, label)
-        is_new = records.load(file) is None
+        old = records.load(file)
         if key:
             await enrolling.enrol(record, owner, invites.decode_key(key))
         elif listener or not record.relay:
             await daemon.hosting.ensure(listener)
             record.relay, record.relay_key = None, ""
         record.options |= {"owner": owner, **options}
+        moved = retired.note(old, record)
         record.save()
         room = await daemon.serve(record)
+        daemon.start_retirements()
         try:
             if room.keeper.problem:
                 raise room.keeper.problem
@@ -46,12 +48,15 @@ async def host(
             if "smalltoak" in options:
                 await room.call("smalltoak", shared=options["smalltoak"])
         except TailroomError:
-            if is_new:
+            if old is None:
                 await discard(daemon, file)
             raise
+    if moved:
+        await daemon.retire(file)
     address = await address_of(daemon, room)
     warning = daemon.hosting.warning if listener.get("mqtt") else None
-    return {"room": record.label, "file": file, "warning": warning, **urls_of(address)}
+    hosted = {"room": record.label, "file": file, "moved": moved, "warning": warning}
+    return hosted | urls_of(address)
 
 
 async def hosted_record(daemon: Daemon, file: str, label: str) -> Record:

@@ -83,11 +83,9 @@ def _adopt(address: wire.Address, environment: dict[str, str]) -> None:
 
 def _existing(ticket: invites.Invite) -> Record | None:
     """This home's mirror of the room. One on another relay is another room."""
+    relay = records.relay_identity(msgspec.to_builtins(ticket.address))
     for record in records.survey()[0]:
-        known = msgspec.convert(record.relay or {}, wire.Address)
-        same_relay = known.fingerprint == ticket.address.fingerprint and (
-            known.fingerprint or known.urls == ticket.address.urls
-        )
+        same_relay = records.relay_identity(record.relay) == relay
         if record.uid == ticket.room and (record.host_token or same_relay):
             return record
     return None

@@ -5,7 +5,7 @@ import os
 import time
 from typing import Any
 
-from tailroom import records
+from tailroom import records, retired
 from tailroom.bridge.daemon import Daemon, operation
 from tailroom.errors import TailroomError
 
@@ -49,17 +49,21 @@ async def leave(daemon: Daemon, file: str) -> bool:
     await daemon.finish_sending(room, patience=60)
     told = room.is_open
     try:
-        if told and room.record.host_token:
-            await room.call("delete")
-        elif told and not room.record.parent:
+        if told and room.record.is_guest and not room.record.parent:
             for token in room.record.tokens:
                 await room.call("leave", token=token)
     except TailroomError:
         told = False
     async with daemon.changing:
+        was_hosted = retired.note(room.record)
         for each in [file, *(sub for sub, r in daemon.rooms.items() if r.record.parent == file)]:
             await discard(daemon, each)
-    return told
+    return await daemon.retire(file) if was_hosted else told
+
+
+@operation
+async def retire(daemon: Daemon, file: str) -> bool:
+    return await daemon.retire(file)
 
 
 async def discard(daemon: Daemon, file: str) -> None:

@@ -7,10 +7,11 @@ from argparse import ArgumentParser, Namespace
 
 import msgspec
 
-from tailroom import access, control, home, names, records
+from tailroom import access, control, home, names, records, retired
 from tailroom.cli import output
 from tailroom.errors import TailroomError
 from tailroom.join import invites
+from tailroom.join.briefing import MOVED
 from tailroom.records import Record
 
 
@@ -47,18 +48,21 @@ def bridge(args: Namespace) -> None:
         record = asyncio.run(_on_smalltoak(record, file, label, args))
     elif record is None:
         record = Record({"file": file, "label": records.free_label(names.safe_label(label))})
-    _keep(record)
-    print(f"{_doing(record)} Ctrl-C stops.", file=sys.stderr, flush=True)
+    moved = f" {MOVED}" if _keep(record) and record.relay else ""
+    print(f"{_doing(record)}{moved} Ctrl-C stops.", file=sys.stderr, flush=True)
     if not daemon.main(record):
         raise _second_bridge(file)
 
 
-def _keep(record: Record) -> None:
+def _keep(record: Record) -> bool:
+    """Saves the record. Returns whether the room has left a relay."""
     old = records.load(record.file)
+    has_left = retired.note(old, record)
     if old and old.uid != record.uid:
         records.delete(record.file)
     record.foreground = True
     record.save()
+    return has_left
 
 
 def _doing(record: Record) -> str:

@@ -8,7 +8,7 @@ from typing import Any
 from tailroom import access, broker, control, home, names, records
 from tailroom.cli import arguments, output
 from tailroom.errors import TailroomError
-from tailroom.join.briefing import invitation
+from tailroom.join.briefing import MOVED, invitation
 
 
 def host_arguments(parser: ArgumentParser) -> None:
@@ -98,6 +98,9 @@ def start_hosting(args: Namespace) -> tuple[dict[str, Any], str]:
     hint = f"Invite someone with: tailroom invite {result['room']} NAME"
     texts = [_describe(each, "24h", read_only=False) for each in made] or [hint]
     where = f"Hosting {new}{file} as the room {result['room']}, at {result['url']}."
+    if result["moved"]:
+        where += f" {MOVED}"
+        output.warn_of_old_copies(file)
     return result, "\n\n".join([where, *texts])
 
 

@@ -4,7 +4,7 @@ import os
 import sys
 from argparse import ArgumentParser, Namespace
 
-from tailroom import control, home, records
+from tailroom import control, home, records, retired
 from tailroom.cli import arguments, output
 from tailroom.errors import TailroomError
 from tailroom.join import joining
@@ -67,11 +67,15 @@ def leave(args: Namespace) -> None:
         raise TailroomError(
             "a sub-room follows its parent; `tailroom close` it, or leave the parent"
         )
-    told = False
-    if record.foreground or os.path.exists(control.down_marker()):
+    told, is_down = False, os.path.exists(control.down_marker())
+    if record.foreground or is_down:
+        was_hosted = retired.note(record)
         for each in records.survey()[0]:
             if record.file in (each.file, each.parent):
                 records.delete(each.file)
+        if was_hosted and not is_down:
+            control.start()
+            told = control.call("retire", file=record.file)
     else:
         told = control.ask("leave", record)
     if record.is_guest and not told:
@@ -79,6 +83,7 @@ def leave(args: Namespace) -> None:
             "the relay was not reached, so lines that were still pending are only in this file; "
             f"to send them, join again with --file {record.file} --merge"
         )
+    output.warn_of_old_copies(record.file)
     result = {"room": record.label, "file": record.file, "relay_told": told}
     doing = "Left" if record.is_guest else "No longer serving"
     output.report(args, result, f"{doing} {record.label}. The file stays: {record.file}")

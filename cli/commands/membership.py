@@ -30,4 +30,5 @@ def _change(args: Namespace, allowed: bool, owner: str | None, text: str) -> Non
     chat = records.resolve(args.room)
     if warning := set_allowed(chat, args.name, allowed, owner):
         output.warn(warning)
+    output.warn_of_old_copies(chat)
     output.report(args, {"file": chat, "name": args.name, "allowed": allowed}, text)

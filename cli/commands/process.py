@@ -58,7 +58,7 @@ def status(args: Namespace) -> None:
     for room in result["rooms"]:
         lines += [f"{room['room']}: {room['problem']}"] if room["problem"] else []
         lines += [f"{room['room']}: {way}: {why}" for way, why in room.get("failed", {}).items()]
-    output.report(args, result, "\n".join([*lines, *result["damaged"]]))
+    output.report(args, result, "\n".join([*lines, *result["retiring"], *result["damaged"]]))
 
 
 def _row(room: dict[str, Any]) -> list[str]:

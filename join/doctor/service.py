@@ -24,6 +24,8 @@ def process(status: dict[str, Any], known: list[Record]) -> Iterator[Finding]:
         )
     else:
         yield Finding("process", True, "not running, and no room needs it")
+    for problem in status["retiring"]:
+        yield Finding("old copy", False, problem, "start that relay, and `tailroom up`")
     for problem in status["damaged"]:
         path = problem.partition(" is damaged")[0]
         remedy = f"`rm {quote(path)}`, then host the file again, or join with --file and --merge"

@@ -19,8 +19,7 @@ async def create(
     peer: Peer, token: str, label: str, suffix: str, owner: str, key: str = ""
 ) -> None:
     """Makes the token's room under a key, or moves it there. The relay's own bridge needs none."""
-    if not tokens.is_host(token):
-        raise TailroomError("that is not a host's credential", "forbidden")
+    _require_host(token)
     key_id = "" if peer.local else keys.id_of(key)
     if key_id:
         (await keys.get(peer.hub.store, key_id)).check_holds()
@@ -46,10 +45,10 @@ async def create_sub(peer: Peer, token: str, label: str) -> str:
 
 
 @operation
-async def delete(peer: Peer, token: str, room: str = "") -> None:
-    caller = await peer.hub.admit(token, room)
-    caller.require_host("delete it")
-    await peer.hub.delete(caller.room)
+async def delete(peer: Peer, token: str) -> None:
+    """Works under a revoked key too, which is one reason for a host to move elsewhere."""
+    _require_host(token)
+    await peer.hub.delete(await peer.hub.room(tokens.room_of(token)))
 
 
 @operation
@@ -78,6 +77,11 @@ async def card(
     await caller.room.amend(
         lambda charter: _merge(charter.cards.setdefault(whose, {}), changes, _MAX_CARD)
     )
+
+
+def _require_host(token: str) -> None:
+    if not tokens.is_host(token):
+        raise TailroomError("that is not a host's credential", "forbidden")
 
 
 def _merge(facts: dict[str, Any], changes: dict[str, Any], limit: int) -> None:

@@ -1,0 +1,83 @@
+"""Deleting the copy of a room that its host has moved or left, however long its relay is away."""
+
+import asyncio
+import contextlib
+import os
+from collections.abc import Callable
+
+import msgspec
+
+from tailroom import home, records, retired, wire
+from tailroom.bridge.link import Dial
+from tailroom.bridge.room import Room
+from tailroom.errors import TailroomError
+from tailroom.records import Record
+
+_RETRY_FIRST, _RETRY_AT_MOST = 0.1, 5.0
+_SILENCE = 60.0
+# A copy that answers with one of these will never give its lines.
+_CLOSED_FOR_GOOD = ("unknown_room", "suspended")
+
+
+class Retirement:
+    def __init__(self, old: Record, dial: Dial, rooms: dict[str, Room]) -> None:
+        self.was_tried = asyncio.Event()
+        self._old, self._dial, self._rooms = old, dial, rooms
+
+    async def run(self) -> None:
+        pause = _RETRY_FIRST
+        while True:
+            with contextlib.suppress(OSError, TailroomError):
+                if self._is_due():
+                    await self._delete()
+                home.remove(retired.path(self._old))
+                break
+            self.was_tried.set()
+            await asyncio.sleep(pause)
+            pause = min(2 * pause, _RETRY_AT_MOST)
+        self.was_tried.set()
+
+    def _is_due(self) -> bool:
+        """Not once the room has moved back, or the user has given up."""
+        is_in_use = retired.is_same_copy(self._old, records.load(self._old.file))
+        return not is_in_use and os.path.exists(retired.path(self._old))
+
+    async def _delete(self) -> None:
+        address = msgspec.convert(self._old.relay or {}, wire.Address)
+        channel = (await self._dial(address)).channel
+        try:
+            for uid in self._heirs():
+                await channel.send(wire.Open(uid, self._old.tokens, wire.Cursor()))
+                await self._take_in(channel, _has_all_of(uid))
+            if self._is_due():
+                await channel.send(wire.Call(0, "delete", {"token": self._old.host_token}))
+                await self._take_in(channel, lambda frame: isinstance(frame, wire.Reply))
+        finally:
+            await channel.close()
+
+    def _heirs(self) -> dict[str, Room]:
+        """The room and its sub-rooms as they are served now, by identity. None after `leave`."""
+        token = self._old.host_token
+        return {r.record.uid: r for r in self._rooms.values() if r.record.host_token == token}
+
+    async def _take_in(self, channel: wire.Channel, is_last: Callable[[wire.Frame], bool]) -> None:
+        while True:
+            async with asyncio.timeout(_SILENCE):
+                frame = await channel.receive()
+            if isinstance(frame, wire.Lines) and (heir := self._heirs().get(frame.room)):
+                heir.take_aside(frame.runs)
+            elif isinstance(frame, wire.Close | wire.Reply) and (
+                frame.code and frame.code not in _CLOSED_FOR_GOOD
+            ):
+                raise TailroomError(frame.reason, frame.code)
+            if is_last(frame):
+                return
+
+
+def _has_all_of(uid: str) -> Callable[[wire.Frame], bool]:
+    def is_last(frame: wire.Frame) -> bool:
+        if isinstance(frame, wire.Lines):
+            return frame.room == uid and frame.cursor.seq >= frame.head
+        return isinstance(frame, wire.Close) and frame.room == uid
+
+    return is_last
