@@ -66,7 +66,8 @@ class Daemon:
 
     async def serve(self, record: Record) -> Room:
         """Starts on a room, or starts over on one whose record has changed."""
-        if old := self.rooms.pop(record.file, None):
+        # It stays listed while it stops, since operations about it go on meanwhile.
+        if old := self.rooms.get(record.file):
             await old.stop()
         link = self._link_for(record) if record.uid else None
         room = self.rooms[record.file] = Room(record, link, self.watches)

@@ -66,8 +66,9 @@ class Room:
         self.keeper.open()
 
     async def stop(self) -> None:
+        """May be called again, as after a restart that was cancelled."""
         self._watches.remove(os.path.dirname(self.record.file), self._file_changed)
-        if self.link:
+        if self.link and self.link.rooms.get(self.record.uid) is self:
             del self.link.rooms[self.record.uid]
             self.link.send(wire.Close(self.record.uid))
         self.keeper.close()

@@ -135,3 +135,13 @@ def test_a_room_keeps_a_name_in_any_script_and_slips_are_explained(machines):
     assert "owner" in a.fails("deny", file, "human")
     a.run("deny", file, "bob")
     until(lambda: "tailroom invite" in a.run("allow", file, "bob").stderr)
+
+
+def test_hosts_of_one_file_at_once_each_get_their_invite(machines):
+    a = machines("a")
+    file = a.host()
+    for wave in range(3):
+        guests = [f"x{wave}{n}" for n in range(6)]
+        hosts = [a.popen("host", file, "--invite", name, "--json") for name in guests]
+        for name, (out, err) in zip(guests, [each.communicate() for each in hosts], strict=True):
+            assert f'"{name}"' in out, err
