@@ -13,6 +13,7 @@ _RESOLVED = re.compile(r"resolved:\s*(.*)", re.IGNORECASE | re.DOTALL)
 # Not `ack?`, and not `acknowledging that ...`.
 _ACK = re.compile(r"(?:@\S+\s+)*(?:✓ )?ack(?![\w?-])", re.IGNORECASE)
 _LEAVING = re.compile(r"leaving\s*(?:[,.:;—–-]|$)", re.IGNORECASE)
+_SIGNED = re.compile(rf"\s*\[({header.INITIAL})\] *")
 _EXPECTING = re.compile(rf"expecting ({header.INITIAL}) = ({names.NAME})")
 _ADDRESSED = re.compile(rf"(?:^|[.?!]\s+)({names.NAME})(?: [—–-]|[,:]) ", re.MULTILINE)
 
@@ -47,7 +48,8 @@ class Minutes:
         state = self._state
         for message in messages:
             if message.header and message.author != names.NOTICE_AUTHOR:
-                self._hear(message, message.header.author, message.header.is_person)
+                for turn in self._turns(message, message.header.author):
+                    self._hear(turn, message.header.author, message.header.is_person)
             if any(line.text.strip() == CLOSED and not line.attached for line in message.lines):
                 state.closed = True
 
@@ -77,8 +79,25 @@ class Minutes:
         self._aliases |= dict.fromkeys(filter(None, (names.seat_of(name), initial.lower())), seated)
         return seated
 
+    def _turns(self, message: Message, author: str) -> list[Message]:
+        """A guest's `[C] ack` arrives indented by four under its name, perhaps after others."""
+        turns = [Message(message.lines[0])]
+        for line in message.lines[1:]:
+            is_post = line.text.startswith("    [") and not line.code
+            if is_post and self._unsigned(line.text, author) != line.text and turns[-1].text:
+                turns.append(Message(line))
+            else:
+                turns[-1].lines.append(line)
+        return turns
+
+    def _unsigned(self, text: str, author: str) -> str:
+        """The text after a leading initial, unless that is another member's."""
+        signed, own = _SIGNED.match(text), self._aliases.get(names.seat_of(author))
+        is_own = signed and self._aliases.get(signed[1].lower(), own) == own
+        return text[signed.end() :] if signed and is_own else text
+
     def _hear(self, message: Message, author: str, is_person: bool) -> None:
-        state, text = self._state, message.text
+        state, text = self._state, self._unsigned(message.text, author)
         is_operator = is_person or names.fold(author) == names.OWNER
         speaker = author if is_operator else self._seat(author)
         self._count += 1

@@ -45,6 +45,10 @@ def test_the_headers_own_command_posts(local):
         ("[A] resolved: x\n[C] Ack.\n[10:00 core] ✓ ack 1\n", {"missing_acks": []}),
         ("[A] resolved: x\n[C] ack\n[A] resolved: y\n[Co] ack\n", {"missing_acks": ["cli"]}),
         ("[OP] expecting R = review\n[R] joined\n", {"agents": ["api", "cli", "core", "review"]}),
+        ("[10:00 api] [A] resolved: x\n", {"resolution": "x"}),
+        ("[10:00 api] hi\n    [A] Co — and you?\n", {"floor": "core"}),
+        ("[A] resolved: x\n[10:00 cli] [Co] ack\n", {"missing_acks": ["cli", "core"]}),
+        ("[A] resolved: x\n[10:00 cli] not\n  [C] ack\n", {"missing_acks": ["cli", "core"]}),
         ("[A] we end with\n  == closed ==\n", {"closed": False}),
     ],
 )
@@ -88,3 +92,19 @@ def test_a_settled_room_closes_on_every_machine_and_only_by_its_host(machines):
     until(lambda: os.path.exists(f"{file_b}.end"))
     assert content(file_b).endswith(b"ack\n== closed ==\n")
     assert content(file_b).count(b"\n== closed ==\n") == 1
+
+
+def test_a_remote_guest_posts_under_its_own_initial_and_no_other(machines):
+    a, b = machines("a"), machines("b")
+    chat_in(a, HEAD + "[A] resolved: api owns it\n", "room.txt")
+    file_a = a.host("room.txt", "--as", "api")
+    file_b = b.join(a.invite("room", "cli"))
+    for post, missing, left in [
+        ("[Co] ack\n", ["cli", "core"], []),
+        ("[C] ack\n", ["core"], []),
+        ("[C] leaving, done\n", ["core"], ["cli"]),
+    ]:
+        append(file_b, post)
+        arrives(file_a, post)
+        state = a.json("who", "room")["moderated"]
+        assert (state["missing_acks"], state["left"]) == (missing, left)
