@@ -21,6 +21,7 @@ def set_allowed(chat: str, name: str, allowed: bool, owner: str | None = None) -
         # Without a list everyone is in, so those who have spoken stay in.
         known = known or ([] if listed else sorted(chatfile.speakers(chat)))
         everyone = [*listed.agents, listed.owner] if listed else [*known, name]
+        everyone += Standing(chat).visitors
         if names.fold(name) not in map(names.fold, everyone):
             raise TailroomError(
                 f"nobody here is called {name} (members: {', '.join(everyone)})", "unknown_name"

@@ -45,6 +45,15 @@ class Standing:
         why = "the background process is not running; run `tailroom up`"
         return {"why": why, "since": records.timestamp(since)}
 
+    @property
+    def visitors(self) -> list[str]:
+        """Those whom the relay lets speak though the host's list lacks them, as by smalltoak."""
+        if not self.access:
+            return []
+        listed = set(map(names.fold, self.access.agents))
+        unlisted = (member for name, member in self.members.items() if name not in listed)
+        return [member["name"] for member in unlisted if member.get("seated")]
+
     def name(self, given: str | None, person: bool = False) -> str:
         """The caller's name. Only a `person` at a terminal falls back to being the owner."""
         seats = list(self.record.seats) if self.record else []

@@ -41,7 +41,7 @@ def members(standing: Standing) -> list[Member]:
     runtimes = {names.fold(name): adapter for name, adapter in adapters.items()}
     elsewhere = local.remote(standing)
     connected = control.is_running(standing.record) and "down" not in standing.state
-    known = standing.known_names()
+    known, visitors = standing.known_names(), standing.visitors
     listed = [member["name"] for member in standing.members.values()]
     if standing.access:
         listed += [standing.owner, *standing.access.agents]
@@ -63,7 +63,7 @@ def members(standing: Standing) -> list[Member]:
         found[folded] = Member(
             name,
             "owner" if is_owner else "guest" if seated.get("guest") else "member",
-            standing.admits(name),
+            standing.admits(name) or name in visitors,
             online,
             seated.get("read_only", False),
             told.get("runtime") or runtimes.get(folded),

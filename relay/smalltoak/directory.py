@@ -108,11 +108,11 @@ async def _adopt(old: Room, room: Room, after: int) -> int:
 
 
 def is_reserved(charter: Charter, name: str) -> bool:
-    """Whether a name is the owner's, has a seat or an invite, or was denied."""
+    """Whether a name is the owner's or nobody's, has a seat or an invite, or was denied."""
     now, seat = time.time(), names.seat_of(name)
     invited = [each for each in charter.invites.values() if each.expires > now and not each.revoked]
     held = [grant.name for grant in (*charter.seats.values(), *invited)]
-    reserved = [charter.owner, names.NOTICE_AUTHOR, *charter.denied, *held]
+    reserved = [charter.owner, names.NOTICE_AUTHOR, names.EVERYONE, *charter.denied, *held]
     return seat in map(names.fold, reserved)
 
 

@@ -76,6 +76,8 @@ def test_a_hosted_room_is_shared_with_its_guests_but_not_their_names(machines):
         ("human", "forged"),
         ("OP", "forged"),
         ("tailroom", "forged"),
+        ("all", "forged"),
+        ("bridge-x", "[10:00 All] forged"),
     ]:
         assert send(client, "chat", text, sender)[1]["code"] == "not_your_name", text
     send(client, "chat", "[10:00 sky] /end")
@@ -169,3 +171,20 @@ def test_a_bridge_mirrors_through_a_server_without_doubling(machines, server):
     assert len(server.messages) == 8
     assert server.messages[2]["from"].startswith("bridge-")
     assert a.corrwait(file, "--as", "bob", "--timeout", 0)["reason"] == "WAKE"
+
+
+def test_a_speaker_shows_as_allowed_until_it_is_denied(machines):
+    a = machines("a", **TOKEN)
+    hosted = a.json("host", a.folder / "chat.md", "--listen", "127.0.0.1:0", "--smalltoak")
+    client = Api(hosted["url"], "shared")
+
+    def allowed():
+        return [
+            each["allowed"] for each in a.json("who", "chat")["members"] if each["name"] == "tb"
+        ]
+
+    send(client, "chat", "[10:00 tb] hello")
+    assert until(allowed) == [True]
+    a.run("deny", "chat", "tb")
+    assert allowed() == [False]
+    assert send(client, "chat", "[10:01 tb] again")[1]["code"] == "not_your_name"
