@@ -36,7 +36,7 @@ CATALOGUE = {
     "rate_limited": (429, "try again after the seconds in Retry-After"),
     "internal": (500, "the relay's log has the cause"),
     "storage": (503, "try again, with the same client_id"),
-    "awaiting_host": (503, "try again later"),
+    "awaiting_host": (503, "wait, then read the room before you repeat a post"),
     "quota": (507, "delete a room"),
 }
 answered: Counter[str] = Counter()

@@ -49,13 +49,15 @@ def test_a_restored_relay_waits_for_the_host_and_is_refilled(machines):
     ann, eve = Api.invited(a, "chat", "ann"), Api.invited(a, "chat", "eve")
     unused = a.invite("chat", "late")
     sent = [ann.post("chat", "first")["text"]]
+    kept = ann.post("chat", "in the backup", client_id="old")
     ann.post("chat", "hunter2")
     with ThreadPoolExecutor() as pool:
         taking = pool.submit(relay.admin, "backup", backup)
         while not taking.done():
             sent.append(ann.post("chat", f"during {len(sent)}")["text"])
-    assert 2 <= taking.result()["lines"] <= len(sent) + 1
+    assert 3 <= taking.result()["lines"] <= len(sent) + 2
     assert stat.S_IMODE(backup.stat().st_mode) == 0o600
+    sent += [kept["text"], ann.post("chat", "refilled", client_id="new")["text"]]
     append(file_b, "[10:00 bob] since the backup\n")
     arrives(file_a, "since the backup")
     a.run("deny", "chat", "eve")
@@ -85,3 +87,7 @@ def test_a_restored_relay_waits_for_the_host_and_is_refilled(machines):
     until(lambda: sorted(ann.texts("chat")) == expected)
     assert sorted(said(file_a)) == sorted(said(file_b))
     assert len([line for line in said(file_a) if "hunter2" not in line]) == len(expected)
+    assert ann.post("chat", "in the backup", client_id="old") == kept
+    # The limit that docs/api.md states.
+    ann.post("chat", "refilled", client_id="new")
+    assert ann.texts("chat").count("refilled") == 2
