@@ -55,6 +55,11 @@ def drop_machine(label: str) -> str:
     return "-".join(parts[:-1]) or label
 
 
+def sub_id(parent: str, label: str) -> str:
+    """A sub-room's id among other rooms. Within its parent, the label is enough."""
+    return f"{parent}-{label}"
+
+
 def safe_label(text: str) -> str:
     """A room id that is harmless as a file name, a shell word and a URL segment."""
     words = re.sub(r"[^\w-]+", "-", text).strip("-_")

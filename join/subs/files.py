@@ -57,7 +57,7 @@ def _inherit(file: str, parent: Record, label: str) -> None:
     if record is None:
         own = {
             "file": file,
-            "label": records.free_label(f"{parent.label}-{label}"),
+            "label": records.free_label(names.sub_id(parent.label, label)),
             "uid": tokens.sub_room(parent.uid, label),
             "parent": parent.file,
             "options": {"sub_label": label},

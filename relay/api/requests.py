@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 import msgspec
 from aiohttp import web
 
-from tailroom import tokens
+from tailroom import names, tokens
 from tailroom.errors import TailroomError
 from tailroom.relay import limits
 from tailroom.relay.endpoints import HUB
@@ -71,7 +71,8 @@ async def entrant(request: web.Request) -> tuple[str, Caller]:
         room = caller.room
         if wanted in (room.charter.label, room.uid):
             return token, caller
-        for uid in (wanted, tokens.sub_room(room.uid, wanted)):
+        labels = (wanted, wanted.removeprefix(names.sub_id(room.charter.label, "")))
+        for uid in (wanted, *(tokens.sub_room(room.uid, label) for label in labels)):
             if uid in room.charter.subs:
                 return token, await request.app[HUB].admit(token, uid)
     raise TailroomError(

@@ -47,8 +47,14 @@ class Desk:
         return secret
 
     async def room(self, wanted: str) -> Room:
+        charters = await self.hub.charters()
         found = [
-            uid for uid, each in (await self.hub.charters()).items() if wanted in (uid, each.label)
+            uid
+            for uid, each in charters.items()
+            if wanted in (uid, each.label)
+            or (
+                (top := charters.get(each.parent)) and wanted == names.sub_id(top.label, each.label)
+            )
         ]
         if len(found) > 1:
             raise TailroomError(

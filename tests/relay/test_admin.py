@@ -91,3 +91,14 @@ def test_a_restored_relay_waits_for_the_host_and_is_refilled(machines):
     # The limit that docs/api.md states.
     ann.post("chat", "refilled", client_id="new")
     assert ann.texts("chat").count("refilled") == 2
+
+
+def test_a_sub_room_answers_to_the_id_that_status_shows_and_to_its_label(machines):
+    relay, a = RelayProcess(machines("relay")), machines("a")
+    relay.host(a, "work.md")
+    side = a.json("sub", "work", "side", "--as", "human")["file"]
+    a.settled(side)
+    shown, ann = a.status(side)["room"], Api.invited(a, "work", "ann")
+    assert shown == "work-side"
+    assert ann.post(shown, "hello") in ann.messages("side")
+    assert relay.admin("seats", shown) == relay.admin("seats", "side")
