@@ -33,7 +33,7 @@ def process(status: dict[str, Any], known: list[Record]) -> Iterator[Finding]:
 
 
 def certificate(known: list[Record]) -> Iterator[Finding]:
-    if not any(record.host_token and not record.relay for record in known):
+    if not any(record.has_seats_to_give and not record.relay for record in known):
         return
     path = home.path("relay", "identity.pem")
     try:

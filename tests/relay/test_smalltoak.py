@@ -95,6 +95,7 @@ def test_a_hosted_room_is_shared_with_its_guests_but_not_their_names(machines):
     c.popen(*command)
     arrives(file_b, "[10:02 cat] two\n  lines\n")
     arrives(file_c, "[10:01 bob] hello\n")
+    assert "certificate" not in c.run("doctor", check=False).stdout
     assert b"forged" not in content(file_b)
 
 
