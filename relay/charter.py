@@ -163,11 +163,13 @@ class Charter(Struct):
             if names.fold(name) != names.fold(self.owner):
                 member = found.setdefault(names.fold(name), Member(name))
                 member.guest, member.seated = True, member.allowed
+        mirrored = {names.fold(seat.name) for seat in self.seats.values() if seat.kind == "mirror"}
         # A seat that holds comes last, so that it decides.
         for seat in sorted(self.seats.values(), key=lambda seat: not seat.revoked):
             member = found.setdefault(names.fold(seat.name), Member(seat.name, allowed=False))
             member.guest, member.seated = True, not seat.revoked
             member.read_only, member.human = seat.read_only and not seat.revoked, seat.human
+            member.fileless = names.fold(seat.name) not in mirrored
         host_online = names.fold(self.owner) in online
         for name, member in found.items():
             member.online = name in online if member.guest else host_online and member.allowed

@@ -24,6 +24,11 @@ def path(*parts: str) -> str:
     return os.path.join(root(), *parts)
 
 
+def chats_folder() -> str:
+    """Where `tailroom new` puts a chat, unless it is told otherwise."""
+    return os.environ.get("TAILROOM_DIR") or os.environ.get("TREEBIRD_COLLAB_DIR") or "~/collab"
+
+
 def real_path(given: str) -> str:
     """A path as the user typed it, in the one form by which files are known."""
     return os.path.realpath(os.path.expanduser(given))

@@ -131,14 +131,18 @@ def free_label(wanted: str) -> str:
 
 
 def resolve(room: str) -> str:
-    """The real path of the chat that a ROOM argument means: a room id, or a file."""
-    known = [] if os.sep in room or "." in room else survey()[0]
-    for record in known:
+    """The real path of the chat that a ROOM argument means: a room id, a file, or a name that
+    was given to `tailroom new`."""
+    is_bare = os.sep not in room and "." not in room
+    for record in survey()[0] if is_bare else ():
         if record.label == room:
             return record.file
     path = home.real_path(room)
     if os.path.exists(path) or load(path):
         return path
+    for suffix in (".md", ".txt") if is_bare else ():
+        if os.path.isfile(made := home.real_path(os.path.join(home.chats_folder(), room + suffix))):
+            return made
     rooms = ", ".join(record.label for record in survey()[0]) or "none"
     raise TailroomError(f"there is no room or file {room!r} (rooms here: {rooms})", "unknown_room")
 

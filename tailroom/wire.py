@@ -106,6 +106,8 @@ class Member(Struct, omit_defaults=True):
     online: bool = False
     read_only: bool = False
     human: bool = False
+    # It has only ever had seats for a browser or the HTTP API.
+    fileless: bool = False
 
 
 class RoomInfo(Struct, omit_defaults=True):

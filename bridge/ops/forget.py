@@ -40,7 +40,7 @@ async def forget(daemon: Daemon, file: str, number: int | None, text: str | None
         "lines": sum(counts.values()),
         "files": [each.record.file for each in touched],
         "relay": done if room.link else None,
-        "guests": [each.name for each in room.members if each.guest],
+        "guests": [each.name for each in room.members if each.guest and not each.fileless],
     }
 
 

@@ -85,6 +85,10 @@ async def address_of(daemon: Daemon, room: Room) -> wire.Address:
     return (await daemon.hosting.ensure()).address
 
 
+def _for_browsers(address: wire.Address) -> wire.Address:
+    return wire.Address([url for url in address.urls if url.startswith("http")])
+
+
 def urls_of(address: wire.Address) -> dict[str, Any]:
     return {"url": next(iter(address.urls), None), "alternates": address.urls[1:]}
 
@@ -114,6 +118,12 @@ async def invite(
     listed = access.load(room.record.file)
     if names.fold(names.checked(name)) == names.fold(listed.owner if listed else ""):
         raise TailroomError(f"{name} is the room's owner; invite another name", "name_taken")
+    if kind == "web" and not _for_browsers(await address_of(daemon, room)).urls:
+        raise TailroomError(
+            "the relay has no address that a browser can open; give it one with --listen HOST:PORT "
+            f"or --advertise URL, or run `tailroom web {room.record.label}` on this machine",
+            "usage",
+        )
     access.change(room.record.file, {name: True}, known=room.record.admitted)
     await room.sync_access()
     removals = room.record.removals.get(names.fold(name), 0)
@@ -133,6 +143,7 @@ async def invite(
     if kind == "web":
         return {
             **common,
+            **urls_of(_for_browsers(address)),
             "uid": room.record.uid,
             "secret": secret,
             "fingerprint": address.fingerprint,

@@ -13,7 +13,7 @@ from tailroom.cli.main import run
 from tailroom.errors import TailroomError
 from tailroom.join.briefing import how_to
 from tailroom.join.creating import templates
-from tailroom.join.creating.plan import Plan, default_folder
+from tailroom.join.creating.plan import Plan
 from tailroom.join.llm import starting
 
 _HOST_OPTIONS = {"listen": "HOST:PORT", "mqtt": "URL", "folder": "DIR", "relay": "KEY"}
@@ -52,7 +52,7 @@ def _plan(args: Namespace) -> Plan:
     given = [f"--{each}={value}" for each in _HOST_OPTIONS if (value := getattr(args, each))]
     return Plan(
         name=args.title or args.given or args.topic or time.strftime("room-%Y-%m-%d"),
-        folder=args.dir or default_folder(),
+        folder=args.dir or home.chats_folder(),
         owner=args.name or names.OWNER,
         invitees=[name for each in args.invite or () for name in each.split(",")],
         template=args.template or "blank",

@@ -49,7 +49,9 @@ def status(args: Namespace) -> None:
     from tailroom.join.status import gather
 
     result = gather()
-    lines = [f"Running as process {result['pid']}." if result["pid"] else "Down."]
+    is_served = any(room["pending"] is not None for room in result["rooms"])
+    idle = "Served by `tailroom bridge`, with no background process." if is_served else "Down."
+    lines = [f"Running as process {result['pid']}." if result["pid"] else idle]
     if result["rooms"]:
         rows = [["ROOM", "ROLE", "ROUTE", "PENDING", "FILE"], *map(_row, result["rooms"])]
         lines.append(output.table(rows))

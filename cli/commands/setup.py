@@ -43,8 +43,16 @@ def _diff(change: Change) -> list[str]:
     path = str(change.path)
     texts = [(text or "").lstrip("\ufeff").strip() for text in (change.before, change.after)]
     if path.endswith(".json"):
-        texts = [
-            text and json.dumps(json.loads(text), indent=2, separators=("", ": ")) for text in texts
-        ]
+        texts = [text and json.dumps(json.loads(text), indent=2) for text in texts]
     before, after = map(str.splitlines, texts)
-    return list(difflib.unified_diff(before, after, path, path, n=0, lineterm=""))
+    # A line that only gains or loses its comma is the user's own.
+    old, new = ([line.removesuffix(",") for line in lines] for lines in (before, after))
+    shown = [f"--- {path}", f"+++ {path}"]
+    for tag, start, end, new_start, new_end in difflib.SequenceMatcher(
+        None, old, new
+    ).get_opcodes():
+        if tag != "equal":
+            shown.append(f"@@ line {new_start + 1} @@")
+            shown += [f"-{line}" for line in before[start:end]]
+            shown += [f"+{line}" for line in after[new_start:new_end]]
+    return shown

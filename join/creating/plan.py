@@ -10,10 +10,6 @@ from tailroom.join.creating import templates
 from tailroom.join.llm.starting import DEFAULT_NAME
 
 
-def default_folder() -> str:
-    return os.environ.get("TAILROOM_DIR") or os.environ.get("TREEBIRD_COLLAB_DIR") or "~/collab"
-
-
 @dataclass
 class Plan:
     name: str

@@ -90,6 +90,10 @@ def test_a_foreground_bridge_on_a_unix_socket(machines, tmp_path_factory):
     assert until(lambda: api.messages("team"))[0]["peer"] == {"pid": bridge.pid, "uid": os.getuid()}
     assert api.post("team", "from the socket")["peer"] == {"pid": os.getpid(), "uid": os.getuid()}
     arrives(file, "ann] from the socket\n")
+    assert "--advertise" in a.fails("invite", "team", "wendy", "--web")
+    assert b"wendy" not in content(f"{file}.access.json")
+    assert "Down" not in a.run("status").stdout
+    assert "ann's file" not in a.run("forget", "team", "--match", "from the file").stdout
     relay.stop()
     assert not path.exists()
 

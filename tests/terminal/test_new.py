@@ -86,3 +86,9 @@ def test_the_wizard_asks_again_after_a_bad_answer_and_opens_the_chat(local):
         screen.shows("Message as human", "Topic: Who owns the schema")
         screen.send("go ahead")
         arrives(chat, "[OP] go ahead\n")
+
+
+def test_a_room_that_is_not_hosted_is_found_by_its_name(local):
+    made = local.json("new", "schema")["file"]
+    local.run("say", "schema", "--as", "human", "found it")
+    assert "found it" in Path(made).read_text()
