@@ -66,8 +66,9 @@ class Room:
         self.keeper.open()
 
     async def stop(self) -> None:
+        """May be called again, as after a restart that was cancelled."""
         self._watches.remove(os.path.dirname(self.record.file), self._file_changed)
-        if self.link:
+        if self.link and self.link.rooms.get(self.record.uid) is self:
             del self.link.rooms[self.record.uid]
             self.link.send(wire.Close(self.record.uid))
         self.keeper.close()
@@ -91,6 +92,15 @@ class Room:
         else:
             self.record, listed = sidecars.note_access(self.record.file)
             await sidecars.send_policy(self.link, self.record, listed)
+
+    def take_aside(self, runs: list[wire.Run]) -> None:
+        """Takes lines from a relay that the room has left. Raises unless they are in the ledger."""
+        if mirror := self.keeper.mirror:
+            with self.keeper.guarded():
+                mirror.journal.receive_aside(runs)
+                self.keeper.step()
+                return
+        raise self.keeper.problem or TailroomError("the room is not being mirrored")
 
     @property
     def members(self) -> list[wire.Member]:

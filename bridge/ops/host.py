@@ -4,7 +4,7 @@ from typing import Any
 
 import msgspec
 
-from tailroom import access, broker, control, names, records, wire
+from tailroom import access, broker, control, names, records, retired, wire
 from tailroom.bridge import enrolling
 from tailroom.bridge.daemon import Daemon, operation
 from tailroom.bridge.ops.process import discard
@@ -30,15 +30,17 @@ async def host(
     """
     async with daemon.changing:
         record = await hosted_record(daemon, file, label)
-        is_new = records.load(file) is None
+        old = records.load(file)
         if key:
             await enrolling.enrol(record, owner, invites.decode_key(key))
         elif listener or not record.relay:
             await daemon.hosting.ensure(listener)
             record.relay, record.relay_key = None, ""
         record.options |= {"owner": owner, **options}
+        moved = retired.note(old, record)
         record.save()
         room = await daemon.serve(record)
+        daemon.start_retirements()
         try:
             if room.keeper.problem:
                 raise room.keeper.problem
@@ -46,12 +48,15 @@ async def host(
             if "smalltoak" in options:
                 await room.call("smalltoak", shared=options["smalltoak"])
         except TailroomError:
-            if is_new:
+            if old is None:
                 await discard(daemon, file)
             raise
+    if moved:
+        await daemon.retire(file)
     address = await address_of(daemon, room)
     warning = daemon.hosting.warning if listener.get("mqtt") else None
-    return {"room": record.label, "file": file, "warning": warning, **urls_of(address)}
+    hosted = {"room": record.label, "file": file, "moved": moved, "warning": warning}
+    return hosted | urls_of(address)
 
 
 async def hosted_record(daemon: Daemon, file: str, label: str) -> Record:
@@ -78,6 +83,10 @@ async def address_of(daemon: Daemon, room: Room) -> wire.Address:
     if room.record.relay:
         return msgspec.convert(room.record.relay, wire.Address)
     return (await daemon.hosting.ensure()).address
+
+
+def _for_browsers(address: wire.Address) -> wire.Address:
+    return wire.Address([url for url in address.urls if url.startswith("http")])
 
 
 def urls_of(address: wire.Address) -> dict[str, Any]:
@@ -109,6 +118,12 @@ async def invite(
     listed = access.load(room.record.file)
     if names.fold(names.checked(name)) == names.fold(listed.owner if listed else ""):
         raise TailroomError(f"{name} is the room's owner; invite another name", "name_taken")
+    if kind == "web" and not _for_browsers(await address_of(daemon, room)).urls:
+        raise TailroomError(
+            "the relay has no address that a browser can open; give it one with --listen HOST:PORT "
+            f"or --advertise URL, or run `tailroom web {room.record.label}` on this machine",
+            "usage",
+        )
     access.change(room.record.file, {name: True}, known=room.record.admitted)
     await room.sync_access()
     removals = room.record.removals.get(names.fold(name), 0)
@@ -128,6 +143,7 @@ async def invite(
     if kind == "web":
         return {
             **common,
+            **urls_of(_for_browsers(address)),
             "uid": room.record.uid,
             "secret": secret,
             "fingerprint": address.fingerprint,

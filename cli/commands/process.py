@@ -49,7 +49,9 @@ def status(args: Namespace) -> None:
     from tailroom.join.status import gather
 
     result = gather()
-    lines = [f"Running as process {result['pid']}." if result["pid"] else "Down."]
+    is_served = any(room["pending"] is not None for room in result["rooms"])
+    idle = "Served by `tailroom bridge`, with no background process." if is_served else "Down."
+    lines = [f"Running as process {result['pid']}." if result["pid"] else idle]
     if result["rooms"]:
         rows = [["ROOM", "ROLE", "ROUTE", "PENDING", "FILE"], *map(_row, result["rooms"])]
         lines.append(output.table(rows))
@@ -58,7 +60,7 @@ def status(args: Namespace) -> None:
     for room in result["rooms"]:
         lines += [f"{room['room']}: {room['problem']}"] if room["problem"] else []
         lines += [f"{room['room']}: {way}: {why}" for way, why in room.get("failed", {}).items()]
-    output.report(args, result, "\n".join([*lines, *result["damaged"]]))
+    output.report(args, result, "\n".join([*lines, *result["retiring"], *result["damaged"]]))
 
 
 def _row(room: dict[str, Any]) -> list[str]:
