@@ -25,6 +25,6 @@ def blot(text: bytes, forgotten: set[int]) -> bytes:
     lines = text.split(b"\n")
     for index, key in enumerate(chatfile.line_keys(text)):
         line = lines[index]
-        if key in forgotten and not grammar.is_inert(line) and not grammar.is_fence(line):
+        if key in forgotten and grammar.is_telling(line):
             lines[index] = lineid.tombstone(line)
     return b"\n".join(lines)

@@ -44,7 +44,7 @@ class Catalogue:
         lines = zip(headers_in(run), run.lines(), lineid.keys(run.text), strict=True)
         for (line_id, header), line, key in lines:
             self._headers[line_id] = header
-            if line_id != header and is_telling(line):
+            if line_id != header and grammar.is_telling(line):
                 bodies.setdefault(header, []).append(key)
         self._bodies |= bodies
 
@@ -57,11 +57,6 @@ class Catalogue:
         for (_, guest), group in groupby(enumerate(ids), part):
             chosen = [line_id for _, line_id in group]
             yield Run(b"".join(chosen), join_lines(map(self.text.__getitem__, chosen)), guest)
-
-
-def is_telling(line: bytes) -> bool:
-    """Whether a line could tell one message's body from another's."""
-    return not grammar.is_inert(line) and not grammar.is_fence(line)
 
 
 def headers_in(run: Run) -> Iterator[tuple[bytes, bytes]]:

@@ -7,7 +7,7 @@ from itertools import accumulate, compress, count, islice, takewhile
 from operator import not_
 
 from tailroom import lineid
-from tailroom.bridge.mirror.catalogue import Catalogue, is_telling
+from tailroom.bridge.mirror.catalogue import Catalogue
 from tailroom.bridge.mirror.pool import Pool
 from tailroom.chat import grammar
 from tailroom.wire import join_lines
@@ -15,8 +15,6 @@ from tailroom.wire import join_lines
 _ADDED = -1
 # This many of the old file's last lines are no coincidence, however common each is.
 _CONVINCING = 3
-# These headers say nothing themselves, so with another body they open another message.
-_MUTE = ("stitchpad", "round")
 
 
 @dataclass
@@ -94,7 +92,7 @@ class _Matcher:
     def _by_body(self, index: int, at: int, last: int) -> int | None:
         """Headers repeat. Of those like the one at `at`, the one whose message this line opens."""
         header = self.order[at]
-        body = filter(is_telling, map(self._lines.__getitem__, self._below(index)))
+        body = self._body(index)
         first = next(body, None)
         if first is None or lineid.digest(header, first) in self._by_digest:
             return at
@@ -111,6 +109,9 @@ class _Matcher:
         """The lines of the text from a header to the next."""
         return takewhile(lambda each: not self._heads[each], range(index + 1, len(self._lines)))
 
+    def _body(self, index: int) -> Iterator[bytes]:
+        return filter(grammar.is_telling, map(self._lines.__getitem__, self._below(index)))
+
     @cached_property
     def _by_opening(self) -> Pool:
         """Repeated headers, by their digest and the first line of their body."""
@@ -124,7 +125,7 @@ class _Matcher:
     def _is_edit(self, index: int, at: int) -> bool:
         """Whether a message with a new body stands just where the old one did."""
         head = self._heads[index]
-        if head and head.lastgroup in _MUTE:
+        if head and grammar.is_mute(head):
             return False
         end = max(self._below(index), default=index) + 1
         here = self._lines[end : end + 1]
@@ -235,14 +236,23 @@ class _Matcher:
         telling = 0
         for index, at in zip(stretch, places, strict=True):
             line, line_id = self._lines[index], self.order[at]
-            # A body that matched through its header adds nothing to what the header says.
+            # A body that matched through its header counts with that header.
             head = self._heads[index]
-            if head or (index in self._by_bytes and is_telling(line)):
+            if head or (index in self._by_bytes and grammar.is_telling(line)):
                 telling += 1
-                base = line_id[: lineid.DIGEST_SIZE]
-                common = any(line_id[len(base) :]) or self._by_digest.is_repeated(base)
+                common = self._is_common(index, line_id)
                 is_timed = head and head.lastgroup != "initials"
                 placed = is_timed or len(stretch) > 1 or resumes or finishes or at >= self._held
                 if (placed and not common) or (telling == _CONVINCING and plain and finishes):
                     return True
         return False
+
+    def _is_common(self, index: int, line_id: bytes) -> bool:
+        """Whether the room has had that line twice or, for a header, that opening of a message."""
+        digest, number = line_id[: lineid.DIGEST_SIZE], line_id[lineid.DIGEST_SIZE :]
+        if not any(number) and not self._by_digest.is_repeated(digest):
+            return False
+        known = self._known.body_of(line_id)[:1]
+        if not known or known != lineid.keys(join_lines(islice(self._body(index), 1))):
+            return True
+        return self._by_opening.is_repeated((digest, known[0]))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from array import array
 from collections import Counter
-from itertools import accumulate
+from itertools import accumulate, takewhile
 
 from tailroom import chatfile
 from tailroom.chat import grammar
@@ -23,6 +23,14 @@ def unseen_spans(text: bytes, seen: array[int], restored: range) -> tuple[list[r
     starts = [0, *accumulate(len(line) + 1 for line in text.split(b"\n")[:-1])]
     old_end = _old_end(keys, seen)
     left = Counter(seen)
+    more_now = Counter(keys)
+    more_now.subtract(left)
+
+    def has_new_body(index: int) -> bool:
+        below = takewhile(lambda each: not heads[each], range(index + 1, len(lines)))
+        first = next((each for each in below if grammar.is_telling(lines[each])), None)
+        return first is not None and left[keys[first]] <= 0
+
     spans: list[range] = []
     in_new_message = timed = False
     for index, (key, head) in enumerate(zip(keys, heads, strict=True)):
@@ -33,7 +41,9 @@ def unseen_spans(text: bytes, seen: array[int], restored: range) -> tuple[list[r
         doubtful = past_end and not timed
         is_new = left[key] <= 0 or doubtful or (in_new_message and not head)
         if head:
-            in_new_message = is_new
+            # Headers repeat, so it is the body that tells which of them is the new one.
+            may_be_twin = more_now[key] > 0 or grammar.is_mute(head)
+            in_new_message = is_new = is_new or (may_be_twin and has_new_body(index))
         if not is_new:
             left[key] -= 1
         elif spans and spans[-1].stop == starts[index]:

@@ -83,6 +83,16 @@ def is_fence(line: bytes) -> bool:
     return _FENCE.match(line) is not None
 
 
+def is_telling(line: bytes) -> bool:
+    """Whether a line says something, and so could tell one message from another."""
+    return not is_inert(line) and not is_fence(line)
+
+
+def is_mute(head: Head) -> bool:
+    """Whether a header says nothing itself, so that with another body it opens another message."""
+    return head.lastgroup in ("stitchpad", "round")
+
+
 def has_fence(text: bytes) -> bool:
     return holds(text, b"```") or holds(text, b"~~~")
 

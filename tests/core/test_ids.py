@@ -97,6 +97,7 @@ START, REPLY = post("start", 30), b"[10:00 bob] shall I deploy?\n"
         ([START, post(1)], [START, post(2)], post(2), post(1)),
         ([START, post(1), REPLY], [START, post(2), post(1), REPLY], post(2), b""),
         ([START, post(1), post(2), REPLY], [START, post(2), REPLY], b"", b""),
+        ([START, post(1), post(2), post(3)], [START, post(4), post(2), post(3)], post(4), b""),
         ([START, post("1\n2"), REPLY], [START, post("1\n3"), REPLY], b"3\n", b""),
         ([START, result(1), REPLY], [START, result(2)], result(2), result(1) + REPLY),
         ([START, result(1), REPLY], [START, result(2), result(1), REPLY], result(2), b""),

@@ -110,6 +110,17 @@ def test_a_new_twin_of_a_line_that_was_tidied_away_is_delivered(chat):
     assert chat.look()["newContent"] == "[C] ack"
 
 
+@pytest.mark.parametrize("kept", [["one", "two"], ["two"]])
+def test_a_post_put_in_above_its_twin_comes_whole_and_alone(chat, kept):
+    def posts(bodies):
+        return "".join(f"## @ann · 09:38 PM\n\n{body}\n\n" for body in bodies)
+
+    chat.add(posts(["one", "two"]))
+    chat.look()
+    replace(chat.path, posts(["new", *kept]))
+    assert chat.look()["newContent"] == posts(["new"]).strip()
+
+
 def test_a_new_reader_gets_the_newest_batch_and_a_count_of_the_rest(chat):
     chat.add("".join(f"[10:00 ann] line {n}\n" for n in range(5000)))
     first = chat.look()
