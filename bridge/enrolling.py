@@ -1,8 +1,10 @@
 """Putting a room on a relay that is not this home's own."""
 
+import os
+
 import msgspec
 
-from tailroom import names, records, tokens
+from tailroom import names, records, retired, tokens
 from tailroom.bridge.link import Link
 from tailroom.bridge.routes import dialing
 from tailroom.bridge.sidecars import create_room
@@ -17,11 +19,15 @@ def new_record(file: str, label: str) -> Record:
 
 
 async def enrol(record: Record, owner: str, key: RelayKey) -> None:
-    """Points the record at the relay, once that has accepted the key. It is not saved."""
+    """Points the record at the relay, once that has accepted the key."""
     address = msgspec.to_builtins(key.address)
     link = Link(key.address, dialing.dial)
     try:
-        await create_room(link, record, owner, key.secret)
+        was_there = await create_room(link, record, owner, key.secret)
     finally:
         await link.close()
     record.relay, record.relay_key = address, key.secret
+    # That is the old relay under another address, unless the room is moving back. So the stored
+    # record must not be taken for a copy that is left behind, and deleted.
+    if was_there and not os.path.exists(retired.path(record)):
+        record.save()

@@ -32,9 +32,10 @@ def note_access(chat: str) -> tuple[Record, access.AccessList | None]:
     return records.update(chat, note), listed
 
 
-async def create_room(link: Link, record: Record, owner: str, key: str) -> None:
+async def create_room(link: Link, record: Record, owner: str, key: str) -> bool:
+    """Returns whether the relay had it already."""
     about = {"label": record.label, "suffix": os.path.splitext(record.file)[1], "owner": owner}
-    await link.call("create", token=record.host_token, key=key, **about)
+    return bool(await link.call("create", token=record.host_token, key=key, **about))
 
 
 async def send_policy(link: Link, record: Record, listed: access.AccessList | None) -> None:

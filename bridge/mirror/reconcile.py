@@ -15,6 +15,7 @@ from tailroom.wire import join_lines
 _ADDED = -1
 # This many of the old file's last lines are no coincidence, however common each is.
 _CONVINCING = 3
+_SHORT = 40
 
 
 @dataclass
@@ -241,8 +242,9 @@ class _Matcher:
             if head or (index in self._by_bytes and grammar.is_telling(line)):
                 telling += 1
                 common = self._is_common(index, line_id)
-                is_timed = head and head.lastgroup != "initials"
-                placed = is_timed or len(stretch) > 1 or resumes or finishes or at >= self._held
+                # With no time on it, a short message is as easily repeated as bare text.
+                stands_out = head and (head.lastgroup != "initials" or len(line) > _SHORT)
+                placed = stands_out or len(stretch) > 1 or resumes or finishes or at >= self._held
                 if (placed and not common) or (telling == _CONVINCING and plain and finishes):
                     return True
         return False

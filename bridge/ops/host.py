@@ -30,14 +30,14 @@ async def host(
     """
     async with daemon.changing:
         record = await hosted_record(daemon, file, label)
-        old = records.load(file)
+        is_new = records.load(file) is None
         if key:
             await enrolling.enrol(record, owner, invites.decode_key(key))
         elif listener or not record.relay:
             await daemon.hosting.ensure(listener)
             record.relay, record.relay_key = None, ""
         record.options |= {"owner": owner, **options}
-        moved = retired.note(old, record)
+        moved = retired.note(records.load(file), record)
         record.save()
         room = await daemon.serve(record)
         daemon.start_retirements()
@@ -48,7 +48,7 @@ async def host(
             if "smalltoak" in options:
                 await room.call("smalltoak", shared=options["smalltoak"])
         except TailroomError:
-            if old is None:
+            if is_new:
                 await discard(daemon, file)
             raise
     if moved:

@@ -9,6 +9,7 @@ from tailroom.errors import TailroomError
 from tailroom.relay import keys
 from tailroom.relay.charter import Charter
 from tailroom.relay.ops import Peer, operation
+from tailroom.relay.room import charter_key
 
 _MAX_FACTS = 64 << 10
 _MAX_CARD = 4 << 10
@@ -17,16 +18,21 @@ _MAX_CARD = 4 << 10
 @operation
 async def create(
     peer: Peer, token: str, label: str, suffix: str, owner: str, key: str = ""
-) -> None:
-    """Makes the token's room under a key, or moves it there. The relay's own bridge needs none."""
+) -> bool:
+    """Makes the token's room under a key, or moves it there. The relay's own bridge needs none.
+
+    Returns whether the room was here already.
+    """
     _require_host(token)
     key_id = "" if peer.local else keys.id_of(key)
     if key_id:
         (await keys.get(peer.hub.store, key_id)).check_holds()
     charter = Charter(names.safe_label(label), suffix[:16], owner[:100], key=key_id)
+    was_here = await peer.hub.store.get(charter_key(tokens.room_of(token))) is not None
     room = await peer.hub.create(tokens.room_of(token), charter)
     if key_id and room.charter.key != key_id:
         await peer.hub.rekey(room, key_id)
+    return was_here
 
 
 @operation

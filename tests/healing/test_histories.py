@@ -199,6 +199,7 @@ class Histories(RuleBasedStateMachine):
             "single": [header],
             "repeated": [f"[10:00 {side.name}] ok"],
             "fenced": [header, "", "```", "same code", "```"],
+            "alike": [f"[10:00 {side.name}] result:", f"  #{self.count}."],
             "bare": ["done"],
             "two": [header, f"[10:00 {side.name}] #{self.count} second."],
         }[shape]
@@ -223,7 +224,7 @@ class Histories(RuleBasedStateMachine):
     def start(self):
         self.sides = [Side(self, name) for name in NAMES]
 
-    @rule(at=sides, shape=st.sampled_from(["single", "repeated", "fenced", "bare", "two"]))
+    @rule(at=sides, shape=st.sampled_from(["single", "repeated", "fenced", "alike", "bare", "two"]))
     def post(self, at, shape):
         side = self.sides[at]
         if shape == "bare":
@@ -375,8 +376,7 @@ class Histories(RuleBasedStateMachine):
                 for first, second in self.ordered:
                     assert lines.index(first) < lines.index(second), (side.name, first, second)
                 for group in self.together:
-                    start = lines.index(group[0])
-                    assert lines[start : start + len(group)] == group
+                    assert any(lines[at : at + len(group)] == group for at in range(len(lines)))
 
 
 @pytest.fixture(autouse=True)

@@ -143,7 +143,7 @@ def test_a_stalled_reader_holds_up_nobody(machines):
     [
         ("[10:00 bob] send me the log\n", "```\nthe log\n```\n"),
         ("## Round 1 — bob → human\n\nShall I deploy?\n", "stop\n"),
-        ("[10:00 bob] log:\n```\nopen\n", "[10:01 human] stop\n[10:02 human] so: ```\nx\n```\n"),
+        ("[10:00 bob] log:\n```\nopen\n", "[10:01 human] stop\n[10:02 human] so:\n```\nopen too\n"),
     ],
 )
 def test_what_another_machine_wrote_is_never_taken_for_the_readers_own(pair, own, answer):

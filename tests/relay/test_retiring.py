@@ -2,6 +2,7 @@
 
 import contextlib
 
+from tailroom.join import invites
 from tests.support.homes import append, arrives, content, said, until
 from tests.support.relays import Api, RelayProcess
 
@@ -127,3 +128,14 @@ def test_a_host_that_leaves_while_its_relay_is_away_deletes_the_room_later(machi
     relay.start()
     is_put_out(b, file_b)
     assert relay.admin("rooms")["rooms"] == []
+
+
+def test_a_relay_under_a_new_address_keeps_the_room_and_its_seats(machines):
+    relay, a, b = RelayProcess(machines("relay"), "--plain"), machines("a"), machines("b")
+    file_a = relay.host(a)
+    file_b = b.join(a.invite("chat", "bob"))
+    key = invites.decode_key(relay.key)
+    key.address.urls = [relay.url.replace("127.0.0.1", "localhost")]
+    assert not a.json("host", file_a, "--relay", invites.encode_key(key))["moved"]
+    append(file_b, "[10:00 bob] still seated\n")
+    arrives(file_a, "still seated")
