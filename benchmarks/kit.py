@@ -86,15 +86,15 @@ class Bench:
         each = self.message(**options).count("\n")
         return "".join(self.message(**options) for _ in range(max(1, lines // each))).encode()
 
-    def start_ratio(self, home, *args, program="tailroom", before=None, input=None, runs=15):
-        """A command's median time as a multiple of bare Python's, the two taken in turn."""
-        ours, bare = [], []
+    def start_ratio(self, home, *args, program="tailroom", before=None, input=None, runs=31):
+        """A command's time as a multiple of bare Python's just after it: the median ratio."""
+        ratios = []
         for _ in range(runs):
             if before:
                 before()
-            ours.append(timed(home, program, *args, input=input))
-            bare.append(timed(home, "python", "-c", "pass"))
-        return statistics.median(ours) / statistics.median(bare)
+            ours = timed(home, program, *args, input=input)
+            ratios.append(ours / timed(home, "python", "-c", "pass"))
+        return statistics.median(ratios)
 
 
 def timed(home, program, *args, input=None):

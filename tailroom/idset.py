@@ -11,6 +11,7 @@ from xxhash import xxh3_64_intdigest
 
 ID_SIZE = 12
 _FIRST_SLOTS, _MANY_SLOTS, _MAX_LOAD = 1 << 8, 1 << 20, 0.6
+_SLOTS_AN_ID = 32
 _INDEX_STEP = 2048 * ID_SIZE
 # Secret, so that nobody can choose ids that crowd one part of the table.
 _SEED = int.from_bytes(os.urandom(8))
@@ -28,21 +29,18 @@ def unpack(packed: bytes) -> list[bytes]:
 class IdSet:
     """A flat table of each id's 64-bit hash, which is no likelier to collide than its digest.
 
-    The ids given at the start are searched as one string until they are indexed, so that a large
-    room is usable as soon as it is read.
+    Nothing here pauses for long. The ids given at the start are searched as one string until they
+    are indexed, and a table that was outgrown is emptied into the next as more ids come.
     """
 
     def __init__(self, packed: bytes = b"") -> None:
         self._count = len(packed) // ID_SIZE
         self._backlog = bytearray(packed)
         self._table = _empty_table(self._count)
+        self._outgrown, self._moved = array("Q"), 0
 
     def __contains__(self, line_id: bytes) -> bool:
-        key = xxh3_64_intdigest(line_id, _SEED)
-        slot = key % len(self._table)
-        while (found := self._table[slot]) and found != key:
-            slot -= 1
-        return found == key or self._in_backlog(line_id)
+        return _holds(self._table, line_id) or self._is_unindexed(line_id)
 
     def add(self, line_id: bytes) -> bool:
         """Whether the id was new."""
@@ -51,13 +49,14 @@ class IdSet:
     def add_all(self, line_ids: Sequence[bytes]) -> list[bool]:
         """Whether each id was new."""
         if self._count + len(line_ids) > _MAX_LOAD * len(self._table):
-            old, self._table = self._table, _empty_table(self._count + len(line_ids))
-            self._insert(filter(None, old))
+            self._move(len(self._outgrown))
+            self._outgrown, self._table = self._table, _empty_table(self._count + len(line_ids))
+        self._move(_SLOTS_AN_ID * len(line_ids))
         self.expect(len(line_ids))
         new = self._insert(_keys(line_ids))
-        if self._backlog:
+        if self._backlog or self._outgrown:
             pairs = zip(new, line_ids, strict=True)
-            new = [fits and not self._in_backlog(each) for fits, each in pairs]
+            new = [fits and not self._is_unindexed(each) for fits, each in pairs]
         self._count += new.count(True)
         return new
 
@@ -72,9 +71,16 @@ class IdSet:
             self._index_some()
             await asyncio.sleep(0.002)
 
-    def _in_backlog(self, line_id: bytes) -> bool:
+    def _is_unindexed(self, line_id: bytes) -> bool:
         # `rfind` compares an id's random first byte first. `in` is twice as slow.
-        return self._backlog.rfind(line_id) >= 0
+        return self._backlog.rfind(line_id) >= 0 or _holds(self._outgrown, line_id)
+
+    def _move(self, slots: int) -> None:
+        if self._outgrown:
+            self._insert(filter(None, self._outgrown[self._moved : self._moved + slots]))
+            self._moved += slots
+            if self._moved >= len(self._outgrown):
+                self._outgrown, self._moved = array("Q"), 0
 
     def _index_some(self) -> None:
         self._insert(_keys(unpack(bytes(self._backlog[-_INDEX_STEP:]))))
@@ -98,6 +104,16 @@ class IdSet:
 
 def _keys(line_ids: Iterable[bytes]) -> Iterable[int]:
     return map(xxh3_64_intdigest, line_ids, repeat(_SEED))
+
+
+def _holds(table: "array[int]", line_id: bytes) -> bool:
+    if not table:
+        return False
+    key = xxh3_64_intdigest(line_id, _SEED)
+    slot = key % len(table)
+    while (found := table[slot]) and found != key:
+        slot -= 1
+    return found == key
 
 
 def _empty_table(count: int) -> "array[int]":

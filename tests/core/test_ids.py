@@ -30,7 +30,7 @@ def test_the_id_set_agrees_with_a_set_as_it_grows():
     rng = random.Random(3)
     ids = [rng.randbytes(8) + bytes(4) for _ in range(40_000)]
     ours, plain = IdSet(b"".join(ids[:5000])), set(ids[:5000])
-    for size in (1, 5, 20, 3000, 30_000, 7):
+    for size in (1, 5, 20, 3000, *[50] * 100, 30_000, 7):
         batch = rng.sample(ids, size)
         assert ours.add_all(batch) == [each not in plain for each in batch]
         plain.update(batch)
