@@ -1,5 +1,6 @@
 """What the suites share: seeded inputs, clocks and the rows that they report."""
 
+import contextlib
 import itertools
 import os
 import random
@@ -92,9 +93,21 @@ class Bench:
         for _ in range(runs):
             if before:
                 before()
-            ours = timed(home, program, *args, input=input)
-            ratios.append(ours / timed(home, "python", "-c", "pass"))
+            with on_one_core():
+                ours = timed(home, program, *args, input=input)
+                ratios.append(ours / timed(home, "python", "-c", "pass"))
         return statistics.median(ratios)
+
+
+@contextlib.contextmanager
+def on_one_core():
+    """Processes started in turn would alternate between cores, whose speeds can differ."""
+    cores = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, {min(cores)})
+    try:
+        yield
+    finally:
+        os.sched_setaffinity(0, cores)
 
 
 def timed(home, program, *args, input=None):
