@@ -5,6 +5,7 @@ import contextlib
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from functools import partial
+from weakref import WeakValueDictionary
 
 import msgspec
 
@@ -49,6 +50,7 @@ class Hub:
         self.catch_up: Callable[[str], Awaitable[None]] | None = None
         self._rate = rate
         self._allowances: dict[str, limits.Allowance] = {}
+        self._families: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
 
     async def room(self, uid: str) -> Room:
         if self.catch_up:
@@ -87,12 +89,14 @@ class Hub:
             raise TailroomError(
                 "the relay's operator deleted this room; `tailroom leave` it", "deleted"
             )
-        if charter.key:
-            await keys.amend(self.store, charter.key, lambda key: key.add_room(uid))
-        if charter.parent:
-            await (await self.room(charter.parent)).amend(lambda parent: parent.add_sub(uid))
-        fresh = msgspec.json.encode(charter)
-        await self.store.update(charter_key(uid), lambda stored: stored or fresh)
+        async with self._changing(charter.parent or uid):
+            parent = await self.room(charter.parent) if charter.parent else None
+            if charter.key:
+                await keys.amend(self.store, charter.key, lambda key: key.add_room(uid))
+            if parent:
+                await parent.amend(lambda ruling: ruling.add_sub(uid))
+            fresh = msgspec.json.encode(charter)
+            await self.store.update(charter_key(uid), lambda stored: stored or fresh)
         return await self.room(uid)
 
     async def rekey(self, room: Room, key_id: str) -> None:
@@ -111,21 +115,26 @@ class Hub:
                 allowance.used += each.log.size
 
     async def delete(self, room: Room) -> None:
-        for each in reversed(await self.family(room)):
-            each.adopt(await self.store.update(charter_key(each.uid), lambda _: None))
-            await each.log.close()
-            await self.store.drop(each.uid)
-            for note, _ in await self.store.scan(notes_prefix(each.uid)):
-                await self.store.update(note, lambda _: None)
-            await self._release(each)
-            self.rooms.pop(each.uid, None)
-        if room.authority is not room:
-            await room.authority.amend(lambda parent: parent.remove_sub(room.uid))
+        async with self._changing(room.authority.uid):
+            for each in reversed(await self.family(room)):
+                each.adopt(await self.store.update(charter_key(each.uid), lambda _: None))
+                await each.log.close()
+                await self.store.drop(each.uid)
+                for note, _ in await self.store.scan(notes_prefix(each.uid)):
+                    await self.store.update(note, lambda _: None)
+                await self._release(each)
+                self.rooms.pop(each.uid, None)
+            if room.authority is not room:
+                await room.authority.amend(lambda parent: parent.remove_sub(room.uid))
 
     async def close(self) -> None:
         for room in self.rooms.values():
             await room.log.close()
         await self.store.close()
+
+    def _changing(self, root: str) -> asyncio.Lock:
+        """Or a sub-room that is made while its parent is deleted would outlive it."""
+        return self._families.setdefault(root, asyncio.Lock())
 
     async def _release(self, room: Room) -> None:
         if room.charter.key:
