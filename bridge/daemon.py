@@ -36,6 +36,8 @@ _features: list[Feature] = []
 _CHECK_EVERY = 0.8
 # The slow check takes longer to go round many rooms, so that they cost no more while idle.
 _CHECKS_A_SECOND = 50
+# Seconds for which a command waits on the first try at deleting an old copy.
+_FIRST_TRY = 5.0
 
 
 def feature(run: Feature) -> Feature:
@@ -82,13 +84,13 @@ class Daemon:
             await room.stop()
         await self._close_idle_links()
 
-    async def retire(self, file: str, patience: float = 5) -> bool:
+    async def retire(self, file: str) -> bool:
         """Has relays delete the file's old copies. False if that is still being tried."""
         self.start_retirements()
-        for old in retired.pending():
-            if old.file == file and (retirement := self._retirements.get(retired.path(old))):
-                await wait_at_most(patience, retirement.was_tried)
-        return not any(old.file == file for old in retired.pending())
+        for old in retired.of_file(file):
+            if retirement := self._retirements.get(retired.path(old)):
+                await wait_at_most(_FIRST_TRY, retirement.was_tried)
+        return not retired.of_file(file)
 
     def start_retirements(self) -> None:
         for old in retired.pending():

@@ -7,11 +7,13 @@ import os
 import sqlite3
 import time
 from collections.abc import Callable, Iterator
+from typing import TypeVar
 
 import msgspec
 
 from tailroom import home, records, synctools, watch
 from tailroom.bridge.mirror import ledger
+from tailroom.bridge.mirror.journal import Journal
 from tailroom.bridge.mirror.mirror import Mirror
 from tailroom.bridge.watches import Watches
 from tailroom.errors import TailroomError, explain
@@ -19,6 +21,7 @@ from tailroom.tasks import Tasks
 
 log = logging.getLogger("tailroom")
 
+_T = TypeVar("_T")
 _RETRY_FIRST, _RETRY_AT_MOST = 0.25, 4.0
 # Turns of the loop between the pieces of a backlog: enough for one piece to leave this process,
 # so that the other side works on it while the next is read.
@@ -82,6 +85,15 @@ class Keeper:
             with self.guarded():
                 if mirror.check():
                     self.step()
+
+    def amend(self, change: Callable[[Journal], _T]) -> _T:
+        """Changes the journal, and steps. Raises unless the change is in the ledger."""
+        if mirror := self.mirror:
+            with self.guarded():
+                result = change(mirror.journal)
+                self.step()
+                return result
+        raise self.problem or TailroomError("the room is not being mirrored")
 
     @contextlib.contextmanager
     def guarded(self) -> Iterator[None]:

@@ -1,14 +1,16 @@
 """Deleting the copy of a room that its host has moved or left, however long its relay is away."""
 
 import asyncio
-import contextlib
 import os
 from collections.abc import Callable
+from functools import partial
 
 import msgspec
+import tenacity
 
 from tailroom import home, records, retired, wire
 from tailroom.bridge.link import Dial
+from tailroom.bridge.mirror.journal import Journal
 from tailroom.bridge.room import Room
 from tailroom.errors import TailroomError
 from tailroom.records import Record
@@ -25,17 +27,18 @@ class Retirement:
         self._old, self._dial, self._rooms = old, dial, rooms
 
     async def run(self) -> None:
-        pause = _RETRY_FIRST
-        while True:
-            with contextlib.suppress(OSError, TailroomError):
-                if self._is_due():
-                    await self._delete()
-                home.remove(retired.path(self._old))
-                break
-            self.was_tried.set()
-            await asyncio.sleep(pause)
-            pause = min(2 * pause, _RETRY_AT_MOST)
+        retrying = tenacity.AsyncRetrying(
+            retry=tenacity.retry_if_exception_type((OSError, TailroomError)),
+            wait=tenacity.wait_exponential(_RETRY_FIRST, max=_RETRY_AT_MOST),
+            before_sleep=lambda _: self.was_tried.set(),
+        )
+        await retrying(self._attempt)
         self.was_tried.set()
+
+    async def _attempt(self) -> None:
+        if self._is_due():
+            await self._delete()
+        home.remove(retired.path(self._old))
 
     def _is_due(self) -> bool:
         """Not once the room has moved back, or the user has given up."""
@@ -65,7 +68,7 @@ class Retirement:
             async with asyncio.timeout(_SILENCE):
                 frame = await channel.receive()
             if isinstance(frame, wire.Lines) and (heir := self._heirs().get(frame.room)):
-                heir.take_aside(frame.runs)
+                heir.keeper.amend(partial(Journal.receive_aside, runs=frame.runs))
             elif isinstance(frame, wire.Close | wire.Reply) and (
                 frame.code and frame.code not in _CLOSED_FOR_GOOD
             ):

@@ -93,15 +93,6 @@ class Room:
             self.record, listed = sidecars.note_access(self.record.file)
             await sidecars.send_policy(self.link, self.record, listed)
 
-    def take_aside(self, runs: list[wire.Run]) -> None:
-        """Takes lines from a relay that the room has left. Raises unless they are in the ledger."""
-        if mirror := self.keeper.mirror:
-            with self.keeper.guarded():
-                mirror.journal.receive_aside(runs)
-                self.keeper.step()
-                return
-        raise self.keeper.problem or TailroomError("the room is not being mirrored")
-
     @property
     def members(self) -> list[wire.Member]:
         return self.info.members if self.info else []

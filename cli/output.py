@@ -27,9 +27,8 @@ def warn(text: str) -> None:
 def warn_of_old_copies(file: str) -> None:
     from tailroom import retired
 
-    for old in retired.pending():
-        if old.file == file:
-            warn(retired.describe(old))
+    for old in retired.of_file(file):
+        warn(retired.describe(old))
 
 
 def table(rows: Sequence[Sequence[str]]) -> str:

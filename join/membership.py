@@ -11,7 +11,7 @@ def set_allowed(chat: str, name: str, allowed: bool, owner: str | None = None) -
     record = records.load(chat)
     if record and record.is_guest:
         raise TailroomError("only the room's host can allow or deny; ask there", "forbidden")
-    if parent := subs.parent_of(chat):
+    if parent := subs.parent_of(chat, record):
         return set_allowed(parent, name, allowed, owner)
     known = record.admitted if record else []
     if not allowed:

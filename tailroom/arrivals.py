@@ -68,13 +68,12 @@ def starts(chat: str) -> list[int]:
     return [row[0] for row in _rows(chat)[1:]]
 
 
-def is_hosts(chat: str, read: Read, offset: int) -> bool:
-    """Whether the line there was surely written in the host's file."""
+def by_host(chat: str, read: Read) -> Callable[[int], bool]:
+    """A test of whether the line at an offset was surely written in the host's file."""
     rows = _rows(chat)
     stretches = rows[1:]
     while stretches and not read(stretches[-1][0], stretches[-1][0] + 1):
         stretches.pop()  # It has been noted, and not yet appended.
     if not stretches or not _is_in_place(read, stretches[-1]):
-        return False
-    covering = [row[2] for row in stretches if row[0] <= offset < row[1]]
-    return all(covering or [rows[0][1]])
+        return lambda _: False
+    return lambda at: all([row[2] for row in stretches if row[0] <= at < row[1]] or [rows[0][1]])

@@ -11,6 +11,7 @@ from xxhash import xxh3_64_intdigest
 
 ID_SIZE = 12
 _FIRST_SLOTS, _MANY_SLOTS, _MAX_LOAD = 1 << 8, 1 << 20, 0.6
+# The slots of an outgrown table that are moved for each id that comes.
 _SLOTS_AN_ID = 32
 _INDEX_STEP = 2048 * ID_SIZE
 # Secret, so that nobody can choose ids that crowd one part of the table.

@@ -40,6 +40,10 @@ def pending() -> list[Record]:
     return found
 
 
+def of_file(file: str) -> list[Record]:
+    return [old for old in pending() if old.file == file]
+
+
 def describe(old: Record) -> str:
     urls = (old.relay or {}).get("urls") or ["the relay that holds it"]
     where = urls[0] if old.relay else "this home's relay"

@@ -25,7 +25,7 @@ class Standing:
             names.fold(member["name"]): member for member in self.info.get("members", [])
         }
         self.is_guest = self.record is not None and self.record.is_guest
-        ruling = subs.parent_of(chat) or chat
+        ruling = subs.parent_of(chat, self.record) or chat
         self.access = None if self.is_guest else access.load(ruling)
 
     @property

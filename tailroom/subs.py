@@ -49,9 +49,9 @@ def note(chat: str, entry: Entry) -> None:
         home.replace_file(list_path(chat), (json.dumps(data, indent=2) + "\n").encode(), 0o666)
 
 
-def parent_of(chat: str) -> str | None:
+def parent_of(chat: str, record: records.Record | None = None) -> str | None:
     """The chat whose sub-room this is, by its record or else by the lists beside it."""
-    if (record := records.load(chat)) and record.parent:
+    if (record := record or records.load(chat)) and record.parent:
         return record.parent
     base, suffix = os.path.splitext(chat)
     while INFIX in os.path.basename(base):

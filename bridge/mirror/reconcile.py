@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import accumulate, compress, count, islice, takewhile
+from itertools import accumulate, compress, count, islice
 from operator import not_
 
 from tailroom import lineid
@@ -15,6 +15,7 @@ from tailroom.wire import join_lines
 _ADDED = -1
 # This many of the old file's last lines are no coincidence, however common each is.
 _CONVINCING = 3
+# The bytes up to which a message might well be written twice.
 _SHORT = 40
 
 
@@ -106,12 +107,10 @@ class _Matcher:
         self._lookalikes.add(index)
         return twin
 
-    def _below(self, index: int) -> Iterator[int]:
-        """The lines of the text from a header to the next."""
-        return takewhile(lambda each: not self._heads[each], range(index + 1, len(self._lines)))
-
     def _body(self, index: int) -> Iterator[bytes]:
-        return filter(grammar.is_telling, map(self._lines.__getitem__, self._below(index)))
+        return filter(
+            grammar.is_telling, map(self._lines.__getitem__, grammar.below(self._heads, index))
+        )
 
     @cached_property
     def _by_opening(self) -> Pool:
@@ -128,7 +127,7 @@ class _Matcher:
         head = self._heads[index]
         if head and grammar.is_mute(head):
             return False
-        end = max(self._below(index), default=index) + 1
+        end = max(grammar.below(self._heads, index), default=index) + 1
         here = self._lines[end : end + 1]
         later = (self.order[each] for each in range(at + 1, self._held))
         there = islice((each for each in later if self._known.header_of(each) == each), 1)

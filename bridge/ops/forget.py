@@ -45,15 +45,11 @@ async def forget(daemon: Daemon, file: str, number: int | None, text: str | None
 
 
 def _erase(room: Room, ids: set[bytes], needle: bytes | None) -> int:
+    def is_chosen(line_id: bytes, line: bytes) -> bool:
+        return line_id in ids or (needle is not None and needle in line)
+
     room.keeper.step()
-    if mirror := room.keeper.mirror:
-        with room.keeper.guarded():
-            count = mirror.journal.forget(
-                lambda line_id, line: line_id in ids or (needle is not None and needle in line)
-            )
-            room.keeper.step()
-            return count
-    raise room.keeper.problem or TailroomError("the room is not being mirrored")
+    return room.keeper.amend(lambda journal: journal.forget(is_chosen))
 
 
 async def _line_ids(room: Room, number: int) -> set[bytes]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from functools import partial
+from functools import cache, partial
 from itertools import chain
 
 from tailroom import arrivals, chatfile, healnote
@@ -107,9 +107,11 @@ class Inbox:
                 level = max(PRIORITIES.index(batch.priority), interest.priority(line) or 0)
                 batch.priority = PRIORITIES[level]
 
+        by_host = cache(partial(arrivals.by_host, self.chat, backlog.file.read))
+
         def counts(line: Line) -> bool:
             return may_end(line.header.author if line.header else None) or (
-                not line.attached and arrivals.is_hosts(self.chat, backlog.file.read, line.start)
+                not line.attached and by_host()(line.start)
             )
 
         # To a newcomer, an ending that the room has since gone on from is only history.

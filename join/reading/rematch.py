@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from array import array
 from collections import Counter
-from itertools import accumulate, takewhile
+from itertools import accumulate
 
 from tailroom import chatfile
 from tailroom.chat import grammar
@@ -27,7 +27,7 @@ def unseen_spans(text: bytes, seen: array[int], restored: range) -> tuple[list[r
     more_now.subtract(left)
 
     def has_new_body(index: int) -> bool:
-        below = takewhile(lambda each: not heads[each], range(index + 1, len(lines)))
+        below = grammar.below(heads, index)
         first = next((each for each in below if grammar.is_telling(lines[each])), None)
         return first is not None and left[keys[first]] <= 0
 

@@ -6,7 +6,11 @@ Everything here works on bytes, split at LF alone, so any encoding passes throug
 from __future__ import annotations
 
 import re
-from itertools import accumulate
+from itertools import accumulate, takewhile
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
 
 MAX_LINE = 1 << 20
 # A fence that holds a header must close within this many bytes, or it counts as never closed.
@@ -103,6 +107,11 @@ def is_added(head: Head | None) -> bool:
         return False
     rest = head.string[head.end() :].strip()
     return rest == CONTINUED or (rest.startswith(NOTICE) and head["flat"] == b"tailroom")
+
+
+def below(heads: list[Head | None], index: int) -> Iterator[int]:
+    """The lines from a header to the next."""
+    return takewhile(lambda each: not heads[each], range(index + 1, len(heads)))
 
 
 def find_heads(lines: list[bytes]) -> list[Head | None]:
