@@ -120,11 +120,18 @@ class _Target:
         return aiohttp.ClientSession(connector=connector, proxy=self.proxy, timeout=forever), base
 
 
+def _is_mismatch(error: BaseException | None) -> bool:
+    """After one, aiohttp asks for the peer's address, which fails if the peer has hung up."""
+    while error and not isinstance(error, aiohttp.ServerFingerprintMismatch):
+        error = error.__context__
+    return error is not None
+
+
 def _describe(error: Exception) -> str:
     """aiohttp's own words can hold a proxy's password."""
+    if _is_mismatch(error):
+        return "it is another machine: its certificate is not the relay's"
     match error:
-        case aiohttp.ServerFingerprintMismatch():
-            return "it is another machine: its certificate is not the relay's"
         case aiohttp.ClientConnectorCertificateError():
             return f"its certificate is not trusted: {explain(error.certificate_error)}"
         case aiohttp.ClientSSLError():

@@ -1,7 +1,10 @@
 """Racing, failover, address updates and proxies."""
 
 import contextlib
+import errno
 import json
+
+import pytest
 
 from tailroom.bridge.routes import direct
 from tests.support.homes import append, arrives, content, said, until
@@ -35,6 +38,19 @@ def test_a_join_passes_a_hanging_url_and_a_stranger_and_tells_them_nothing(machi
         assert all(each in error for each in advertised)
         assert f"{wrong.url}: it is another machine" in error
         assert f"{refusing}: connection refused" in error
+
+
+async def test_a_stranger_that_hangs_up_at_once_is_still_called_another_machine(local, monkeypatch):
+    url = local.json("host", "other.md", "--listen", "127.0.0.1:0")["url"]
+
+    def not_connected(*_):
+        raise OSError(errno.ENOTCONN, "not connected")
+
+    # aiohttp does this next after a mismatch, with the address of a peer that may be gone.
+    monkeypatch.setattr("aiohappyeyeballs.remove_addr_infos", not_connected)
+    [way] = direct.ways(url, "ab" * 32)
+    with pytest.raises(ConnectionError, match="it is another machine"):
+        await way.open()
 
 
 def encrypted_sizes(records):
