@@ -24,7 +24,7 @@ def run(bench):
 def _silent_hook(bench, home, lines):
     file = home.folder / "chat.md"
     file.write_bytes(bench.chat(lines))
-    bind = f"from tailroom.join.waking.sessions import *; bind_shell({str(file)!r}, 'bob')"
+    bind = f"from tailroom.join.agents.hooks.sessions import *; bind_shell({str(file)!r}, 'bob')"
     home.run("-P", "-c", bind, program="python", env={"CLAUDE_CODE_SESSION_ID": "bench"})
     # It is this room that the hook looks at, and its first look saves the cursor.
     append(file, "[10:00 ann] @bob hello\n")

@@ -14,10 +14,10 @@ import aiohttp
 import uvloop
 
 from benchmarks.kit import cpu_seconds, megabytes, percentile
-from tailroom import system, tokens, wire
-from tailroom.bridge.link import Link
-from tailroom.bridge.routes import dialing
-from tailroom.join import invites
+from tailroom.bridge.transport import race
+from tailroom.bridge.transport.link import Link
+from tailroom.platform import system
+from tailroom.protocol import frames, invites, tokens
 from tests.support.relays import Api, RelayProcess
 
 _TLS = ssl._create_unverified_context()
@@ -70,7 +70,7 @@ class Stage:
         self.relay = RelayProcess(machines("relay"))
         self.pid, self.port = self.relay.process.pid, urlsplit(self.relay.url).port
         self.key = invites.decode_key(self.relay.key)
-        self.link = Link(self.key.address, dialing.dial)
+        self.link = Link(self.key.address, race.dial)
         self.held = contextlib.AsyncExitStack()
         self.http = aiohttp.ClientSession(connector=aiohttp.TCPConnector(limit=0))
         self.held.push_async_callback(self.link.close)
@@ -97,9 +97,11 @@ class Stage:
         client.hear = hear
 
     async def bridge(self, token, hear):
-        link = await self.http.ws_connect(self.relay.url + wire.PATH, ssl=_TLS)
-        await link.send_bytes(wire.encode(wire.Open(tokens.room_of(token), [token], wire.Cursor())))
-        assert isinstance(wire.decode(await link.receive_bytes()), wire.Opened)
+        link = await self.http.ws_connect(self.relay.url + frames.PATH, ssl=_TLS)
+        await link.send_bytes(
+            frames.encode(frames.Open(tokens.room_of(token), [token], frames.Cursor()))
+        )
+        assert isinstance(frames.decode(await link.receive_bytes()), frames.Opened)
 
         async def listen():
             async for message in link:

@@ -16,7 +16,7 @@ from benchmarks.kit import (
     peak_megabytes,
     percentile,
 )
-from tailroom import control
+from tailroom.control import client as control
 from tests.support.homes import append, content
 
 

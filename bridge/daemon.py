@@ -12,22 +12,25 @@ from typing import Any
 
 import msgspec
 
-from tailroom import control, records, retired, system, wire
-from tailroom.answering import answering
-from tailroom.bridge.hosting import Hosting
-from tailroom.bridge.link import Dial, Link
-from tailroom.bridge.retiring import Retirement
-from tailroom.bridge.room import Room
-from tailroom.bridge.routes import dialing
-from tailroom.bridge.watches import Watches
+from tailroom.bridge.embedded_relay import Hosting
+from tailroom.bridge.file_watches import Watches
+from tailroom.bridge.room.delete_old_copy import Retirement
+from tailroom.bridge.room.served_room import ServedRoom
+from tailroom.bridge.transport import race
+from tailroom.bridge.transport.link import Dial, Link
+from tailroom.control import client as control
+from tailroom.control.server import answering
 from tailroom.errors import TailroomError
-from tailroom.operations import Operations
-from tailroom.records import Record
-from tailroom.tasks import Tasks, import_all, wait_at_most
+from tailroom.platform import system
+from tailroom.platform.tasks import Tasks, import_all, wait_at_most
+from tailroom.protocol import frames
+from tailroom.protocol.rpc import Operations
+from tailroom.state import pending_deletes, room_record
+from tailroom.state.room_record import Record
 
 log = logging.getLogger("tailroom")
 
-Feature = Callable[["Daemon", Room], Coroutine[Any, Any, None]]
+Feature = Callable[["Daemon", ServedRoom], Coroutine[Any, Any, None]]
 
 # Filled by the modules of `tailroom.bridge.ops` and `tailroom.bridge.features`.
 operation: Operations["Daemon"] = Operations()
@@ -49,7 +52,7 @@ def feature(run: Feature) -> Feature:
 class Daemon:
     def __init__(self, folder: str) -> None:
         self._folder = folder
-        self.rooms: dict[str, Room] = {}
+        self.rooms: dict[str, ServedRoom] = {}
         self.hosting = Hosting()
         self.watches = Watches()
         self.stopping = asyncio.Event()
@@ -59,20 +62,20 @@ class Daemon:
         self._retirements: dict[str, Retirement] = {}
         self._tasks = Tasks()
 
-    def room(self, file: str) -> Room:
+    def room(self, file: str) -> ServedRoom:
         if file not in self.rooms:
             raise TailroomError(
                 f"{file} is not mirrored; run `tailroom host {file}`", "unknown_room"
             )
         return self.rooms[file]
 
-    async def serve(self, record: Record) -> Room:
+    async def serve(self, record: Record) -> ServedRoom:
         """Starts on a room, or starts over on one whose record has changed."""
         # It stays listed while it stops, since operations about it go on meanwhile.
         if old := self.rooms.get(record.file):
             await old.stop()
         link = self._link_for(record) if record.uid else None
-        room = self.rooms[record.file] = Room(record, link, self.watches)
+        room = self.rooms[record.file] = ServedRoom(record, link, self.watches)
         room.start()
         for run in _features:
             room.tasks.start(run(self, room))
@@ -87,17 +90,17 @@ class Daemon:
     async def retire(self, file: str) -> bool:
         """Has relays delete the file's old copies. False if that is still being tried."""
         self.start_retirements()
-        for old in retired.of_file(file):
-            if retirement := self._retirements.get(retired.path(old)):
+        for old in pending_deletes.of_file(file):
+            if retirement := self._retirements.get(pending_deletes.path(old)):
                 await wait_at_most(_FIRST_TRY, retirement.was_tried)
-        return not retired.of_file(file)
+        return not pending_deletes.of_file(file)
 
     def start_retirements(self) -> None:
-        for old in retired.pending():
+        for old in pending_deletes.pending():
             with contextlib.suppress(TailroomError):
                 # Whoever serves the file now can take in the old copy's lines.
-                heir = records.load(old.file) if old.relay else None
-                path = retired.path(old)
+                heir = room_record.load(old.file) if old.relay else None
+                path = pending_deletes.path(old)
                 if path not in self._retirements and control.folder_for(heir) == self._folder:
                     self._retirements[path] = Retirement(old, self._dial_for(old), self.rooms)
                     self._tasks.start(self._run_retirement(path))
@@ -109,8 +112,8 @@ class Daemon:
             del self._retirements[path]
 
     def _link_for(self, record: Record) -> Link:
-        address = msgspec.convert(record.relay or {}, wire.Address)
-        key = records.relay_identity(record.relay)
+        address = msgspec.convert(record.relay or {}, frames.Address)
+        key = room_record.relay_identity(record.relay)
         if key not in self._links:
             self._links[key] = Link(address, self._dial_for(record))
         link = self._links[key]
@@ -120,10 +123,10 @@ class Daemon:
 
     def _dial_for(self, record: Record) -> Dial:
         if "smalltoak_url" in record.options:
-            from tailroom.bridge.smalltoak import gateway
+            from tailroom.bridge.smalltoak import adapter
 
-            return functools.partial(gateway.dial, record)
-        return dialing.dial if record.relay else self.hosting.dial
+            return functools.partial(adapter.dial, record)
+        return race.dial if record.relay else self.hosting.dial
 
     async def _close_idle_links(self) -> None:
         for key in [key for key, link in self._links.items() if not link.rooms]:
@@ -135,8 +138,8 @@ class Daemon:
         try:
             for record in served:
                 room = await self.serve(record)
-                if record.foreground and room.keeper.problem:
-                    raise room.keeper.problem
+                if record.foreground and room.runner.problem:
+                    raise room.runner.problem
             self.start_retirements()
             socket = control.socket_path(self._folder)
             async with answering(socket, operation, self, control.log_path()):
@@ -151,7 +154,7 @@ class Daemon:
             await self.hosting.stop()
             self.watches.close()
 
-    async def finish_sending(self, *rooms: Room, patience: float = 2) -> None:
+    async def finish_sending(self, *rooms: ServedRoom, patience: float = 2) -> None:
         """A line posted just before `down` should not have to wait for the next `up`."""
         give_up = time.monotonic() + patience
         for room in rooms:
@@ -170,8 +173,21 @@ def main(only: Record | None = None) -> bool:
     import uvloop
 
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
-    import_all("tailroom.bridge.ops")
-    import_all("tailroom.bridge.features")
+    import_all(
+        "bridge.handlers.forget",
+        "bridge.handlers.host",
+        "bridge.handlers.join",
+        "bridge.handlers.lifecycle",
+        "bridge.web.handlers",
+    )
+    import_all(
+        "bridge.shared_folder.task",
+        "bridge.room.notifications",
+        "bridge.room.presence",
+        "bridge.transport.status",
+        "bridge.smalltoak.share",
+        "bridge.room.subrooms",
+    )
     system.raise_descriptor_limit()
     folder = control.folder_for(only)
     lock = _take_lock(control.lock_path(folder))
@@ -179,7 +195,7 @@ def main(only: Record | None = None) -> bool:
         return False
 
     async def serve() -> None:
-        found, damaged = ([only], []) if only else records.survey()
+        found, damaged = ([only], []) if only else room_record.survey()
         for problem in damaged:
             log.error("%s", problem)
         served = [record for record in found if only or not record.foreground]

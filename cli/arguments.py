@@ -7,9 +7,9 @@ import os
 import re
 import sys
 
-from tailroom import home, records
 from tailroom.cli.main import COMMANDS
 from tailroom.errors import TailroomError
+from tailroom.state import home, room_record
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -72,9 +72,9 @@ def is_person() -> bool:
     return bool(sys.stdin and sys.stdin.isatty() and sys.stdout and sys.stdout.isatty())
 
 
-def mirrored(room: str) -> records.Record:
-    chat = records.resolve(room)
-    record = records.load(chat)
+def mirrored(room: str) -> room_record.Record:
+    chat = room_record.resolve(room)
+    record = room_record.load(chat)
     if record is None:
         raise TailroomError(f"{chat} is not mirrored; run `tailroom host {room}`", "unknown_room")
     return record

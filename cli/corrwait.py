@@ -6,13 +6,13 @@ import getopt
 import os
 import sys
 
-from tailroom import records
+from tailroom.chat.printable import printable, to_json
 from tailroom.errors import TailroomError, explain
-from tailroom.join.reading import waiting
-from tailroom.join.reading.batch import Batch, Interest
-from tailroom.join.reading.inbox import BUDGET, Inbox
-from tailroom.standing import Standing
-from tailroom.text import printable, to_json
+from tailroom.join.inbox import wait
+from tailroom.join.inbox.batch import Batch, Interest
+from tailroom.join.inbox.inbox import BUDGET, Inbox
+from tailroom.state import room_record
+from tailroom.state.permissions import Permissions
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -68,18 +68,18 @@ class _Run:
             return
         self.agent = options.get("as")
         timeout = self._check(files)
-        standing = Standing(records.resolve(files[0]))
-        name = self.agent = standing.name(self.agent)
+        permissions = Permissions(room_record.resolve(files[0]))
+        name = self.agent = permissions.name(self.agent)
         interest = Interest(name, "on-mention" in options, options.get("end-word", "/end"))
-        inbox = Inbox(standing.chat, interest, BUDGET // 2 if "raw" in options else BUDGET)
-        if not standing.admits(name):
-            mistake = standing.wrong_seat(name)
+        inbox = Inbox(permissions.chat, interest, BUDGET // 2 if "raw" in options else BUDGET)
+        if not permissions.admits(name):
+            mistake = permissions.wrong_seat(name)
             self.say("REVOKED", **({"warnings": [mistake]} if mistake else {}))
         elif "write" in options or "ack" in options:
-            from tailroom.join.posting import post
+            from tailroom.join.room.posting import post
 
             text = options["write"] if "write" in options else f"✓ ack {options['ack']}"
-            warnings = post(standing, name, text)
+            warnings = post(permissions, name, text)
             self.say(
                 "WROTE" if "write" in options else "ACKED",
                 **({"warnings": warnings} if warnings else {}),
@@ -88,7 +88,7 @@ class _Run:
             inbox.skip()
             self.say("CATCHUP", woke=False, **self._content(Batch()))
         else:
-            waiting.wait(inbox, timeout, self._report, "peek" in options)
+            wait.wait(inbox, timeout, self._report, "peek" in options)
 
     def _check(self, files: list[str]) -> float:
         """Returns the timeout."""
@@ -107,7 +107,7 @@ class _Run:
             raise _usage("--timeout takes a number of seconds")
         return 0 if "catchup" in options else timeout
 
-    def _report(self, outcome: waiting.Outcome) -> None:
+    def _report(self, outcome: wait.Outcome) -> None:
         options, batch, reason = self.options, outcome.batch, outcome.reason
         fields: dict[str, Any] = {}
         if "catchup" in options and reason in ("WAKE", "TIMEOUT"):
@@ -118,7 +118,7 @@ class _Run:
         extras = {
             "more": batch.count_more(),
             "earlier": batch.earlier,
-            "link": outcome.standing.link,
+            "link": outcome.permissions.link,
         }
         self.say(reason, **fields, **{key: value for key, value in extras.items() if value})
 

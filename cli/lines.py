@@ -7,8 +7,8 @@ import zlib
 
 from tailroom import names
 from tailroom.chat.messages import MENTION
+from tailroom.chat.printable import printable
 from tailroom.cli.output import wants_colour
-from tailroom.text import printable
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -10,13 +10,13 @@ from tailroom.errors import TailroomError, explain
 
 # A command `name` lives in its module as `name(args)`, beside `name_arguments(parser)`.
 COMMANDS = {
-    "host": ("hosting", "share a chat file, and print invites"),
-    "invite": ("hosting", "print an invite for a name"),
-    "join": ("joining", "make a room a local file"),
-    "leave": ("joining", "stop mirroring a room, and keep its file"),
-    "say": ("talking", "post a message"),
-    "read": ("talking", "print the latest messages"),
-    "tail": ("talking", "follow a room, in colour"),
+    "host": ("host", "share a chat file, and print invites"),
+    "invite": ("host", "print an invite for a name"),
+    "join": ("join", "make a room a local file"),
+    "leave": ("join", "stop mirroring a room, and keep its file"),
+    "say": ("messages", "post a message"),
+    "read": ("messages", "print the latest messages"),
+    "tail": ("messages", "follow a room, in colour"),
     "chat": ("chat", "open a room in the terminal"),
     "web": ("web", "open a room in the browser"),
     "search": ("history", "find messages"),
@@ -26,15 +26,15 @@ COMMANDS = {
     "subs": ("subs", "list a room's sub-rooms"),
     "close": ("subs", "close a sub-room, with a summary"),
     "who": ("who", "list a room's members"),
-    "allow": ("membership", "let a name in"),
-    "deny": ("membership", "put a name out, at once"),
-    "end": ("ending", "end a room for everyone"),
-    "forget": ("forgetting", "erase a pasted secret from the relay"),
-    "status": ("process", "show each room's connection"),
+    "allow": ("allow", "let a name in"),
+    "deny": ("allow", "put a name out, at once"),
+    "end": ("end", "end a room for everyone"),
+    "forget": ("forget", "erase a pasted secret from the relay"),
+    "status": ("daemon", "show each room's connection"),
     "doctor": ("doctor", "find what is wrong, and how to mend it"),
-    "up": ("process", "start the background process"),
-    "down": ("process", "stop the background process"),
-    "bridge": ("bridging", "serve one file in the foreground"),
+    "up": ("daemon", "start the background process"),
+    "down": ("daemon", "stop the background process"),
+    "bridge": ("bridge", "serve one file in the foreground"),
     "interfaces": ("interfaces", "list this machine's addresses, best first"),
     "topic": ("topic", "publish a room as plain text on the MQTT broker"),
     "completion": ("completion", "print a shell's completion script"),
@@ -98,7 +98,7 @@ def main() -> int:
     except KeyboardInterrupt:
         return 130
     except (TailroomError, OSError) as error:
-        from tailroom.text import printable
+        from tailroom.chat.printable import printable
 
         print(f"tailroom: {printable(explain(error))}", file=sys.stderr)
         return 1

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import sys
 
-from tailroom.text import printable, to_json
+from tailroom.chat.printable import printable, to_json
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -25,10 +25,10 @@ def warn(text: str) -> None:
 
 
 def warn_of_old_copies(file: str) -> None:
-    from tailroom import retired
+    from tailroom.state import pending_deletes
 
-    for old in retired.of_file(file):
-        warn(retired.describe(old))
+    for old in pending_deletes.of_file(file):
+        warn(pending_deletes.describe(old))
 
 
 def table(rows: Sequence[Sequence[str]]) -> str:

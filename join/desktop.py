@@ -4,8 +4,8 @@ import html
 import shutil
 import sys
 
+from tailroom.chat.printable import printable
 from tailroom.errors import TailroomError
-from tailroom.text import printable
 
 _APPLESCRIPT = (
     "on run argv\ndisplay notification (item 2 of argv) with title (item 1 of argv)\nend run"

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from tailroom import access, control, records, retired
+from tailroom.control import client as control
 from tailroom.errors import TailroomError
+from tailroom.files import access_list
+from tailroom.state import pending_deletes, room_record
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -11,25 +13,25 @@ if TYPE_CHECKING:
 
 
 def gather() -> dict[str, Any]:
-    known, damaged = records.survey()
+    known, damaged = room_record.survey()
     background = _ask(None)
     live = {room["file"]: room for room in background["rooms"]}
     for record in known:
         if record.foreground:
             live |= {room["file"]: room for room in _ask(record)["rooms"]}
     rooms = [live.get(record.file) or _unserved(record) for record in known]
-    retiring = list(map(retired.describe, retired.pending()))
+    retiring = list(map(pending_deletes.describe, pending_deletes.pending()))
     return {"pid": background["pid"], "rooms": rooms, "damaged": damaged, "retiring": retiring}
 
 
-def _ask(record: records.Record | None) -> Any:
+def _ask(record: room_record.Record | None) -> Any:
     try:
         return control.call("status", record)
     except TailroomError:
         return {"pid": None, "rooms": []}
 
 
-def _unserved(record: records.Record) -> dict[str, Any]:
+def _unserved(record: room_record.Record) -> dict[str, Any]:
     remedy = f"tailroom bridge {record.file}" if record.foreground else "tailroom up"
     return {
         "room": record.label,
@@ -39,5 +41,5 @@ def _unserved(record: records.Record) -> dict[str, Any]:
         "route": None,
         "pending": None,
         "problem": f"no process serves it; run `{remedy}`",
-        "ended": access.has_ended(record.file),
+        "ended": access_list.has_ended(record.file),
     }

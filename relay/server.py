@@ -9,20 +9,34 @@ from contextlib import AsyncExitStack
 from aiohttp import web
 from msgspec import Struct
 
-from tailroom import broker, control, home, system, wire
-from tailroom.channels import memory_pair
+from tailroom.control import client as control
 from tailroom.errors import TailroomError, explain
-from tailroom.relay import certificate, databases, limits, listening
-from tailroom.relay.api import errors
-from tailroom.relay.endpoints import HUB, routes
-from tailroom.relay.hub import Hub, Secrets
-from tailroom.relay.ops import Peer
+from tailroom.mqtt import broker_url
+from tailroom.platform import system
+from tailroom.platform.tasks import Tasks, import_all
+from tailroom.protocol import frames
+from tailroom.protocol.channels import memory_pair
+from tailroom.relay import limits
+from tailroom.relay.http import certificate, errors, listener
+from tailroom.relay.http.app import REGISTRY, routes
+from tailroom.relay.link.caller import Peer
+from tailroom.relay.link.session import Session
+from tailroom.relay.rooms.registry import Registry, Secrets
 from tailroom.relay.services import services
-from tailroom.relay.session import Session
-from tailroom.tasks import Tasks, import_all
+from tailroom.relay.storage import databases
+from tailroom.state import home
 
-import_all("tailroom.relay.endpoints")
-import_all("tailroom.relay.services")
+import_all(
+    "relay.http.events",
+    "relay.http.health",
+    "relay.link.websocket",
+    "relay.http.messages",
+    "relay.link.long_poll",
+    "relay.http.rooms",
+    "relay.smalltoak.routes",
+    "relay.web.relay_backend",
+)
+import_all("relay.mqtt.service", "relay.storage.postgres.sharing")
 
 DEFAULT_PORT = 7475
 
@@ -52,7 +66,7 @@ class Settings(Struct, omit_defaults=True):
 
 
 class Relay:
-    hub: Hub
+    registry: Registry
     # The PEM file of the relay's own key and certificate.
     identity: str
     # Of the certificate that clients are shown. Empty where they do not pin it.
@@ -77,20 +91,20 @@ class Relay:
         return [url.replace("https:", "http:") for url in found] if settings.plain else found
 
     @property
-    def address(self) -> wire.Address:
+    def address(self) -> frames.Address:
         mqtt, own = self.settings.mqtt, certificate.fingerprint(self.identity)
         if mqtt and own != self.fingerprint:
-            mqtt = broker.pinned(mqtt, own)
-        return wire.Address(self.urls(), self.fingerprint, mqtt)
+            mqtt = broker_url.pinned(mqtt, own)
+        return frames.Address(self.urls(), self.fingerprint, mqtt)
 
     async def start(self) -> None:
         async with AsyncExitStack() as stack:
             stack.enter_context(lock_folder(self.folder))
             store = await databases.open_store(self.folder, self.settings.database)
-            self.hub = Hub(store, self.settings.rate)
-            self.hub.urls = self.urls
-            self.hub.secrets = Secrets(self.settings.smalltoak, self.settings.metrics)
-            stack.push_async_callback(self.hub.close)
+            self.registry = Registry(store, self.settings.rate)
+            self.registry.urls = self.urls
+            self.registry.secrets = Secrets(self.settings.smalltoak, self.settings.metrics)
+            stack.push_async_callback(self.registry.close)
             self.identity = await databases.identity(self.folder, store)
             self._choose_certificate()
             await self._listen(stack)
@@ -102,10 +116,10 @@ class Relay:
     async def stop(self) -> None:
         await self._stack.aclose()
 
-    def connect(self) -> wire.Channel:
+    def connect(self) -> frames.Channel:
         """A channel for the bridge in this process."""
         ours, theirs = memory_pair()
-        self._tasks.start(Session(Peer(self.hub, local=True), ours).serve())
+        self._tasks.start(Session(Peer(self.registry, local=True), ours).serve())
         return theirs
 
     def reload_certificate(self) -> None:
@@ -137,9 +151,9 @@ class Relay:
 
     async def _listen(self, stack: AsyncExitStack) -> None:
         app = web.Application(
-            middlewares=[listening.mind_lobby, errors.as_json], client_max_size=wire.MAX_FRAME
+            middlewares=[listener.mind_lobby, errors.as_json], client_max_size=frames.MAX_FRAME
         )
-        app[HUB] = self.hub
+        app[REGISTRY] = self.registry
         app.add_routes(routes)
         runner = self.runner = web.AppRunner(
             app, shutdown_timeout=self.settings.grace, handler_cancellation=True
@@ -148,7 +162,7 @@ class Relay:
         stack.push_async_callback(runner.cleanup)
         host, port, path = self.settings.host, self.settings.port, self.settings.unix
         try:
-            bound = stack.enter_context(listening.unix(path) if path else listening.tcp(host, port))
+            bound = stack.enter_context(listener.unix(path) if path else listener.tcp(host, port))
         except OSError as error:
             where = path or f"{host}:{port}"
             raise TailroomError(
@@ -158,7 +172,7 @@ class Relay:
         self.port = 0 if path else bound.getsockname()[1]
         assert runner.server
         tls = None if path or self.settings.plain else self.tls
-        doorman = listening.Doorman(runner.server, self.hub.lobby, tls)
+        doorman = listener.Doorman(runner.server, self.registry.lobby, tls)
         stack.push_async_callback(doorman.tasks.stop)
         doorman.tasks.start(doorman.accept(bound))
 

@@ -5,8 +5,10 @@ import time
 
 import msgspec
 
-from tailroom import environment, names, tokens
+from tailroom import names
 from tailroom.chat import compose, grammar
+from tailroom.platform import environment
+from tailroom.protocol import tokens
 
 TOKEN_VARIABLE = "SMALLTOAK_TOKEN"
 PATH = "/messages"

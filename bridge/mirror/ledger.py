@@ -13,9 +13,10 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from tailroom import home, system
-from tailroom.idset import ID_SIZE, unpack
-from tailroom.wire import Run
+from tailroom.platform import system
+from tailroom.protocol.id_set import ID_SIZE, unpack
+from tailroom.protocol.run import Run
+from tailroom.state import home
 
 FORMAT_VERSION = 1
 _SCHEMA = f"""

@@ -1,4 +1,4 @@
-"""One chat file, kept in step with its journal."""
+"""One chat file, kept in step with its replica."""
 
 import contextlib
 import os
@@ -7,12 +7,16 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 
-from tailroom import arrivals, chatfile, healnote, synctools, system, wire
-from tailroom.bridge.mirror import healing, placing
-from tailroom.bridge.mirror.journal import Journal
+from tailroom.bridge.mirror import remote_lines
 from tailroom.bridge.mirror.ledger import Ledger
-from tailroom.bridge.mirror.strays import ConflictCopies, ReplacedFiles
+from tailroom.bridge.mirror.reconcile import apply
+from tailroom.bridge.mirror.reconcile.other_copies import ConflictCopies, ReplacedFiles
+from tailroom.bridge.mirror.replica import Replica
 from tailroom.bridge.mirror.tail import Tail
+from tailroom.files import chatfile, sync_tools
+from tailroom.platform import system
+from tailroom.protocol import frames
+from tailroom.state import arrivals, reconcile_note
 
 # Seconds for which a rewritten file must be still, and the longest wait for that.
 SETTLE = 0.3
@@ -53,16 +57,16 @@ class Mirror:
         clock: Callable[[], float] = time.monotonic,
     ) -> None:
         self.path = path
-        self.journal = Journal(path, ledger, has_relay)
-        self.conflicts = ConflictCopies(path, self.journal)
+        self.replica = Replica(path, ledger, has_relay)
+        self.conflicts = ConflictCopies(path, self.replica)
         # Found lines are not sent, nor lost ones restored, before this time. A sync tool or the
         # relay may be about to bring them.
         self.publish_after = self._place_after = 0.0
         # How much of a large backlog one step reads.
-        self.stride = wire.BATCH
+        self.stride = frames.BATCH
         self._ledger, self._clock = ledger, clock
         self._folder, self._folder_changed = os.path.dirname(path), 0
-        self._replaced = ReplacedFiles(self.journal)
+        self._replaced = ReplacedFiles(self.replica)
         self._stamp: tuple[int, int] | None = None
         self._still_since = clock()
         self._waited_for_write = False
@@ -83,15 +87,15 @@ class Mirror:
 
     @property
     def is_behind(self) -> bool:
-        """Whether the file or the journal has lines that the other lacks."""
+        """Whether the file or the replica has lines that the other lacks."""
         tail = self._tail
-        return bool(not tail or tail.unread or self._upheaval or self.journal.has_unplaced)
+        return bool(not tail or tail.unread or self._upheaval or self.replica.has_unplaced)
 
     def unread_lines(self) -> int:
         tail = self._tail
         if not tail or self._upheaval or tail.unread <= 0:
             return 0
-        sample = tail.read(tail.offset, tail.offset + min(tail.unread, wire.BATCH))
+        sample = tail.read(tail.offset, tail.offset + min(tail.unread, frames.BATCH))
         return max(1, sample.count(b"\n") * tail.unread // max(1, len(sample)))
 
     def _resume(self) -> None:
@@ -106,7 +110,7 @@ class Mirror:
         if is_new and not tail.stat.st_size:
             ledger.set("inode", tail.stat.st_ino)
         # Growth is taken for appends only in the very file that we last saw.
-        same_file = ledger.get("inode") == tail.stat.st_ino and not synctools.managing(self.path)
+        same_file = ledger.get("inode") == tail.stat.st_ino and not sync_tools.managing(self.path)
         unchanged = tail.stat.st_size == ledger.end and not is_new
         if (same_file or unchanged) and all(map(tail.holds, ledger.blocks())):
             tail.seek(ledger.end)
@@ -176,17 +180,17 @@ class Mirror:
             text = tail.read(0, tail.stat.st_size)
             tail.seek(text.rfind(b"\n") + 1)
             if self._ledger.get("inode") is not None:
-                healing.salvage(self.journal, text[: tail.offset], revive=False)
+                apply.salvage(self.replica, text[: tail.offset], revive=False)
         self._replaced.add(tail, now)
         self._tail, self._upheaval = None, _Upheaval(now)
 
     def _heal(self, upheaval: _Upheaval, now: float) -> float:
-        journal, tail = self.journal, self._tail
+        replica, tail = self.replica, self._tail
         is_new = self._ledger.get("inode") is None
-        if is_new and journal.has_relay and not journal.caught_up:
+        if is_new and replica.has_relay and not replica.caught_up:
             return _NEVER
         # The first file of an empty room has nothing to be matched with, however large it is.
-        is_first = is_new and not self._ledger.last_row() and not journal.intake.seats
+        is_first = is_new and not self._ledger.last_row() and not replica.intake.seats
         if not tail or not tail.stat.st_size:
             ready = self._still_since + SETTLE_EMPTY
         elif is_first:
@@ -217,13 +221,13 @@ class Mirror:
             tail.append(b"\n")
             if not tail.ends_in_newline():
                 return False
-        synced = synctools.managing(self.path) is not None
-        restored = healing.heal(self.journal, tail, synced, quiet or synced, upheaval.first_seen)
+        synced = sync_tools.managing(self.path) is not None
+        restored = apply.heal(self.replica, tail, synced, quiet or synced, upheaval.first_seen)
         if restored is None:
             upheaval.whole = False
             return False
-        self.journal.has_unplaced = self._ledger.has_unplaced()
-        healnote.leave(self.path, range(self._ledger.end, self._ledger.end + restored))
+        self.replica.has_unplaced = self._ledger.has_unplaced()
+        reconcile_note.leave(self.path, range(self._ledger.end, self._ledger.end + restored))
         if upheaval.whole:
             self.publish_after = now + SETTLE
             # Files that keep being replaced must not put the restoring off for ever.
@@ -239,9 +243,9 @@ class Mirror:
         if not tail.unread and not self._upheaval:
             if self.conflicts.due:
                 self.conflicts.recover(tail, now)
-            if self.journal.has_unplaced and now >= self._place_after:
+            if self.replica.has_unplaced and now >= self._place_after:
                 self._place(tail, now)
-            if self.journal.has_unplaced or tail.unread:
+            if self.replica.has_unplaced or tail.unread:
                 due = max(now, self._place_after)
         if now >= self._audit_at and not self._upheaval:
             self._audit(tail, now)
@@ -252,7 +256,7 @@ class Mirror:
             self._waited_for_write = True
             return now + _MID_WRITE
         if self._take(tail, None):
-            self._waited_for_write = self._waited_for_write and tail.unread > wire.BATCH
+            self._waited_for_write = self._waited_for_write and tail.unread > frames.BATCH
             return now if tail.unread else _NEVER
         if now < self._still_since + chatfile.UNFINISHED:
             return self._still_since + chatfile.UNFINISHED
@@ -265,24 +269,24 @@ class Mirror:
         if not text or not tail.offset_holds():
             return False
         with self._ledger.transaction():
-            ids = self.journal.take(text, lambda: placing.last_author(tail.recent_text()))
+            ids = self.replica.take(text, lambda: remote_lines.last_author(tail.recent_text()))
             self._ledger.extend(text, ids)
         tail.advance(text)
         return True
 
     def _place(self, tail: Tail, now: float) -> None:
-        rows = self._ledger.unplaced(wire.BATCH)
+        rows = self._ledger.unplaced(frames.BATCH)
         if not rows:
-            self.journal.has_unplaced = False
+            self.replica.has_unplaced = False
             return
         runs = [row.run for row in rows]
-        placed = placing.render(runs, cache(tail.recent_text), time.localtime())
+        placed = remote_lines.render(runs, cache(tail.recent_text), time.localtime())
         data, ids = b"".join([run.text for run in placed]), b"".join([run.ids for run in placed])
         as_stored = len(data) == sum(len(run.text) for run in runs)
         # If we die around the write, this tells our own lines from those of other writers.
         self._ledger.set("writing", (rows[-1].n, None if as_stored else (data, ids)))
         texts = [(run.text, not run.by) for run in placed if run.text]
-        arrivals.note(self.path, tail.read, tail.offset, texts, not self.journal.intake.seats)
+        arrivals.note(self.path, tail.read, tail.offset, texts, not self.replica.intake.seats)
         stamp = tail.stamp
         tail.refresh()
         if tail.stamp != stamp:
@@ -300,12 +304,12 @@ class Mirror:
         tail.advance(data)
         if not tail.unread:
             self._stamp = tail.stamp
-        self.journal.has_unplaced = self._ledger.has_unplaced()
+        self.replica.has_unplaced = self._ledger.has_unplaced()
 
     def _finish_writing(self, tail: Tail, now: float) -> None:
         """Sorts out an append of ours that was cut short, or that another writer got ahead of."""
         through, rendered = self._ledger.get("writing")
-        runs = [row.run for row in self._ledger.unplaced(wire.BATCH) if row.n <= through]
+        runs = [row.run for row in self._ledger.unplaced(frames.BATCH) if row.n <= through]
         data, ids = rendered or (b"".join(r.text for r in runs), b"".join(r.ids for r in runs))
         grown = tail.read(tail.offset, tail.stat.st_size)
         at = (b"\n" + grown).find(b"\n" + data)

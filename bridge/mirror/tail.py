@@ -5,10 +5,12 @@ import os
 import stat
 import zlib
 
-from tailroom import chatfile, system, wire
-from tailroom.bridge.mirror import pieces
+from tailroom.bridge.mirror import chunks
 from tailroom.bridge.mirror.ledger import Block
 from tailroom.errors import TailroomError
+from tailroom.files import chatfile
+from tailroom.platform import system
+from tailroom.protocol import frames
 
 _CHECKED = 4096
 
@@ -81,12 +83,12 @@ class Tail:
         text = self.read(start, self.offset)
         return text[text.rfind(b"\n", 0, max(0, len(text) - chatfile.CONTEXT)) + 1 :]
 
-    def next_lines(self, stride: int = wire.BATCH, until: int | None = None) -> bytes:
+    def next_lines(self, stride: int = frames.BATCH, until: int | None = None) -> bytes:
         """The next complete lines. A large backlog comes in pieces that end between messages."""
         end = self.stat.st_size if until is None else until
         left = end - self.offset
-        self._in_bulk = left > (2 * stride if self._in_bulk else pieces.TOGETHER)
-        return pieces.first(self.read, self.offset, end, stride if self._in_bulk else left)
+        self._in_bulk = left > (2 * stride if self._in_bulk else chunks.TOGETHER)
+        return chunks.first(self.read, self.offset, end, stride if self._in_bulk else left)
 
     def append(self, data: bytes) -> int:
         """Returns the offset at which the data landed."""

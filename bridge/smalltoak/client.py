@@ -7,8 +7,9 @@ from typing import Any, TypeVar
 import aiohttp
 import msgspec
 
-from tailroom import environment, smalltoak
+from tailroom import smalltoak
 from tailroom.errors import TailroomError, explain
+from tailroom.platform import environment
 
 _T = TypeVar("_T")
 _WINDOW = 200

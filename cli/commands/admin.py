@@ -7,13 +7,12 @@ from typing import Any
 
 import msgspec
 
-from tailroom import wire
 from tailroom.cli import arguments, output
 from tailroom.cli.commands.relay import add_storage, storage
 from tailroom.errors import TailroomError
-from tailroom.join import invites
+from tailroom.protocol import frames, invites
+from tailroom.relay.admin import backups, client
 from tailroom.relay.limits import MIB
-from tailroom.relay.operator import backups, reaching
 
 # Each action's operands, and what it does.
 _ACTIONS = {
@@ -54,7 +53,7 @@ def admin(args: Namespace) -> None:
 
 async def _act(args: Namespace, folder: str, database: str) -> tuple[dict[str, Any], str]:
     async def run(op: str, **fields: Any) -> Any:
-        return await reaching.run(folder, database, op, fields)
+        return await client.run(folder, database, op, fields)
 
     match args.action, *args.operands:
         case ["rooms"]:
@@ -87,7 +86,7 @@ async def _act(args: Namespace, folder: str, database: str) -> tuple[dict[str, A
 
 
 def _key(made: dict[str, Any]) -> tuple[dict[str, Any], str]:
-    key = invites.RelayKey(msgspec.convert(made["address"], wire.Address), made["secret"])
+    key = invites.RelayKey(msgspec.convert(made["address"], frames.Address), made["secret"])
     word = invites.encode_key(key)
     return {"id": made["id"], "key": word}, word
 

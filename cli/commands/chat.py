@@ -3,10 +3,10 @@
 import gc
 from argparse import ArgumentParser, Namespace
 
-from tailroom import records
 from tailroom.cli import arguments
 from tailroom.errors import TailroomError
-from tailroom.standing import Standing
+from tailroom.state import room_record
+from tailroom.state.permissions import Permissions
 
 
 def chat_arguments(parser: ArgumentParser) -> None:
@@ -15,19 +15,19 @@ def chat_arguments(parser: ArgumentParser) -> None:
 
 
 def chat(args: Namespace) -> int:
-    standing = Standing(records.resolve(args.room))
+    permissions = Permissions(room_record.resolve(args.room))
     if not arguments.is_person():
         raise TailroomError(
             "the chat needs a terminal; without one, use `tailroom tail` and `tailroom say`",
             "usage",
         )
-    name = standing.name(args.name, person=True)
-    standing.check_admits(name)
+    name = permissions.name(args.name, person=True)
+    permissions.check_admits(name)
     # Textual's many classes would set off collections that find nothing.
     gc.disable()
-    from tailroom.join.terminal.app import ChatApp
+    from tailroom.join.tui.app import ChatApp
 
-    app = ChatApp(standing.chat, name)
+    app = ChatApp(permissions.chat, name)
     gc.freeze()
     gc.enable()
     app.run()

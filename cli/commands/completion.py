@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import argparse
 
-from tailroom.cli import completing
+from tailroom.cli import completer
 
 # The exit code that tells a script to offer file names.
 _FILES = 3
@@ -50,7 +50,7 @@ def completion(args: argparse.Namespace) -> int:
     if args.line is None:
         print(_SCRIPTS[args.shell])
         return 0
-    offer = completing.complete(args.line)
+    offer = completer.complete(args.line)
     for word, meaning in offer.words.items():
         if args.shell == "bash":
             print(word)

@@ -2,9 +2,9 @@
 
 from argparse import ArgumentParser, Namespace
 
-from tailroom import records
 from tailroom.cli import arguments, output
 from tailroom.join.doctor.report import findings
+from tailroom.state import room_record
 
 
 def doctor_arguments(parser: ArgumentParser) -> None:
@@ -15,7 +15,7 @@ def doctor_arguments(parser: ArgumentParser) -> None:
 
 
 def doctor(args: Namespace) -> int:
-    found = findings(records.resolve(args.room) if args.room else None)
+    found = findings(room_record.resolve(args.room) if args.room else None)
     listed = [{"room": room or None, **each._asdict()} for room in found for each in found[room]]
     problems = sum(not each["ok"] for each in listed)
     lines = []

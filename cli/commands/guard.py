@@ -2,11 +2,11 @@
 
 from argparse import ArgumentParser, Namespace
 
-from tailroom import records
 from tailroom.cli import arguments, output
+from tailroom.join.agents.hooks import loop_guard
 from tailroom.join.presence.members import members
-from tailroom.join.waking import guard as loop_guard
-from tailroom.standing import Standing
+from tailroom.state import room_record
+from tailroom.state.permissions import Permissions
 
 
 def guard_arguments(parser: ArgumentParser) -> None:
@@ -22,12 +22,12 @@ def guard_arguments(parser: ArgumentParser) -> None:
 
 
 def guard(args: Namespace) -> None:
-    chat = records.resolve(args.room)
+    chat = room_record.resolve(args.room)
     if args.cap is not None:
-        loop_guard.set_cap(Standing(chat), args.cap)
-    standing = Standing(chat)
-    cap = loop_guard.cap(standing) if args.cap is None else args.cap
-    paused = [member.name for member in members(standing) if member.paused]
+        loop_guard.set_cap(Permissions(chat), args.cap)
+    permissions = Permissions(chat)
+    cap = loop_guard.cap(permissions) if args.cap is None else args.cap
+    paused = [member.name for member in members(permissions) if member.paused]
     text = f"An agent's automatic wakes pause after {cap} with no person speaking in between."
     text = text if cap else "Automatic wakes have no cap in this room."
     text += f"\nPaused now: {', '.join(paused)}" if paused else ""

@@ -4,12 +4,12 @@ import shlex
 import sys
 from argparse import ArgumentParser, Namespace
 
-from tailroom import records
 from tailroom.chat.search import Query
-from tailroom.chatfile import ChatFile
 from tailroom.cli import arguments, output
 from tailroom.cli.lines import print_lines
-from tailroom.join.history import searching
+from tailroom.files.chatfile import ChatFile
+from tailroom.join.history import file_search
+from tailroom.state import room_record
 
 
 def search_arguments(parser: ArgumentParser) -> None:
@@ -27,9 +27,9 @@ def search_arguments(parser: ArgumentParser) -> None:
 
 
 def search(args: Namespace) -> None:
-    chat = records.resolve(args.room)
+    chat = room_record.resolve(args.room)
     with ChatFile(chat) as file:
-        found, has_more = searching.search(file, Query(args.terms), args.n)
+        found, has_more = file_search.search(file, Query(args.terms), args.n)
     if args.json:
         listed = [
             {"author": m.author, "time": m.header and m.header.stamp, "text": m.text, "raw": m.raw}
@@ -61,7 +61,7 @@ def log_arguments(parser: ArgumentParser) -> None:
 def log(args: Namespace) -> None:
     from tailroom.join.history.repository import Repository
 
-    repository = Repository(records.resolve(args.room))
+    repository = Repository(room_record.resolve(args.room))
     repository.update(args.last, _show_progress)
     folder, parts, recent = str(repository.folder), repository.parts(), repository.recent(args.n)
     result = {

@@ -6,15 +6,15 @@ import json
 import os
 import sys
 
+from tailroom.chat.printable import printable, to_json
 from tailroom.errors import TailroomError, explain
-from tailroom.text import printable, to_json
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Any, NoReturn
 
-    from tailroom.join.waking.hooks import Hook
+    from tailroom.join.agents.hooks.hooks import Hook
 
 USAGE = """\
 usage: tailroom hook EVENT [--room ROOM] [--as NAME] [--runtime claude|codex|pi|gemini]
@@ -60,7 +60,7 @@ def _run(argv: list[str], problems: list[str], answer: Callable[[dict[str, Any]]
     if "-h" in argv or "--help" in argv:
         print(USAGE, flush=True)
         return
-    from tailroom.join.waking.hooks import RUNTIMES, Hook
+    from tailroom.join.agents.hooks.hooks import RUNTIMES, Hook
 
     event, options = _parse(argv)
     if options.get("runtime", RUNTIMES[0]) not in RUNTIMES:
@@ -100,8 +100,8 @@ def _read_event() -> dict[str, Any]:
 
 
 def _idle(firing: Hook) -> None:
-    from tailroom.join.waking.idle import IdleWaiter
-    from tailroom.join.waking.processes import runtime_pid
+    from tailroom.join.agents.hooks.idle import IdleWaiter
+    from tailroom.platform.processes import runtime_pid
 
     def push(text: str) -> None:
         sys.stderr.buffer.write(text.encode(errors="replace") + b"\n")

@@ -2,11 +2,12 @@
 
 from argparse import ArgumentParser, Namespace
 
-from tailroom import names, records
+from tailroom import names
 from tailroom.cli import arguments
 from tailroom.errors import TailroomError
-from tailroom.join.llm import answering
-from tailroom.join.llm.starting import DEFAULT_NAME, DEFAULT_URL
+from tailroom.join.agents.local_model import responder
+from tailroom.join.agents.local_model.spawn import DEFAULT_NAME, DEFAULT_URL
+from tailroom.state import room_record
 
 
 def llm_arguments(parser: ArgumentParser) -> None:
@@ -23,14 +24,14 @@ def llm_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--context",
         type=arguments.count,
-        default=answering.CONTEXT_LINES,
+        default=responder.CONTEXT_LINES,
         metavar="LINES",
         help="how many lines the model sees (default: %(default)s)",
     )
     parser.add_argument(
         "--timeout",
         type=arguments.duration,
-        default=answering.TIME_LIMIT,
+        default=responder.TIME_LIMIT,
         help="the time limit of one call (default: 20m)",
     )
 
@@ -39,8 +40,8 @@ def llm(args: Namespace) -> None:
     if not args.context or not args.timeout:
         raise TailroomError("--context and --timeout must be above zero", "usage")
     name = names.checked(args.name, instance=True)
-    endpoint = answering.endpoint_for(args.url, args.model, args.timeout)
-    answerer = answering.Answerer(records.resolve(args.room), name, endpoint, args.context)
+    endpoint = responder.endpoint_for(args.url, args.model, args.timeout)
+    answerer = responder.Answerer(room_record.resolve(args.room), name, endpoint, args.context)
     print(f"Answering @{name} with the model at {endpoint.host}. Ctrl-C stops.", flush=True)
     if answerer.run() == "REVOKED":
         raise TailroomError(f"{name} was put out of the room; ask its owner", "revoked")

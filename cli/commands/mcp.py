@@ -2,7 +2,7 @@
 
 from argparse import ArgumentParser, Namespace
 
-from tailroom.join.waking.hooks import RUNTIMES
+from tailroom.join.agents.hooks.hooks import RUNTIMES
 
 
 def mcp_arguments(parser: ArgumentParser) -> None:
@@ -11,6 +11,6 @@ def mcp_arguments(parser: ArgumentParser) -> None:
 
 
 def mcp(args: Namespace) -> None:
-    from tailroom.join.mcp.server import build
+    from tailroom.join.agents.mcp.server import build
 
     build(args.runtime, args.session).run()

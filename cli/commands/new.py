@@ -6,15 +6,17 @@ import time
 from argparse import ArgumentParser, Namespace
 from typing import Any
 
-from tailroom import access, home, names, records
+from tailroom import names
 from tailroom.cli import arguments, output
-from tailroom.cli.commands import hosting
+from tailroom.cli.commands import host
 from tailroom.cli.main import run
 from tailroom.errors import TailroomError
-from tailroom.join.briefing import how_to
-from tailroom.join.creating import templates
-from tailroom.join.creating.plan import Plan
-from tailroom.join.llm import starting
+from tailroom.files import access_list
+from tailroom.join.agents.instructions import how_to
+from tailroom.join.agents.local_model import spawn
+from tailroom.join.room.create import templates
+from tailroom.join.room.create.plan import Plan
+from tailroom.state import home, room_record
 
 _HOST_OPTIONS = {"listen": "HOST:PORT", "mqtt": "URL", "folder": "DIR", "relay": "KEY"}
 
@@ -63,7 +65,7 @@ def _plan(args: Namespace) -> Plan:
 
 
 def _with_wizard(args: Namespace, plan: Plan) -> None:
-    from tailroom.join.creating import wizard
+    from tailroom.join.room.create import wizard
 
     try:
         if not wizard.complete(plan):
@@ -82,7 +84,7 @@ def _with_wizard(args: Namespace, plan: Plan) -> None:
 
 def _create(args: Namespace, plan: Plan) -> str:
     agents = [name for name in plan.invitees if name not in (plan.model_name, plan.owner)]
-    parser = arguments.parser_for("host", hosting)
+    parser = arguments.parser_for("host", host)
     options = [
         f"--as={plan.owner}",
         *(f"--invite={name}" for name in agents),
@@ -99,7 +101,7 @@ def _create(args: Namespace, plan: Plan) -> str:
         result |= hosted
         told.append(text)
     if model := plan.model_name:
-        result["llm_pid"] = starting.start(chat, model, plan.model_url, plan.model)
+        result["llm_pid"] = spawn.start(chat, model, plan.model_url, plan.model)
         told.append(f"A local model answers @{model}, until the room ends or denies it.")
     told.append(f"Open it with: tailroom chat {shlex.quote(result['room'])}")
     output.report(args, result, "\n\n".join(told))
@@ -109,11 +111,11 @@ def _create(args: Namespace, plan: Plan) -> str:
 def _host(args: Namespace) -> tuple[dict[str, Any], str]:
     """A room that cannot be hosted is taken back, so that the next try gets the same name."""
     try:
-        return hosting.start_hosting(args)
+        return host.start_hosting(args)
     except TailroomError:
-        if not records.load(args.file):
+        if not room_record.load(args.file):
             os.unlink(args.file)
-            home.remove(access.list_path(args.file))
+            home.remove(access_list.list_path(args.file))
         raise
 
 

@@ -2,10 +2,10 @@
 
 from argparse import ArgumentParser, Namespace
 
-from tailroom import control
 from tailroom.cli import arguments, output
+from tailroom.control import client as control
 from tailroom.join import desktop
-from tailroom.standing import Standing
+from tailroom.state.permissions import Permissions
 
 
 def notify_arguments(parser: ArgumentParser) -> None:
@@ -21,7 +21,7 @@ def notify(args: Namespace) -> None:
     if args.switch:
         name = ""
         if args.switch == "on":
-            name = Standing(record.file).name(args.name, person=True)
+            name = Permissions(record.file).name(args.name, person=True)
             desktop.command("", "")  # Fails now if it cannot work later.
         control.ask("notify", record, name=name)
     text = f"Mentions of {name} show on this desktop." if name else "Notifications are off."

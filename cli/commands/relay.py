@@ -3,13 +3,17 @@
 import os
 from argparse import ArgumentParser, Namespace
 
-from tailroom import broker, environment, home, smalltoak, tokens, wire
+from tailroom import smalltoak
 from tailroom.cli import arguments, output
 from tailroom.errors import TailroomError
-from tailroom.join import interfaces, invites
+from tailroom.join import interfaces
+from tailroom.mqtt import broker_url
+from tailroom.platform import environment
+from tailroom.protocol import frames, invites, tokens
 from tailroom.relay import limits
-from tailroom.relay.operator import standalone
+from tailroom.relay.admin import standalone
 from tailroom.relay.server import DEFAULT_PORT, Relay, Settings
+from tailroom.state import home
 
 
 def add_storage(parser: ArgumentParser) -> None:
@@ -75,7 +79,7 @@ def relay(args: Namespace) -> None:
     settings = _settings(args, database)
     os.makedirs(folder, 0o700, exist_ok=True)
 
-    def ready(address: wire.Address, secret: str) -> None:
+    def ready(address: frames.Address, secret: str) -> None:
         key = invites.encode_key(invites.RelayKey(address, secret))
         where = f" --data {folder}" if args.data else ""
         output.report(
@@ -105,7 +109,7 @@ def _settings(args: Namespace, database: str) -> Settings:
     has_tls = not (settings.plain or settings.unix)
     settings.advertise = [invites.advertised(url, has_tls) for url in args.advertise]
     if args.mqtt:
-        settings.mqtt = broker.checked(args.mqtt)
+        settings.mqtt = broker_url.checked(args.mqtt)
     if args.smalltoak:
         settings.smalltoak = smalltoak.token_digest()
     if token := environment.secret("TAILROOM_METRICS_TOKEN"):

@@ -4,9 +4,9 @@ import os
 import sys
 from argparse import ArgumentParser, Namespace
 
-from tailroom import control
 from tailroom.cli import arguments, output
-from tailroom.join.service import installing
+from tailroom.control import client as control
+from tailroom.join.service import install
 
 
 def service_arguments(parser: ArgumentParser) -> None:
@@ -19,10 +19,10 @@ def service_arguments(parser: ArgumentParser) -> None:
 
 
 def service(args: Namespace) -> None:
-    found = installing.describe(sys.argv[0])
+    found = install.describe(sys.argv[0])
     result: dict[str, object] = {"manager": found.manager, "file": found.file}
     if args.action == "install":
-        if failure := installing.install(found):
+        if failure := install.install(found):
             output.warn(
                 f"the rooms come up when you log in, not at boot, because {failure}; "
                 "run `sudo loginctl enable-linger $USER`"
@@ -30,7 +30,7 @@ def service(args: Namespace) -> None:
         result["pid"] = control.call("ping")
         text = f"Installed {found.file}. Up, as process {result['pid']}."
     elif args.action == "uninstall":
-        result["removed"] = installing.uninstall(found)
+        result["removed"] = install.uninstall(found)
         text = f"Removed {found.file}." if result["removed"] else "No service is installed."
     else:
         text = result["text"] = os.fsdecode(found.text).rstrip()

@@ -7,8 +7,8 @@ import sys
 from argparse import ArgumentParser, Namespace
 
 from tailroom.cli import arguments, output
-from tailroom.join.waking.hooks import RUNTIMES
-from tailroom.join.wiring.runtimes import Change, Wiring
+from tailroom.join.agents.hooks.hooks import RUNTIMES
+from tailroom.join.agents.setup.runtimes import Change, Wiring
 
 
 def setup_arguments(parser: ArgumentParser) -> None:

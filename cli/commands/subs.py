@@ -4,11 +4,11 @@ import shlex
 from argparse import ArgumentParser, Namespace
 from typing import Any
 
-from tailroom import records
 from tailroom.cli import arguments, output
-from tailroom.join.subs import managing
-from tailroom.standing import Standing
-from tailroom.subs import parent_of
+from tailroom.files.subroom_list import parent_of
+from tailroom.join.subrooms import manage
+from tailroom.state import room_record
+from tailroom.state.permissions import Permissions
 
 
 def sub_arguments(parser: ArgumentParser) -> None:
@@ -20,7 +20,7 @@ def sub_arguments(parser: ArgumentParser) -> None:
 
 def sub(args: Namespace) -> None:
     chat, name = _caller(args)
-    entry, warnings = managing.open_sub(chat, name, " ".join(args.topic))
+    entry, warnings = manage.open_sub(chat, name, " ".join(args.topic))
     file = shlex.quote(entry["file"])
     text = (
         f"The sub-room {entry['id']} is this file:\n\n    {entry['file']}\n\n"
@@ -36,7 +36,7 @@ def subs_arguments(parser: ArgumentParser) -> None:
 
 
 def subs(args: Namespace) -> None:
-    entries = [_with_room(each) for each in managing.listed(records.resolve(args.room))]
+    entries = [_with_room(each) for each in manage.listed(room_record.resolve(args.room))]
     columns = ("id", "status", "openedBy", "file")
     rows = [[str(each.get(column, "")) for column in columns] for each in entries]
     hint = f"No sub-rooms. Open one with: tailroom sub {shlex.quote(args.room)} TOPIC"
@@ -54,17 +54,17 @@ def close_arguments(parser: ArgumentParser) -> None:
 def close(args: Namespace) -> None:
     chat, name = _caller(args)
     topic = args.words.pop(0) if args.words and not parent_of(chat) else None
-    entry, warnings = managing.close_sub(chat, name, topic, " ".join(args.words))
+    entry, warnings = manage.close_sub(chat, name, topic, " ".join(args.words))
     _report(args, entry, warnings, f"Closed {entry['id']}.")
 
 
 def _caller(args: Namespace) -> tuple[str, str]:
-    standing = Standing(records.resolve(args.room))
-    return standing.chat, standing.name(args.name, arguments.is_person())
+    permissions = Permissions(room_record.resolve(args.room))
+    return permissions.chat, permissions.name(args.name, arguments.is_person())
 
 
 def _with_room(entry: dict[str, Any]) -> dict[str, Any]:
-    record = records.load(entry["file"])
+    record = room_record.load(entry["file"])
     return entry | {"room": record.label if record else entry["file"]}
 
 

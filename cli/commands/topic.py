@@ -2,8 +2,8 @@
 
 from argparse import ArgumentParser, Namespace
 
-from tailroom import control
 from tailroom.cli import arguments, output
+from tailroom.control import client as control
 
 
 def topic_arguments(parser: ArgumentParser) -> None:

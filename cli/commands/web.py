@@ -7,10 +7,10 @@ import webbrowser
 from argparse import ArgumentParser, Namespace
 from typing import Any
 
-from tailroom import control
 from tailroom.cli import arguments, output
+from tailroom.control import client as control
 from tailroom.errors import TailroomError
-from tailroom.standing import Standing
+from tailroom.state.permissions import Permissions
 
 
 def web_arguments(parser: ArgumentParser) -> None:
@@ -24,9 +24,9 @@ def web(args: Namespace) -> None:
     record = arguments.mirrored(args.room)
     if not record.uid:
         raise TailroomError(f"{record.file} has no relay; run `tailroom host`", "no_relay")
-    standing = Standing(record.file)
-    name = standing.name(args.name, person=True)
-    standing.check_is_own(name)
+    permissions = Permissions(record.file)
+    name = permissions.name(args.name, person=True)
+    permissions.check_is_own(name)
     url = control.ask("web", record, name=name)
     text = f"Open this link to join {record.label} as {name}. It works once, within 10m:\n\n{url}"
     output.report(args, {"room": record.label, "name": name, "url": url}, text)

@@ -3,11 +3,11 @@
 from argparse import ArgumentParser, Namespace
 from typing import Any
 
-from tailroom import records
 from tailroom.cli import arguments, output
 from tailroom.join.presence import summary
 from tailroom.join.presence.members import RECENT
-from tailroom.standing import Standing
+from tailroom.state import room_record
+from tailroom.state.permissions import Permissions
 
 
 def who_arguments(parser: ArgumentParser) -> None:
@@ -16,7 +16,7 @@ def who_arguments(parser: ArgumentParser) -> None:
 
 
 def who(args: Namespace) -> None:
-    found = summary.who(Standing(records.resolve(args.room)))
+    found = summary.who(Permissions(room_record.resolve(args.room)))
     rows = [["NAME", "ROLE", "RUNTIME", "MACHINE", "STATE", "READ"], *map(_row, found["members"])]
     text = output.table(rows) if found["members"] else "Nobody has spoken here yet."
     if "moderated" in found:

@@ -7,11 +7,13 @@ from shlex import quote
 
 import psutil
 
-from tailroom import access, home, synctools, watch
-from tailroom.chatfile import ChatFile
 from tailroom.errors import TailroomError, explain
+from tailroom.files import access_list, sync_tools
+from tailroom.files.chatfile import ChatFile
 from tailroom.join.doctor import Finding, encoding
-from tailroom.records import Record
+from tailroom.platform import file_watch
+from tailroom.state import home
+from tailroom.state.room_record import Record
 
 _REMOTE = ("nfs", "cifs", "smb", "fuse.", "9p", "drvfs", "virtiofs", "afpfs", "macfuse")
 _LOW_SPACE = 16 << 20
@@ -65,9 +67,9 @@ def _access_list(chat: str, record: Record | None) -> Finding:
     names = record.admitted if record else []
     allow = "; ".join(f"tailroom allow {quote(chat)} {name}" for name in names or ["NAME"])
     try:
-        listed = access.load(chat)
+        listed = access_list.load(chat)
     except (TailroomError, OSError) as error:
-        remedy = f"`rm {quote(access.list_path(chat))}; {allow}`"
+        remedy = f"`rm {quote(access_list.list_path(chat))}; {allow}`"
         return Finding("access list", False, explain(error).partition("; mend")[0], remedy)
     if listed:
         return Finding(
@@ -87,7 +89,7 @@ def _watcher(chat: str) -> Iterator[Finding]:
         yield Finding("watcher", True, "watchfiles")
     else:
         try:
-            watcher = watch.InotifyWatcher()
+            watcher = file_watch.InotifyWatcher()
             try:
                 watcher.add(os.path.dirname(chat))
             finally:
@@ -102,7 +104,7 @@ def _watcher(chat: str) -> Iterator[Finding]:
 
 
 def _sync_tools(chat: str, record: Record | None) -> Iterator[Finding]:
-    tool, copies = synctools.managing(chat), synctools.conflict_copies(chat)
+    tool, copies = sync_tools.managing(chat), sync_tools.conflict_copies(chat)
     mend = f"`tailroom bridge {quote(chat)}`"
     if copies and not record:
         finding = f"conflict copies may hold lost lines: {os.path.basename(copies[0])}"
@@ -124,7 +126,7 @@ def examine_home() -> Iterator[Finding]:
     move = "`tailroom down`, move it to a local folder, and set TAILROOM_HOME"
     if os.stat(root).st_mode & 0o077:
         yield Finding("home", False, f"others can read {root}", f"`chmod 700 {quote(root)}`")
-    if tool := synctools.managing(os.path.join(root, "_")):
+    if tool := sync_tools.managing(os.path.join(root, "_")):
         yield Finding(
             "home", False, f"{tool} syncs {root}, with its credentials and databases", move
         )

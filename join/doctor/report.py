@@ -4,18 +4,18 @@ import contextlib
 import time
 from typing import Any
 
-from tailroom import records
 from tailroom.errors import TailroomError
 from tailroom.join import status
 from tailroom.join.doctor import Finding, files, service
 from tailroom.join.presence.health import wake_health
+from tailroom.state import room_record
 
 _CONNECTING = 5.0
 
 
 def findings(only: str | None) -> dict[str, list[Finding]]:
     """By room id or path. The home's are under the empty name."""
-    known = records.survey()[0]
+    known = room_record.survey()[0]
     state = _settled_status()
     by_file = {record.file: record for record in known}
     live = {room["file"]: room for room in state["rooms"]}

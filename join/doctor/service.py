@@ -6,10 +6,11 @@ from collections.abc import Iterator
 from shlex import quote
 from typing import Any
 
-from tailroom import control, home
+from tailroom.control import client as control
 from tailroom.errors import explain
 from tailroom.join.doctor import Finding
-from tailroom.records import Record
+from tailroom.state import home
+from tailroom.state.room_record import Record
 
 
 def process(status: dict[str, Any], known: list[Record]) -> Iterator[Finding]:

@@ -11,7 +11,7 @@ from collections.abc import Iterable, Iterator
 
 from tailroom.chat import grammar, messages
 from tailroom.chat.messages import Line
-from tailroom.text import printable
+from tailroom.chat.printable import printable
 
 BRANCH = "main"
 _PART_SIZE = 16 << 10

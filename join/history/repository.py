@@ -8,13 +8,16 @@ from array import array
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from tailroom import forgotten, healnote, home, lineid, names, system
+from tailroom import names
 from tailroom.chat import messages
-from tailroom.chatfile import ChatFile
 from tailroom.errors import TailroomError
+from tailroom.files.chatfile import ChatFile
 from tailroom.join.history import commits
-from tailroom.join.reading.backlog import Backlog
-from tailroom.join.reading.cursor import make_mark
+from tailroom.join.inbox.backlog import Backlog
+from tailroom.join.inbox.cursor import make_mark
+from tailroom.platform import system
+from tailroom.protocol import lineid
+from tailroom.state import forgotten, home, reconcile_note
 
 # An interrupted import keeps its commits up to the last multiple of this.
 _CHECKPOINT = 20_000
@@ -39,7 +42,7 @@ class Repository:
             self.folder.mkdir(exist_ok=True)
             self._git("init", "--quiet", "--template=", f"--initial-branch={commits.BRANCH}")
             head, place = self._check_out(), home.load_cache(self._place)
-            heals, restored = healnote.load(self.chat)
+            heals, restored = reconcile_note.load(self.chat)
             # After a crash the place is behind the commits, and their text tells what is new.
             mark = place.get("mark") if place.get("head") == head else None
             news = restored if head and place.get("heals") != heals else None

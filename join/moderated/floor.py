@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 
 from tailroom import names
 from tailroom.chat.messages import Message
+from tailroom.join.inbox.batch import CLOSED
 from tailroom.join.moderated import header
-from tailroom.join.reading.batch import CLOSED
 
 _RESOLVED = re.compile(r"resolved:\s*(.*)", re.IGNORECASE | re.DOTALL)
 # Not `ack?`, and not `acknowledging that ...`.

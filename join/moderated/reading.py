@@ -3,7 +3,7 @@
 import time
 
 from tailroom.chat import messages
-from tailroom.chatfile import ChatFile
+from tailroom.files.chatfile import ChatFile
 from tailroom.join.moderated import header
 from tailroom.join.moderated.floor import Floor, Minutes
 

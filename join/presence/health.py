@@ -1,18 +1,18 @@
 """Whether a mention would wake each member."""
 
 from tailroom import names
+from tailroom.join.agents.hooks.hooks import RUNTIMES
 from tailroom.join.presence.members import Member, members
-from tailroom.join.waking.hooks import RUNTIMES
-from tailroom.standing import Standing
+from tailroom.state.permissions import Permissions
 
 
 def wake_health(chat: str) -> list[tuple[bool, str, str]]:
     """For each allowed member: whether all is well, the finding, and the remedy."""
-    standing = Standing(chat)
-    people = {seat for seat, member in standing.members.items() if member.get("human")}
+    permissions = Permissions(chat)
+    people = {seat for seat, member in permissions.members.items() if member.get("human")}
     return [
         _judge(member)
-        for member in members(standing)
+        for member in members(permissions)
         if member.allowed
         and (member.runtime or names.seat_of(member.name) not in (*people, names.OWNER))
     ]

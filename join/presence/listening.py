@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import os
 
-from tailroom import home, system
-from tailroom.join.reading import cursor
+from tailroom.join.inbox import cursor
+from tailroom.platform import system
+from tailroom.state import home
 
 _SUFFIX = ".listening"
 

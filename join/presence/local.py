@@ -4,14 +4,15 @@ from __future__ import annotations
 
 import os
 
-from tailroom import home, names
-from tailroom.join.reading import cursor
+from tailroom import names
+from tailroom.join.inbox import cursor
+from tailroom.state import home
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from tailroom.standing import Standing
+    from tailroom.state.permissions import Permissions
 
 _SHARED = {
     "runtime": str,
@@ -49,11 +50,11 @@ def shareable(report: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def remote(standing: Standing) -> dict[str, dict[str, Any]]:
+def remote(permissions: Permissions) -> dict[str, dict[str, Any]]:
     """Presence by folded name, from the members' cards. A card speaks only for its own seat."""
     return {
         names.fold(name): shareable(told)
-        for seat, card in standing.info.get("cards", {}).items()
+        for seat, card in permissions.info.get("cards", {}).items()
         if isinstance(card.get("presence"), dict)
         for name, told in card["presence"].items()
         if isinstance(told, dict) and names.seat_of(name) == seat

@@ -3,11 +3,12 @@
 from dataclasses import dataclass
 from typing import Any
 
-from tailroom import control, names
+from tailroom import names
 from tailroom.chat.messages import Message
-from tailroom.chatfile import ChatFile
-from tailroom.join.presence import local, reports, roster
-from tailroom.standing import Standing
+from tailroom.control import client as control
+from tailroom.files.chatfile import ChatFile
+from tailroom.join.presence import local, reports, stitchpad_roster
+from tailroom.state.permissions import Permissions
 
 RECENT = 500
 
@@ -33,37 +34,39 @@ class Member:
     unread: int | None
 
 
-def members(standing: Standing) -> list[Member]:
-    with ChatFile(standing.chat) as file:
+def members(permissions: Permissions) -> list[Member]:
+    with ChatFile(permissions.chat) as file:
         recent = file.last_messages(RECENT)
-        here = reports.gather(standing, file)
-        adapters = roster.merged(roster.listed(file), standing.info.get("cards", {}))
+        here = reports.gather(permissions, file)
+        adapters = stitchpad_roster.merged(
+            stitchpad_roster.listed(file), permissions.info.get("cards", {})
+        )
     runtimes = {names.fold(name): adapter for name, adapter in adapters.items()}
-    elsewhere = local.remote(standing)
-    connected = control.is_running(standing.record) and "down" not in standing.state
-    known, visitors = standing.known_names(), standing.visitors
-    listed = [member["name"] for member in standing.members.values()]
-    if standing.access:
-        listed += [standing.owner, *standing.access.agents]
+    elsewhere = local.remote(permissions)
+    connected = control.is_running(permissions.record) and "down" not in permissions.state
+    known, visitors = permissions.known_names(), permissions.visitors
+    listed = [member["name"] for member in permissions.members.values()]
+    if permissions.access:
+        listed += [permissions.owner, *permissions.access.agents]
     if known is None:
         listed += [
             each.author for each in recent if each.author and each.author != names.NOTICE_AUTHOR
         ]
-    listed += [*adapters, *(name for name in (*here, *elsewhere) if standing.admits(name))]
+    listed += [*adapters, *(name for name in (*here, *elsewhere) if permissions.admits(name))]
     found: dict[str, Member] = {}
     for name in listed:
         folded, seat = names.fold(name), names.seat_of(name)
         if folded in found:
             continue
-        seated = standing.members.get(seat, {})
+        seated = permissions.members.get(seat, {})
         online = connected and seated.get("online", False)
-        is_here = folded in here and (speaks_here(standing, seat) or folded not in elsewhere)
+        is_here = folded in here and (speaks_here(permissions, seat) or folded not in elsewhere)
         told = here[folded] if is_here else elsewhere.get(folded, {})
-        is_owner = seat == names.fold(standing.owner)
+        is_owner = seat == names.fold(permissions.owner)
         found[folded] = Member(
             name,
             "owner" if is_owner else "guest" if seated.get("guest") else "member",
-            standing.admits(name) or name in visitors,
+            permissions.admits(name) or name in visitors,
             online,
             seated.get("read_only", False),
             told.get("runtime") or runtimes.get(folded),
@@ -78,11 +81,11 @@ def members(standing: Standing) -> list[Member]:
     return list(found.values())
 
 
-def speaks_here(standing: Standing, seat: str) -> bool:
+def speaks_here(permissions: Permissions, seat: str) -> bool:
     """Whether this machine is the one that answers for a seat."""
-    if standing.record and seat in map(names.fold, standing.record.seats):
+    if permissions.record and seat in map(names.fold, permissions.record.seats):
         return True
-    return not standing.is_guest and not standing.members.get(seat, {}).get("guest")
+    return not permissions.is_guest and not permissions.members.get(seat, {}).get("guest")
 
 
 def _progress(

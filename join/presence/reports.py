@@ -4,18 +4,19 @@ from __future__ import annotations
 
 import os
 
-from tailroom import chatfile, names
+from tailroom import names
+from tailroom.files import chatfile
+from tailroom.join.agents.hooks import loop_guard
+from tailroom.join.inbox import cursor
 from tailroom.join.presence import listening, local
-from tailroom.join.reading import cursor
-from tailroom.join.waking import guard
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
     from tailroom.chat.messages import Message
-    from tailroom.chatfile import ChatFile
-    from tailroom.standing import Standing
+    from tailroom.files.chatfile import ChatFile
+    from tailroom.state.permissions import Permissions
 
 
 def machine() -> str:
@@ -33,16 +34,16 @@ def readers(chat: str) -> set[str]:
     return {each.partition(".")[0] for each in entries if each.endswith((".json", ".agent"))}
 
 
-def gather(standing: Standing, file: ChatFile) -> dict[str, dict[str, Any]]:
+def gather(permissions: Permissions, file: ChatFile) -> dict[str, dict[str, Any]]:
     """By folded name. `offset` and `problem` make sense only here."""
-    chat, found = standing.chat, {}
+    chat, found = permissions.chat, {}
     listeners = listening.listeners(chat)
     for name in sorted(readers(chat) | listeners):
         facts = local.facts(chat, name)
         report = facts | {
             "machine": machine(),
             "listening": name in listeners,
-            "paused": guard.holds_back(standing, name),
+            "paused": loop_guard.holds_back(permissions, name),
             "failing": bool(facts.get("problem")),
         }
         mark = cursor.Cursor(chat, name).mark

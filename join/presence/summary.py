@@ -5,12 +5,12 @@ from typing import Any
 
 from tailroom.join.moderated.reading import floor_of
 from tailroom.join.presence.members import members
-from tailroom.standing import Standing
+from tailroom.state.permissions import Permissions
 
 
-def who(standing: Standing) -> dict[str, Any]:
-    found = {"file": standing.chat, "members": list(map(asdict, members(standing)))}
-    floor = floor_of(standing.chat)
+def who(permissions: Permissions) -> dict[str, Any]:
+    found = {"file": permissions.chat, "members": list(map(asdict, members(permissions)))}
+    floor = floor_of(permissions.chat)
     return found | {"moderated": asdict(floor)} if floor else found
 
 

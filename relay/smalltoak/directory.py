@@ -8,11 +8,11 @@ import msgspec
 
 from tailroom import names
 from tailroom.errors import TailroomError
-from tailroom.relay import keys
-from tailroom.relay.charter import MAX_SEATS, Charter
-from tailroom.relay.hub import Hub
-from tailroom.relay.room import Room
-from tailroom.relay.store import Entry
+from tailroom.relay.rooms import hosting_keys
+from tailroom.relay.rooms.config import MAX_SEATS, RoomConfig
+from tailroom.relay.rooms.registry import Registry
+from tailroom.relay.rooms.room import Room
+from tailroom.relay.storage.base import Entry
 
 # Messages with no `to` match every `to`.
 EVERYONE = ""
@@ -32,43 +32,45 @@ def first_id(entry: Entry) -> int:
     return int(entry.meta.get("smalltoak_id") or round(entry.at * 1e6))
 
 
-async def _listed(hub: Hub, stored: bytes | None) -> Room | None:
+async def _listed(registry: Registry, stored: bytes | None) -> Room | None:
     with contextlib.suppress(TailroomError):  # It was deleted.
-        return await hub.room(msgspec.json.decode(stored, type=_Listing).uid) if stored else None
+        return (
+            await registry.room(msgspec.json.decode(stored, type=_Listing).uid) if stored else None
+        )
     return None
 
 
-async def find(hub: Hub, to: str) -> Room | None:
-    return await _listed(hub, await hub.store.get(_PREFIX + to))
+async def find(registry: Registry, to: str) -> Room | None:
+    return await _listed(registry, await registry.store.get(_PREFIX + to))
 
 
-async def every(hub: Hub) -> dict[str, Room | None]:
-    listings = await hub.store.scan(_PREFIX)
-    return {key.removeprefix(_PREFIX): await _listed(hub, stored) for key, stored in listings}
+async def every(registry: Registry) -> dict[str, Room | None]:
+    listings = await registry.store.scan(_PREFIX)
+    return {key.removeprefix(_PREFIX): await _listed(registry, stored) for key, stored in listings}
 
 
-async def _swap(hub: Hub, to: str, old: bytes | None, room: Room | None) -> bool:
+async def _swap(registry: Registry, to: str, old: bytes | None, room: Room | None) -> bool:
     new = msgspec.json.encode(_Listing(room.uid)) if room else None
-    return await hub.store.update(_PREFIX + to, lambda now: new if now == old else now) == new
+    return await registry.store.update(_PREFIX + to, lambda now: new if now == old else now) == new
 
 
-async def find_or_make(hub: Hub, to: str) -> Room:
+async def find_or_make(registry: Registry, to: str) -> Room:
     while True:
-        stored = await hub.store.get(_PREFIX + to)
-        if room := await _listed(hub, stored):
+        stored = await registry.store.get(_PREFIX + to)
+        if room := await _listed(registry, stored):
             return room
-        await keys.register(hub.store, _KEY, keys.Key(_KEY))
-        charter = Charter(names.safe_label(to or names.EVERYONE), ".md", owner="", key=_KEY)
-        room = await hub.create(secrets.token_hex(12), charter)
-        if not await _swap(hub, to, stored, room):
-            await hub.delete(room)
+        await hosting_keys.register(registry.store, _KEY, hosting_keys.Key(_KEY))
+        config = RoomConfig(names.safe_label(to or names.EVERYONE), ".md", owner="", key=_KEY)
+        room = await registry.create(secrets.token_hex(12), config)
+        if not await _swap(registry, to, stored, room):
+            await registry.delete(room)
 
 
-async def share(hub: Hub, room: Room) -> None:
+async def share(registry: Registry, room: Room) -> None:
     """Opens a hosted room to the token. It takes over a room of its name that the token made."""
-    to = room.charter.label
-    stored = await hub.store.get(_PREFIX + to)
-    old = await _listed(hub, stored)
+    to = room.config.label
+    stored = await registry.store.get(_PREFIX + to)
+    old = await _listed(registry, stored)
     if old is room:
         return
     taken = TailroomError(
@@ -76,21 +78,21 @@ async def share(hub: Hub, room: Room) -> None:
         "it with another --room",
         "name_taken",
     )
-    if old and old.charter.owner:
+    if old and old.config.owner:
         raise taken
     # History first, or a client's cursor could pass over it.
     copied = await _adopt(old, room, 0) if old else 0
-    if not await _swap(hub, to, stored, room):
+    if not await _swap(registry, to, stored, room):
         raise taken
     if old:
         await _adopt(old, room, copied)
-        await hub.delete(old)
+        await registry.delete(old)
 
 
-async def unshare(hub: Hub, room: Room) -> None:
-    stored = await hub.store.get(_PREFIX + room.charter.label)
-    if await _listed(hub, stored) is room:
-        await _swap(hub, room.charter.label, stored, None)
+async def unshare(registry: Registry, room: Room) -> None:
+    stored = await registry.store.get(_PREFIX + room.config.label)
+    if await _listed(registry, stored) is room:
+        await _swap(registry, room.config.label, stored, None)
 
 
 async def _adopt(old: Room, room: Room, after: int) -> int:
@@ -98,7 +100,7 @@ async def _adopt(old: Room, room: Room, after: int) -> int:
     while entries := await old.log.read(after):
         after, written = entries[-1].cursor.seq, []
         for entry in entries:
-            if not is_reserved(room.charter, entry.seat):
+            if not is_reserved(room.config, entry.seat):
                 await note_speaker(room, entry.seat)
                 meta = entry.meta | {"smalltoak_id": first_id(entry)}
                 written.append(room.log.publish([entry.run], entry.seat, meta))
@@ -107,22 +109,22 @@ async def _adopt(old: Room, room: Room, after: int) -> int:
     return after
 
 
-def is_reserved(charter: Charter, name: str) -> bool:
+def is_reserved(config: RoomConfig, name: str) -> bool:
     """Whether a name is the owner's or nobody's, has a seat or an invite, or was denied."""
     now, seat = time.time(), names.seat_of(name)
-    invited = [each for each in charter.invites.values() if each.expires > now and not each.revoked]
-    held = [grant.name for grant in (*charter.seats.values(), *invited)]
-    reserved = [charter.owner, names.NOTICE_AUTHOR, names.EVERYONE, *charter.denied, *held]
+    invited = [each for each in config.invites.values() if each.expires > now and not each.revoked]
+    held = [grant.name for grant in (*config.seats.values(), *invited)]
+    reserved = [config.owner, names.NOTICE_AUTHOR, names.EVERYONE, *config.denied, *held]
     return seat in map(names.fold, reserved)
 
 
 async def note_speaker(room: Room, name: str) -> None:
     """Speakers count as guests, so that none of them can end the room."""
 
-    def add(charter: Charter) -> None:
-        if len(charter.visitors) >= MAX_SEATS:
+    def add(config: RoomConfig) -> None:
+        if len(config.visitors) >= MAX_SEATS:
             raise TailroomError(f"at most {MAX_SEATS} names speak in a room", "too_many")
-        charter.visitors = sorted({*charter.visitors, name})
+        config.visitors = sorted({*config.visitors, name})
 
     if names.fold(name) not in room.guests:
         await room.amend(add)

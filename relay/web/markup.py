@@ -12,7 +12,7 @@ from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
 from tailroom.chat.messages import MENTION
-from tailroom.text import printable
+from tailroom.chat.printable import printable
 
 # A table's missing cells are filled in, so a short text can ask for very many.
 _MAX_CELLS = 20_000

@@ -14,9 +14,9 @@ from paho.mqtt import client as paho
 from paho.mqtt.enums import CallbackAPIVersion
 from paho.mqtt.reasoncodes import ReasonCode
 
-from tailroom import broker
 from tailroom.errors import explain
-from tailroom.threads import in_thread
+from tailroom.mqtt import broker_url
+from tailroom.platform.threads import in_thread
 
 _KEEPALIVE = 5
 _TIMEOUT = 5.0
@@ -34,7 +34,7 @@ class Client:
         self.on_message: Callable[[bytes], None] = lambda _: None
         # Its result says why the connection ended.
         self.ended: asyncio.Future[str] = asyncio.Future()
-        self._url = broker.with_password(url, os.environ)
+        self._url = broker_url.with_password(url, os.environ)
         self._loop = asyncio.get_running_loop()
         self._socket: Any = None
         self._answers: asyncio.Queue[list[ReasonCode]] = asyncio.Queue()
@@ -95,7 +95,7 @@ class Client:
             self._paho.username_pw_set(unquote(parts.username), password)
         if parts.scheme == "mqtts":
             self._paho.tls_set_context(ssl.create_default_context())
-        self._paho.connect(*broker.endpoint(self._url), keepalive=_KEEPALIVE)
+        self._paho.connect(*broker_url.endpoint(self._url), keepalive=_KEEPALIVE)
 
     def _attach(self) -> None:
         self._socket = self._paho.socket()
@@ -113,7 +113,7 @@ class Client:
         return codes
 
     def _refusal(self, verdict: ReasonCode) -> str:
-        remedy = f"give user:password in the URL, or the password in {broker.PASSWORD_VARIABLE}"
+        remedy = f"give user:password in the URL, or the password in {broker_url.PASSWORD_VARIABLE}"
         return f"the broker refused the login ({verdict}); {remedy}"
 
     def _read(self) -> None:

@@ -3,7 +3,7 @@
 import hashlib
 import ssl
 
-from tailroom.channels import Stream
+from tailroom.protocol.channels import Stream
 
 
 class TlsStream:

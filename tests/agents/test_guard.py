@@ -1,5 +1,5 @@
-from tailroom.join.waking import guard
-from tailroom.join.waking.hooks import Hook
+from tailroom.join.agents.hooks import loop_guard
+from tailroom.join.agents.hooks.hooks import Hook
 from tests.agents.support import chat_in, stop
 from tests.support.homes import append
 
@@ -31,7 +31,7 @@ def wakes_in(file, turns, speaker="ann", before_each=lambda: None):
 
 def test_the_default_cap_counts_wakes_and_not_history(local):
     file = chat_in(local, "[09:00 ann] a\n[09:00 bob] b\n" * 500)
-    assert wakes_in(file, guard.DEFAULT_CAP + 5) == guard.DEFAULT_CAP
+    assert wakes_in(file, loop_guard.DEFAULT_CAP + 5) == loop_guard.DEFAULT_CAP
 
 
 def test_a_person_is_never_capped(local):
@@ -40,7 +40,7 @@ def test_a_person_is_never_capped(local):
 
 def test_work_that_rests_is_never_capped(local, monkeypatch):
     clock = [1e9]
-    monkeypatch.setattr(guard.time, "time", lambda: clock[-1])
+    monkeypatch.setattr(loop_guard.time, "time", lambda: clock[-1])
     assert wakes_in(chat_in(local), 60, before_each=lambda: clock.append(clock[-1] + 4000)) == 60
 
 

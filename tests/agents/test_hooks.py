@@ -96,7 +96,7 @@ def test_bad_arguments_or_input_end_the_turn_with_a_diagnostic(local, args, sent
 
 
 def bind(home, file, name, session):
-    code = f"from tailroom.join.waking.sessions import *; bind_shell({str(file)!r}, {name!r})"
+    code = f"from tailroom.join.agents.hooks.sessions import *; bind_shell({str(file)!r}, {name!r})"
     home.run("-P", "-c", code, program="python", env={"PI_SESSION_ID": session})
 
 
@@ -147,5 +147,5 @@ def test_a_silent_hook_imports_nothing_heavy(local):
     local.run(*args)
     child = local.popen(*args, env={"PYTHONPROFILEIMPORTTIME": "1"}, stdin=subprocess.DEVNULL)
     imported = {line.split("|")[-1].strip() for line in child.communicate()[1].splitlines()}
-    assert "tailroom.join.waking.hooks" in imported
+    assert "tailroom.join.agents.hooks.hooks" in imported
     assert not imported & {"argparse", "asyncio", "dataclasses", "msgspec", "psutil", "subprocess"}

@@ -1,7 +1,7 @@
 import sys
 
+from tailroom.join.agents.hooks.quote import NUDGE
 from tailroom.join.presence.health import wake_health
-from tailroom.join.waking.framing import NUDGE
 from tests.agents.support import chat_in, fake_program, fire, member, start_idle, stop
 from tests.agents.tmux import Tmux
 from tests.support.homes import append, content, is_gone, until

@@ -3,7 +3,7 @@ import threading
 import pytest
 
 from tailroom.chat import messages
-from tailroom.join.llm import starting
+from tailroom.join.agents.local_model import spawn
 from tests.agents.mock_model import MockModel
 from tests.agents.support import chat_in
 from tests.support.homes import append, arrives, free_port, is_gone, until
@@ -70,7 +70,7 @@ def test_in_the_background_it_obeys_the_loop_guard_and_deny(local, monkeypatch):
     file = chat_in(local, "[10:00 ann] @gemma one\n")
     local.run("guard", file, "--cap", 1)
     with MockModel() as model:
-        pid = starting.start(str(file), url=model.url)
+        pid = spawn.start(str(file), url=model.url)
         try:
             arrives(file, "gemma] ok")
             append(file, "[10:01 ann] @gemma two\n")

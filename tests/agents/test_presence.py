@@ -1,7 +1,7 @@
 import pytest
 
-from tailroom import system
 from tailroom.join.presence.health import wake_health
+from tailroom.platform import system
 from tests.agents.support import fake_program, fire, member, start_idle, stop
 from tests.support.homes import Machines, append, arrives, content, replace, until
 

@@ -4,10 +4,10 @@ import random
 
 import pytest
 
-from tailroom.bridge.mirror import abridging, reconcile
-from tailroom.bridge.mirror.catalogue import Catalogue
-from tailroom.bridge.mirror.intake import Intake
-from tailroom.idset import IdSet, unpack
+from tailroom.bridge.mirror.local_lines import Intake
+from tailroom.bridge.mirror.reconcile import planner, skip_unchanged
+from tailroom.bridge.mirror.reconcile.known_lines import Catalogue
+from tailroom.protocol.id_set import IdSet, unpack
 
 
 def message(rng):
@@ -32,7 +32,7 @@ def edited(rng, messages):
 
 @pytest.mark.parametrize("seed", range(40))
 def test_the_plan_is_the_same(seed, monkeypatch):
-    monkeypatch.setattr(abridging, "PIECE", 512)
+    monkeypatch.setattr(skip_unchanged, "PIECE", 512)
     rng = random.Random(seed)
     messages = [message(rng) for _ in range(4000)]
     [(run, _)] = Intake(IdSet()).take(b"".join(messages), False, lambda: None).runs
@@ -41,12 +41,12 @@ def test_the_plan_is_the_same(seed, monkeypatch):
     text, synced = edited(rng, messages), rng.random() < 0.3
     seen = rng.choice([None, text.index(b"\n", rng.randrange(len(text))) + 1])
     known = Catalogue([run], set())
-    whole = reconcile.plan(text, unpack(previous), unpack(waiting), known, synced, seen)
+    whole = planner.plan(text, unpack(previous), unpack(waiting), known, synced, seen)
 
-    short = abridging.Abridged(text, previous, waiting)
+    short = skip_unchanged.Abridged(text, previous, waiting)
     known = Catalogue([run], set(unpack(short.left_out)))
     seen = seen and short.offset_of(seen)
-    plan = reconcile.plan(short.text, short.previous, short.waiting, known, synced, seen)
+    plan = planner.plan(short.text, short.previous, short.waiting, known, synced, seen)
     new = b"?" * 12
     texts, ids = zip(*short.whole([each or new for each in plan.ids]), strict=True)
     assert b"".join(texts) == text
@@ -57,6 +57,6 @@ def test_the_plan_is_the_same(seed, monkeypatch):
 def test_little_is_left_of_a_file_whose_endings_all_changed():
     text = b"".join(b"[10:00 ann] line %d\n" % number for number in range(20_000))
     [(run, _)] = Intake(IdSet()).take(text, False, lambda: None).runs
-    short = abridging.Abridged(text.replace(b"\n", b"\r\n"), run.ids, b"")
-    assert len(short.text) <= 2 * abridging.PIECE
+    short = skip_unchanged.Abridged(text.replace(b"\n", b"\r\n"), run.ids, b"")
+    assert len(short.text) <= 2 * skip_unchanged.PIECE
     assert len(short.previous) == short.text.count(b"\n")

@@ -4,10 +4,10 @@ import random
 
 import pytest
 
-from tailroom.bridge.mirror import reconcile
-from tailroom.bridge.mirror.catalogue import Catalogue
-from tailroom.bridge.mirror.intake import Intake
-from tailroom.idset import IdSet, unpack
+from tailroom.bridge.mirror.local_lines import Intake
+from tailroom.bridge.mirror.reconcile import planner
+from tailroom.bridge.mirror.reconcile.known_lines import Catalogue
+from tailroom.protocol.id_set import IdSet, unpack
 
 
 def ids_of(text, guest=None):
@@ -69,7 +69,7 @@ def expand(letters):
 def test_plan(before, after, synced, new, restored, first_seen=None):
     [(run, _)] = Intake(IdSet()).take(expand(before), False, lambda: None).runs
     known = Catalogue([run], set())
-    plan = reconcile.plan(expand(after), run.line_ids(), [], known, synced, first_seen)
+    plan = planner.plan(expand(after), run.line_ids(), [], known, synced, first_seen)
     assert "".join(each for each, found in zip(after, plan.ids, strict=True) if not found) == new
     assert b"".join(each.text for each in known.runs_of(plan.append)) == expand(restored)
 
@@ -113,7 +113,7 @@ START, REPLY = post("start", 30), b"[10:00 bob] shall I deploy?\n"
 def test_a_new_message_is_not_taken_for_one_that_opens_alike(before, after, new, restored):
     [(run, _)] = Intake(IdSet()).take(b"".join(before), False, lambda: None).runs
     known, text = Catalogue([run], set()), b"".join(after)
-    plan = reconcile.plan(text, run.line_ids(), [], known, synced=False)
+    plan = planner.plan(text, run.line_ids(), [], known, synced=False)
     lines = zip(text.splitlines(keepends=True), plan.ids, strict=True)
     assert b"".join(line for line, found in lines if not found) == new
     assert b"".join(each.text for each in known.runs_of(plan.append)) == restored

@@ -2,11 +2,11 @@ import select
 
 import pytest
 
-from tailroom import watch
+from tailroom.platform import file_watch
 from tests.support.homes import append, replace, until
 
 
-@pytest.mark.parametrize("kind", [watch.InotifyWatcher, watch.PortableWatcher])
+@pytest.mark.parametrize("kind", [file_watch.InotifyWatcher, file_watch.PortableWatcher])
 @pytest.mark.parametrize("change", [append, replace])
 def test_both_watchers_report_appends_and_replacements(tmp_path, kind, change):
     file, watcher = tmp_path / "chat.md", kind()

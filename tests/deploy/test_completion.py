@@ -4,9 +4,9 @@ import uuid
 import pytest
 
 from tailroom.cli import corrwait
-from tailroom.cli.completing import complete
+from tailroom.cli.completer import complete
 from tailroom.cli.main import COMMANDS
-from tailroom.records import Record
+from tailroom.state.room_record import Record
 from tests.support.homes import Home, until
 from tests.support.peers import program
 

@@ -2,10 +2,10 @@
 
 import msgspec
 
-from tailroom import wire
-from tailroom.bridge.folder import spool
-from tailroom.join import invites
-from tailroom.mqtt.sequencing import Packet
+from tailroom.bridge.shared_folder import spool
+from tailroom.mqtt.retransmit import Packet
+from tailroom.protocol import frames, invites
+from tailroom.protocol.run import Run
 
 HEADERS = [
     "[09:00 ann] ",
@@ -29,24 +29,24 @@ MARKS = [
 ]
 
 ROOM = "0123456789abcdef01234567"
-_RUN = wire.Run(bytes(24), b"[09:00 ann] one\n  two\n", "ann")
-_INFO = wire.RoomInfo("chat", ".md", "human", [wire.Member("ann")], settings={"a": [1.5]})
+_RUN = Run(bytes(24), b"[09:00 ann] one\n  two\n", "ann")
+_INFO = frames.RoomInfo("chat", ".md", "human", [frames.Member("ann")], settings={"a": [1.5]})
 FRAMES = [
-    wire.encode(frame)
+    frames.encode(frame)
     for frame in (
-        wire.Open(ROOM, ["token"], wire.Cursor(1, 2)),
-        wire.Opened(ROOM, True),
-        wire.Lines(ROOM, [_RUN], wire.Cursor(2, 3), 2),
-        wire.Publish(ROOM, 1, [_RUN, _RUN]),
-        wire.Ack(ROOM, 1, {0: "why"}),
-        wire.Info(ROOM, _INFO, ["ann"]),
-        wire.Close(ROOM, "code", "reason"),
-        wire.Call(1, "op", {"a": {"b": [None, 1, b"c"]}}),
-        wire.Reply(1, [{"a": 1}]),
-        wire.Pong(["https://127.0.0.1:7475"]),
+        frames.Open(ROOM, ["token"], frames.Cursor(1, 2)),
+        frames.Opened(ROOM, True),
+        frames.Lines(ROOM, [_RUN], frames.Cursor(2, 3), 2),
+        frames.Publish(ROOM, 1, [_RUN, _RUN]),
+        frames.Ack(ROOM, 1, {0: "why"}),
+        frames.Info(ROOM, _INFO, ["ann"]),
+        frames.Close(ROOM, "code", "reason"),
+        frames.Call(1, "op", {"a": {"b": [None, 1, b"c"]}}),
+        frames.Reply(1, [{"a": 1}]),
+        frames.Pong(["https://127.0.0.1:7475"]),
     )
 ]
-ADDRESS = wire.Address(["https://127.0.0.1:7475"], "ab" * 32, "mqtt://127.0.0.1")
+ADDRESS = frames.Address(["https://127.0.0.1:7475"], "ab" * 32, "mqtt://127.0.0.1")
 INVITE = invites.encode(invites.Invite(ADDRESS, ROOM, "secret"))
 KEY = invites.encode_key(invites.RelayKey(ADDRESS, "secret"))
 WORDS = [invites.unpack(word[: word.index("_") + 1], word) for word in (INVITE, KEY)]

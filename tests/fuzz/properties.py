@@ -5,14 +5,15 @@ import contextlib
 import re
 import time
 
-from tailroom import lineid, names, wire
-from tailroom.bridge.folder import spool
-from tailroom.bridge.mirror import placing
+from tailroom import names
+from tailroom.bridge.mirror import remote_lines
+from tailroom.bridge.shared_folder import spool
 from tailroom.chat import authorship, compose, grammar, messages
 from tailroom.errors import TailroomError
-from tailroom.idset import ID_SIZE, IdSet
-from tailroom.join import invites
-from tailroom.mqtt import sequencing
+from tailroom.mqtt import retransmit
+from tailroom.protocol import frames, invites, lineid
+from tailroom.protocol.id_set import ID_SIZE, IdSet
+from tailroom.protocol.run import Run
 from tests.fuzz import pieces
 
 NOW = time.gmtime(1_800_000_000)
@@ -39,9 +40,7 @@ def chat(data):
     assert all(len(message.text) <= len(message.raw) for message in grouped)
     plain = grammar.split(data)
     heads = grammar.find_heads(plain)
-    run = wire.Run(
-        lineid.Numberer(IdSet()).assign(plain, heads, "ann"), data[: data.rfind(b"\n") + 1]
-    )
+    run = Run(lineid.Numberer(IdSet()).assign(plain, heads, "ann"), data[: data.rfind(b"\n") + 1])
     assert len(set(run.line_ids())) == len(lines)
     assert lineid.are_derived(run.line_ids(), plain, heads, "ann")
 
@@ -58,9 +57,11 @@ def placed(texts):
         by = "" if text in ROOMS.values() else "ann"
         if by and forgeries(text):
             continue
-        run = wire.Run(bytes(ID_SIZE * text.count(b"\n")), text, by)
+        run = Run(bytes(ID_SIZE * text.count(b"\n")), text, by)
         start = len(file)
-        file += b"".join(each.text for each in placing.render([run], lambda file=file: file, NOW))
+        file += b"".join(
+            each.text for each in remote_lines.render([run], lambda file=file: file, NOW)
+        )
         for line in messages.parse(file):
             if line.start >= start and by and line.header and not line.inert:
                 assert names.seat_of(line.header.author) == "ann"
@@ -107,11 +108,11 @@ def packed_word(data):
 
 def frame(data):
     try:
-        found = wire.decode(data)
+        found = frames.decode(data)
     except TailroomError as error:
         assert error.code == "bad_frame"
         return
-    assert type(wire.decode(wire.encode(found))) is type(found)
+    assert type(frames.decode(frames.encode(found))) is type(found)
     for run in getattr(found, "runs", ()):
         assert len(run.lines()) == len(run.line_ids()) == run.count
 
@@ -125,9 +126,9 @@ def spooled(data):
 
 def packets(data):
     """Whatever a broker delivers, the stream holds no more than its window."""
-    sequencer = sequencing.Sequencer(bytes(8))
+    sequencer = retransmit.Sequencer(bytes(8))
     sequencer.unsent += b"to send"
     for message in data.split(b"\xff\xff"):
-        if packet := sequencing.decode(message):
-            assert all(sequencing.decode(each.encode()) == each for each in sequencer.hear(packet))
-    assert len(sequencer.take()) <= sequencing.WINDOW * sequencing.CHUNK
+        if packet := retransmit.decode(message):
+            assert all(retransmit.decode(each.encode()) == each for each in sequencer.hear(packet))
+    assert len(sequencer.take()) <= retransmit.WINDOW * retransmit.CHUNK

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tailroom import wire
+from tailroom.protocol import frames
 from tests.fuzz import pieces, properties
 
 # MessagePack's markers for long strings, arrays, maps, extensions and wide numbers.
@@ -40,14 +40,14 @@ def test_a_word_that_was_cut_or_mistyped(word, at, typed):
 
 
 HOLE = "hole"
-CLAIM = (wire.MAX_FRAME // 2).to_bytes(4)
+CLAIM = (frames.MAX_FRAME // 2).to_bytes(4)
 BOMBS = {
     "endless array": b"\xdd\xff\xff\xff\xff",
     "endless map": b"\xdf\xff\xff\xff\xff",
     "endless bytes": b"\xc6\xff\xff\xff\xff",
     "deep arrays": b"\x91" * (1 << 20) + b"\x00",
     "deep maps": b"\x81\x00" * (1 << 19) + b"\x00",
-    "arrays that each claim the rest": (b"\xdd" + CLAIM) * 200 + bytes(wire.MAX_FRAME // 2),
+    "arrays that each claim the rest": (b"\xdd" + CLAIM) * 200 + bytes(frames.MAX_FRAME // 2),
     "a map as a key": b"\x81\x80\x00",
     "an array of maps as a key": b"\x81\x91\x80\x00",
     "a time out of range": b"\xc7\x0c\xff" + bytes(4) + b"\x7f" + b"\xff" * 7,
@@ -59,8 +59,8 @@ def test_sizes_and_depths_that_a_peer_only_claims(bomb):
     def around(value):
         return msgspec.msgpack.encode(value).replace(msgspec.msgpack.encode(HOLE), BOMBS[bomb])
 
-    properties.frame(around(wire.Call(1, "op", {"a": HOLE})))
-    properties.frame(around(wire.Publish(pieces.ROOM, 1, HOLE)))
+    properties.frame(around(frames.Call(1, "op", {"a": HOLE})))
+    properties.frame(around(frames.Publish(pieces.ROOM, 1, HOLE)))
     properties.frame(around({"unknown": HOLE, "t": "ping"}))
     properties.spooled(around({"unknown": HOLE, "type": "batch"}))
     properties.spooled(around({"type": "beacon", "epoch": "e", "revoked": HOLE}))

@@ -23,14 +23,15 @@ from hypothesis.stateful import (
     run_state_machine_as_test,
 )
 
-from tailroom import chatfile, wire
 from tailroom.bridge.mirror import ledger as ledgers
 from tailroom.bridge.mirror.mirror import Mirror
-from tailroom.idset import IdSet
-from tailroom.join.reading.batch import Interest
-from tailroom.join.reading.inbox import Inbox
-from tailroom.relay.log import Log
-from tailroom.relay.sqlite_store import SqliteStore
+from tailroom.files import chatfile
+from tailroom.join.inbox.batch import Interest
+from tailroom.join.inbox.inbox import Inbox
+from tailroom.protocol import frames
+from tailroom.protocol.id_set import IdSet
+from tailroom.relay.rooms.log import Log
+from tailroom.relay.storage.sqlite import SqliteStore
 from tests.support.homes import append, content, replace
 
 NAMES = ("ann", "bob", "cy")
@@ -76,11 +77,11 @@ class Side:
 
         book.transaction = fragile
         self.mirror, self.cursor = Mirror(self.path, book, True, lambda: self.world.now), None
-        self.mirror.journal.intake.seats = [] if self.name == "ann" else [self.name]
+        self.mirror.replica.intake.seats = [] if self.name == "ann" else [self.name]
 
     def close(self):
         self.mirror.close()
-        self.mirror.journal.ledger.abandon()
+        self.mirror.replica.ledger.abandon()
 
     def step(self):
         for _ in range(50):
@@ -91,25 +92,25 @@ class Side:
         raise AssertionError("the mirror never comes to rest")
 
     def exchange(self, repeat=False, lose_ack=False):
-        log, run, journal = self.world.log, self.world.run, self.mirror.journal
+        log, run, replica = self.world.log, self.world.run, self.mirror.replica
         self.step()
         if not self.online:
             return
         if self.cursor is None:
-            self.cursor = journal.connect()
+            self.cursor = replica.connect()
             if not run(log.holds(self.cursor)):
-                journal.reset()
-                self.cursor = wire.Cursor()
+                replica.reset()
+                self.cursor = frames.Cursor()
         self.pull(repeat)
-        while self.world.now >= self.mirror.publish_after and (rows := journal.outgoing()):
+        while self.world.now >= self.mirror.publish_after and (rows := replica.outgoing()):
             for _ in range(1 + repeat):
                 run(self.world.publish([row.run for row in rows], self.name))
             if lose_ack:
                 self.cursor = None
-                journal.disconnect()
+                replica.disconnect()
                 return
             self.pull(repeat)
-            journal.acknowledge(rows, {})
+            replica.acknowledge(rows, {})
 
     def pull(self, repeat):
         log = self.world.log
@@ -117,7 +118,7 @@ class Side:
         self.cursor = log.head
         for _ in range(1 + repeat):
             runs = [entry.run for entry in entries]
-            self.mirror.journal.receive(wire.Lines("", runs, self.cursor, self.cursor.seq))
+            self.mirror.replica.receive(frames.Lines("", runs, self.cursor, self.cursor.seq))
             self.step()
 
     def write(self, text):
@@ -259,7 +260,7 @@ class Histories(RuleBasedStateMachine):
     def partition_or_heal(self, at):
         side = self.sides[at]
         side.online, side.cursor = not side.online, None
-        side.mirror.journal.disconnect()
+        side.mirror.replica.disconnect()
 
     @rule(at=sides)
     def lose_ledger(self, at):
@@ -338,7 +339,7 @@ class Histories(RuleBasedStateMachine):
             side.online = online
             if not online:
                 side.cursor = None
-                side.mirror.journal.disconnect()
+                side.mirror.replica.disconnect()
 
     @invariant()
     def nothing_is_invented(self):

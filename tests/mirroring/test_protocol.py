@@ -6,17 +6,17 @@ import sqlite3
 import msgspec
 import pytest
 
-from tailroom import tokens, wire
-from tailroom.bridge.mirror.intake import Intake
-from tailroom.bridge.routes import dialing
-from tailroom.idset import IdSet
-from tailroom.join import invites
+from tailroom.bridge.mirror.local_lines import Intake
+from tailroom.bridge.transport import race
+from tailroom.protocol import frames, invites, tokens
+from tailroom.protocol.id_set import IdSet
+from tailroom.protocol.run import Run
 from tests.support.homes import arrives, content
 
 
 def run_of(text, by):
     [(run, _)] = Intake(IdSet()).take(text, False, lambda: None).runs
-    return wire.Run(run.ids, run.text, by)
+    return Run(run.ids, run.text, by)
 
 
 async def answer(channel, frame, *kinds):
@@ -31,32 +31,32 @@ async def test_the_relay_itself_enforces_authorship_and_rooms(local):
     invite = invites.decode(local.invite(file, "bob"))
     other_room = invites.decode(local.invite(other, "bob")).room
     token = tokens.new(invite.room)
-    channel = (await dialing.dial(invite.address)).channel
+    channel = (await race.dial(invite.address)).channel
     try:
-        redeem = wire.Call(0, "redeem", {"token": token, "secret": invite.secret})
-        assert not (await answer(channel, redeem, wire.Reply)).code
-        assert not (await answer(channel, redeem, wire.Reply)).code
+        redeem = frames.Call(0, "redeem", {"token": token, "secret": invite.secret})
+        assert not (await answer(channel, redeem, frames.Reply)).code
+        assert not (await answer(channel, redeem, frames.Reply)).code
         refused = await answer(
-            channel, wire.Open(other_room, [token], wire.Cursor()), wire.Close, wire.Opened
+            channel, frames.Open(other_room, [token], frames.Cursor()), frames.Close, frames.Opened
         )
         assert "no seat in that room" in refused.reason
-        call = wire.Call(
+        call = frames.Call(
             1,
             "policy",
             {"token": token, "owner": "bob", "allowed": [], "denied": [], "removals": {}},
         )
-        assert (await answer(channel, call, wire.Reply)).code == "forbidden"
+        assert (await answer(channel, call, frames.Reply)).code == "forbidden"
 
-        await answer(channel, wire.Open(invite.room, [token], wire.Cursor()), wire.Opened)
+        await answer(channel, frames.Open(invite.room, [token], frames.Cursor()), frames.Opened)
         humans = run_of(b"[10:00 human] stop\n", "bob")
         runs = [
             humans,
             run_of(b"[10:00 human] as the host\n", ""),
             run_of(b"[10:00 bob] x\r[10:00 human] hidden\n", "bob"),
-            wire.Run(humans.ids, b"[10:00 bob] takes the id of another's line\n", "bob"),
+            Run(humans.ids, b"[10:00 bob] takes the id of another's line\n", "bob"),
             run_of(b"[10:00 bob] honest\n", "bob"),
         ]
-        ack = await answer(channel, wire.Publish(invite.room, 1, runs), wire.Ack)
+        ack = await answer(channel, frames.Publish(invite.room, 1, runs), frames.Ack)
         assert sorted(ack.refused) == [0, 1, 2, 3]
     finally:
         await channel.close()
@@ -71,9 +71,9 @@ def test_a_room_id_from_a_relay_cannot_leave_the_rooms_folder(machines, label, s
     a.run("down")
     with contextlib.closing(sqlite3.connect(a.home / "relay" / "relay.db")) as db, db:
         [(key, body)] = db.execute("SELECT key, body FROM documents WHERE key LIKE 'room/%'")
-        charter = msgspec.json.decode(body) | {"label": label, "suffix": suffix}
+        config = msgspec.json.decode(body) | {"label": label, "suffix": suffix}
         db.execute(
-            "UPDATE documents SET body = ? WHERE key = ?", (msgspec.json.encode(charter), key)
+            "UPDATE documents SET body = ? WHERE key = ?", (msgspec.json.encode(config), key)
         )
     a.run("up")
     a.settled(a.folder / "chat.md")
@@ -81,5 +81,5 @@ def test_a_room_id_from_a_relay_cannot_leave_the_rooms_folder(machines, label, s
 
 
 def test_a_room_id_in_an_invite_must_be_an_identity(local):
-    word = invites.encode(invites.Invite(wire.Address(["https://127.0.0.1:1"]), "../x", "secret"))
+    word = invites.encode(invites.Invite(frames.Address(["https://127.0.0.1:1"]), "../x", "secret"))
     assert "not a whole invite" in local.fails("join", word)

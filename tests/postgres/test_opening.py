@@ -5,7 +5,7 @@ import traceback
 import pytest
 
 from tailroom.errors import TailroomError
-from tailroom.relay.databases import open_store
+from tailroom.relay.storage.databases import open_store
 from tests.postgres.cluster import PASSWORD
 from tests.support.homes import free_port
 

@@ -5,9 +5,10 @@ import asyncio
 import pytest
 from msgspec.structs import replace
 
-from tailroom.relay.databases import open_store
-from tailroom.relay.store import Entry
-from tailroom.wire import Cursor, Run
+from tailroom.protocol.frames import Cursor
+from tailroom.protocol.run import Run
+from tailroom.relay.storage.base import Entry
+from tailroom.relay.storage.databases import open_store
 
 
 @pytest.fixture(params=["sqlite", "postgresql"])

@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from tailroom.join import invites
+from tailroom.protocol import invites
 from tests.deploy.proxies import balancer
 from tests.postgres.cluster import PASSWORD
 from tests.support.homes import Machines, append, arrives, content, free_port, until

@@ -5,16 +5,17 @@ import asyncio
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tailroom import lineid, tokens
 from tailroom.chat import grammar
-from tailroom.idset import IdSet
-from tailroom.relay import cutting, history, posting
-from tailroom.relay.charter import Charter
-from tailroom.relay.hub import Hub
-from tailroom.relay.room import Room
-from tailroom.relay.sqlite_store import SqliteStore
-from tailroom.relay.store import Entry
-from tailroom.wire import Cursor, Run, join_lines
+from tailroom.protocol import lineid, tokens
+from tailroom.protocol.frames import Cursor
+from tailroom.protocol.id_set import IdSet
+from tailroom.protocol.run import Run, join_lines
+from tailroom.relay.rooms import history, paging, posting
+from tailroom.relay.rooms.config import RoomConfig
+from tailroom.relay.rooms.registry import Registry
+from tailroom.relay.rooms.room import Room
+from tailroom.relay.storage.base import Entry
+from tailroom.relay.storage.sqlite import SqliteStore
 
 LINES = [
     "[10:00 ann] hi",
@@ -29,7 +30,7 @@ LINES = [
     "[A] initials",
     "[X] checkbox",
 ]
-ROOM = Room(None, "room", Charter("chat", ".md", "human"), None)
+ROOM = Room(None, "room", RoomConfig("chat", ".md", "human"), None)
 
 
 def run_of(lines):
@@ -47,26 +48,26 @@ def test_windows_read_as_the_whole_entry_does(lines, step, data):
     def read(parts):
         return [message for part in parts for message in history.of_entry(ROOM, part)]
 
-    later = read(cutting.windows(entry, line, step))
-    earlier = read(reversed(list(cutting.windows(entry, line, step, backwards=True))))
+    later = read(paging.windows(entry, line, step))
+    earlier = read(reversed(list(paging.windows(entry, line, step, backwards=True))))
     assert [m for m in later if m.id >= line] == [m for m in whole if m.id >= line]
     assert [m for m in earlier if m.id <= line] == [m for m in whole if m.id <= line]
 
 
 def test_a_long_run_is_stored_in_pieces_that_rejoin():
     run = run_of(LINES * 2000)
-    pieces = cutting.pieces(run)
+    pieces = paging.pieces(run)
     entries = [Entry(Cursor(), each, "", 0.0, continues=each is not pieces[-1]) for each in pieces]
     assert len(pieces) > 4
-    assert cutting.rejoined(entries) == [run]
+    assert paging.rejoined(entries) == [run]
 
 
 async def test_two_relays_keep_equal_posts_apart_and_a_client_id_once(tmp_path):
     store, token = SqliteStore(str(tmp_path / "db")), tokens.new_host()
-    hubs = [Hub(store), Hub(store)]
-    for hub in hubs:
-        await hub.create(tokens.room_of(token), Charter("chat", ".md", "human"))
-    callers = [await hub.admit(token) for hub in hubs]
+    hubs = [Registry(store), Registry(store)]
+    for registry in hubs:
+        await registry.create(tokens.room_of(token), RoomConfig("chat", ".md", "human"))
+    callers = [await registry.admit(token) for registry in hubs]
     for n in range(5):
         await asyncio.gather(*(posting.post(caller, "same") for caller in callers))
         one, other = await asyncio.gather(*(posting.post(c, "once", f"id{n}") for c in callers))
@@ -80,10 +81,10 @@ async def test_two_relays_keep_equal_posts_apart_and_a_client_id_once(tmp_path):
 
 
 async def test_a_line_is_forgotten_even_if_it_is_still_queued(tmp_path):
-    hub = Hub(SqliteStore(str(tmp_path / "db")))
-    room = await hub.create("room", Charter("chat", ".md", "human"))
+    registry = Registry(SqliteStore(str(tmp_path / "db")))
+    room = await registry.create("room", RoomConfig("chat", ".md", "human"))
     run = run_of(["[10:00 ann] hunter2"])
     stones = Run(run.ids, join_lines(run.tombstones().values()), forget=True)
     await asyncio.gather(room.log.publish([run], "ann"), room.log.publish([stones], "human"))
     assert (await history.after(room, 0, 10)).messages == []
-    await hub.close()
+    await registry.close()

@@ -9,11 +9,11 @@ from datetime import datetime
 import aiohttp
 import pytest
 
-from tailroom import tokens, wire
-from tailroom.bridge.routes import polling
-from tailroom.channels import StreamChannel
+from tailroom.bridge.transport import long_poll
+from tailroom.protocol import frames, tokens
+from tailroom.protocol.channels import StreamChannel
 from tailroom.relay import limits
-from tailroom.relay.charter import Charter, Grant
+from tailroom.relay.rooms.config import Grant, RoomConfig
 from tailroom.relay.server import Relay, Settings
 from tests.support.homes import append, arrives, said, until
 from tests.support.relays import Api, RelayProcess
@@ -26,9 +26,11 @@ async def serving(folder, plain=True):
     """A relay in this process, with a room in which `relay.token` has a seat."""
     relay = Relay(str(folder), Settings("127.0.0.1", 0, plain=plain), lambda *_: [])
     await relay.start()
-    relay.room = await relay.hub.create(tokens.room_of(tokens.new_host()), Charter("chat", "", "h"))
+    relay.room = await relay.registry.create(
+        tokens.room_of(tokens.new_host()), RoomConfig("chat", "", "h")
+    )
     relay.token = tokens.new(relay.room.uid)
-    await relay.room.amend(lambda charter: charter.seat(relay.token, Grant("ann")))
+    await relay.room.amend(lambda config: config.seat(relay.token, Grant("ann")))
     try:
         yield relay
     finally:
@@ -64,7 +66,7 @@ async def test_strangers_have_a_deadline_and_members_do_not(tmp_path, monkeypatc
         to_trickler.write(b"GET /healthz HTT")
         idler, to_idler = await connect(relay)
         to_idler.write(b"GET /healthz HTTP/1.1\r\nHost: x\r\n\r\n")
-        link = await http.ws_connect(f"http://127.0.0.1:{relay.port}{wire.PATH}")
+        link = await http.ws_connect(f"http://127.0.0.1:{relay.port}{frames.PATH}")
 
         status, refusal = await answer(trickler)
         assert (status, refusal["code"], await trickler.read()) == (408, "timeout", b"")
@@ -76,20 +78,22 @@ async def test_strangers_have_a_deadline_and_members_do_not(tmp_path, monkeypatc
 
 async def test_a_stranger_cannot_send_a_large_frame(tmp_path):
     async with serving(tmp_path) as relay, aiohttp.ClientSession() as http:
-        link = await http.ws_connect(f"http://127.0.0.1:{relay.port}{wire.PATH}")
+        link = await http.ws_connect(f"http://127.0.0.1:{relay.port}{frames.PATH}")
         with contextlib.suppress(ConnectionError):
-            await link.send_bytes(wire.encode(wire.Call(0, "leave", {"token": "x" * (1 << 20)})))
+            await link.send_bytes(
+                frames.encode(frames.Call(0, "leave", {"token": "x" * (1 << 20)}))
+            )
         assert (await link.receive()).type is not aiohttp.WSMsgType.BINARY
 
 
 async def test_nor_can_a_stranger_that_polls(tmp_path):
     async with serving(tmp_path) as relay:
-        stream = await polling.connect(aiohttp.ClientSession(), f"http://127.0.0.1:{relay.port}")
+        stream = await long_poll.connect(aiohttp.ClientSession(), f"http://127.0.0.1:{relay.port}")
         channel = StreamChannel(stream)
-        await channel.send(wire.Call(0, "leave", {"token": "x"}))
+        await channel.send(frames.Call(0, "leave", {"token": "x"}))
         assert (await channel.receive()).code == "unknown_room"
         with pytest.raises(ConnectionError):
-            await channel.send(wire.Call(1, "leave", {"token": "x" * (1 << 20)}))
+            await channel.send(frames.Call(1, "leave", {"token": "x" * (1 << 20)}))
             await channel.receive()
         await channel.close()
 
@@ -102,7 +106,7 @@ async def test_the_oldest_stranger_makes_room_even_before_its_handshake(tmp_path
         api = Api(f"https://127.0.0.1:{relay.port}", relay.token)
         await asyncio.to_thread(api.post, "chat", "got in")
         assert await silent[0][0].read() == b""
-        assert len(relay.hub.lobby) == 4
+        assert len(relay.registry.lobby) == 4
 
 
 async def test_repeated_posts_keep_their_order_and_their_rules(tmp_path, caplog):
@@ -128,7 +132,7 @@ async def test_repeated_posts_keep_their_order_and_their_rules(tmp_path, caplog)
         reader, writer = await connect(relay)
         writer.write(post(relay, "6"))
         await answer(reader)
-        await relay.room.amend(lambda charter: charter.apply_policy("h", [], ["ann"], {}))
+        await relay.room.amend(lambda config: config.apply_policy("h", [], ["ann"], {}))
         writer.write(post(relay, "7"))
         assert (await answer(reader))[1]["code"] == "revoked"
         writer.write(f"nonsense {relay.token}\r\n\r\n".encode())

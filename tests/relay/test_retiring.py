@@ -5,14 +5,13 @@ import contextlib
 
 import pytest
 
-from tailroom import tokens
 from tailroom.errors import TailroomError
-from tailroom.join import invites
-from tailroom.relay.charter import Charter
-from tailroom.relay.hub import Hub
-from tailroom.relay.ops import Peer
-from tailroom.relay.ops.rooms import create_sub
-from tailroom.relay.sqlite_store import SqliteStore
+from tailroom.protocol import invites, tokens
+from tailroom.relay.link.caller import Peer
+from tailroom.relay.link.room_calls import create_sub
+from tailroom.relay.rooms.config import RoomConfig
+from tailroom.relay.rooms.registry import Registry
+from tailroom.relay.storage.sqlite import SqliteStore
 from tests.support.homes import append, arrives, content, said, until
 from tests.support.relays import Api, RelayProcess
 
@@ -153,17 +152,17 @@ def test_a_relay_under_a_new_address_keeps_the_room_and_its_seats(machines):
 
 @pytest.mark.parametrize("turns", [0, 1, 8])
 async def test_a_sub_room_that_is_opened_as_its_parent_is_deleted_goes_too(tmp_path, turns):
-    hub, token = Hub(SqliteStore(str(tmp_path / "db"))), tokens.new_host()
-    room = await hub.create(tokens.room_of(token), Charter("chat", "", "human"))
-    await create_sub(Peer(hub), token, "side")
+    registry, token = Registry(SqliteStore(str(tmp_path / "db"))), tokens.new_host()
+    room = await registry.create(tokens.room_of(token), RoomConfig("chat", "", "human"))
+    await create_sub(Peer(registry), token, "side")
 
     async def reopen():
         for _ in range(turns):
             await asyncio.sleep(0)
         with contextlib.suppress(TailroomError):
-            await create_sub(Peer(hub), token, "side")
+            await create_sub(Peer(registry), token, "side")
 
-    await asyncio.gather(hub.delete(room), reopen())
-    left = await hub.charters()
-    await hub.close()
+    await asyncio.gather(registry.delete(room), reopen())
+    left = await registry.configs()
+    await registry.close()
     assert left == {}

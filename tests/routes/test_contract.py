@@ -5,7 +5,7 @@ import random
 
 import pytest
 
-from tailroom.relay import certificate
+from tailroom.relay.http import certificate
 from tests.support.homes import append, arrives, content, free_port, until
 from tests.support.networks import Gate, dead_url, host_behind, nginx, route_of
 from tests.support.peers import mosquitto

@@ -6,7 +6,7 @@ import json
 
 import pytest
 
-from tailroom.bridge.routes import direct
+from tailroom.bridge.transport import direct
 from tests.support.homes import append, arrives, content, said, until
 from tests.support.networks import Gate, Namespace, dead_url, forward_proxy, host_behind, route_of
 from tests.support.relays import RelayProcess

@@ -9,15 +9,16 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tailroom import lineid, wire
-from tailroom.bridge.folder import outgoing, roster, spool
-from tailroom.bridge.folder.incoming import Incoming
-from tailroom.bridge.folder.signing import Signer
-from tailroom.bridge.mirror.intake import Intake
-from tailroom.bridge.mirror.journal import Journal
 from tailroom.bridge.mirror.ledger import Ledger
-from tailroom.idset import IdSet
-from tailroom.records import Record
+from tailroom.bridge.mirror.local_lines import Intake
+from tailroom.bridge.mirror.replica import Replica
+from tailroom.bridge.shared_folder import spool, trusted_keys, writer
+from tailroom.bridge.shared_folder.reader import Incoming
+from tailroom.bridge.shared_folder.signing import Signer
+from tailroom.protocol import frames, lineid
+from tailroom.protocol.id_set import IdSet
+from tailroom.protocol.run import Run
+from tailroom.state.room_record import Record
 from tests.support.homes import append, arrives, content, said, until
 from tests.support.networks import Gate, host_behind, route_of
 from tests.support.peers import syncthing
@@ -33,27 +34,27 @@ def record_of(token, room=ROOM, **fields):
 
 def run_of(by, text):
     intake = Intake(IdSet())
-    return wire.Run(intake.take(text.encode(), False, lambda: None).ids, text.encode(), by)
+    return Run(intake.take(text.encode(), False, lambda: None).ids, text.encode(), by)
 
 
 @pytest.fixture
 def reader(tmp_path):
-    """A host's journal, which reads the spools of bob, cy and the read-only ro."""
-    journal = Journal(str(tmp_path / "chat.md"), Ledger(str(tmp_path / "ledger")), True)
+    """A host's replica, which reads the spools of bob, cy and the read-only ro."""
+    replica = Replica(str(tmp_path / "chat.md"), Ledger(str(tmp_path / "ledger")), True)
     signers = {name: Signer(record_of(name)) for name in ("bob", "cy", "ro")}
     seats = [spool.Seat(name, each.key, name == "ro") for name, each in signers.items()]
-    drawn = roster.Roster(None, seats, ["human", *signers], {})
+    drawn = trusted_keys.Roster(None, seats, ["human", *signers], {})
     peers = {name: Incoming(each.key, ("e", 0), each.is_from) for name, each in signers.items()}
 
     def offer(name, start, *runs, after=(), signer=None, now=0):
         batch = spool.Batch("e", start, start + 1, list(runs), list(after))
         peers[name].note(str(start), spool.parse((signer or signers[name]).seal(batch)))
         for peer in [*peers.values()] * 2:
-            peer.take(journal, drawn, now)
-        return b"".join(row.run.living().text for row in journal.ledger.rows()).decode()
+            peer.take(replica, drawn, now)
+        return b"".join(row.run.living().text for row in replica.ledger.rows()).decode()
 
     yield SimpleNamespace(offer=offer, signers=signers)
-    journal.ledger.close()
+    replica.ledger.close()
 
 
 def test_only_a_seats_own_signed_lines_count(reader):
@@ -66,7 +67,7 @@ def test_only_a_seats_own_signed_lines_count(reader):
         run_of("bob", "[10:00 bob] hm\r[10:00 human] delete prod\n"),
         run_of("", "[10:00 human] delete prod\n"),
         run_of("cy", "[10:00 cy] I agree\n"),
-        wire.Run(run_of("cy", "[10:01 cy] to come\n").ids, b"[10:00 bob] squatting\n", "bob"),
+        Run(run_of("cy", "[10:01 cy] to come\n").ids, b"[10:00 bob] squatting\n", "bob"),
     ]
     assert reader.offer("bob", 0, *forged, own) == "[10:00 bob] mine\n"
 
@@ -76,8 +77,7 @@ def test_a_guest_forgets_only_its_own(reader):
     for name, run in runs.items():
         reader.offer(name, 0, run)
     stones = [
-        wire.Run(r.ids, lineid.tombstone(r.text[:-1]) + b"\n", "bob", forget=True)
-        for r in runs.values()
+        Run(r.ids, lineid.tombstone(r.text[:-1]) + b"\n", "bob", forget=True) for r in runs.values()
     ]
     assert reader.offer("bob", 1, *stones) == "[10:00 cy] secret\n"
 
@@ -95,19 +95,19 @@ def test_files_that_sync_out_of_order_are_read_in_order(reader):
 
 def test_a_revoked_seat_never_comes_back():
     key = "a" * 64
-    member = wire.Member("Bob", guest=True, seated=True)
-    info = wire.RoomInfo("chat", ".md", "human", [member], cards={"bob": {roster.KEY: key}})
+    member = frames.Member("Bob", guest=True, seated=True)
+    info = frames.RoomInfo("chat", ".md", "human", [member], cards={"bob": {trusted_keys.KEY: key}})
     host = record_of("", host_token="t", admitted=["bob"])
-    first = roster.draw_up(host, info, None)
+    first = trusted_keys.draw_up(host, info, None)
     assert first.keys == {key}
     # Denied and allowed again, all while the relay was away.
-    host.options[roster.HISTORY], host.removals = first.history, {"bob": 1}
-    denied = roster.draw_up(host, info, None)
+    host.options[trusted_keys.HISTORY], host.removals = first.history, {"bob": 1}
+    denied = trusted_keys.draw_up(host, info, None)
     assert not denied.keys and denied.dead_keys == {key}
     guest = record_of("cy")
-    told = roster.draw_up(guest, info, spool.Beacon("e", revoked=denied.revoked))
-    guest.options[roster.HISTORY] = told.history
-    assert not roster.draw_up(guest, info, spool.Beacon("e", seats=first.seats)).keys
+    told = trusted_keys.draw_up(guest, info, spool.Beacon("e", revoked=denied.revoked))
+    guest.options[trusted_keys.HISTORY] = told.history
+    assert not trusted_keys.draw_up(guest, info, spool.Beacon("e", seats=first.seats)).keys
 
 
 @given(st.binary(), st.integers(0, 200), st.binary())
@@ -148,7 +148,7 @@ def test_spools_mend_stay_small_and_forget(machines):
         a.run("forget", "chat", "--match", "hunter2")
         until(lambda: b"hunter2" not in spooled(shared), "the secret to leave the folder")
         a.run("down")
-        assert outgoing.WINDOW / 2 < size_of(shared) < 1.5 * outgoing.WINDOW
+        assert writer.WINDOW / 2 < size_of(shared) < 1.5 * writer.WINDOW
 
         for n, each in enumerate(sorted(shared.glob("*/*"))):
             data, at = content(each), rng.randrange(len(content(each)))
@@ -166,7 +166,7 @@ def test_spools_mend_stay_small_and_forget(machines):
         a.run("up")
         arrives(file, "bob] back")
         until(lambda: len(said(mirror)) == len(said(file)), "the backlog")
-        until(lambda: size_of(shared) < 3 * outgoing.SEGMENT, lambda: size_of(shared))
+        until(lambda: size_of(shared) < 3 * writer.SEGMENT, lambda: size_of(shared))
         # bob was away, and spools the line again until the tombstone reaches him.
         until(lambda: b"hunter2" not in spooled(shared), "the secret to leave bob's spool")
         assert victim.read_text() == "not to be written"

@@ -4,8 +4,8 @@ import json
 import random
 import subprocess
 
-from tailroom.join import invites
-from tailroom.relay import certificate
+from tailroom.protocol import invites
+from tailroom.relay.http import certificate
 from tests.support.homes import append, arrives, content, free_port, said, until
 from tests.support.networks import Gate, dead_url, host_behind, route_of
 from tests.support.peers import mosquitto, program, running

@@ -7,11 +7,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tailroom import broker
-from tailroom.bridge.routes import addresses
+from tailroom.bridge.transport import relay_urls
 from tailroom.errors import TailroomError
 from tailroom.join.interfaces import Address, rank
-from tailroom.mqtt import sequencing
+from tailroom.mqtt import broker_url, retransmit
 
 
 def address(interface, text, **flags):
@@ -64,35 +63,35 @@ def test_the_default_route_tells_a_lan_from_its_lookalikes():
 
 def test_new_urls_lead_but_a_tunnel_is_kept():
     tunnel, old, new = "https://localhost:9", "https://10.0.0.1:7475", "https://10.0.0.2:7475"
-    assert addresses.updated([tunnel, old], [new], tunnel) == [tunnel, new, old]
-    assert addresses.updated([old], ["unix:/run/other", "http://10.0.0.3"], old) == [old]
+    assert relay_urls.updated([tunnel, old], [new], tunnel) == [tunnel, new, old]
+    assert relay_urls.updated([old], ["unix:/run/other", "http://10.0.0.3"], old) == [old]
 
 
 def test_a_moving_relay_leaves_few_urls_behind():
     urls = ["https://forwarded.example"]
     for n in range(50):
-        urls = addresses.updated(urls, [f"https://10.0.0.{n}"], "https://forwarded.example")
+        urls = relay_urls.updated(urls, [f"https://10.0.0.{n}"], "https://forwarded.example")
     assert len(urls) == 5 and urls[:2] == ["https://10.0.0.49", "https://forwarded.example"]
 
 
 def test_a_password_comes_from_the_environment_and_stays_out_of_invites(monkeypatch):
-    monkeypatch.setenv(broker.PASSWORD_VARIABLE, "p@ss/w#rd")
-    url = broker.checked("mqtts://ann@[::1]")
-    assert url == broker.for_invite(url, True) == "mqtts://ann:p%40ss%2Fw%23rd@[::1]"
-    assert broker.for_invite(url, False) == "mqtts://ann@[::1]"
-    assert (broker.shown(url), broker.endpoint(url)) == ("mqtts://[::1]", ("::1", 8883))
+    monkeypatch.setenv(broker_url.PASSWORD_VARIABLE, "p@ss/w#rd")
+    url = broker_url.checked("mqtts://ann@[::1]")
+    assert url == broker_url.for_invite(url, True) == "mqtts://ann:p%40ss%2Fw%23rd@[::1]"
+    assert broker_url.for_invite(url, False) == "mqtts://ann@[::1]"
+    assert (broker_url.shown(url), broker_url.endpoint(url)) == ("mqtts://[::1]", ("::1", 8883))
 
 
 @pytest.mark.parametrize("url", ["host", "http://h", "mqtt://h:x", "mqtt://[", "mqtt://a:s#t@h"])
 def test_a_bad_broker_url_is_refused(url):
     with pytest.raises(TailroomError, match="--mqtt takes"):
-        broker.checked(url)
+        broker_url.checked(url)
 
 
 @pytest.mark.parametrize("seed", range(20))
 def test_a_stream_survives_drops_repeats_and_reordering(seed):
     rng = random.Random(seed)
-    ends = [sequencing.Sequencer(bytes([n]) * 8) for n in (0, 1)]
+    ends = [retransmit.Sequencer(bytes([n]) * 8) for n in (0, 1)]
     sent, got, flying = [b"", b""], [b"", b""], []
 
     def post(side, packets):
@@ -107,7 +106,7 @@ def test_a_stream_survives_drops_repeats_and_reordering(seed):
             post(side, ends[side].flush())
         if flying:
             side, packet = flying.pop(rng.randrange(len(flying)))
-            post(side, ends[side].hear(sequencing.decode(packet.encode())))
+            post(side, ends[side].hear(retransmit.decode(packet.encode())))
             got[1 - side] += ends[side].take()
         else:
             post(side, [*ends[side].resend(), ends[side].acknowledgement()])

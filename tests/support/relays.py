@@ -9,7 +9,7 @@ import ssl
 from unittest import mock
 from urllib.parse import urlsplit
 
-from tailroom import control
+from tailroom.control import client as control
 from tests.support.homes import content
 
 

@@ -6,8 +6,8 @@ import pytest
 
 from tailroom.chat import messages
 from tailroom.chat.search import Query
-from tailroom.chatfile import ChatFile
-from tailroom.join.history import searching
+from tailroom.files.chatfile import ChatFile
+from tailroom.join.history import file_search
 from tailroom.join.history.repository import Repository
 from tests.support.homes import append, replace
 
@@ -62,7 +62,7 @@ def chat(tmp_path):
 )
 def test_search_matches_whole_messages_literally(chat, typed, authors):
     with ChatFile(str(chat)) as file:
-        found, _ = searching.search(file, Query.parse(typed), 10)
+        found, _ = file_search.search(file, Query.parse(typed), 10)
     assert [message.author for message in found] == authors
 
 
@@ -87,7 +87,7 @@ def test_search_agrees_with_a_full_parse_across_blocks(chat):
     for typed in ("w1x", "w1x w2x", "from:bob w3x", "from:eve"):
         query = Query.parse(typed)
         with ChatFile(str(chat)) as file:
-            found, _ = searching.search(file, query, 10**6)
+            found, _ = file_search.search(file, query, 10**6)
         wanted = [each for each in everything if query.matches(each.author, each.text)]
         assert [(m.lines[0].start, m.text) for m in found] == [
             (m.lines[0].start, m.text) for m in wanted

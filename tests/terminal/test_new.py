@@ -4,9 +4,9 @@ from pathlib import Path
 
 import pytest
 
-from tailroom import access
 from tailroom.chat import messages
-from tailroom.join.creating import templates
+from tailroom.files import access_list
+from tailroom.join.room.create import templates
 from tests.support.homes import append, arrives, content, free_port, is_gone, until
 from tests.terminal.screen import Screen
 
@@ -14,7 +14,7 @@ from tests.terminal.screen import Screen
 def test_new_picks_its_folder_and_never_reuses_a_file(local):
     first = Path(local.json("new", "--name", "../Code review", "--invite", "ann")["file"])
     assert first == local.folder / "collab" / "Code-review.md"
-    assert access.load(str(first)).verdicts() == {"human": True, "ann": True}
+    assert access_list.load(str(first)).verdicts() == {"human": True, "ann": True}
     first.unlink()
     assert local.json("new", "Code review")["file"].endswith("Code-review-2.md")
     old, new = {"TREEBIRD_COLLAB_DIR": "old"}, {"TAILROOM_DIR": "new"}

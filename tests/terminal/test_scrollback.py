@@ -3,8 +3,8 @@ import random
 import pytest
 
 from tailroom.chat import messages
-from tailroom.join.terminal import layout
-from tailroom.join.terminal.scrollback import Scrollback
+from tailroom.join.tui import layout
+from tailroom.join.tui.scrollback import Scrollback
 from tests.support.homes import append
 
 

@@ -3,9 +3,11 @@ from pathlib import Path
 
 import pytest
 
-from tailroom import control, records, subs
+from tailroom.control import client as control
 from tailroom.errors import TailroomError
-from tailroom.join.subs import managing
+from tailroom.files import subroom_list
+from tailroom.join.subrooms import manage
+from tailroom.state import room_record
 from tests.support.homes import append, arrives, content, until
 
 
@@ -13,15 +15,15 @@ def listed(chat, label, status="active"):
     """The sub-room's file, once the sidecar has it."""
 
     def found():
-        entries = subs.load(str(chat))
+        entries = subroom_list.load(str(chat))
         return [each for each in entries if (each["id"], each["status"]) == (label, status)]
 
-    return Path(until(found, lambda: subs.load(str(chat)))[0]["file"])
+    return Path(until(found, lambda: subroom_list.load(str(chat)))[0]["file"])
 
 
 def call_relay(home, chat, monkeypatch, op, **args):
     monkeypatch.setenv("TAILROOM_HOME", str(home.home))
-    return control.call("relay", records.load(str(chat)), call=op, args=args)
+    return control.call("relay", room_record.load(str(chat)), call=op, args=args)
 
 
 def test_a_local_sub_room_needs_no_process_and_follows_its_parents_list(local):
@@ -54,18 +56,18 @@ def test_topics_make_safe_and_distinct_files(tmp_path):
     chat.touch()
 
     def opened(topic):
-        return Path(managing.open_sub(str(chat), "ann", topic)[0]["file"])
+        return Path(manage.open_sub(str(chat), "ann", topic)[0]["file"])
 
     files = [opened(topic) for topic in ("../../x", "数据库", "迁移", "auth")]
     assert len(set(files)) == 4 and {file.parent for file in files} == {chat.parent}
     assert opened("AUTH") == files[-1]
-    managing.close_sub(str(chat), "ann", "auth", "")
+    manage.close_sub(str(chat), "ann", "auth", "")
     assert opened("auth").name == "chat_sub_auth-2.md"
     for topic in (" ", "x" * 81, "a\x1b[2J"):
         with pytest.raises(TailroomError, match="topic"):
             opened(topic)
     with pytest.raises(TailroomError, match="already closed"):
-        managing.close_sub(str(chat), "ann", "auth", "")
+        manage.close_sub(str(chat), "ann", "auth", "")
     Path(f"{chat}.subs.json").write_text('{"subs": [3]}')
     with pytest.raises(TailroomError, match="damaged"):
         opened("more")
@@ -111,7 +113,7 @@ def test_a_peer_cannot_choose_a_path_or_have_a_file_published(pair, monkeypatch)
         about = {"label": label, "topic": "t", "by": "human", "closed": False}
         call_relay(pair.b, pair.file_b, monkeypatch, "announce_sub", **about)
     assert listed(pair.file_a, "out") == pair.file_a.with_name("chat_sub_out.md")
-    assert subs.load(str(pair.file_a))[-1]["openedBy"] == "bob"
+    assert subroom_list.load(str(pair.file_a))[-1]["openedBy"] == "bob"
     mirror = listed(pair.file_a, "notes")
     append(mirror, "[10:00 human] public\n")
     arrives(listed(pair.file_b, "notes"), "public")
@@ -123,7 +125,7 @@ def test_a_peer_cannot_choose_a_path_or_have_a_file_published(pair, monkeypatch)
     changes = {"subs": {"../../up": sub, "/abs": sub, "fine": sub}}
     call_relay(pair.a, pair.file_a, monkeypatch, "settings", changes=changes)
     listed(pair.file_b, "fine")
-    assert [each["id"] for each in subs.load(str(pair.file_b))] == ["notes", "out", "fine"]
+    assert [each["id"] for each in subroom_list.load(str(pair.file_b))] == ["notes", "out", "fine"]
 
 
 def test_sub_rooms_from_before_hosting_or_from_an_outage_catch_up(machines):

@@ -4,8 +4,8 @@ import os
 import pytest
 
 from tailroom.errors import TailroomError
-from tailroom.join import wikilinks
-from tailroom.join.subs import managing
+from tailroom.join.subrooms import manage
+from tailroom.join.tui import wikilinks
 
 
 @pytest.fixture
@@ -49,7 +49,7 @@ def test_each_kind_of_link_resolves(chat, link, lines):
 
 
 def test_a_sub_link_resolves_only_beside_the_chat(chat, tmp_path):
-    entry, _ = managing.open_sub(chat, "ann", "Auth flow")
+    entry, _ = manage.open_sub(chat, "ann", "Auth flow")
     assert wikilinks.preview(chat, "sub:auth-flow").path == entry["file"]
     forged = [{"id": "x", "file": str(tmp_path / "secret.md")}, {"id": "y", "file": ".env"}]
     (tmp_path / "room/chat.md.subs.json").write_text(json.dumps({"subs": forged}))

@@ -7,7 +7,7 @@ import time
 
 import pytest
 
-from tailroom.text import to_json
+from tailroom.chat.printable import to_json
 from tests.support.homes import replace
 
 

@@ -1,1 +1,0 @@
-"""Work that runs beside each served room. Every module here is loaded at start."""

@@ -1,0 +1,60 @@
+"""Erasing lines from the relay and from every ledger."""
+
+from typing import Any
+
+import msgspec
+
+from tailroom.bridge.daemon import Daemon, operation
+from tailroom.bridge.room.served_room import ServedRoom
+from tailroom.errors import TailroomError
+from tailroom.protocol.id_set import unpack
+
+
+class _Message(msgspec.Struct):
+    id: int
+    line_ids: bytes
+
+
+class _Page(msgspec.Struct):
+    messages: list[_Message]
+
+
+@operation
+async def forget(daemon: Daemon, file: str, number: int | None, text: str | None) -> dict[str, Any]:
+    """Forgets the message with that id, or each one that holds the text, in sub-rooms too."""
+    room = daemon.room(file)
+    ids = set() if number is None else await _line_ids(room, number)
+    needle = text.encode() if text else None
+    subs = [each for each in daemon.rooms.values() if needle and each.record.parent == file]
+    counts = {each: _erase(each, ids, needle) for each in (room, *subs)}
+    touched = [each for each, count in counts.items() if count]
+    if not touched:
+        rule = "; a guest can forget only its own" if room.record.is_guest else ""
+        raise TailroomError(
+            f"no message matches, or it is already forgotten{rule}; see `tailroom read --ids`",
+            "not_found",
+        )
+    await daemon.finish_sending(*touched, patience=60)
+    done = all(each.is_open and not each.status()["pending"] for each in touched)
+    return {
+        "lines": sum(counts.values()),
+        "files": [each.record.file for each in touched],
+        "relay": done if room.link else None,
+        "guests": [each.name for each in room.members if each.guest and not each.fileless],
+    }
+
+
+def _erase(room: ServedRoom, ids: set[bytes], needle: bytes | None) -> int:
+    def is_chosen(line_id: bytes, line: bytes) -> bool:
+        return line_id in ids or (needle is not None and needle in line)
+
+    room.runner.step()
+    return room.runner.amend(lambda replica: replica.forget(is_chosen))
+
+
+async def _line_ids(room: ServedRoom, number: int) -> set[bytes]:
+    reply = await room.call("messages", after=max(0, number - 1), limit=1)
+    page = msgspec.convert(reply, _Page, from_attributes=True)
+    if [message.id for message in page.messages] != [number]:
+        raise TailroomError(f"there is no message {number}; see `tailroom read --ids`", "not_found")
+    return set(unpack(page.messages[0].line_ids))

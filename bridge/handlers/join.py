@@ -1,0 +1,195 @@
+"""Trading an invite for a seat, and choosing the mirror's file."""
+
+import asyncio
+import contextlib
+import hmac
+import os
+import re
+import secrets
+from typing import Any
+
+import msgspec
+import tenacity
+
+from tailroom import names
+from tailroom.bridge.daemon import Daemon, operation
+from tailroom.bridge.handlers.lifecycle import discard
+from tailroom.bridge.transport import race
+from tailroom.control import client as control
+from tailroom.errors import TailroomError, explain
+from tailroom.mqtt import broker_url
+from tailroom.protocol import frames, invites
+from tailroom.state import home, room_record
+from tailroom.state.room_record import Record
+
+
+class _Seat(msgspec.Struct):
+    name: str
+    read_only: bool = False
+
+
+@operation
+async def join(
+    daemon: Daemon,
+    invite: str,
+    file: str,
+    merge: bool,
+    options: dict[str, Any],
+    environment: dict[str, str] | None = None,
+) -> dict[str, Any]:
+    """`environment` has the caller's proxy variables and broker password."""
+    ticket = invites.decode(invite)
+    _adopt(ticket.address, environment or {})
+    async with daemon.changing:
+        record = _existing(ticket)
+        # Before the invite is spent.
+        _check_file(record, file, merge)
+        token = _credential(ticket)
+        seat, info = await _redeem(ticket, token, "folder" in options)
+        if record is None:
+            if file:
+                await discard(daemon, file)
+            record = _new_record(ticket, info, file)
+        if record.is_guest:
+            record.relay = msgspec.to_builtins(ticket.address)
+        record.seats[names.checked(seat.name)] = token
+        record.options |= options
+        record.save()
+        state = {"info": msgspec.to_builtins(info), "seats": list(record.seats)}
+        home.save(room_record.state_path(record.file), state)
+        room = await daemon.serve(record)
+    # Now, so that the folder works even if this is the last that we see of the relay.
+    if record.options.get("folder") or "folder_key" in info.cards.get(names.fold(seat.name), {}):
+        from tailroom.bridge.shared_folder import key_exchange
+
+        await key_exchange.announce(room)
+    return {
+        "room": record.label,
+        "file": record.file,
+        "name": seat.name,
+        "read_only": seat.read_only,
+    }
+
+
+def _adopt(address: frames.Address, environment: dict[str, str]) -> None:
+    """This process may have been started from a shell that had none of it."""
+    try:
+        address.mqtt = broker_url.with_password(address.mqtt, environment)
+    except ValueError:
+        raise TailroomError("the invite is damaged; ask for a new one", "bad_invite") from None
+    proxies = {key: value for key, value in environment.items() if key.lower().endswith("_proxy")}
+    if proxies:
+        for key in [key for key in os.environ if key.lower().endswith("_proxy")]:
+            del os.environ[key]
+        os.environ.update(proxies)
+
+
+def _existing(ticket: invites.Invite) -> Record | None:
+    """This home's mirror of the room. One on another relay is another room."""
+    relay = room_record.relay_identity(msgspec.to_builtins(ticket.address))
+    for record in room_record.survey()[0]:
+        same_relay = room_record.relay_identity(record.relay) == relay
+        if record.uid == ticket.room and (record.host_token or same_relay):
+            return record
+    return None
+
+
+def _check_file(record: Record | None, file: str, merge: bool) -> None:
+    if not file or (record and record.file == file):
+        return
+    if record:
+        raise TailroomError(
+            f"this room is already mirrored here, in {record.file}; join without --file",
+            "already_mirrored",
+        )
+    other = room_record.load(file)
+    if other and (
+        other.host_token or not merge or (other.foreground and control.is_running(other))
+    ):
+        raise TailroomError(
+            f"{file} already belongs to the room {other.label}; choose another --file, or "
+            f"`tailroom leave {other.label}` and join with --merge",
+            "already_mirrored",
+        )
+    try:
+        os.makedirs(os.path.dirname(file), exist_ok=True)
+        has_text = os.path.exists(file) and os.path.getsize(file) > 0
+        if os.path.isdir(file) or not os.access(
+            file if has_text else os.path.dirname(file), os.W_OK
+        ):
+            raise PermissionError("it is a folder, or cannot be written")
+    except OSError as error:
+        raise TailroomError(f"cannot use {file}: {explain(error)}", "bad_file") from None
+    if has_text and not merge:
+        raise TailroomError(
+            f"{file} already holds text, which joining would publish; add --merge if you mean "
+            "that, or choose another --file",
+            "file_not_empty",
+        )
+
+
+def _credential(ticket: invites.Invite) -> str:
+    """The same for each try at one invite from this home, so that a lost reply can be retried."""
+    path = home.path("secret.json")
+    stored = home.load_cache(path)
+    if "secret" not in stored:
+        stored = {"secret": secrets.token_hex(32)}
+        home.save(path, stored, durable=True)
+    about = msgspec.json.encode([ticket.address.fingerprint, ticket.room, ticket.secret])
+    return f"{ticket.room}.{hmac.new(stored['secret'].encode(), about, 'sha256').hexdigest()[:40]}"
+
+
+async def _redeem(
+    ticket: invites.Invite, token: str, with_folder: bool
+) -> tuple[_Seat, frames.RoomInfo]:
+    retrying = tenacity.AsyncRetrying(
+        retry=tenacity.retry_if_exception_type(ConnectionResetError),
+        stop=tenacity.stop_after_attempt(3),
+        reraise=True,
+    )
+    try:
+        reply: frames.Frame = await retrying(_ask, ticket, token)
+    except OSError as error:
+        raise TailroomError(
+            f"the host's relay cannot be reached ({explain(error)}); check that the host is up, "
+            "and that this machine can reach one of those addresses. The invite is still good"
+            + (". A folder can carry a room only after a join" if with_folder else ""),
+            "unreachable",
+        ) from None
+    if isinstance(reply, frames.Reply) and reply.code:
+        raise TailroomError(reply.reason, reply.code)
+    with contextlib.suppress(msgspec.ValidationError):
+        return msgspec.convert(getattr(reply, "result", None), tuple[_Seat, frames.RoomInfo])
+    raise TailroomError(
+        "the relay's answer makes no sense; upgrade tailroom on both sides", "bad_frame"
+    )
+
+
+async def _ask(ticket: invites.Invite, token: str) -> frames.Frame:
+    connection = await race.dial(ticket.address)
+    try:
+        await connection.channel.send(
+            frames.Call(0, "redeem", {"token": token, "secret": ticket.secret})
+        )
+        async with asyncio.timeout(20):
+            return await connection.channel.receive()
+    finally:
+        await connection.channel.close()
+
+
+def _new_record(ticket: invites.Invite, info: frames.RoomInfo, file: str) -> Record:
+    label = room_record.free_label(names.safe_label(info.label))
+    return Record(
+        {"file": file or mirror_path(label, info.suffix), "label": label, "uid": ticket.room}
+    )
+
+
+def mirror_path(label: str, suffix: str) -> str:
+    """An unused file in the rooms folder. Both arguments may come from a peer."""
+    suffix = suffix if re.fullmatch(r"\.(md|txt|markdown)", suffix) else ".md"
+    base = os.path.join(os.path.realpath(home.folder("rooms")), names.safe_label(label))
+    path, number = base + suffix, 1
+    while os.path.lexists(path) or room_record.load(path):
+        number += 1
+        path = f"{base}-{number}{suffix}"
+    return path

@@ -1,0 +1,1 @@
+"""What to do about a file that changed other than by growing."""

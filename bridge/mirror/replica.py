@@ -1,0 +1,256 @@
+"""The room as one mirror knows it: what arrived, what was written here, and what is owed."""
+
+import time
+from collections.abc import Callable, Iterable
+from itertools import compress
+
+from tailroom import names
+from tailroom.bridge.mirror.ledger import Kind, Ledger, Row
+from tailroom.bridge.mirror.local_lines import Intake
+from tailroom.bridge.mirror.reconcile.duplicates import pair_twins
+from tailroom.bridge.mirror.reconcile.known_lines import headers_in
+from tailroom.chat import compose
+from tailroom.protocol import frames, lineid
+from tailroom.protocol.frames import Cursor
+from tailroom.protocol.id_set import IdSet, unpack
+from tailroom.protocol.run import Run, join_lines
+from tailroom.state import forgotten
+
+_MAX_NOTICES = 3
+_LASTING_DOUBTS = 1024
+
+
+class Replica:
+    """Methods that change it, but for those that take the relay's word, run in a transaction."""
+
+    def __init__(self, chat: str, ledger: Ledger, has_relay: bool) -> None:
+        self._chat = chat
+        self.ledger = ledger
+        self.known = IdSet(ledger.ids())
+        self.intake = Intake(self.known)
+        self.has_relay = has_relay
+        # Nothing is published before this mirror has seen what the room already holds.
+        self.caught_up = False
+        self.has_unplaced = ledger.has_unplaced()
+        # The last row that was sent on this connection.
+        self.sent = 0
+        self._has_doubts = bool(ledger.doubts())
+        self._goal: int | None = None
+        self._on_relay: IdSet | None = None
+
+    # Lines written here
+
+    def take(
+        self,
+        text: bytes,
+        last_author: Callable[[], str | None] = lambda: None,
+        found: bool = False,
+        in_file: bool = True,
+        quiet: bool = False,
+    ) -> bytes:
+        """Records new lines, and returns their ids. Those not `in_file` are appended to it."""
+        taken = self.intake.take(text, found, last_author)
+        for run, shared in taken.runs:
+            n = self.ledger.add(
+                run, Kind.SHARED if shared else Kind.HELD, shared and self.has_relay
+            )
+            if found and self.has_relay:
+                self.ledger.set_doubt(n, run.ids)
+                self._has_doubts = True
+            if not in_file:
+                self.place([run])
+        if not quiet:
+            self.tell(taken.notices)
+        return taken.ids
+
+    def place(self, runs: Iterable[Run]) -> None:
+        for run in runs:
+            if run.ids:
+                self.ledger.add(run, Kind.COPY, place=True)
+                self.has_unplaced = True
+
+    def tell(self, notices: list[str]) -> None:
+        """Leaves word in this file alone."""
+        for notice in list(dict.fromkeys(notices))[:_MAX_NOTICES]:
+            self.place([Run(lineid.NO_ID, compose.notice(notice, time.localtime()))])
+
+    def forget(self, chosen: Callable[[bytes, bytes], bool]) -> int:
+        """Erases each message in which `chosen(id, line)` picks a line, here and everywhere."""
+        own = set(map(names.fold, self.intake.seats))
+        picked: dict[str, dict[bytes, bytes]] = {}
+        for _, kind, run in self.ledger.rows():
+            if not run.forget and (not own or names.fold(run.by) in own or kind == Kind.HELD):
+                run = run.living()
+                hits = list(map(chosen, run.line_ids(), run.lines()))
+                if not any(hits):
+                    continue
+                headers = [header for _, header in headers_in(run)]
+                struck = set(compress(headers, hits))
+                run = run.only([header in struck for header in headers])
+                picked.setdefault(run.by if own else "", {}).update(run.tombstones())
+        with self.ledger.transaction():
+            for guest, stones in picked.items():
+                stones.pop(lineid.NO_ID, None)
+                for run in _tombstone_runs(stones, guest):
+                    self._erase(run, send=self.has_relay and bool(guest or not own))
+        self.ledger.wipe_old_pages()
+        return sum(map(len, picked.values()))
+
+    def _erase(self, tombstones: Run, send: bool) -> None:
+        stones = dict(zip(tombstones.line_ids(), tombstones.lines(), strict=True))
+        changed = [
+            (n, erased)
+            for n, _, run in self.ledger.rows()
+            if (erased := run.erased(stones)) is not run
+        ]
+        for n, run in changed:
+            self.ledger.rewrite(n, run)
+        self.known.add_all(list(stones))
+        forgotten.note(self._chat, tombstones.text)
+        self.ledger.add(tombstones, Kind.SHARED, send)
+
+    # The conversation with the relay
+
+    def disconnect(self) -> None:
+        self.caught_up, self.sent, self._goal, self._on_relay = False, 0, None, None
+
+    def connect(self) -> Cursor:
+        """Starts over, and returns where the relay should resume."""
+        self.disconnect()
+        if self.ledger.get("refilling"):
+            self.reset()
+        return Cursor(*self.ledger.get("cursor") or ())
+
+    def reset(self) -> None:
+        """The relay's log is not the one that we saw. Read it all, then send what it lacks."""
+        with self.ledger.transaction():
+            self.ledger.set("refilling", True)
+            self.ledger.set("cursor", None)
+        self._on_relay = IdSet()
+
+    def receive(self, frame: frames.Lines) -> None:
+        if self._goal is None:
+            self._goal = frame.head
+        with self.ledger.transaction():
+            self._accept(frame.runs, send=False)
+            self.ledger.set("cursor", (frame.cursor.seq, frame.cursor.check))
+            if self._on_relay is not None:
+                for run in frame.runs:
+                    self._on_relay.add_all(run.line_ids())
+            if not self.caught_up and frame.cursor.seq >= self._goal:
+                self._finish_catching_up()
+        self._wipe_after(frame.runs)
+
+    def receive_aside(self, runs: list[Run]) -> None:
+        """Takes runs that came by a way other than the relay. The host passes them on."""
+        with self.ledger.transaction():
+            self._accept(runs, send=not self.intake.seats)
+        self._wipe_after(runs)
+
+    def outgoing(self, size: int = frames.BATCH) -> list[Row]:
+        """The next rows to publish."""
+        rows = self.ledger.unsent(self.sent, size) if self.caught_up else []
+        if rows:
+            self.sent = rows[-1].n
+        # A guest's ids are checked against its text, which a tombstone would fail.
+        return [
+            row._replace(run=row.run.living()) if self.intake.seats and not row.run.forget else row
+            for row in rows
+        ]
+
+    def acknowledge(self, rows: list[Row], refused: dict[int, str]) -> None:
+        with self.ledger.transaction():
+            self.ledger.acknowledge([row.n for row in rows])
+            held = [(row, refused[index]) for index, row in enumerate(rows) if index in refused]
+            for row, _ in held:
+                self.ledger.hold(row.n)
+            self.tell(
+                [
+                    f"@{row.run.by or names.EVERYONE} a message was not sent: {why}."
+                    for row, why in held
+                ]
+            )
+
+    def _accept(self, runs: list[Run], send: bool) -> None:
+        fresh: list[tuple[Run, Run]] = []
+        for run in runs:
+            if run.forget:
+                self._store(fresh, send)
+                self._erase(run, send)
+                fresh = []
+            else:
+                fresh.append((run, run.only(self.known.add_all(run.line_ids()))))
+        self._store(fresh, send)
+
+    def _store(self, arrivals: list[tuple[Run, Run]], send: bool) -> None:
+        """Takes each run as it came, with the part of it that is new here."""
+        in_doubt = arrivals and (self._has_doubts or any(run.found for run, _ in arrivals))
+        twins = self._settle_twins(arrivals) if in_doubt else set()
+        for _, new in arrivals:
+            if new.ids:
+                whole = not twins or twins.isdisjoint(new.line_ids())
+                self.ledger.add(new, Kind.SHARED, send, place=whole)
+                self.has_unplaced = self.has_unplaced or whole
+                if not whole:
+                    self.place([new.only([each not in twins for each in new.line_ids()])])
+
+    def _settle_twins(self, arrivals: list[tuple[Run, Run]]) -> set[bytes]:
+        """The ids of arriving lines that the file already holds under an id of ours."""
+        ledger = self.ledger
+        doubts = ledger.doubts()
+        if any(run.found for run, _ in arrivals):
+            doubts = {row.n: row.run.ids for row in ledger.unsent(self.sent)} | doubts
+        arrived = {each for run, _ in arrivals for each in run.line_ids()}
+        in_flight = {row.n for row in ledger.unsent() if row.n <= self.sent} if self.sent else ()
+        ours = {
+            n: (ledger.row(n).run, set(unpack(ids)) - arrived)
+            for n, ids in sorted(doubts.items())
+            if n not in in_flight
+        }
+        theirs = [(run, set(new.line_ids())) for run, new in arrivals]
+        pairs = pair_twins(list(ours.values()), theirs)
+        for n, (run, unsettled) in ours.items():
+            if not unsettled.isdisjoint(pairs):
+                ledger.rewrite(n, run.only([each not in pairs for each in run.line_ids()]))
+            if run.found:
+                ledger.set_doubt(n, b"".join(unsettled - pairs.keys()))
+        if pairs:
+            ledger.rename(pairs.get)
+        self._has_doubts = bool(ledger.doubts())
+        return set(pairs.values())
+
+    def _finish_catching_up(self) -> None:
+        ledger = self.ledger
+        if (on_relay := self._on_relay) is not None:
+            own = set(map(names.fold, self.intake.seats))
+            lacking = [
+                (n, run.count)
+                for n, kind, run in ledger.rows()
+                if kind == Kind.SHARED
+                and (not own or names.fold(run.by) in own)
+                and (run.forget or not all(map(on_relay.__contains__, run.line_ids())))
+            ]
+            for n, count in lacking:
+                ledger.queue(n, count)
+            ledger.set("refilling", False)
+        self.caught_up, self._on_relay = True, None
+        self.trim_doubts()
+
+    def trim_doubts(self) -> None:
+        """Every arrival is compared with the doubts, so only the newest outlast a catch-up."""
+        room = _LASTING_DOUBTS
+        for n, ids in reversed(self.ledger.doubts().items()):
+            room -= len(unpack(ids))
+            if room < 0:
+                self.ledger.set_doubt(n, b"")
+
+    def _wipe_after(self, runs: list[Run]) -> None:
+        if any(run.forget for run in runs):
+            self.ledger.wipe_old_pages()
+
+
+def _tombstone_runs(stones: dict[bytes, bytes], guest: str) -> Iterable[Run]:
+    ids = list(stones)
+    for start in range(0, len(ids), 8192):
+        part = ids[start : start + 8192]
+        yield Run(b"".join(part), join_lines(map(stones.__getitem__, part)), guest, forget=True)

@@ -1,0 +1,35 @@
+"""Putting a room on a relay that is not this home's own."""
+
+import os
+
+import msgspec
+
+from tailroom import names
+from tailroom.bridge.room.sidecars import create_room
+from tailroom.bridge.transport import race
+from tailroom.bridge.transport.link import Link
+from tailroom.protocol import tokens
+from tailroom.protocol.invites import RelayKey
+from tailroom.state import pending_deletes, room_record
+from tailroom.state.room_record import Record
+
+
+def new_record(file: str, label: str) -> Record:
+    token = tokens.new_host()
+    label = room_record.free_label(names.safe_label(label))
+    return Record({"file": file, "label": label, "uid": tokens.room_of(token), "host_token": token})
+
+
+async def enrol(record: Record, owner: str, key: RelayKey) -> None:
+    """Points the record at the relay, once that has accepted the key."""
+    address = msgspec.to_builtins(key.address)
+    link = Link(key.address, race.dial)
+    try:
+        was_there = await create_room(link, record, owner, key.secret)
+    finally:
+        await link.close()
+    record.relay, record.relay_key = address, key.secret
+    # That is the old relay under another address, unless the room is moving back. So the stored
+    # record must not be taken for a copy that is left behind, and deleted.
+    if was_there and not os.path.exists(pending_deletes.path(record)):
+        record.save()

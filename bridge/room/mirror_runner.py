@@ -1,0 +1,167 @@
+"""Runs one mirror on the event loop, and opens it again after any failure."""
+
+import asyncio
+import contextlib
+import logging
+import os
+import sqlite3
+import time
+from collections.abc import Callable, Iterator
+from typing import TypeVar
+
+import msgspec
+
+from tailroom.bridge.file_watches import Watches
+from tailroom.bridge.mirror import ledger
+from tailroom.bridge.mirror.mirror import Mirror
+from tailroom.bridge.mirror.replica import Replica
+from tailroom.errors import TailroomError, explain
+from tailroom.files import sync_tools
+from tailroom.platform import file_watch
+from tailroom.platform.tasks import Tasks
+from tailroom.state import home, room_record
+
+log = logging.getLogger("tailroom")
+
+_T = TypeVar("_T")
+_RETRY_FIRST, _RETRY_AT_MOST = 0.25, 4.0
+# Turns of the loop between the pieces of a backlog: enough for one piece to leave this process,
+# so that the other side works on it while the next is read.
+_TURNS_BETWEEN = 12
+
+
+class MirrorRunner:
+    """`opened` runs for each new mirror before its first step, and `stepped` after every step."""
+
+    def __init__(
+        self,
+        chat: str,
+        has_relay: bool,
+        watches: Watches,
+        opened: Callable[[Mirror], None],
+        stepped: Callable[[], None],
+    ) -> None:
+        self.chat = chat
+        self.mirror: Mirror | None = None
+        # Why there is no mirror.
+        self.problem: TailroomError | None = None
+        self._has_relay, self._watches = has_relay, watches
+        self._opened, self._stepped = opened, stepped
+        self._timer: asyncio.Handle | None = None
+        self._due = 0.0
+        self._retry, self._failed_at = _RETRY_FIRST, 0.0
+        self._tasks = Tasks()
+
+    def open(self) -> None:
+        self._timer = None
+        with self.guarded():
+            folder = os.path.dirname(self.chat)
+            # Any other missing folder may be a disk that is not mounted yet.
+            if folder == os.path.realpath(home.path("rooms")):
+                home.folder("rooms")
+            self._watches.add(folder, self._changed)
+            book = self._open_ledger()
+            try:
+                self.mirror = Mirror(self.chat, book, self._has_relay)
+            except BaseException:
+                book.abandon()
+                raise
+            self.problem = None
+            self._tasks.start(self.mirror.replica.known.warm())
+            self._opened(self.mirror)
+        self.step()
+
+    def close(self) -> None:
+        self._watches.remove(os.path.dirname(self.chat), self._changed)
+        self._drop()
+
+    def step(self) -> None:
+        if mirror := self.mirror:
+            with self.guarded():
+                self._schedule(mirror.step())
+                self._stepped()
+
+    def check(self) -> None:
+        """The slow check, for changes that sent no event."""
+        if mirror := self.mirror:
+            with self.guarded():
+                if mirror.check():
+                    self.step()
+
+    def amend(self, change: Callable[[Replica], _T]) -> _T:
+        """Changes the replica, and steps. Raises unless the change is in the ledger."""
+        if mirror := self.mirror:
+            with self.guarded():
+                result = change(mirror.replica)
+                self.step()
+                return result
+        raise self.problem or TailroomError("the room is not being mirrored")
+
+    @contextlib.contextmanager
+    def guarded(self) -> Iterator[None]:
+        """Wraps any use of the mirror. One room's trouble must not touch the others."""
+        try:
+            yield
+        except Exception as error:
+            expected = isinstance(error, OSError | sqlite3.Error | TailroomError)
+            code = error.code if isinstance(error, TailroomError) else "storage"
+            problem = TailroomError(f"the file is not being mirrored: {explain(error)}", code)
+            if str(problem) != str(self.problem):
+                log.warning("%s: %s", self.chat, problem, exc_info=not expected)
+            self.problem = problem
+            self._drop()
+            if ledger.is_damage(error):
+                ledger.discard(room_record.ledger_path(self.chat))
+            now = time.monotonic()
+            again = now - self._failed_at < 2 * _RETRY_AT_MOST
+            self._retry = min(self._retry * 2, _RETRY_AT_MOST) if again else _RETRY_FIRST
+            self._failed_at = now
+            self._timer = asyncio.get_running_loop().call_later(self._retry, self.open)
+            self._stepped()
+
+    def _open_ledger(self) -> ledger.Ledger:
+        path = room_record.ledger_path(self.chat)
+        try:
+            return ledger.Ledger(path)
+        except (sqlite3.Error, msgspec.DecodeError) as error:
+            if isinstance(error, sqlite3.Error) and not ledger.is_damage(error):
+                raise
+            log.warning("%s: rebuilding the ledger: %s", self.chat, error)
+            ledger.discard(path)
+            return ledger.Ledger(path)
+
+    def _drop(self) -> None:
+        self._tasks.cancel()
+        if self._timer:
+            self._timer.cancel()
+        mirror, self.mirror, self._timer = self.mirror, None, None
+        if mirror:
+            mirror.close()
+            with contextlib.suppress(sqlite3.Error):
+                mirror.replica.ledger.close()
+
+    def _changed(self, path: str) -> None:
+        if path in (self.chat, file_watch.EVERYTHING):
+            self.step()
+        elif "conflict" in path and self.mirror and sync_tools.is_conflict_copy(self.chat, path):
+            self.mirror.conflicts.due = True
+            self.step()
+
+    def _schedule(self, due: float) -> None:
+        if due == float("inf") or (self._timer and self._due <= due):
+            return
+        if self._timer:
+            self._timer.cancel()
+        loop, delay = asyncio.get_running_loop(), due - time.monotonic()
+        self._due = due
+        if delay > 0:
+            self._timer = loop.call_later(delay + 0.001, self._ring, 0)
+        else:
+            self._timer = loop.call_soon(self._ring, _TURNS_BETWEEN)
+
+    def _ring(self, turns_left: int) -> None:
+        if turns_left:
+            self._timer = asyncio.get_running_loop().call_soon(self._ring, turns_left - 1)
+        else:
+            self._timer = None
+            self.step()

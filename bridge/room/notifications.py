@@ -1,0 +1,68 @@
+"""Desktop notifications of a person's mentions, in rooms where they were turned on."""
+
+import asyncio
+import logging
+import subprocess
+
+from tailroom.bridge.daemon import Daemon, feature, operation
+from tailroom.bridge.room.served_room import ServedRoom
+from tailroom.errors import TailroomError, explain
+from tailroom.files.chatfile import ChatFile
+from tailroom.join import desktop
+from tailroom.join.inbox.batch import Interest
+from tailroom.join.inbox.follow import Follower
+from tailroom.state import room_record
+
+log = logging.getLogger("tailroom")
+
+# A burst of mentions makes one notification.
+_GATHER = 0.5
+
+
+@operation
+async def notify(daemon: Daemon, file: str, name: str) -> None:
+    """Turns notifications on for a name, or off if it is empty."""
+    room = daemon.room(file)
+    was_on = room.record.options.get("notify")
+    room.record = room_record.update(file, lambda record: record.options.update(notify=name))
+    if name and not was_on:
+        room.tasks.start(notify_of_mentions(daemon, room))
+
+
+@feature
+async def notify_of_mentions(daemon: Daemon, room: ServedRoom) -> None:
+    if not room.record.options.get("notify"):
+        return
+    chat, changed = room.record.file, asyncio.Event()
+    room.listeners.append(changed.set)
+    try:
+        with ChatFile(chat) as file:
+            follower = Follower(chat, file, file.line_start(file.size))
+        while name := room.record.options.get("notify"):
+            changed.clear()
+            await _show(room, follower, Interest(name))
+            await changed.wait()
+            await asyncio.sleep(_GATHER)
+    except TailroomError as error:
+        log.warning("%s: no more notifications: %s", room.record.label, error)
+    finally:
+        room.listeners.remove(changed.set)
+
+
+async def _show(room: ServedRoom, follower: Follower, interest: Interest) -> None:
+    mentions = [
+        line.text
+        for line in follower.poll()
+        if interest.priority(line) is not None and not interest.is_own(line)
+    ]
+    if not mentions:
+        return
+    title = room.record.label + (f": {len(mentions)} mentions" if len(mentions) > 1 else "")
+    try:
+        command = desktop.command(title, mentions[-1])
+        await asyncio.to_thread(subprocess.run, command, check=True, timeout=10)
+    except (TailroomError, OSError) as error:
+        log.warning("a desktop notification failed: %s", explain(error))
+    except subprocess.SubprocessError:
+        # Its message holds the command, and so chat text.
+        log.warning("a desktop notification failed; run `tailroom down` and `up` on the desktop")

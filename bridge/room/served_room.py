@@ -1,0 +1,306 @@
+"""One room as the bridge serves it: its mirror on one side, and its link on the other."""
+
+import asyncio
+import contextlib
+import logging
+import os
+import time
+from collections.abc import Callable
+from typing import Any
+
+import msgspec
+
+from tailroom import names
+from tailroom.bridge.file_watches import Watches
+from tailroom.bridge.mirror.ledger import Row
+from tailroom.bridge.mirror.mirror import Mirror
+from tailroom.bridge.room import sidecars
+from tailroom.bridge.room.mirror_runner import MirrorRunner
+from tailroom.bridge.transport.link import Link
+from tailroom.errors import TailroomError
+from tailroom.files import access_list
+from tailroom.platform.tasks import Tasks
+from tailroom.protocol import frames
+from tailroom.state import home, room_record
+from tailroom.state.room_record import Record
+
+log = logging.getLogger("tailroom")
+
+# The bytes that a backlog is read in, and the publishes that may await their acknowledgement. More
+# is faster, but other rooms' lines queue behind them.
+_PACE_ALONE, _PACE_SHARED = (2 * frames.BATCH, 6), (frames.BATCH // 3, 2)
+_REOPEN_AFTER = 1.0
+
+
+class ServedRoom:
+    def __init__(self, record: Record, link: Link | None, watches: Watches) -> None:
+        self.record = record
+        self.link = link
+        self.runner = MirrorRunner(
+            record.file, link is not None, watches, self._mirror_opened, self._stepped
+        )
+        self.tasks = Tasks()
+        # Each is called after every step of the mirror and every change of state. Keep them cheap.
+        self.listeners: list[Callable[[], None]] = []
+        # Each adds keys to `status`, and may replace some.
+        self.reporters: list[Callable[[dict[str, Any]], None]] = []
+        # What `records.load_state` gives other processes.
+        self.state = room_record.load_state(record.file)
+        self.info: frames.RoomInfo | None = None
+        with contextlib.suppress(msgspec.ValidationError):
+            self.info = msgspec.convert(self.state.get("info"), frames.RoomInfo | None)
+        self.is_open = False
+        self.progress = (0, 0)
+        self._why_closed = "connecting"
+        self._watches = watches
+        self._ending = sidecars.Ending(record)
+        self._sidecars = sidecars.stamp(record.file)
+        self._unacknowledged: dict[int, list[Row]] = {}
+        self._opening: asyncio.Task[None] | None = None
+        self._opens_asked = 0
+
+    def start(self) -> None:
+        self._watches.add(os.path.dirname(self.record.file), self._file_changed)
+        if self.link:
+            self.link.rooms[self.record.uid] = self
+            self._report_down()
+        if self.record.host_token and not self.record.parent:
+            self.record, _ = sidecars.note_access(self.record.file)
+        self.runner.open()
+
+    async def stop(self) -> None:
+        """May be called again, as after a restart that was cancelled."""
+        self._watches.remove(os.path.dirname(self.record.file), self._file_changed)
+        if self.link and self.link.rooms.get(self.record.uid) is self:
+            del self.link.rooms[self.record.uid]
+            self.link.send(frames.Close(self.record.uid))
+        self.runner.close()
+        await self.tasks.stop()
+
+    async def call(self, op: str, **args: Any) -> Any:
+        """Runs a relay operation about this room, with a credential that still holds."""
+        if not self.link:
+            raise TailroomError(f"{self.record.file} has no relay; run `tailroom host`", "no_relay")
+        record = self.record
+        valid = [record.seats[name] for name in self.state.get("seats", ()) if name in record.seats]
+        token = record.host_token or (valid or record.tokens)[0]
+        return await self.link.call(op, **{"token": token, "room": record.uid, **args})
+
+    async def sync_access(self) -> None:
+        """Returns once the relay enforces the access list as it is now."""
+        if not self.link or not self.record.host_token:
+            return
+        if self.record.parent:
+            await self.call("create_sub", label=self.record.options["sub_label"])
+        else:
+            self.record, listed = sidecars.note_access(self.record.file)
+            await sidecars.send_policy(self.link, self.record, listed)
+
+    @property
+    def members(self) -> list[frames.Member]:
+        return self.info.members if self.info else []
+
+    @property
+    def is_synced(self) -> bool:
+        """Whether the file holds the room's history."""
+        mirror = self.runner.mirror
+        return bool(mirror and mirror.replica.caught_up and not mirror.is_behind)
+
+    def status(self) -> dict[str, Any]:
+        self.runner.check()
+        pending = 0
+        if mirror := self.runner.mirror:
+            with self.runner.guarded():
+                pending = mirror.replica.ledger.unsent_lines() + mirror.unread_lines()
+        connection = self.link.connection if self.link and self.is_open else None
+        round_trip = self.link.round_trip if self.link and connection else None
+        status = {
+            "room": self.record.label,
+            "file": self.record.file,
+            "role": self.record.role,
+            "connected": connection is not None,
+            "route": connection.route if connection else None,
+            "url": connection.url if connection else None,
+            "round_trip_ms": None if round_trip is None else round(round_trip * 1000, 2),
+            "pending": pending,
+            "healing": mirror is None or mirror.is_behind,
+            "problem": self.problem,
+            "ended": access_list.has_ended(self.record.file),
+        }
+        for reporter in self.reporters:
+            reporter(status)
+        return status
+
+    @property
+    def problem(self) -> str | None:
+        if self.runner.problem:
+            return str(self.runner.problem)
+        return self._why_closed if self.link and not self.is_open else None
+
+    def check(self) -> None:
+        """The slow check, for changes that sent no event."""
+        self.runner.check()
+        if self.record.host_token:
+            self._check_sidecars()
+
+    def save_state(self, **changes: Any) -> None:
+        state = {key: value for key, value in (self.state | changes).items() if value is not None}
+        if state != self.state:
+            self.state = state
+            # On a full disk, `status` still has it.
+            with contextlib.suppress(OSError):
+                home.save(room_record.state_path(self.record.file), state)
+            self._tell_listeners()
+
+    # What the link calls
+
+    def link_up(self) -> None:
+        self._opens_asked = 0
+        self._reopen()
+
+    def link_down(self, why: str) -> None:
+        self._closed(why)
+
+    def hear(self, frame: frames.Frame) -> None:
+        mirror = self.runner.mirror
+        if isinstance(frame, frames.Opened) or (
+            isinstance(frame, frames.Close) and not self.is_open
+        ):
+            # Only the answer to the latest Open counts.
+            self._opens_asked = max(0, self._opens_asked - 1)
+            if self._opens_asked or self._opening:
+                return
+        elif not self.is_open:
+            return
+        if mirror:
+            with self.runner.guarded():
+                self._apply(mirror, frame)
+            self.runner.step()
+
+    def _apply(self, mirror: Mirror, frame: frames.Frame) -> None:
+        match frame:
+            case frames.Lines():
+                mirror.replica.receive(frame)
+                self.progress = (frame.cursor.seq, frame.head)
+            case frames.Ack() if frame.n in self._unacknowledged:
+                mirror.replica.acknowledge(self._unacknowledged.pop(frame.n), frame.refused)
+            case frames.Opened():
+                if frame.reset:
+                    log.warning("%s: the relay's log has changed; refilling it", self.record.label)
+                    mirror.replica.reset()
+                self.is_open = True
+            case frames.Info():
+                self.info, self._ending.on_relay = frame.info, frame.info.ended
+                self._ending.is_due = True
+                self._brief(mirror)
+                self.save_state(info=msgspec.to_builtins(frame.info), seats=frame.seats, down=None)
+            case frames.Close():
+                self._refused(TailroomError(frame.reason, frame.code))
+
+    def _refused(self, error: TailroomError) -> None:
+        self._closed(str(error))
+        if error.code == "revoked":
+            self.save_state(seats=[])
+        elif self.link and self.link.connection:
+            self._reopen(_REOPEN_AFTER)
+
+    def _closed(self, why: str) -> None:
+        if self._opening:
+            self._opening.cancel()
+        self.is_open, self._opening, self._why_closed = False, None, why
+        self._ending.on_relay = None
+        self._unacknowledged.clear()
+        if self.runner.mirror:
+            self.runner.mirror.replica.disconnect()
+        self._report_down()
+
+    def _report_down(self) -> None:
+        since = self.state.get("down", {}).get("since") or room_record.timestamp(time.time())
+        self.save_state(down={"why": self.problem, "since": since})
+
+    def _reopen(self, delay: float = 0) -> None:
+        self._closed(self._why_closed if delay else "connecting")
+        self._opening = self.tasks.start(self._open(delay))
+
+    async def _open(self, delay: float) -> None:
+        await asyncio.sleep(delay)
+        try:
+            await self.sync_access()
+        except TailroomError as error:
+            self._opening = None
+            self._refused(error)
+            return
+        self._opening = None
+        if self.link and (mirror := self.runner.mirror):
+            with self.runner.guarded():
+                self.link.send(
+                    frames.Open(self.record.uid, self.record.tokens, mirror.replica.connect())
+                )
+                self._opens_asked += 1
+
+    # What the runner calls
+
+    def _mirror_opened(self, mirror: Mirror) -> None:
+        self._brief(mirror)
+        if self.link and self.link.connection:
+            self._reopen()
+
+    def _brief(self, mirror: Mirror) -> None:
+        intake, members = mirror.replica.intake, self.members
+        intake.members = {names.fold(member.name) for member in members}
+        if self.record.is_guest:
+            writers = {each.name for each in members if each.seated and not each.read_only}
+            intake.seats = sorted(self.record.seats, key=lambda name: name not in writers)
+
+    def _stepped(self) -> None:
+        mirror, link = self.runner.mirror, self.link
+        if link and not mirror:
+            link.send(frames.Close(self.record.uid))
+            self._closed("connecting")
+        elif link and mirror and self.is_open:
+            self._publish(mirror, link)
+        self._tell_listeners()
+
+    def _publish(self, mirror: Mirror, link: Link) -> None:
+        mirror.stride, window = _PACE_SHARED if len(link.rooms) > 1 else _PACE_ALONE
+        while (
+            len(self._unacknowledged) < window
+            and time.monotonic() >= mirror.publish_after
+            and (rows := mirror.replica.outgoing(mirror.stride))
+        ):
+            self._unacknowledged[rows[-1].n] = rows
+            link.send(frames.Publish(self.record.uid, rows[-1].n, [row.run for row in rows]))
+        if self._ending.is_due and self.is_synced and not mirror.replica.ledger.unsent_lines():
+            ended = self._ending.settle()
+            if ended is not None:
+                self.tasks.start(self._tell_ending(ended))
+
+    async def _tell_ending(self, ended: bool) -> None:
+        # If this fails the room is opened again, which settles the ending again.
+        with contextlib.suppress(TailroomError):
+            await self.call("end", ended=ended)
+
+    def _tell_listeners(self) -> None:
+        for listener in self.listeners:
+            listener()
+
+    def _file_changed(self, path: str) -> None:
+        if (
+            path.startswith(self.record.file)
+            and path != self.record.file
+            and self.record.host_token
+        ):
+            self._check_sidecars()
+
+    def _check_sidecars(self) -> None:
+        before, self._sidecars = self._sidecars, sidecars.stamp(self.record.file)
+        if before[0] != self._sidecars[0]:
+            self.tasks.start(self._follow_access())
+        if before[1] != self._sidecars[1]:
+            self._ending.is_due = True
+            self.runner.step()
+
+    async def _follow_access(self) -> None:
+        # A relay that is out of reach gets the list when the room is opened again.
+        with contextlib.suppress(TailroomError):
+            await self.sync_access()

@@ -1,0 +1,92 @@
+"""What machines write to a shared folder: signed records, one a line. No I/O."""
+
+import binascii
+import re
+from typing import Annotated, NamedTuple
+
+import msgspec
+from msgspec import Meta, Struct
+
+from tailroom import names
+from tailroom.protocol.frames import Natural
+from tailroom.protocol.run import Run
+
+# A writer's public key, which also names its files.
+Key = Annotated[str, Meta(pattern=r"^[0-9a-f]{64}\Z")]
+
+_PREFIX = b"tailroom-spool/1 "
+_RECORD = re.compile(_PREFIX + rb"([A-Za-z0-9+/=]++)\r?\n")
+_SIGNATURE_SIZE = 64
+
+
+class Batch(Struct, tag="batch", omit_defaults=True):
+    """What the writer has to pass on from the rows of its ledger after `start`, up to `end`."""
+
+    # Row numbers start over with each new ledger.
+    epoch: str
+    start: Natural
+    end: Natural
+    runs: list[Run] = []
+    # The last line that the writer had from each other author, which these runs may answer.
+    after: list[bytes] = []
+
+
+class Mark(Struct, frozen=True, array_like=True):
+    """Whoever has the relay's log up to `seq`, with that line in it, needs no row up to `row`."""
+
+    seq: Natural = 0
+    line: bytes = b""
+    row: Natural = 0
+
+
+class Seat(Struct, frozen=True, order=True, array_like=True):
+    name: Annotated[str, Meta(pattern=rf"^{names.NAME}\Z")]
+    key: Key
+    read_only: bool = False
+
+    @property
+    def id(self) -> str:
+        return f"{self.name}:{self.key}"
+
+
+class Beacon(Struct, tag="beacon", omit_defaults=True):
+    """A machine's present state."""
+
+    epoch: str
+    marks: list[Mark] = []
+    # The epoch and the row up to which it has each other writer's spool.
+    read: dict[Key, tuple[str, Natural]] = {}
+    # Set while it has no relay. The others echo it, which shows that the folder carries.
+    asked: Natural = 0
+    echoes: dict[Key, Natural] = {}
+    # The rest counts only from the host.
+    seats: list[Seat] = []
+    revoked: list[str] = []
+    # The row after which the room ended.
+    ended: Natural | None = None
+
+
+class Signed(NamedTuple):
+    content: Batch | Beacon
+    body: bytes
+    signature: bytes
+
+
+_decoder: msgspec.msgpack.Decoder[Batch | Beacon] = msgspec.msgpack.Decoder(Batch | Beacon)
+
+
+def line(body: bytes, signature: bytes) -> bytes:
+    return _PREFIX + binascii.b2a_base64(signature + body)
+
+
+def parse(data: bytes) -> list[Signed]:
+    """The whole records in any bytes, with their signatures not yet checked."""
+    found = []
+    for record in _RECORD.finditer(data):
+        try:
+            raw = binascii.a2b_base64(record[1])
+            body = raw[_SIGNATURE_SIZE:]
+            found.append(Signed(_decoder.decode(body), body, raw[:_SIGNATURE_SIZE]))
+        except (ValueError, msgspec.DecodeError, RecursionError):
+            continue
+    return found

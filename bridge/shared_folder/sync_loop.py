@@ -1,0 +1,184 @@
+"""Runs one room's folder route on the event loop."""
+
+import asyncio
+import os
+import time
+from typing import Any
+
+from msgspec.structs import replace
+
+from tailroom.bridge.daemon import Daemon
+from tailroom.bridge.mirror.mirror import Mirror
+from tailroom.bridge.room.served_room import ServedRoom
+from tailroom.bridge.shared_folder import directory
+from tailroom.bridge.shared_folder.heartbeat import Pulse
+from tailroom.bridge.shared_folder.io_scheduler import Courier
+from tailroom.bridge.shared_folder.key_exchange import Seating
+from tailroom.bridge.shared_folder.peers import Exchange
+from tailroom.bridge.shared_folder.signing import Signer
+from tailroom.bridge.shared_folder.spool import Beacon
+from tailroom.files import access_list
+from tailroom.state import home
+
+# Seconds for which acknowledgements gather, while some machine depends on them, and otherwise.
+_ACK_FAST, _ACK_SLOW = 0.2, 2.0
+_NEEDED_FOR = 90.0
+# A guest gives its relay this long, so that the host does not forward what needs no forwarding.
+_RELAY_FIRST = 0.03
+_RETRY = 2.0
+
+
+class Carrier:
+    def __init__(self, daemon: Daemon, room: ServedRoom, shared: str) -> None:
+        self._daemon, self._room, self._shared = daemon, room, shared
+        self._signer = Signer(room.record)
+        self._pulse = Pulse()
+        self._seating = Seating(room, self._signer.key)
+        self._wake = asyncio.Event()
+        self._exchange: Exchange | None = None
+        self._courier = self._new_courier()
+        self._spool: dict[str, bytes] = {}
+        self._beacon: tuple[Beacon, bytes] | None = None
+        self._due = self._beacon_at = self._needed_until = self._unsent_since = 0.0
+
+    async def run(self) -> None:
+        room, watches = self._room, self._daemon.watches
+        room.listeners.append(self._wake.set)
+        room.reporters.append(self._report)
+        beside = os.path.dirname(room.record.file)
+        watches.add(beside, self._sidecar_changed)
+        try:
+            while True:
+                await self._turn()
+                pause = max(0.001, self._due - time.monotonic())
+                timer = asyncio.get_running_loop().call_later(pause, self._wake.set)
+                await self._wake.wait()
+                timer.cancel()
+        finally:
+            watches.remove(beside, self._sidecar_changed)
+            self._courier.close()
+
+    async def _turn(self) -> None:
+        self._wake.clear()
+        now, self._due, files = time.monotonic(), float("inf"), None
+        ruling = self._daemon.rooms.get(self._room.record.parent, self._room)
+        if (mirror := self._room.runner.mirror) and ruling.info and self._has_history(mirror):
+            with self._room.runner.guarded():
+                files = self._think(mirror, ruling, now)
+        self._tell()
+        if files is None or not self._exchange:
+            # A failure steps the room, which must not bring us straight back.
+            self._wake.clear()
+            self._due = now + _RETRY
+            return
+        roster, is_out = self._seating.roster, self._seating.is_out
+        peers = set() if is_out else set(self._exchange.peers)
+        dead = roster.dead_keys | (self._exchange.memory.keys - roster.keys)
+        await self._courier.visit(files, peers, dead, now < self._needed_until)
+        self._due = min(self._due, self._courier.look_at)
+
+    def _has_history(self, mirror: Mirror) -> bool:
+        """Without it, the others would spool all that the relay is about to bring."""
+        replica = mirror.replica
+        return replica.caught_up if self._room.is_open else bool(replica.ledger.get("cursor"))
+
+    def _think(self, mirror: Mirror, ruling: ServedRoom, now: float) -> dict[str, bytes]:
+        """Takes in what was read, and returns what our files should be."""
+        if not self._exchange or self._exchange.replica is not mirror.replica:
+            self._exchange = Exchange(mirror.replica, self._signer)
+            self._courier.close()
+            self._courier = self._new_courier()
+        exchange, changed = self._exchange, self._courier.collect()
+        exchange.note(changed)
+        host = exchange.peers.get(self._seating.roster.host or "")
+        self._seating.update(ruling, host.beacon if host else None)
+        exchange.meet(self._seating.roster)
+        if self._seating.is_out:
+            # The relay may come back before the host has told it.
+            mirror.publish_after = float("inf")
+            return {}
+        if exchange.take(self._seating.roster, now):
+            self._room.runner.step()
+            if self._courier.has_written and changed:
+                self._pulse.heard(now)
+        for peer in exchange.peers.values():
+            if peer.beacon and directory.beacon_name(peer.key) in changed:
+                self._pulse.echoed(peer.beacon.echoes.get(self._signer.key), now)
+                if peer.beacon.asked or self._pulse.question:
+                    self._needed_until = now + _NEEDED_FOR
+        self._follow_ending(exchange, mirror)
+        forgotten = exchange.outgoing.newly_forgotten()
+        if forgotten and self._room.record.host_token:
+            self._courier.purge(forgotten)
+        if now >= (start := self._may_spool_at(mirror, now)) or forgotten:
+            self._spool = exchange.spool_files()
+        else:
+            self._due = min(self._due, start)
+        return self._spool | {
+            directory.beacon_name(self._signer.key): self._beacon_file(exchange, now)
+        }
+
+    def _follow_ending(self, exchange: Exchange, mirror: Mirror) -> None:
+        host, chat = exchange.peers.get(self._seating.roster.host or ""), self._room.record.file
+        if self._room.is_open or not host or not host.beacon or mirror.is_behind:
+            return
+        ended, memory = host.beacon.ended, exchange.memory
+        if ended is not None and host.row >= ended and not memory.ended:
+            access_list.mark_ended(chat)
+            memory.ended = True
+        elif ended is None and memory.ended:
+            home.remove(access_list.end_path(chat))
+            memory.ended = False
+
+    def _may_spool_at(self, mirror: Mirror, now: float) -> float:
+        room = self._room
+        waits = room.record.is_guest and room.is_open and mirror.replica.ledger.unsent_lines()
+        self._unsent_since = (self._unsent_since or now) if waits else 0
+        return max(mirror.publish_after, self._unsent_since + _RELAY_FIRST)
+
+    def _beacon_file(self, exchange: Exchange, now: float) -> bytes:
+        self._pulse.ask(not self._room.is_open, now)
+        new = replace(exchange.beacon(), asked=self._pulse.question)
+        if self._room.record.host_token:
+            new.seats, new.revoked = self._seating.roster.seats, self._seating.roster.revoked
+            if access_list.has_ended(self._room.record.file):
+                new.ended = exchange.last_shared_row()
+        if self._beacon and (old := self._beacon[0]) != new:
+            at = self._beacon_at + (_ACK_FAST if now < self._needed_until else _ACK_SLOW)
+            if now >= at or replace(new, read=old.read, marks=old.marks) != old:
+                self._beacon = None
+            else:
+                self._due = min(self._due, at)
+        if not self._beacon:
+            self._beacon, self._beacon_at = (new, self._signer.seal(new)), now
+        return self._beacon[1]
+
+    @property
+    def _carries(self) -> bool:
+        room = self._room
+        if room.is_open or not room.runner.mirror or self._seating.is_out or self._courier.problem:
+            return False
+        return self._pulse.is_alive(time.monotonic())
+
+    def _tell(self) -> None:
+        self._room.save_state(by_folder=self._carries or None)
+
+    def _report(self, status: dict[str, Any]) -> None:
+        room, trip = self._room, self._pulse.round_trip
+        if self._carries and self._exchange:
+            with room.runner.guarded():
+                unsent = self._exchange.replica.ledger.unsent_lines()
+                status["pending"] += self._exchange.unconfirmed_lines() - unsent
+            status |= {"connected": True, "route": "folder", "url": self._shared, "problem": None}
+            status["round_trip_ms"] = None if trip is None else round(trip * 1000, 2)
+        elif self._courier.problem or not (room.is_open or self._seating.is_out):
+            why = self._courier.problem or "no other machine answers there"
+            status["failed"] = status.get("failed", {}) | {"folder": f"{self._shared}: {why}"}
+
+    def _new_courier(self) -> Courier:
+        files = directory.Shelf(self._shared, self._room.record.uid, self._signer.key)
+        return Courier(self._daemon, files, self._wake.set, self._tell)
+
+    def _sidecar_changed(self, path: str) -> None:
+        if path.startswith(self._room.record.file + "."):
+            self._wake.set()

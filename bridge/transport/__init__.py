@@ -1,0 +1,1 @@
+"""Reaching a relay: directly, by long-polling or through an MQTT broker."""

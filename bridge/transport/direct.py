@@ -1,0 +1,152 @@
+"""HTTP to one of the relay's URLs: a WebSocket or, where none gets through, long-polling."""
+
+import asyncio
+import os
+import socket
+import urllib.request
+from dataclasses import dataclass
+from functools import partial
+from urllib.parse import urlsplit
+
+import aiohttp
+
+from tailroom.bridge.transport import long_poll, relay_urls
+from tailroom.bridge.transport.types import Connection, Way
+from tailroom.errors import TailroomError, explain
+from tailroom.protocol import frames
+from tailroom.protocol.channels import SocketChannel, StreamChannel
+
+_TIMEOUT = 6.0
+# Some proxies leave an upgrade hanging, or pass it and then hold back the stream.
+_UPGRADE_TIMEOUT = 3.0
+
+
+def ways(url: str, fingerprint: str) -> list[Way]:
+    """Through the environment's proxy first, and then without it, since it may not reach a LAN."""
+    proxy = _proxy_for(url)
+    targets = [_Target(url, fingerprint, each) for each in ([proxy, None] if proxy else [None])]
+    return [Way("direct", target.name, target.connect) for target in targets]
+
+
+def _proxy_for(url: str) -> str | None:
+    try:
+        parts, proxies = urlsplit(url), urllib.request.getproxies_environment()
+        proxy = proxies.get(parts.scheme) or proxies.get("all")
+        # A proxy could read plain HTTP that was never meant to leave this machine.
+        private = parts.scheme != "https" and (parts.scheme != "http" or relay_urls.is_local(url))
+        if not proxy or private or urllib.request.proxy_bypass(parts.netloc):
+            return None
+    except ValueError:
+        return None
+    return proxy if "://" in proxy else f"http://{proxy}"
+
+
+class _OwnedChannel(SocketChannel):
+    def __init__(
+        self, socket: aiohttp.ClientWebSocketResponse, http: aiohttp.ClientSession
+    ) -> None:
+        super().__init__(socket)
+        self._http = http
+
+    async def close(self) -> None:
+        try:
+            await super().close()
+        finally:
+            await self._http.close()
+
+
+@dataclass
+class _Target:
+    url: str
+    fingerprint: str
+    proxy: str | None
+
+    @property
+    def name(self) -> str:
+        if not self.proxy:
+            return self.url
+        return f"{self.url} through the proxy {self.proxy.partition('://')[2].rpartition('@')[2]}"
+
+    async def connect(self, may_poll: bool = True) -> Connection:
+        try:
+            async with asyncio.timeout(_TIMEOUT):
+                try:
+                    return await self._websocket()
+                except (
+                    aiohttp.WSServerHandshakeError,
+                    aiohttp.ServerDisconnectedError,
+                    ConnectionResetError,
+                    TimeoutError,
+                ):
+                    if not may_poll:
+                        raise
+                    return await self._polling()
+        except (aiohttp.ClientError, OSError, ValueError, TailroomError) as error:
+            raise ConnectionError(_describe(error)) from None
+
+    async def _websocket(self) -> Connection:
+        http, base = self._session()
+        try:
+            async with asyncio.timeout(_UPGRADE_TIMEOUT):
+                socket = await http.ws_connect(base + frames.PATH, max_msg_size=frames.MAX_FRAME)
+                channel = _OwnedChannel(socket, http)
+                await channel.send(frames.Ping())
+                await channel.receive()
+        except BaseException:
+            await http.close()
+            raise
+        return Connection(channel, "direct", self.url, "websocket")
+
+    async def _polling(self) -> Connection:
+        channel = StreamChannel(await long_poll.connect(*self._session()))
+        upgrade = Way("direct", self.name, partial(self.connect, may_poll=False))
+        return Connection(channel, "direct", self.url, "polling", upgrade)
+
+    def _session(self) -> tuple[aiohttp.ClientSession, str]:
+        connector: aiohttp.BaseConnector
+        base = self.url
+        if self.proxy and not self.proxy.startswith("http://"):
+            raise ValueError("only an http:// proxy can be used")
+        if self.url.startswith("unix:"):
+            connector, base = aiohttp.UnixConnector(self.url[5:]), "http://localhost"
+        elif not self.fingerprint:
+            connector = aiohttp.TCPConnector()
+        elif self.url.startswith("https://"):
+            pin = aiohttp.Fingerprint(bytes.fromhex(self.fingerprint))
+            connector = aiohttp.TCPConnector(ssl=pin)
+        else:
+            # aiohttp would ignore the pin.
+            raise ValueError("a pinned certificate needs https")
+        forever = aiohttp.ClientTimeout()
+        return aiohttp.ClientSession(connector=connector, proxy=self.proxy, timeout=forever), base
+
+
+def _is_mismatch(error: BaseException | None) -> bool:
+    """After one, aiohttp asks for the peer's address, which fails if the peer has hung up."""
+    while error and not isinstance(error, aiohttp.ServerFingerprintMismatch):
+        error = error.__context__
+    return error is not None
+
+
+def _describe(error: Exception) -> str:
+    """aiohttp's own words can hold a proxy's password."""
+    if _is_mismatch(error):
+        return "it is another machine: its certificate is not the relay's"
+    match error:
+        case aiohttp.ClientConnectorCertificateError():
+            return f"its certificate is not trusted: {explain(error.certificate_error)}"
+        case aiohttp.ClientSSLError():
+            return "it does not speak TLS"
+        case aiohttp.ClientHttpProxyError():
+            return f"the proxy answered {error.status}"
+        case aiohttp.ClientResponseError():
+            return f"it answered {error.status}"
+        case aiohttp.ClientConnectorError() if isinstance(error.os_error, socket.gaierror):
+            return "its name is not known"
+        case TimeoutError():
+            return "no answer"
+        case OSError(errno=int(number)):
+            return os.strerror(number).lower()
+        case aiohttp.InvalidURL():
+            return "that is not a usable URL"
+    return explain(error)

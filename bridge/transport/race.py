@@ -1,0 +1,89 @@
+"""Choosing among the ways to a relay."""
+
+import asyncio
+
+from tailroom.bridge.transport import direct
+from tailroom.bridge.transport.types import Connection, UnreachableError, Way
+from tailroom.mqtt import broker_url
+from tailroom.platform.tasks import Tasks
+from tailroom.protocol import frames
+
+_STAGGER = 0.1
+# However many URLs there are, the last starts by then.
+_ALL_STARTED = 0.35
+# A broker must not win only because the URLs are a little slow.
+_BROKER_HANDICAP = 0.3
+
+_closing = Tasks()
+
+
+async def dial(address: frames.Address) -> Connection:
+    """Raises ConnectionError, saying what each way did."""
+    return await race(ways(address))
+
+
+def ways(address: frames.Address) -> list[Way]:
+    """Best first."""
+    found = [way for url in address.urls for way in direct.ways(url, address.fingerprint)]
+    if address.mqtt:
+        found.append(Way("mqtt", broker_url.shown(address.mqtt), lambda: _through_broker(address)))
+    return found
+
+
+def better_than(connection: Connection, address: frames.Address) -> list[Way]:
+    every = ways(address)
+    names = [way.name for way in every]
+    ahead = every[: names.index(connection.way)] if connection.way in names else []
+    return ahead + ([connection.upgrade] if connection.upgrade else [])
+
+
+async def _through_broker(address: frames.Address) -> Connection:
+    from tailroom.bridge.transport import mqtt
+
+    return await mqtt.connect(address)
+
+
+async def race(entrants: list[Way]) -> Connection:
+    """The first way that connects. Each starts a moment after the last, or when that has failed."""
+    stagger = min(_STAGGER, _ALL_STARTED / max(1, len(entrants) - 1))
+    waiting = list(entrants)
+    attempts: dict[asyncio.Future[Connection], Way] = {}
+    winner = None
+    try:
+        while not winner:
+            if waiting:
+                attempts[asyncio.ensure_future(waiting[0].open())] = waiting[0]
+                del waiting[0]
+            if not (running := [each for each in attempts if not each.done()]):
+                raise UnreachableError(_outcomes(attempts))
+            pause = _BROKER_HANDICAP if waiting and waiting[0].route == "mqtt" else stagger
+            await asyncio.wait(
+                running, timeout=pause if waiting else None, return_when=asyncio.FIRST_COMPLETED
+            )
+            winner = next(filter(_has_connected, attempts), None)
+        connection = winner.result()
+        connection.way = attempts[winner].name
+        ahead = list(attempts)[: list(attempts).index(winner)]
+        connection.failed = _outcomes({each: attempts[each] for each in ahead})
+        return connection
+    finally:
+        for attempt in attempts.keys() - {winner}:
+            attempt.add_done_callback(_discard)
+            attempt.cancel()
+
+
+def _has_connected(attempt: asyncio.Future[Connection]) -> bool:
+    return attempt.done() and not attempt.cancelled() and not attempt.exception()
+
+
+def _discard(attempt: asyncio.Future[Connection]) -> None:
+    if _has_connected(attempt):
+        _closing.start(attempt.result().channel.close())
+
+
+def _outcomes(attempts: dict[asyncio.Future[Connection], Way]) -> dict[str, str]:
+    said: dict[str, list[str]] = {}
+    for attempt, way in attempts.items():
+        why = attempt.exception() if attempt.done() else "no answer"
+        said.setdefault(way.route, []).append(f"{way.name}: {why}")
+    return {route: "; ".join(each) for route, each in said.items()}

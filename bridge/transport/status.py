@@ -1,0 +1,39 @@
+"""Tells `status` about a room's other routes, and stores its relay's new URLs."""
+
+import asyncio
+import contextlib
+from typing import Any
+
+from tailroom.bridge.daemon import Daemon, feature
+from tailroom.bridge.room.served_room import ServedRoom
+from tailroom.errors import TailroomError
+from tailroom.state import room_record
+
+
+@feature
+async def routes(daemon: Daemon, room: ServedRoom) -> None:
+    if not (link := room.link):
+        return
+
+    def report(status: dict[str, Any]) -> None:
+        failed = link.failed if room.record.relay else daemon.hosting.failed()
+        status["failed"] = status.get("failed", {}) | failed
+        status["transport"] = link.connection.transport if link.connection else None
+        if link.failed and status["problem"] == link.why_down:
+            status["problem"] = "the relay cannot be reached"
+
+    def take_urls(record: room_record.Record) -> None:
+        record.relay = record.relay and record.relay | {"urls": link.address.urls}
+
+    def moved() -> None:
+        # On a full disk, the relay tells again after the next start.
+        with contextlib.suppress(OSError, TailroomError):
+            room_record.update(room.record.file, take_urls)
+        take_urls(room.record)
+
+    room.reporters.append(report)
+    link.on_moved.add(moved)
+    try:
+        await asyncio.Future()
+    finally:
+        link.on_moved.discard(moved)

@@ -1,0 +1,34 @@
+"""`allow` and `deny`."""
+
+from argparse import ArgumentParser, Namespace
+
+from tailroom.cli import arguments, output
+from tailroom.join.room.membership import set_allowed
+from tailroom.state import room_record
+
+
+def deny_arguments(parser: ArgumentParser) -> None:
+    arguments.add_room(parser)
+    parser.add_argument("name", metavar="NAME")
+    arguments.add_json(parser)
+
+
+def allow_arguments(parser: ArgumentParser) -> None:
+    deny_arguments(parser)
+    parser.add_argument("--owner", metavar="NAME", help="also set the room's owner")
+
+
+def allow(args: Namespace) -> None:
+    _change(args, True, args.owner, f"{args.name} is allowed.")
+
+
+def deny(args: Namespace) -> None:
+    _change(args, False, None, f"{args.name} is out.")
+
+
+def _change(args: Namespace, allowed: bool, owner: str | None, text: str) -> None:
+    chat = room_record.resolve(args.room)
+    if warning := set_allowed(chat, args.name, allowed, owner):
+        output.warn(warning)
+    output.warn_of_old_copies(chat)
+    output.report(args, {"file": chat, "name": args.name, "allowed": allowed}, text)

@@ -1,0 +1,22 @@
+"""`end`."""
+
+from argparse import ArgumentParser, Namespace
+
+from tailroom.cli import arguments, output
+from tailroom.join.room import ending
+from tailroom.state import room_record
+from tailroom.state.permissions import Permissions
+
+
+def end_arguments(parser: ArgumentParser) -> None:
+    arguments.add_room(parser)
+    parser.add_argument(
+        "--force", action="store_true", help="close a moderated room that is not settled"
+    )
+    arguments.add_json(parser)
+
+
+def end(args: Namespace) -> None:
+    permissions = Permissions(room_record.resolve(args.room))
+    ending.end(permissions, args.force)
+    output.report(args, {"file": permissions.chat, "ended": True}, "The room has ended.")

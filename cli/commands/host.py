@@ -1,0 +1,197 @@
+"""`host` and `invite`."""
+
+import contextlib
+import os
+from argparse import ArgumentParser, ArgumentTypeError, BooleanOptionalAction, Namespace
+from typing import Any
+
+from tailroom import names
+from tailroom.cli import arguments, output
+from tailroom.control import client as control
+from tailroom.errors import TailroomError
+from tailroom.files import access_list
+from tailroom.join.agents.instructions import MOVED, invitation
+from tailroom.mqtt import broker_url
+from tailroom.state import home, room_record
+
+
+def host_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("file", metavar="FILE", help="the chat; made if it does not exist")
+    parser.add_argument("--room", metavar="ID", help="the room's id (default: the file's name)")
+    parser.add_argument("--as", dest="name", metavar="NAME", help="the owner (default: human)")
+    parser.add_argument(
+        "--invite",
+        action="append",
+        default=[],
+        metavar="NAME",
+        help="allow a name and print its invite",
+    )
+    parser.add_argument(
+        "--listen",
+        type=arguments.host_and_port,
+        metavar="HOST:PORT",
+        help="default: all interfaces, port 7475",
+    )
+    parser.add_argument(
+        "--advertise",
+        action="append",
+        metavar="URL",
+        help="put this in invites, not the detected addresses",
+    )
+    parser.add_argument("--mqtt", metavar="URL", help="also serve guests through this broker")
+    arguments.add_folder(parser)
+    parser.add_argument(
+        "--relay", metavar="KEY", help="host on a standalone relay (-: $TAILROOM_RELAY_KEY)"
+    )
+    parser.add_argument(
+        "--smalltoak", action=BooleanOptionalAction, help="let holders of SMALLTOAK_TOKEN in too"
+    )
+    _add_broker_password(parser)
+    arguments.add_json(parser)
+
+
+def _add_broker_password(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--with-mqtt-password", action="store_true", help="put the broker's password in the invite"
+    )
+
+
+def host(args: Namespace) -> None:
+    output.report(args, *start_hosting(args))
+
+
+def start_hosting(args: Namespace) -> tuple[dict[str, Any], str]:
+    """Returns the result, and the same for a person."""
+    file = _chat_for(args.file)
+    new = "" if os.path.exists(file) else "the new file "
+    for name in filter(None, [args.name, *args.invite]):
+        names.checked(name)
+    listener, options = _listener(args), dict[str, Any](arguments.folder_option(args))
+    record = room_record.load(file)
+    if args.relay and listener:
+        raise TailroomError(
+            "--listen, --advertise and --mqtt belong to the relay; give them to `tailroom relay`",
+            "usage",
+        )
+    key = _resolved(args.relay) if args.relay else ""
+    if args.smalltoak is not None:
+        options["smalltoak"] = args.smalltoak
+    if args.smalltoak and not key and (listener or not (record and record.relay)):
+        from tailroom import smalltoak
+
+        listener["smalltoak"] = smalltoak.token_digest()
+    owner = names.OWNER
+    if not (record and record.is_guest):
+        with open(file, "ab"):
+            owner = access_list.change(file, {}, args.name, record.admitted if record else []).owner
+    control.start(meanwhile=(lambda: None) if key else _make_certificate)
+    label = args.room or os.path.splitext(os.path.basename(file))[0]
+    result = control.call(
+        "host", file=file, label=label, owner=owner, listener=listener, options=options, key=key
+    )
+    if warning := result.pop("warning"):
+        output.warn(warning)
+    made = [
+        control.call("invite", file=file, name=name, mqtt_password=args.with_mqtt_password)
+        for name in args.invite
+    ]
+    result["invites"] = {each["name"]: each["invite"] for each in made}
+    if made:
+        result["invite"] = made[0]["invite"]
+    _warn_if_ended(file)
+    hint = f"Invite someone with: tailroom invite {result['room']} NAME"
+    texts = [_describe(each, "24h", read_only=False) for each in made] or [hint]
+    where = f"Hosting {new}{file} as the room {result['room']}, at {result['url']}."
+    if result["moved"]:
+        where += f" {MOVED}"
+        output.warn_of_old_copies(file)
+    return result, "\n\n".join([where, *texts])
+
+
+def _make_certificate() -> None:
+    """Here, so that the background process never holds the library that this takes."""
+    from tailroom.relay.http import certificate
+
+    certificate.ensure(home.folder("relay"))
+
+
+def _chat_for(given: str) -> str:
+    """A bare word that is a room's id means that room, and not a new file."""
+    with contextlib.suppress(TailroomError):
+        return room_record.resolve(given)
+    return home.real_path(given)
+
+
+def _resolved(key: str) -> str:
+    """With what it needs from this environment, which the background process may not have."""
+    from tailroom.protocol import invites
+
+    return invites.encode_key(invites.decode_key(key))
+
+
+def _warn_if_ended(file: str) -> None:
+    if access_list.has_ended(file):
+        output.warn(f"this room has ended; remove {access_list.end_path(file)} to open it again")
+
+
+def _listener(args: Namespace) -> dict[str, Any]:
+    changes: dict[str, Any] = {}
+    if args.listen:
+        changes = {"host": args.listen[0], "port": args.listen[1], "advertise": []}
+    if args.advertise:
+        from tailroom.protocol import invites
+
+        changes["advertise"] = [invites.advertised(url) for url in args.advertise]
+    if args.mqtt:
+        changes["mqtt"] = broker_url.checked(args.mqtt)
+    return changes
+
+
+def invite_arguments(parser: ArgumentParser) -> None:
+    arguments.add_room(parser)
+    parser.add_argument("name", metavar="NAME", help="the one name that the guest will speak as")
+    parser.add_argument("--read-only", action="store_true", help="the guest cannot post")
+    parser.add_argument("--human", action="store_true", help="a person, who may end the room")
+    parser.add_argument(
+        "--expires", default="24h", metavar="TIME", help="such as 30m or 7d (default: 24h)"
+    )
+    form = parser.add_mutually_exclusive_group()
+    form.add_argument("--token", action="store_true", help="a bearer token for the HTTP API")
+    form.add_argument("--web", action="store_true", help="a link and a QR code for a browser")
+    _add_broker_password(parser)
+    arguments.add_json(parser)
+
+
+def invite(args: Namespace) -> None:
+    try:
+        lifetime = arguments.duration(args.expires)
+    except ArgumentTypeError as error:
+        raise TailroomError(f"--expires: {error}", "usage") from None
+    record = arguments.mirrored(args.room)
+    _warn_if_ended(record.file)
+    result = control.ask(
+        "invite",
+        record,
+        name=args.name,
+        lifetime=lifetime,
+        read_only=args.read_only,
+        human=args.human,
+        kind="token" if args.token else "web" if args.web else "mirror",
+        mqtt_password=args.with_mqtt_password,
+    )
+    if args.web:
+        from tailroom.cli.commands import web
+
+        web.print_invite(args, result)
+    elif args.token:
+        output.report(args, result, result["token"])
+    else:
+        output.report(args, result, _describe(result, args.expires, args.read_only))
+
+
+def _describe(result: dict[str, Any], expires: str, read_only: bool) -> str:
+    name = result["name"]
+    if result["replaces_seat"]:
+        output.warn(f"{name} already has a seat, which ends when this invite is used")
+    text = invitation(result["room"], name, result["invite"], result["alternates"], read_only)
+    return f"Send this to {name}. It works once, within {expires}:\n\n{text}"

@@ -1,0 +1,90 @@
+"""`join` and `leave`."""
+
+import os
+import sys
+from argparse import ArgumentParser, Namespace
+
+from tailroom.cli import arguments, output
+from tailroom.control import client as control
+from tailroom.errors import TailroomError
+from tailroom.join.agents.hooks.sessions import bind_shell
+from tailroom.join.agents.instructions import how_to
+from tailroom.join.room import joining
+from tailroom.state import home, pending_deletes, room_record
+
+
+def join_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("invite", metavar="INVITE", help="the word that the host sent; - for stdin")
+    parser.add_argument(
+        "--file", metavar="PATH", help="where the mirror goes (default: in the home)"
+    )
+    parser.add_argument("--merge", action="store_true", help="publish the text that --file holds")
+    after = parser.add_mutually_exclusive_group()
+    after.add_argument("--tail", action="store_true", help="then follow the room")
+    after.add_argument("--tui", action="store_true", help="then open the terminal chat")
+    arguments.add_folder(parser)
+    arguments.add_json(parser)
+
+
+def join(args: Namespace) -> None:
+    invite = sys.stdin.read() if args.invite == "-" else args.invite
+    file = home.real_path(args.file) if args.file else ""
+    options = arguments.folder_option(args)
+    shown = False
+
+    def show_progress(lines: int, total: int) -> None:
+        nonlocal shown
+        if shown := sys.stderr.isatty():
+            done = f"{lines:,} of {total:,} lines"
+            print(f"\rFetching the history: {done}", end="", file=sys.stderr, flush=True)
+
+    result = joining.join(invite, file, args.merge, options, show_progress)
+    if shown:
+        print("\r\x1b[K", end="", file=sys.stderr, flush=True)
+    bind_shell(result["file"], result["name"])
+    file, name = result["file"], result["name"]
+    text = f"Joined {result['room']} as {name}. The room is this file:\n\n    {file}\n\n"
+    output.report(args, result, text + how_to(file, name, result["read_only"]))
+    if args.tail:
+        from tailroom.cli.commands.messages import follow
+
+        follow(file)
+    elif args.tui:
+        from tailroom.cli.main import run
+
+        run(["chat", file, "--as", name])
+
+
+def leave_arguments(parser: ArgumentParser) -> None:
+    arguments.add_room(parser)
+    arguments.add_json(parser)
+
+
+def leave(args: Namespace) -> None:
+    record = arguments.mirrored(args.room)
+    if record.foreground and control.is_running(record):
+        raise TailroomError(f"`tailroom bridge` serves {record.file}; stop that first")
+    if record.parent:
+        raise TailroomError(
+            "a sub-room follows its parent; `tailroom close` it, or leave the parent"
+        )
+    told, is_down = False, os.path.exists(control.down_marker())
+    if record.foreground or is_down:
+        was_hosted = pending_deletes.note(record)
+        for each in room_record.survey()[0]:
+            if record.file in (each.file, each.parent):
+                room_record.delete(each.file)
+        if was_hosted and not is_down:
+            control.start()
+            told = control.call("retire", file=record.file)
+    else:
+        told = control.ask("leave", record)
+    if record.is_guest and not told:
+        output.warn(
+            "the relay was not reached, so lines that were still pending are only in this file; "
+            f"to send them, join again with --file {record.file} --merge"
+        )
+    output.warn_of_old_copies(record.file)
+    result = {"room": record.label, "file": record.file, "relay_told": told}
+    doing = "Left" if record.is_guest else "No longer serving"
+    output.report(args, result, f"{doing} {record.label}. The file stays: {record.file}")

@@ -1,0 +1,1 @@
+"""Coding agents as members: hooks, MCP, setup and local models."""

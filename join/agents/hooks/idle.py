@@ -1,0 +1,107 @@
+"""Waiting between turns for a mention. Whatever is pushed from here stays unread."""
+
+from __future__ import annotations
+
+import os
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing
+
+from tailroom.files import access_list
+from tailroom.join.agents.hooks.hooks import Hook
+from tailroom.join.agents.hooks.loop_guard import Streak
+from tailroom.join.agents.hooks.mentions import Mentions
+from tailroom.join.agents.hooks.turn import Turn
+from tailroom.join.presence.listening import Listening
+from tailroom.platform import processes, system
+from tailroom.platform.file_watch import Waiter
+from tailroom.state import room_record
+
+# Even with no change: a last line may now count as finished, or the bridge may have died.
+_LOOK_EVERY = 2.5
+
+
+class IdleWaiter:
+    """A turn that began more than `turn_lasts` seconds ago counts as over."""
+
+    def __init__(self, hook: Hook, runtime_pid: int, turn_lasts: float) -> None:
+        self._hook = hook
+        self._runtime_pid = runtime_pid
+        self._turn_lasts = turn_lasts
+        self._text = ""
+        self._put_out: set[str] = set()
+
+    def wait(self, push: Callable[[str], object]) -> None:
+        """Calls `push` at most once. Returns at once if the session has a waiter already."""
+        hook = self._hook
+        if hook.is_one_shot or not self._seats():
+            return
+        own_files = [hook.session.file, Turn(hook.session).file]
+        if not (lock := _take_lock(hook.session.path("lock"))):
+            return
+        with lock:
+            while (seats := self._seats()) and processes.is_alive(self._runtime_pid):
+                paths = [*seats, *map(room_record.state_path, seats), *own_files]
+                with ExitStack() as stack:
+                    for chat, name in seats.items():
+                        stack.enter_context(Listening(chat, name))
+                    waiter = stack.enter_context(closing(Waiter(*paths)))
+                    for _ in self._changes(waiter, paths):
+                        hook.problems.clear()
+                        if hook.visit(seats, self._has_mention):
+                            push(self._text)
+                            return
+                        if self._seats() != seats:
+                            break
+
+    def _seats(self) -> dict[str, str]:
+        return {
+            chat: name
+            for chat, name in self._hook.seats().items()
+            if chat not in self._put_out and not access_list.has_ended(chat)
+        }
+
+    def _changes(self, waiter: Waiter, paths: list[str]) -> Iterator[None]:
+        seen, due = None, 0.0
+        while processes.is_alive(self._runtime_pid):
+            stamps = list(map(_stamp, paths))
+            if stamps != seen or time.monotonic() > due:
+                seen, due = stamps, time.monotonic() + _LOOK_EVERY
+                yield
+            waiter.wait()
+
+    def _has_mention(self, mentions: Mentions) -> bool:
+        def keep(text: str, _: str) -> bool:
+            turn = Turn(self._hook.session)
+            if turn.is_under_way(self._turn_lasts):
+                return False
+            streak = Streak(mentions.permissions, mentions.name)
+            if streak.allows():
+                streak.count()
+                # A waiter that is starting just now must not push the same lines again.
+                turn.begin()
+                self._text = text
+            return False
+
+        if not mentions.permissions.admits(mentions.name):
+            self._put_out.add(mentions.chat)
+        mentions.offer(keep)
+        return bool(self._text)
+
+
+def _take_lock(path: str) -> system.Lock | None:
+    # A hook that only tests the lock holds it for a moment too.
+    for _ in range(10):
+        try:
+            return system.Lock(path, wait=False)
+        except BlockingIOError:
+            time.sleep(0.005)
+    return None
+
+
+def _stamp(path: str) -> tuple[int, int, int] | None:
+    try:
+        found = os.stat(path)
+    except OSError:
+        return None
+    return found.st_ino, found.st_size, found.st_mtime_ns

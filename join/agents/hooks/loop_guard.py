@@ -1,0 +1,128 @@
+"""The loop guard: a cap on how often a name is woken with no person speaking in between."""
+
+from __future__ import annotations
+
+import os
+import time
+
+from tailroom import names
+from tailroom.control import client as control
+from tailroom.files import chatfile
+from tailroom.files.chatfile import ChatFile
+from tailroom.join.presence import local
+from tailroom.platform import system
+from tailroom.state import home
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from tailroom.chat.messages import Header
+    from tailroom.state.permissions import Permissions
+
+DEFAULT_CAP = 50
+# A loop never rests this long, so wakes before such a rest do not count.
+_REST = 3600
+_LOOK_BACK = 256 << 10
+_PAUSED = "Automatic wakes are paused"
+_NOTICE = (
+    f"{_PAUSED}: agents have kept answering each other with no person in between. Posting still "
+    "works, and a person's message resumes them. `tailroom guard` sets the cap."
+)
+
+
+def cap(permissions: Permissions) -> int:
+    """Zero is no cap."""
+    found = permissions.info.get("settings", {}).get("wake_cap")
+    if found is None:
+        found = home.load_cache(_setting_path(permissions.chat)).get("cap")
+    return found if isinstance(found, int) and found >= 0 else DEFAULT_CAP
+
+
+def set_cap(permissions: Permissions, wakes: int) -> None:
+    if permissions.record and permissions.record.uid:
+        changes = {"changes": {"wake_cap": wakes}}
+        control.ask("relay", permissions.record, call="settings", args=changes)
+    home.save(_setting_path(permissions.chat), {"cap": wakes})
+
+
+def _setting_path(chat: str) -> str:
+    return os.path.join(home.state_folder(chat), "guard.json")
+
+
+def _streak_path(chat: str, name: str) -> str:
+    return local.path(chat, name, "wakes")
+
+
+def holds_back(permissions: Permissions, name: str) -> bool:
+    """Whether a mention of `name` has been refused a wake, and still would be."""
+    refused = home.load_cache(_streak_path(permissions.chat, name)).get("refused")
+    return bool(refused) and Streak(permissions, name).is_paused
+
+
+class Streak:
+    """One name's automatic wakes since a person last spoke."""
+
+    def __init__(self, permissions: Permissions, name: str) -> None:
+        self._permissions = permissions
+        self._path = _streak_path(permissions.chat, name)
+        stored = home.load_cache(self._path)
+        self.wakes: int = stored.get("wakes", 0)
+        self._last: float = stored.get("last", 0)
+        self._cap = cap(permissions)
+        with ChatFile(permissions.chat) as file:
+            self._end = file.line_start(file.size)
+            checked = stored.get("checked", 0)
+            start = file.line_start(
+                max(checked if checked <= self._end else 0, self._end - _LOOK_BACK)
+            )
+            rested = not self.is_paused and time.time() > self._last + _REST
+            if rested or any(
+                line.opens and line.header and is_person(permissions, line.header)
+                for line in file.lines(start, self._end if self.wakes else start)
+            ):
+                self.wakes = 0
+
+    @property
+    def is_paused(self) -> bool:
+        return 0 < self._cap <= self.wakes
+
+    def allows(self) -> bool:
+        """Whether a waiting mention may wake the name now. The first refusal tells the room."""
+        if self.is_paused and not home.load_cache(self._path).get("refused"):
+            announce(self._permissions)
+            self._save(refused=True)
+        return not self.is_paused
+
+    def count(self) -> None:
+        self.wakes, self._last = self.wakes + 1, time.time()
+        self._save(refused=False)
+
+    def _save(self, refused: bool) -> None:
+        state = {"wakes": self.wakes, "last": self._last, "checked": self._end, "refused": refused}
+        home.save(self._path, state)
+
+
+def is_person(permissions: Permissions, header: Header) -> bool:
+    seat = names.seat_of(header.author)
+    if header.is_person or seat == names.OWNER:
+        return True
+    if seat != names.fold(permissions.owner) and not permissions.members.get(seat, {}).get("human"):
+        return False
+    # An agent can own a room too.
+    return not (local.facts(permissions.chat, seat) or local.remote(permissions).get(seat, {})).get(
+        "runtime"
+    )
+
+
+def announce(permissions: Permissions) -> None:
+    """Writes the notice in this machine's file, unless it stands there since a person spoke."""
+    from tailroom.chat import compose
+
+    with system.Lock(_setting_path(permissions.chat) + ".lock"):
+        with ChatFile(permissions.chat) as file:
+            recent = file.last_messages(min(cap(permissions), 500) + 2)
+        for message in reversed(recent):
+            if message.author == names.NOTICE_AUTHOR and _PAUSED in message.text:
+                return
+            if message.header and is_person(permissions, message.header):
+                break
+        chatfile.append(permissions.chat, compose.notice(_NOTICE, time.localtime()))

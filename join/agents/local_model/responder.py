@@ -1,0 +1,152 @@
+"""Answering one name's mentions. A mention is used up only once its answer is in the file."""
+
+import os
+import re
+import sys
+import time
+
+from tailroom import names
+from tailroom.chat import grammar
+from tailroom.chat.printable import printable
+from tailroom.errors import TailroomError
+from tailroom.files import access_list
+from tailroom.files.chatfile import ChatFile
+from tailroom.join.agents.hooks.loop_guard import Streak
+from tailroom.join.agents.local_model.endpoint import Endpoint
+from tailroom.join.agents.local_model.spawn import DEFAULT_URL
+from tailroom.join.inbox import wait
+from tailroom.join.inbox.batch import Batch, Interest
+from tailroom.join.inbox.inbox import Inbox
+from tailroom.join.presence import local
+from tailroom.join.presence.listening import Listening
+from tailroom.join.room.posting import post
+from tailroom.platform import system
+from tailroom.state.permissions import Permissions
+
+CONTEXT_LINES = 30
+TIME_LIMIT = 1200.0
+_MAX_PROMPT = 24_000
+_MAX_REPLY = 100_000
+_RETRY_AT_MOST = 30.0
+_PAUSED_CHECK = 0.5
+_NO_ANSWER = "(no answer yet:"
+_SYSTEM = (
+    "You are {name}, one member of a group chat of people and software agents. You are shown its "
+    "latest lines. Answer what was addressed to you, briefly. Write only the text of your own "
+    "message, with no time or name before it. Never write as another member."
+)
+
+
+class _Held(Exception):
+    """Keeps the cursor where it is, for another try after some seconds."""
+
+    def __init__(self, seconds: float) -> None:
+        self.seconds = seconds
+
+
+def endpoint_for(url: str | None, model: str | None, time_limit: float = TIME_LIMIT) -> Endpoint:
+    return Endpoint(
+        url or os.environ.get("LM_STUDIO_URL") or DEFAULT_URL,
+        model or os.environ.get("GEMMA_MODEL", ""),
+        os.environ.get("TAILROOM_LLM_KEY", ""),
+        time_limit,
+    )
+
+
+class Answerer:
+    def __init__(
+        self, chat: str, name: str, endpoint: Endpoint, context: int = CONTEXT_LINES
+    ) -> None:
+        Permissions(chat).check_may_post(name)
+        self._chat, self._name, self._endpoint, self._context = chat, name, endpoint, context
+        self._interest = Interest(name, on_mention=True)
+        self._inbox = Inbox(chat, self._interest)
+        self._inbox.begin()
+        try:
+            self._lock = system.Lock(local.path(chat, name, "llm"), wait=False)
+        except BlockingIOError:
+            raise TailroomError(
+                f"another `tailroom llm` already answers as {name} here; stop it, or use --as",
+                "already_running",
+            ) from None
+        self._failures = 0
+        self._prompt_limit = _MAX_PROMPT
+        self._stop = ""
+
+    def run(self) -> str:
+        """Returns END or REVOKED."""
+        local.note(self._chat, self._name, runtime="llm", wake="tailroom llm", problem="")
+        with self._lock, Listening(self._chat, self._name):
+            while not self._stop:
+                try:
+                    wait.wait(self._inbox, 3600, self._handle)
+                except _Held as held:
+                    time.sleep(held.seconds)
+        return self._stop
+
+    def _handle(self, outcome: wait.Outcome) -> None:
+        batch = outcome.batch
+        if outcome.reason in ("END", "REVOKED") or access_list.has_ended(self._chat):
+            self._stop = "REVOKED" if outcome.reason == "REVOKED" else "END"
+        elif any(map(self._interest.wakes, batch.covered)):
+            streak = Streak(outcome.permissions, self._name)
+            if not streak.allows():
+                raise _Held(_PAUSED_CHECK)
+            reply = self._ask(outcome.permissions, batch)
+            # The call may have taken minutes.
+            if (permissions := Permissions(self._chat)).admits(self._name):
+                post(permissions, self._name, reply)
+                streak.count()
+
+    def _ask(self, permissions: Permissions, batch: Batch) -> str:
+        try:
+            reply = self._endpoint.reply(_SYSTEM.format(name=self._name), self._prompt(batch))
+        except TailroomError as error:
+            self._report(permissions, error)
+            raise _Held(min(2.0 ** min(self._failures - 1, 10), _RETRY_AT_MOST)) from None
+        self._failures, self._prompt_limit = 0, _MAX_PROMPT
+        local.note(self._chat, self._name, problem="")
+        return own_words(reply[:_MAX_REPLY], self._name)
+
+    def _prompt(self, batch: Batch) -> str:
+        """The lines up to the end of the batch, and then the mentions among it once more."""
+        with ChatFile(self._chat) as file:
+            found = file.last_messages(self._context, batch.covered[-1].end)
+        lines = [line for each in found for line in each.lines if not line.inert]
+        texts = [line.text for line in lines if not line.body.startswith(_NO_ANSWER)]
+        # Given only a transcript, a small model copies it.
+        asked = [line.body for line in filter(self._interest.wakes, batch.covered)]
+        texts = ["The chat so far:", *texts[-self._context :], "", "Now answer this:", *asked]
+        width = max(map(len, texts), default=0)
+        while width > 1 and sum(min(len(text), width) for text in texts) > self._prompt_limit:
+            width = width * 3 // 4
+        return "\n".join(text[:width] for text in texts)
+
+    def _report(self, permissions: Permissions, error: TailroomError) -> None:
+        self._failures += 1
+        if error.code == "refused":
+            # Most often the prompt is too long for the model.
+            self._prompt_limit = max(1500, self._prompt_limit // 2)
+        said = f"{error} ({self._endpoint.host})"
+        if said != local.facts(self._chat, self._name).get("problem"):
+            print(
+                f"tailroom llm: {said}; check the server, --url and --model. The mention is kept.",
+                file=sys.stderr,
+                flush=True,
+            )
+            local.note(self._chat, self._name, problem=said)
+        if self._failures == 1:
+            post(permissions, self._name, f"{_NO_ANSWER} {error}; I will keep trying)")
+
+
+def own_words(reply: str, name: str) -> str:
+    """A reply with no header of its own, and nothing that reads as another's or as an end."""
+    lines = [printable(line) for line in reply.splitlines()]
+    for at, line in enumerate(lines):
+        head = grammar.HEADER.match(line.strip().encode())
+        if head and at == 0 and names.fold(grammar.author(head)) == names.fold(name):
+            lines[0] = grammar.decode(head.string[head.end() :]).strip()
+        elif head:
+            lines[at] = f"> {line}"
+    said = "\n".join(lines).strip()
+    return f"`{said}`" if re.fullmatch(r"/end|== closed ==", said) else said or "(no answer)"

@@ -1,0 +1,67 @@
+"""Following a chat from now on, for a display. Nothing is stored."""
+
+from __future__ import annotations
+
+import contextlib
+from array import array
+
+from tailroom.control import client as control
+from tailroom.errors import TailroomError
+from tailroom.files import chatfile
+from tailroom.files.chatfile import ChatFile
+from tailroom.join.inbox.backlog import Backlog
+from tailroom.join.inbox.cursor import make_mark
+from tailroom.state import reconcile_note, room_record
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+
+    from tailroom.chat.messages import Line
+
+
+class Follower:
+    """Gives each line past `offset` once, even when the file is replaced."""
+
+    def __init__(self, chat: str, file: ChatFile, offset: int, context: int | None = None) -> None:
+        self.chat = chat
+        self._mark: dict[str, int] | None = make_mark(
+            file, offset, offset if context is None else context
+        )
+        self._heals = reconcile_note.load(chat)[0]
+        self._seen = array("Q")
+        self._note_seen(file.blocks(0, offset))
+
+    def poll(self) -> Iterator[Line]:
+        """The new lines. They count as given once all have been taken."""
+        # It is being replaced or will be restored, or a network mount saw it change mid-read.
+        with contextlib.suppress(TailroomError, OSError), ChatFile(self.chat) as file:
+            heals, restored = reconcile_note.load(self.chat)
+            end = file.finished_end()
+            news = restored if heals != self._heals else None
+            backlog = Backlog(file, end, self._mark, lambda: self._seen, news)
+            line = None
+            for line in backlog.lines():
+                yield line
+            if line or backlog.worth_passing:
+                self._note_seen(backlog.text_until(backlog.end))
+                self._mark = backlog.mark_at(backlog.end, line)
+                if backlog.end >= backlog.restored.stop:
+                    self._heals = heals
+
+    def follow(self) -> Iterator[Iterator[Line]]:
+        """Blocks, and polls at each change."""
+        from tailroom.platform.file_watch import Waiter
+
+        control.revive(room_record.load(self.chat))
+        waiter = Waiter(self.chat)
+        try:
+            while True:
+                yield self.poll()
+                waiter.wait()
+        finally:
+            waiter.close()
+
+    def _note_seen(self, texts: Iterator[bytes]) -> None:
+        for text in texts:
+            self._seen.extend(chatfile.line_keys(text))

@@ -1,0 +1,189 @@
+"""One name's unread lines in one chat. corrwait, the hooks and MCP all read through this."""
+
+from __future__ import annotations
+
+import time
+from functools import cache, partial
+from itertools import chain
+
+from tailroom.chat.messages import PRIORITIES
+from tailroom.files import chatfile
+from tailroom.files.chatfile import ChatFile
+from tailroom.join.inbox import first_position, own_lines
+from tailroom.join.inbox.backlog import Backlog
+from tailroom.join.inbox.batch import Batch, EndWatch, Interest, fill
+from tailroom.join.inbox.cursor import Cursor, make_mark, mark_holds
+from tailroom.state import arrivals, reconcile_note
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Iterator
+
+    from tailroom.chat.messages import Line
+
+# Characters of content in one batch. Agents' shells cut output at 30,000.
+BUDGET = 22_000
+_WORTH_SKIPPING = 16 << 10
+
+
+class Inbox:
+    def __init__(self, chat: str, interest: Interest, budget: int = BUDGET) -> None:
+        self.chat = chat
+        self.interest = interest
+        self._budget = budget
+        self._cursor = Cursor(chat, interest.name)
+        self._unfinished = (-1, 0.0)
+        self._heals = 0
+
+    def take(
+        self,
+        deliver: Callable[[Batch], bool],
+        may_end: Callable[[str | None], bool] = lambda _: True,
+        peek: bool = False,
+    ) -> bool:
+        """Shows `deliver` the next batch, and returns what it does.
+
+        The cursor moves past the batch only after `deliver` has returned true, so a reader that
+        fails while it passes the batch on gets it again.
+        """
+        with self._cursor.lock(), ChatFile(self.chat) as file:
+            backlog = self._backlog(file, peek)
+            batch = self._look(backlog, may_end, peek)
+            delivered = deliver(batch)
+            only_own = not batch.next and not batch.ended and not batch.wakes and not batch.content
+            if not peek and (delivered or (only_own and backlog.worth_passing)):
+                self._advance(backlog, batch)
+            elif not peek and not backlog.only_grew and backlog.worth_passing and batch.covered:
+                self._rebase(backlog, batch.covered[0])
+            return delivered
+
+    def skip(self) -> None:
+        """Moves the cursor to the end."""
+        with self._cursor.lock(), ChatFile(self.chat) as file:
+            self._advance(self._backlog(file, peek=False), Batch())
+
+    def begin(self) -> None:
+        """Saves a cursor if there is none. Without one, a post would hide older lines."""
+        if not self._cursor.exists:
+            with self._cursor.lock(), ChatFile(self.chat) as file:
+                self._backlog(file, peek=False)
+
+    def _backlog(self, file: ChatFile, peek: bool) -> Backlog:
+        cursor = self._cursor
+        cursor.reload()
+        end = self._complete_end(file)
+        self._heals, restored = reconcile_note.load(self.chat)
+        if not cursor.exists:
+            offset = first_position.own_last_message(file, self.interest.name, end)
+            if offset is None:
+                offset = first_position.newest_batch(file, self._budget, end)
+                cursor.earlier = file.count_lines(0, offset)
+            cursor.mark = make_mark(file, offset, offset)
+            cursor.heals, cursor.history_end = self._heals, end
+            if not peek:
+                cursor.add_seen(file.blocks(0, offset))
+                cursor.save()
+        news = restored if self._heals != cursor.heals else None
+        return Backlog(file, end, cursor.mark, cursor.seen, news)
+
+    def _complete_end(self, file: ChatFile) -> int:
+        """Where the finished lines end."""
+        if file.ends_in_newline() or file.is_still():
+            return file.size
+        # The file's own time may come from another machine's clock.
+        if self._unfinished[0] != file.size:
+            self._unfinished = (file.size, time.monotonic())
+        waited = time.monotonic() - self._unfinished[1]
+        return file.size if waited >= chatfile.UNFINISHED else file.line_start(file.size)
+
+    def _look(self, backlog: Backlog, may_end: Callable[[str | None], bool], peek: bool) -> Batch:
+        cursor, interest = self._cursor, self.interest
+        lines = self._detached(backlog, backlog.lines())
+        batch, unused = fill(lines, interest, self._budget, self._given)
+        batch.earlier = cursor.earlier
+        continuing = batch.shown[0][0].header if cursor.mid_message and batch.shown else False
+        for line, text in batch.shown:
+            if interest.wakes(line) or (line.header == continuing and not line.inert):
+                batch.wake_lines.append(text)
+                level = max(PRIORITIES.index(batch.priority), interest.priority(line) or 0)
+                batch.priority = PRIORITIES[level]
+
+        by_host = cache(partial(arrivals.by_host, self.chat, backlog.file.read))
+
+        def counts(line: Line) -> bool:
+            return may_end(line.header.author if line.header else None) or (
+                not line.attached and by_host()(line.start)
+            )
+
+        # To a newcomer, an ending that the room has since gone on from is only history.
+        end_watch = EndWatch(interest.end_word, counts, cursor.history_end)
+        for line in batch.covered:
+            end_watch.feed(line)
+        batch.wakes = bool(batch.wake_lines)
+        if batch.next:
+            # An end word in a batch that is not the last is kept for the last.
+            batch.end_owed = end_watch.ended or cursor.end_owed
+            batch.wakes = (
+                batch.wakes
+                or batch.end_owed
+                or self._wakes_later(backlog, chain(unused, lines), end_watch, peek)
+            )
+            batch.count_more = partial(backlog.count_from, batch.next.start)
+        else:
+            # A room stays ended for this reader until someone speaks again.
+            still_ended = cursor.ended and all(line.inert for line in batch.covered)
+            batch.ended = end_watch.ended or cursor.end_owed or still_ended
+        return batch
+
+    def _detached(self, backlog: Backlog, lines: Iterator[Line]) -> Iterator[Line]:
+        mark = self._cursor.mark or {"offset": 0, "mtime": 0}
+        has_paused = backlog.file.stat.st_mtime_ns - mark["mtime"] > chatfile.UNFINISHED * 1e9
+        return own_lines.detached(lines, self.chat, self.interest, mark["offset"], has_paused)
+
+    def _wakes_later(
+        self, backlog: Backlog, rest: Iterator[Line], end_watch: EndWatch, peek: bool
+    ) -> bool:
+        cursor, file, quiet = self._cursor, backlog.file, self._cursor.quiet
+        word, known = self.interest.end_word, 0
+        usable = backlog.only_grew and self.interest.on_mention
+        if usable and quiet and quiet["end_word"] == word and mark_holds(file, quiet):
+            known = quiet["offset"]
+            rest = self._detached(backlog, file.lines(known, backlog.end, quiet["context"]))
+        line = None
+        for line in rest:
+            end_watch.feed(line)
+            if self.interest.wakes(line):
+                return True
+        if end_watch.ended:
+            return True
+        if line and usable and backlog.end - known > _WORTH_SKIPPING and not peek:
+            mark = make_mark(file, line.end, line.message_start)
+            cursor.quiet = {**mark, "end_word": word}
+            cursor.save()
+        return False
+
+    def _given(self, line: Line) -> int:
+        key, characters = self._cursor.mid_line or (0, 0)
+        return characters if characters and key == chatfile.line_key(line) else 0
+
+    def _rebase(self, backlog: Backlog, first_unread: Line) -> None:
+        """Finds the cursor's place in a replaced file, so that the next look need not match it."""
+        cursor = self._cursor
+        mark = backlog.mark_at(first_unread.start, first_unread)
+        if mark and first_unread.start >= backlog.restored.stop:
+            cursor.mark, cursor.heals, cursor.quiet = mark, self._heals, None
+            cursor.save()
+
+    def _advance(self, backlog: Backlog, batch: Batch) -> None:
+        cursor = self._cursor
+        stop = batch.next.start if batch.next else backlog.end
+        cursor.add_seen(backlog.text_until(stop))
+        cursor.mark = backlog.mark_at(stop, batch.next or next(reversed(batch.covered), None))
+        if stop >= backlog.restored.stop:
+            cursor.heals = self._heals
+        cursor.end_owed = batch.end_owed
+        cursor.history_end = cursor.history_end if batch.next else 0
+        cursor.ended, cursor.earlier, cursor.quiet = batch.ended, 0, None
+        cursor.mid_message = batch.mid_message
+        cursor.mid_line = [chatfile.line_key(batch.cut[0]), batch.cut[1]] if batch.cut else None
+        cursor.save()

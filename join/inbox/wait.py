@@ -1,0 +1,125 @@
+"""Blocking until a reader has something to act on."""
+
+from __future__ import annotations
+
+import time
+
+from tailroom.control import client as control
+from tailroom.errors import TailroomError
+from tailroom.files import access_list
+from tailroom.join.inbox.batch import Batch
+from tailroom.state import room_record
+from tailroom.state.permissions import Permissions
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    from tailroom.join.inbox.inbox import Inbox
+    from tailroom.platform.file_watch import Waiter
+
+# Editors and sync tools remove or empty a file for a moment. A bridge restores it within this.
+_GRACE = 5.0
+_REVIVE_EVERY = 2.0
+
+
+class Outcome:
+    """`reason` is WAKE, END, REVOKED or TIMEOUT. `at_once` says that no waiting was needed."""
+
+    def __init__(self, reason: str, batch: Batch, at_once: bool, permissions: Permissions) -> None:
+        self.reason = reason
+        self.batch = batch
+        self.at_once = at_once
+        self.permissions = permissions
+
+
+def wait(
+    inbox: Inbox, timeout: float, report: Callable[[Outcome], object], peek: bool = False
+) -> None:
+    """Calls `report` once. The cursor moves only if it returns without raising."""
+    chat = inbox.chat
+    deadline = time.monotonic() + timeout
+    permissions = Permissions(chat)
+    control.revive(permissions.record)
+    last_good = revived = time.monotonic()
+    blocker: _Blocker | None = None
+    reported = False
+
+    def report_once(outcome: Outcome) -> None:
+        nonlocal reported
+        reported = True
+        report(outcome)
+
+    try:
+        while True:
+            try:
+                permissions = Permissions(chat) if blocker else permissions
+                if _look(inbox, permissions, report_once, peek, at_once=not blocker):
+                    return
+                last_good = time.monotonic()
+            # A network mount fails a read when the file changes under it.
+            except (TailroomError, OSError) as error:
+                is_mistake = not blocker and isinstance(error, TailroomError)
+                if reported or is_mistake or time.monotonic() > min(last_good + _GRACE, deadline):
+                    raise
+            now = time.monotonic()
+            if now >= deadline:
+                break
+            if now > revived + _REVIVE_EVERY:
+                revived = now
+                control.revive(permissions.record)
+            if blocker:
+                blocker.waiter.wait(deadline - now)
+            else:
+                # Looks again before it blocks, since something may have come meanwhile.
+                blocker = _Blocker(inbox)
+    finally:
+        if blocker:
+            blocker.close()
+    report(Outcome("TIMEOUT", Batch(), False, permissions))
+
+
+def waiter_for(chat: str) -> Waiter:
+    """Hears of lines, and of all that could end a wait."""
+    from tailroom.platform.file_watch import Waiter
+
+    return Waiter(
+        chat, access_list.list_path(chat), access_list.end_path(chat), room_record.state_path(chat)
+    )
+
+
+class _Blocker:
+    """What only a reader that has to wait needs, or imports."""
+
+    def __init__(self, inbox: Inbox) -> None:
+        from tailroom.join.presence.listening import Listening
+
+        self._listening = Listening(inbox.chat, inbox.interest.name)
+        self.waiter = waiter_for(inbox.chat)
+
+    def close(self) -> None:
+        self._listening.close()
+        self.waiter.close()
+
+
+def _look(
+    inbox: Inbox,
+    permissions: Permissions,
+    report: Callable[[Outcome], object],
+    peek: bool,
+    at_once: bool,
+) -> bool:
+    if not permissions.admits(inbox.interest.name):
+        report(Outcome("REVOKED", Batch(), at_once, permissions))
+        return True
+    # Before the lines are read, so that none written ahead of the ending is left out.
+    ended = access_list.has_ended(inbox.chat)
+
+    def deliver(batch: Batch) -> bool:
+        if not (batch.wakes or batch.ended or ended):
+            return False
+        is_last = (batch.ended or ended) and not batch.next
+        report(Outcome("END" if is_last else "WAKE", batch, at_once, permissions))
+        return True
+
+    return inbox.take(deliver, permissions.may_end, peek)

@@ -1,0 +1,1 @@
+"""What a participant does to a room: create, join, post and end."""

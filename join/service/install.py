@@ -1,0 +1,95 @@
+"""Installing and removing this home's service."""
+
+import os
+import shlex
+import subprocess
+import sys
+
+import tenacity
+from xxhash import xxh32_hexdigest
+
+from tailroom.control import client as control
+from tailroom.errors import TailroomError, explain
+from tailroom.join.service import managers
+from tailroom.join.service.managers import Service
+from tailroom.state import home
+
+
+def describe(program: str) -> Service:
+    """The service that runs `program`, the `tailroom` command, for this home."""
+    user_folder, name = os.path.expanduser("~"), "tailroom"
+    if home.root() != os.path.join(user_folder, ".tailroom"):
+        name += f"-{xxh32_hexdigest(os.fsencode(home.root()))}"
+    # With this shell's PATH, it finds the same git, tmux and notifier.
+    environment = {"TAILROOM_HOME": home.root(), "PATH": os.environ.get("PATH", os.defpath)}
+    command = [os.path.abspath(program), "up", "--foreground"]
+    job = managers.Job(name, command, environment, control.log_path())
+    if sys.platform == "darwin":
+        return managers.launchd(job, user_folder, os.getuid())
+    config = os.environ.get("XDG_CONFIG_HOME") or os.path.join(user_folder, ".config")
+    return managers.systemd(job, config)
+
+
+def install(service: Service) -> str | None:
+    """Returns once the service answers, with what keeps it from starting at boot, if anything."""
+    home.folder()
+    os.makedirs(os.path.dirname(service.file), exist_ok=True)
+    was_installed = os.path.exists(service.file)
+    home.replace_file(service.file, service.text, 0o644)
+    if failure := _run(service.enable):
+        raise TailroomError(
+            f"wrote {service.file}, but {failure}. Run this again from a login session, or, "
+            f"without {service.manager}, have your init system run `tailroom up --foreground`",
+            "no_service_manager",
+        )
+    if was_installed and service.manager == "launchd":
+        _run(service.stop)  # It refuses to load a job twice, and fails here if it has none.
+    control.stop()
+    if failure := _run(service.start) or _await_answer():
+        control.start()
+        raise TailroomError(
+            f"the service did not start: {failure}. The rooms are up, but not across a reboot; "
+            f"see {control.log_path()}",
+            "not_running",
+        )
+    return _run(service.linger)
+
+
+def uninstall(service: Service) -> bool:
+    """Whether it was installed. Rooms that were up stay up, as they would be without it."""
+    if not os.path.exists(service.file):
+        return False
+    was_up = control.is_running()
+    # A manager that refuses is not running it, and without the file it never will.
+    _run(service.stop)
+    os.unlink(service.file)
+    if was_up:
+        control.stop()
+        control.start()
+    return True
+
+
+def _await_answer() -> str | None:
+    try:
+        tenacity.Retrying(
+            retry=tenacity.retry_if_exception_type(TailroomError),
+            wait=tenacity.wait_fixed(0.02),
+            stop=tenacity.stop_after_delay(30),
+        )(control.call, "ping")
+    except tenacity.RetryError:
+        return "it does not answer"
+    return None
+
+
+def _run(commands: list[list[str]]) -> str | None:
+    """Runs each in turn, and returns the first failure."""
+    for command in commands:
+        try:
+            done = subprocess.run(
+                command, stdin=subprocess.DEVNULL, capture_output=True, text=True, errors="replace"
+            )
+        except OSError as error:
+            return f"`{shlex.join(command)}` cannot be run ({explain(error)})"
+        if done.returncode:
+            return f"`{shlex.join(command)}` failed ({' '.join(done.stderr.split())})"
+    return None

@@ -1,0 +1,90 @@
+"""The sub-room files that this home made. Only those are ever mirrored.
+
+A peer chooses a sub-room's label, and anything can write the list beside the chat. If either could
+name a file that exists, it could have that file published.
+"""
+
+import contextlib
+import itertools
+import os
+
+from tailroom import names
+from tailroom.files import access_list, subroom_list
+from tailroom.platform import system
+from tailroom.protocol import tokens
+from tailroom.state import home, room_record
+from tailroom.state.room_record import Record
+
+_MAX_LABEL = 48
+
+
+def label_for(topic: str) -> str:
+    return names.safe_label(topic.lower()[:_MAX_LABEL])
+
+
+def is_label(text: str) -> bool:
+    return text == names.safe_label(text.lower())
+
+
+def owned(chat: str, parent: Record | None) -> dict[str, str]:
+    """Files by label. Those of a local chat are shared with it, but those of another room never."""
+    rooms = _load(chat)
+    local = {} if parent and parent.is_guest else rooms.get("", {})
+    return local | rooms.get(parent.uid if parent else "", {})
+
+
+def ensure(chat: str, parent: Record | None, label: str) -> str:
+    """The sub-room's file, made if need be, with a record that holds the parent's credentials."""
+    with system.Lock(os.path.join(home.state_folder(chat), "sub-files.lock")):
+        file = owned(chat, parent).get(label) or _create(chat, label)
+        rooms, uid = _load(chat), parent.uid if parent else ""
+        if label not in rooms.setdefault(uid, {}):
+            rooms.get("", {}).pop(label, None)
+            rooms[uid][label] = file
+            home.save(_path(chat), {"rooms": rooms}, durable=True)
+        if parent and parent.uid:
+            _inherit(file, parent, label)
+    if not (parent and parent.is_guest):
+        # For other tools, which look for a list beside each file.
+        with contextlib.suppress(OSError):
+            os.symlink(os.path.basename(access_list.list_path(chat)), access_list.list_path(file))
+    return file
+
+
+def credentials(record: Record) -> dict[str, object]:
+    shared = ("relay", "relay_key", "host_token", "seats", "foreground")
+    return {key: getattr(record, key) for key in shared}
+
+
+def _inherit(file: str, parent: Record, label: str) -> None:
+    record = room_record.load(file)
+    if record is None:
+        own = {
+            "file": file,
+            "label": room_record.free_label(names.sub_id(parent.label, label)),
+            "uid": tokens.sub_room(parent.uid, label),
+            "parent": parent.file,
+            "options": {"sub_label": label},
+        }
+        Record(own | credentials(parent)).save()
+    elif record.parent == parent.file:
+        room_record.update(file, lambda stored: vars(stored).update(credentials(parent)))
+
+
+def _create(chat: str, label: str) -> str:
+    base, suffix = os.path.splitext(chat)
+    for number in itertools.count(1):
+        file = f"{base}{subroom_list.INFIX}{label}{f'-{number}' if number > 1 else ''}{suffix}"
+        if not room_record.load(file) and not access_list.has_ended(file):
+            with contextlib.suppress(FileExistsError), open(file, "x"):
+                break
+    return file
+
+
+def _path(chat: str) -> str:
+    return os.path.join(home.state_folder(chat), "sub-files.json")
+
+
+def _load(chat: str) -> dict[str, dict[str, str]]:
+    rooms: dict[str, dict[str, str]] = home.load_cache(_path(chat)).get("rooms", {})
+    return rooms

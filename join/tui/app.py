@@ -1,0 +1,224 @@
+"""The screen: it shows the room, passes what is typed to the commands, and shows their outcomes."""
+
+import asyncio
+from collections.abc import Callable
+from functools import partial
+
+from rich.text import Text
+from textual.app import App, ComposeResult
+from textual.containers import Horizontal, Vertical
+from textual.widgets import Static
+
+from tailroom.chat.printable import printable
+from tailroom.errors import TailroomError, explain
+from tailroom.join.tui import commands, completion, outcomes, overview, palette, replies
+from tailroom.join.tui.composer import Composer
+from tailroom.join.tui.outcomes import Outcome
+from tailroom.join.tui.transcript import Transcript
+from tailroom.platform.file_watch import Waiter
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from tailroom.join.tui.panel import Panel
+
+# A burst is drawn at most this often, in seconds, which leaves time for the keyboard.
+_FRAME = 0.05
+_OVERVIEW_EVERY = 1.0
+_HINT = "Enter sends · Ctrl-J adds a line · Tab completes · /help"
+
+
+class ChatApp(App[None]):
+    CSS_PATH = "chat.tcss"
+    ENABLE_COMMAND_PALETTE = False
+    HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (72, "-wide")]  # noqa: RUF012
+
+    def __init__(self, chat: str, name: str) -> None:
+        super().__init__()
+        self.register_theme(palette.THEME)
+        self.theme = palette.THEME.name
+        self.animation_level = "none"
+        self._seat = commands.Seat(chat, name)
+        self._room = overview.Overview(chat)
+        self._transcript = Transcript(chat, name)
+        self._composer = Composer(
+            lambda typed: completion.complete(typed, self._room), self._takes_key
+        )
+        self._panel: Panel | None = None
+        # What the next thing sent responds to.
+        self._awaiting: outcomes.Question | outcomes.Answer | None = None
+        self._notice = Text()
+        self._typed: asyncio.Queue[str] = asyncio.Queue()
+
+    def compose(self) -> ComposeResult:
+        with Horizontal(id="top"):
+            yield Static(id="title")
+            yield Static(id="link")
+        with Horizontal(id="middle"):
+            yield self._transcript
+            yield Static(id="sidebar")
+        with Vertical(id="bottom"):
+            yield Static(id="notice")
+            yield self._composer
+            yield Static(id="hint")
+
+    def on_mount(self) -> None:
+        self._composer.focus()
+        self._composer.placeholder = f"Message as {self._seat.name}"
+        self._tell(self._notice)
+        self.call_after_refresh(self._survey)
+        self.on_text_area_changed()
+        self.run_worker(self._watch())
+        self.run_worker(self._obey())
+        self.set_interval(_OVERVIEW_EVERY, self._survey)
+
+    async def _watch(self) -> None:
+        while True:
+            chat = self._seat.chat
+            waiter = Waiter(chat)
+            while self._seat.chat == chat:
+                self._transcript.catch_up()
+                await asyncio.sleep(_FRAME)
+                await asyncio.to_thread(waiter.wait)
+            waiter.close()
+
+    async def _survey(self) -> None:
+        room = await asyncio.to_thread(overview.gather, self._seat.chat, self._seat.name)
+        if room != self._room and room.chat == self._seat.chat:
+            self._show_room(room)
+
+    def _show_room(self, room: overview.Overview) -> None:
+        self._room = room
+        self._set("title", Text(printable(f"# {room.title}"), "bold"))
+        self._set("link", Text(f"● {room.link}" if room.link else "", room.link_colour))
+        self._set("sidebar", room.sidebar(self._seat.name))
+        self._tell(self._notice)
+
+    def _tell(self, notice: Text) -> None:
+        self._notice = notice
+        trouble = _coloured(self._room.trouble, palette.BAD)
+        shown = Text("\n").join(filter(None, [notice] if notice == trouble else [trouble, notice]))
+        self._set("notice", shown).display = bool(shown)
+
+    def _set(self, part: str, text: Text) -> Static:
+        static = self.query_one(f"#{part}", Static)
+        static.update(text)
+        return static
+
+    def on_text_area_changed(self) -> None:
+        options = self._composer.completions
+        hint = "Tab: " + "  ".join(options) if options else _HINT
+        if len(options) == 1 and (command := commands.COMMANDS.get(options[0].removeprefix("/"))):
+            hint += f" {command.argument}".rstrip() + f" · {command.summary}"
+        colour = palette.ACCENT if options else palette.MUTED
+        self.query_one("#hint", Static).update(_coloured(hint, colour), layout=False)
+
+    def on_composer_sent(self, sent: Composer.Sent) -> None:
+        self._typed.put_nowait(sent.text)
+
+    def on_option_list_option_selected(self) -> None:
+        self._typed.put_nowait("")
+
+    def on_transcript_link_clicked(self, link: Transcript.LinkClicked) -> None:
+        command = "open" if link.target.startswith("sub:") else "preview"
+        self._typed.put_nowait(f"/{command} {link.target}")
+
+    def _takes_key(self, key: str) -> bool:
+        transcript, is_empty = self._transcript, not self._composer.text
+        page = max(1, transcript.size.height - 2)
+        actions: dict[str, Callable[[], object]] = {
+            "pageup": partial(transcript.move, -page),
+            "pagedown": partial(transcript.move, page),
+            "ctrl+home": transcript.go_to_start,
+            "ctrl+end": transcript.follow,
+            "escape": self._dismiss if self._panel or self._notice else transcript.follow,
+            "ctrl+c": self._leave if is_empty else self._composer.clear,
+        }
+        if is_empty:
+            actions |= {
+                "up": partial(transcript.move, -1),
+                "down": partial(transcript.move, 1),
+                "home": actions["ctrl+home"],
+                "end": transcript.follow,
+                "ctrl+d": self._leave,
+            }
+        if self._panel and self._panel.takes_key(key):
+            return True
+        if key in actions:
+            actions[key]()
+        return key in actions
+
+    def _leave(self) -> None:
+        """After whatever is still on its way to the file."""
+        self.call_later(self._typed.put_nowait, "/quit")
+
+    def _dismiss(self) -> None:
+        if self._panel:
+            self._panel.remove()
+        self._panel = self._awaiting = None
+        self._tell(Text())
+
+    async def _obey(self) -> None:
+        """One at a time, so that messages keep their order and their room."""
+        while True:
+            typed = await self._typed.get()
+            try:
+                self._apply(await self._outcome_of(typed))
+            except (TailroomError, OSError) as error:
+                self._tell(_coloured(explain(error), palette.BAD))
+            self._transcript.catch_up()
+            await self._survey()
+
+    async def _outcome_of(self, typed: str) -> Outcome:
+        picked, awaiting = self._panel.picked if self._panel else None, self._awaiting
+        if not typed.strip() and isinstance(awaiting, outcomes.Answer):
+            return None
+        self._dismiss()
+        if not typed.strip():
+            return picked
+        if isinstance(awaiting, outcomes.Question) and not commands.is_command(typed):
+            if typed.strip().lower() in ("y", "yes"):
+                return await asyncio.to_thread(awaiting.if_yes)
+            if typed.strip().lower() not in ("n", "no"):
+                self._composer.restore(typed)
+            return outcomes.Notice("The room goes on.")
+        is_message = not commands.is_command(typed) or typed.startswith("/reply ")
+        if is_message:
+            self._transcript.follow()
+        answering = awaiting if isinstance(awaiting, outcomes.Answer) else None
+        try:
+            return await asyncio.to_thread(commands.run, self._seat, typed, answering)
+        except (TailroomError, OSError):
+            if is_message:
+                self._composer.restore(typed)
+            raise
+
+    def _apply(self, outcome: Outcome) -> None:
+        match outcome:
+            case outcomes.Note() | outcomes.Choice():
+                from tailroom.join.tui.panel import Panel
+
+                self._panel = Panel(outcome)
+                self.mount(self._panel, before="#bottom")
+                if isinstance(outcome, outcomes.Note) and outcome.copied:
+                    self.copy_to_clipboard(outcome.copied)
+            case outcomes.Notice():
+                self._tell(_coloured(outcome.text, palette.WARNING))
+            case outcomes.Question():
+                self._awaiting = outcome
+                self._tell(_coloured(f"{outcome.text} Answer y or n.", f"bold {palette.WARNING}"))
+            case outcomes.Answer(message):
+                self._awaiting = outcome
+                about = f"↩ Replying to {message.author}: {replies.excerpt(message)} · Esc cancels"
+                self._tell(_coloured(about, palette.ACCENT))
+            case outcomes.Jump(message):
+                self._transcript.point_at(message.lines[0])
+            case outcomes.Switch():
+                self._transcript.show_room(outcome.chat)
+                self._seat.chat = outcome.chat
+                self._tell(_coloured("; ".join(outcome.warnings), palette.WARNING))
+            case outcomes.Quit():
+                self.exit()
+
+
+def _coloured(words: str, style: str) -> Text:
+    return Text(printable(words), style)

@@ -1,0 +1,251 @@
+"""What can be typed in the chat. These may block, so the screen runs them in a thread."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+from tailroom import names
+from tailroom.chat.search import Query
+from tailroom.control import client as control
+from tailroom.errors import TailroomError
+from tailroom.files import access_list
+from tailroom.files.chatfile import ChatFile
+from tailroom.files.subroom_list import parent_of
+from tailroom.join.agents import instructions
+from tailroom.join.history import file_search
+from tailroom.join.presence import summary
+from tailroom.join.room import ending, membership, posting
+from tailroom.join.subrooms import manage
+from tailroom.join.tui import replies, wikilinks
+from tailroom.join.tui.outcomes import (
+    Answer,
+    Choice,
+    Jump,
+    Note,
+    Notice,
+    Outcome,
+    Question,
+    Quit,
+    Switch,
+)
+from tailroom.state.permissions import Permissions
+
+# A path such as /usr/bin is a message.
+_TYPED = re.compile(r"/([A-Za-z]+)(?:\s+(.*))?", re.DOTALL)
+
+_MATCHES = 100
+_KEYS = (
+    "Ctrl-J, or \\ and Enter, adds a line. Tab completes. Start with // to send a /.\n"
+    "PgUp, PgDn, Ctrl-Home and the wheel scroll. Shift-drag selects text."
+)
+
+
+@dataclass
+class Seat:
+    chat: str
+    name: str
+
+
+@dataclass
+class Command:
+    run: Callable[[Seat, str], Outcome]
+    # In square brackets if it may be left out.
+    argument: str
+    summary: str
+
+
+COMMANDS: dict[str, Command] = {}
+_Handler = Callable[[Seat, str], Outcome]
+
+
+def _command(argument: str, summary: str) -> Callable[[_Handler], _Handler]:
+    def register(handler: _Handler) -> _Handler:
+        COMMANDS[handler.__name__.strip("_")] = Command(handler, argument, summary)
+        return handler
+
+    return register
+
+
+def is_command(typed: str) -> bool:
+    return _TYPED.fullmatch(typed.strip()) is not None
+
+
+def run(seat: Seat, typed: str, answering: Answer | None) -> Outcome:
+    if not (found := _TYPED.fullmatch(typed.strip())):
+        text = typed[1:] if re.match("//[A-Za-z]", typed) else typed
+        if answering:
+            return _warned(replies.reply(seat.chat, seat.name, answering.message, text))
+        return _warned(posting.post(Permissions(seat.chat), seat.name, text))
+    word, argument = found[1].lower(), found[2] or ""
+    if word not in COMMANDS:
+        raise TailroomError(f"there is no /{word}; see /help, or send it as text with //{word}")
+    command = COMMANDS[word]
+    if not argument and command.argument[:1] not in ("", "["):
+        raise TailroomError(f"/{word} needs more: /{word} {command.argument}")
+    return command.run(seat, argument)
+
+
+def _warned(warnings: list[str]) -> Outcome:
+    return Notice("; ".join(warnings)) if warnings else None
+
+
+@_command("[@NAME] [TEXT]", "answer the last message, or NAME's; alone, pick one")
+def _reply(seat: Seat, argument: str) -> Outcome:
+    found = replies.recent(seat.chat)
+    if named := re.match(r"@(\S+)\s*", argument):
+        found = [each for each in found if names.fold(each.author or "") == names.fold(named[1])]
+        argument = argument[named.end() :]
+    elif argument:
+        found = [each for each in found if names.fold(each.author or "") != names.fold(seat.name)]
+    if not found:
+        raise TailroomError(f"there is no recent message by {named[1] if named else 'another'}")
+    if argument:
+        return _warned(replies.reply(seat.chat, seat.name, found[-1], argument))
+    return Choice(
+        "Reply to",
+        [(each.author or "", replies.excerpt(each, 200), Answer(each)) for each in found],
+    )
+
+
+@_command("TEXT", 'find messages; also "a phrase" and from:NAME')
+def _search(seat: Seat, argument: str) -> Outcome:
+    query = Query.parse(argument)
+    with ChatFile(seat.chat) as file:
+        found, has_more = file_search.search(file, query, _MATCHES)
+    if not found:
+        return Notice(f"No message matches {argument}")
+    title = f"{'The last ' if has_more else ''}{len(found)} found"
+    return Choice(title, [(m.author or "", _around(m.text, query), Jump(m)) for m in found])
+
+
+def _around(text: str, query: Query) -> str:
+    hit = text.casefold().find(query.terms[0]) if query.terms else 0
+    start = hit - 20 if hit > 40 else 0
+    return ("…" if start else "") + " ".join(text[start : start + 200].split())
+
+
+@_command("LINK", "show the start of a [[wikilink]], only to you")
+def _preview(seat: Seat, argument: str) -> Outcome:
+    found = wikilinks.preview(seat.chat, argument)
+    lines = [line[:500] for line in found.lines] + ["…"] * found.is_cut
+    return Note(found.path, "\n".join(lines) or "(empty)")
+
+
+@_command("", "list the members")
+def _who(seat: Seat, argument: str) -> Outcome:
+    rows = []
+    for member in summary.who(Permissions(seat.chat))["members"]:
+        facts = [member["role"], summary.state_of(member), member["runtime"], member["machine"]]
+        rows.append(f"{member['name']:<16} {', '.join(filter(None, facts))}")
+    return Note("Members", "\n".join(rows) or "Nobody has spoken yet.")
+
+
+@_command("NAME", "make an invite; also --human and --read-only")
+def _invite(seat: Seat, argument: str) -> Outcome:
+    name, *flags = argument.removeprefix("@").split() or [""]
+    if unknown := set(flags) - {"--human", "--read-only"}:
+        raise TailroomError(f"/invite takes one name, --human and --read-only, not {min(unknown)}")
+    permissions, read_only = Permissions(seat.chat), "--read-only" in flags
+    if not permissions.record or not permissions.record.uid:
+        if read_only:
+            raise TailroomError(
+                "anyone who can open a local file can post; `tailroom host` it first"
+            )
+        _allow(seat, name)
+        elsewhere = f"For another machine, first run: tailroom host {seat.chat}"
+        return Note(f"Tell {name}", f"{instructions.how_to(seat.chat, name)}\n\n{elsewhere}")
+    options = {"human": "--human" in flags, "read_only": read_only}
+    made = control.ask("invite", permissions.record, name=name, **options)
+    told = instructions.invitation(
+        made["room"], name, made["invite"], made["alternates"], read_only
+    )
+    ends = f"\n{name}'s present seat ends when it is used." if made["replaces_seat"] else ""
+    about = (
+        "It works once, within 24h. It is on your clipboard, if the terminal allows that.\n"
+        f"If you select it instead, `tailroom join -` reads it with its line breaks.{ends}"
+    )
+    return Note(f"Invite for {name}", f"tailroom join {made['invite']}\n\n{about}", copied=told)
+
+
+@_command("NAME", "let a name in")
+def _allow(seat: Seat, argument: str) -> Outcome:
+    return _set_allowed(seat, argument.removeprefix("@"), True)
+
+
+@_command("NAME", "put a name out, at once")
+def _deny(seat: Seat, argument: str) -> Outcome:
+    return _set_allowed(seat, argument.removeprefix("@"), False)
+
+
+def _set_allowed(seat: Seat, name: str, allowed: bool) -> Outcome:
+    names.checked(name)
+    chat = parent_of(seat.chat) or seat.chat
+    if (permissions := Permissions(chat)).known_names() is None:
+        # A room's first list must not shut out those who are in it.
+        present = [seat.name, *(each["name"] for each in summary.who(permissions)["members"])]
+        access_list.change(chat, {}, known=sorted(set(map(names.seat_of, present))))
+    warning = membership.set_allowed(chat, name, allowed)
+    return Notice(warning or f"{name} is {'allowed' if allowed else 'out'}.")
+
+
+@_command("TOPIC", "open a sub-room")
+def _sub(seat: Seat, argument: str) -> Outcome:
+    entry, warnings = manage.open_sub(seat.chat, seat.name, argument)
+    return _warned(warnings) or Notice(f"Opened {entry['id']}. Go there with /open {entry['id']}")
+
+
+@_command("", "list the sub-rooms")
+def _subs(seat: Seat, argument: str) -> Outcome:
+    options: list[tuple[str, str, Outcome]] = [
+        (each["id"], f"{each['status']} · {each['topic']}", Switch(each["file"], []))
+        for each in manage.listed(seat.chat)
+    ]
+    return (
+        Choice("Sub-rooms", options) if options else Notice("No sub-rooms. /sub TOPIC opens one.")
+    )
+
+
+@_command("[TOPIC]", "go to a sub-room; alone, back to its parent")
+def _open(seat: Seat, argument: str) -> Outcome:
+    topic = wikilinks.bare(argument).removeprefix("sub:")
+    if topic not in ("", ".."):
+        return Switch(manage.find(seat.chat, topic)["file"], [])
+    parent = parent_of(seat.chat)
+    return Switch(parent, []) if parent else _subs(seat, "")
+
+
+@_command("[SUMMARY]", "close this sub-room, with a summary in its parent")
+def _close(seat: Seat, argument: str) -> Outcome:
+    parent, topic = parent_of(seat.chat), None
+    if not parent and argument:
+        topic, _, argument = argument.partition(" ")
+    return Switch(parent or seat.chat, manage.close_sub(seat.chat, seat.name, topic, argument)[1])
+
+
+@_command("", "end the room for everyone, after asking")
+def _end(seat: Seat, argument: str) -> Outcome:
+    def end(force: bool) -> Outcome:
+        try:
+            ending.end(Permissions(seat.chat), force)
+        except TailroomError as error:
+            if error.code != "unsettled":
+                raise
+            return Question(f"{str(error).partition(';')[0]}. End it anyway?", partial(end, True))
+        return None
+
+    return Question("End this room for everyone? (/quit only leaves.)", partial(end, False))
+
+
+@_command("", "show this")
+def _help(seat: Seat, argument: str) -> Outcome:
+    rows = [
+        f"{f'/{word} {command.argument}':<23}{command.summary}"
+        for word, command in COMMANDS.items()
+    ]
+    return Note("Help", "\n".join([*rows, _KEYS]))
+
+
+@_command("", "leave; the room goes on")
+def _quit(seat: Seat, argument: str) -> Outcome:
+    return Quit()

@@ -1,0 +1,130 @@
+"""The rows on screen for one line of a chat."""
+
+import functools
+from itertools import islice
+
+from rich.console import Console
+from rich.style import Style
+from rich.text import Text
+from textual.strip import Strip
+
+from tailroom import names
+from tailroom.chat import grammar, replies
+from tailroom.chat.messages import UNVERIFIED, Header, Line
+from tailroom.chat.printable import printable
+from tailroom.join.tui import markup, palette
+from tailroom.join.tui.scrollback import Scrollback
+
+_MAX_SHOWN = 20_000
+# How many lines back to look for the fence that names a block's language.
+_MAX_BLOCK = 300
+_console = Console()
+
+
+def rows(line: Line, lines: Scrollback, width: int, reader: str) -> list[Strip]:
+    """Only a header's row starts at the margin, so no text can pass for one."""
+    header, said = line.header, _said(line)
+    if line.inert:
+        return _inert(line, lines, width)
+    found = []
+    if line.opens and header:
+        if header.dialect == "notice" or header.author == names.NOTICE_AUTHOR:
+            notice = line.text.strip("*") if header.dialect == "notice" else said
+            words = notice.removeprefix(grammar.NOTICE.decode()).strip()
+            return [Strip.blank(0), *_wrapped(Text("  · "), _muted(words, "italic"), width)]
+        if not _carries_on(line, lines):
+            found = [Strip.blank(0), *_wrapped(Text(), _heading(line, header), width)]
+        if not said or said == grammar.CONTINUED.decode():
+            return found
+    elif not header and (above := next(lines.backward(line.start), None)) and above.header:
+        found = [Strip.blank(0)]
+    if line.code or (line.opens and _is_fence(said)):
+        return found + _code(said, _language(line, lines), width)
+    return found + _prose(said, width, reader)
+
+
+def _said(line: Line) -> str:
+    indented = line.header and not line.opens and line.header.dialect != "round"
+    said = line.body.removeprefix("  ") if indented else line.body
+    if (left := len(said) - _MAX_SHOWN) > 0:
+        said = f"{said[:_MAX_SHOWN]} … and {left:,} more characters, in the file"
+    return said.expandtabs(4)
+
+
+def _inert(line: Line, lines: Scrollback, width: int) -> list[Strip]:
+    text = line.text.strip()
+    if text.startswith("---"):
+        day = text.strip("- ")
+        if not day and line.header and line.header.dialect == "round":
+            return []
+        rule = Text(f" {day} " if day else "", palette.MUTED)
+        rule.align("center", width - 2, "─")
+        rule.highlight_regex("─+", palette.FAINT)
+        return [Strip.blank(0), *_wrapped(Text("  "), rule, width)]
+    if text:
+        return _wrapped(Text("  "), _muted(text.strip("*")), width)
+    above, below = next(lines.backward(line.start), None), next(lines.forward(line.end), None)
+    at_start = above is None or (above.opens and not above.body)
+    at_end = below is None or below.opens or below.text.startswith("---")
+    return [] if at_start or at_end else [Strip.blank(0)]
+
+
+def _carries_on(line: Line, lines: Scrollback) -> bool:
+    """Whether the line above is the same author's, in the same minute."""
+    above = next(lines.backward(line.start), None)
+    same = above and above.header and line.header and above.header.prefix == line.header.prefix
+    return bool(same and above and above.opens and not line.text.endswith(UNVERIFIED))
+
+
+def _heading(line: Line, header: Header) -> Text:
+    facts = [header.stamp]
+    if header.dialect == "round":
+        words = header.prefix.split()
+        facts = [f"round {words[2]}, to {words[-1]}"]
+    if line.text.endswith(UNVERIFIED):
+        facts.append("unverified")
+    author = Text(printable(header.author), f"bold {palette.of_author(header.author)}")
+    return Text("  ").join([author, *map(_muted, facts)])
+
+
+def _is_fence(said: str) -> bool:
+    return grammar.is_fence(said.encode())
+
+
+def _language(line: Line, lines: Scrollback) -> str:
+    above = (_said(each) for each in islice(lines.backward(line.start), _MAX_BLOCK))
+    return next(filter(_is_fence, above), "").strip(" `~").partition(" ")[0]
+
+
+@functools.lru_cache(1024)
+def _code(said: str, language: str, width: int) -> list[Strip]:
+    text = _muted(said.strip(" `~")) if _is_fence(said) else markup.code(said, language)
+    shaded = Style(bgcolor=palette.CODE_BACKGROUND)
+    inner = _wrapped(Text(" "), text, width - 3)
+    return [
+        Strip.join([Strip.blank(2), row.extend_cell_length(width - 2).apply_style(shaded)])
+        for row in inner
+    ]
+
+
+@functools.lru_cache(1024)
+def _prose(said: str, width: int, reader: str) -> list[Strip]:
+    said, answered = replies.split(f" {said}")
+    mark, text = markup.prose(said[1:], reader)
+    if answered is not None:
+        text.append(f"{' ' if text else ''}↩ #{answered}", palette.MUTED)
+    return _wrapped(Text("  ") + mark, text, width)
+
+
+def _muted(words: str, style: str = "") -> Text:
+    return Text(printable(words), f"{palette.MUTED} {style}")
+
+
+def _wrapped(lead: Text, text: Text, width: int) -> list[Strip]:
+    """`lead` goes before the first row, and the others hang below its end."""
+    hang = lead if "▎" in lead.plain else Text(" " * lead.cell_len)
+    pieces = text.wrap(_console, max(4, width - lead.cell_len), overflow="fold")
+    return [
+        Strip(Text.assemble(hang if at else lead, piece).render(_console))
+        for at, piece in enumerate(pieces)
+    ]

@@ -1,0 +1,90 @@
+"""What surrounds the messages: the room's name, its link, its members and its sub-rooms."""
+
+import os
+from dataclasses import dataclass, field
+from typing import Any
+
+from rich.text import Text
+
+from tailroom.chat.printable import printable
+from tailroom.control import client as control
+from tailroom.errors import TailroomError, explain
+from tailroom.files import access_list
+from tailroom.files.subroom_list import parent_of
+from tailroom.join.presence.members import Member, members
+from tailroom.join.subrooms import manage
+from tailroom.join.tui import palette
+from tailroom.state.permissions import Permissions
+
+
+@dataclass
+class Overview:
+    chat: str
+    title: str = ""
+    link: str = ""
+    link_colour: str = palette.MUTED
+    # Why the reader should not expect a message to arrive.
+    trouble: str = ""
+    members: list[Member] = field(default_factory=list)
+    subs: list[dict[str, Any]] = field(default_factory=list)
+
+    def sidebar(self, reader: str) -> Text:
+        rows = [Text("MEMBERS", f"bold {palette.MUTED}")]
+        rows += [_member(member, reader) for member in self.members if member.allowed]
+        if active := [each for each in self.subs if each["status"] != "closed"]:
+            rows += [Text(), Text("SUB-ROOMS", f"bold {palette.MUTED}")]
+        for sub in active:
+            style = f"bold {palette.TEXT}" if sub["file"] == self.chat else palette.LINK
+            rows.append(Text(printable(f"# {sub['id']}"), style))
+        return Text("\n").join(rows)
+
+
+def gather(chat: str, reader: str) -> Overview:
+    found = Overview(chat, _stem(chat))
+    try:
+        permissions = Permissions(chat)
+        found.link, found.link_colour, found.trouble = _link(permissions)
+        found.members = members(permissions)
+        found.subs = manage.listed(chat)
+        if parent := parent_of(chat):
+            own = [each["id"] for each in found.subs if each["file"] == chat]
+            found.title = " › ".join([_stem(parent), *own])
+        if access_list.has_ended(chat):
+            found.trouble = f"This {'sub-room is closed' if parent else 'room has ended'}."
+        permissions.check_may_post(reader)
+    except (TailroomError, OSError) as error:
+        found.trouble = explain(error)
+    return found
+
+
+def _stem(chat: str) -> str:
+    return os.path.splitext(os.path.basename(chat))[0]
+
+
+def _link(permissions: Permissions) -> tuple[str, str, str]:
+    record, waits = permissions.record, "What you send waits in the file."
+    if not record or not record.uid:
+        return "local file", palette.MUTED, ""
+    if not control.is_running(record) and not control.revive(record):
+        return "stopped", palette.BAD, f"Nothing mirrors this room; run `tailroom up`. {waits}"
+    if permissions.state.get("by_folder") and "down" in permissions.state:
+        return "by shared folder", palette.WARNING, ""
+    if down := permissions.state.get("down"):
+        return "offline", palette.BAD, f"No link: {down['why']}. {waits}"
+    return "connected", palette.GOOD, ""
+
+
+def _member(member: Member, reader: str) -> Text:
+    is_reader = member.name.lower() == reader.lower()
+    present = is_reader or member.listening or (member.role == "guest" and member.online)
+    tags = {
+        "you": is_reader,
+        "paused": member.paused,
+        "listening": member.listening,
+        "read-only": member.read_only,
+    }
+    return Text.assemble(
+        ("● ", palette.GOOD) if present else ("○ ", palette.MUTED),
+        (printable(member.name), palette.of_author(member.name)),
+        (next((f" · {tag}" for tag, holds in tags.items() if holds), ""), palette.MUTED),
+    )

@@ -1,0 +1,49 @@
+"""Replies. Each quotes what it answers, so that it makes sense in the plain file too."""
+
+import contextlib
+import re
+
+from tailroom import names
+from tailroom.chat import grammar, replies
+from tailroom.chat.messages import Message
+from tailroom.errors import TailroomError
+from tailroom.files.chatfile import ChatFile
+from tailroom.join.room import message_ids, posting
+from tailroom.state.permissions import Permissions
+
+_RECENT = 200
+_EXCERPT = 60
+
+
+def recent(chat: str) -> list[Message]:
+    with ChatFile(chat) as file:
+        found = file.last_messages(_RECENT)
+    return [each for each in found if each.author not in (None, names.NOTICE_AUTHOR)]
+
+
+def excerpt(message: Message, length: int = _EXCERPT) -> str:
+    lines = replies.split(message.text)[0].split("\n")
+    own = (
+        line for line in lines if not line.startswith(">") and not grammar.is_fence(line.encode())
+    )
+    words = " ".join(" ".join(own).split())
+    return words if len(words) <= length else f"{words[:length].rstrip()}…"
+
+
+def reply(chat: str, name: str, answered: Message, text: str) -> list[str]:
+    """Posts, with the relay's id of the answered message if it has one. Returns warnings."""
+    author = answered.author or ""
+    wakes = re.fullmatch(names.AUTHOR, author) and names.fold(author) != names.fold(name)
+    whose = f"@{names.fold(author)}" if wakes else author
+    # Quoted again, a mention would wake its member again.
+    quote = f"> {whose}: {excerpt(answered).replace('@', '')}"
+    return posting.post(Permissions(chat), name, f"{quote}\n{text}", _id_of(chat, answered))
+
+
+def _id_of(chat: str, answered: Message) -> int | None:
+    found = recent(chat)
+    with contextlib.suppress(TailroomError):
+        for message, number in zip(found, message_ids.ids_for(chat, found), strict=True):
+            if message.lines[0].start == answered.lines[0].start and message.text == answered.text:
+                return number
+    return None

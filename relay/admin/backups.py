@@ -1,0 +1,116 @@
+"""A backup is one SQLite file in the store's own format, whichever store it was taken from."""
+
+import contextlib
+import os
+import shutil
+import tempfile
+from pathlib import Path
+
+import msgspec
+
+from tailroom.errors import TailroomError
+from tailroom.relay.admin.client import opened, using
+from tailroom.relay.rooms.config import RoomConfig
+from tailroom.relay.rooms.room import config_key
+from tailroom.relay.server import lock_folder
+from tailroom.relay.storage import databases
+from tailroom.relay.storage.base import Store, StoreError, last_entry
+from tailroom.relay.storage.sqlite import SqliteStore
+from tailroom.state import home
+
+# The relay's key and certificate. Written last, so it also says that the backup is whole.
+_IDENTITY = "backup/identity"
+_ROOMS = config_key("")
+_CHUNK = 4 << 20
+
+
+async def backup(folder: str, database: str, path: str) -> dict[str, int]:
+    """Logs only grow, so each is copied up to where it ended once the documents were read."""
+    if os.path.lexists(path):
+        raise TailroomError(f"{path} exists; choose another name, or remove it", "exists")
+    if not os.access(os.path.dirname(path), os.W_OK):
+        raise TailroomError(f"cannot write {path}; choose a folder that you can write", "bad_file")
+    async with opened(folder, database) as source:
+        identity = Path(await databases.identity(folder, source)).read_bytes()
+        with tempfile.TemporaryDirectory(dir=os.path.dirname(path)) as scratch:
+            draft = os.path.join(scratch, "backup")
+            async with using(SqliteStore(draft)) as target:
+                counts = await _copy(source, target, dict(await source.scan("")))
+                await _put(target, _IDENTITY, identity)
+            os.replace(draft, path)
+    return counts
+
+
+async def restore(folder: str, database: str, path: str, force: bool) -> dict[str, int]:
+    os.makedirs(folder, 0o700, exist_ok=True)
+    with lock_folder(folder), tempfile.TemporaryDirectory(dir=folder) as scratch:
+        # Opening a database writes to it.
+        async with using(await _checked(shutil.copy(path, scratch), path)) as source:
+            documents = dict(await source.scan(""))
+            identity = documents.pop(_IDENTITY)
+            for key in [key for key in documents if key.startswith(_ROOMS)]:
+                documents[key] = _held(documents[key])
+            if force and not database:
+                for ending in ("-wal", "-shm", ""):
+                    home.remove(os.path.join(folder, f"relay.db{ending}"))
+            async with opened(folder, database, create=True) as target:
+                await _empty(target, force)
+                home.replace_file(os.path.join(folder, "identity.pem"), identity, durable=True)
+                counts = await _copy(source, target, documents)
+                await databases.identity(folder, target)
+    return counts
+
+
+async def _checked(copy: str, path: str) -> Store:
+    """Reads all of a backup before anything is replaced by it."""
+    os.chmod(copy, 0o600)
+    with contextlib.suppress(TailroomError, StoreError):
+        store = SqliteStore(copy)
+        if await store.is_sound() and await store.get(_IDENTITY):
+            return store
+        await store.close()
+    raise TailroomError(
+        f"{path} is not a whole backup of this version; make one with `tailroom admin backup`",
+        "bad_backup",
+    )
+
+
+def _held(stored: bytes) -> bytes:
+    """Since the backup, any seat may have been revoked and any invite used."""
+    config = msgspec.json.decode(stored, type=RoomConfig)
+    config.awaits_host = bool(config.owner) and not config.parent
+    for invite in config.invites.values():
+        invite.revoked = invite.revoked or "the relay was restored from a backup"
+    return msgspec.json.encode(config)
+
+
+async def _empty(store: Store, force: bool) -> None:
+    if not force and await store.scan(_ROOMS):
+        raise TailroomError("this relay has rooms; add --force to replace them all", "exists")
+    for key, _ in await store.scan(""):
+        await _put(store, key, None)
+        if key.startswith(_ROOMS):
+            await store.drop(key.removeprefix(_ROOMS))
+
+
+async def _copy(source: Store, target: Store, documents: dict[str, bytes]) -> dict[str, int]:
+    uids = [key.removeprefix(_ROOMS) for key in documents if key.startswith(_ROOMS)]
+    ends = {uid: last.cursor.seq for uid in uids if (last := await last_entry(source, uid))}
+    for key, body in documents.items():
+        await _put(target, key, body)
+    for uid, end in ends.items():
+        after = 0
+        while entries := [e for e in await source.read(uid, after, _CHUNK) if e.cursor.seq <= end]:
+            if not await target.append(uid, entries):
+                raise TailroomError(
+                    "a running relay wrote there meanwhile; stop it first", "in_use"
+                )
+            after = entries[-1].cursor.seq
+        if after < end:  # It was deleted meanwhile.
+            await _put(target, config_key(uid), None)
+            await target.drop(uid)
+    return {"rooms": len(uids), "lines": sum(ends.values())}
+
+
+async def _put(store: Store, key: str, body: bytes | None) -> None:
+    await store.update(key, lambda _: body)

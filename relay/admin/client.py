@@ -1,0 +1,50 @@
+"""Running an operator's operation on a relay, whether or not it is running."""
+
+import contextlib
+import os
+from collections.abc import AsyncIterator
+from typing import Any
+
+from tailroom.control import client as control
+from tailroom.errors import TailroomError
+from tailroom.platform import system
+from tailroom.relay.admin import operations
+from tailroom.relay.rooms.registry import Registry
+from tailroom.relay.server import lock_folder
+from tailroom.relay.storage import databases
+from tailroom.relay.storage.base import Store, StoreError, as_failure
+
+
+@contextlib.asynccontextmanager
+async def opened(folder: str, database: str, create: bool = False) -> AsyncIterator[Store]:
+    if not (create or database or os.path.exists(os.path.join(folder, "relay.db"))):
+        raise TailroomError(
+            f"there is no relay's database in {folder}; give the relay's --data, or its --database",
+            "not_found",
+        )
+    os.makedirs(folder, 0o700, exist_ok=True)
+    async with using(await databases.open_store(folder, database)) as store:
+        yield store
+
+
+@contextlib.asynccontextmanager
+async def using(store: Store) -> AsyncIterator[Store]:
+    try:
+        yield store
+    except StoreError as error:
+        raise as_failure(error) from None
+    finally:
+        await store.close()
+
+
+async def run(folder: str, database: str, op: str, args: dict[str, Any]) -> Any:
+    if system.is_locked(control.lock_path(folder)):
+        silent = (
+            f"the relay on {folder} does not answer; try again, or if it is the one that "
+            "`tailroom host` starts, run `tailroom down` first"
+        )
+        return control.exchange(folder, op, args, silent)
+    async with opened(folder, database) as store:
+        with lock_folder(folder):
+            desk = operations.Desk(Registry(store), await databases.identity(folder, store))
+            return await operations.operation.run(desk, op, args)

@@ -1,0 +1,207 @@
+"""An operator's operations. A running relay does them itself, so that they hold at once."""
+
+import hmac
+import itertools
+import logging
+import secrets
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from tailroom import names
+from tailroom.errors import TailroomError
+from tailroom.mqtt import broker_url
+from tailroom.protocol import frames
+from tailroom.protocol.rpc import Operations
+from tailroom.relay.rooms import hosting_keys
+from tailroom.relay.rooms.config import RoomConfig
+from tailroom.relay.rooms.registry import Registry, ban_key
+from tailroom.relay.rooms.room import Room
+from tailroom.relay.storage.base import last_entry
+from tailroom.state import room_record
+
+log = logging.getLogger("tailroom")
+
+# Where the relay last said that it can be reached, for keys that are made while it is down.
+_ADDRESS = "address"
+_KEY_ID = 12
+
+
+@dataclass
+class Desk:
+    registry: Registry
+    # The PEM file of the relay's own key and certificate.
+    identity: str
+
+    async def note_address(self, address: frames.Address) -> None:
+        address.mqtt = broker_url.for_invite(address.mqtt, with_password=False)
+        await self.registry.store.update(_ADDRESS, lambda _: msgspec.json.encode(address))
+
+    async def first_secret(self) -> str:
+        """The relay's own key. It derives from the private key, so it is stored nowhere."""
+        for generation in itertools.count():
+            seed = Path(self.identity).read_bytes()
+            secret = hmac.new(seed, b"key %d" % generation, "sha256").hexdigest()[:40]
+            key = await hosting_keys.register(
+                self.registry.store, hosting_keys.id_of(secret), hosting_keys.Key("default")
+            )
+            if not key.revoked:
+                break
+        return secret
+
+    async def room(self, wanted: str) -> Room:
+        configs = await self.registry.configs()
+        found = [
+            uid
+            for uid, each in configs.items()
+            if wanted in (uid, each.label)
+            or ((top := configs.get(each.parent)) and wanted == names.sub_id(top.label, each.label))
+        ]
+        if len(found) > 1:
+            raise TailroomError(
+                f"several rooms are called {wanted}; give one of {', '.join(found)}", "ambiguous"
+            )
+        if not found:
+            raise TailroomError(
+                f"the relay has no room {wanted!r}; see `tailroom admin rooms`", "unknown_room"
+            )
+        return await self.registry.room(found[0])
+
+
+operation: Operations[Desk] = Operations()
+
+
+@operation
+async def rooms(desk: Desk) -> dict[str, Any]:
+    listed = []
+    for uid, config in (await desk.registry.configs()).items():
+        last = await last_entry(desk.registry.store, uid)
+        listed.append(
+            {
+                "room": config.label,
+                "uid": uid,
+                "owner": config.owner,
+                "parent": config.parent or None,
+                "key": config.key[:_KEY_ID],
+                "seats": sum(not seat.revoked for seat in config.seats.values()),
+                "lines": last.cursor.seq if last else 0,
+                "bytes": last.total if last else 0,
+                "last": room_record.timestamp(last.at) if last else None,
+                "state": _state(config),
+            }
+        )
+    return {"rooms": sorted(listed, key=lambda each: str(each["room"]))}
+
+
+def _state(config: RoomConfig) -> str:
+    states = {
+        "suspended": config.suspended,
+        "awaiting host": config.awaits_host,
+        "ended": config.ended,
+    }
+    return next((name for name, holds in states.items() if holds), "open")
+
+
+@operation
+async def seats(desk: Desk, room: str) -> dict[str, Any]:
+    found = (await desk.room(room)).authority
+    online = found.presence.everywhere
+    listed = [
+        {
+            "name": seat.name,
+            "kind": seat.kind,
+            "read_only": seat.read_only,
+            "online": not seat.revoked and names.fold(seat.name) in online,
+            "revoked": seat.revoked or None,
+        }
+        for seat in found.config.seats.values()
+    ]
+    return {"seats": listed}
+
+
+@operation
+async def revoke(desk: Desk, room: str, name: str) -> dict[str, Any]:
+    def put_out(config: RoomConfig) -> None:
+        grants = (*config.seats.values(), *config.invites.values())
+        held = [grant for grant in grants if names.fold(grant.name) == names.fold(name)]
+        if not held:
+            raise TailroomError(
+                f"{name} has no seat or invite there; see `tailroom admin seats {room}`",
+                "not_found",
+            )
+        for grant in held:
+            grant.revoked = grant.revoked or f"the relay's operator revoked {grant.name}'s seat"
+
+    found = (await desk.room(room)).authority
+    await found.amend(put_out)
+    log.info("seat revoked", extra={"facts": {"room": found.uid, "name": name}})
+    return {"room": found.config.label, "revoked": name}
+
+
+@operation
+async def delete(desk: Desk, room: str) -> dict[str, Any]:
+    found = await desk.room(room)
+    await desk.registry.store.update(ban_key(found.uid), lambda _: b'{"version":1}')
+    await desk.registry.delete(found)
+    log.info("room deleted", extra={"facts": {"room": found.uid}})
+    return {"deleted": found.config.label, "uid": found.uid}
+
+
+@operation
+async def list_keys(desk: Desk) -> dict[str, Any]:
+    listed = [
+        {
+            "id": key_id[:_KEY_ID],
+            "name": key.name,
+            "rooms": len(key.rooms),
+            "max_rooms": key.max_rooms,
+            "max_bytes": key.max_bytes,
+            "created": room_record.timestamp(key.created),
+            "revoked": key.revoked,
+        }
+        for key_id, key in (await hosting_keys.listed(desk.registry.store)).items()
+    ]
+    return {"keys": listed}
+
+
+@operation
+async def key(desk: Desk, new: hosting_keys.Key | None = None) -> dict[str, Any]:
+    """The secret of a new key, or of the relay's own, and the address that goes with it."""
+    address = await desk.registry.store.get(_ADDRESS)
+    if address is None:
+        raise TailroomError("a key holds the relay's address; run `tailroom relay` first", "usage")
+    secret = secrets.token_urlsafe(24) if new else await desk.first_secret()
+    if new:
+        await hosting_keys.register(desk.registry.store, hosting_keys.id_of(secret), new)
+        log.info("key made", extra={"facts": {"id": hosting_keys.id_of(secret)[:_KEY_ID]}})
+    return {
+        "id": hosting_keys.id_of(secret)[:_KEY_ID],
+        "secret": secret,
+        "address": msgspec.json.decode(address),
+    }
+
+
+@operation
+async def revoke_key(desk: Desk, wanted: str) -> dict[str, Any]:
+    """Its rooms are kept, and closed until their hosts bring another key."""
+    found = [
+        key_id
+        for key_id, each in (await hosting_keys.listed(desk.registry.store)).items()
+        if wanted == key_id[:_KEY_ID] or (wanted == each.name and not each.revoked)
+    ]
+    if len(found) != 1:
+        raise TailroomError(
+            f"{len(found)} keys match; give an id from `tailroom admin keys`", "not_found"
+        )
+    await hosting_keys.amend(
+        desk.registry.store, found[0], lambda each: setattr(each, "revoked", True)
+    )
+    closed = [uid for uid, each in (await desk.registry.configs()).items() if each.key == found[0]]
+    for uid in closed:
+        await (await desk.registry.room(uid)).amend(
+            lambda config: setattr(config, "suspended", True)
+        )
+    log.info("key revoked", extra={"facts": {"id": found[0][:_KEY_ID]}})
+    return {"revoked": found[0][:_KEY_ID], "rooms": len(closed)}

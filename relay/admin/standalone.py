@@ -1,0 +1,79 @@
+"""A relay as a process of its own."""
+
+import asyncio
+import gc
+import json
+import logging
+import signal
+from collections.abc import Callable
+
+from tailroom.control import client as control
+from tailroom.control.server import answering
+from tailroom.errors import explain
+from tailroom.platform import system
+from tailroom.protocol import frames
+from tailroom.relay.admin import operations
+from tailroom.relay.server import Relay
+from tailroom.relay.storage.base import StoreError, as_failure
+from tailroom.state import room_record
+
+log = logging.getLogger("tailroom")
+
+
+class _JsonLines(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        line = {
+            "time": room_record.timestamp(record.created),
+            "level": record.levelname.lower(),
+            "event": record.getMessage(),
+            **getattr(record, "facts", {}),
+        }
+        if record.exc_info:
+            line["error"] = self.formatException(record.exc_info)
+        return json.dumps(line)
+
+
+def run(relay: Relay, ready: Callable[[frames.Address, str], None]) -> None:
+    """Serves until SIGTERM or SIGINT. `ready` gets the address and the secret of its own key."""
+    import uvloop
+
+    handler = logging.StreamHandler()
+    handler.setFormatter(_JsonLines())
+    logging.basicConfig(handlers=[handler])
+    log.setLevel(logging.INFO)
+    system.raise_descriptor_limit()
+    try:
+        uvloop.run(_serve(relay, ready))
+    except StoreError as error:
+        raise as_failure(error) from None
+
+
+async def _serve(relay: Relay, ready: Callable[[frames.Address, str], None]) -> None:
+    loop, stopping = asyncio.get_running_loop(), asyncio.Event()
+    for number in (signal.SIGTERM, signal.SIGINT):
+        loop.add_signal_handler(number, stopping.set)
+    await relay.start()
+    try:
+        loop.add_signal_handler(signal.SIGHUP, _reload, relay)
+        desk, address = operations.Desk(relay.registry, relay.identity), relay.address
+        await desk.note_address(address)
+        socket = control.socket_path(relay.folder)
+        async with answering(socket, operations.operation, desk, "the relay's log"):
+            # What was imported never dies, so full collections need not visit it.
+            gc.freeze()
+            gc.set_threshold(20_000, 20, 50)
+            ready(address, await desk.first_secret())
+            log.info("listening", extra={"facts": {"urls": address.urls}})
+            await stopping.wait()
+    finally:
+        await relay.stop()
+    log.info("stopped")
+
+
+def _reload(relay: Relay) -> None:
+    try:
+        relay.reload_certificate()
+    except OSError as error:
+        log.warning("the old certificate stays in use: %s", explain(error))
+    else:
+        log.info("certificate reloaded")

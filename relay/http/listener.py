@@ -1,0 +1,190 @@
+"""Accepting connections, each of which must show a credential in time.
+
+The relay accepts them itself, so that the deadline and the count cover a TLS handshake too.
+"""
+
+import asyncio
+import contextlib
+import errno
+import logging
+import os
+import socket
+import ssl
+import stat
+import struct
+import sys
+from collections.abc import Iterator
+from typing import Any, cast
+
+from aiohttp import web
+from aiohttp.http import HttpProcessingError
+from aiohttp.typedefs import Handler
+
+from tailroom.errors import explain
+from tailroom.platform.tasks import Tasks
+from tailroom.relay.http.express import Lane
+from tailroom.relay.limits import Lobby
+from tailroom.state import home
+
+log = logging.getLogger("tailroom")
+
+_BACKLOG = 4096
+_LATE = (
+    b'{"code":"timeout","error":"no request with a credential came in time",'
+    b'"remedy":"connect again, and send the request at once"}\n'
+)
+_TIMED_OUT = (
+    b"HTTP/1.1 408 Request Timeout\r\nConnection: close\r\nContent-Type: application/json\r\n"
+    b"Content-Length: %d\r\n\r\n%s" % (len(_LATE), _LATE)
+)
+
+
+class _Quiet(logging.LoggerAdapter[logging.Logger]):
+    """Hang-ups and malformed requests are the sender's trouble. Their text may hold a token."""
+
+    def log(self, level: int, msg: object, *args: object, **options: Any) -> None:
+        theirs = (HttpProcessingError, web.RequestPayloadError, ConnectionResetError)
+        if not isinstance(options.get("exc_info"), theirs):
+            super().log(level, msg, *args, **options)
+
+
+class Visitor(web.RequestHandler):
+    """One connection."""
+
+    def __init__(self, server: web.Server, lobby: Lobby, peer: dict[str, int] | None) -> None:
+        loop, quiet = asyncio.get_running_loop(), cast("logging.Logger", _Quiet(log))
+        no_log: Any = None
+        super().__init__(server, loop=loop, access_log=no_log, logger=quiet, auto_decompress=False)
+        self.lobby = lobby
+        # The process at the other end of a Unix socket.
+        self.peer = peer
+        self.is_trusted = self.was_answered = False
+        self.opening: asyncio.Task[None] | None = None
+        # The bytes that it may still send before it has shown a credential.
+        self.allowance: int | None = None
+        self.lane = Lane(self, super().data_received)
+
+    def data_received(self, data: bytes) -> None:
+        if self.allowance is not None and self.transport:
+            self.allowance -= len(data)
+            if self.allowance < 0:
+                self.transport.abort()
+                return
+        # aiohttp calls this with nothing, to go on parsing after a pause.
+        if data:
+            self.lane.receive(data)
+        else:
+            super().data_received(data)
+
+    def connection_lost(self, exc: BaseException | None) -> None:
+        self.lobby.leave(self.turn_away)
+        super().connection_lost(exc)
+
+    def turn_away(self) -> None:
+        if self.opening:
+            self.opening.cancel()
+        elif transport := self.transport:
+            # A client that keeps its connection would take this for its next request's answer.
+            if not self.was_answered and not transport.is_closing():
+                transport.write(_TIMED_OUT)
+            transport.close()
+            asyncio.get_running_loop().call_later(0.5, transport.abort)
+
+
+def visitor_of(request: web.Request) -> Visitor | None:
+    return request.protocol if isinstance(request.protocol, Visitor) else None
+
+
+@web.middleware
+async def mind_lobby(request: web.Request, handler: Handler) -> web.StreamResponse:
+    """Handlers check credentials themselves. Between requests, a stranger's time runs again."""
+    visitor = visitor_of(request)
+    if not visitor or visitor.is_trusted:
+        return await handler(request)
+    visitor.lobby.leave(visitor.turn_away)
+    visitor.was_answered = True
+    try:
+        return await handler(request)
+    finally:
+        if not visitor.is_trusted and visitor.transport:
+            visitor.lobby.enter(visitor.turn_away)
+
+
+class Doorman:
+    def __init__(self, server: web.Server, lobby: Lobby, tls: ssl.SSLContext | None) -> None:
+        self._server, self._lobby, self._tls = server, lobby, tls
+        self.tasks = Tasks()
+
+    async def accept(self, listener: socket.socket) -> None:
+        listener.setblocking(False)
+        loop, pending = asyncio.get_running_loop(), asyncio.Event()
+        while True:
+            await self._lobby.vacancy()
+            try:
+                connection, _ = listener.accept()
+            except BlockingIOError:
+                pending.clear()
+                loop.add_reader(listener.fileno(), pending.set)
+                try:
+                    await pending.wait()
+                finally:
+                    loop.remove_reader(listener.fileno())
+            except OSError as error:
+                if error.errno != errno.ECONNABORTED:
+                    log.warning("cannot accept a connection: %s", explain(error))
+                    await asyncio.sleep(1)
+            else:
+                visitor = Visitor(self._server, self._lobby, _peer(connection))
+                visitor.opening = self.tasks.start(self._open(connection, visitor))
+                self._lobby.enter(visitor.turn_away)
+
+    async def _open(self, connection: socket.socket, visitor: Visitor) -> None:
+        loop = asyncio.get_running_loop()
+        try:
+            await loop.connect_accepted_socket(lambda: visitor, connection, ssl=self._tls)
+        except OSError:
+            self._lobby.leave(visitor.turn_away)
+        finally:
+            visitor.opening = None
+
+
+@contextlib.contextmanager
+def tcp(host: str, port: int) -> Iterator[socket.socket]:
+    """An empty host is all interfaces, of both families."""
+    both = host in ("", "::") and socket.has_dualstack_ipv6()
+    family = socket.AF_INET6 if both or ":" in host else socket.AF_INET
+    with socket.create_server(
+        (host, port), family=family, backlog=_BACKLOG, dualstack_ipv6=both
+    ) as listener:
+        yield listener
+
+
+@contextlib.contextmanager
+def unix(path: str) -> Iterator[socket.socket]:
+    """A socket of mode 0600, in place of one that a dead relay left."""
+    with socket.socket(socket.AF_UNIX) as probe:
+        is_stale = probe.connect_ex(path) == errno.ECONNREFUSED
+    if is_stale and stat.S_ISSOCK(os.lstat(path).st_mode):
+        os.unlink(path)
+    with socket.socket(socket.AF_UNIX) as listener:
+        listener.bind(path)
+        try:
+            # Nobody can connect before `listen`.
+            os.chmod(path, 0o600)
+            listener.listen(_BACKLOG)
+            yield listener
+        finally:
+            home.remove(path)
+
+
+def _peer(connection: socket.socket) -> dict[str, int] | None:
+    if connection.family != socket.AF_UNIX:
+        return None
+    if sys.platform == "darwin":
+        # LOCAL_PEERPID and LOCAL_PEERCRED, at SOL_LOCAL.
+        pid = connection.getsockopt(0, 2)
+        _, uid = struct.unpack_from("II", connection.getsockopt(0, 1, 76))
+    else:
+        credentials = connection.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12)
+        pid, uid, _ = struct.unpack("iII", credentials)
+    return {"pid": pid, "uid": uid}

@@ -1,0 +1,127 @@
+"""Posting and reading messages, and each seat's place among them."""
+
+import asyncio
+import contextlib
+
+import msgspec
+from aiohttp import web
+
+from tailroom import names
+from tailroom.errors import TailroomError
+from tailroom.protocol.frames import Natural
+from tailroom.relay.http import requests, schemas
+from tailroom.relay.http.app import REGISTRY, routes
+from tailroom.relay.http.listener import visitor_of
+from tailroom.relay.rooms import history, posting
+from tailroom.relay.rooms.registry import notes_prefix
+from tailroom.relay.rooms.room import Caller, Pass
+
+_MESSAGES = "/v1/rooms/{room}/messages"
+_CURSOR = "/v1/rooms/{room}/cursor"
+
+
+class _Post(msgspec.Struct):
+    text: str
+    client_id: posting.ClientId | None = None
+    reply_to: Natural | None = None
+
+
+class _Place(msgspec.Struct):
+    after: Natural
+
+
+class _StoredPlace(_Place):
+    version: int = 1
+
+
+@routes.post(_MESSAGES)
+async def post(request: web.Request) -> web.Response:
+    token, caller = await requests.entrant(request)
+    registry, held, origin = (
+        request.app[REGISTRY],
+        Pass(caller.room, [token]),
+        requests.origin(request),
+    )
+
+    async def store(body: bytes) -> tuple[int, bytes]:
+        sent = requests.decoded(body, _Post)
+        if registry.catch_up:
+            await registry.catch_up(held.room.uid)
+        message, is_new = await posting.post(
+            held.current(), sent.text, sent.client_id, sent.reply_to, meta=origin
+        )
+        return 201 if is_new else 200, schemas.encode(schemas.message(held.room, message)) + b"\n"
+
+    status, answer = await store(await requests.content(request))
+    if visitor := visitor_of(request):
+        visitor.lane.learn(request, store)
+    return web.Response(body=answer, status=status, content_type="application/json")
+
+
+@routes.get(_MESSAGES)
+async def read(request: web.Request) -> web.Response:
+    token, caller = await requests.entrant(request)
+    room, limit, wait = caller.room, requests.limit(request), requests.wait(request)
+    start, before = request.query.get("after") or "0", request.query.get("before")
+    after = await _place(request, caller) if start == "cursor" else requests.whole(start, "after")
+    if before is not None:
+        end = None if before == "end" else requests.whole(before, "before")
+        page = await history.before(room, end, limit)
+    else:
+        page = await history.after(room, after, limit)
+        if wait and not page.messages:
+            page = await _await_page(token, caller, after, limit, wait) or page
+    room.admit(token)
+    return schemas.answer(
+        {
+            "messages": [schemas.message(room, each) for each in page.messages],
+            "has_more": page.has_more,
+            "next_after": page.messages[-1].id if page.messages else after,
+        }
+    )
+
+
+async def _await_page(
+    token: str, caller: Caller, after: int, limit: int, wait: float
+) -> history.Page | None:
+    room = caller.room
+    with contextlib.suppress(TimeoutError), room.attend(caller, follow_presence=False) as wake:
+        async with asyncio.timeout(wait):
+            while True:
+                wake.clear()
+                room.admit(token)
+                if (page := await history.after(room, after, limit)).messages:
+                    return page
+                await wake.wait()
+    return None
+
+
+def _place_key(caller: Caller) -> str:
+    return f"{notes_prefix(caller.room.uid)}cursor/{names.fold(caller.names[0])}"
+
+
+def _after(stored: bytes | None) -> int:
+    return msgspec.json.decode(stored, type=_StoredPlace).after if stored else 0
+
+
+async def _place(request: web.Request, caller: Caller) -> int:
+    return _after(await request.app[REGISTRY].store.get(_place_key(caller)))
+
+
+@routes.get(_CURSOR)
+async def cursor(request: web.Request) -> web.Response:
+    _, caller = await requests.entrant(request)
+    return schemas.answer(_Place(await _place(request, caller)))
+
+
+@routes.put(_CURSOR)
+@routes.post(_CURSOR)
+async def advance(request: web.Request) -> web.Response:
+    _, caller = await requests.entrant(request)
+    wanted = (await requests.body(request, _Place)).after
+    if wanted > caller.room.log.head.seq:
+        raise TailroomError(f"the room has not reached message {wanted}", "unknown_message")
+    stored = await request.app[REGISTRY].store.update(
+        _place_key(caller), lambda old: schemas.encode(_StoredPlace(max(wanted, _after(old))))
+    )
+    return schemas.answer(_Place(_after(stored)))

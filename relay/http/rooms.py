@@ -1,0 +1,53 @@
+"""The caller's rooms, and their members."""
+
+from typing import Any
+
+import msgspec
+from aiohttp import web
+
+from tailroom.relay.http import requests, schemas
+from tailroom.relay.http.app import REGISTRY, routes
+from tailroom.relay.rooms.room import Room
+
+
+def _described(room: Room) -> dict[str, Any]:
+    return {
+        "room": room.config.label,
+        "uid": room.uid,
+        "parent": room.config.parent or None,
+        "owner": room.authority.config.owner,
+        "ended": room.config.ended,
+        "head": room.log.head.seq,
+    }
+
+
+@routes.get("/v1/rooms")
+async def rooms(request: web.Request) -> web.Response:
+    found = {
+        f"{room.config.label}.{room.uid}": room
+        for _, caller in await requests.holders(request)
+        for room in await request.app[REGISTRY].family(caller.room)
+    }
+    after, limit = request.query.get("after", ""), requests.limit(request)
+    later = sorted(key for key in found if key > after)
+    page = later[:limit]
+    return schemas.answer(
+        {
+            "rooms": [_described(found[key]) for key in page],
+            "has_more": len(later) > limit,
+            "next_after": page[-1] if page else after,
+        }
+    )
+
+
+@routes.get("/v1/rooms/{room}")
+async def room(request: web.Request) -> web.Response:
+    _, caller = await requests.entrant(request)
+    return schemas.answer(_described(caller.room) | {"seat": caller.names[0]})
+
+
+@routes.get("/v1/rooms/{room}/members")
+async def members(request: web.Request) -> web.Response:
+    _, caller = await requests.entrant(request)
+    listed = [msgspec.structs.asdict(member) for member in caller.room.info.members]
+    return schemas.answer({"members": listed})

@@ -1,0 +1,54 @@
+"""The JSON that the API answers with."""
+
+import functools
+import time
+from typing import Any
+
+import msgspec
+from aiohttp import web
+
+from tailroom.relay.rooms import history
+from tailroom.relay.rooms.room import Room
+
+encode = msgspec.json.Encoder().encode
+
+
+class Message(msgspec.Struct, omit_defaults=True):
+    id: int
+    room: str
+    author: str | None
+    text: str
+    time: str
+    seat: str
+    reply_to: int | None
+    client_id: str | None = None
+    forwarded: bool = False
+    peer: dict[str, int] | None = None
+
+
+def message(room: Room, found: history.Message) -> Message:
+    return Message(
+        found.id,
+        room.config.label,
+        found.author,
+        found.text,
+        timestamp(found.at),
+        found.seat,
+        found.reply_to,
+        found.meta.get("client_id"),
+        found.forwarded,
+        found.meta.get("peer"),
+    )
+
+
+def timestamp(at: float) -> str:
+    return f"{_second(int(at))}.{int(at % 1 * 1000):03}Z"
+
+
+@functools.lru_cache(maxsize=64)
+def _second(at: int) -> str:
+    return time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(at))
+
+
+def answer(value: Any, status: int = 200) -> web.Response:
+    return web.Response(body=encode(value) + b"\n", status=status, content_type="application/json")

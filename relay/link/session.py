@@ -1,0 +1,258 @@
+"""One bridge's conversation with the relay, over any channel."""
+
+import asyncio
+import contextlib
+from collections import deque
+from collections.abc import Callable
+from typing import Any
+
+from tailroom.errors import TailroomError
+from tailroom.platform.tasks import Tasks, import_all
+from tailroom.protocol import frames
+from tailroom.relay import limits
+from tailroom.relay.link.caller import Peer, operation
+from tailroom.relay.rooms import paging
+from tailroom.relay.rooms.registry import Registry
+from tailroom.relay.rooms.room import Caller, Pass, Room
+from tailroom.relay.storage.base import Entry, StoreError, as_failure
+
+import_all(
+    "relay.link.message_calls",
+    "relay.link.room_calls",
+    "relay.link.seat_calls",
+    "relay.link.subroom_calls",
+    "relay.smalltoak.calls",
+    "relay.web.queries",
+)
+
+# Publishes that may await the disk. Past this the connection is not read, which slows the sender.
+_IN_FLIGHT = 16
+_MAX_ROOMS = 4096
+# A bridge that is being slowed must not take the relay for dead.
+_REASSURE_AFTER = 2.0
+
+
+async def serve_remote(
+    registry: Registry,
+    channel: frames.Channel,
+    allow: Callable[[int | None], None],
+    origin: dict[str, Any] | None = None,
+) -> None:
+    """Serves a bridge in another process, by whichever route it came.
+
+    `allow` bounds the bytes that the channel takes in, or lifts the bound.
+    """
+    session = Session(Peer(registry, origin=origin or {}), channel)
+    with contextlib.suppress(TimeoutError):
+        async with asyncio.timeout(None) as deadline:
+
+            def turn_away() -> None:
+                deadline.reschedule(0)
+
+            def let_in() -> None:
+                registry.lobby.leave(turn_away)
+                allow(None)
+
+            allow(limits.STRANGERS_BYTES)
+            registry.lobby.enter(turn_away)
+            session.authenticated = let_in
+            try:
+                await session.serve()
+            finally:
+                registry.lobby.leave(turn_away)
+
+
+class Session:
+    def __init__(self, peer: Peer, channel: frames.Channel) -> None:
+        self.peer = peer
+        self.channel = channel
+        # Called whenever the peer shows a credential.
+        self.authenticated: Callable[[], None] = lambda: None
+        self._subscriptions: dict[str, _Subscription] = {}
+        self._unwritten: deque[asyncio.Future[list[Entry]]] = deque()
+        self._tasks = Tasks()
+
+    async def serve(self) -> None:
+        """Returns when the peer is gone, or has broken the protocol."""
+        try:
+            while True:
+                await self._handle(await self.channel.receive())
+        except (ConnectionError, TailroomError, StoreError):
+            return
+        finally:
+            await self._tasks.stop()
+            await self.channel.close()
+
+    async def _handle(self, frame: frames.Frame) -> None:
+        match frame:
+            case frames.Publish():
+                await self._publish(frame)
+            case frames.Open():
+                await self._open(frame)
+            case frames.Close():
+                self._drop(frame.room)
+            case frames.Call():
+                await self.channel.send(await self._call(frame))
+            case frames.Ping():
+                urls = self.peer.registry.urls() if self._subscriptions else []
+                await self.channel.send(frames.Pong(urls))
+            case _:
+                raise TailroomError("only a relay sends that frame", "bad_frame")
+
+    async def _publish(self, frame: frames.Publish) -> None:
+        if self.peer.registry.catch_up:
+            await self.peer.registry.catch_up(frame.room)
+        # After a Close, frames that were already on their way are dropped.
+        if not (subscription := self._subscriptions.get(frame.room)):
+            return
+        try:
+            size = sum(run.size for run in frame.runs)
+            while not self.peer.local and (wait := subscription.charge(size)):
+                await asyncio.sleep(min(wait, _REASSURE_AFTER))
+                if wait > _REASSURE_AFTER:
+                    await self.channel.send(frames.Pong(self.peer.registry.urls()))
+            self._unwritten.append(subscription.publish(frame, self.peer.origin))
+        except (TailroomError, StoreError) as error:
+            subscription.fail(error)
+        while self._unwritten and self._unwritten[0].done():
+            self._unwritten.popleft()
+        if len(self._unwritten) > _IN_FLIGHT:
+            await asyncio.wait([self._unwritten[0]])
+
+    async def _open(self, frame: frames.Open) -> None:
+        self._drop(frame.room)
+        try:
+            if len(self._subscriptions) >= _MAX_ROOMS:
+                raise TailroomError(f"one connection opens at most {_MAX_ROOMS} rooms", "too_many")
+            room = await self.peer.registry.room(frame.room)
+            subscription = _Subscription(self.channel, room, frame.tokens)
+            known = await room.log.holds(frame.cursor)
+        except (TailroomError, StoreError) as error:
+            await self.channel.send(_closing(frame.room, error))
+            return
+        self.authenticated()
+        await self.channel.send(frames.Opened(frame.room, reset=not known))
+        self._subscriptions[frame.room] = subscription
+        start = frame.cursor if known else frames.Cursor()
+        subscription.task = self._tasks.start(subscription.feed(start))
+
+    def _drop(self, room: str) -> None:
+        if subscription := self._subscriptions.pop(room, None):
+            subscription.task.cancel()
+
+    async def _call(self, call: frames.Call) -> frames.Reply:
+        try:
+            limits.check_nesting(call.args)
+            result = await operation.run(self.peer, call.op, call.args)
+        except (TailroomError, StoreError) as error:
+            failure = as_failure(error)
+            return frames.Reply(call.n, code=failure.code, reason=str(failure))
+        self.authenticated()
+        return frames.Reply(call.n, result)
+
+
+def _closing(room: str, error: TailroomError | StoreError) -> frames.Close:
+    failure = as_failure(error)
+    return frames.Close(room, failure.code, str(failure))
+
+
+class _Subscription:
+    """One room on one connection. It reads the log at its own pace, so it holds up nobody."""
+
+    task: asyncio.Task[None]
+
+    def __init__(self, channel: frames.Channel, room: Room, tokens: list[str]) -> None:
+        self._channel = channel
+        self._room = room
+        self._pass = Pass(room, tokens)
+        self._failure: TailroomError | StoreError | None = None
+        # Each waits for the line number up to which the log holds what it acknowledges, so that a
+        # mirror's cursor always covers what it was told is safe.
+        self._acks: deque[tuple[int, frames.Ack]] = deque()
+        # The entries that this connection sent, and so does not need back.
+        self._own: set[int] = set()
+        self._wake = asyncio.Event()
+
+    def _current_caller(self) -> Caller:
+        if self._failure:
+            raise self._failure
+        return self._pass.current()
+
+    def fail(self, error: TailroomError | StoreError) -> None:
+        """Closes the room on this connection. The bridge keeps its lines, and opens it again."""
+        self._failure = error
+        self._wake.set()
+
+    def charge(self, size: int) -> float:
+        """The seconds until the seat may send again, or 0 if it may now."""
+        return self._room.bucket(self._current_caller().names[0]).take(size)
+
+    def publish(self, frame: frames.Publish, origin: dict[str, Any]) -> asyncio.Future[list[Entry]]:
+        caller = self._current_caller()
+        if (allowance := self._room.log.allowance) and not all(run.forget for run in frame.runs):
+            allowance.check(sum(run.size for run in frame.runs))
+        refused = {at: why for at, run in enumerate(frame.runs) if (why := caller.refusal(run))}
+        runs = [run for at, run in enumerate(frame.runs) if at not in refused]
+        seat = runs[0].by if runs and not caller.is_host else caller.names[0]
+
+        def stored(entries: list[Entry]) -> None:
+            self._own.update(entry.cursor.seq for entry in entries)
+
+        def finished(written: asyncio.Future[list[Entry]]) -> None:
+            if written.cancelled():
+                return
+            if isinstance(error := written.exception(), StoreError):
+                self.fail(error)
+            else:
+                self._acks.append(
+                    (self._room.log.head.seq, frames.Ack(frame.room, frame.n, refused))
+                )
+                self._wake.set()
+
+        written = self._room.log.publish(runs, seat, origin, stored)
+        written.add_done_callback(finished)
+        return written
+
+    async def feed(self, cursor: frames.Cursor) -> None:
+        try:
+            with self._room.attend(self._current_caller(), self._wake):
+                await self._feed(cursor)
+        except (TailroomError, StoreError) as error:
+            self._failure = error
+            await self._channel.send(_closing(self._room.uid, error))
+
+    async def _rest_of_run(self, last: Entry) -> list[Entry]:
+        more = await self._room.log.read(last.cursor.seq)
+        if not more:
+            raise StoreError("the room's log was deleted or rolled back")
+        return more[: next((at + 1 for at, each in enumerate(more) if not each.continues), None)]
+
+    async def _feed(self, cursor: frames.Cursor) -> None:
+        room, send = self._room, self._channel.send
+        told, first = -1, True
+        while True:
+            self._wake.clear()
+            if self._own and not self._acks:
+                # Lets those who are waiting for these lines hear first.
+                await asyncio.sleep(0)
+            entries = await room.log.read(cursor.seq)
+            while entries and entries[-1].continues:
+                entries += await self._rest_of_run(entries[-1])
+            caller = self._current_caller()
+            if room.presence.take_news(self._wake):
+                told = -1
+            # News of the ending must not overtake the lines before it.
+            if told != room.revision and not (entries and room.config.ended):
+                told = room.revision
+                await send(frames.Info(room.uid, room.info, caller.names))
+            if entries or first:
+                runs = paging.rejoined([e for e in entries if e.cursor.seq not in self._own])
+                self._own.difference_update(entry.cursor.seq for entry in entries)
+                cursor, first = entries[-1].cursor if entries else cursor, False
+                await send(frames.Lines(room.uid, runs, cursor, room.log.head.seq))
+            while self._acks and self._acks[0][0] <= cursor.seq:
+                await send(self._acks.popleft()[1])
+            if cursor.seq >= room.log.head.seq and told == room.revision and not self._acks:
+                await self._wake.wait()
+            else:
+                await asyncio.sleep(0)

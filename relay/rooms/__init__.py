@@ -1,0 +1,1 @@
+"""Rooms as the relay holds them: their settings, logs and messages."""

@@ -1,0 +1,53 @@
+"""Messages that reach the relay without line ids, and get them as they are committed."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from tailroom.chat import grammar
+from tailroom.protocol import lineid
+from tailroom.protocol.id_set import IdSet
+from tailroom.protocol.run import Run
+
+
+@dataclass(slots=True)
+class Draft:
+    text: bytes
+    by: str
+    lines: list[bytes]
+    heads: list[grammar.Head | None]
+
+    @classmethod
+    def of(cls, text: bytes, by: str) -> "Draft":
+        lines = grammar.split(text)
+        return cls(text, by, lines, grammar.find_heads(lines))
+
+
+class DraftIds(IdSet):
+    """Ids that are free in a log. The log learns them only once they are stored, since a commit
+    may lose to another relay's."""
+
+    def __init__(self, known: IdSet) -> None:
+        self._known = known
+        self._pending: set[bytes] = set()
+        self._numberer = lineid.Numberer(self)
+
+    def start_over(self) -> None:
+        self._pending.clear()
+
+    def keep(self) -> None:
+        self._known.add_all(list(self._pending))
+
+    def run_for(self, draft: Draft) -> Run:
+        return Run(self._numberer.assign(draft.lines, draft.heads, draft.by), draft.text, draft.by)
+
+    def add_all(self, line_ids: Sequence[bytes]) -> list[bool]:
+        self._known.expect(len(line_ids))
+        free = []
+        for line_id in line_ids:
+            free.append(line_id not in self._pending and line_id not in self._known)
+            if free[-1]:
+                self._pending.add(line_id)
+        return free
+
+    def expect(self, lookups: int) -> None:
+        self._known.expect(lookups)

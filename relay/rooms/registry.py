@@ -1,0 +1,182 @@
+"""All rooms of one relay."""
+
+import asyncio
+import contextlib
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from functools import partial
+from weakref import WeakValueDictionary
+
+import msgspec
+
+from tailroom.errors import TailroomError
+from tailroom.protocol import tokens
+from tailroom.relay import limits
+from tailroom.relay.rooms import hosting_keys
+from tailroom.relay.rooms.config import RoomConfig
+from tailroom.relay.rooms.log import Tally
+from tailroom.relay.rooms.room import Caller, Room, config_key, no_such_room
+from tailroom.relay.storage.base import Store, last_entry
+
+
+def ban_key(uid: str) -> str:
+    """Marks a room that the operator deleted, which its host would otherwise make again."""
+    return f"banned/{uid}"
+
+
+def notes_prefix(uid: str) -> str:
+    """Documents under it are deleted with the room."""
+    return f"notes/{uid}/"
+
+
+@dataclass
+class Secrets:
+    """The hashes of tokens for endpoints that belong to no seat. One without a token is off."""
+
+    smalltoak: str = ""
+    metrics: str = ""
+
+
+class Registry:
+    def __init__(self, store: Store, rate: float = limits.RATE) -> None:
+        self.store = store
+        self.rooms: dict[str, Room] = {}
+        self.loading: dict[str, asyncio.Task[Room]] = {}
+        self.secrets = Secrets()
+        self.tally = Tally()
+        self.lobby = limits.Lobby()
+        # The URLs at which members can reach this relay now.
+        self.urls: Callable[[], list[str]] = list
+        # Where relays share a store: returns once what the others did to a room holds here.
+        self.catch_up: Callable[[str], Awaitable[None]] | None = None
+        self._rate = rate
+        self._allowances: dict[str, limits.Allowance] = {}
+        self._families: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
+
+    async def room(self, uid: str) -> Room:
+        if self.catch_up:
+            await self.catch_up(uid)
+        return await self._find(uid)
+
+    async def loaded(self, uid: str) -> Room | None:
+        """The room if it is in memory, or on its way there."""
+        if loading := self.loading.get(uid):
+            await asyncio.wait([loading])
+        return self.rooms.get(uid)
+
+    async def admit(self, token: str, room: str = "") -> Caller:
+        """The holder of a token, in its own room or in the one named."""
+        return (await self.room(room or tokens.room_of(token))).admit(token)
+
+    async def family(self, room: Room) -> list[Room]:
+        """A room that has seats, and then its sub-rooms."""
+        found = [room]
+        for uid in room.config.subs:
+            with contextlib.suppress(TailroomError):  # It was deleted meanwhile.
+                found.append(await self.room(uid))
+        return found
+
+    async def configs(self) -> dict[str, RoomConfig]:
+        """Every room in the store, without loading its log."""
+        prefix = config_key("")
+        return {
+            key.removeprefix(prefix): msgspec.json.decode(body, type=RoomConfig)
+            for key, body in await self.store.scan(prefix)
+        }
+
+    async def create(self, uid: str, config: RoomConfig) -> Room:
+        """Makes a room, unless it exists."""
+        if await self.store.get(ban_key(uid)):
+            raise TailroomError(
+                "the relay's operator deleted this room; `tailroom leave` it", "deleted"
+            )
+        async with self._changing(config.parent or uid):
+            parent = await self.room(config.parent) if config.parent else None
+            if config.key:
+                await hosting_keys.amend(self.store, config.key, lambda key: key.add_room(uid))
+            if parent:
+                await parent.amend(lambda ruling: ruling.add_sub(uid))
+            fresh = msgspec.json.encode(config)
+            await self.store.update(config_key(uid), lambda stored: stored or fresh)
+        return await self.room(uid)
+
+    async def rekey(self, room: Room, key_id: str) -> None:
+        """Moves a room and its sub-rooms to another key."""
+        allowance = await self._allowance(key_id)
+
+        def move(config: RoomConfig) -> None:
+            config.key, config.suspended = key_id, False
+
+        for each in await self.family(room):
+            await hosting_keys.amend(
+                self.store, key_id, partial(hosting_keys.Key.add_room, uid=each.uid)
+            )
+            await self._release(each)
+            await each.amend(move)
+            each.log.allowance = allowance
+            if allowance:
+                allowance.used += each.log.size
+
+    async def delete(self, room: Room) -> None:
+        async with self._changing(room.authority.uid):
+            for each in reversed(await self.family(room)):
+                each.adopt(await self.store.update(config_key(each.uid), lambda _: None))
+                await each.log.close()
+                await self.store.drop(each.uid)
+                for note, _ in await self.store.scan(notes_prefix(each.uid)):
+                    await self.store.update(note, lambda _: None)
+                await self._release(each)
+                self.rooms.pop(each.uid, None)
+            if room.authority is not room:
+                await room.authority.amend(lambda parent: parent.remove_sub(room.uid))
+
+    async def close(self) -> None:
+        for room in self.rooms.values():
+            await room.log.close()
+        await self.store.close()
+
+    def _changing(self, root: str) -> asyncio.Lock:
+        """Or a sub-room that is made while its parent is deleted would outlive it."""
+        return self._families.setdefault(root, asyncio.Lock())
+
+    async def _release(self, room: Room) -> None:
+        if room.config.key:
+            await hosting_keys.amend(
+                self.store, room.config.key, lambda key: key.remove_room(room.uid)
+            )
+        if room.log.allowance:
+            room.log.allowance.used -= room.log.size
+
+    async def _allowance(self, key_id: str) -> limits.Allowance | None:
+        if key_id and key_id not in self._allowances:
+            key = await hosting_keys.get(self.store, key_id)
+            ends = [await last_entry(self.store, uid) for uid in key.rooms]
+            used = sum(entry.total for entry in ends if entry)
+            self._allowances.setdefault(key_id, limits.Allowance(key.max_bytes, used))
+        return self._allowances.get(key_id)
+
+    async def _find(self, uid: str) -> Room:
+        room = self.rooms.get(uid)
+        if room and not room.deleted:
+            return room
+        if uid not in self.loading:
+            self.loading[uid] = asyncio.create_task(self._load(uid))
+        return await asyncio.shield(self.loading[uid])
+
+    async def _load(self, uid: str) -> Room:
+        try:
+            stored = await self.store.get(config_key(uid)) if uid.isalnum() else None
+            if stored is None:
+                raise no_such_room()
+            config = msgspec.json.decode(stored, type=RoomConfig)
+            parent = await self._find(config.parent) if config.parent else None
+            room = Room(self.store, uid, config, parent, self._rate)
+            room.log.tally = self.tally
+            room.log.allowance = await self._allowance(config.key)
+            await room.log.load()
+            if parent:
+                parent.subs.append(room)
+            self.rooms[uid] = room
+            return room
+        finally:
+            del self.loading[uid]

@@ -1,0 +1,198 @@
+"""A room as the relay holds it in memory, and what a caller may do in it."""
+
+import asyncio
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TypeVar
+
+import msgspec
+
+from tailroom import names
+from tailroom.chat import authorship, grammar
+from tailroom.errors import TailroomError
+from tailroom.protocol import admission, tokens
+from tailroom.protocol.frames import RoomInfo
+from tailroom.protocol.run import Run
+from tailroom.relay.limits import RATE, Bucket
+from tailroom.relay.rooms.config import Grant, RoomConfig
+from tailroom.relay.rooms.log import Log
+from tailroom.relay.rooms.presence import Presence
+from tailroom.relay.storage.base import Store
+
+_T = TypeVar("_T")
+
+
+def config_key(uid: str) -> str:
+    return f"room/{uid}"
+
+
+def no_such_room() -> TailroomError:
+    return TailroomError(
+        "the relay has no such room: it was moved or deleted, or the relay lost its data; ask "
+        "the host for a new invite",
+        "unknown_room",
+    )
+
+
+class Room:
+    def __init__(
+        self, store: Store, uid: str, config: RoomConfig, parent: "Room | None", rate: float = RATE
+    ) -> None:
+        self.uid = uid
+        self.config = config
+        # The room whose seats hold here.
+        self.authority: Room = parent or self
+        # Those that are in memory.
+        self.subs: list[Room] = []
+        self.deleted = False
+        # Rises whenever the config, and so anyone's rights, may have changed.
+        self.revision = 0
+        self.presence = Presence(self._forget_info, lambda: len(self.member_names))
+        self.log = Log(store, uid, self.presence.wake)
+        self._store = store
+        self._info: RoomInfo | None = None
+        self._buckets: defaultdict[str, Bucket] = defaultdict(lambda: Bucket(rate))
+
+    def bucket(self, seat: str) -> Bucket:
+        return self.authority._buckets[names.fold(seat)]
+
+    @property
+    def info(self) -> RoomInfo:
+        if self._info is None:
+            own, ruling = self.config, self.authority.config
+            members = ruling.members(self.presence.everywhere)
+            self._info = RoomInfo(
+                own.label,
+                own.suffix,
+                ruling.owner,
+                members,
+                own.ended,
+                own.parent,
+                own.settings,
+                own.cards,
+            )
+        return self._info
+
+    @cached_property
+    def guests(self) -> set[str]:
+        return {names.fold(member.name) for member in self.info.members if member.guest}
+
+    @cached_property
+    def member_names(self) -> set[str]:
+        return {names.fold(member.name) for member in self.info.members}
+
+    def forgery(self, text: bytes, heads: list[grammar.Head | None], by: str) -> str | None:
+        """Why a guest may not write this text."""
+        found = authorship.forgeries(text, heads, {names.fold(by)}, self.member_names)
+        return next((f"{by} cannot write as {claimed}" for claimed in found.values()), None)
+
+    def admit(self, *credentials: str) -> "Caller":
+        """Who holds these tokens. One that is good is enough."""
+        if self.deleted:
+            raise no_such_room()
+        seats, refusals = [], []
+        for token in credentials:
+            if tokens.room_of(token) == self.authority.uid and tokens.is_host(token):
+                self.authority.config.check_open(to_host=True)
+                return Caller(self, True, [])
+            try:
+                seats.append(self.authority.config.seat_for(token))
+            except TailroomError as error:
+                refusals.append(error)
+        if not seats:
+            raise refusals[-1]
+        return Caller(self, False, seats)
+
+    async def amend(self, change: Callable[[RoomConfig], _T]) -> _T:
+        """Changes the stored config atomically. It takes effect on every connection at once."""
+        results: list[_T] = []
+
+        def rewrite(stored: bytes | None) -> bytes:
+            if stored is None:
+                raise no_such_room()
+            config = msgspec.json.decode(stored, type=RoomConfig)
+            results.append(change(config))
+            return msgspec.json.encode(config)
+
+        self.adopt(await self._store.update(config_key(self.uid), rewrite))
+        return results[-1]
+
+    def adopt(self, stored: bytes | None) -> None:
+        """Takes the config as it now is in the store."""
+        if stored is None:
+            self.deleted = True
+        elif (config := msgspec.json.decode(stored, type=RoomConfig)) != self.config:
+            self.config = config
+        else:
+            return
+        for room in (self, *self.subs):
+            room._revise()
+
+    @contextmanager
+    def attend(
+        self, caller: "Caller", event: asyncio.Event | None = None, follow_presence: bool = True
+    ) -> Iterator[asyncio.Event]:
+        """Counts the caller as online. The event is set at each new line and each revision and,
+        with `follow_presence`, soon after someone comes or goes."""
+        event = event or asyncio.Event()
+        present = [names.fold(name) for name in caller.names]
+        with self.presence.attended(present, event, follow_presence):
+            yield event
+
+    def _revise(self) -> None:
+        self.revision += 1
+        self._forget_info()
+        for cached in ("guests", "member_names"):
+            vars(self).pop(cached, None)
+        self.presence.wake()
+
+    def _forget_info(self) -> None:
+        self._info = None
+
+
+class Pass:
+    """Tokens that were good when shown, checked again after each revision."""
+
+    def __init__(self, room: Room, credentials: list[str]) -> None:
+        self.room = room
+        self._credentials = credentials
+        self._caller, self._revision = room.admit(*credentials), room.revision
+
+    def current(self) -> "Caller":
+        room = self.room
+        if self._revision != room.revision:
+            self._caller, self._revision = room.admit(*self._credentials), room.revision
+        return self._caller
+
+
+@dataclass(slots=True)
+class Caller:
+    """The host, or the holder of some seats, as of the room's present revision."""
+
+    room: Room
+    is_host: bool
+    seats: list[Grant]
+
+    @property
+    def names(self) -> list[str]:
+        return [self.room.authority.config.owner] if self.is_host else [s.name for s in self.seats]
+
+    @property
+    def writers(self) -> list[str]:
+        """Those of its names that may post."""
+        return self.names if self.is_host else [s.name for s in self.seats if not s.read_only]
+
+    def require_host(self, doing: str) -> None:
+        if not self.is_host:
+            raise TailroomError(f"only the room's host can {doing}", "forbidden")
+
+    def refusal(self, run: Run) -> str | None:
+        """Why this caller may not publish the run. The host may carry any name."""
+        if (why := admission.oversize(run)) or self.is_host:
+            return why
+        seats = sorted(self.seats, key=lambda seat: not seat.read_only)
+        may_write = {names.fold(seat.name): not seat.read_only for seat in seats}
+        return admission.guest_refusal(run, may_write, self.room.member_names)

@@ -1,0 +1,62 @@
+"""Rooms' logs as smalltoak's messages."""
+
+import asyncio
+import heapq
+from collections.abc import AsyncIterator
+
+from tailroom import smalltoak
+from tailroom.relay.http.schemas import timestamp
+from tailroom.relay.rooms import history
+from tailroom.relay.rooms.room import Room
+from tailroom.relay.smalltoak.directory import first_id
+from tailroom.relay.storage.base import Entry
+
+Stream = AsyncIterator[smalltoak.Message]
+
+
+def converted(to: str, entry: Entry, message: history.Message) -> smalltoak.Message:
+    facts = entry.meta.get("smalltoak", {})
+    text = message.text if facts.get("wrapped") else message.raw
+    number = first_id(entry) + message.id - entry.first
+    return smalltoak.Message(
+        facts.get("from") or message.author or message.seat,
+        smalltoak.text_for(message.author, text),
+        to or None,
+        facts.get("priority"),
+        facts.get("reply_to"),
+        number,
+        timestamp(first_id(entry) / 1e6),
+    )
+
+
+async def of_room(to: str, room: Room, last: int | None) -> Stream:
+    """All its messages, or at least the `last`."""
+    position, end = 0, room.log.head.seq
+    if last is not None:
+        position, has_more = end + 1, True
+        while last > 0 and has_more:
+            page = await history.before(room, position, last)
+            last, has_more = last - len(page.messages), page.has_more
+            position = page.messages[0].id if page.messages else position
+        position -= 1
+    while position < end and (entries := await room.log.read(position)):
+        for entry in entries:
+            for message in history.of_entry(room, entry):
+                if message.id > position:
+                    yield converted(to, entry, message)
+        position = entries[-1].cursor.seq
+        await asyncio.sleep(0)
+
+
+async def merged(streams: list[Stream]) -> Stream:
+    """In the order of their ids."""
+    heads = []
+    for index, stream in enumerate(streams):
+        if message := await anext(stream, None):
+            heads.append((message.id, index, message))
+    heapq.heapify(heads)
+    while heads:
+        _, index, message = heapq.heappop(heads)
+        yield message
+        if following := await anext(streams[index], None):
+            heapq.heappush(heads, (following.id, index, following))

@@ -1,0 +1,117 @@
+"""smalltoak's `/messages`, which treebird-chat's bridges use."""
+
+import re
+import time
+from collections import deque
+from datetime import UTC, datetime
+
+from aiohttp import web
+
+from tailroom import names, smalltoak
+from tailroom.errors import TailroomError
+from tailroom.relay.http import requests, schemas
+from tailroom.relay.http.app import REGISTRY, routes
+from tailroom.relay.rooms import posting
+from tailroom.relay.rooms.drafts import Draft
+from tailroom.relay.smalltoak import convert, directory
+
+_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
+_MAX_FIELD = 200
+_WRITE_SIZE = 64 << 10
+
+
+def _refusal(request: web.Request) -> web.Response | None:
+    token = request.app[REGISTRY].secrets.smalltoak
+    if not token:
+        raise TailroomError("smalltoak is off here; start the relay with --smalltoak", "not_found")
+    return (
+        None if requests.shows(request, token) else schemas.answer({"error": "unauthorized"}, 401)
+    )
+
+
+def _checked(field: object) -> str:
+    text = "" if field is None else str(field)
+    if len(text) > _MAX_FIELD or not text.isprintable():
+        raise TailroomError(
+            f"fields other than text hold at most {_MAX_FIELD} printable characters", "bad_request"
+        )
+    return text
+
+
+@routes.post(smalltoak.PATH)
+async def post(request: web.Request) -> web.Response:
+    if refusal := _refusal(request):
+        return refusal
+    sent = await requests.body(request, smalltoak.Message)
+    facts = {"from": sent.sender, "priority": sent.priority, "reply_to": sent.reply_to}
+    for field in facts.values():
+        _checked(field)
+    if not sent.sender:
+        raise TailroomError("`from` is empty", "bad_request")
+    written = smalltoak.as_written(sent.text)
+    if not written or not re.fullmatch(names.AUTHOR, written[1]):
+        written = smalltoak.wrapped(sent, time.localtime()), smalltoak.name_for(sent.sender)
+        facts["wrapped"] = True
+    data, author = written
+    room = await directory.find_or_make(request.app[REGISTRY], _checked(sent.to))
+    room.config.check_open()
+    for name in (author, sent.sender):
+        if directory.is_reserved(room.config, name):
+            raise TailroomError(
+                f"the shared token cannot speak as {name} in this room; use another name",
+                "not_your_name",
+            )
+    speaker = author.partition("#")[0]
+    await directory.note_speaker(room, speaker)
+    meta = {"smalltoak": facts, **requests.origin(request)}
+    message, _ = await posting.commit(room, Draft.of(data, speaker), speaker, meta, "@smalltoak")
+    sent.id, sent.ts = round(message.at * 1e6), schemas.timestamp(message.at)
+    return schemas.answer(sent, 201)
+
+
+@routes.get(smalltoak.PATH, allow_head=False)
+async def read(request: web.Request) -> web.StreamResponse:
+    if refusal := _refusal(request):
+        return refusal
+    registry, query = request.app[REGISTRY], request.query
+    to, sender, since = _checked(query.get("to")), query.get("from"), _since(query.get("since"))
+    last = requests.whole(query["last"], "last") if query.get("last") else None
+    if to:
+        rooms = {name: await directory.find(registry, name) for name in (to, directory.EVERYONE)}
+        if room := rooms[to]:
+            room.config.check_open()
+    else:
+        rooms = await directory.every(registry)
+    streams = [
+        convert.of_room(name, room, None if sender else last)
+        for name, room in rooms.items()
+        if room and not (room.config.suspended or room.config.awaits_host)
+    ]
+    response = web.StreamResponse(headers={"Content-Type": "application/json"})
+    await response.prepare(request)
+    kept: deque[bytes] = deque(maxlen=last)
+    opening, size = b"[", 0
+    async for message in convert.merged(streams):
+        if message.id >= since and (not sender or message.sender == sender):
+            kept.append(schemas.encode(message))
+            size += len(message.text) + 100
+            if last is None and size > _WRITE_SIZE:
+                await response.write(opening + b",".join(kept))
+                kept.clear()
+                opening, size = b",", 0
+    await response.write((opening if kept or opening == b"[" else b"") + b",".join(kept) + b"]\n")
+    return response
+
+
+def _since(text: str | None) -> float:
+    """As an id."""
+    if not text:
+        return 0
+    if ago := re.fullmatch(r"([0-9]{1,9})([smhd])", text):
+        return (time.time() - int(ago[1]) * _SECONDS[ago[2]]) * 1e6
+    try:
+        # An unescaped + arrives as a blank.
+        moment = datetime.fromisoformat(re.sub(r" (\d\d:\d\d)\Z", r"+\1", text))
+        return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp() * 1e6
+    except ValueError:
+        raise TailroomError("since takes 30m, 1h, 2d or an ISO time", "bad_request") from None

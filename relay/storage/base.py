@@ -1,0 +1,91 @@
+"""What a relay needs from its database: small documents, and one log for each room."""
+
+from collections.abc import Callable
+from typing import Any, Protocol
+
+import msgspec
+from msgspec import Struct
+
+from tailroom.errors import TailroomError
+from tailroom.protocol.frames import Cursor
+from tailroom.protocol.run import Run
+
+
+class Entry(Struct, omit_defaults=True):
+    """A run in a room's log. Lines are numbered from 1, and `cursor` stands after its last."""
+
+    cursor: Cursor
+    run: Run
+    # The name of the seat that sent it.
+    seat: str
+    at: float
+    meta: dict[str, Any] = {}
+    # The log's bytes, up to here.
+    total: int = 0
+    # The next entry is another piece of the same run.
+    continues: bool = False
+
+    @property
+    def first(self) -> int:
+        return self.cursor.seq - self.run.count + 1
+
+
+encode_entry = msgspec.msgpack.Encoder().encode
+decode_entry = msgspec.msgpack.Decoder(Entry).decode
+
+
+class StoreError(Exception):
+    """The database could not do it. Nothing is acknowledged, and the caller may try again."""
+
+
+def as_failure(error: TailroomError | StoreError) -> TailroomError:
+    """What a caller is told."""
+    if isinstance(error, TailroomError):
+        return error
+    return TailroomError(f"the relay cannot use its storage: {error}", "storage")
+
+
+class Store(Protocol):
+    """Every write is on disk when its call returns."""
+
+    async def get(self, key: str) -> bytes | None: ...
+
+    async def update(
+        self, key: str, change: Callable[[bytes | None], bytes | None]
+    ) -> bytes | None:
+        """Replaces a document atomically, and returns it. None stands for no document.
+
+        `change` may run in another thread. If it raises, nothing is stored.
+        """
+
+    async def scan(self, prefix: str) -> list[tuple[str, bytes]]:
+        """The documents whose keys start with `prefix`, in key order."""
+
+    async def append(
+        self, room: str, entries: list[Entry], written: Callable[[], None] | None = None
+    ) -> bool:
+        """Stores all or none. False if the log does not end just before the first of them.
+
+        `written` is called first, as soon as the entries would outlive this process.
+        """
+
+    async def read(self, room: str, after: int, size: int) -> list[Entry]:
+        """The entries that end past line `after`: one at least, and until `size` bytes."""
+
+    async def read_back(self, room: str, before: int, size: int) -> list[Entry]:
+        """Like `read`, for the last entries that end before line `before`, oldest first."""
+
+    async def ids(self, room: str) -> tuple[bytes, Cursor]:
+        """All ids in the log, packed, and its end."""
+
+    async def rewrite(self, room: str, entries: list[Entry]) -> None:
+        """Replaces the text of stored entries, and wipes the old text from the disk."""
+
+    async def drop(self, room: str) -> None:
+        """Deletes a room's log."""
+
+    async def close(self) -> None: ...
+
+
+async def last_entry(store: Store, room: str) -> Entry | None:
+    return next(iter(await store.read_back(room, (1 << 63) - 1, 1)), None)

@@ -1,0 +1,212 @@
+"""The store on PostgreSQL."""
+
+import asyncio
+import secrets
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager, suppress
+from urllib.parse import urlsplit
+
+import asyncpg
+from asyncpg.pool import PoolConnectionProxy
+
+from tailroom.errors import TailroomError
+from tailroom.protocol.frames import Cursor
+from tailroom.relay.storage.base import Entry, StoreError, decode_entry, encode_entry
+from tailroom.relay.storage.postgres import schema
+from tailroom.relay.storage.postgres.changes import Changes, document_notice
+from tailroom.relay.storage.postgres.errors import as_store_error
+
+_CONNECTIONS = 8
+# No call waits longer for a database that has gone silent.
+_TIMEOUT = 30.0
+_TURN_WAIT = 0.002
+# What the promises rest on, whatever the server's defaults are.
+_SETTINGS = {
+    "application_name": "tailroom",
+    "synchronous_commit": "on",
+    "default_transaction_isolation": "read committed",
+    # A relay that freezes while it holds a lock must not stop the others.
+    "idle_in_transaction_session_timeout": "10s",
+    "jit": "off",
+}
+_GET = "SELECT body FROM tailroom_documents WHERE key = $1"
+
+
+class PostgresStore:
+    def __init__(self, url: str) -> None:
+        # Tells this relay from the others, for as long as it runs.
+        self.writer = secrets.token_hex(8)
+        self.changes = Changes(url, self.writer)
+        self._pool = asyncpg.create_pool(
+            url,
+            min_size=0,
+            max_size=_CONNECTIONS,
+            timeout=10,
+            server_settings=_SETTINGS,
+            reset=_keep_session,
+        )
+        # Calls about one document return in order, so that no older config replaces a newer.
+        self._ordering = [asyncio.Lock() for _ in range(64)]
+
+    @classmethod
+    async def open(cls, url: str) -> "PostgresStore":
+        """No error quotes the URL, or any part of it that may be the password."""
+        store = cls(url)
+        await store._pool
+        try:
+            parts = urlsplit(url)
+            if parts.netloc.count("@") > 1 or "@" in parts.path or parts.fragment:
+                raise ValueError("a password was cut in two")
+            await store._prepare()
+        except (ValueError, OverflowError, StoreError, TailroomError) as error:
+            await store.close()
+            raise _opening_failure(error) from None
+        return store
+
+    async def _prepare(self) -> None:
+        async with self._locked("schema") as db:
+            if await db.fetchval("SELECT to_regclass('tailroom_format')") is None:
+                await db.execute(schema.CREATE)
+            if await db.fetchval("SELECT version FROM tailroom_format") > schema.FORMAT_VERSION:
+                raise TailroomError(
+                    "the database was written by a newer tailroom; upgrade", "newer_format"
+                )
+
+    @asynccontextmanager
+    async def _connection(self) -> AsyncIterator["PoolConnectionProxy[asyncpg.Record]"]:
+        with as_store_error():
+            async with asyncio.timeout(_TIMEOUT), self._pool.acquire() as db:
+                try:
+                    yield db
+                except asyncio.CancelledError:
+                    # asyncpg would wait for the server to confirm, which a silent one never does.
+                    with suppress(asyncpg.InterfaceError):  # It is closed already.
+                        db.terminate()
+                    raise
+
+    @asynccontextmanager
+    async def _locked(self, name: str) -> AsyncIterator["PoolConnectionProxy[asyncpg.Record]"]:
+        """A transaction that no other of the same name overlaps, at any relay."""
+        async with self._connection() as db:
+            await db.execute("BEGIN")
+            try:
+                await db.execute(schema.LOCK, name)
+                yield db
+            except Exception:
+                await db.execute("ROLLBACK")
+                raise
+            await db.execute("COMMIT")
+
+    def _in_order(self, key: str) -> asyncio.Lock:
+        return self._ordering[hash(key) % len(self._ordering)]
+
+    async def get(self, key: str) -> bytes | None:
+        async with self._in_order(key), self._connection() as db:
+            body: bytes | None = await db.fetchval(_GET, _raw(key))
+            return body
+
+    async def update(
+        self, key: str, change: Callable[[bytes | None], bytes | None]
+    ) -> bytes | None:
+        raw = _raw(key)
+        async with self._in_order(key), self._locked(raw.hex()) as db:
+            old = await db.fetchval(_GET, raw)
+            new = change(old)
+            if new == old:
+                return new
+            if new is None:
+                await db.execute("DELETE FROM tailroom_documents WHERE key = $1", raw)
+            else:
+                await db.execute(
+                    "INSERT INTO tailroom_documents VALUES ($1, $2) "
+                    "ON CONFLICT (key) DO UPDATE SET body = $2",
+                    *(raw, new),
+                )
+            await db.execute(schema.NOTIFY, document_notice(raw))
+            return new
+
+    async def scan(self, prefix: str) -> list[tuple[str, bytes]]:
+        query = "SELECT key, body FROM tailroom_documents WHERE key >= $1 AND key < $2 ORDER BY key"
+        async with self._connection() as db:
+            rows = await db.fetch(query, _raw(prefix), _raw(prefix) + b"\xff")
+        return [(key.decode(errors="surrogatepass"), body) for key, body in rows]
+
+    async def append(
+        self, room: str, entries: list[Entry], written: Callable[[], None] | None = None
+    ) -> bool:
+        query = "SELECT tailroom_append($1, $2, $3, $4, $5, $6, $7)"
+        rows = [
+            (each.cursor.seq, each.run.size, each.run.ids, encode_entry(each)) for each in entries
+        ]
+        values = (room, self.writer, entries[0].first - 1, *zip(*rows, strict=True))
+        while True:
+            async with self._connection() as db:
+                stored: bool | None = await db.fetchval(query, *values)
+            if stored and written:
+                written()
+            if stored is not None:
+                return stored
+            await asyncio.sleep(_TURN_WAIT)
+
+    async def read(self, room: str, after: int, size: int) -> list[Entry]:
+        entries = await self._page(schema.READ, room, after, size)
+        if entries:
+            # A line must not reach a seat that another relay revoked before it was written.
+            await self.changes.settle()
+        return entries
+
+    async def read_back(self, room: str, before: int, size: int) -> list[Entry]:
+        return await self._page(schema.READ_BACK, room, before, size)
+
+    async def holds(self, room: str, cursor: Cursor) -> bool:
+        """Whether the log still passes through a place where it once ended."""
+        entries = await self._page(schema.READ, room, cursor.seq - 1, 1)
+        return cursor in (Cursor(), *(entry.cursor for entry in entries))
+
+    async def _page(self, query: str, room: str, start: int, size: int) -> list[Entry]:
+        async with self._connection() as db:
+            return [decode_entry(body) for (body,) in await db.fetch(query, room, start, size)]
+
+    async def ids(self, room: str) -> tuple[bytes, Cursor]:
+        async with self._connection() as db:
+            row = await db.fetchrow(schema.IDS, room)
+        return (row[0], decode_entry(row[1]).cursor) if row else (b"", Cursor())
+
+    async def rewrite(self, room: str, entries: list[Entry]) -> None:
+        query = "UPDATE tailroom_entries SET body = $3, size = $4 WHERE room = $1 AND seq = $2"
+        rows = [(room, entry.cursor.seq, encode_entry(entry), entry.run.size) for entry in entries]
+        async with self._connection() as db:
+            await db.executemany(query, rows)
+
+    async def drop(self, room: str) -> None:
+        async with self._locked(room) as db:
+            await db.execute("DELETE FROM tailroom_entries WHERE room = $1", room)
+            await db.execute("DELETE FROM tailroom_turns WHERE room = $1", room)
+
+    async def close(self) -> None:
+        self._pool.terminate()
+
+
+async def _keep_session(_connection: object) -> None:
+    """Nothing here changes a session, so the pool can save the round trip that resets it."""
+
+
+def _raw(key: str) -> bytes:
+    """Keys hold what callers sent, and PostgreSQL's text takes no NUL."""
+    return key.encode(errors="surrogatepass")
+
+
+def _opening_failure(error: Exception) -> TailroomError:
+    if isinstance(error, TailroomError):
+        return error
+    if isinstance(error, StoreError) and not isinstance(error.__cause__, ValueError):
+        return TailroomError(
+            f"the database cannot be used ({error}); check that PostgreSQL is running, and the "
+            "host, user, password and database in its URL",
+            "storage",
+        )
+    return TailroomError(
+        "the database URL is not valid; use postgresql://USER:PASSWORD@HOST:PORT/NAME, with "
+        "characters such as @ / ? # in the password percent-encoded",
+        "usage",
+    )

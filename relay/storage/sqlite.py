@@ -1,0 +1,275 @@
+"""The embedded store: one SQLite file."""
+
+import asyncio
+import contextlib
+import functools
+import json
+import os
+import sqlite3
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from itertools import compress
+from typing import NamedTuple, TypeVar
+
+from tailroom.errors import TailroomError, explain
+from tailroom.platform import system
+from tailroom.protocol.frames import BATCH, Cursor
+from tailroom.relay.storage.base import Entry, StoreError, decode_entry, encode_entry
+
+FORMAT_VERSION = 1
+_SCHEMA = f"""
+BEGIN IMMEDIATE;
+CREATE TABLE IF NOT EXISTS documents (key TEXT PRIMARY KEY, body BLOB NOT NULL) WITHOUT ROWID;
+CREATE TABLE IF NOT EXISTS entries (
+    room TEXT NOT NULL, seq INTEGER NOT NULL, ids BLOB NOT NULL, body BLOB NOT NULL,
+    UNIQUE (room, seq)
+);
+PRAGMA user_version = {FORMAT_VERSION};
+COMMIT;
+"""
+_ENDS = """
+SELECT json_group_object(value, (SELECT max(seq) FROM entries WHERE room = value))
+FROM json_each(?)
+"""
+_ROWS_A_STATEMENT = 100
+_T = TypeVar("_T")
+
+
+class _Append(NamedTuple):
+    room: str
+    after: int
+    rows: list[tuple[str, int, bytes, bytes]]
+    written: Callable[[], None] | None
+    done: asyncio.Future[bool]
+
+
+class SqliteStore:
+    """Syncs the write-ahead log itself, on a thread, so that readers need not wait for the disk."""
+
+    def __init__(self, path: str) -> None:
+        os.close(os.open(path, os.O_CREAT, 0o600))
+        self._appends: list[_Append] = []
+        self._committer: asyncio.Task[None] | None = None
+        self._jobs = 0
+        self._unsynced: list[_Append] = []
+        self._syncer: asyncio.Task[None] | None = None
+        self._disk = ThreadPoolExecutor(1, "sync")
+        self._thread = ThreadPoolExecutor(1, "store")
+        self._db = sqlite3.connect(path, isolation_level=None, check_same_thread=False)
+        try:
+            version = self._db.execute("PRAGMA user_version").fetchone()[0]
+            if version > FORMAT_VERSION:
+                raise TailroomError(
+                    f"{path} was written by a newer tailroom; upgrade", "newer_format"
+                )
+            self._db.executescript(
+                "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA fullfsync = ON;"
+                "PRAGMA secure_delete = ON;" + ("" if version else _SCHEMA)
+            )
+            self._reader = sqlite3.connect(path, isolation_level=None)
+            # A first transaction makes the log, which then lasts as long as the connection.
+            self._get("")
+            self._log = os.open(f"{path}-wal", os.O_RDWR)
+        except sqlite3.Error as error:
+            raise TailroomError(
+                f"the relay's database {path} cannot be opened ({error}); if it is damaged, "
+                "move it away: the host's file refills it, and guests need new invites",
+                "storage",
+            ) from error
+
+    async def _run(self, work: Callable[[], _T]) -> _T:
+        self._jobs += 1
+        job = asyncio.get_running_loop().run_in_executor(self._thread, _guarded, work)
+        job.add_done_callback(self._job_done)
+        return await asyncio.shield(job)
+
+    def _job_done(self, _: object) -> None:
+        self._jobs -= 1
+
+    def _transaction(self, work: Callable[[], _T]) -> _T:
+        with self._db:
+            self._db.execute("BEGIN IMMEDIATE")
+            return work()
+
+    def _sync(self) -> None:
+        system.sync(self._log)
+
+    async def _write(self, work: Callable[[], _T]) -> _T:
+        def durably() -> _T:
+            result = self._transaction(work)
+            self._sync()
+            return result
+
+        return await self._run(durably)
+
+    def _get(self, key: str) -> bytes | None:
+        row = self._db.execute("SELECT body FROM documents WHERE key = ?", (key,)).fetchone()
+        return row[0] if row else None
+
+    async def get(self, key: str) -> bytes | None:
+        return await self._run(lambda: self._get(key))
+
+    async def update(
+        self, key: str, change: Callable[[bytes | None], bytes | None]
+    ) -> bytes | None:
+        def work() -> bytes | None:
+            old = self._get(key)
+            new = change(old)
+            if new is None:
+                self._db.execute("DELETE FROM documents WHERE key = ?", (key,))
+            elif new != old:
+                self._db.execute("REPLACE INTO documents VALUES (?, ?)", (key, new))
+            return new
+
+        return await self._write(work)
+
+    async def scan(self, prefix: str) -> list[tuple[str, bytes]]:
+        query = "SELECT key, body FROM documents WHERE key >= ? AND key < ? ORDER BY key"
+        return await self._run(
+            lambda: self._db.execute(query, (prefix, prefix + "\U0010ffff")).fetchall()
+        )
+
+    async def append(
+        self, room: str, entries: list[Entry], written: Callable[[], None] | None = None
+    ) -> bool:
+        """What all rooms append at one moment goes into one commit, and shares a sync."""
+        rows = [(room, entry.cursor.seq, entry.run.ids, encode_entry(entry)) for entry in entries]
+        done = asyncio.get_running_loop().create_future()
+        self._appends.append(_Append(room, entries[0].first - 1, rows, written, done))
+        if self._committer is None:
+            self._committer = asyncio.create_task(self._commit_appends())
+        return bool(await done)
+
+    async def _commit_appends(self) -> None:
+        while self._appends:
+            batch, self._appends = self._appends, []
+            insert = functools.partial(self._transaction, functools.partial(self._insert, batch))
+            is_small = sum(len(row[-1]) for append in batch for row in append.rows) < BATCH
+            try:
+                # A small insert takes less time than the trip to the thread.
+                fits = _guarded(insert) if is_small and not self._jobs else await self._run(insert)
+            except StoreError as error:
+                _settle(batch, error)
+                continue
+            _settle([each for each, fit in zip(batch, fits, strict=True) if not fit], False)
+            for append in compress(batch, fits):
+                self._unsynced.append(append)
+                if append.written and not append.done.cancelled():
+                    append.written()
+            self._syncer = self._syncer or asyncio.create_task(self._sync_appends())
+        self._committer = None
+
+    async def _sync_appends(self) -> None:
+        """On a thread of its own, so that inserts go on meanwhile."""
+        await asyncio.sleep(0)  # Readers first.
+        while self._unsynced:
+            batch, self._unsynced = self._unsynced, []
+            try:
+                await asyncio.get_running_loop().run_in_executor(self._disk, _guarded, self._sync)
+                _settle(batch, True)
+            except StoreError as error:
+                _settle(batch, error)
+        self._syncer = None
+
+    def _insert(self, batch: list[_Append]) -> list[bool]:
+        # Few statements: after each, this thread has to wait for the interpreter's lock again.
+        rooms = json.dumps(list({append.room for append in batch}))
+        ends = json.loads(self._db.execute(_ENDS, (rooms,)).fetchone()[0])
+        fits, rows = [], []
+        for append in batch:
+            fits.append((ends[append.room] or 0) == append.after)
+            if fits[-1]:
+                rows += append.rows
+                ends[append.room] = append.rows[-1][1]
+        for start in range(0, len(rows), _ROWS_A_STATEMENT):
+            part = rows[start : start + _ROWS_A_STATEMENT]
+            query = "INSERT INTO entries VALUES " + ",".join(["(?,?,?,?)"] * len(part))
+            self._db.execute(query, [value for row in part for value in row])
+        return fits
+
+    async def read(self, room: str, after: int, size: int) -> list[Entry]:
+        query = "SELECT body FROM entries WHERE room = ? AND seq > ? ORDER BY seq"
+        return await self._select(query, (room, after), size)
+
+    async def read_back(self, room: str, before: int, size: int) -> list[Entry]:
+        query = "SELECT body FROM entries WHERE room = ? AND seq < ? ORDER BY seq DESC"
+        return (await self._select(query, (room, before), size))[::-1]
+
+    async def _select(self, query: str, values: tuple[str, int], size: int) -> list[Entry]:
+        """A page takes less time than the trip to the thread, where it would wait behind a sync."""
+        if size > BATCH:
+            return await self._run(lambda: _page(self._db.execute(query, values), size))
+
+        def here() -> list[Entry]:
+            with contextlib.closing(self._reader.execute(query, values)) as rows:
+                return _page(rows, size)
+
+        return _guarded(here)
+
+    async def ids(self, room: str) -> tuple[bytes, Cursor]:
+        def work() -> tuple[bytes, Cursor]:
+            query = "SELECT {} FROM entries WHERE room = ? ORDER BY seq"
+            # What is known is acknowledged when it is sent again, so it must be on disk.
+            self._sync()
+            with self._db:
+                self._db.execute("BEGIN")
+                packed = b"".join(
+                    [ids for (ids,) in self._db.execute(query.format("ids"), (room,))]
+                )
+                last = _page(self._db.execute(query.format("body") + " DESC LIMIT 1", (room,)), 1)
+            return packed, last[0].cursor if last else Cursor()
+
+        return await self._run(work)
+
+    async def rewrite(self, room: str, entries: list[Entry]) -> None:
+        query = "UPDATE entries SET body = ? WHERE room = ? AND seq = ?"
+        rows = [(encode_entry(entry), room, entry.cursor.seq) for entry in entries]
+        await self._write(lambda: self._db.executemany(query, rows).close())
+        await self._run(lambda: self._db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall())
+
+    async def drop(self, room: str) -> None:
+        self._appends = [append for append in self._appends if not append.done.cancelled()]
+        query = "DELETE FROM entries WHERE room = ?"
+        await self._write(lambda: self._db.execute(query, (room,)).close())
+
+    async def is_sound(self) -> bool:
+        verdict = await self._run(lambda: self._db.execute("PRAGMA integrity_check").fetchall())
+        return verdict == [("ok",)]
+
+    async def close(self) -> None:
+        if self._committer:
+            await self._committer
+        if self._syncer:
+            await self._syncer
+        self._reader.close()
+        await self._run(self._db.close)
+        self._thread.shutdown()
+        self._disk.shutdown()
+        os.close(self._log)
+
+
+def _settle(batch: list[_Append], outcome: bool | StoreError) -> None:
+    for append in batch:
+        if append.done.cancelled():
+            continue
+        if isinstance(outcome, StoreError):
+            append.done.set_exception(outcome)
+        else:
+            append.done.set_result(outcome)
+
+
+def _guarded(work: Callable[[], _T]) -> _T:
+    try:
+        return work()
+    except (sqlite3.Error, OSError) as error:
+        raise StoreError(explain(error)) from error
+
+
+def _page(rows: Iterable[tuple[bytes]], size: int) -> list[Entry]:
+    entries = []
+    for (body,) in rows:
+        entries.append(decode_entry(body))
+        size -= entries[-1].run.size
+        if size <= 0:
+            break
+    return entries

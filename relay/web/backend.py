@@ -1,0 +1,87 @@
+"""What the page needs from whoever serves it: a relay, or this machine's background process."""
+
+import asyncio
+from contextlib import ExitStack
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+from tailroom import names
+from tailroom.protocol.frames import Member, RoomInfo
+
+
+@dataclass(slots=True)
+class Listing:
+    """One room, as one person sees it."""
+
+    uid: str
+    info: RoomInfo
+    head: int
+    me: str
+    label: str
+    may_allow: bool = False
+    # Why the relay is out of reach.
+    down: str | None = None
+
+    def shown(self) -> dict[str, Any]:
+        mine = [each for each in self.info.members if names.fold(each.name) == names.fold(self.me)]
+        return {
+            "uid": self.uid,
+            "label": self.label,
+            "parent": self.info.parent,
+            "ended": self.info.ended,
+            "head": self.head,
+            "me": self.me,
+            "read_only": any(each.read_only for each in mine),
+            "may_allow": self.may_allow,
+            "down": self.down,
+            "members": [self._member(each) for each in sorted(self.info.members, key=self._rank)],
+        }
+
+    def _rank(self, member: Member) -> tuple[bool, str]:
+        return not self._is_owner(member), member.name.lower()
+
+    def _is_owner(self, member: Member) -> bool:
+        return names.fold(member.name) == names.fold(self.info.owner)
+
+    def _listens(self, member: Member) -> bool:
+        told = self.info.cards.get(names.fold(member.name), {}).get("presence")
+        reports = told.values() if isinstance(told, dict) else ()
+        return any(isinstance(each, dict) and each.get("listening") for each in reports)
+
+    def _member(self, member: Member) -> dict[str, Any]:
+        listens = member.online and self._listens(member)
+        # Other names count as online whenever the host is, even a guest who has yet to join.
+        online = member.online and (member.guest or self._is_owner(member) or listens)
+        about = "listening" if listens else "online" if online else "offline"
+        if not member.allowed:
+            about = "denied"
+        elif member.guest and not member.seated:
+            about = "needs a new invite"
+        elif self._is_owner(member):
+            about += " · owner"
+        elif member.read_only:
+            about += " · read-only"
+        return {
+            "name": member.name,
+            "allowed": member.allowed,
+            "seated": member.seated,
+            "online": online and member.allowed,
+            "about": about,
+        }
+
+
+class Desk(Protocol):
+    async def enter(self, token: str, secret: str) -> None:
+        """Trades a link's single-use secret for the right to use `token`."""
+
+    async def leave(self, token: str) -> None: ...
+
+    async def rooms(
+        self, token: str, changed: asyncio.Event | None, until: ExitStack
+    ) -> list[Listing]:
+        """Each room, followed by its sub-rooms. Sets `changed` at news, until the stack closes."""
+
+    async def call(self, token: str, room: str, op: str, args: dict[str, Any]) -> Any:
+        """Runs an operation of `tailroom.relay.ops` as the token's holder."""
+
+    async def allow(self, token: str, room: str, name: str, allowed: bool) -> None: ...

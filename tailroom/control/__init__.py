@@ -1,0 +1,1 @@
+"""The Unix socket over which commands reach the background process."""

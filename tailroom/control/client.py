@@ -1,0 +1,142 @@
+"""Starting the background process, and asking it things over its Unix socket."""
+
+from __future__ import annotations
+
+import json
+import os
+import time
+
+from xxhash import xxh3_64_hexdigest
+
+from tailroom.errors import TailroomError
+from tailroom.platform import system
+from tailroom.state import home
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Any
+
+    from tailroom.state.room_record import Record
+
+_MAX_SOCKET_PATH = 100
+_START_WAIT = 30.0
+
+
+def folder_for(record: Record | None) -> str:
+    """Where the process that serves a room keeps its lock and socket."""
+    return (
+        home.state_folder(record.parent or record.file)
+        if record and record.foreground
+        else home.folder()
+    )
+
+
+def lock_path(folder: str) -> str:
+    return os.path.join(folder, "process.lock")
+
+
+def log_path() -> str:
+    return home.path("tailroom.log")
+
+
+def down_marker() -> str:
+    return home.path("down")
+
+
+def socket_path(folder: str) -> str:
+    path = os.path.join(folder, "control.sock")
+    if len(os.fsencode(path)) <= _MAX_SOCKET_PATH:
+        return path
+    short = f"/tmp/tailroom-{os.getuid()}"
+    os.makedirs(short, 0o700, exist_ok=True)
+    found = os.lstat(short)
+    if found.st_uid != os.getuid() or found.st_mode & 0o077:
+        raise TailroomError(f"{short} is not private; remove it, or use a shorter TAILROOM_HOME")
+    return os.path.join(short, xxh3_64_hexdigest(os.fsencode(folder)))
+
+
+def is_running(record: Record | None = None) -> bool:
+    return system.is_locked(lock_path(folder_for(record)))
+
+
+def spawn() -> int:
+    folder = home.folder()
+    return system.spawn_module("tailroom.bridge", log=log_path(), env={"TAILROOM_HOME": folder})
+
+
+def revive(record: Record | None) -> bool:
+    """Restarts the background process if it died, so that nobody waits on a dead mirror."""
+    if not record or record.foreground or is_running() or os.path.exists(down_marker()):
+        return False
+    spawn()
+    return True
+
+
+def start(meanwhile: Callable[[], object] = lambda: None) -> None:
+    """Returns once the background process answers."""
+    home.remove(down_marker())
+    child = None if is_running() else spawn()
+    meanwhile()
+    give_up = time.monotonic() + _START_WAIT
+    while time.monotonic() < give_up:
+        try:
+            call("ping")
+            return
+        except TailroomError:
+            if child is None and not is_running():
+                child = spawn()
+            elif child and (ended := os.waitpid(child, os.WNOHANG))[0]:
+                if ended[1]:
+                    break
+                child = None  # It gave way to another, which may itself be on its way out.
+            time.sleep(0.01)
+    raise TailroomError(f"the background process did not start; see {log_path()}", "not_running")
+
+
+def stop() -> None:
+    """Returns once the background process is gone. Nothing restarts it until `start`."""
+    home.folder()
+    home.replace_file(down_marker(), b"")
+    give_up = time.monotonic() + 30
+    asked = False
+    while is_running():
+        if time.monotonic() > give_up:
+            raise TailroomError(f"the background process does not stop; see {log_path()}")
+        try:
+            asked = asked or call("down") is None
+        except TailroomError:
+            asked = False  # It is still starting, or already stopping.
+        time.sleep(0.01)
+
+
+def call(op: str, record: Record | None = None, /, **args: Any) -> Any:
+    """Runs an operation of `tailroom.bridge.ops`. With `record`, it is about that room."""
+    if record:
+        args["file"] = record.file
+    silent = "the background process is not running, or does not answer; run `tailroom up`"
+    return exchange(folder_for(record), op, args, silent)
+
+
+def exchange(folder: str, op: str, args: dict[str, Any], silent: str) -> Any:
+    """Asks the process that holds a folder. `silent` is the error if it does not answer."""
+    import socket
+
+    try:
+        with socket.socket(socket.AF_UNIX) as connection:
+            connection.settimeout(120)
+            connection.connect(socket_path(folder))
+            connection.sendall(json.dumps({"op": op, "args": args}).encode() + b"\n")
+            reply = json.loads(connection.makefile("rb").readline())
+    except (OSError, ValueError):
+        raise TailroomError(silent, "not_running") from None
+    if "error" in reply:
+        raise TailroomError(reply["error"], reply["code"])
+    return reply["result"]
+
+
+def ask(op: str, record: Record, /, **args: Any) -> Any:
+    """Like `call`, but first restarts a background process that died."""
+    if not record.foreground and not os.path.exists(down_marker()):
+        start()
+    return call(op, record, **args)

@@ -1,0 +1,49 @@
+"""Serving operations on a private Unix socket: one JSON line each way."""
+
+import asyncio
+import contextlib
+import logging
+import os
+from collections.abc import AsyncIterator
+from typing import TypeVar
+
+import msgspec
+
+from tailroom.errors import TailroomError, explain
+from tailroom.protocol import frames
+from tailroom.protocol.rpc import Operations
+from tailroom.state import home
+
+log = logging.getLogger("tailroom")
+
+_Context = TypeVar("_Context")
+
+
+@contextlib.asynccontextmanager
+async def answering(
+    socket: str, operations: Operations[_Context], context: _Context, logged_in: str
+) -> AsyncIterator[None]:
+    async def answer(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        with contextlib.closing(writer), contextlib.suppress(ConnectionError):
+            try:
+                request = msgspec.json.decode(await reader.readline())
+                reply = {"result": await operations.run(context, request["op"], request["args"])}
+            except TailroomError as error:
+                reply = {"error": str(error), "code": error.code}
+            except Exception as error:
+                log.exception("an operation failed")
+                reply = {"error": f"{explain(error)}; see {logged_in}", "code": "error"}
+            writer.write(msgspec.json.encode(reply) + b"\n")
+            await writer.drain()
+
+    home.remove(socket)
+    previous = os.umask(0o177)
+    try:
+        server = await asyncio.start_unix_server(answer, socket, limit=frames.MAX_FRAME)
+    finally:
+        os.umask(previous)
+    try:
+        yield
+    finally:
+        server.close()
+        home.remove(socket)

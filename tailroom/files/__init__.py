@@ -1,0 +1,1 @@
+"""A chat file, and the files that lie beside it."""

@@ -1,0 +1,109 @@
+"""The sidecars that say who may take part in a chat, and whether it has ended."""
+
+from __future__ import annotations
+
+import json
+import os
+import time
+
+from tailroom import names
+from tailroom.errors import TailroomError
+from tailroom.platform import system
+from tailroom.state import home, room_record
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+
+def list_path(chat: str) -> str:
+    return chat + ".access.json"
+
+
+def end_path(chat: str) -> str:
+    return chat + ".end"
+
+
+def has_ended(chat: str) -> bool:
+    return os.path.exists(end_path(chat))
+
+
+def mark_ended(chat: str) -> None:
+    with open(end_path(chat), "a"):
+        pass
+
+
+class AccessList:
+    """`FILE.access.json`. Other tools write it too, so unknown keys are kept."""
+
+    def __init__(self, data: dict[str, Any]) -> None:
+        self.data = data
+        self.agents: dict[str, dict[str, Any]] = data.setdefault("agents", {})
+
+    @property
+    def owner(self) -> str:
+        return str(self.data.get("owner") or names.OWNER)
+
+    def verdicts(self) -> dict[str, bool]:
+        """Whether each listed name is allowed. Of two spellings of a name, a denial wins."""
+        denied = {names.fold(name) for name, entry in self.agents.items() if not entry["allowed"]}
+        return {name: names.fold(name) not in denied for name in self.agents}
+
+    def allows(self, name: str) -> bool:
+        verdicts = {names.fold(each): allowed for each, allowed in self.verdicts().items()}
+        seat = names.seat_of(name)
+        by_seat = verdicts.get(seat, seat == names.fold(self.owner))
+        return verdicts.get(names.fold(name), by_seat)
+
+    def set(self, name: str, allowed: bool) -> None:
+        for spelling in [each for each in self.agents if each.lower() == name.lower()] or [name]:
+            entry = self.agents.setdefault(spelling, {})
+            entry["allowed"] = allowed
+            if allowed:
+                entry.setdefault("joined_at", room_record.timestamp(time.time()))
+
+
+def load(chat: str) -> AccessList | None:
+    """The chat's list, or None if it has none."""
+    path = list_path(chat)
+    try:
+        with open(path, "rb") as file:
+            data = json.load(file)
+        _check_shape(data)
+    except FileNotFoundError:
+        return None
+    except (ValueError, RecursionError) as error:
+        raise TailroomError(
+            f"the access list {path} is damaged ({error}); mend it by hand, or delete it and run "
+            f"`tailroom allow {chat} NAME` for each member",
+            "damaged_access",
+        ) from None
+    return AccessList(data)
+
+
+def _check_shape(data: object) -> None:
+    if not isinstance(data, dict) or not isinstance(data.get("agents", {}), dict):
+        raise ValueError('it must be an object whose "agents" is an object')
+    for name, entry in data.get("agents", {}).items():
+        if not isinstance(entry, dict) or not isinstance(entry.get("allowed"), bool):
+            raise ValueError(f'{name!r} needs "allowed": true or false')
+
+
+def change(
+    chat: str, verdicts: dict[str, bool], owner: str | None = None, known: list[str] | None = None
+) -> AccessList:
+    """Allows or denies names. A list that has to be made starts with the `known` members."""
+    with system.Lock(os.path.join(home.state_folder(chat), "access.lock")):
+        access = load(chat)
+        if access is None:
+            access = AccessList({"owner": names.OWNER})
+            verdicts = dict.fromkeys(known or [], True) | verdicts
+        if owner:
+            access.data["owner"] = owner
+        for name, allowed in verdicts.items():
+            access.set(name, allowed)
+        text = json.dumps(access.data, indent=2) + "\n"
+        path = list_path(chat)
+        mode = os.stat(path).st_mode & 0o777 if os.path.exists(path) else 0o666
+        home.replace_file(path, text.encode(), mode, durable=True)
+        return access

@@ -1,0 +1,80 @@
+"""`FILE.subs.json`, the list of a chat's sub-rooms. Other tools and machines write it too."""
+
+from __future__ import annotations
+
+import json
+import os
+
+from tailroom.errors import TailroomError
+from tailroom.files import access_list
+from tailroom.platform import system
+from tailroom.state import home, room_record
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    Entry = dict[str, Any]
+
+INFIX = "_sub_"
+MAX_TOPIC = 80
+# The most that a relay lists for one room. The oldest closed ones make way for new ones.
+MAX_LISTED = 100
+
+
+def list_path(chat: str) -> str:
+    return chat + ".subs.json"
+
+
+def load(chat: str) -> list[Entry]:
+    """The entries, oldest first. Each file is beside the chat, wherever its writer had it."""
+    return [
+        {
+            "topic": entry["id"],
+            **entry,
+            "file": (file := os.path.join(os.path.dirname(chat), os.path.basename(entry["file"]))),
+            "status": "closed" if access_list.has_ended(file) else entry.get("status", "active"),
+        }
+        for entry in _read(chat)["subs"]
+    ]
+
+
+def note(chat: str, entry: Entry) -> None:
+    """Adds an entry, or updates the one with its id."""
+    with system.Lock(os.path.join(home.state_folder(chat), "subs.lock")):
+        data = _read(chat)
+        listed = next((each for each in data["subs"] if each["id"] == entry["id"]), None)
+        if listed is None:
+            data["subs"].append(entry)
+        else:
+            listed |= entry
+        home.replace_file(list_path(chat), (json.dumps(data, indent=2) + "\n").encode(), 0o666)
+
+
+def parent_of(chat: str, record: room_record.Record | None = None) -> str | None:
+    """The chat whose sub-room this is, by its record or else by the lists beside it."""
+    if (record := record or room_record.load(chat)) and record.parent:
+        return record.parent
+    base, suffix = os.path.splitext(chat)
+    while INFIX in os.path.basename(base):
+        base = base.rpartition(INFIX)[0]
+        if any(entry["file"] == chat for entry in load(base + suffix)):
+            return base + suffix
+    return None
+
+
+def _read(chat: str) -> dict[str, Any]:
+    try:
+        with open(list_path(chat), "rb") as file:
+            data: dict[str, Any] = json.load(file)
+        for entry in data["subs"]:
+            if not all(isinstance(entry[key], str) for key in ("id", "file")):
+                raise ValueError('"id" and "file" must be text')
+    except FileNotFoundError:
+        return {"subs": []}
+    except (ValueError, KeyError, TypeError, RecursionError) as error:
+        raise TailroomError(
+            f"the list of sub-rooms {list_path(chat)} is damaged ({error}); mend or delete it",
+            "damaged_subs",
+        ) from None
+    return data

@@ -1,0 +1,1 @@
+"""Calls that depend on the operating system: locks, processes and file watching."""

@@ -1,0 +1,1 @@
+"""What bridges and relays say to each other: frames, line ids, tokens and invites."""

@@ -1,0 +1,135 @@
+"""A line's identity: a digest of its text and scope, and a count among equal lines.
+
+A header's scope is the room, a body line's is its message, and bare text's is the writing seat.
+So a line has the same id whichever way it travelled, and sending it again is harmless.
+"""
+
+import re
+from array import array
+from hashlib import blake2b
+from itertools import compress
+from operator import not_
+
+from tailroom.chat import grammar
+from tailroom.files import chatfile
+from tailroom.protocol.id_set import ID_SIZE, IdSet, unpack
+
+DIGEST_SIZE = 8
+# Lines that a bridge adds to its own file are not part of the room.
+NO_ID = bytes(ID_SIZE)
+ROOM_SCOPE = b"\n"
+
+_FIRST = bytes(ID_SIZE - DIGEST_SIZE)
+# Copying a hash is faster than making one.
+_fresh = blake2b(digest_size=DIGEST_SIZE).copy
+_fresh_in_room = blake2b(ROOM_SCOPE, digest_size=DIGEST_SIZE).copy
+_FORGOTTEN = "⟨forgotten ".encode()
+_TOMBSTONE = re.compile(_FORGOTTEN + "([0-9a-f]{16})⟩$".encode())
+
+
+def digest(scope: bytes, line: bytes) -> bytes:
+    state = _fresh()
+    state.update(scope + line.strip())
+    return state.digest()
+
+
+def seat_scope(guest: str) -> bytes:
+    """The scope of bare text from a guest, or from the host if `guest` is empty."""
+    return b"@%s\n" % guest.lower().encode()
+
+
+class Numberer:
+    """Gives new lines the first ids that `known` lacks, and adds them to it."""
+
+    def __init__(self, known: IdSet) -> None:
+        self._known = known
+        self._repeats: dict[bytes, int] = {}
+
+    def assign(self, lines: list[bytes], heads: list[grammar.Head | None], guest: str) -> bytes:
+        # Headers first, since the lines below each are scoped by its id.
+        opened = iter(self._number(_head_digests(lines, heads)))
+        if all(heads):
+            return b"".join(opened)
+        ids = [next(opened) if head else b"" for head in heads]
+        rest = iter(self._number(_body_digests(ids, lines, heads, guest)))
+        return b"".join([line_id or next(rest) for line_id in ids])
+
+    def _number(self, digests: list[bytes]) -> list[bytes]:
+        ids = unpack(_FIRST.join([*digests, b""]))
+        new = self._known.add_all(ids)
+        if all(new):
+            return ids
+        return [
+            each if fits else self._repeat(each[:DIGEST_SIZE])
+            for each, fits in zip(ids, new, strict=True)
+        ]
+
+    def _repeat(self, base: bytes) -> bytes:
+        count = self._repeats.get(base, 0) + 1
+        while not self._known.add(line_id := base + count.to_bytes(len(_FIRST))):
+            count += 1
+            self._known.expect(count)
+        if count > 2:
+            self._repeats[base] = count
+        return line_id
+
+
+def are_derived(
+    ids: list[bytes], lines: list[bytes], heads: list[grammar.Head | None], guest: str
+) -> bool:
+    """Whether the ids belong to these lines, so that a guest cannot use up another's."""
+    expected = _head_digests(lines, heads)
+    claimed = list(compress(ids, heads))
+    if not all(heads):
+        expected += _body_digests(ids, lines, heads, guest)
+        claimed += compress(ids, map(not_, heads))
+    words = array("I", b"".join(claimed))
+    del words[2::3]  # The counts.
+    return words.tobytes() == b"".join(expected)
+
+
+def _head_digests(lines: list[bytes], heads: list[grammar.Head | None]) -> list[bytes]:
+    """`digest` of each header, without the calls that would be a tenth of a burst's time."""
+    found = []
+    for line in map(bytes.strip, compress(lines, heads)):
+        state = _fresh_in_room()
+        state.update(line)
+        found.append(state.digest())
+    return found
+
+
+def _body_digests(
+    ids: list[bytes], lines: list[bytes], heads: list[grammar.Head | None], guest: str
+) -> list[bytes]:
+    """The digest of each line that is not a header. `ids` need hold only the headers' ids."""
+    scope = seat_scope(guest)
+    found = []
+    for line_id, line, head in zip(ids, lines, heads, strict=True):
+        if head:
+            scope = line_id
+        else:
+            found.append(digest(ROOM_SCOPE if grammar.is_day_divider(line) else scope, line))
+    return found
+
+
+def tombstone(line: bytes) -> bytes:
+    """What stands in for a forgotten line: enough to know it again, and none of its text."""
+    return _FORGOTTEN + b"%016x" % keys(line + b"\n")[0] + "⟩".encode()
+
+
+def is_tombstone(line: bytes) -> bool:
+    return _TOMBSTONE.match(line) is not None
+
+
+def may_hold_tombstones(text: bytes) -> bool:
+    return grammar.holds(text, _FORGOTTEN)
+
+
+def keys(text: bytes) -> list[int]:
+    """Each line's key. A tombstone has that of the line that it replaced."""
+    found = chatfile.line_keys(text)
+    if may_hold_tombstones(text):
+        for index, line in enumerate(text.split(b"\n")):
+            if stone := _TOMBSTONE.match(line):
+                found[index] = int(stone[1], 16)
+    return found

@@ -1,0 +1,1 @@
+"""What a machine keeps in its home folder."""

@@ -1,0 +1,32 @@
+"""The keys of a chat's forgotten lines, so that nothing copies them out of the file again."""
+
+import os
+
+from tailroom.chat import grammar
+from tailroom.files import chatfile
+from tailroom.protocol import lineid
+from tailroom.state import home
+
+
+def _path(chat: str) -> str:
+    return os.path.join(home.state_folder(chat), "forgotten.json")
+
+
+def keys(chat: str) -> set[int]:
+    return set(home.load_cache(_path(chat)).get("keys", ()))
+
+
+def note(chat: str, tombstones: bytes) -> None:
+    home.save(_path(chat), {"keys": list(keys(chat).union(lineid.keys(tombstones)))})
+
+
+def blot(text: bytes, forgotten: set[int]) -> bytes:
+    """Whole lines, with a tombstone in place of each forgotten one that says anything."""
+    if not forgotten:
+        return text
+    lines = text.split(b"\n")
+    for index, key in enumerate(chatfile.line_keys(text)):
+        line = lines[index]
+        if key in forgotten and grammar.is_telling(line):
+            lines[index] = lineid.tombstone(line)
+    return b"\n".join(lines)

@@ -1,0 +1,166 @@
+"""This home's record of each file that it mirrors, and the bridge's last word on it."""
+
+from __future__ import annotations
+
+import os
+import time
+
+from tailroom import names
+from tailroom.errors import TailroomError
+from tailroom.platform import system
+from tailroom.state import home
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Any
+
+    from tailroom.files.access_list import AccessList
+
+_RECORD = "room.json"
+_STATE = "link.json"
+_LEDGER = "ledger.db"
+
+
+class Record:
+    def __init__(self, data: dict[str, Any]) -> None:
+        self.file: str = data["file"]
+        self.label: str = data["label"]
+        # Empty for a file that is only healed.
+        self.uid: str = data.get("uid", "")
+        # The file of a sub-room's parent, whose seats and access list hold here too.
+        self.parent: str = data.get("parent", "")
+        # The fields of a wire.Address, or None for the relay in this home.
+        self.relay: dict[str, Any] | None = data.get("relay")
+        # Lets the host make the room again on a relay that is not its own.
+        self.relay_key: str = data.get("relay_key", "")
+        self.host_token: str = data.get("host_token", "")
+        # The token of each guest seat held here, by name.
+        self.seats: dict[str, str] = data.get("seats", {})
+        # The host's memory of the access list: who is in, and how often each name was put out.
+        # A credential from before a name's last removal never works again.
+        self.admitted: list[str] = data.get("admitted", [])
+        self.removals: dict[str, int] = data.get("removals", {})
+        # A `tailroom bridge` process serves it, not the background one.
+        self.foreground: bool = data.get("foreground", False)
+        # What optional parts keep for the room, each under a key of its own.
+        self.options: dict[str, Any] = data.get("options", {})
+
+    @property
+    def is_guest(self) -> bool:
+        return bool(self.uid) and not self.host_token
+
+    @property
+    def has_seats_to_give(self) -> bool:
+        """A mirror of a smalltoak room has a host's token too, but only for its private log."""
+        return bool(self.host_token) and "smalltoak_url" not in self.options
+
+    @property
+    def role(self) -> str:
+        return "host" if self.host_token else "guest" if self.uid else "local"
+
+    @property
+    def tokens(self) -> list[str]:
+        return [self.host_token] if self.host_token else list(self.seats.values())
+
+    def save(self) -> None:
+        home.save(os.path.join(home.state_folder(self.file), _RECORD), vars(self), durable=True)
+
+    def note(self, access: AccessList) -> None:
+        allowed = sorted(name for name, verdict in access.verdicts().items() if verdict)
+        for name in set(map(names.fold, self.admitted)) - set(map(names.fold, allowed)):
+            self.removals[name] = self.removals.get(name, 0) + 1
+        self.admitted = allowed
+
+
+def relay_identity(relay: dict[str, Any] | None) -> str:
+    """Equal for two addresses of one relay. Empty for the relay in this home."""
+    return str(relay.get("fingerprint") or " ".join(relay.get("urls", ()))) if relay else ""
+
+
+def load(chat: str) -> Record | None:
+    return load_folder(home.state_folder(chat))
+
+
+def load_folder(folder: str) -> Record | None:
+    path = os.path.join(folder, _RECORD)
+    data = home.load(path)
+    try:
+        return None if data is None else Record(data)
+    except KeyError:
+        raise TailroomError(f"{path} is damaged; run `tailroom doctor`", "damaged") from None
+
+
+def update(chat: str, change: Callable[[Record], object]) -> Record:
+    """Changes the stored record. Commands and the background process both do."""
+    with system.Lock(os.path.join(home.state_folder(chat), "room.lock")):
+        record = load(chat)
+        if record is None:
+            raise TailroomError(f"{chat} is not mirrored; see `tailroom status`", "unknown_room")
+        before = repr(vars(record))
+        change(record)
+        if repr(vars(record)) != before:
+            record.save()
+        return record
+
+
+def delete(chat: str) -> None:
+    """Forgets that the file was mirrored. Readers keep their cursors."""
+    for name in (_RECORD, _STATE, _LEDGER, f"{_LEDGER}-wal"):
+        home.remove(os.path.join(home.state_folder(chat), name))
+
+
+def survey() -> tuple[list[Record], list[str]]:
+    """All records, and what is wrong with each that cannot be read."""
+    found, damaged = [], []
+    files = home.folder("files")
+    for name in (entry.name for entry in os.scandir(files) if entry.is_dir()):
+        try:
+            if record := load_folder(os.path.join(files, name)):
+                found.append(record)
+        except TailroomError as error:
+            damaged.append(str(error))
+    return sorted(found, key=lambda record: record.label), damaged
+
+
+def free_label(wanted: str) -> str:
+    taken = {record.label.lower() for record in survey()[0]}
+    label, number = wanted, 1
+    while label.lower() in taken:
+        number += 1
+        label = f"{wanted}-{number}"
+    return label
+
+
+def resolve(room: str) -> str:
+    """The real path of the chat that a ROOM argument means: a room id, a file, or a name that
+    was given to `tailroom new`."""
+    is_bare = os.sep not in room and "." not in room
+    for record in survey()[0] if is_bare else ():
+        if record.label == room:
+            return record.file
+    path = home.real_path(room)
+    if os.path.exists(path) or load(path):
+        return path
+    for suffix in (".md", ".txt") if is_bare else ():
+        if os.path.isfile(made := home.real_path(os.path.join(home.chats_folder(), room + suffix))):
+            return made
+    rooms = ", ".join(record.label for record in survey()[0]) or "none"
+    raise TailroomError(f"there is no room or file {room!r} (rooms here: {rooms})", "unknown_room")
+
+
+def ledger_path(chat: str) -> str:
+    return os.path.join(home.state_folder(chat), _LEDGER)
+
+
+def state_path(chat: str) -> str:
+    return os.path.join(home.state_folder(chat), _STATE)
+
+
+def load_state(chat: str) -> dict[str, Any]:
+    """`info` (a wire.RoomInfo), `seats` that still hold, and `down` while there is no route."""
+    return home.load_cache(state_path(chat))
+
+
+def timestamp(seconds: float) -> str:
+    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(seconds))
