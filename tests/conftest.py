@@ -1,6 +1,7 @@
 import pytest
 from hypothesis import HealthCheck, settings
 
+from tests.support import released as release
 from tests.support.homes import Machines
 
 settings.register_profile(
@@ -25,6 +26,12 @@ def machines(tmp_path):
         yield made
     for home in made.homes:
         assert "Traceback" not in home.log, home.log
+
+
+@pytest.fixture(scope="session")
+def released(tmp_path_factory):
+    """The first release's commands, for `machines(name, bin=released)`."""
+    return release.build(tmp_path_factory)
 
 
 @pytest.fixture

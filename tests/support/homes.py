@@ -77,13 +77,17 @@ def is_gone(pid):
 
 
 class Home:
-    """One machine. `prefix` goes before every command, as `ip netns exec NAME` would."""
+    """One machine. `prefix` goes before every command, as `ip netns exec NAME` would.
 
-    def __init__(self, folder, prefix=(), **env):
+    `bin` is the folder of the commands that it runs, if they are not this environment's.
+    """
+
+    def __init__(self, folder, prefix=(), bin=None, **env):
         self.folder = Path(folder)
         self.folder.mkdir(parents=True, exist_ok=True)
         self.home = self.folder / "home"
         self.prefix = list(prefix)
+        self.bin = bin or BIN
         inherited = {
             key: value
             for key, value in os.environ.items()
@@ -92,16 +96,21 @@ class Home:
         self.env = inherited | {
             "HOME": str(self.folder),
             "TAILROOM_HOME": str(self.home),
-            "PATH": f"{BIN}:{os.environ['PATH']}",
+            "PATH": f"{self.bin}:{os.environ['PATH']}",
             **env,
         }
         self._children = []
+
+    def upgrade(self):
+        """Today's code runs from now on. As with pip, a process that is running stays as it is."""
+        self.env["PATH"] = self.env["PATH"].replace(str(self.bin), str(BIN), 1)
+        self.bin = BIN
 
     def popen(self, *args, program="tailroom", env=None, **options):
         """Starts a command. It is ended with the home."""
         pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
         child = subprocess.Popen(
-            [*self.prefix, str(BIN / program), *map(str, args)],
+            [*self.prefix, str(self.bin / program), *map(str, args)],
             cwd=self.folder,
             env=self.env | (env or {}),
             **{"text": True, **pipes, **options},
@@ -211,15 +220,15 @@ class Machines:
             for home in self.homes:
                 stack.callback(home.close)
 
-    def pair(self, *invite_args):
-        return Pair(self, *invite_args)
+    def pair(self, *invite_args, **options):
+        return Pair(self, *invite_args, **options)
 
 
 class Pair:
     """`a` hosts `file_a`, and bob on `b` mirrors it in `file_b`."""
 
-    def __init__(self, machines, *invite_args):
-        self.a, self.b = machines("a"), machines("b")
+    def __init__(self, machines, *invite_args, **options):
+        self.a, self.b = machines("a", **options), machines("b", **options)
         self.file_a = self.a.host()
         self.file_b = self.b.join(self.a.invite("chat", "bob", *invite_args))
         self._rounds = 0
