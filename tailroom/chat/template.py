@@ -1,0 +1,238 @@
+"""A room's own header, such as `### {name} [{time}]`: the pattern that reads it, and writing it."""
+
+from __future__ import annotations
+
+import re
+import time
+
+from tailroom import names
+from tailroom.chat import times
+from tailroom.chat.times import BLANK, moment, stamp
+from tailroom.errors import TailroomError
+
+__all__ = ["Template", "moment", "stamp"]
+
+MAX_LENGTH = 200
+_FIELDS = ("{name}", "{time}", "{to}", "{number}", "{tag}", "{note}")
+_ARROWS = ("→", "->", "=>", "➜", "⇒")
+_DASHES = ("-", "--", "–", "—")
+_SEPARATORS = (*_DASHES, ":", "|", "·", "•", "：", "»")
+_CLOSERS = ("]", ")", "*", "_", "`", ">")
+
+# Bytes of UTF-8 letters. Characters that start with C2, E2, EF or F0 are signs and emoji.
+_LETTER = r"\x80-\xbf\xc3-\xe1\xe3-\xee"
+_WORD = rf"[\w{_LETTER}#./'-]"
+_EMOJI = r"(?:\xf0|\xe2[\x8c-\xaf])[\x80-\xbf\xe2\xef\xf0]++"
+_ONE_WORD = rf"[A-Za-z{_LETTER}]{_WORD}{{0,73}}"
+# A title has more words than a name, or small letters at the start of its later words.
+_MORE_WORDS = (
+    rf"(?: (?![^\w\xc3-\xe1\xe3-\xee]){_WORD}{{1,30}}(?: [A-Z\d]{_WORD}{{0,30}}){{0,2}}?)??"
+)
+_NOTE = r" ?[(\[][^\n)\]]{0,80}+[)\]]"
+_TO = r"[@*\w\xc3-\xe1\xe3-\xf0][^\n\r:|(\[]{0,80}?(?<![ ,])"
+_ARROW = f"(?:{'|'.join(_ARROWS)})"
+_DASH = r"(?:(?<!\w)--?|–|—)"
+_NUMBER = r"\d{1,9}+"
+_LINE_END = r"(?![^\r\n])"
+
+
+class Template:
+    """Literal text with fields. `pattern` matches a line up to where its own text begins."""
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+        tokens = _tokens(text)
+        self._zone = _take_zone(tokens)
+        self._titled = tokens[-1] == "{text}"
+        end = len(tokens)
+        while tokens[end - 1] in (" ", "{text}", *_SEPARATORS):
+            end -= 1
+        self._head = tokens[:end]
+        self._separator = "".join(tokens[end:]).removesuffix("{text}").rstrip()
+        self._is_heading = tokens[0] == "#" and "".join(tokens).lstrip("#").startswith(" ")
+        wholly_bold = self._head[:2] == self._head[-2:] == ["*", "*"] and "{time}" in tokens
+        self.is_block = self._is_heading or (wholly_bold and not (self._separator or self._titled))
+        self.pattern = (self._head_pattern() + self._end_pattern()).encode()
+
+    def render(
+        self,
+        name: str,
+        now: time.struct_time,
+        example: str = "",
+        to: str = names.EVERYONE,
+        with_text: bool = False,
+    ) -> str:
+        """A header by `name`, spelled like `example`. `with_text` leaves it ready for some text."""
+        numbered = self.pattern.replace(_NUMBER.encode(), f"(?P<number>{_NUMBER})".encode())
+        last = re.match(numbered, example.encode(errors="replace"))
+        model = last["learned"].decode(errors="replace") if last else ""
+        name = _cased(name, model)
+        number = (last and last.groupdict().get("number")) or b"0"
+        fields = {
+            "{name}": name,
+            "{number}": f"{(int(number) + 1) % 10**9:0{len(number)}}",
+            "{tag}": "NOTE",
+            "{note}": "",
+        }
+        spelling = stamp(example) or f"2000-01-01 00:00{self._zone}"
+        # The second spelling closes the time with an offset, for a writer called PM or UTC.
+        for when in (spelling, "2000-01-01T00:00:00+00:00"):
+            fields["{time}"] = times.respell(when, now, in_utc="UTC" in self._head)
+            for addressee in (_cased(to, model), names.EVERYONE):
+                fields["{to}"] = addressee
+                head = " ".join("".join(fields.get(each, each) for each in self._head).split(" "))
+                header = re.sub("  +", " ", head).strip(" ") + self._ending(with_text)
+                written = header.encode(errors="replace")
+                read = re.match(self.pattern, written)
+                if read and read[0] == written and read["learned"] == name.encode():
+                    return header
+        raise _bad(self.text, f"cannot be read back with the name {name!r}; set its fields apart")
+
+    def _ending(self, with_text: bool) -> str:
+        if not with_text:
+            return self._separator if self._needs_separator() else ""
+        if self._separator:
+            return f"{self._separator} "
+        if self._is_heading:
+            return " - "
+        # After a bare field, the text's first word could pass for a zone or a note.
+        return ": " if self._head[-1] in _FIELDS else " "
+
+    def _needs_separator(self) -> bool:
+        """Whether a line without it is something else, as `**Summary**` is to `**{name}**:`."""
+        if "{time}" not in self._head:
+            return True
+        return self._separator.endswith((":", "：")) and not self._is_heading
+
+    def _is_open(self) -> bool:
+        """Whether nothing but a separator shows where the last name ends."""
+        last = next(each for each in reversed(self._head) if each not in (" ", "{note}"))
+        return last in ("{name}", "{to}")
+
+    def _head_pattern(self) -> str:
+        tokens = list(self._head)
+        # An addressee after an arrow is optional, so it is matched among the name's decorations.
+        addressee = f"(?:{BLANK}*+{_ARROW} *+{_TO}(?:{_NOTE})?)?"
+        if "{to}" in tokens:
+            start, stop = tokens.index("{name}") + 1, tokens.index("{to}") + 1
+            while start < stop and tokens[start] in _CLOSERS:
+                start += 1
+            between = [
+                each for each in tokens[start : stop - 1] if each not in (" ", "{note}", "@")
+            ]
+            if len(between) == 1 and between[0] in _ARROWS:
+                del tokens[start:stop]
+            else:
+                addressee = ""
+        decorations = f"(?:{_NOTE}| {_EMOJI}){{0,2}}{addressee}"
+
+        pieces = [self._piece(tokens, at) for at in range(len(tokens))]
+        at = closed = tokens.index("{name}")
+        while tokens[closed + 1 :] and tokens[closed + 1] in _CLOSERS:
+            closed += 1
+        pieces[at] += decorations
+        text_follows = closed == len(tokens) - 1 and not (self._is_heading or self._separator)
+        if closed > at and (not text_follows or self._is_open()):
+            pieces[closed] += decorations
+        return "".join(pieces)
+
+    def _piece(self, tokens: list[str], at: int) -> str:
+        token, before = tokens[at], tokens[at - 1] if at else ""
+        after = "".join(tokens[at + 1 : at + 2])
+        following = next((each for each in tokens[at + 1 :] if each != " "), "")
+        if token == "{name}":
+            delimited = following or self._separator or (self._is_heading and not self._titled)
+            more = _MORE_WORDS if delimited and following not in ("{tag}", "{number}") else ""
+            return f"(?:{_EMOJI} ?)?@?(?P<learned>{_ONE_WORD}{more})"
+        if token == "{time}":
+            enclosed = following in ("]", ")", "*", *_SEPARATORS)
+            return times.pattern(times.ANY_ZONE if enclosed else times.ZONE)
+        if token == " ":
+            marker = before in ("#", "-", "*", "+") and len(set(tokens[:at])) == 1
+            needed = marker or (_is_wordlike(before) and _is_wordlike(after))
+            return "" if after == "{note}" else BLANK + ("++" if needed else "*+")
+        if token in _DASHES and before == " ":
+            return _DASH
+        if token in _ARROWS:
+            return _ARROW
+        simple = {
+            "{to}": f"{_TO}(?:{_NOTE})?",
+            "{number}": _NUMBER,
+            "{tag}": "[A-Z][A-Z_/-]{1,30}+",
+            "{note}": f"(?:{_NOTE})?",
+        }
+        return simple.get(token) or re.escape(token)
+
+    def _end_pattern(self) -> str:
+        gap = f"(?:{BLANK}++|{_LINE_END})"
+        if self._is_heading:
+            loose = "" if self._is_open() and not (self._titled and not self._separator) else "|"
+            separator = rf"(?:{_DASH}|[|:]|·|•|：|»){BLANK}*+"
+            return rf"{BLANK}*+(?:{separator}|{_LINE_END}{loose and r'|(?<![!-~])'})"
+        if not self._separator:
+            return f":?{gap}"
+        sign = self._separator.strip()
+        if sign in _DASHES:
+            separator = _DASH if self._separator[0] == " " else re.escape(sign)
+        else:
+            # Not the colon of a URL or of `file.py:12`.
+            separator = re.escape(sign) + r"(?![/\d])"
+        bare = "" if self._needs_separator() else f"|{_LINE_END}"
+        return f"{BLANK}*+(?:{separator}{BLANK}*+{bare})"
+
+
+def _tokens(text: str) -> list[str]:
+    """Fields, words, single signs, and one blank for each run of blanks."""
+    if len(text) > MAX_LENGTH:
+        raise _bad(text[:40] + "...", f"is longer than {MAX_LENGTH} characters")
+    plain = " ".join(text.split()).replace("{title}", "{text}")
+    if "\n" in text or "\r" in text or not plain.replace("\N{ZERO WIDTH JOINER}", "").isprintable():
+        raise _bad(text, "must be one line of printable text")
+    for both in ("{date} {time}", "{date}T{time}", "{date}"):
+        plain = plain.replace(both, "{time}")
+    tokens: list[str] = re.findall(r"\{\w*\}|[^\W_]+|[-=]>|--|.", plain)
+    for at, token in enumerate(tokens):
+        if token == "{text}" and at < len(tokens) - 1:
+            raise _bad(text, "can have {title} or {text} only at its end")
+        if token[0] == "{" and token not in (*_FIELDS, "{text}", "{"):
+            raise _bad(text, f"has the unknown field {token}; use {', '.join(_FIELDS)}")
+        if token in _FIELDS and tokens.count(token) > (2 if token == "{note}" else 1):
+            raise _bad(text, f"has {token} too often")
+        if at and token in _FIELDS[:-1] and tokens[at - 1] in _FIELDS[:-1]:
+            raise _bad(text, f"needs a blank or a sign between {tokens[at - 1]} and {token}")
+    if "{name}" not in tokens:
+        raise _bad(text, "has no {name}; an example is '### {name} [{time}]'")
+    if set(tokens) <= {"{name}", "{to}", "{note}", "{text}", " "}:
+        raise _bad(text, "would match any line; add {time}, or a sign as in '{name}:'")
+    return tokens
+
+
+def _take_zone(tokens: list[str]) -> str:
+    """Removes a zone that is typed after `{time}`, which matches it anyway, and returns it."""
+    if "{time}" in tokens:
+        at = tokens.index("{time}") + 1
+        stop = at + (2 if tokens[at : at + 1] == [" "] else 1)
+        typed = "".join(tokens[at:stop])
+        if typed.strip() and typed.isupper() and re.fullmatch(times.ZONE, typed.strip()):
+            del tokens[at:stop]
+            return typed
+    return ""
+
+
+def _is_wordlike(token: str) -> bool:
+    return token in _FIELDS or token.isalnum()
+
+
+def _cased(name: str, model: str) -> str:
+    """`name` in the letter case of `model`. Short capitals, as in `QA` or `GLM-5`, set no style."""
+    if model.isupper() and sum(map(str.isalpha, model)) > 3:
+        cased = name.upper()
+    elif model.islower():
+        cased = name.lower()
+    else:
+        cased = name[:1].upper() + name[1:] if model[:1].isupper() else name
+    return cased if names.fold(cased) == names.fold(name) else name
+
+
+def _bad(text: str, cause: str) -> TailroomError:
+    return TailroomError(f"the header {text!r} {cause}", "bad_header")

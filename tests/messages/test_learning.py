@@ -1,0 +1,73 @@
+"""Learning a log's header, and leaving other markdown alone."""
+
+import pytest
+
+from tailroom.chat.learning import learn
+from tests.messages.shapes import NAMES, SHAPES, log
+
+DISTRACTIONS = b"""# Team notes
+Write entries like this:
+### Name [YYYY-MM-DD HH:MM] - title
+### Summary
+## Plan (2027-01-04)
+| Mira | 2027-01-04 09:15 | done |
+| Bob | 2027-01-04 09:16 | done |
+| Mira | 2027-01-04 09:17 | done |
+""".split(b"\n")
+
+
+@pytest.mark.parametrize("ending", [b"", b"\r"])
+@pytest.mark.parametrize("shape", SHAPES)
+def test_each_shape_is_learned(shape, ending):
+    learned = learn([line + ending for line in DISTRACTIONS + log(shape)])
+    assert (learned.template.text, learned.names, learned.count) == (SHAPES[shape], NAMES, 10)
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_four_entries_by_two_names_are_enough_and_two_are_not(shape):
+    assert learn(log(shape, 4, ["mira", "bob"])).names == ["mira", "bob"]
+    assert learn(log(shape, 2, ["mira", "bob"])) is None
+
+
+def test_one_writer_must_plainly_be_in_a_chat():
+    shape = "### NAME [2027-01-04 09:1N] - TEXT"
+    assert learn(log(shape, names=["Mira"])) is None
+    assert learn([b"# Agent chat", *log(shape, names=["Mira"])]).names == ["Mira"]
+    assert learn(log(shape, names=["Codex"])).names == ["Codex"]
+
+
+@pytest.mark.parametrize(
+    "shape",
+    [
+        "[09:1N NAME] TEXT",
+        "[09:1N:02 NAME] TEXT",
+        "[2027-01-04 09:1N UTC NAME] TEXT",
+        "[9:1N\u202fPM NAME] TEXT",
+        "## @NAME · 09:1N AM",
+        "## Round N — NAME → bob (2027-01-04)",
+    ],
+)
+def test_built_in_dialects_are_left_alone(shape):
+    assert learn(log(shape) + log("### NAME [2027-01-04 09:1N]", 4)) is None
+
+
+@pytest.mark.parametrize(
+    ("title", "shape", "labels"),
+    [
+        ("", "## [NAME] - 2027-01-1N", ["v1.0.1", "v1.0.2", "Unreleased"]),
+        ("", "## NAME (2027-01-1N)", ["Version 1", "Version 2"]),
+        ("", "- 2027-01-1N NAME: TEXT", ["Added", "Fixed"]),
+        ("# Changelog", "## NAME (2027-01-1N)", ["parser", "printer"]),
+        ("", "2027-01-1N  NAME  <dev@example.org>", ["Mira Holt", "Bob Stone"]),
+        ("", "## 2027-01-1N 09:00 - NAME", ["Standup", "Design review"]),
+        ("# Meeting minutes", "- 09:1N NAME: TEXT", ["Mira", "Bob"]),
+        ("", "## NAME, 2027-01-1N", ["Monday", "Tuesday"]),
+        ("", "**NAME:** 2027-01-1N", ["Date", "Accepted"]),
+        ("", "[2027-01-04 09:1N:00] [NAME] TEXT", ["INFO", "WARN"]),
+        ("", "2027-01-04 09:1N:00 INFO [NAME] TEXT", ["cache", "router"]),
+        ("", "Jan  4 09:1N:00 box NAME[12]: TEXT", ["sshd", "cron"]),
+        ("", "| 09:1N | NAME | TEXT |", ["Mira", "Bob"]),
+    ],
+)
+def test_other_documents_are_no_chats(title, shape, labels):
+    assert learn([title.encode(), *log(shape, names=labels)]) is None
