@@ -6,7 +6,6 @@ import errno
 import fcntl
 import os
 import sys
-import time
 
 # Bytes far past the end of any chat. SMB enforces locks, so locking real bytes would block writers.
 APPEND_BYTE = 1 << 62
@@ -76,17 +75,21 @@ def unlock_byte(fd: int, byte: int) -> None:
 
 def spawn_module(module: str, *args: str, log: str, env: dict[str, str] | None = None) -> int:
     """Starts `python -m module` apart from this terminal and its pipes. Returns the pid."""
-    return os.posix_spawn(
-        sys.executable,
-        [sys.executable, "-P", "-m", module, *args],
-        {**os.environ, **(env or {})},
-        file_actions=[
-            (os.POSIX_SPAWN_OPEN, 0, os.devnull, os.O_RDONLY, 0),
-            (os.POSIX_SPAWN_OPEN, 1, log, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600),
-            (os.POSIX_SPAWN_DUP2, 1, 2),
-        ],
-        setsid=True,
-    )
+    # Not posix_spawn: some builds of Python, such as conda-forge's, lack its `setsid`.
+    import subprocess
+
+    with open(os.open(log, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600), "ab") as output:
+        child = subprocess.Popen(
+            [sys.executable, "-P", "-m", module, *args],
+            env={**os.environ, **(env or {})},
+            stdin=subprocess.DEVNULL,
+            stdout=output,
+            stderr=output,
+            start_new_session=True,
+        )
+    # The caller may wait for the pid, so `subprocess` must neither reap it nor warn that it runs.
+    child.returncode = 0
+    return child.pid
 
 
 def sync(fd: int) -> None:
@@ -97,10 +100,15 @@ def sync(fd: int) -> None:
         os.fdatasync(fd)
 
 
-def boot_time() -> float:
-    # Both clocks go on counting while the machine sleeps.
-    clock = time.CLOCK_BOOTTIME if sys.platform == "linux" else time.CLOCK_MONOTONIC
-    return time.time() - time.clock_gettime(clock)
+def boot_id() -> str:
+    """Changes when the machine starts, and not when its clock is set."""
+    if sys.platform == "darwin":
+        import subprocess
+
+        command = ["/usr/sbin/sysctl", "-n", "kern.bootsessionuuid"]
+        return subprocess.check_output(command, text=True).strip()
+    with open("/proc/sys/kernel/random/boot_id") as file:
+        return file.read().strip()
 
 
 def raise_descriptor_limit() -> None:
