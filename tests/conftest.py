@@ -1,6 +1,7 @@
 import pytest
 from hypothesis import HealthCheck, settings
 
+from tests.postgres.cluster import cluster
 from tests.support import released as release
 from tests.support.homes import Machines
 
@@ -32,6 +33,12 @@ def machines(tmp_path):
 def released(tmp_path_factory):
     """The first release's commands, for `machines(name, bin=released)`."""
     return release.build(tmp_path_factory)
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    with cluster() as made:
+        yield made
 
 
 @pytest.fixture

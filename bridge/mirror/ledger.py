@@ -1,6 +1,7 @@
 """A mirror's memory: the room's lines (the journal), and the file as last seen (the layout).
 
-It can be rebuilt from the file and the relay, so it is never synced to disk.
+It is not synced to disk while it is open. After a power cut it is checked against the file and the
+relay, and if it is damaged it is rebuilt from them.
 """
 
 import enum
@@ -8,19 +9,20 @@ import os
 import sqlite3
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
+from functools import cache
 from typing import Any, NamedTuple
 
 import msgspec
 
+from tailroom.errors import TailroomError
 from tailroom.platform import system
 from tailroom.protocol.id_set import ID_SIZE, unpack
 from tailroom.protocol.run import Run
-from tailroom.state import home
+from tailroom.state import home, migrations
 
-FORMAT_VERSION = 1
-_SCHEMA = f"""
-BEGIN;
+# Later changes are steps of `migrations.LEDGER`.
+_FIRST_SCHEMA = """
 CREATE TABLE facts (name TEXT PRIMARY KEY, value BLOB) WITHOUT ROWID;
 CREATE TABLE journal (
     n INTEGER PRIMARY KEY AUTOINCREMENT, kind INTEGER, ids BLOB, guest TEXT, found INTEGER,
@@ -30,11 +32,10 @@ CREATE TABLE unsent (n INTEGER PRIMARY KEY, lines INTEGER);
 CREATE TABLE unplaced (n INTEGER PRIMARY KEY);
 CREATE TABLE doubts (n INTEGER PRIMARY KEY, ids BLOB);
 CREATE TABLE layout (start INTEGER PRIMARY KEY, size INTEGER, crc INTEGER, ids BLOB);
-PRAGMA user_version = {FORMAT_VERSION};
-COMMIT;
 """
 _COLUMNS = "n, kind, ids, text, guest, found, forget"
 _BLOCK_IDS = 256 * ID_SIZE
+_boot_id = cache(system.boot_id)
 
 
 class Kind(enum.IntEnum):
@@ -70,11 +71,25 @@ def discard(path: str) -> None:
 
 
 def is_damage(error: BaseException) -> bool:
-    """Whether the ledger itself is at fault, and not the disk under it."""
-    if isinstance(error, sqlite3.Error):
-        code = getattr(error, "sqlite_errorcode", sqlite3.SQLITE_ERROR) & 0xFF
-        return code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)
-    return False
+    """Whether the ledger itself is at fault, and not the disk under it or the code that uses it."""
+    if code := getattr(error, "sqlite_errorcode", 0):
+        return code & 0xFF in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+    # Without a code it was raised in Python, over a value that cannot be right.
+    return type(error) in (sqlite3.DatabaseError, sqlite3.OperationalError)
+
+
+def _columns(db: sqlite3.Connection) -> set[tuple[str, str]]:
+    return set(
+        db.execute("SELECT t.name, c.name FROM sqlite_master t, pragma_table_info(t.name) c")
+    )
+
+
+@cache
+def _expected_columns(format: migrations.Database, version: int) -> set[tuple[str, str]]:
+    with closing(sqlite3.connect(":memory:", isolation_level=None)) as db:
+        as_then = migrations.Database(*format.steps[: version - 1])
+        migrations.upgrade_sqlite(db, as_then, _FIRST_SCHEMA, "")
+        return _columns(db)
 
 
 class Ledger:
@@ -84,35 +99,53 @@ class Ledger:
         os.close(os.open(path, os.O_CREAT, 0o600))
         self._db = sqlite3.connect(path, isolation_level=None, timeout=0)
         try:
-            self._prepare()
+            self._prepare(path)
         except BaseException:
             self._db.close()
             raise
 
-    def _prepare(self) -> None:
-        self._db.executescript(
-            "PRAGMA locking_mode = EXCLUSIVE; PRAGMA synchronous = OFF; PRAGMA journal_mode = WAL;"
-            "PRAGMA secure_delete = ON; PRAGMA cache_size = 12; PRAGMA wal_autocheckpoint = 256;"
+    def _prepare(self, path: str) -> None:
+        db = self._db
+        db.execute("PRAGMA locking_mode = EXCLUSIVE")
+        version = migrations.check_sqlite(db, migrations.LEDGER, path)
+        db.executescript(
+            "PRAGMA synchronous = OFF; PRAGMA journal_mode = WAL; PRAGMA secure_delete = ON;"
+            "PRAGMA cache_size = 12; PRAGMA wal_autocheckpoint = 256;"
         )
-        version = self._db.execute("PRAGMA user_version").fetchone()[0]
-        if not version:
-            self._db.executescript(_SCHEMA)
-        elif version != FORMAT_VERSION:
-            raise sqlite3.DatabaseError(f"the ledger has format {version}")
+        if _columns(db) != (_expected_columns(migrations.LEDGER, version) if version else set()):
+            raise sqlite3.DatabaseError("the ledger's tables are damaged")
+        try:
+            migrations.upgrade_sqlite(db, migrations.LEDGER, _FIRST_SCHEMA, path)
+        except sqlite3.Error as error:
+            if is_damage(error):
+                raise
+            raise TailroomError(f"{path} could not be upgraded: {error}", "storage") from error
         self._facts: dict[str, Any] = {
             name: msgspec.msgpack.decode(value)
-            for name, value in self._db.execute("SELECT name, value FROM facts")
+            for name, value in db.execute("SELECT name, value FROM facts")
         }
-        booted = system.boot_time()
-        if abs(self._facts.get("open_since_boot", booted) - booted) > 60:
-            raise sqlite3.DatabaseError("the machine went down while the ledger was open")
-        self.set("open_since_boot", booted)
+        if self.get("open_in_boot") not in (None, _boot_id()):
+            self._recover()
+        self.set("open_in_boot", _boot_id())
         self._load_last_block()
+
+    def _recover(self) -> None:
+        """The machine went down while the ledger was open, so its last writes may be missing.
+
+        Its rows stay, since an unsent one may be nowhere else. Without its facts, the mirror
+        compares them with all that the relay has, and then with the file.
+        """
+        if self._db.execute("PRAGMA integrity_check(1)").fetchall() != [("ok",)]:
+            raise sqlite3.DatabaseError("the ledger was damaged when the machine went down")
+        with self.transaction():
+            self._db.execute("DELETE FROM facts")
+            self._facts.clear()
+            self.set("refilling", True)
 
     def close(self) -> None:
         try:
             self._db.execute("PRAGMA synchronous = FULL")
-            self._db.execute("DELETE FROM facts WHERE name = 'open_since_boot'")
+            self._db.execute("DELETE FROM facts WHERE name = 'open_in_boot'")
         finally:
             self.abandon()
 

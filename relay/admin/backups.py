@@ -1,6 +1,5 @@
 """A backup is one SQLite file in the store's own format, whichever store it was taken from."""
 
-import contextlib
 import os
 import shutil
 import tempfile
@@ -16,7 +15,7 @@ from tailroom.relay.server import lock_folder
 from tailroom.relay.storage import databases
 from tailroom.relay.storage.base import Store, StoreError, last_entry
 from tailroom.relay.storage.sqlite import SqliteStore
-from tailroom.state import home
+from tailroom.state import home, migrations
 
 # The relay's key and certificate. Written last, so it also says that the backup is whole.
 _IDENTITY = "backup/identity"
@@ -64,13 +63,16 @@ async def restore(folder: str, database: str, path: str, force: bool) -> dict[st
 async def _checked(copy: str, path: str) -> Store:
     """Reads all of a backup before anything is replaced by it."""
     os.chmod(copy, 0o600)
-    with contextlib.suppress(TailroomError, StoreError):
-        store = SqliteStore(copy)
+    try:
+        store = SqliteStore(copy, name=path)
         if await store.is_sound() and await store.get(_IDENTITY):
             return store
         await store.close()
+    except (TailroomError, StoreError) as error:
+        if isinstance(error, TailroomError) and error.code == migrations.NEWER:
+            raise
     raise TailroomError(
-        f"{path} is not a whole backup of this version; make one with `tailroom admin backup`",
+        f"{path} is not a whole backup; make one with `tailroom admin backup`",
         "bad_backup",
     )
 

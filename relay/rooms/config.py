@@ -9,8 +9,8 @@ from tailroom.errors import TailroomError
 from tailroom.protocol import tokens
 from tailroom.protocol.frames import Member
 from tailroom.relay.limits import MAX_SUBS
+from tailroom.state import migrations
 
-FORMAT_VERSION = 1
 MAX_SEATS = 2000
 
 
@@ -53,7 +53,7 @@ class RoomConfig(Struct):
     suspended: bool = False
     # It came from a backup, so its seats may be out of date until the host sends its policy.
     awaits_host: bool = False
-    version: int = FORMAT_VERSION
+    version: int = migrations.ROOM_CONFIG.version
 
     def check_open(self, to_host: bool = False) -> None:
         if self.suspended:

@@ -1,6 +1,7 @@
 """What a relay needs from its database: small documents, and one log for each room."""
 
 from collections.abc import Callable
+from fnmatch import fnmatchcase
 from typing import Any, Protocol
 
 import msgspec
@@ -9,6 +10,7 @@ from msgspec import Struct
 from tailroom.errors import TailroomError
 from tailroom.protocol.frames import Cursor
 from tailroom.protocol.run import Run
+from tailroom.state import migrations
 
 
 class Entry(Struct, omit_defaults=True):
@@ -32,6 +34,22 @@ class Entry(Struct, omit_defaults=True):
 
 encode_entry = msgspec.msgpack.Encoder().encode
 decode_entry = msgspec.msgpack.Decoder(Entry).decode
+
+
+class _Versioned(Struct):
+    version: int = 1
+
+
+def up_to_date(key: str, body: bytes) -> bytes:
+    """A stored document in today's format. Stores pass each one that they read through this."""
+    for pattern, format in migrations.RELAY_DOCUMENTS.items():
+        if fnmatchcase(key, pattern):
+            found = msgspec.json.decode(body, type=_Versioned).version
+            if found != format.version:
+                data = msgspec.json.decode(body)
+                format.upgrade(data, found, f"the relay's document {key}")
+                return msgspec.json.encode(data | {"version": format.version})
+    return body
 
 
 class StoreError(Exception):

@@ -14,18 +14,16 @@ from typing import NamedTuple, TypeVar
 from tailroom.errors import TailroomError, explain
 from tailroom.platform import system
 from tailroom.protocol.frames import BATCH, Cursor
-from tailroom.relay.storage.base import Entry, StoreError, decode_entry, encode_entry
+from tailroom.relay.storage.base import Entry, StoreError, decode_entry, encode_entry, up_to_date
+from tailroom.state import migrations
 
-FORMAT_VERSION = 1
-_SCHEMA = f"""
-BEGIN IMMEDIATE;
-CREATE TABLE IF NOT EXISTS documents (key TEXT PRIMARY KEY, body BLOB NOT NULL) WITHOUT ROWID;
-CREATE TABLE IF NOT EXISTS entries (
+# Later changes are steps of `migrations.SQLITE_RELAY`.
+_FIRST_SCHEMA = """
+CREATE TABLE documents (key TEXT PRIMARY KEY, body BLOB NOT NULL) WITHOUT ROWID;
+CREATE TABLE entries (
     room TEXT NOT NULL, seq INTEGER NOT NULL, ids BLOB NOT NULL, body BLOB NOT NULL,
     UNIQUE (room, seq)
 );
-PRAGMA user_version = {FORMAT_VERSION};
-COMMIT;
 """
 _ENDS = """
 SELECT json_group_object(value, (SELECT max(seq) FROM entries WHERE room = value))
@@ -46,7 +44,8 @@ class _Append(NamedTuple):
 class SqliteStore:
     """Syncs the write-ahead log itself, on a thread, so that readers need not wait for the disk."""
 
-    def __init__(self, path: str) -> None:
+    def __init__(self, path: str, name: str = "") -> None:
+        """`name` stands for the path in the error about a newer format."""
         os.close(os.open(path, os.O_CREAT, 0o600))
         self._appends: list[_Append] = []
         self._committer: asyncio.Task[None] | None = None
@@ -57,20 +56,21 @@ class SqliteStore:
         self._thread = ThreadPoolExecutor(1, "store")
         self._db = sqlite3.connect(path, isolation_level=None, check_same_thread=False)
         try:
-            version = self._db.execute("PRAGMA user_version").fetchone()[0]
-            if version > FORMAT_VERSION:
-                raise TailroomError(
-                    f"{path} was written by a newer tailroom; upgrade", "newer_format"
-                )
+            migrations.check_sqlite(self._db, migrations.SQLITE_RELAY, name or path)
             self._db.executescript(
-                "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA fullfsync = ON;"
-                "PRAGMA secure_delete = ON;" + ("" if version else _SCHEMA)
+                "PRAGMA journal_mode = WAL; PRAGMA fullfsync = ON; PRAGMA secure_delete = ON;"
             )
+            migrations.upgrade_sqlite(self._db, migrations.SQLITE_RELAY, _FIRST_SCHEMA, path)
+            self._db.execute("PRAGMA synchronous = NORMAL")
             self._reader = sqlite3.connect(path, isolation_level=None)
             # A first transaction makes the log, which then lasts as long as the connection.
             self._get("")
             self._log = os.open(f"{path}-wal", os.O_RDWR)
+        except TailroomError:
+            self._db.close()
+            raise
         except sqlite3.Error as error:
+            self._db.close()
             raise TailroomError(
                 f"the relay's database {path} cannot be opened ({error}); if it is damaged, "
                 "move it away: the host's file refills it, and guests need new invites",
@@ -104,7 +104,7 @@ class SqliteStore:
 
     def _get(self, key: str) -> bytes | None:
         row = self._db.execute("SELECT body FROM documents WHERE key = ?", (key,)).fetchone()
-        return row[0] if row else None
+        return up_to_date(key, row[0]) if row else None
 
     async def get(self, key: str) -> bytes | None:
         return await self._run(lambda: self._get(key))
@@ -125,9 +125,10 @@ class SqliteStore:
 
     async def scan(self, prefix: str) -> list[tuple[str, bytes]]:
         query = "SELECT key, body FROM documents WHERE key >= ? AND key < ? ORDER BY key"
-        return await self._run(
+        rows = await self._run(
             lambda: self._db.execute(query, (prefix, prefix + "\U0010ffff")).fetchall()
         )
+        return [(key, up_to_date(key, body)) for key, body in rows]
 
     async def append(
         self, room: str, entries: list[Entry], written: Callable[[], None] | None = None

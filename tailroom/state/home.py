@@ -8,12 +8,11 @@ import os
 from xxhash import xxh3_64_hexdigest
 
 from tailroom.errors import TailroomError
+from tailroom.state import migrations
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
-
-FORMAT_VERSION = 1
 
 
 def root() -> str:
@@ -71,21 +70,21 @@ def remove(target: str) -> None:
 
 
 def save(target: str, data: dict[str, Any], durable: bool = False) -> None:
-    replace_file(target, json.dumps({**data, "version": FORMAT_VERSION}).encode(), durable=durable)
+    load_cache(target)  # Refuses to replace what a newer tailroom wrote.
+    stored = json.dumps({**data, "version": _format(target).version})
+    replace_file(target, stored.encode(), durable=durable)
 
 
 def load(target: str) -> dict[str, Any] | None:
-    """What `save` wrote, or None if there is no such file."""
+    """What `save` wrote, in today's format, or None if there is no such file."""
     try:
         with open(target, "rb") as file:
             data: dict[str, Any] = json.load(file)
-        version = data.pop("version")
+        _format(target).upgrade(data, data.pop("version"), target)
     except FileNotFoundError:
         return None
     except (ValueError, KeyError, TypeError, AttributeError) as error:
         raise TailroomError(f"{target} is damaged; run `tailroom doctor`", "damaged") from error
-    if version != FORMAT_VERSION:
-        raise TailroomError(f"{target} was written by a newer tailroom; upgrade", "newer_format")
     return data
 
 
@@ -93,5 +92,11 @@ def load_cache(target: str) -> dict[str, Any]:
     """Like `load`, for state that can be made again: a damaged file counts as an empty one."""
     try:
         return load(target) or {}
-    except TailroomError:
+    except TailroomError as error:
+        if error.code == migrations.NEWER:
+            raise
         return {}
+
+
+def _format(target: str) -> migrations.Document:
+    return migrations.of_home_file(target.removeprefix(root()))

@@ -1,14 +1,14 @@
 """The tables and the statements."""
 
-FORMAT_VERSION = 1
 CHANNEL = "tailroom"
 
 LOCK = "SELECT pg_advisory_xact_lock(hashtextextended($1, 0))"
 NOTIFY = f"SELECT pg_notify('{CHANNEL}', $1)"
 
-CREATE = f"""
+# Later changes are steps of `migrations.POSTGRES_RELAY`.
+FIRST_SCHEMA = f"""
 CREATE TABLE tailroom_format (version integer NOT NULL);
-INSERT INTO tailroom_format VALUES ({FORMAT_VERSION});
+INSERT INTO tailroom_format VALUES (1);
 CREATE TABLE tailroom_documents (key bytea PRIMARY KEY, body bytea NOT NULL);
 CREATE TABLE tailroom_entries (
     room text COLLATE "C", seq bigint, size integer NOT NULL,

@@ -11,10 +11,11 @@ from asyncpg.pool import PoolConnectionProxy
 
 from tailroom.errors import TailroomError
 from tailroom.protocol.frames import Cursor
-from tailroom.relay.storage.base import Entry, StoreError, decode_entry, encode_entry
+from tailroom.relay.storage.base import Entry, StoreError, decode_entry, encode_entry, up_to_date
 from tailroom.relay.storage.postgres import schema
 from tailroom.relay.storage.postgres.changes import Changes, document_notice
 from tailroom.relay.storage.postgres.errors import as_store_error
+from tailroom.state import migrations
 
 _CONNECTIONS = 8
 # No call waits longer for a database that has gone silent.
@@ -29,7 +30,6 @@ _SETTINGS = {
     "idle_in_transaction_session_timeout": "10s",
     "jit": "off",
 }
-_GET = "SELECT body FROM tailroom_documents WHERE key = $1"
 
 
 class PostgresStore:
@@ -64,18 +64,24 @@ class PostgresStore:
         return store
 
     async def _prepare(self) -> None:
-        async with self._locked("schema") as db:
+        """The first relay to start upgrades the tables. The others wait, however long it takes."""
+        format = migrations.POSTGRES_RELAY
+        async with self._locked("schema", timeout=None) as db:
             if await db.fetchval("SELECT to_regclass('tailroom_format')") is None:
-                await db.execute(schema.CREATE)
-            if await db.fetchval("SELECT version FROM tailroom_format") > schema.FORMAT_VERSION:
-                raise TailroomError(
-                    "the database was written by a newer tailroom; upgrade", "newer_format"
-                )
+                await db.execute(schema.FIRST_SCHEMA)
+            found = await db.fetchval("SELECT version FROM tailroom_format")
+            format.check(found, "the database")
+            for step in format.steps[found - 1 :]:
+                assert isinstance(step, str)
+                await db.execute(step)
+                await db.execute("UPDATE tailroom_format SET version = version + 1")
 
     @asynccontextmanager
-    async def _connection(self) -> AsyncIterator["PoolConnectionProxy[asyncpg.Record]"]:
+    async def _connection(
+        self, timeout: float | None = _TIMEOUT
+    ) -> AsyncIterator["PoolConnectionProxy[asyncpg.Record]"]:
         with as_store_error():
-            async with asyncio.timeout(_TIMEOUT), self._pool.acquire() as db:
+            async with asyncio.timeout(timeout), self._pool.acquire() as db:
                 try:
                     yield db
                 except asyncio.CancelledError:
@@ -85,9 +91,11 @@ class PostgresStore:
                     raise
 
     @asynccontextmanager
-    async def _locked(self, name: str) -> AsyncIterator["PoolConnectionProxy[asyncpg.Record]"]:
+    async def _locked(
+        self, name: str, timeout: float | None = _TIMEOUT
+    ) -> AsyncIterator["PoolConnectionProxy[asyncpg.Record]"]:
         """A transaction that no other of the same name overlaps, at any relay."""
-        async with self._connection() as db:
+        async with self._connection(timeout) as db:
             await db.execute("BEGIN")
             try:
                 await db.execute(schema.LOCK, name)
@@ -102,15 +110,14 @@ class PostgresStore:
 
     async def get(self, key: str) -> bytes | None:
         async with self._in_order(key), self._connection() as db:
-            body: bytes | None = await db.fetchval(_GET, _raw(key))
-            return body
+            return await _get(db, key)
 
     async def update(
         self, key: str, change: Callable[[bytes | None], bytes | None]
     ) -> bytes | None:
         raw = _raw(key)
         async with self._in_order(key), self._locked(raw.hex()) as db:
-            old = await db.fetchval(_GET, raw)
+            old = await _get(db, key)
             new = change(old)
             if new == old:
                 return new
@@ -129,7 +136,8 @@ class PostgresStore:
         query = "SELECT key, body FROM tailroom_documents WHERE key >= $1 AND key < $2 ORDER BY key"
         async with self._connection() as db:
             rows = await db.fetch(query, _raw(prefix), _raw(prefix) + b"\xff")
-        return [(key.decode(errors="surrogatepass"), body) for key, body in rows]
+        found = {key.decode(errors="surrogatepass"): body for key, body in rows}
+        return [(key, up_to_date(key, body)) for key, body in found.items()]
 
     async def append(
         self, room: str, entries: list[Entry], written: Callable[[], None] | None = None
@@ -185,6 +193,11 @@ class PostgresStore:
 
     async def close(self) -> None:
         self._pool.terminate()
+
+
+async def _get(db: "PoolConnectionProxy[asyncpg.Record]", key: str) -> bytes | None:
+    body = await db.fetchval("SELECT body FROM tailroom_documents WHERE key = $1", _raw(key))
+    return None if body is None else up_to_date(key, body)
 
 
 async def _keep_session(_connection: object) -> None:

@@ -1,0 +1,155 @@
+"""Every stored format, and the steps that bring its older versions up to date.
+
+A format with no steps is at version 1, and each step adds one. To change a format, append a step.
+Never edit or remove one that was released.
+
+    CURSOR = Document(lambda cursor: cursor.setdefault("unread", []))
+    LEDGER = Database("ALTER TABLE journal ADD COLUMN author TEXT")
+
+A new database is made at version 1 and then upgraded, so a step is the only place for a change.
+`corrwait` imports this module, so a step imports what it needs inside its own function.
+"""
+
+from __future__ import annotations
+
+from tailroom.errors import TailroomError
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Iterator
+    from sqlite3 import Connection
+    from typing import Any
+
+NEWER = "newer_format"
+
+
+class Format:
+    version: int
+
+    def check(self, found: int, what: str) -> None:
+        """Refuses a newer version. Raises ValueError or TypeError if `found` is no version."""
+        if found > self.version:
+            raise TailroomError(
+                f"{what} was written by a newer tailroom (format {found}; this one reads up to "
+                f"{self.version}); upgrade tailroom here",
+                NEWER,
+            )
+        if found < 1:
+            raise ValueError(f"{found} is not a version")
+
+
+class Document(Format):
+    """Each step changes the decoded JSON or MessagePack in place, whenever an older one is read."""
+
+    def __init__(self, *steps: Callable[[Any], object]) -> None:
+        self.steps, self.version = steps, len(steps) + 1
+
+    def upgrade(self, data: object, found: int, what: str) -> None:
+        self.check(found, what)
+        for step in self.steps[found - 1 :]:
+            step(data)
+
+
+class Database(Format):
+    """Each step is SQL, or for SQLite a function. All that are due share one transaction."""
+
+    def __init__(self, *steps: str | Callable[[Connection], object]) -> None:
+        self.steps, self.version = steps, len(steps) + 1
+
+
+# JSON files in the home, by name. For those in a folder of their own, `*` stands for the stem.
+CURSOR = Document()
+ROOM_RECORD = Document()
+HOME_FILES = {
+    "hosting.json": Document(),
+    "secret.json": Document(),
+    "web.json": Document(),
+    "room.json": ROOM_RECORD,
+    "link.json": Document(),
+    "healed.json": Document(),
+    "forgotten.json": Document(),
+    "guard.json": Document(),
+    "sub-files.json": Document(),
+    "tailroom.json": Document(),
+    "readers/*.json": CURSOR,
+    "readers/*.agent": Document(),
+    "readers/*.seams": Document(),
+    "readers/*.wakes": Document(),
+    "retired/*.json": ROOM_RECORD,
+    "sessions/*.json": Document(),
+    "sessions/*.turn": Document(),
+}
+
+LEDGER = Database(
+    # Version 1 knew a boot by its time. No boot has that as its id, so the ledger is checked.
+    "UPDATE facts SET name = 'open_in_boot' WHERE name = 'open_since_boot'",
+)
+
+# A relay's tables and log entries. A backup is a SQLite relay's file, and has that format.
+SQLITE_RELAY = Database()
+POSTGRES_RELAY = Database()
+
+# JSON documents in a relay's store, by key. `*` stands for a room's id, a name or a hash.
+ROOM_CONFIG = Document()
+HOSTING_KEY = Document()
+SEAT_CURSOR = Document()
+SMALLTOAK_LISTING = Document()
+SMALLTOAK_PROGRESS = Document()
+RELAY_DOCUMENTS = {
+    "room/*": ROOM_CONFIG,
+    "key/*": HOSTING_KEY,
+    "notes/*/cursor/*": SEAT_CURSOR,
+    "notes/*/progress": SMALLTOAK_PROGRESS,
+    "smalltoak/*": SMALLTOAK_LISTING,
+}
+
+# These carry their version in a prefix: `tailroom-spool/1 `, `tr1_` and `trk1_`.
+FOLDER_RECORD = Document()
+INVITE = Document()
+RELAY_KEY = Document()
+
+_UNLISTED = Document()
+
+
+def of_home_file(path: str) -> Document:
+    """`path` is relative to the home. A file that is not listed is at version 1."""
+    folder, _, name = path.rpartition("/")
+    pattern = f"{folder.rpartition('/')[2]}/*.{name.rpartition('.')[2]}"
+    return HOME_FILES.get(pattern) or HOME_FILES.get(name, _UNLISTED)
+
+
+def check_sqlite(db: Connection, format: Database, what: str) -> int:
+    """The database's version, or 0 if it is empty. Writes nothing."""
+    found: int = db.execute("PRAGMA user_version").fetchone()[0]
+    format.check(max(found, 1), what)
+    return max(found, 0)
+
+
+def upgrade_sqlite(db: Connection, format: Database, first_schema: str, what: str) -> None:
+    """Creates or upgrades the tables, wholly or not at all. `db` must be in autocommit mode."""
+    if check_sqlite(db, format, what) == format.version:
+        return
+    with db:
+        db.execute("BEGIN IMMEDIATE")
+        # Another process may have done it while this one waited for the lock.
+        found = check_sqlite(db, format, what)
+        for step in (first_schema, *format.steps)[found:]:
+            if isinstance(step, str):
+                for statement in _statements(step):
+                    db.execute(statement)
+            else:
+                step(db)
+        db.execute(f"PRAGMA user_version = {format.version}")
+
+
+def _statements(script: str) -> Iterator[str]:
+    """`executescript` would commit the transaction."""
+    from sqlite3 import complete_statement
+
+    statement = ""
+    for piece in script.split(";"):
+        statement += piece + ";"
+        if complete_statement(statement):
+            yield statement
+            statement = ""
+    yield statement
