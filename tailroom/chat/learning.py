@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import islice, pairwise
 
@@ -16,22 +16,29 @@ _MIN_ENTRIES = 3
 _MAX_NAMES = 40
 # These bound the work on any input: bytes of a line, lines, lines that propose, and proposals.
 _WIDTH = 200
-_MAX_DATED = 600
-_MAX_PROPOSERS = 120
+_MAX_DATED = 400
+_MAX_PROPOSERS = 80
 _MAX_TRIED = 5
 
-_MAY_BE_DATED = re.compile(rb"(?=[^ \t|]).{0,100}?\d(?:[-:/.]\d|,? (?:20\d\d|[A-S][a-u]{2}))")
-_TIME = re.compile(times.SEARCH + r"(?: [A-Z]{1,3}T(?=[\])]))?")
+_MAY_BE_DATED = re.compile(
+    rb"(?=[^ \t|])(?:\D{0,100}+\d{1,20}+){1,4}?(?:[-:/.]\d|(?:st|nd|rd|th)?,? (?:20\d\d|[A-S][a-u]{2}))"
+)
+_TIME = re.compile(times.SEARCH + r"(?: (?:[A-Z]{1,3}T|local)(?=[\])]))?")
 _EMOJI = "[\u2300-\u2bff\ufe0f\u200d\U0001f000-\U0001faff]+"
+_LINKING_WORD = r"(?i:from|by|at|on|to)\b(?![#'-])"
+# The parts of a line whose time has been replaced with NUL.
 _TOKEN = re.compile(
-    rf"(?P<time>\0)|(?P<note> ?\([^()\0]*\))|(?P<to> ?(?:→|->|=>|➜|⇒) ?(?:(?i:to): ?)?[@*]?"
-    r"(?:[\w#./+&@,-]| (?=[\w@+&]))*)"
-    rf"|(?:{_EMOJI} ?)?(?P<words>[^\W\d_](?:[\w#./'-]| (?=\w)| (?=#\d))*(?<!_))(?: {_EMOJI})?"
-    r"|(?P<number>\d+)|(?P<sign>.)"
+    r"(?P<time>\0)|(?P<note> ?\([^()\0]*\))"
+    r"|(?P<to>(?P<arrow> ?(?:→|->|=>|➜|⇒) ?\[?(?i:to: ?)?| to )[@*]?(?:[\w#./+&@,-]| (?=[\w@+&]))*)"
+    rf"|(?P<label>{_LINKING_WORD}|(?i:agent|author)(?=[*]*:))"
+    rf"|(?:{_EMOJI} ?)?(?P<words>[^\W\d_](?:[\w#./'-]| (?!{_LINKING_WORD})(?=[\w#/]))*(?<!_))"
+    rf"(?: {_EMOJI})?|(?P<emoji>{_EMOJI})|(?P<number>\d+)|(?P<sign>.)"
 )
 _END = re.compile(
-    r"(?: ?\([^()]*\))?(?P<close>:?[\])*_`>]*)(?P<separator> ?(?:[:：|·•»–—]|--?(?= )))?"
+    r"(?: ?\([^()]*\))?(?P<close>[\])*_`>]*(?::[*_]+)?)(?P<separator> ?(?:[:：|·•»–—]|--?(?= )))?"
 )
+# `Due: DATE` is a form's field, and `DATE, Version 1.2, @name` a release.
+_NOT_A_HEADER = re.compile(r"^[^#]*\{name\}[* ]*:[* ]*\{time\}$|(?i:version|release)|\d\.[\d{]")
 
 _AGENT = re.compile(
     r"claude|codex|gemini|gpt|copilot|cursor|kimi|grok|qwen|opus|sonnet|antigravity|agent|human"
@@ -50,7 +57,7 @@ _NOT_A_NAME = re.compile(
     r"|evening|night|breakfast|lunch|dinner|break|(?:mon|tues|wednes|thurs|fri|satur|sun)day|mon"
     r"|tue|wed|thu|fri|sat|sun|trace|debug|info|notice|warn(?:ing)?|error|fatal|critical|log|ok"
     r"|pass(?:ed)?|fail(?:ed)?|success|stdout|stderr|kernel|systemd|get|post|claim|handoff|ack"
-    r"|question|answer|request|from|to|by|on|at|the|a|an|in|as|utc|gmt|am)s?"
+    r"|msg|message|reply|response|question|answer|request|from|to|by|on|at|the|a|an|in|as|utc|gmt|am)s?"
     r"(?: .*|[-#]?\d.*)?|v\d.*|.*\d\.\d+\.\d.*|.* (?:meeting|notes|release|update|review|sync)",
     re.I,
 )
@@ -63,7 +70,8 @@ _OTHER_DOCUMENT = re.compile(
     re.I,
 )
 _CHAT_DOCUMENT = re.compile(rb"chat|comms|agent|conversation|hand-?off|messages", re.I)
-_ADDRESSING = re.compile(r"→|->|(?<!\w)@[A-Za-z]".encode())
+_ARROW = re.compile("→|->|=>|➜|⇒".encode())
+_MENTION = re.compile(rb"(?<![\w(\[])@[A-Za-z]")
 
 
 @dataclass(frozen=True)
@@ -75,106 +83,130 @@ class Learned:
 
 def learn(lines: list[bytes]) -> Learned | None:
     """The header of these lines, unless they are no chat or the built-in dialects read them."""
-    dated = _both_ends([line[:_WIDTH] for line in lines if _MAY_BE_DATED.match(line)], _MAX_DATED)
+    lines = [line[:_WIDTH] for line in lines if len(line) > 3]
+    dated = list(filter(_MAY_BE_DATED.match, lines))
+    if len(dated) > _MAX_DATED:
+        dated = dated[: _MAX_DATED // 2] + dated[-_MAX_DATED // 2 :]
     proposers = dated[:: len(dated) // _MAX_PROPOSERS + 1]
     proposals = Counter(text for line in proposers for text in _proposals(line))
-    title = next((line[:_WIDTH] for line in lines if line.strip()), b"")
-    best, best_score = None, 0
+    best, best_score = None, (0, False)
     for text, _ in proposals.most_common(_MAX_TRIED):
         try:
             template = Template(text)
         except TailroomError:
             continue
-        heads = list(filter(None, map(re.compile(template.pattern).match, dated)))
-        # A dated list inside entries can be longer than the list of their headings.
-        score = len(heads) * (3 if template.is_block else 1)
-        if score > best_score and _is_chat(heads, dated, title):
+        heads = _matches(template, dated)
+        # A dated list inside the entries can be longer than the list of their headings.
+        score = len(heads) * (3 if template.is_block else 1), len(set(map(_author, heads))) > 1
+        if score > best_score and _is_chat(template, heads, dated, title=lines[0]):
             best, best_score = template, score
     if best is None:
         return None
-    heads = list(filter(None, map(re.compile(best.pattern).match, lines)))
-    if sum(map(_is_built_in, lines)) >= sum(not _is_built_in(head.string) for head in heads):
+    heads = _matches(best, lines)
+    built_in = list(filter(_is_built_in, lines))
+    if len(built_in) >= len(heads) - len(_matches(best, built_in)):
         return None
-    return Learned(best, _by_frequency([_author(head) for head in heads]), len(heads))
+    return Learned(best, _by_frequency(list(map(_author, heads))), len(heads))
 
 
-def _both_ends(lines: list[bytes], limit: int) -> list[bytes]:
-    return lines if len(lines) <= limit else lines[: limit // 2] + lines[-limit // 2 :]
+def _matches(template: Template, lines: list[bytes]) -> list[re.Match[bytes]]:
+    return list(filter(None, map(re.compile(template.pattern).match, lines)))
 
 
-def _proposals(line: bytes) -> Iterator[str]:
-    """The templates that this line would fit, one for each run of words that could be its name."""
-    text, dated = _TIME.subn("\0", " ".join(line.decode(errors="replace").split()), count=1)
-    if not dated or "{" in text.partition("\0")[0]:
-        return
+def _proposals(line: bytes) -> list[str]:
+    """The templates that this line would fit, for each run of words that could be its name."""
+    text = _TIME.sub("\0", " ".join(line.decode(errors="replace").split()), count=1)
     tokens = list(islice(_TOKEN.finditer(text), 24))
     kinds = [token.lastgroup for token in tokens]
     if "time" not in kinds:
-        return
-    runs = [at for at, kind in enumerate(kinds) if kind == "words"][:3]
-    labelled = [b for a, b in pairwise(runs) if tokens[a][0].lower() in ("from", "author", "by")]
-    for at in labelled or runs:
-        if _NOT_A_NAME.fullmatch(tokens[at]["words"]) or tokens[at]["words"].count(" ") > 3:
+        return []
+    runs = [at for at, kind in enumerate(kinds) if kind in ("words", "label")][:4]
+    labels = ("from", "by", "agent", "author")
+    labelled = [at for before, at in pairwise(runs) if tokens[before][0].lower() in labels]
+    found = []
+    for at in labelled[:1] or runs:
+        name = tokens[at]["words"]
+        if not name or name.count(" ") > 3 or _is_label(name):
             continue
         last = max(at, kinds.index("time"))
         while last + 1 < len(kinds) and kinds[last + 1] in ("note", "to"):
             last += 1
-        end = _END.match(text, tokens[last].end())
-        assert end
-        head = "".join("{name}" if n == at else _general(tokens[n]) for n in range(last + 1))
-        head = head.replace("{name}{note}", "{name}").replace("{to}{note}", "{to}")
-        head = head.removesuffix("{note}") + end["close"]
-        inline = text[end.end() :].strip()
-        if head.startswith("#"):
-            yield head + (end["separator"] or "")
-        elif end["separator"] or end["close"] or not inline:
-            yield head + (end["separator"] or (" {text}" if inline and head[0] == "*" else ""))
+        # A capital word or an emoji may be the same in every header, or vary.
+        for varying in (False, True):
+            parts = [_generalized(token, varying) for token in tokens[: last + 1]]
+            parts[at] = "{name}"
+            found.append(_ended("".join(parts), text[tokens[last].end() :]))
+    return [text for text in dict.fromkeys(found) if not _NOT_A_HEADER.search(text)]
 
 
-def _general(token: re.Match[str]) -> str:
-    """A token as a template has it: a field if it is likely to vary, or else itself."""
+def _generalized(token: re.Match[str], varying: bool) -> str:
     match token.lastgroup:
+        case "time" | "note" | "number":
+            return f"{{{token.lastgroup}}}"
         case "to":
-            return re.sub(r"(→|>|➜|⇒)( ?(?:(?i:to): ?)?).*", r"\1\2{to}", token[0], count=1)
-        case "words" if re.fullmatch("[A-Z_/-]{3,}", token[0]) and token[0] != "UTC":
+            return token["arrow"] + "{to}"
+        case "emoji" if varying:
+            return "{emoji}"
+        case "words" if varying and re.fullmatch("[A-Z_/-]{3,}", token[0]):
             return "{tag}"
-        case "words":
-            return re.sub(r"\d+$", "{number}", token[0])
-        case "sign":
-            return token[0]
-    return f"{{{token.lastgroup}}}"
+    return re.sub(r"\d+$", "{number}", token[0])
 
 
-def _is_chat(heads: list[re.Match[bytes]], dated: list[bytes], title: bytes) -> bool:
+def _ended(head: str, rest: str) -> str:
+    """A template's last signs, from the `rest` of its line. Any name can have a note."""
+    end = _END.match(rest)
+    assert end
+    head = re.sub(r"(\{name\}|\{to\})(\{note\})+|\{note\}$", r"\1", head) + end["close"]
+    bold_and_inline = head.startswith("*") and head.endswith("*") and rest[end.end() :]
+    return head + (end["separator"] or (" {text}" if bold_and_inline else ""))
+
+
+def _is_chat(
+    template: Template, heads: list[re.Match[bytes]], dated: list[bytes], title: bytes
+) -> bool:
     """Whether these matches are people or agents taking turns, and not labels or versions."""
+    if len(heads) < _MIN_ENTRIES:
+        return False
+
+    def share(test: Callable[[re.Match[bytes]], object]) -> float:
+        return sum(bool(test(head)) for head in heads) / len(heads)
+
     authors = Counter(_author(head).lower() for head in heads)
-    if len(heads) < _MIN_ENTRIES or len(authors) > min(
-        _MAX_NAMES, 2 + len(heads) / 3, len(heads) - 1
-    ):
+    if len(authors) > min(_MAX_NAMES, len(heads) - 1):
         return False
-    if sum(count for name, count in authors.items() if _NOT_A_NAME.fullmatch(name)) * 4 > len(
-        heads
-    ):
+    if sum(count for name, count in authors.items() if _is_label(name)) * 4 > len(heads):
         return False
-    lead = re.match(rb"[^\w\s]*", heads[0].string)
-    assert lead
-    if lead[0] and sum(line.startswith(lead[0] + b" ") for line in dated) > 2 * len(heads):
+    marker = template.text.partition(" ")[0].encode() + b" "
+    if sum(line.startswith(marker) for line in dated) > 2 * len(heads):
         return False
-    lines = [head.string for head in heads]
-    if lead[0][:1] != b"#" and sum(bool(_PROGRAM_OUTPUT.search(each)) for each in lines) * 2 > len(
-        lines
-    ):
+    if not template.text.startswith("#"):
+        if share(lambda head: _PROGRAM_OUTPUT.search(head.string)) > 1 / 2:
+            return False
+        # With no sign after it, the first word of any sentence would pass for a name.
+        unmarked = template.text.endswith(("{name}", "{time}"))
+        if unmarked and share(lambda head: head.string[head.end() :].strip()) > 1 / 4:
+            return False
+
+    by_agents = sum(count for name, count in authors.items() if _AGENT.search(name)) / len(heads)
+    addressed = share(
+        lambda head: _ARROW.search(head[0]) or _MENTION.search(head.string, head.end())
+    )
+    called_chat = bool(_CHAT_DOCUMENT.search(title))
+    if _OTHER_DOCUMENT.search(title) and not called_chat and by_agents < 1 / 3:
         return False
-    agents = sum(count for name, count in authors.items() if _AGENT.search(name))
-    addressed = sum(bool(_ADDRESSING.search(line)) for line in lines)
-    if max(agents, addressed) * 3 >= len(heads):
+    if max(by_agents, addressed) >= 1 / 3:
         return True
-    if _OTHER_DOCUMENT.search(title) and not _CHAT_DOCUMENT.search(title):
+    if len(authors) > 2 + len(heads) / 3:
         return False
-    timed = sum(bool(re.search(rb"\d:\d\d", head[0])) for head in heads) * 2 > len(heads)
+    timed = share(lambda head: re.search(rb"\d:\d", head[0])) > 1 / 2
     if len(authors) == 1:
-        return timed and bool(_CHAT_DOCUMENT.search(title))
-    return timed or sorted(authors.values())[-2] >= 2 or bool(_CHAT_DOCUMENT.search(title))
+        return timed and called_chat
+    take_turns = sorted(authors.values())[-2] >= 2 and template.text.startswith(("#", "**", "["))
+    return timed or called_chat or take_turns
+
+
+def _is_label(name: str) -> bool:
+    return bool(_NOT_A_NAME.fullmatch(name)) and not name.lower().endswith((" agent", " bot"))
 
 
 _FLAT = re.compile(

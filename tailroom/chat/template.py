@@ -13,7 +13,8 @@ from tailroom.errors import TailroomError
 __all__ = ["Template", "moment", "stamp"]
 
 MAX_LENGTH = 200
-_FIELDS = ("{name}", "{time}", "{to}", "{number}", "{tag}", "{note}")
+_FIELDS = ("{name}", "{time}", "{to}", "{number}", "{tag}", "{note}", "{emoji}")
+_OPTIONAL = ("{note}", "{emoji}")
 _ARROWS = ("→", "->", "=>", "➜", "⇒")
 _DASHES = ("-", "--", "–", "—")
 _SEPARATORS = (*_DASHES, ":", "|", "·", "•", "：", "»")
@@ -25,9 +26,7 @@ _WORD = rf"[\w{_LETTER}#./'-]"
 _EMOJI = r"(?:\xf0|\xe2[\x8c-\xaf])[\x80-\xbf\xe2\xef\xf0]++"
 _ONE_WORD = rf"[A-Za-z{_LETTER}]{_WORD}{{0,73}}"
 # A title has more words than a name, or small letters at the start of its later words.
-_MORE_WORDS = (
-    rf"(?: (?![^\w\xc3-\xe1\xe3-\xee]){_WORD}{{1,30}}(?: [A-Z\d]{_WORD}{{0,30}}){{0,2}}?)??"
-)
+_MORE_WORDS = rf"(?: (?![-.']|to ){_WORD}{{1,30}}(?: [A-Z\d]{_WORD}{{0,30}}){{0,2}}?)??"
 _NOTE = r" ?[(\[][^\n)\]]{0,80}+[)\]]"
 _TO = r"[@*\w\xc3-\xe1\xe3-\xf0][^\n\r:|(\[]{0,80}?(?<![ ,])"
 _ARROW = f"(?:{'|'.join(_ARROWS)})"
@@ -72,7 +71,7 @@ class Template:
             "{name}": name,
             "{number}": f"{(int(number) + 1) % 10**9:0{len(number)}}",
             "{tag}": "NOTE",
-            "{note}": "",
+            **dict.fromkeys(_OPTIONAL, ""),
         }
         spelling = stamp(example) or f"2000-01-01 00:00{self._zone}"
         # The second spelling closes the time with an offset, for a writer called PM or UTC.
@@ -80,7 +79,7 @@ class Template:
             fields["{time}"] = times.respell(when, now, in_utc="UTC" in self._head)
             for addressee in (_cased(to, model), names.EVERYONE):
                 fields["{to}"] = addressee
-                head = " ".join("".join(fields.get(each, each) for each in self._head).split(" "))
+                head = "".join(fields.get(each, each) for each in self._head)
                 header = re.sub("  +", " ", head).strip(" ") + self._ending(with_text)
                 written = header.encode(errors="replace")
                 read = re.match(self.pattern, written)
@@ -106,7 +105,7 @@ class Template:
 
     def _is_open(self) -> bool:
         """Whether nothing but a separator shows where the last name ends."""
-        last = next(each for each in reversed(self._head) if each not in (" ", "{note}"))
+        last = next(each for each in reversed(self._head) if each not in (" ", *_OPTIONAL))
         return last in ("{name}", "{to}")
 
     def _head_pattern(self) -> str:
@@ -160,6 +159,7 @@ class Template:
             "{number}": _NUMBER,
             "{tag}": "[A-Z][A-Z_/-]{1,30}+",
             "{note}": f"(?:{_NOTE})?",
+            "{emoji}": f"(?:{_EMOJI})?",
         }
         return simple.get(token) or re.escape(token)
 
@@ -198,11 +198,11 @@ def _tokens(text: str) -> list[str]:
             raise _bad(text, f"has the unknown field {token}; use {', '.join(_FIELDS)}")
         if token in _FIELDS and tokens.count(token) > (2 if token == "{note}" else 1):
             raise _bad(text, f"has {token} too often")
-        if at and token in _FIELDS[:-1] and tokens[at - 1] in _FIELDS[:-1]:
+        if at and _is_required(token) and _is_required(tokens[at - 1]):
             raise _bad(text, f"needs a blank or a sign between {tokens[at - 1]} and {token}")
     if "{name}" not in tokens:
         raise _bad(text, "has no {name}; an example is '### {name} [{time}]'")
-    if set(tokens) <= {"{name}", "{to}", "{note}", "{text}", " "}:
+    if set(tokens) <= {"{name}", "{to}", "{text}", " ", *_OPTIONAL}:
         raise _bad(text, "would match any line; add {time}, or a sign as in '{name}:'")
     return tokens
 
@@ -219,8 +219,12 @@ def _take_zone(tokens: list[str]) -> str:
     return ""
 
 
+def _is_required(token: str) -> bool:
+    return token in _FIELDS and token not in _OPTIONAL
+
+
 def _is_wordlike(token: str) -> bool:
-    return token in _FIELDS or token.isalnum()
+    return _is_required(token) or token.isalnum()
 
 
 def _cased(name: str, model: str) -> str:

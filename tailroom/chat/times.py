@@ -27,9 +27,9 @@ _WEEKDAYS = "Monday Tuesday Wednesday Thursday Friday Saturday Sunday"
 
 _PART = (
     r"(?P<numeric>(\d+)([-/.])(\d+)[-/.](\d+))"
-    r"|(?P<clock>\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?)"
+    r"|(?P<clock>\d\d?:\d[\dx](?::\d\d(?:[.,]\d+)?)?)"
     r"|(?P<half>[APap]\.?[Mm]\b\.?)"
-    rf"|(?P<zone>(?:{ZONE})(?![A-Za-z])(?:[+-][\d:]+)?|(?<=[\dMm ])[+-][\d:]+$)"
+    rf"|(?P<zone>(?:{ZONE})(?![A-Za-z])(?:[+-][\d:]+)?|(?<=[\dMm ])[+-][\d:]+(?= 20\d\d$|$))"
     rf"|(?P<weekday>{_WEEKDAY})|(?P<month>{_MONTH})"
     rf"|(?P<year>\d{{4}})|(?P<day>\d\d?(?:[snrt][tdh])?)"
 )
@@ -42,11 +42,12 @@ def pattern(zone: str = ZONE) -> str:
         r"(?:\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?(?:[-.]\d\d?[-.]\d\d|/\d\d?/(?:\d\d)?)\d\d"
         rf"|(?:\d\d? |(?=[\w.]{{3,10}} +\d\d?+(?![\d:]))){_MONTH}"
         r"(?:\.? +\d\d?+(?![\d:])(?:[snrt][tdh])?)?"
-        r"(?:,? \d{4})?|(?=~?\d\d?:\d\d))"
+        r"(?:,? \d{4})?|(?=~?\d\d?:\d[\dx]))"
         "(?:(?:[-T_,@|~ ]|[]] ?\\[|at|·|—|\N{NO-BREAK SPACE}){0,5}"
-        r"\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?"
+        r"\d\d?:\d[\dx](?::\d\d(?:[.,]\d+)?)?"
         rf"(?:{BLANK}{{0,2}}[APap]\.?[Mm](?![\w#-])\.?)?)?"
-        rf"(?:{BLANK}?(?:{zone})(?![\w#]|-\D)(?: 20\d\d\b(?!-))?)?(?: ?[+-]\d[\d:]{{0,4}}(?<!:))?)"
+        rf"(?:{BLANK}?(?:{zone})(?![\w#]|-\D))?(?: ?[+-]\d[\d:]{{0,4}}(?<!:))?"
+        r"(?: 20\d\d(?![\w-]))?)"
     )
 
 
@@ -135,7 +136,7 @@ def _of_day(hour: int, minute: int, second: int) -> int:
 
 
 def _seconds(parts: dict[str, str]) -> int | None:
-    if "clock" not in parts:
+    if "clock" not in parts or "x" in parts["clock"]:
         return None
     hour, minute, second = map(int, re.findall(r"\d+", parts["clock"] + ":0")[:3])
     if "half" in parts and hour <= 12:
