@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import time
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -14,14 +15,15 @@ from tailroom.errors import TailroomError
 
 _MIN_ENTRIES = 3
 _MAX_NAMES = 40
-# These bound the work on any input: bytes of a line, lines, lines that propose, and proposals.
+# These bound the work on any input.
 _WIDTH = 200
-_MAX_DATED = 400
-_MAX_PROPOSERS = 80
+_MAX_LINES = 4000
+_MAX_DATED = 300
+_MAX_PROPOSERS = 60
 _MAX_TRIED = 5
 
 _MAY_BE_DATED = re.compile(
-    rb"(?=[^ \t|])(?:\D{0,100}+\d{1,20}+){1,4}?(?:[-:/.]\d|(?:st|nd|rd|th)?,? (?:20\d\d|[A-S][a-u]{2}))"
+    rb"(?=[^ \t|])(?:\D{0,100}+\d{1,20}+){1,8}?(?:[-:/.]\d|(?:st|nd|rd|th)?,? (?:20\d\d|[A-S][a-u]{2}))"
 )
 _TIME = re.compile(times.SEARCH + r"(?: (?:[A-Z]{1,3}T|local)(?=[\])]))?")
 _EMOJI = "[\u2300-\u2bff\ufe0f\u200d\U0001f000-\U0001faff]+"
@@ -31,12 +33,10 @@ _TOKEN = re.compile(
     r"(?P<time>\0)|(?P<note> ?\([^()\0]*\))"
     r"|(?P<to>(?P<arrow> ?(?:→|->|=>|➜|⇒) ?\[?(?i:to: ?)?| to )[@*]?(?:[\w#./+&@,-]| (?=[\w@+&]))*)"
     rf"|(?P<label>{_LINKING_WORD}|(?i:agent|author)(?=[*]*:))"
-    rf"|(?:{_EMOJI} ?)?(?P<words>[^\W\d_](?:[\w#./'-]| (?!{_LINKING_WORD})(?=[\w#/]))*(?<!_))"
+    rf"|(?:{_EMOJI} ?)?(?P<words>[^\W\d_](?:[\w#./&'-]| (?!{_LINKING_WORD})(?=[\w#/&]))*(?<!_))"
     rf"(?: {_EMOJI})?|(?P<emoji>{_EMOJI})|(?P<number>\d+)|(?P<sign>.)"
 )
-_END = re.compile(
-    r"(?: ?\([^()]*\))?(?P<close>[\])*_`>]*(?::[*_]+)?)(?P<separator> ?(?:[:：|·•»–—]|--?(?= )))?"
-)
+_END = re.compile(r"(?P<close>[\])*_`>]*(?::[*_]+)?)(?P<separator> ?(?:[:：|·•»–—]|--?(?= )))?")
 # `Due: DATE` is a form's field, and `DATE, Version 1.2, @name` a release.
 _NOT_A_HEADER = re.compile(r"^[^#]*\{name\}[* ]*:[* ]*\{time\}$|(?i:version|release)|\d\.[\d{]")
 
@@ -56,8 +56,8 @@ _NOT_A_NAME = re.compile(
     r"|day|week|sprint|phase|step|task|round|run|wave|iteration|part|milestone|morning|afternoon"
     r"|evening|night|breakfast|lunch|dinner|break|(?:mon|tues|wednes|thurs|fri|satur|sun)day|mon"
     r"|tue|wed|thu|fri|sat|sun|trace|debug|info|notice|warn(?:ing)?|error|fatal|critical|log|ok"
-    r"|pass(?:ed)?|fail(?:ed)?|success|stdout|stderr|kernel|systemd|get|post|claim|handoff|ack"
-    r"|msg|message|reply|response|question|answer|request|from|to|by|on|at|the|a|an|in|as|utc|gmt|am)s?"
+    r"|pass(?:ed)?|fail(?:ed)?|success|stdout|stderr|kernel|systemd|server|db|database|cache|http|nginx|get|post|claim|handoff|ack"
+    r"|msg|message|reply|response|question|answer|request|from|to|by|on|at|the|utc|gmt|am)s?"
     r"(?: .*|[-#]?\d.*)?|v\d.*|.*\d\.\d+\.\d.*|.* (?:meeting|notes|release|update|review|sync)",
     re.I,
 )
@@ -83,30 +83,35 @@ class Learned:
 
 def learn(lines: list[bytes]) -> Learned | None:
     """The header of these lines, unless they are no chat or the built-in dialects read them."""
-    lines = [line[:_WIDTH] for line in lines if len(line) > 3]
-    dated = list(filter(_MAY_BE_DATED.match, lines))
-    if len(dated) > _MAX_DATED:
-        dated = dated[: _MAX_DATED // 2] + dated[-_MAX_DATED // 2 :]
+    lines = [line[:_WIDTH] for line in _both_ends(list(filter(bytes.strip, lines)), _MAX_LINES)]
+    every_dated = list(filter(_MAY_BE_DATED.match, lines))
+    dated = _both_ends(every_dated, _MAX_DATED)
     proposers = dated[:: len(dated) // _MAX_PROPOSERS + 1]
     proposals = Counter(text for line in proposers for text in _proposals(line))
     best, best_score = None, (0, False)
     for text, _ in proposals.most_common(_MAX_TRIED):
         try:
             template = Template(text)
+            # A header that cannot be written is of no use to `say`.
+            template.render("name", time.gmtime(0))
         except TailroomError:
             continue
         heads = _matches(template, dated)
         # A dated list inside the entries can be longer than the list of their headings.
-        score = len(heads) * (3 if template.is_block else 1), len(set(map(_author, heads))) > 1
+        score = len(heads) * (3 if template.is_block else 1), len({h["learned"] for h in heads}) > 1
         if score > best_score and _is_chat(template, heads, dated, title=lines[0]):
             best, best_score = template, score
     if best is None:
         return None
-    heads = _matches(best, lines)
+    heads = _matches(best, every_dated)
     built_in = list(filter(_is_built_in, lines))
     if len(built_in) >= len(heads) - len(_matches(best, built_in)):
         return None
     return Learned(best, _by_frequency(list(map(_author, heads))), len(heads))
+
+
+def _both_ends(lines: list[bytes], limit: int) -> list[bytes]:
+    return lines if len(lines) <= limit else lines[: limit // 2] + lines[-limit // 2 :]
 
 
 def _matches(template: Template, lines: list[bytes]) -> list[re.Match[bytes]]:
@@ -129,8 +134,11 @@ def _proposals(line: bytes) -> list[str]:
         if not name or name.count(" ") > 3 or _is_label(name):
             continue
         last = max(at, kinds.index("time"))
-        while last + 1 < len(kinds) and kinds[last + 1] in ("note", "to"):
-            last += 1
+        for later in range(last + 1, len(tokens)):
+            if kinds[later] in ("note", "to"):
+                last = later
+            elif tokens[later][0] not in "])*_`>":
+                break
         # A capital word or an emoji may be the same in every header, or vary.
         for varying in (False, True):
             parts = [_generalized(token, varying) for token in tokens[: last + 1]]
@@ -156,7 +164,9 @@ def _ended(head: str, rest: str) -> str:
     """A template's last signs, from the `rest` of its line. Any name can have a note."""
     end = _END.match(rest)
     assert end
-    head = re.sub(r"(\{name\}|\{to\})(\{note\})+|\{note\}$", r"\1", head) + end["close"]
+    head = re.sub(r"(\{name\}[\])*_`>]*|\{to\})(?:\{note\})+", r"\1", head) + end["close"]
+    if not end["separator"]:
+        head = head.removesuffix("{note}")
     bold_and_inline = head.startswith("*") and head.endswith("*") and rest[end.end() :]
     return head + (end["separator"] or (" {text}" if bold_and_inline else ""))
 
@@ -182,6 +192,9 @@ def _is_chat(
     if not template.text.startswith("#"):
         if share(lambda head: _PROGRAM_OUTPUT.search(head.string)) > 1 / 2:
             return False
+        # `**Reviewed by:** ann, DATE` is a field of an entry.
+        if len(authors) == 1 and re.search(r"(?<![{\w])[A-Z]?[a-z]{2}", template.text):
+            return False
         # With no sign after it, the first word of any sentence would pass for a name.
         unmarked = template.text.endswith(("{name}", "{time}"))
         if unmarked and share(lambda head: head.string[head.end() :].strip()) > 1 / 4:
@@ -194,11 +207,12 @@ def _is_chat(
     called_chat = bool(_CHAT_DOCUMENT.search(title))
     if _OTHER_DOCUMENT.search(title) and not called_chat and by_agents < 1 / 3:
         return False
-    if max(by_agents, addressed) >= 1 / 3:
-        return True
-    if len(authors) > 2 + len(heads) / 3:
-        return False
     timed = share(lambda head: re.search(rb"\d:\d", head[0])) > 1 / 2
+    few_names = len(authors) <= 2 + len(heads) / 3
+    if addressed >= 1 / 3 or (by_agents >= 1 / 3 and (timed or few_names)):
+        return True
+    if not few_names:
+        return False
     if len(authors) == 1:
         return timed and called_chat
     take_turns = sorted(authors.values())[-2] >= 2 and template.text.startswith(("#", "**", "["))

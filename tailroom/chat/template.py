@@ -18,19 +18,24 @@ _OPTIONAL = ("{note}", "{emoji}")
 _ARROWS = ("→", "->", "=>", "➜", "⇒")
 _DASHES = ("-", "--", "–", "—")
 _SEPARATORS = (*_DASHES, ":", "|", "·", "•", "：", "»")
+_OPENERS = ("[", "(", "*", "_", "`", "<")
 _CLOSERS = ("]", ")", "*", "_", "`", ">")
 
 # Bytes of UTF-8 letters. Characters that start with C2, E2, EF or F0 are signs and emoji.
 _LETTER = r"\x80-\xbf\xc3-\xe1\xe3-\xee"
-_WORD = rf"[\w{_LETTER}#./'-]"
+_WORD = rf"[\w{_LETTER}#./&'-]"
 _EMOJI = r"(?:\xf0|\xe2[\x8c-\xaf])[\x80-\xbf\xe2\xef\xf0]++"
 _ONE_WORD = rf"[A-Za-z{_LETTER}]{_WORD}{{0,73}}"
 # A title has more words than a name, or small letters at the start of its later words.
-_MORE_WORDS = rf"(?: (?![-.']|to ){_WORD}{{1,30}}(?: [A-Z\d]{_WORD}{{0,30}}){{0,2}}?)??"
-_NOTE = r" ?[(\[][^\n)\]]{0,80}+[)\]]"
-_TO = r"[@*\w\xc3-\xe1\xe3-\xf0][^\n\r:|(\[]{0,80}?(?<![ ,])"
+_MORE_WORDS = rf"(?: (?![-.']|to ){_WORD}{{1,30}}(?: [A-Z\d][\w.-]{{0,30}}){{0,2}}?)??"
+_NOTE = r" ?[(\[][^\r\n)\]]{0,80}+[)\]]"
+_TO = rf"[@*\w\xc3-\xe1\xe3-\xf0][^\n\r:|(\[]{{0,80}}?(?<![ ,])(?:{_NOTE})?"
 _ARROW = f"(?:{'|'.join(_ARROWS)})"
 _DASH = r"(?:(?<!\w)--?|–|—)"
+# Beside a date with no time of day, these make a section's title.
+_TITLE = "(?:Plan|Summary|Notes|Status|Update)"
+_NO_TITLE_FIRST = rf"(?!{_TITLE}[^\w\n]{{1,8}}[\d-]{{10}}(?!.\d\d?:))"
+_NO_TITLE_AFTER = rf"(?![\d-]{{10}}[^\w\n]{{1,8}}{_TITLE}(?![\w#-]))"
 _NUMBER = r"\d{1,9}+"
 _LINE_END = r"(?![^\r\n])"
 
@@ -63,7 +68,7 @@ class Template:
     ) -> str:
         """A header by `name`, spelled like `example`. `with_text` leaves it ready for some text."""
         numbered = self.pattern.replace(_NUMBER.encode(), f"(?P<number>{_NUMBER})".encode())
-        last = re.match(numbered, example.encode(errors="replace"))
+        last = re.match(numbered, example.encode(errors="replace")) if example else None
         model = last["learned"].decode(errors="replace") if last else ""
         name = _cased(name, model)
         number = (last and last.groupdict().get("number")) or b"0"
@@ -74,7 +79,7 @@ class Template:
             **dict.fromkeys(_OPTIONAL, ""),
         }
         spelling = stamp(example) or f"2000-01-01 00:00{self._zone}"
-        # The second spelling closes the time with an offset, for a writer called PM or UTC.
+        # The second spelling closes the time with an offset, for a writer called PM or Plan.
         for when in (spelling, "2000-01-01T00:00:00+00:00"):
             fields["{time}"] = times.respell(when, now, in_utc="UTC" in self._head)
             for addressee in (_cased(to, model), names.EVERYONE):
@@ -109,43 +114,37 @@ class Template:
         return last in ("{name}", "{to}")
 
     def _head_pattern(self) -> str:
-        tokens = list(self._head)
-        # An addressee after an arrow is optional, so it is matched among the name's decorations.
-        addressee = f"(?:{BLANK}*+{_ARROW} *+{_TO}(?:{_NOTE})?)?"
-        if "{to}" in tokens:
-            start, stop = tokens.index("{name}") + 1, tokens.index("{to}") + 1
-            while start < stop and tokens[start] in _CLOSERS:
-                start += 1
-            between = [
-                each for each in tokens[start : stop - 1] if each not in (" ", "{note}", "@")
-            ]
-            if len(between) == 1 and between[0] in _ARROWS:
-                del tokens[start:stop]
-            else:
-                addressee = ""
-        decorations = f"(?:{_NOTE}| {_EMOJI}){{0,2}}{addressee}"
-
-        pieces = [self._piece(tokens, at) for at in range(len(tokens))]
+        tokens = self._head
+        pieces = [self._piece(at) for at in range(len(tokens))]
+        decorations = f"(?:{_NOTE}| {_EMOJI}){{0,2}}"
+        if "{to}" not in tokens:
+            decorations += f"(?: *+{_ARROW} *+{_TO})?"
+        elif clause := _addressee(tokens):
+            pieces[clause[0]] = "(?:" + pieces[clause[0]]
+            pieces[clause[-1]] += ")?"
         at = closed = tokens.index("{name}")
         while tokens[closed + 1 :] and tokens[closed + 1] in _CLOSERS:
             closed += 1
         pieces[at] += decorations
-        text_follows = closed == len(tokens) - 1 and not (self._is_heading or self._separator)
-        if closed > at and (not text_follows or self._is_open()):
+        # Also in `**ann** (qa):`, but not in `[ann] (see below) ...`, where the text has begun.
+        if closed > at and (tokens[closed + 1 :] or self._is_heading or self._separator):
             pieces[closed] += decorations
         return "".join(pieces)
 
-    def _piece(self, tokens: list[str], at: int) -> str:
+    def _piece(self, at: int) -> str:
+        tokens = self._head
         token, before = tokens[at], tokens[at - 1] if at else ""
         after = "".join(tokens[at + 1 : at + 2])
         following = next((each for each in tokens[at + 1 :] if each != " "), "")
         if token == "{name}":
             delimited = following or self._separator or (self._is_heading and not self._titled)
             more = _MORE_WORDS if delimited and following not in ("{tag}", "{number}") else ""
-            return f"(?:{_EMOJI} ?)?@?(?P<learned>{_ONE_WORD}{more})"
+            guard = _NO_TITLE_FIRST if "{time}" in tokens[at:] else ""
+            return f"(?:{_EMOJI} ?)?@?{guard}(?P<learned>{_ONE_WORD}{more})"
         if token == "{time}":
             enclosed = following in ("]", ")", "*", *_SEPARATORS)
-            return times.pattern(times.ANY_ZONE if enclosed else times.ZONE)
+            guard = _NO_TITLE_AFTER if "{name}" in tokens[at:] else ""
+            return guard + times.pattern(times.ANY_ZONE if enclosed else times.ZONE)
         if token == " ":
             marker = before in ("#", "-", "*", "+") and len(set(tokens[:at])) == 1
             needed = marker or (_is_wordlike(before) and _is_wordlike(after))
@@ -155,7 +154,7 @@ class Template:
         if token in _ARROWS:
             return _ARROW
         simple = {
-            "{to}": f"{_TO}(?:{_NOTE})?",
+            "{to}": _TO,
             "{number}": _NUMBER,
             "{tag}": "[A-Z][A-Z_/-]{1,30}+",
             "{note}": f"(?:{_NOTE})?",
@@ -198,8 +197,9 @@ def _tokens(text: str) -> list[str]:
             raise _bad(text, f"has the unknown field {token}; use {', '.join(_FIELDS)}")
         if token in _FIELDS and tokens.count(token) > (2 if token == "{note}" else 1):
             raise _bad(text, f"has {token} too often")
-        if at and _is_required(token) and _is_required(tokens[at - 1]):
-            raise _bad(text, f"needs a blank or a sign between {tokens[at - 1]} and {token}")
+        before = next((each for each in reversed(tokens[:at]) if each not in _OPTIONAL), "")
+        if _is_required(token) and _is_required(before):
+            raise _bad(text, f"needs a blank or a sign between {before} and {token}")
     if "{name}" not in tokens:
         raise _bad(text, "has no {name}; an example is '### {name} [{time}]'")
     if set(tokens) <= {"{name}", "{to}", "{text}", " ", *_OPTIONAL}:
@@ -217,6 +217,19 @@ def _take_zone(tokens: list[str]) -> str:
             del tokens[at:stop]
             return typed
     return ""
+
+
+def _addressee(tokens: list[str]) -> range:
+    """The tokens of ` → [{to}]` or ` to {to}`, which a message to everyone may leave out."""
+    start = stop = tokens.index("{to}")
+    while tokens[start] not in (*_ARROWS, "to"):
+        start -= 1
+        if start < 0 or tokens[start] in _FIELDS:
+            return range(0)
+    opened = sum(token in _OPENERS for token in tokens[start:stop])
+    while opened and tokens[stop + 1 :] and tokens[stop + 1] in _CLOSERS:
+        stop, opened = stop + 1, opened - 1
+    return range(start - (tokens[max(start - 1, 0)] == " "), stop + 1)
 
 
 def _is_required(token: str) -> bool:

@@ -9,11 +9,14 @@ Date = tuple[int, int, int]
 
 # Patterns are text that also compiles as UTF-8 bytes, so no class holds a character beyond ASCII.
 BLANK = "(?:[ \t]|\N{NO-BREAK SPACE}|\N{NARROW NO-BREAK SPACE})"
-_MONTH = "(?:Jan|Feb|Mar|Apr|May|Ju[nl]|Aug|Sep|Oct|Nov|Dec)[a-z]{0,6}"
+_MONTH = (
+    "(?:Jan|Feb|Mar|Apr|May|Ju[nl]|Aug|Sep|Oct|Nov|Dec)(?:[a-z]{0,3}ber|r?uary|ch|il|ust|[ety])?"
+)
 _WEEKDAY = "(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun)(?:[a-z]{0,3}day)?"
+_UTC = r"UTC|utc|\(UTC\)"
 # Beside a name only these are zones, since `GPT` and `HOST` look like zones too.
-ZONE = "Z|UTC|GMT|[ECMP][SD]?T|[CEW]ES?T|[BIJK]ST|AE[SD]T|SGT|HKT|BRT|MSK"
-ANY_ZONE = "[A-Z]{1,5}|local"
+ZONE = rf"{_UTC}|Z|GMT|[ECMP]T|(?:[ABCEIJKMP]|A[CEW]|NZ|SA)[SD]T|[CEW]ES?T|SGT|HKT|BRT|ICT|MSK|WIB"
+ANY_ZONE = rf"[A-Z]{{1,5}}|local|{_UTC}"
 
 # Hours east of UTC. Words with several meanings, such as CST, IST and ET, are left out.
 _WORDS_BY_HOUR = {
@@ -26,7 +29,7 @@ _MONTHS = "January February March April May June July August September October N
 _WEEKDAYS = "Monday Tuesday Wednesday Thursday Friday Saturday Sunday"
 
 _PART = (
-    r"(?P<numeric>(\d+)([-/.])(\d+)[-/.](\d+))"
+    r"(?P<numeric>(\d{1,4})([-/.])(\d\d?)[-/.](\d{1,4}))"
     r"|(?P<clock>\d\d?:\d[\dx](?::\d\d(?:[.,]\d+)?)?)"
     r"|(?P<half>[APap]\.?[Mm]\b\.?)"
     rf"|(?P<zone>(?:{ZONE})(?![A-Za-z])(?:[+-][\d:]+)?|(?<=[\dMm ])[+-][\d:]+(?= 20\d\d$|$))"
@@ -40,7 +43,7 @@ def pattern(zone: str = ZONE) -> str:
     return (
         rf"(?>(?:{_WEEKDAY},? )?"
         r"(?:\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?(?:[-.]\d\d?[-.]\d\d|/\d\d?/(?:\d\d)?)\d\d"
-        rf"|(?:\d\d? |(?=[\w.]{{3,10}} +\d\d?+(?![\d:]))){_MONTH}"
+        rf"|(?:\d\d? |(?=[\w.]{{3,10}} +\d\d?+(?![\d:/-]))){_MONTH}\b"
         r"(?:\.? +\d\d?+(?![\d:])(?:[snrt][tdh])?)?"
         r"(?:,? \d{4})?|(?=~?\d\d?:\d[\dx]))"
         "(?:(?:[-T_,@|~ ]|[]] ?\\[|at|·|—|\N{NO-BREAK SPACE}){0,5}"
@@ -145,6 +148,7 @@ def _seconds(parts: dict[str, str]) -> int | None:
 
 
 def _offset(zone: str) -> int | None:
+    zone = zone.strip("()").upper()
     numeric = re.fullmatch(r"(?:UTC|GMT)?([+-])(1[0-4]|0?\d)(?::?(00|30|45))?", zone)
     if numeric:
         return _of_day(int(numeric[2]), int(numeric[3] or 0), 0) * (-1 if numeric[1] == "-" else 1)

@@ -26,6 +26,11 @@ SHAPES = {
     "**NAME (Mon Jan 4 09:1N:00 2027):** TEXT": "**{name} ({time}):** {text}",
     "NAME at 9:1N AM": "{name} at {time}",
     "> [09:1N] NAME: TEXT": "> [{time}] {name}:",
+    "### NAME [2027-01-04 09:1N] → bob": "### {name} [{time}] → {to}",
+    "[09:1N] [NAME] → [bob]: TEXT": "[{time}] [{name}] → [{to}]:",
+    "[09:1N] **NAME** (tester): TEXT": "[{time}] **{name}**:",
+    "## NAME (2027-01-04 09:1N)": "## {name} ({time})",
+    "## 2027-01-04 09:1N (UTC) — NAME": "## {time} — {name}",
     "## NAME — 4 January 2027": "## {name} — {time}",
     "- **NAME** → bob (09:1N): TEXT": "- **{name}** → {to} ({time}):",
 }

@@ -1,5 +1,9 @@
 """Learning a log's header, and leaving other markdown alone."""
 
+import random
+import re
+import time
+
 import pytest
 
 from tailroom.chat.learning import learn
@@ -27,6 +31,44 @@ def test_each_shape_is_learned(shape, ending):
 def test_four_entries_by_two_names_are_enough_and_two_are_not(shape):
     assert learn(log(shape, 4, ["mira", "bob"])).names == ["mira", "bob"]
     assert learn(log(shape, 2, ["mira", "bob"])) is None
+
+
+def test_a_mark_that_varies_becomes_a_field():
+    marks = {"📊": "FIX", "🧹": "INFO", "⚠️": "BUILD"}
+    shapes = [f"## {emoji} [09:1N] {tag} | NAME" for emoji, tag in marks.items()]
+    learned = learn([line for shape in shapes for line in log(shape, 3)])
+    assert (learned.names, learned.count) == (NAMES, 9)
+
+
+def test_headings_win_over_a_longer_list_under_them():
+    learned = learn(log("## NAME [09:1N]", 4) + log("- 09:1N NAME: TEXT", 8))
+    assert learned.template.text == "## {name} [{time}]"
+
+
+def test_random_lines_give_nothing_or_a_header_that_can_be_written():
+    chance = random.Random(11)
+    pieces = [
+        *"[]()*_`<>{}|:-—→@#\\ ",
+        " ",
+        " ",
+        "{to}",
+        "to ",
+        "FIX",
+        "🎯",
+        "\0",
+        "\x1b",
+        "7",
+        "Z",
+    ]
+    written = 0
+    for _ in range(600):
+        parts = ["NAME", "09:1N", *chance.choices(pieces, k=chance.randrange(1, 7))]
+        chance.shuffle(parts)
+        if learned := learn([*log("".join(parts) + " TEXT"), b"\xff 09:15 \xe2"]):
+            header = learned.template.render("ann", time.gmtime(0)).encode()
+            assert re.match(learned.template.pattern, header)["learned"] == b"ann"
+            written += 1
+    assert written > 10
 
 
 def test_one_writer_must_plainly_be_in_a_chat():
@@ -66,6 +108,12 @@ def test_built_in_dialects_are_left_alone(shape):
         ("", "[2027-01-04 09:1N:00] [NAME] TEXT", ["INFO", "WARN"]),
         ("", "2027-01-04 09:1N:00 INFO [NAME] TEXT", ["cache", "router"]),
         ("", "Jan  4 09:1N:00 box NAME[12]: TEXT", ["sshd", "cron"]),
+        ("", "## 2027-01-1N, Version 4.8.2, @NAME", ["mira", "bob"]),
+        ("", "Mon Jan 4 09:1N:00 2027  NAME wrote a parser", ["Mira", "Bob"]),
+        ("", "1N January 2027: NAME", ["Mira", "Bob"]),
+        ("", "**NAME:** 2027-01-04 09:1N", ["Logged", "Seen"]),
+        ("", "**Checked on** 2027-01-04 09:1N by NAME", ["Codex"]),
+        ("", "[09:1N:00] NAME: TEXT", ["db", "server"]),
         ("", "| 09:1N | NAME | TEXT |", ["Mira", "Bob"]),
     ],
 )

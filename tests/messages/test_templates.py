@@ -50,6 +50,10 @@ def read(template: str, line: str) -> tuple[str, str] | None:
         ("**{name}**:", "**mira** (qa): hi", "mira", "hi"),
         ("_{name}_:", "_mi_ra_: hi", "mi_ra", "hi"),
         ("(.*) {name}+", "(.*) mira+ hi", "mira", "hi"),
+        ("## {emoji} {time} {name}", "## 🛠️ 20:0x mira", "mira", ""),
+        ("[{time}] [{name}] → [{to}]:", "[09:15] [mira]: hi", "mira", "hi"),
+        ("[{time} {name} → {to}]", "[09:15 NZDT mira] hi", "mira", "hi"),
+        ("### {name} [{time}]", "### Mira [2027-01-04] - 09:15 call", "Mira", "09:15 call"),
         ("## {time} {note} — {name}", "## 09:15 (late) - mira", "mira", ""),
     ],
 )
@@ -71,6 +75,10 @@ def test_a_header_ends_where_its_text_begins(template, line, name, text):
         ("### {name} [{time}]", "### Mira (a\nb) [09:15]"),
         ("### {name} [{time}]", "### Mira → \nbob [09:15]"),
         ("### [{time}] {name}", "### [09:15] What is left to do"),
+        ("## {name} ({time})", "## Plan (2027-01-04)"),
+        ("## {time} - {name}", "## 2027-01-04 - Summary"),
+        ("### {name} [{time}]", "### Mira to Bob [09:15]"),
+        ("[{time}] {name}:", "[09:15 bob] human: hi"),
         ("[{time} {name}]", "[09:15 UTC] mira: hi"),
         ("[{time} {name}]", "[9:15 PM] mira: hi"),
         ("- [{time} {name}]", "- [09:15 talk](slides.pdf)"),
@@ -156,6 +164,8 @@ def test_a_header_follows_the_style_of_the_example(template, example, written):
         ("## 4 May 2027 9:15 -05:00 x", "4 May 2027 9:15 -05:00", ((2027, 5, 4), 33300, -18000)),
         ("### Round 4 — May (2027-01-04)", "2027-01-04", ((2027, 1, 4), None, None)),
         ("[01/02/2027 09:15 CST]", "01/02/2027 09:15 CST", (None, 33300, None)),
+        ("## Turn 4 Marco 09:15 (UTC)", "09:15 (UTC)", (None, 33300, 0)),
+        ("[20:0x utc]", "20:0x utc", (None, None, 0)),
         ("[13/02/2027]", "13/02/2027", ((2027, 2, 13), None, None)),
         ("[2027-02-30 25:61]", "2027-02-30 25:61", (None, None, None)),
         ("## Round 4 — ann → bob", "", (None, None, None)),
@@ -176,7 +186,9 @@ def test_what_is_rendered_is_read_back(shape):
         rest = chance.choices(
             string.ascii_letters + "0123456789_-" * 3, k=chance.choice([0, 3, 63])
         )
-        name = chance.choice(["PM", "UTC", "Z", "May", "Mon", "OP", "a-", "x" + "".join(rest)])
+        name = chance.choice(
+            ["PM", "UTC", "Z", "May", "Mon", "Plan", "OP", "a-", "x" + "".join(rest)]
+        )
         name += chance.choice(["", "", "#2", "#123456789"])
         seconds = chance.randrange(1_700_000_000, 2_000_000_000)
         now = local(seconds, chance.choice([0, -28800, 20700]), "LMT")
