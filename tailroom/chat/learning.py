@@ -13,7 +13,10 @@ from tailroom.chat import grammar, times
 from tailroom.chat.template import Template
 from tailroom.errors import TailroomError
 
+Head = re.Match[bytes]
+
 _MIN_ENTRIES = 3
+_FEW_NAMES = 12
 _MAX_NAMES = 40
 # These bound the work on any input.
 _WIDTH = 200
@@ -23,7 +26,8 @@ _MAX_PROPOSERS = 60
 _MAX_TRIED = 5
 
 _MAY_BE_DATED = re.compile(
-    rb"(?=[^ \t|])(?:\D{0,100}+\d{1,20}+){1,8}?(?:[-:/.]\d|(?:st|nd|rd|th)?,? (?:20\d\d|[A-S][a-u]{2}))"
+    rb"(?=[^ \t|])(?:\D{0,100}+\d{1,20}+){1,8}?"
+    rb"(?:[-:/.]\d|(?:st|nd|rd|th)?,? (?:20\d\d|[A-S][a-u]{2}))"
 )
 _TIME = re.compile(times.SEARCH + r"(?: (?:[A-Z]{1,3}T|local)(?=[\])]))?")
 _EMOJI = "[\u2300-\u2bff\ufe0f\u200d\U0001f000-\U0001faff]+"
@@ -38,7 +42,7 @@ _TOKEN = re.compile(
 )
 _END = re.compile(r"(?P<close>[\])*_`>]*(?::[*_]+)?)(?P<separator> ?(?:[:：|·•»–—]|--?(?= )))?")
 # `Due: DATE` is a form's field, and `DATE, Version 1.2, @name` a release.
-_NOT_A_HEADER = re.compile(r"^[^#]*\{name\}[* ]*:[* ]*\{time\}$|(?i:version|release)|\d\.[\d{]")
+_NOT_A_HEADER = re.compile(r"^[^#]*\{name\}[* ]*[:：][* ]*\{time\}$|(?i:version|release)|\d\.[\d{]")
 
 _AGENT = re.compile(
     r"claude|codex|gemini|gpt|copilot|cursor|kimi|grok|qwen|opus|sonnet|antigravity|agent|human"
@@ -56,12 +60,12 @@ _NOT_A_NAME = re.compile(
     r"|day|week|sprint|phase|step|task|round|run|wave|iteration|part|milestone|morning|afternoon"
     r"|evening|night|breakfast|lunch|dinner|break|(?:mon|tues|wednes|thurs|fri|satur|sun)day|mon"
     r"|tue|wed|thu|fri|sat|sun|trace|debug|info|notice|warn(?:ing)?|error|fatal|critical|log|ok"
-    r"|pass(?:ed)?|fail(?:ed)?|success|stdout|stderr|kernel|systemd|server|db|database|cache|http|nginx|get|post|claim|handoff|ack"
+    r"|pass(?:ed)?|fail(?:ed)?|success|stdout|stderr|kernel|systemd|server|db|database|cache|http|nginx|get|post|file|progress|claim|handoff|ack"
     r"|msg|message|reply|response|question|answer|request|from|to|by|on|at|the|utc|gmt|am)s?"
     r"(?: .*|[-#]?\d.*)?|v\d.*|.*\d\.\d+\.\d.*|.* (?:meeting|notes|release|update|review|sync)",
     re.I,
 )
-_PROGRAM_OUTPUT = re.compile(
+_OUTPUT = re.compile(
     rb"\b(?:TRACE|DEBUG|INFO|WARN|WARNING|ERROR|FATAL)\b|\[\d+\]:|<\S+@\S+>|HTTP/\d"
 )
 _OTHER_DOCUMENT = re.compile(
@@ -70,6 +74,7 @@ _OTHER_DOCUMENT = re.compile(
     re.I,
 )
 _CHAT_DOCUMENT = re.compile(rb"chat|comms|agent|conversation|hand-?off|messages", re.I)
+_CLOCK = re.compile(rb"\d:\d")
 _ARROW = re.compile("→|->|=>|➜|⇒".encode())
 _MENTION = re.compile(rb"(?<![\w(\[])@[A-Za-z]")
 
@@ -114,7 +119,7 @@ def _both_ends(lines: list[bytes], limit: int) -> list[bytes]:
     return lines if len(lines) <= limit else lines[: limit // 2] + lines[-limit // 2 :]
 
 
-def _matches(template: Template, lines: list[bytes]) -> list[re.Match[bytes]]:
+def _matches(template: Template, lines: list[bytes]) -> list[Head]:
     return list(filter(None, map(re.compile(template.pattern).match, lines)))
 
 
@@ -171,56 +176,55 @@ def _ended(head: str, rest: str) -> str:
     return head + (end["separator"] or (" {text}" if bold_and_inline else ""))
 
 
-def _is_chat(
-    template: Template, heads: list[re.Match[bytes]], dated: list[bytes], title: bytes
-) -> bool:
+def _is_chat(template: Template, heads: list[Head], dated: list[bytes], title: bytes) -> bool:
     """Whether these matches are people or agents taking turns, and not labels or versions."""
-    if len(heads) < _MIN_ENTRIES:
-        return False
-
-    def share(test: Callable[[re.Match[bytes]], object]) -> float:
-        return sum(bool(test(head)) for head in heads) / len(heads)
-
     authors = Counter(_author(head).lower() for head in heads)
-    if len(authors) > min(_MAX_NAMES, len(heads) - 1):
+    if len(heads) < _MIN_ENTRIES or len(authors) > min(_MAX_NAMES, len(heads) - 1):
         return False
-    if sum(count for name, count in authors.items() if _is_label(name)) * 4 > len(heads):
+    if _share(heads, lambda head: _is_label(_author(head))) > 1 / 4:
         return False
     marker = template.text.partition(" ")[0].encode() + b" "
     if sum(line.startswith(marker) for line in dated) > 2 * len(heads):
         return False
-    if not template.text.startswith("#"):
-        if share(lambda head: _PROGRAM_OUTPUT.search(head.string)) > 1 / 2:
-            return False
-        # `**Reviewed by:** ann, DATE` is a field of an entry.
-        if len(authors) == 1 and re.search(r"(?<![{\w])[A-Z]?[a-z]{2}", template.text):
-            return False
-        # With no sign after it, the first word of any sentence would pass for a name.
-        unmarked = template.text.endswith(("{name}", "{time}"))
-        if unmarked and share(lambda head: head.string[head.end() :].strip()) > 1 / 4:
-            return False
+    if not template.text.startswith("#") and _is_other_text(template, heads, len(authors)):
+        return False
 
-    by_agents = sum(count for name, count in authors.items() if _AGENT.search(name)) / len(heads)
-    addressed = share(
-        lambda head: _ARROW.search(head[0]) or _MENTION.search(head.string, head.end())
-    )
+    by_agents = _share(heads, lambda head: _AGENT.search(_author(head))) >= 1 / 3
     called_chat = bool(_CHAT_DOCUMENT.search(title))
-    if _OTHER_DOCUMENT.search(title) and not called_chat and by_agents < 1 / 3:
+    if _OTHER_DOCUMENT.search(title) and not called_chat and not by_agents:
         return False
-    timed = share(lambda head: re.search(rb"\d:\d", head[0])) > 1 / 2
-    few_names = len(authors) <= 2 + len(heads) / 3
-    if addressed >= 1 / 3 or (by_agents >= 1 / 3 and (timed or few_names)):
+    timed = _share(heads, lambda head: _CLOCK.search(head[0])) > 1 / 2
+    few_names = len(authors) <= min(2 + len(heads) / 3, _FEW_NAMES)
+    if _share(heads, _is_addressed) >= 1 / 3 or (by_agents and (timed or few_names)):
         return True
-    if not few_names:
-        return False
     if len(authors) == 1:
         return timed and called_chat
     take_turns = sorted(authors.values())[-2] >= 2 and template.text.startswith(("#", "**", "["))
-    return timed or called_chat or take_turns
+    return few_names and (timed or called_chat or take_turns)
+
+
+def _is_other_text(template: Template, heads: list[Head], authors: int) -> bool:
+    """Whether lines that are no headings are a program's output, a form's fields or prose."""
+    output = _share(heads, lambda head: _OUTPUT.search(head.string) and not _ARROW.search(head[0]))
+    # As in `**Reviewed by:** ann, DATE`.
+    field = authors == 1 and re.search(r"(?<![{\w])[A-Z]?[a-z]{2}", template.text)
+    # With no sign after it, the first word of any sentence would pass for a name.
+    unmarked = template.text.endswith(("{name}", "{time}"))
+    prose = unmarked and _share(heads, lambda head: head.string[head.end() :].strip()) > 1 / 4
+    return bool(output > 1 / 2 or field or prose)
+
+
+def _share(heads: list[Head], test: Callable[[Head], object]) -> float:
+    return sum(bool(test(head)) for head in heads) / len(heads)
+
+
+def _is_addressed(head: Head) -> bool:
+    return bool(_ARROW.search(head[0]) or _MENTION.search(head.string, head.end()))
 
 
 def _is_label(name: str) -> bool:
-    return bool(_NOT_A_NAME.fullmatch(name)) and not name.lower().endswith((" agent", " bot"))
+    label = _NOT_A_NAME.fullmatch(name) or (name.isupper() and "_" in name)
+    return bool(label) and not re.search(r"(?i)[ _](?:agent|bot)$|^agent_", name)
 
 
 _FLAT = re.compile(
@@ -233,7 +237,7 @@ def _is_built_in(line: bytes) -> bool:
     return bool(_FLAT.match(line) or (head and head.lastgroup != "flat"))
 
 
-def _author(head: re.Match[bytes]) -> str:
+def _author(head: Head) -> str:
     return head["learned"].decode(errors="replace")
 
 

@@ -27,7 +27,7 @@ SHAPES = {
     "NAME at 9:1N AM": "{name} at {time}",
     "> [09:1N] NAME: TEXT": "> [{time}] {name}:",
     "### NAME [2027-01-04 09:1N] → bob": "### {name} [{time}] → {to}",
-    "[09:1N] [NAME] → [bob]: TEXT": "[{time}] [{name}] → [{to}]:",
+    "[09:1N] [NAME] → [bob]: INFO TEXT": "[{time}] [{name}] → [{to}]:",
     "[09:1N] **NAME** (tester): TEXT": "[{time}] **{name}**:",
     "## NAME (2027-01-04 09:1N)": "## {name} ({time})",
     "## 2027-01-04 09:1N (UTC) — NAME": "## {time} — {name}",

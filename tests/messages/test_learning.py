@@ -114,6 +114,7 @@ def test_built_in_dialects_are_left_alone(shape):
         ("", "**NAME:** 2027-01-04 09:1N", ["Logged", "Seen"]),
         ("", "**Checked on** 2027-01-04 09:1N by NAME", ["Codex"]),
         ("", "[09:1N:00] NAME: TEXT", ["db", "server"]),
+        ("", "[09:1N:00] NAME: TEXT", ["CALL_STACK", "SAVE_FILE"]),
         ("", "| 09:1N | NAME | TEXT |", ["Mira", "Bob"]),
     ],
 )
