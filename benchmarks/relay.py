@@ -17,7 +17,7 @@ from benchmarks.kit import cpu_seconds, megabytes, percentile
 from tailroom.bridge.transport import race
 from tailroom.bridge.transport.link import Link
 from tailroom.platform import system
-from tailroom.protocol import frames, invites, tokens
+from tailroom.protocol import calls, frames, invites, tokens
 from tests.support.relays import Api, RelayProcess
 
 _TLS = ssl._create_unverified_context()
@@ -80,9 +80,10 @@ class Stage:
     async def room(self, label, seats):
         """Makes a room, and returns a token for each seat."""
         key, link, host = self.key, self.link, tokens.new_host()
-        await link.call("create", token=host, label=label, suffix="", owner="h", key=key.secret)
-        grants = [{"name": f"seat{n}", "kind": "token"} for n in range(seats)]
-        return [await link.call("invite", token=host, grant=g, lifetime=0) for g in grants]
+        await link.call(calls.Create(label, "", "h", key.secret, token=host))
+        return [
+            await link.call(calls.Invite(f"seat{n}", "token", token=host)) for n in range(seats)
+        ]
 
     async def connect(self, token):
         transport, client = await asyncio.get_running_loop().create_connection(

@@ -17,6 +17,7 @@ from benchmarks.kit import (
     percentile,
 )
 from tailroom.control import client as control
+from tailroom.control import requests
 from tests.support.homes import append, content
 
 
@@ -69,10 +70,10 @@ def large_room(bench, small):
             )
 
 
-def ask(home, op, **args):
+def ask(home, request):
     """What `host` and `join` ask of the background process, without a process for each room."""
     with mock.patch.dict(os.environ, TAILROOM_HOME=str(home.home)):
-        return control.call(op, **args)
+        return control.call(request)
 
 
 def many_rooms(bench, small):
@@ -83,24 +84,9 @@ def many_rooms(bench, small):
         for number in range(count - 1):
             file = pair.a.folder / f"room-{number}.md"
             append(file, bench.chat(100))
-            ask(
-                pair.a,
-                "host",
-                file=str(file),
-                label=file.stem,
-                owner="human",
-                listener={},
-                options={},
-            )
-            invite = ask(pair.a, "invite", file=str(file), name="bob", lifetime=600)["invite"]
-            rooms.append(
-                (
-                    file,
-                    Path(
-                        ask(pair.b, "join", invite=invite, file="", merge=False, options={})["file"]
-                    ),
-                )
-            )
+            ask(pair.a, requests.Host(file.stem, "human", file=str(file)))
+            invite = ask(pair.a, requests.Invite("bob", file=str(file))).invite
+            rooms.append((file, Path(ask(pair.b, requests.Join(invite)).file)))
         pair.flush()
         time.sleep(10)
         pids, quiet = (pair.a.pid, pair.b.pid), 5 if bench.quick else 30

@@ -2,9 +2,9 @@
 
 import os
 
-from tailroom.bridge import daemon
+from tailroom.bridge import main
 
 os.chdir("/")
 # A pipe inherited from an agent's shell would keep that shell waiting.
 os.closerange(3, 256)
-daemon.main()
+main.run()

@@ -7,6 +7,7 @@ import msgspec
 from msgspec.structs import replace
 
 from tailroom.bridge.transport.types import Connection
+from tailroom.control.requests import Listener
 from tailroom.errors import TailroomError
 from tailroom.join import interfaces
 from tailroom.mqtt import broker_url
@@ -15,19 +16,17 @@ from tailroom.state import home
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
-
     from tailroom.relay.server import Relay, Settings
 
 
-class Hosting:
+class EmbeddedRelay:
     def __init__(self) -> None:
         self.relay: Relay | None = None
         # About the latest change of settings, for whoever made it.
         self.warning: str | None = None
         self._changing = asyncio.Lock()
 
-    async def ensure(self, changes: "dict[str, Any] | None" = None) -> "Relay":
+    async def ensure(self, changes: Listener | None = None) -> "Relay":
         """The running relay. `changes` to its settings are kept for later starts."""
         # A guest's process never needs the server's modules.
         from tailroom.relay.server import Settings
@@ -36,7 +35,7 @@ class Hosting:
             if self.relay and not changes:
                 return self.relay
             stored = home.load(home.path("hosting.json"))
-            wanted = msgspec.convert((stored or {}) | (changes or {}), Settings)
+            wanted = msgspec.convert({**(stored or {}), **(changes or {})}, Settings)
             if self.relay and wanted.port == 0 and wanted.host == self.relay.settings.host:
                 wanted.port = self.relay.port
             if changes:
@@ -61,9 +60,7 @@ class Hosting:
         """Why guests cannot come by some route."""
         if not self.relay:
             return {}
-        from tailroom.relay.mqtt import service
-
-        why = service.problem(self.relay.registry)
+        why = self.relay.broker_problem()
         return {"mqtt": f"{broker_url.shown(self.relay.settings.mqtt)}: {why}"} if why else {}
 
     async def stop(self) -> None:

@@ -7,7 +7,6 @@ import os
 import re
 import sys
 
-from tailroom.cli.main import COMMANDS
 from tailroom.errors import TailroomError
 from tailroom.state import home, room_record
 
@@ -15,6 +14,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from types import ModuleType
     from typing import NoReturn
+
+    from tailroom.control.requests import OptionChanges
 
 _SECONDS = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
 
@@ -26,11 +27,10 @@ class _Parser(argparse.ArgumentParser):
         super().error(message)
 
 
-def parser_for(name: str, module: ModuleType) -> argparse.ArgumentParser:
-    summary = COMMANDS[name][1]
+def parser_for(name: str, module: ModuleType, summary: str = "") -> argparse.ArgumentParser:
     parser = _Parser(
         f"tailroom {name}",
-        description=f"{summary[0].upper()}{summary[1:]}.",
+        description=f"{summary[:1].upper()}{summary[1:]}.",
         allow_abbrev=False,
         # With a width given, argparse does not import shutil.
         formatter_class=lambda prog: argparse.HelpFormatter(prog, width=80),
@@ -57,7 +57,7 @@ def add_folder(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def folder_option(args: argparse.Namespace) -> dict[str, str]:
+def folder_option(args: argparse.Namespace) -> OptionChanges:
     if not args.folder:
         return {}
     folder = home.real_path(args.folder)

@@ -80,7 +80,8 @@ def run(argv: list[str]) -> int:
         return int(getattr(module, name)(argv[1:]) or 0)
     from tailroom.cli.arguments import parser_for
 
-    return int(getattr(module, name)(parser_for(name, module).parse_intermixed_args(argv[1:])) or 0)
+    parser = parser_for(name, module, COMMANDS[name][1])
+    return int(getattr(module, name)(parser.parse_intermixed_args(argv[1:])) or 0)
 
 
 def main() -> int:

@@ -9,10 +9,14 @@ from tailroom.state import pending_deletes, room_record
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
+    from tailroom.control.requests import ProcessStatus, RoomStatus
+
+    class HomeStatus(ProcessStatus):
+        damaged: list[str]
+        retiring: list[str]
 
 
-def gather() -> dict[str, Any]:
+def gather() -> HomeStatus:
     known, damaged = room_record.survey()
     background = _ask(None)
     live = {room["file"]: room for room in background["rooms"]}
@@ -24,14 +28,14 @@ def gather() -> dict[str, Any]:
     return {"pid": background["pid"], "rooms": rooms, "damaged": damaged, "retiring": retiring}
 
 
-def _ask(record: room_record.Record | None) -> Any:
+def _ask(record: room_record.Record | None) -> ProcessStatus:
     try:
-        return control.call("status", record)
+        return control.status(record)
     except TailroomError:
         return {"pid": None, "rooms": []}
 
 
-def _unserved(record: room_record.Record) -> dict[str, Any]:
+def _unserved(record: room_record.Record) -> RoomStatus:
     remedy = f"tailroom bridge {record.file}" if record.foreground else "tailroom up"
     return {
         "room": record.label,

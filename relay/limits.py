@@ -62,7 +62,7 @@ class Allowance:
             )
 
 
-class Lobby:
+class UnauthenticatedPool:
     """Connections that have shown no credential yet, each known by the call that closes it."""
 
     def __init__(self) -> None:

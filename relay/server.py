@@ -13,31 +13,31 @@ from tailroom.control import client as control
 from tailroom.errors import TailroomError, explain
 from tailroom.mqtt import broker_url
 from tailroom.platform import system
-from tailroom.platform.tasks import Tasks, import_all
+from tailroom.platform.tasks import Tasks
 from tailroom.protocol import frames
 from tailroom.protocol.channels import memory_pair
 from tailroom.relay import limits
-from tailroom.relay.http import certificate, errors, listener
-from tailroom.relay.http.app import REGISTRY, routes
-from tailroom.relay.link.caller import Peer
+from tailroom.relay.http import certificate, errors, events, health, listener, messages, rooms
+from tailroom.relay.http.requests import REGISTRY
+from tailroom.relay.link import long_poll, websocket
+from tailroom.relay.link.peer import Peer
 from tailroom.relay.link.session import Session
 from tailroom.relay.rooms.registry import Registry, Secrets
-from tailroom.relay.services import services
+from tailroom.relay.smalltoak import routes as smalltoak_routes
 from tailroom.relay.storage import databases
+from tailroom.relay.web import relay_backend
 from tailroom.state import home
 
-import_all(
-    "relay.http.events",
-    "relay.http.health",
-    "relay.link.websocket",
-    "relay.http.messages",
-    "relay.link.long_poll",
-    "relay.http.rooms",
-    "relay.smalltoak.routes",
-    "relay.web.relay_backend",
-)
-import_all("relay.mqtt.service", "relay.storage.postgres.sharing")
-
+ROUTES = [
+    *websocket.ROUTES,
+    *long_poll.ROUTES,
+    *rooms.ROUTES,
+    *messages.ROUTES,
+    *events.ROUTES,
+    *health.ROUTES,
+    *smalltoak_routes.ROUTES,
+    *relay_backend.ROUTES,
+]
 DEFAULT_PORT = 7475
 
 # Gives the URLs, best first, of a relay that listens on a host and port.
@@ -79,6 +79,7 @@ class Relay:
         self.folder = folder
         self._stack = AsyncExitStack()
         self.port = 0
+        self.broker_problem: Callable[[], str | None] = lambda: None
         self._public_names: list[str] = []
         self._tasks = Tasks()
 
@@ -109,9 +110,20 @@ class Relay:
             self._choose_certificate()
             await self._listen(stack)
             stack.push_async_callback(self._tasks.stop)
-            for service in services:
-                await stack.enter_async_context(service(self))
+            await self._start_services(stack)
             self._stack = stack.pop_all()
+
+    async def _start_services(self, stack: AsyncExitStack) -> None:
+        """Each is imported only if it is used, since its library is large or optional."""
+        if url := self.settings.mqtt:
+            from tailroom.relay.mqtt.service import at_broker
+
+            gateway = await stack.enter_async_context(at_broker(self.registry, url, self.identity))
+            self.broker_problem = lambda: gateway.problem
+        if self.settings.database:
+            from tailroom.relay.storage.postgres.sharing import sharing_rooms
+
+            await stack.enter_async_context(sharing_rooms(self.registry))
 
     async def stop(self) -> None:
         await self._stack.aclose()
@@ -151,15 +163,17 @@ class Relay:
 
     async def _listen(self, stack: AsyncExitStack) -> None:
         app = web.Application(
-            middlewares=[listener.mind_lobby, errors.as_json], client_max_size=frames.MAX_FRAME
+            middlewares=[listener.limit_unauthenticated, errors.as_json],
+            client_max_size=frames.MAX_FRAME,
         )
-        app[REGISTRY] = self.registry
-        app.add_routes(routes)
+        app[REGISTRY], app[long_poll.POOL] = self.registry, long_poll.Pool()
+        app.add_routes(ROUTES)
         runner = self.runner = web.AppRunner(
             app, shutdown_timeout=self.settings.grace, handler_cancellation=True
         )
         await runner.setup()
         stack.push_async_callback(runner.cleanup)
+        stack.push_async_callback(app[long_poll.POOL].tasks.stop)
         host, port, path = self.settings.host, self.settings.port, self.settings.unix
         try:
             bound = stack.enter_context(listener.unix(path) if path else listener.tcp(host, port))
@@ -172,9 +186,9 @@ class Relay:
         self.port = 0 if path else bound.getsockname()[1]
         assert runner.server
         tls = None if path or self.settings.plain else self.tls
-        doorman = listener.Doorman(runner.server, self.registry.lobby, tls)
-        stack.push_async_callback(doorman.tasks.stop)
-        doorman.tasks.start(doorman.accept(bound))
+        acceptor = listener.Acceptor(runner.server, self.registry.unauthenticated, tls)
+        stack.push_async_callback(acceptor.tasks.stop)
+        acceptor.tasks.start(acceptor.accept(bound))
 
 
 def lock_folder(folder: str) -> system.Lock:

@@ -14,7 +14,7 @@ TOKEN_VARIABLE = "SMALLTOAK_TOKEN"
 PATH = "/messages"
 
 
-class Message(msgspec.Struct, rename={"sender": "from"}):
+class WireMessage(msgspec.Struct, rename={"sender": "from"}):
     sender: str
     text: str
     to: str | None = None
@@ -45,7 +45,7 @@ def as_written(text: str) -> tuple[bytes, str] | None:
     return None if first.lastgroup in ("initials", "notice") else (data, grammar.author(first))
 
 
-def wrapped(message: Message, now: time.struct_time) -> bytes:
+def wrapped(message: WireMessage, now: time.struct_time) -> bytes:
     """Any other text is a message by its sender."""
     return compose.message(name_for(message.sender), message.text, now)
 

@@ -1,27 +1,15 @@
 """Erasing lines from the relay and from every ledger."""
 
-from typing import Any
-
-import msgspec
-
-from tailroom.bridge.daemon import Daemon, operation
+from tailroom.bridge.daemon import Daemon
 from tailroom.bridge.room.served_room import ServedRoom
+from tailroom.control import requests
 from tailroom.errors import TailroomError
+from tailroom.protocol import calls
 from tailroom.protocol.id_set import unpack
 
 
-class _Message(msgspec.Struct):
-    id: int
-    line_ids: bytes
-
-
-class _Page(msgspec.Struct):
-    messages: list[_Message]
-
-
-@operation
-async def forget(daemon: Daemon, file: str, number: int | None, text: str | None) -> dict[str, Any]:
-    """Forgets the message with that id, or each one that holds the text, in sub-rooms too."""
+async def forget(daemon: Daemon, request: requests.Forget) -> requests.Forgotten:
+    file, number, text = request.file, request.number, request.text
     room = daemon.room(file)
     ids = set() if number is None else await _line_ids(room, number)
     needle = text.encode() if text else None
@@ -36,12 +24,12 @@ async def forget(daemon: Daemon, file: str, number: int | None, text: str | None
         )
     await daemon.finish_sending(*touched, patience=60)
     done = all(each.is_open and not each.status()["pending"] for each in touched)
-    return {
-        "lines": sum(counts.values()),
-        "files": [each.record.file for each in touched],
-        "relay": done if room.link else None,
-        "guests": [each.name for each in room.members if each.guest and not each.fileless],
-    }
+    return requests.Forgotten(
+        lines=sum(counts.values()),
+        files=[each.record.file for each in touched],
+        relay=done if room.link else None,
+        guests=[each.name for each in room.members if each.guest and not each.fileless],
+    )
 
 
 def _erase(room: ServedRoom, ids: set[bytes], needle: bytes | None) -> int:
@@ -53,8 +41,10 @@ def _erase(room: ServedRoom, ids: set[bytes], needle: bytes | None) -> int:
 
 
 async def _line_ids(room: ServedRoom, number: int) -> set[bytes]:
-    reply = await room.call("messages", after=max(0, number - 1), limit=1)
-    page = msgspec.convert(reply, _Page, from_attributes=True)
+    page = await room.call(calls.Messages(1, after=max(0, number - 1)))
     if [message.id for message in page.messages] != [number]:
         raise TailroomError(f"there is no message {number}; see `tailroom read --ids`", "not_found")
     return set(unpack(page.messages[0].line_ids))
+
+
+HANDLERS = [requests.Forget.handled_by(forget)]

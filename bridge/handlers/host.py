@@ -1,56 +1,44 @@
 """Hosting a room, and inviting to it."""
 
-from typing import Any
-
 import msgspec
 
 from tailroom import names
-from tailroom.bridge.daemon import Daemon, operation
+from tailroom.bridge.daemon import Daemon
 from tailroom.bridge.handlers.lifecycle import discard
 from tailroom.bridge.room import enroll
 from tailroom.bridge.room.served_room import ServedRoom
 from tailroom.control import client as control
+from tailroom.control import requests
 from tailroom.errors import TailroomError
 from tailroom.files import access_list
 from tailroom.mqtt import broker_url
-from tailroom.protocol import frames, invites
+from tailroom.protocol import calls, frames, invites
 from tailroom.state import pending_deletes, room_record
 from tailroom.state.room_record import Record
 
 
-@operation
-async def host(
-    daemon: Daemon,
-    file: str,
-    label: str,
-    owner: str,
-    listener: dict[str, Any],
-    options: dict[str, Any],
-    key: str = "",
-) -> dict[str, Any]:
-    """`listener` holds changes to the relay's settings, and `options` to the record's.
-
-    With a relay `key` the room moves to that relay, and with a `listener` back to this home's.
-    """
+async def host(daemon: Daemon, request: requests.Host) -> requests.Hosted:
+    file, listener = request.file, request.listener
     async with daemon.changing:
-        record = await hosted_record(daemon, file, label)
+        record = await hosted_record(daemon, file, request.label)
         is_new = room_record.load(file) is None
-        if key:
-            await enroll.enrol(record, owner, invites.decode_key(key))
+        if request.key:
+            await enroll.enrol(record, request.owner, invites.decode_key(request.key))
         elif listener or not record.relay:
-            await daemon.hosting.ensure(listener)
+            await daemon.embedded_relay.ensure(listener)
             record.relay, record.relay_key = None, ""
-        record.options |= {"owner": owner, **options}
+        record.options.update(request.options)
+        record.options.owner = request.owner
         moved = pending_deletes.note(room_record.load(file), record)
         record.save()
         room = await daemon.serve(record)
-        daemon.start_retirements()
+        daemon.start_deleters()
         try:
             if room.runner.problem:
                 raise room.runner.problem
             await room.sync_access()
-            if "smalltoak" in options:
-                await room.call("smalltoak", shared=options["smalltoak"])
+            if "smalltoak" in request.options:
+                await room.call(calls.Smalltoak(request.options["smalltoak"]))
         except TailroomError:
             if is_new:
                 await discard(daemon, file)
@@ -58,9 +46,8 @@ async def host(
     if moved:
         await daemon.retire(file)
     address = await address_of(daemon, room)
-    warning = daemon.hosting.warning if listener.get("mqtt") else None
-    hosted = {"room": record.label, "file": file, "moved": moved, "warning": warning}
-    return hosted | urls_of(address)
+    warning = daemon.embedded_relay.warning if listener.get("mqtt") else None
+    return requests.Hosted(record.label, file, moved, *_first_and_others(address), warning)
 
 
 async def hosted_record(daemon: Daemon, file: str, label: str) -> Record:
@@ -86,39 +73,28 @@ async def address_of(daemon: Daemon, room: ServedRoom) -> frames.Address:
     """Where guests reach the room's relay."""
     if room.record.relay:
         return msgspec.convert(room.record.relay, frames.Address)
-    return (await daemon.hosting.ensure()).address
+    return (await daemon.embedded_relay.ensure()).address
 
 
 def _for_browsers(address: frames.Address) -> frames.Address:
     return frames.Address([url for url in address.urls if url.startswith("http")])
 
 
-def urls_of(address: frames.Address) -> dict[str, Any]:
-    return {"url": next(iter(address.urls), None), "alternates": address.urls[1:]}
+def _first_and_others(address: frames.Address) -> tuple[str | None, list[str]]:
+    return next(iter(address.urls), None), address.urls[1:]
 
 
-@operation
-async def sync_access(daemon: Daemon, file: str) -> None:
-    await daemon.room(file).sync_access()
+async def sync_access(daemon: Daemon, request: requests.SyncAccess) -> None:
+    await daemon.room(request.file).sync_access()
 
 
-@operation
-async def invite(
-    daemon: Daemon,
-    file: str,
-    name: str,
-    lifetime: float = 86400,
-    read_only: bool = False,
-    human: bool = False,
-    kind: str = "mirror",
-    mqtt_password: bool = False,
-) -> dict[str, Any]:
-    room = daemon.room(file)
+async def invite(daemon: Daemon, request: requests.Invite) -> requests.Invitation:
+    room, name, kind = daemon.room(request.file), request.name, request.kind
     if not room.record.host_token:
         raise TailroomError("only the room's host can invite; ask there", "forbidden")
     if not room.record.has_seats_to_give:
         raise TailroomError("a smalltoak server has no invites; share its token", "forbidden")
-    room = daemon.room(room.record.parent or file)
+    room = daemon.room(room.record.parent or request.file)
     listed = access_list.load(room.record.file)
     if names.fold(names.checked(name)) == names.fold(listed.owner if listed else ""):
         raise TailroomError(f"{name} is the room's owner; invite another name", "name_taken")
@@ -131,27 +107,25 @@ async def invite(
     access_list.change(room.record.file, {name: True}, known=room.record.admitted)
     await room.sync_access()
     removals = room.record.removals.get(names.fold(name), 0)
-    grant = {
-        "name": name,
-        "removals": removals,
-        "read_only": read_only,
-        "human": human,
-        "kind": kind,
-    }
-    secret = await room.call("invite", grant=grant, lifetime=lifetime)
+    secret = await room.call(
+        calls.Invite(name, kind, request.lifetime, removals, request.read_only, request.human)
+    )
     address = await address_of(daemon, room)
-    seated = any(each.seated and each.name == name for each in room.members)
-    common = {"room": room.record.label, "name": name, **urls_of(address)}
+    shown = _for_browsers(address) if kind == "web" else address
+    made = requests.Invitation(room.record.label, name, *_first_and_others(shown))
     if kind == "token":
-        return {**common, "token": secret}
-    if kind == "web":
-        return {
-            **common,
-            **urls_of(_for_browsers(address)),
-            "uid": room.record.uid,
-            "secret": secret,
-            "fingerprint": address.fingerprint,
-        }
-    address.mqtt = broker_url.for_invite(address.mqtt, mqtt_password)
-    word = invites.encode(invites.Invite(address, room.record.uid, secret))
-    return {**common, "invite": word, "replaces_seat": seated}
+        made.token = secret
+    elif kind == "web":
+        made.uid, made.secret, made.fingerprint = room.record.uid, secret, address.fingerprint
+    else:
+        address.mqtt = broker_url.for_invite(address.mqtt, request.mqtt_password)
+        made.invite = invites.encode(invites.Invite(address, room.record.uid, secret))
+        made.replaces_seat = any(each.seated and each.name == name for each in room.members)
+    return made
+
+
+HANDLERS = [
+    requests.Host.handled_by(host),
+    requests.SyncAccess.handled_by(sync_access),
+    requests.Invite.handled_by(invite),
+]

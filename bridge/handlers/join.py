@@ -1,51 +1,37 @@
 """Trading an invite for a seat, and choosing the mirror's file."""
 
 import asyncio
-import contextlib
 import hmac
 import os
 import re
 import secrets
-from typing import Any
 
 import msgspec
 import tenacity
 
 from tailroom import names
-from tailroom.bridge.daemon import Daemon, operation
+from tailroom.bridge.daemon import Daemon
 from tailroom.bridge.handlers.lifecycle import discard
 from tailroom.bridge.transport import race
 from tailroom.control import client as control
+from tailroom.control import requests
 from tailroom.errors import TailroomError, explain
 from tailroom.mqtt import broker_url
-from tailroom.protocol import frames, invites
-from tailroom.state import home, room_record
+from tailroom.protocol import calls, frames, invites
+from tailroom.state import home, link_status, room_record
 from tailroom.state.room_record import Record
 
 
-class _Seat(msgspec.Struct):
-    name: str
-    read_only: bool = False
-
-
-@operation
-async def join(
-    daemon: Daemon,
-    invite: str,
-    file: str,
-    merge: bool,
-    options: dict[str, Any],
-    environment: dict[str, str] | None = None,
-) -> dict[str, Any]:
-    """`environment` has the caller's proxy variables and broker password."""
-    ticket = invites.decode(invite)
-    _adopt(ticket.address, environment or {})
+async def join(daemon: Daemon, request: requests.Join) -> requests.Joined:
+    ticket, file = invites.decode(request.invite), request.file
+    _adopt(ticket.address, request.environment)
     async with daemon.changing:
         record = _existing(ticket)
         # Before the invite is spent.
-        _check_file(record, file, merge)
+        _check_file(record, file, request.merge)
         token = _credential(ticket)
-        seat, info = await _redeem(ticket, token, "folder" in options)
+        seat = await _redeem(ticket, token, "folder" in request.options)
+        info = seat.info
         if record is None:
             if file:
                 await discard(daemon, file)
@@ -53,22 +39,16 @@ async def join(
         if record.is_guest:
             record.relay = msgspec.to_builtins(ticket.address)
         record.seats[names.checked(seat.name)] = token
-        record.options |= options
+        record.options.update(request.options)
         record.save()
-        state = {"info": msgspec.to_builtins(info), "seats": list(record.seats)}
-        home.save(room_record.state_path(record.file), state)
+        link_status.save(record.file, {"info": msgspec.to_builtins(info), "seats": [*record.seats]})
         room = await daemon.serve(record)
     # Now, so that the folder works even if this is the last that we see of the relay.
-    if record.options.get("folder") or "folder_key" in info.cards.get(names.fold(seat.name), {}):
+    if record.options.folder or "folder_key" in info.cards.get(names.fold(seat.name), {}):
         from tailroom.bridge.shared_folder import key_exchange
 
         await key_exchange.announce(room)
-    return {
-        "room": record.label,
-        "file": record.file,
-        "name": seat.name,
-        "read_only": seat.read_only,
-    }
+    return requests.Joined(record.label, record.file, seat.name, seat.read_only)
 
 
 def _adopt(address: frames.Address, environment: dict[str, str]) -> None:
@@ -139,16 +119,15 @@ def _credential(ticket: invites.Invite) -> str:
     return f"{ticket.room}.{hmac.new(stored['secret'].encode(), about, 'sha256').hexdigest()[:40]}"
 
 
-async def _redeem(
-    ticket: invites.Invite, token: str, with_folder: bool
-) -> tuple[_Seat, frames.RoomInfo]:
+async def _redeem(ticket: invites.Invite, token: str, with_folder: bool) -> calls.Redeemed:
+    call = calls.Redeem(ticket.secret, token=token)
     retrying = tenacity.AsyncRetrying(
         retry=tenacity.retry_if_exception_type(ConnectionResetError),
         stop=tenacity.stop_after_attempt(3),
         reraise=True,
     )
     try:
-        reply: frames.Frame = await retrying(_ask, ticket, token)
+        reply: frames.Frame = await retrying(_ask, ticket.address, call)
     except OSError as error:
         raise TailroomError(
             f"the host's relay cannot be reached ({explain(error)}); check that the host is up, "
@@ -158,19 +137,13 @@ async def _redeem(
         ) from None
     if isinstance(reply, frames.Reply) and reply.code:
         raise TailroomError(reply.reason, reply.code)
-    with contextlib.suppress(msgspec.ValidationError):
-        return msgspec.convert(getattr(reply, "result", None), tuple[_Seat, frames.RoomInfo])
-    raise TailroomError(
-        "the relay's answer makes no sense; upgrade tailroom on both sides", "bad_frame"
-    )
+    return call.parse_reply(getattr(reply, "result", None))
 
 
-async def _ask(ticket: invites.Invite, token: str) -> frames.Frame:
-    connection = await race.dial(ticket.address)
+async def _ask(address: frames.Address, call: calls.Redeem) -> frames.Frame:
+    connection = await race.dial(address)
     try:
-        await connection.channel.send(
-            frames.Call(0, "redeem", {"token": token, "secret": ticket.secret})
-        )
+        await connection.channel.send(frames.Call(0, call.op(), call.args()))
         async with asyncio.timeout(20):
             return await connection.channel.receive()
     finally:
@@ -193,3 +166,6 @@ def mirror_path(label: str, suffix: str) -> str:
         number += 1
         path = f"{base}-{number}{suffix}"
     return path
+
+
+HANDLERS = [requests.Join.handled_by(join)]

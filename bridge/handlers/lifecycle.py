@@ -3,55 +3,48 @@
 import asyncio
 import os
 import time
-from typing import Any
 
-from tailroom.bridge.daemon import Daemon, operation
+from tailroom.bridge.daemon import Daemon
+from tailroom.control import requests
 from tailroom.errors import TailroomError
+from tailroom.protocol import calls
 from tailroom.state import pending_deletes, room_record
 
 
-@operation
-async def ping(daemon: Daemon) -> int:
+async def ping(daemon: Daemon, _: requests.Ping) -> int:
     return os.getpid()
 
 
-@operation
-async def down(daemon: Daemon) -> None:
+async def down(daemon: Daemon, _: requests.Down) -> None:
     daemon.stopping.set()
 
 
-@operation
-async def status(daemon: Daemon, file: str = "") -> dict[str, Any]:
+async def status(daemon: Daemon, _: requests.Status) -> requests.ProcessStatus:
     return {"pid": os.getpid(), "rooms": [room.status() for room in daemon.rooms.values()]}
 
 
-@operation
-async def progress(daemon: Daemon, file: str) -> dict[str, Any]:
-    """Waits briefly for the room's history to be in the file, and says how far it has got."""
-    room = daemon.room(file)
+async def progress(daemon: Daemon, request: requests.Progress) -> requests.Fetched:
+    room = daemon.room(request.file)
     give_up = time.monotonic() + 0.2
     while not room.is_synced and time.monotonic() < give_up:
         await asyncio.sleep(0.005)
-    lines, total = room.progress
-    return {"synced": room.is_synced, "lines": lines, "total": total, "problem": room.problem}
+    return requests.Fetched(room.is_synced, *room.progress, room.problem)
 
 
-@operation
-async def relay(daemon: Daemon, file: str, call: str, args: dict[str, Any]) -> Any:
-    """Runs an operation of `tailroom.relay.ops` about a room."""
-    return await daemon.room(file).call(call, **args)
+async def relay(daemon: Daemon, request: requests.Relay) -> object:
+    room = daemon.room(request.file)
+    about = {"token": room.token, "room": room.record.uid}
+    return await room.require_link().exchange(request.call, request.arguments | about)
 
 
-@operation
-async def leave(daemon: Daemon, file: str) -> bool:
-    """Stops mirroring, and keeps the file. Returns whether the relay was told."""
-    room = daemon.room(file)
+async def leave(daemon: Daemon, request: requests.Leave) -> bool:
+    file, room = request.file, daemon.room(request.file)
     await daemon.finish_sending(room, patience=60)
     told = room.is_open
     try:
         if told and room.record.is_guest and not room.record.parent:
             for token in room.record.tokens:
-                await room.call("leave", token=token)
+                await room.call(calls.Leave(token=token))
     except TailroomError:
         told = False
     async with daemon.changing:
@@ -61,9 +54,8 @@ async def leave(daemon: Daemon, file: str) -> bool:
     return await daemon.retire(file) if was_hosted else told
 
 
-@operation
-async def retire(daemon: Daemon, file: str) -> bool:
-    return await daemon.retire(file)
+async def retire(daemon: Daemon, request: requests.Retire) -> bool:
+    return await daemon.retire(request.file)
 
 
 async def discard(daemon: Daemon, file: str) -> None:
@@ -71,11 +63,21 @@ async def discard(daemon: Daemon, file: str) -> None:
     room_record.delete(file)
 
 
-@operation
-async def end(daemon: Daemon, file: str) -> None:
-    """A guest's way to end a room. The host's is the end marker."""
-    room = daemon.room(file)
+async def end(daemon: Daemon, request: requests.End) -> None:
+    room = daemon.room(request.file)
     await daemon.finish_sending(room)
     people = {each.name for each in room.members if each.human}
     tokens = [token for name, token in room.record.seats.items() if name in people]
-    await room.call("end", ended=True, token=(tokens or room.record.tokens)[0])
+    await room.call(calls.End(True, token=(tokens or room.record.tokens)[0]))
+
+
+HANDLERS = [
+    requests.Ping.handled_by(ping),
+    requests.Down.handled_by(down),
+    requests.Status.handled_by(status),
+    requests.Progress.handled_by(progress),
+    requests.Relay.handled_by(relay),
+    requests.Leave.handled_by(leave),
+    requests.Retire.handled_by(retire),
+    requests.End.handled_by(end),
+]

@@ -12,7 +12,7 @@ from tailroom.bridge.mirror.replica import Replica
 from tailroom.bridge.room.served_room import ServedRoom
 from tailroom.bridge.transport.link import Dial
 from tailroom.errors import TailroomError
-from tailroom.protocol import frames
+from tailroom.protocol import calls, frames
 from tailroom.state import home, pending_deletes, room_record
 from tailroom.state.room_record import Record
 
@@ -22,7 +22,7 @@ _SILENCE = 60.0
 _CLOSED_FOR_GOOD = ("unknown_room", "suspended")
 
 
-class Retirement:
+class OldCopyDeleter:
     def __init__(self, old: Record, dial: Dial, rooms: dict[str, ServedRoom]) -> None:
         self.was_tried = asyncio.Event()
         self._old, self._dial, self._rooms = old, dial, rooms
@@ -50,16 +50,17 @@ class Retirement:
         address = msgspec.convert(self._old.relay or {}, frames.Address)
         channel = (await self._dial(address)).channel
         try:
-            for uid in self._heirs():
+            for uid in self._successors():
                 await channel.send(frames.Open(uid, self._old.tokens, frames.Cursor()))
                 await self._take_in(channel, _has_all_of(uid))
             if self._is_due():
-                await channel.send(frames.Call(0, "delete", {"token": self._old.host_token}))
+                call = calls.Delete(token=self._old.host_token)
+                await channel.send(frames.Call(0, call.op(), call.args()))
                 await self._take_in(channel, lambda frame: isinstance(frame, frames.Reply))
         finally:
             await channel.close()
 
-    def _heirs(self) -> dict[str, ServedRoom]:
+    def _successors(self) -> dict[str, ServedRoom]:
         """The room and its sub-rooms as they are served now, by identity. None after `leave`."""
         token = self._old.host_token
         return {r.record.uid: r for r in self._rooms.values() if r.record.host_token == token}
@@ -70,8 +71,10 @@ class Retirement:
         while True:
             async with asyncio.timeout(_SILENCE):
                 frame = await channel.receive()
-            if isinstance(frame, frames.Lines) and (heir := self._heirs().get(frame.room)):
-                heir.runner.amend(partial(Replica.receive_aside, runs=frame.runs))
+            if isinstance(frame, frames.Lines) and (
+                successor := self._successors().get(frame.room)
+            ):
+                successor.runner.amend(partial(Replica.receive_aside, runs=frame.runs))
             elif isinstance(frame, frames.Close | frames.Reply) and (
                 frame.code and frame.code not in _CLOSED_FOR_GOOD
             ):

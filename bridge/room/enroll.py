@@ -5,7 +5,7 @@ import os
 import msgspec
 
 from tailroom import names
-from tailroom.bridge.room.sidecars import create_room
+from tailroom.bridge.room.access_sync import create_room
 from tailroom.bridge.transport import race
 from tailroom.bridge.transport.link import Link
 from tailroom.protocol import tokens

@@ -4,8 +4,9 @@ import asyncio
 import logging
 import subprocess
 
-from tailroom.bridge.daemon import Daemon, feature, operation
+from tailroom.bridge.daemon import Daemon
 from tailroom.bridge.room.served_room import ServedRoom
+from tailroom.control import requests
 from tailroom.errors import TailroomError, explain
 from tailroom.files.chatfile import ChatFile
 from tailroom.join import desktop
@@ -19,26 +20,23 @@ log = logging.getLogger("tailroom")
 _GATHER = 0.5
 
 
-@operation
-async def notify(daemon: Daemon, file: str, name: str) -> None:
-    """Turns notifications on for a name, or off if it is empty."""
-    room = daemon.room(file)
-    was_on = room.record.options.get("notify")
-    room.record = room_record.update(file, lambda record: record.options.update(notify=name))
+async def notify(daemon: Daemon, request: requests.Notify) -> None:
+    file, name, room = request.file, request.name, daemon.room(request.file)
+    was_on = room.record.options.notify
+    room.record = room_record.update(file, lambda record: record.options.update({"notify": name}))
     if name and not was_on:
         room.tasks.start(notify_of_mentions(daemon, room))
 
 
-@feature
 async def notify_of_mentions(daemon: Daemon, room: ServedRoom) -> None:
-    if not room.record.options.get("notify"):
+    if not room.record.options.notify:
         return
     chat, changed = room.record.file, asyncio.Event()
     room.listeners.append(changed.set)
     try:
         with ChatFile(chat) as file:
             follower = Follower(chat, file, file.line_start(file.size))
-        while name := room.record.options.get("notify"):
+        while name := room.record.options.notify:
             changed.clear()
             await _show(room, follower, Interest(name))
             await changed.wait()
@@ -66,3 +64,6 @@ async def _show(room: ServedRoom, follower: Follower, interest: Interest) -> Non
     except subprocess.SubprocessError:
         # Its message holds the command, and so chat text.
         log.warning("a desktop notification failed; run `tailroom down` and `up` on the desktop")
+
+
+HANDLERS = [requests.Notify.handled_by(notify)]

@@ -7,7 +7,7 @@ from collections import defaultdict
 from typing import Any
 
 from tailroom import names
-from tailroom.bridge.daemon import Daemon, feature
+from tailroom.bridge.daemon import Daemon
 from tailroom.bridge.room.served_room import ServedRoom
 from tailroom.errors import TailroomError
 from tailroom.files.chatfile import ChatFile
@@ -16,6 +16,7 @@ from tailroom.join.inbox import cursor
 from tailroom.join.presence import local, reports, stitchpad_roster
 from tailroom.join.presence.members import speaks_here
 from tailroom.platform.tasks import wait_at_most
+from tailroom.protocol import calls
 from tailroom.state.permissions import Permissions
 
 # The relay syncs each card to disk and sends it to everyone.
@@ -27,7 +28,6 @@ _MAX_INSTANCES = 8
 _MAX_ROSTER = 40
 
 
-@feature
 async def share_presence(daemon: Daemon, room: ServedRoom) -> None:
     if not room.link:
         return
@@ -67,8 +67,8 @@ class _Sharer:
         tokens = {names.fold(name): token for name, token in self._room.record.seats.items()}
         for seat, card in self._cards(permissions, told).items():
             if any(told.get(seat, {}).get(key) != value for key, value in card.items()):
-                whose = {"token": tokens[seat]} if permissions.is_guest else {"name": seat}
-                await self._room.call("card", changes=card, **whose)
+                token = tokens[seat] if permissions.is_guest else ""
+                await self._room.call(calls.Card(card, seat, token=token))
 
     def _cards(self, permissions: Permissions, told: dict[str, Any]) -> dict[str, dict[str, Any]]:
         with ChatFile(permissions.chat) as file:

@@ -6,22 +6,25 @@ import logging
 import os
 import time
 from collections.abc import Callable
-from typing import Any
 
 import msgspec
+from msgspec.structs import replace
 
 from tailroom import names
 from tailroom.bridge.file_watches import Watches
 from tailroom.bridge.mirror.ledger import Row
 from tailroom.bridge.mirror.mirror import Mirror
-from tailroom.bridge.room import sidecars
+from tailroom.bridge.room import access_sync
+from tailroom.bridge.room.end_sync import EndSync
 from tailroom.bridge.room.mirror_runner import MirrorRunner
 from tailroom.bridge.transport.link import Link
+from tailroom.control.requests import RoomStatus
 from tailroom.errors import TailroomError
 from tailroom.files import access_list
 from tailroom.platform.tasks import Tasks
-from tailroom.protocol import frames
-from tailroom.state import home, room_record
+from tailroom.protocol import calls, frames
+from tailroom.protocol.rpc import Reply
+from tailroom.state import link_status, room_record
 from tailroom.state.room_record import Record
 
 log = logging.getLogger("tailroom")
@@ -43,9 +46,8 @@ class ServedRoom:
         # Each is called after every step of the mirror and every change of state. Keep them cheap.
         self.listeners: list[Callable[[], None]] = []
         # Each adds keys to `status`, and may replace some.
-        self.reporters: list[Callable[[dict[str, Any]], None]] = []
-        # What `records.load_state` gives other processes.
-        self.state = room_record.load_state(record.file)
+        self.reporters: list[Callable[[RoomStatus], None]] = []
+        self.state = link_status.load(record.file)
         self.info: frames.RoomInfo | None = None
         with contextlib.suppress(msgspec.ValidationError):
             self.info = msgspec.convert(self.state.get("info"), frames.RoomInfo | None)
@@ -53,8 +55,8 @@ class ServedRoom:
         self.progress = (0, 0)
         self._why_closed = "connecting"
         self._watches = watches
-        self._ending = sidecars.Ending(record)
-        self._sidecars = sidecars.stamp(record.file)
+        self._ending = EndSync(record)
+        self._sidecars = self._sidecar_stamps()
         self._unacknowledged: dict[int, list[Row]] = {}
         self._opening: asyncio.Task[None] | None = None
         self._opens_asked = 0
@@ -65,7 +67,7 @@ class ServedRoom:
             self.link.rooms[self.record.uid] = self
             self._report_down()
         if self.record.host_token and not self.record.parent:
-            self.record, _ = sidecars.note_access(self.record.file)
+            self.record, _ = access_sync.note_access(self.record.file)
         self.runner.open()
 
     async def stop(self) -> None:
@@ -77,24 +79,32 @@ class ServedRoom:
         self.runner.close()
         await self.tasks.stop()
 
-    async def call(self, op: str, **args: Any) -> Any:
-        """Runs a relay operation about this room, with a credential that still holds."""
+    def require_link(self) -> Link:
         if not self.link:
             raise TailroomError(f"{self.record.file} has no relay; run `tailroom host`", "no_relay")
-        record = self.record
-        valid = [record.seats[name] for name in self.state.get("seats", ()) if name in record.seats]
-        token = record.host_token or (valid or record.tokens)[0]
-        return await self.link.call(op, **{"token": token, "room": record.uid, **args})
+        return self.link
+
+    @property
+    def token(self) -> str:
+        """A credential that still holds, if any does."""
+        seats = self.record.seats
+        valid = [seats[name] for name in self.state.get("seats", ()) if name in seats]
+        return self.record.host_token or next(iter(valid or seats.values()), "")
+
+    async def call(self, call: calls.Call[Reply]) -> Reply:
+        """Makes a call about this room. It needs no token of its own."""
+        call = replace(call, token=call.token or self.token, room=self.record.uid)
+        return await self.require_link().call(call)
 
     async def sync_access(self) -> None:
         """Returns once the relay enforces the access list as it is now."""
         if not self.link or not self.record.host_token:
             return
         if self.record.parent:
-            await self.call("create_sub", label=self.record.options["sub_label"])
+            await self.call(calls.CreateSub(self.record.options.sub_label))
         else:
-            self.record, listed = sidecars.note_access(self.record.file)
-            await sidecars.send_policy(self.link, self.record, listed)
+            self.record, listed = access_sync.note_access(self.record.file)
+            await access_sync.send_policy(self.link, self.record, listed)
 
     @property
     def members(self) -> list[frames.Member]:
@@ -106,7 +116,7 @@ class ServedRoom:
         mirror = self.runner.mirror
         return bool(mirror and mirror.replica.caught_up and not mirror.is_behind)
 
-    def status(self) -> dict[str, Any]:
+    def status(self) -> RoomStatus:
         self.runner.check()
         pending = 0
         if mirror := self.runner.mirror:
@@ -114,7 +124,7 @@ class ServedRoom:
                 pending = mirror.replica.ledger.unsent_lines() + mirror.unread_lines()
         connection = self.link.connection if self.link and self.is_open else None
         round_trip = self.link.round_trip if self.link and connection else None
-        status = {
+        status: RoomStatus = {
             "room": self.record.label,
             "file": self.record.file,
             "role": self.record.role,
@@ -143,13 +153,12 @@ class ServedRoom:
         if self.record.host_token:
             self._check_sidecars()
 
-    def save_state(self, **changes: Any) -> None:
-        state = {key: value for key, value in (self.state | changes).items() if value is not None}
-        if state != self.state:
-            self.state = state
+    def save_state(self, changes: "link_status.LinkStatus") -> None:
+        if any(self.state.get(key) != value for key, value in changes.items()):
+            self.state = self.state | changes
             # On a full disk, `status` still has it.
             with contextlib.suppress(OSError):
-                home.save(room_record.state_path(self.record.file), state)
+                link_status.save(self.record.file, self.state)
             self._tell_listeners()
 
     # What the link calls
@@ -193,14 +202,15 @@ class ServedRoom:
                 self.info, self._ending.on_relay = frame.info, frame.info.ended
                 self._ending.is_due = True
                 self._brief(mirror)
-                self.save_state(info=msgspec.to_builtins(frame.info), seats=frame.seats, down=None)
+                info = msgspec.to_builtins(frame.info)
+                self.save_state({"info": info, "seats": frame.seats, "down": None})
             case frames.Close():
                 self._refused(TailroomError(frame.reason, frame.code))
 
     def _refused(self, error: TailroomError) -> None:
         self._closed(str(error))
         if error.code == "revoked":
-            self.save_state(seats=[])
+            self.save_state({"seats": []})
         elif self.link and self.link.connection:
             self._reopen(_REOPEN_AFTER)
 
@@ -215,8 +225,9 @@ class ServedRoom:
         self._report_down()
 
     def _report_down(self) -> None:
-        since = self.state.get("down", {}).get("since") or room_record.timestamp(time.time())
-        self.save_state(down={"why": self.problem, "since": since})
+        down = self.state.get("down")
+        since = down["since"] if down else room_record.timestamp(time.time())
+        self.save_state({"down": {"why": self.problem or "", "since": since}})
 
     def _reopen(self, delay: float = 0) -> None:
         self._closed(self._why_closed if delay else "connecting")
@@ -278,7 +289,7 @@ class ServedRoom:
     async def _tell_ending(self, ended: bool) -> None:
         # If this fails the room is opened again, which settles the ending again.
         with contextlib.suppress(TailroomError):
-            await self.call("end", ended=ended)
+            await self.call(calls.End(ended))
 
     def _tell_listeners(self) -> None:
         for listener in self.listeners:
@@ -292,8 +303,11 @@ class ServedRoom:
         ):
             self._check_sidecars()
 
+    def _sidecar_stamps(self) -> tuple[object, bool]:
+        return access_sync.stamp(self.record.file), access_list.has_ended(self.record.file)
+
     def _check_sidecars(self) -> None:
-        before, self._sidecars = self._sidecars, sidecars.stamp(self.record.file)
+        before, self._sidecars = self._sidecars, self._sidecar_stamps()
         if before[0] != self._sidecars[0]:
             self.tasks.start(self._follow_access())
         if before[1] != self._sidecars[1]:

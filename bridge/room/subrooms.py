@@ -2,16 +2,17 @@
 
 import asyncio
 import logging
-from typing import Any
 
 import msgspec
 
 from tailroom import names
-from tailroom.bridge.daemon import Daemon, feature, operation
+from tailroom.bridge.daemon import Daemon
 from tailroom.bridge.room.served_room import ServedRoom
+from tailroom.control import requests
 from tailroom.errors import TailroomError, explain
 from tailroom.files import subroom_list
 from tailroom.join.subrooms import files
+from tailroom.protocol import calls
 from tailroom.state import room_record
 
 log = logging.getLogger("tailroom")
@@ -24,7 +25,6 @@ class _Announced(msgspec.Struct):
     closed: str = ""
 
 
-@feature
 async def follow_subs(daemon: Daemon, room: ServedRoom) -> None:
     record = room.record
     if record.parent or not record.uid:
@@ -48,16 +48,14 @@ async def follow_subs(daemon: Daemon, room: ServedRoom) -> None:
         known = _facts(room)
 
 
-@operation
-async def sync_subs(daemon: Daemon, file: str) -> None:
-    """Returns once the relay knows what was opened or closed here."""
-    room = daemon.room(file)
+async def sync_subs(daemon: Daemon, request: requests.SyncSubs) -> None:
+    room = daemon.room(request.file)
     await _mirror(daemon, room)
     await _announce(daemon, room)
 
 
-def _facts(room: ServedRoom) -> tuple[bool, Any]:
-    return "down" in room.state, room.info and room.info.settings.get("subs")
+def _facts(room: ServedRoom) -> tuple[bool, object]:
+    return bool(room.state.get("down")), room.info and room.info.settings.get("subs")
 
 
 def _announced(room: ServedRoom) -> dict[str, _Announced]:
@@ -116,6 +114,9 @@ async def _announce(daemon: Daemon, room: ServedRoom) -> None:
             if closed and (sub := daemon.rooms.get(owned[entry["id"]])):
                 await daemon.finish_sending(sub)
             by = str(entry.get("openedBy", ""))
-            own = {"token": record.seats[by]} if record.is_guest and by in record.seats else {}
-            about = {"label": entry["id"], "topic": str(entry["topic"]), "by": by}
-            await room.call("announce_sub", closed=closed, **about, **own)
+            token = record.seats.get(by, "") if record.is_guest else ""
+            topic = str(entry["topic"])
+            await room.call(calls.AnnounceSub(entry["id"], topic, by, closed, token=token))
+
+
+HANDLERS = [requests.SyncSubs.handled_by(sync_subs)]

@@ -18,7 +18,7 @@ _WARY = os.O_NOFOLLOW | os.O_NONBLOCK
 _Stamp = tuple[int, int, int]
 
 
-def beacon_name(key: str) -> str:
+def state_name(key: str) -> str:
     return f"{key}.beacon"
 
 
@@ -30,7 +30,7 @@ def writer_of(name: str) -> str:
     return name.partition(".")[0]
 
 
-class Shelf:
+class RoomDirectory:
     def __init__(self, shared: str, room: str, key: str) -> None:
         self.path = os.path.join(shared, f"tailroom-{room}")
         self._shared, self.key = shared, key
@@ -64,7 +64,7 @@ class Shelf:
         for name in self._list():
             if _NAME.fullmatch(name) and writer_of(name) in keys and (stamp := self._stamp(name)):
                 old_stamp, digest = seen[name] = self._seen.get(name, (None, 0))
-                # A beacon keeps its size, and some mounts keep only whole seconds.
+                # A state file keeps its size, and some mounts keep only whole seconds.
                 if stamp != old_stamp or (closely and name.endswith(".beacon")):
                     data = self._read(name)
                     seen[name] = (

@@ -9,7 +9,7 @@ _GRACE = 12.0
 _ASSUMED_ROUND_TRIP = 20.0
 
 
-class Pulse:
+class Heartbeat:
     def __init__(self) -> None:
         self.question = 0
         self.round_trip: float | None = None

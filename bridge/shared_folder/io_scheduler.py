@@ -6,7 +6,7 @@ from collections.abc import Callable
 from functools import partial
 
 from tailroom.bridge.daemon import Daemon
-from tailroom.bridge.shared_folder.directory import Shelf
+from tailroom.bridge.shared_folder.directory import RoomDirectory
 from tailroom.bridge.shared_folder.spool import Batch, Signed
 from tailroom.errors import explain
 from tailroom.platform import file_watch
@@ -18,16 +18,20 @@ _FAST, _SLOW, _ROOMS_A_SECOND = 0.04, 2.0, 2
 _HUNG = 5.0
 
 
-class Courier:
+class IoScheduler:
     """`wake` is called when a visit is due or has found something, `hung` while one lasts."""
 
     def __init__(
-        self, daemon: Daemon, shelf: Shelf, wake: Callable[[], None], hung: Callable[[], None]
+        self,
+        daemon: Daemon,
+        directory: RoomDirectory,
+        wake: Callable[[], None],
+        hung: Callable[[], None],
     ) -> None:
         self.problem: str | None = None
         self.look_at = 0.0
         self.has_written = False
-        self._daemon, self._shelf, self._wake, self._hung = daemon, shelf, wake, hung
+        self._daemon, self._directory, self._wake, self._hung = daemon, directory, wake, hung
         self._found: dict[str, list[Signed]] = {}
         self._forgotten: set[bytes] = set()
         self._files: dict[str, bytes] | None = None
@@ -36,7 +40,7 @@ class Courier:
         self._has_read = self._is_watching = self._had_event = self._is_eventless = False
 
     def close(self) -> None:
-        self._daemon.watches.remove(self._shelf.path, self._changed)
+        self._daemon.watches.remove(self._directory.path, self._changed)
 
     def collect(self) -> dict[str, list[Signed]]:
         found, self._found = self._found, {}
@@ -60,14 +64,14 @@ class Courier:
         def work() -> None:
             try:
                 if forgotten:
-                    self._shelf.purge(partial(_holds, forgotten))
+                    self._directory.purge(partial(_holds, forgotten))
                 if writes and closely:
-                    self._shelf.mend(files, dead)
+                    self._directory.mend(files, dead)
                 elif writes:
-                    self._shelf.write(files)
+                    self._directory.write(files)
             finally:
                 # A folder that is full can still be read.
-                self._found |= self._shelf.read(peers, closely) if looks else {}
+                self._found |= self._directory.read(peers, closely) if looks else {}
 
         self.look_at = float("inf") if looks else self.look_at
         await self._run(work)
@@ -97,12 +101,12 @@ class Courier:
             running.cancel()
         self.problem, self._forgotten = None, set()
         if not self._is_watching:
-            self._daemon.watches.add(self._shelf.path, self._changed)
+            self._daemon.watches.add(self._directory.path, self._changed)
             # For what changed before the watch began.
             self._is_watching, self.look_at = True, 0
 
     def _changed(self, path: str) -> None:
-        if path == file_watch.EVERYTHING or self._shelf.key not in path:
+        if path == file_watch.EVERYTHING or self._directory.key not in path:
             self._had_event, self.look_at = True, 0
             self._wake()
 

@@ -1,4 +1,4 @@
-"""One mirror's dealings with the other machines: what to write, and what to make of theirs."""
+"""The other machines in a shared folder: what to write for them, and reading what they wrote."""
 
 import secrets
 
@@ -8,11 +8,11 @@ from tailroom import names
 from tailroom.bridge.mirror.ledger import Kind
 from tailroom.bridge.mirror.replica import Replica
 from tailroom.bridge.shared_folder import directory
-from tailroom.bridge.shared_folder.reader import Incoming
+from tailroom.bridge.shared_folder.reader import SpoolReader
 from tailroom.bridge.shared_folder.signing import Signer
-from tailroom.bridge.shared_folder.spool import Beacon, Mark, Signed
-from tailroom.bridge.shared_folder.trusted_keys import Roster
-from tailroom.bridge.shared_folder.writer import Outgoing
+from tailroom.bridge.shared_folder.spool import Mark, PeerState, Signed
+from tailroom.bridge.shared_folder.trusted_keys import TrustedKeys
+from tailroom.bridge.shared_folder.writer import SpoolWriter
 from tailroom.protocol.id_set import ID_SIZE
 
 _FACT = "folder"
@@ -28,28 +28,30 @@ class _Memory(msgspec.Struct):
     acknowledged: dict[str, int] = {}
     # Where the spool starts for each reader that has not said how far it is.
     floors: dict[str, Mark] = {}
-    # The host's beacon ended the room here.
+    # The end marker here came from the host's state file.
     ended: bool = False
 
 
-class Exchange:
+class Peers:
     def __init__(self, replica: Replica, signer: Signer) -> None:
         self.replica, self.signer, ledger = replica, signer, replica.ledger
         stored = ledger.get(_FACT) or msgspec.msgpack.encode(_Memory(secrets.token_hex(8)))
         self.memory = msgspec.msgpack.decode(stored, type=_Memory)
         self.memory.keys.add(self.signer.key)
-        self.peers: dict[str, Incoming] = {}
+        self.peers: dict[str, SpoolReader] = {}
         seats = set(map(names.fold, self.replica.intake.seats))
-        self.outgoing = Outgoing(ledger, self.memory.epoch, seats, self.signer.seal)
+        self.outgoing = SpoolWriter(ledger, self.memory.epoch, seats, self.signer.seal)
         self._mark = Mark()
 
-    def meet(self, roster: Roster) -> None:
+    def meet(self, trusted: TrustedKeys) -> None:
         """Follows who has a key."""
-        memory, keys = self.memory, sorted(roster.keys - {self.signer.key})
+        memory, keys = self.memory, sorted(trusted.keys - {self.signer.key})
         self._update_mark()
         for key in keys:
             if key not in self.peers:
-                self.peers[key] = Incoming(key, memory.read.get(key, ("", 0)), self.signer.is_from)
+                self.peers[key] = SpoolReader(
+                    key, memory.read.get(key, ("", 0)), self.signer.is_from
+                )
             if key not in memory.acknowledged:
                 memory.floors[key], memory.acknowledged[key] = self._mark, self._mark.row
         self.peers = {key: self.peers[key] for key in keys}
@@ -60,16 +62,16 @@ class Exchange:
         for file, records in changed.items():
             if peer := self.peers.get(directory.writer_of(file)):
                 peer.note(file, records)
-                epoch, row = (peer.beacon.read if peer.beacon else {}).get(self.signer.key, ("", 0))
+                epoch, row = (peer.state.read if peer.state else {}).get(self.signer.key, ("", 0))
                 if epoch == self.memory.epoch:
                     self.memory.acknowledged[peer.key] = row
                     self.memory.floors.pop(peer.key, None)
 
-    def take(self, roster: Roster, now: float) -> bool:
+    def take(self, trusted: TrustedKeys, now: float) -> bool:
         """Returns whether any spool was read further."""
         progress = False
         # One writer's batch may be waiting for a line of another's.
-        while any(peer.take(self.replica, roster, now) for peer in self.peers.values()):
+        while any(peer.take(self.replica, trusted, now) for peer in self.peers.values()):
             progress = True
         self.memory.read = {key: (p.epoch, p.row) for key, p in self.peers.items() if p.epoch}
         if (packed := msgspec.msgpack.encode(self.memory)) != self.replica.ledger.get(_FACT):
@@ -80,12 +82,10 @@ class Exchange:
         planned = self.outgoing.plan(self.memory.acknowledged.values())
         return {directory.spool_name(self.signer.key, row): data for row, data in planned.items()}
 
-    def beacon(self) -> Beacon:
+    def state(self) -> PeerState:
         marks = list(dict.fromkeys([*self.memory.floors.values(), self._mark]))
-        echoes = {
-            key: p.beacon.asked for key, p in self.peers.items() if p.beacon and p.beacon.asked
-        }
-        return Beacon(self.memory.epoch, marks, self.memory.read, echoes=echoes)
+        echoes = {key: p.state.asked for key, p in self.peers.items() if p.state and p.state.asked}
+        return PeerState(self.memory.epoch, marks, self.memory.read, echoes=echoes)
 
     def unconfirmed_lines(self) -> int:
         """The lines that neither the relay nor any other machine is known to have."""

@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 from tailroom import names
 from tailroom.bridge.mirror.replica import Replica
-from tailroom.bridge.shared_folder.spool import Batch, Beacon, Signed
-from tailroom.bridge.shared_folder.trusted_keys import Roster
+from tailroom.bridge.shared_folder.spool import Batch, PeerState, Signed
+from tailroom.bridge.shared_folder.trusted_keys import TrustedKeys
 from tailroom.protocol import lineid
 from tailroom.protocol.id_set import ID_SIZE
 from tailroom.protocol.run import Run
@@ -14,13 +14,13 @@ from tailroom.protocol.run import Run
 _PATIENCE = 60.0
 
 
-class Incoming:
+class SpoolReader:
     def __init__(
         self, key: str, read: tuple[str, int], is_from: Callable[[str, Signed], bool]
     ) -> None:
         self.key = key
         self.epoch, self.row = read
-        self.beacon: Beacon | None = None
+        self.state: PeerState | None = None
         self._is_from = is_from
         # The batches not yet taken, by file.
         self._files: dict[str, list[tuple[Batch, Signed]]] = {}
@@ -33,11 +33,11 @@ class Incoming:
             if isinstance(signed.content, Batch):
                 self._files[file].append((signed.content, signed))
             elif self._is_from(self.key, signed):
-                self.beacon = signed.content
-                if self.beacon.epoch != self.epoch:
-                    self.epoch, self.row = self.beacon.epoch, 0
+                self.state = signed.content
+                if self.state.epoch != self.epoch:
+                    self.epoch, self.row = self.state.epoch, 0
 
-    def take(self, replica: Replica, roster: Roster, now: float) -> bool:
+    def take(self, replica: Replica, trusted: TrustedKeys, now: float) -> bool:
         """Returns whether it got any further."""
         self._skip_what_the_relay_gave(replica)
         before = self.row
@@ -53,8 +53,8 @@ class Incoming:
             )
             if is_due and self._is_from(self.key, signed):
                 for run in batch.runs:
-                    if roster.admits(self.key, run):
-                        self._accept(replica, run, self.key == roster.host)
+                    if trusted.admits(self.key, run):
+                        self._accept(replica, run, self.key == trusted.host)
                 self.row = batch.end
         self._files = {
             name: left
@@ -65,7 +65,7 @@ class Incoming:
 
     def _skip_what_the_relay_gave(self, replica: Replica) -> None:
         seq, _ = replica.ledger.get("cursor") or (0, 0)
-        for mark in self.beacon.marks if self.beacon else ():
+        for mark in self.state.marks if self.state else ():
             if mark.row > self.row and mark.seq <= seq and _knows(replica, mark.line):
                 self.row = mark.row
 

@@ -49,8 +49,8 @@ class Seat(Struct, frozen=True, order=True, array_like=True):
         return f"{self.name}:{self.key}"
 
 
-class Beacon(Struct, tag="beacon", omit_defaults=True):
-    """A machine's present state."""
+class PeerState(Struct, tag="beacon", omit_defaults=True):
+    """A machine's present state, which it keeps in its `.beacon` file."""
 
     epoch: str
     marks: list[Mark] = []
@@ -67,12 +67,12 @@ class Beacon(Struct, tag="beacon", omit_defaults=True):
 
 
 class Signed(NamedTuple):
-    content: Batch | Beacon
+    content: Batch | PeerState
     body: bytes
     signature: bytes
 
 
-_decoder: msgspec.msgpack.Decoder[Batch | Beacon] = msgspec.msgpack.Decoder(Batch | Beacon)
+_decoder: msgspec.msgpack.Decoder[Batch | PeerState] = msgspec.msgpack.Decoder(Batch | PeerState)
 
 
 def line(body: bytes, signature: bytes) -> bytes:

@@ -3,7 +3,6 @@
 import asyncio
 import os
 import time
-from typing import Any
 
 from msgspec.structs import replace
 
@@ -11,12 +10,13 @@ from tailroom.bridge.daemon import Daemon
 from tailroom.bridge.mirror.mirror import Mirror
 from tailroom.bridge.room.served_room import ServedRoom
 from tailroom.bridge.shared_folder import directory
-from tailroom.bridge.shared_folder.heartbeat import Pulse
-from tailroom.bridge.shared_folder.io_scheduler import Courier
-from tailroom.bridge.shared_folder.key_exchange import Seating
-from tailroom.bridge.shared_folder.peers import Exchange
+from tailroom.bridge.shared_folder.heartbeat import Heartbeat
+from tailroom.bridge.shared_folder.io_scheduler import IoScheduler
+from tailroom.bridge.shared_folder.key_exchange import KeyExchange
+from tailroom.bridge.shared_folder.peers import Peers
 from tailroom.bridge.shared_folder.signing import Signer
-from tailroom.bridge.shared_folder.spool import Beacon
+from tailroom.bridge.shared_folder.spool import PeerState
+from tailroom.control.requests import RoomStatus
 from tailroom.files import access_list
 from tailroom.state import home
 
@@ -28,18 +28,18 @@ _RELAY_FIRST = 0.03
 _RETRY = 2.0
 
 
-class Carrier:
+class SyncLoop:
     def __init__(self, daemon: Daemon, room: ServedRoom, shared: str) -> None:
         self._daemon, self._room, self._shared = daemon, room, shared
         self._signer = Signer(room.record)
-        self._pulse = Pulse()
-        self._seating = Seating(room, self._signer.key)
+        self._heartbeat = Heartbeat()
+        self._keys = KeyExchange(room, self._signer.key)
         self._wake = asyncio.Event()
-        self._exchange: Exchange | None = None
-        self._courier = self._new_courier()
+        self._exchange: Peers | None = None
+        self._io = self._new_scheduler()
         self._spool: dict[str, bytes] = {}
-        self._beacon: tuple[Beacon, bytes] | None = None
-        self._due = self._beacon_at = self._needed_until = self._unsent_since = 0.0
+        self._state: tuple[PeerState, bytes] | None = None
+        self._due = self._state_at = self._needed_until = self._unsent_since = 0.0
 
     async def run(self) -> None:
         room, watches = self._room, self._daemon.watches
@@ -56,73 +56,73 @@ class Carrier:
                 timer.cancel()
         finally:
             watches.remove(beside, self._sidecar_changed)
-            self._courier.close()
+            self._io.close()
 
     async def _turn(self) -> None:
         self._wake.clear()
         now, self._due, files = time.monotonic(), float("inf"), None
-        ruling = self._daemon.rooms.get(self._room.record.parent, self._room)
-        if (mirror := self._room.runner.mirror) and ruling.info and self._has_history(mirror):
+        top_room = self._daemon.rooms.get(self._room.record.parent, self._room)
+        if (mirror := self._room.runner.mirror) and top_room.info and self._has_history(mirror):
             with self._room.runner.guarded():
-                files = self._think(mirror, ruling, now)
+                files = self._plan_files(mirror, top_room, now)
         self._tell()
         if files is None or not self._exchange:
             # A failure steps the room, which must not bring us straight back.
             self._wake.clear()
             self._due = now + _RETRY
             return
-        roster, is_out = self._seating.roster, self._seating.is_out
+        trusted, is_out = self._keys.trusted, self._keys.is_out
         peers = set() if is_out else set(self._exchange.peers)
-        dead = roster.dead_keys | (self._exchange.memory.keys - roster.keys)
-        await self._courier.visit(files, peers, dead, now < self._needed_until)
-        self._due = min(self._due, self._courier.look_at)
+        dead = trusted.dead_keys | (self._exchange.memory.keys - trusted.keys)
+        await self._io.visit(files, peers, dead, now < self._needed_until)
+        self._due = min(self._due, self._io.look_at)
 
     def _has_history(self, mirror: Mirror) -> bool:
         """Without it, the others would spool all that the relay is about to bring."""
         replica = mirror.replica
         return replica.caught_up if self._room.is_open else bool(replica.ledger.get("cursor"))
 
-    def _think(self, mirror: Mirror, ruling: ServedRoom, now: float) -> dict[str, bytes]:
+    def _plan_files(self, mirror: Mirror, top_room: ServedRoom, now: float) -> dict[str, bytes]:
         """Takes in what was read, and returns what our files should be."""
         if not self._exchange or self._exchange.replica is not mirror.replica:
-            self._exchange = Exchange(mirror.replica, self._signer)
-            self._courier.close()
-            self._courier = self._new_courier()
-        exchange, changed = self._exchange, self._courier.collect()
+            self._exchange = Peers(mirror.replica, self._signer)
+            self._io.close()
+            self._io = self._new_scheduler()
+        exchange, changed = self._exchange, self._io.collect()
         exchange.note(changed)
-        host = exchange.peers.get(self._seating.roster.host or "")
-        self._seating.update(ruling, host.beacon if host else None)
-        exchange.meet(self._seating.roster)
-        if self._seating.is_out:
+        host = exchange.peers.get(self._keys.trusted.host or "")
+        self._keys.update(top_room, host.state if host else None)
+        exchange.meet(self._keys.trusted)
+        if self._keys.is_out:
             # The relay may come back before the host has told it.
             mirror.publish_after = float("inf")
             return {}
-        if exchange.take(self._seating.roster, now):
+        if exchange.take(self._keys.trusted, now):
             self._room.runner.step()
-            if self._courier.has_written and changed:
-                self._pulse.heard(now)
+            if self._io.has_written and changed:
+                self._heartbeat.heard(now)
         for peer in exchange.peers.values():
-            if peer.beacon and directory.beacon_name(peer.key) in changed:
-                self._pulse.echoed(peer.beacon.echoes.get(self._signer.key), now)
-                if peer.beacon.asked or self._pulse.question:
+            if peer.state and directory.state_name(peer.key) in changed:
+                self._heartbeat.echoed(peer.state.echoes.get(self._signer.key), now)
+                if peer.state.asked or self._heartbeat.question:
                     self._needed_until = now + _NEEDED_FOR
         self._follow_ending(exchange, mirror)
         forgotten = exchange.outgoing.newly_forgotten()
         if forgotten and self._room.record.host_token:
-            self._courier.purge(forgotten)
+            self._io.purge(forgotten)
         if now >= (start := self._may_spool_at(mirror, now)) or forgotten:
             self._spool = exchange.spool_files()
         else:
             self._due = min(self._due, start)
         return self._spool | {
-            directory.beacon_name(self._signer.key): self._beacon_file(exchange, now)
+            directory.state_name(self._signer.key): self._state_file(exchange, now)
         }
 
-    def _follow_ending(self, exchange: Exchange, mirror: Mirror) -> None:
-        host, chat = exchange.peers.get(self._seating.roster.host or ""), self._room.record.file
-        if self._room.is_open or not host or not host.beacon or mirror.is_behind:
+    def _follow_ending(self, exchange: Peers, mirror: Mirror) -> None:
+        host, chat = exchange.peers.get(self._keys.trusted.host or ""), self._room.record.file
+        if self._room.is_open or not host or not host.state or mirror.is_behind:
             return
-        ended, memory = host.beacon.ended, exchange.memory
+        ended, memory = host.state.ended, exchange.memory
         if ended is not None and host.row >= ended and not memory.ended:
             access_list.mark_ended(chat)
             memory.ended = True
@@ -136,48 +136,49 @@ class Carrier:
         self._unsent_since = (self._unsent_since or now) if waits else 0
         return max(mirror.publish_after, self._unsent_since + _RELAY_FIRST)
 
-    def _beacon_file(self, exchange: Exchange, now: float) -> bytes:
-        self._pulse.ask(not self._room.is_open, now)
-        new = replace(exchange.beacon(), asked=self._pulse.question)
+    def _state_file(self, exchange: Peers, now: float) -> bytes:
+        self._heartbeat.ask(not self._room.is_open, now)
+        new = replace(exchange.state(), asked=self._heartbeat.question)
         if self._room.record.host_token:
-            new.seats, new.revoked = self._seating.roster.seats, self._seating.roster.revoked
+            new.seats, new.revoked = self._keys.trusted.seats, self._keys.trusted.revoked
             if access_list.has_ended(self._room.record.file):
                 new.ended = exchange.last_shared_row()
-        if self._beacon and (old := self._beacon[0]) != new:
-            at = self._beacon_at + (_ACK_FAST if now < self._needed_until else _ACK_SLOW)
+        if self._state and (old := self._state[0]) != new:
+            at = self._state_at + (_ACK_FAST if now < self._needed_until else _ACK_SLOW)
             if now >= at or replace(new, read=old.read, marks=old.marks) != old:
-                self._beacon = None
+                self._state = None
             else:
                 self._due = min(self._due, at)
-        if not self._beacon:
-            self._beacon, self._beacon_at = (new, self._signer.seal(new)), now
-        return self._beacon[1]
+        if not self._state:
+            self._state, self._state_at = (new, self._signer.seal(new)), now
+        return self._state[1]
 
     @property
     def _carries(self) -> bool:
         room = self._room
-        if room.is_open or not room.runner.mirror or self._seating.is_out or self._courier.problem:
+        if room.is_open or not room.runner.mirror or self._keys.is_out or self._io.problem:
             return False
-        return self._pulse.is_alive(time.monotonic())
+        return self._heartbeat.is_alive(time.monotonic())
 
     def _tell(self) -> None:
-        self._room.save_state(by_folder=self._carries or None)
+        self._room.save_state({"by_folder": self._carries or None})
 
-    def _report(self, status: dict[str, Any]) -> None:
-        room, trip = self._room, self._pulse.round_trip
+    def _report(self, status: RoomStatus) -> None:
+        room, trip = self._room, self._heartbeat.round_trip
         if self._carries and self._exchange:
             with room.runner.guarded():
                 unsent = self._exchange.replica.ledger.unsent_lines()
-                status["pending"] += self._exchange.unconfirmed_lines() - unsent
+                unread = (status["pending"] or 0) - unsent
+                status["pending"] = unread + self._exchange.unconfirmed_lines()
             status |= {"connected": True, "route": "folder", "url": self._shared, "problem": None}
             status["round_trip_ms"] = None if trip is None else round(trip * 1000, 2)
-        elif self._courier.problem or not (room.is_open or self._seating.is_out):
-            why = self._courier.problem or "no other machine answers there"
+        elif self._io.problem or not (room.is_open or self._keys.is_out):
+            why = self._io.problem or "no other machine answers there"
             status["failed"] = status.get("failed", {}) | {"folder": f"{self._shared}: {why}"}
 
-    def _new_courier(self) -> Courier:
-        files = directory.Shelf(self._shared, self._room.record.uid, self._signer.key)
-        return Courier(self._daemon, files, self._wake.set, self._tell)
+    def _new_scheduler(self) -> IoScheduler:
+        files = directory.RoomDirectory(self._shared, self._room.record.uid, self._signer.key)
+        return IoScheduler(self._daemon, files, self._wake.set, self._tell)
 
     def _sidecar_changed(self, path: str) -> None:
         if path.startswith(self._room.record.file + "."):

@@ -6,20 +6,18 @@ from dataclasses import dataclass
 import msgspec
 
 from tailroom import names
-from tailroom.bridge.shared_folder.spool import Beacon, Key, Seat
+from tailroom.bridge.shared_folder.spool import Key, PeerState, Seat
 from tailroom.protocol import admission, frames
 from tailroom.protocol.run import Run
 from tailroom.state.room_record import Record
 
 # On each guest's card and, for the host, among the room's settings.
 KEY = "folder_key"
-# In a record's options: for each seat, how often its name had been removed when it was first seen.
-HISTORY = "folder_seats"
 _REVOKED = -1
 
 
 @dataclass
-class Roster:
+class TrustedKeys:
     host: str | None
     seats: list[Seat]
     members: list[str]
@@ -44,12 +42,12 @@ class Roster:
         return key == self.host or not admission.guest_refusal(run, may_write, self.members)
 
 
-def draw_up(record: Record, info: frames.RoomInfo, from_host: Beacon | None) -> Roster:
-    """From the relay's last word, the host's beacon and, on the host, the access list.
+def compute(record: Record, info: frames.RoomInfo, from_host: PeerState | None) -> TrustedKeys:
+    """From the relay's list of members, the host's state file and, on the host, the access list.
 
     Any of them may be stale or rolled back, so a seat that one has ended never holds again.
     """
-    history = dict(record.options.get(HISTORY, {}))
+    history = dict(record.options.folder_seats or {})
     admitted = set(map(names.fold, record.admitted))
     seats = {seat.id: seat for seat in (from_host.seats if from_host else ())}
     for member in info.members:
@@ -67,7 +65,7 @@ def draw_up(record: Record, info: frames.RoomInfo, from_host: Beacon | None) -> 
     history |= dict.fromkeys(from_host.revoked if from_host else (), _REVOKED)
     holding = sorted(seat for seat in seats.values() if history.get(seat.id) != _REVOKED)
     members = [each.name for each in info.members] + [seat.name for seat in holding]
-    return Roster(_host_key(info), holding, members, history)
+    return TrustedKeys(_host_key(info), holding, members, history)
 
 
 def _host_key(info: frames.RoomInfo) -> str | None:

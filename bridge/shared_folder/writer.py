@@ -46,7 +46,7 @@ def batches(rows: list[Row], start: int, epoch: str, seats: set[str]) -> Iterato
         yield Batch(epoch, start, end, runs, list(after.values()))
 
 
-class Outgoing:
+class SpoolWriter:
     def __init__(
         self, ledger: Ledger, epoch: str, seats: set[str], seal: Callable[[Batch], bytes]
     ) -> None:

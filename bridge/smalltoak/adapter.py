@@ -20,7 +20,7 @@ from tailroom.errors import TailroomError, explain
 from tailroom.platform.tasks import Tasks, wait_at_most
 from tailroom.protocol import frames
 from tailroom.protocol.channels import memory_pair
-from tailroom.relay.link.caller import Peer
+from tailroom.relay.link.peer import Peer
 from tailroom.relay.link.session import Session
 from tailroom.relay.rooms import history
 from tailroom.relay.rooms.config import RoomConfig
@@ -52,7 +52,7 @@ class _Progress(msgspec.Struct):
 
 def client_for(record: Record) -> Client:
     options = record.options
-    return Client(options["smalltoak_url"], options["smalltoak_room"], options["cert_file"])
+    return Client(options.smalltoak_url, options.smalltoak_room, options.cert_file)
 
 
 async def dial(record: Record, _: frames.Address) -> Connection:
@@ -64,7 +64,7 @@ async def dial(record: Record, _: frames.Address) -> Connection:
         if isinstance(error, StoreError):
             raise ConnectionError(explain(error)) from None
         raise
-    return Connection(gateway, "smalltoak", record.options["smalltoak_url"])
+    return Connection(gateway, "smalltoak", record.options.smalltoak_url)
 
 
 class _Gateway:
@@ -86,7 +86,7 @@ class _Gateway:
 
     async def open(self) -> None:
         record = self._record
-        config = RoomConfig(record.label, os.path.splitext(record.file)[1], record.options["owner"])
+        config = RoomConfig(record.label, os.path.splitext(record.file)[1], record.options.owner)
         self._room = await self._registry.create(record.uid, config)
         self._progress = msgspec.json.decode(
             await self._registry.store.get(self._key) or b"{}", type=_Progress
@@ -173,7 +173,7 @@ class _Gateway:
             progress.own = {number for number in progress.own if number > seen}
             await self._save()
 
-    async def _settle_doubt(self, fresh: list[smalltoak.Message]) -> None:
+    async def _settle_doubt(self, fresh: list[smalltoak.WireMessage]) -> None:
         """A post whose answer was lost is sent again only if the server does not have it."""
         progress = self._progress
         with contextlib.suppress(TailroomError):  # It was forgotten meanwhile.
@@ -190,7 +190,7 @@ class _Gateway:
         await self._registry.store.update(self._key, lambda _: stored)
 
 
-def _incoming(message: smalltoak.Message) -> Draft | None:
+def _incoming(message: smalltoak.WireMessage) -> Draft | None:
     if not message.text.strip():
         return None
     try:
@@ -201,7 +201,7 @@ def _incoming(message: smalltoak.Message) -> Draft | None:
         return None
 
 
-def _when(message: smalltoak.Message) -> time.struct_time:
+def _when(message: smalltoak.WireMessage) -> time.struct_time:
     """The server's time, so that the message has the same header whenever it is read."""
     try:
         return datetime.fromisoformat(message.ts).astimezone().timetuple()

@@ -25,9 +25,9 @@ class _Listed(msgspec.Struct, rename={"sender": "from"}):
     ts: Any = None
 
 
-def _usable(listed: _Listed) -> smalltoak.Message:
+def _usable(listed: _Listed) -> smalltoak.WireMessage:
     sender, text = str(listed.sender or "unknown"), "" if listed.text is None else str(listed.text)
-    return smalltoak.Message(sender, text, id=listed.id, ts=str(listed.ts))
+    return smalltoak.WireMessage(sender, text, id=listed.id, ts=str(listed.ts))
 
 
 class Client:
@@ -47,14 +47,14 @@ class Client:
     async def close(self) -> None:
         await self._http.close()
 
-    async def read(self, after: int | None) -> list[smalltoak.Message]:
+    async def read(self, after: int | None) -> list[smalltoak.WireMessage]:
         """At least the messages past an id and the newest one, in order."""
         found = [] if after is None else await self.latest(_WINDOW)
         if after is None or (len(found) == _WINDOW and found[0].id > after):
             found = await self.latest(None)
         return found
 
-    async def latest(self, count: int | None) -> list[smalltoak.Message]:
+    async def latest(self, count: int | None) -> list[smalltoak.WireMessage]:
         query = {"to": self._room} | ({"last": str(count)} if count else {})
         found = await self._request("GET", list[_Listed], params=query)
         return sorted(map(_usable, found), key=lambda message: message.id)

@@ -3,16 +3,17 @@
 import asyncio
 import logging
 
-from tailroom.bridge.daemon import Daemon, feature
+from tailroom.bridge.daemon import Daemon
 from tailroom.bridge.room.served_room import ServedRoom
 from tailroom.errors import TailroomError
+from tailroom.protocol import calls
 
 log = logging.getLogger("tailroom")
 
 
-@feature
 async def share_with_smalltoak(_: Daemon, room: ServedRoom) -> None:
-    if "smalltoak" not in room.record.options or room.record.parent:
+    shared = room.record.options.smalltoak
+    if shared is None or room.record.parent:
         return
     opened, was_open = asyncio.Event(), False
 
@@ -26,6 +27,6 @@ async def share_with_smalltoak(_: Daemon, room: ServedRoom) -> None:
     while await opened.wait():
         opened.clear()
         try:
-            await room.call("smalltoak", shared=room.record.options["smalltoak"])
+            await room.call(calls.Smalltoak(shared))
         except TailroomError as error:
             log.warning("%s: %s", room.record.label, error)

@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 import aiohttp
 
 from tailroom.bridge.transport import long_poll, relay_urls
-from tailroom.bridge.transport.types import Connection, Way
+from tailroom.bridge.transport.types import Candidate, Connection
 from tailroom.errors import TailroomError, explain
 from tailroom.protocol import frames
 from tailroom.protocol.channels import SocketChannel, StreamChannel
@@ -21,11 +21,11 @@ _TIMEOUT = 6.0
 _UPGRADE_TIMEOUT = 3.0
 
 
-def ways(url: str, fingerprint: str) -> list[Way]:
+def candidates(url: str, fingerprint: str) -> list[Candidate]:
     """Through the environment's proxy first, and then without it, since it may not reach a LAN."""
     proxy = _proxy_for(url)
     targets = [_Target(url, fingerprint, each) for each in ([proxy, None] if proxy else [None])]
-    return [Way("direct", target.name, target.connect) for target in targets]
+    return [Candidate("direct", target.name, target.connect) for target in targets]
 
 
 def _proxy_for(url: str) -> str | None:
@@ -99,7 +99,7 @@ class _Target:
 
     async def _polling(self) -> Connection:
         channel = StreamChannel(await long_poll.connect(*self._session()))
-        upgrade = Way("direct", self.name, partial(self.connect, may_poll=False))
+        upgrade = Candidate("direct", self.name, partial(self.connect, may_poll=False))
         return Connection(channel, "direct", self.url, "polling", upgrade)
 
     def _session(self) -> tuple[aiohttp.ClientSession, str]:

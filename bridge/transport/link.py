@@ -5,7 +5,7 @@ import itertools
 import time
 from collections import deque
 from collections.abc import Awaitable, Callable
-from typing import Any, Protocol
+from typing import Protocol
 
 import tenacity
 
@@ -14,6 +14,8 @@ from tailroom.bridge.transport.types import Connection, UnreachableError
 from tailroom.errors import TailroomError, explain
 from tailroom.platform.tasks import Tasks, wait_at_most
 from tailroom.protocol import frames
+from tailroom.protocol.calls import Call
+from tailroom.protocol.rpc import Reply
 
 Dial = Callable[[frames.Address], Awaitable[Connection]]
 
@@ -21,7 +23,7 @@ _PING_EVERY = 3.0
 _SILENCE = 8.0
 # A connection that ends sooner than this is not made again at once.
 _LASTING = 1.0
-# The wait between tries at a better way doubles up to these, by the route in use.
+# The wait between tries at a better route doubles up to these, by the route in use.
 _PROBE_FIRST, _PROBE_AT_MOST = 1.0, {"mqtt": 8.0, "direct": 60.0}
 # Quick for as long as a restart takes, eager for a minute, and then easy on the battery.
 _BACKOFF = tenacity.wait_chain(
@@ -48,7 +50,7 @@ class Link:
         self.connection: Connection | None = None
         self.why_down = "connecting"
         self.round_trip: float | None = None
-        # What the other ways did when they were last tried, by route.
+        # What the other candidates did when they were last tried, by route.
         self.failed: dict[str, str] = {}
         # Each is called when the relay has told of other URLs.
         self.on_moved: set[Callable[[], None]] = set()
@@ -56,7 +58,7 @@ class Link:
         self._successor: Connection | None = None
         self._stalls = 0
         self._outbox: asyncio.Queue[frames.Frame] = asyncio.Queue()
-        self._calls: dict[int, asyncio.Future[Any]] = {}
+        self._calls: dict[int, asyncio.Future[object]] = {}
         self._numbers = itertools.count()
         self._up, self._hurry = asyncio.Event(), asyncio.Event()
         self._heard = self._since = 0.0
@@ -74,8 +76,11 @@ class Link:
         if self.connection:
             self._outbox.put_nowait(frame)
 
-    async def call(self, op: str, **args: Any) -> Any:
-        """Runs an operation of `tailroom.relay.ops`."""
+    async def call(self, call: Call[Reply]) -> Reply:
+        return call.parse_reply(await self.exchange(call.op(), call.args()))
+
+    async def exchange(self, op: str, args: dict[str, object]) -> object:
+        """A call and its reply, both as they are on the wire."""
         n = next(self._numbers)
         try:
             if not self.connection:
@@ -118,9 +123,9 @@ class Link:
             error = errors.exceptions[0]
             if isinstance(error, UnreachableError):
                 self.failed = error.failed
-            elif connection and connection.way:
+            elif connection and connection.candidate:
                 self.failed = self.failed | {
-                    connection.route: f"{connection.way}: {explain(error)}"
+                    connection.route: f"{connection.candidate}: {explain(error)}"
                 }
             self._went_down(explain(error))
         if not self._successor and (not self._since or time.monotonic() - self._since < _LASTING):
@@ -138,7 +143,7 @@ class Link:
                 group.create_task(self._read(connection.channel))
                 group.create_task(self._write(connection.channel))
                 group.create_task(self._watch_for_silence())
-                if connection.way:
+                if connection.candidate:
                     group.create_task(self._look_for_better(connection))
         finally:
             self.connection, self.round_trip = None, None

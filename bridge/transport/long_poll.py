@@ -7,7 +7,7 @@ import itertools
 import aiohttp
 
 from tailroom.platform.tasks import Tasks
-from tailroom.protocol.channels import POLL_HEADER, POLL_PATH, Spill, Stream
+from tailroom.protocol.channels import POLL_HEADER, POLL_PATH, BodyBuffer, Stream
 
 
 async def connect(http: aiohttp.ClientSession, base: str) -> Stream:
@@ -26,7 +26,7 @@ async def connect(http: aiohttp.ClientSession, base: str) -> Stream:
 class _Polling:
     def __init__(self, http: aiohttp.ClientSession, url: str, name: str) -> None:
         self._http, self._url, self._headers = http, url, {POLL_HEADER: name}
-        self._up, self._down = Spill(), Spill()
+        self._up, self._down = BodyBuffer(), BodyBuffer()
         self._tasks = Tasks()
         self._tasks.start(self._carry())
 
@@ -68,6 +68,6 @@ class _Polling:
         async with self._http.post(
             f"{self._url}/{path}", data=body, headers=self._headers, allow_redirects=False
         ) as response:
-            if response.status != 200 or (response.content_length or 0) > Spill.BODY:
+            if response.status != 200 or (response.content_length or 0) > BodyBuffer.BODY:
                 raise ConnectionResetError
             return await response.read()

@@ -14,7 +14,7 @@ from tailroom.protocol.channels import StreamChannel
 _HANDSHAKE = 6.0
 
 
-class _Line(byte_stream.Pipe):
+class _BrokerStream(byte_stream.Pipe):
     """A pipe with a client of its own, to whichever relay with that certificate answers first."""
 
     def __init__(self, url: str, fingerprint: str) -> None:
@@ -52,9 +52,9 @@ async def connect(address: frames.Address) -> Connection:
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     # The pin is the check.
     context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
-    line = _Line(url, fingerprint)
-    await line.open()
-    stream = TlsStream(line, context)
+    below = _BrokerStream(url, fingerprint)
+    await below.open()
+    stream = TlsStream(below, context)
     try:
         async with asyncio.timeout(_HANDSHAKE):
             if await stream.shake_hands() != fingerprint:
@@ -62,7 +62,7 @@ async def connect(address: frames.Address) -> Connection:
                     "another machine answered: its certificate is not the relay's"
                 )
     except BaseException as error:
-        await line.close()
+        await below.close()
         if isinstance(error, TimeoutError):
             raise ConnectionError("the broker answers, but the relay is not there") from None
         raise

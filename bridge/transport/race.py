@@ -1,9 +1,9 @@
-"""Choosing among the ways to a relay."""
+"""Racing the candidates for a connection to a relay."""
 
 import asyncio
 
 from tailroom.bridge.transport import direct
-from tailroom.bridge.transport.types import Connection, UnreachableError, Way
+from tailroom.bridge.transport.types import Candidate, Connection, UnreachableError
 from tailroom.mqtt import broker_url
 from tailroom.platform.tasks import Tasks
 from tailroom.protocol import frames
@@ -18,22 +18,28 @@ _closing = Tasks()
 
 
 async def dial(address: frames.Address) -> Connection:
-    """Raises ConnectionError, saying what each way did."""
-    return await race(ways(address))
+    """Raises ConnectionError, saying what each candidate did."""
+    return await race(candidates(address))
 
 
-def ways(address: frames.Address) -> list[Way]:
+def candidates(address: frames.Address) -> list[Candidate]:
     """Best first."""
-    found = [way for url in address.urls for way in direct.ways(url, address.fingerprint)]
+    found = [
+        candidate
+        for url in address.urls
+        for candidate in direct.candidates(url, address.fingerprint)
+    ]
     if address.mqtt:
-        found.append(Way("mqtt", broker_url.shown(address.mqtt), lambda: _through_broker(address)))
+        found.append(
+            Candidate("mqtt", broker_url.shown(address.mqtt), lambda: _through_broker(address))
+        )
     return found
 
 
-def better_than(connection: Connection, address: frames.Address) -> list[Way]:
-    every = ways(address)
-    names = [way.name for way in every]
-    ahead = every[: names.index(connection.way)] if connection.way in names else []
+def better_than(connection: Connection, address: frames.Address) -> list[Candidate]:
+    every = candidates(address)
+    names = [candidate.name for candidate in every]
+    ahead = every[: names.index(connection.candidate)] if connection.candidate in names else []
     return ahead + ([connection.upgrade] if connection.upgrade else [])
 
 
@@ -43,11 +49,11 @@ async def _through_broker(address: frames.Address) -> Connection:
     return await mqtt.connect(address)
 
 
-async def race(entrants: list[Way]) -> Connection:
-    """The first way that connects. Each starts a moment after the last, or when that has failed."""
-    stagger = min(_STAGGER, _ALL_STARTED / max(1, len(entrants) - 1))
-    waiting = list(entrants)
-    attempts: dict[asyncio.Future[Connection], Way] = {}
+async def race(candidates: list[Candidate]) -> Connection:
+    """The first that connects. Each starts a moment after the last, or when that has failed."""
+    stagger = min(_STAGGER, _ALL_STARTED / max(1, len(candidates) - 1))
+    waiting = list(candidates)
+    attempts: dict[asyncio.Future[Connection], Candidate] = {}
     winner = None
     try:
         while not winner:
@@ -62,7 +68,7 @@ async def race(entrants: list[Way]) -> Connection:
             )
             winner = next(filter(_has_connected, attempts), None)
         connection = winner.result()
-        connection.way = attempts[winner].name
+        connection.candidate = attempts[winner].name
         ahead = list(attempts)[: list(attempts).index(winner)]
         connection.failed = _outcomes({each: attempts[each] for each in ahead})
         return connection
@@ -81,9 +87,9 @@ def _discard(attempt: asyncio.Future[Connection]) -> None:
         _closing.start(attempt.result().channel.close())
 
 
-def _outcomes(attempts: dict[asyncio.Future[Connection], Way]) -> dict[str, str]:
+def _outcomes(attempts: dict[asyncio.Future[Connection], Candidate]) -> dict[str, str]:
     said: dict[str, list[str]] = {}
-    for attempt, way in attempts.items():
+    for attempt, candidate in attempts.items():
         why = attempt.exception() if attempt.done() else "no answer"
-        said.setdefault(way.route, []).append(f"{way.name}: {why}")
+        said.setdefault(candidate.route, []).append(f"{candidate.name}: {why}")
     return {route: "; ".join(each) for route, each in said.items()}

@@ -2,28 +2,28 @@
 
 import asyncio
 import contextlib
-from typing import Any
 
-from tailroom.bridge.daemon import Daemon, feature
+from tailroom.bridge.daemon import Daemon
 from tailroom.bridge.room.served_room import ServedRoom
+from tailroom.control.requests import RoomStatus
 from tailroom.errors import TailroomError
 from tailroom.state import room_record
 
 
-@feature
-async def routes(daemon: Daemon, room: ServedRoom) -> None:
+async def report_routes(daemon: Daemon, room: ServedRoom) -> None:
     if not (link := room.link):
         return
 
-    def report(status: dict[str, Any]) -> None:
-        failed = link.failed if room.record.relay else daemon.hosting.failed()
+    def report(status: RoomStatus) -> None:
+        failed = link.failed if room.record.relay else daemon.embedded_relay.failed()
         status["failed"] = status.get("failed", {}) | failed
         status["transport"] = link.connection.transport if link.connection else None
         if link.failed and status["problem"] == link.why_down:
             status["problem"] = "the relay cannot be reached"
 
     def take_urls(record: room_record.Record) -> None:
-        record.relay = record.relay and record.relay | {"urls": link.address.urls}
+        if record.relay:
+            record.relay["urls"] = link.address.urls
 
     def moved() -> None:
         # On a full disk, the relay tells again after the next start.

@@ -1,4 +1,4 @@
-"""Ways to reach a relay."""
+"""A candidate is one URL, proxy or broker by which a relay might be reached."""
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
@@ -7,7 +7,7 @@ from tailroom.protocol import frames
 
 
 @dataclass(slots=True)
-class Way:
+class Candidate:
     route: str
     # What `status` and errors call it. It holds no password.
     name: str
@@ -22,10 +22,11 @@ class Connection:
     url: str = ""
     # "websocket" or "polling", on the direct route.
     transport: str | None = None
-    # The way to a WebSocket at the same URL, for a connection that polls.
-    upgrade: Way | None = None
-    way: str = ""
-    # What the ways that lost did, by route.
+    # A WebSocket at the same URL, for a connection that polls.
+    upgrade: Candidate | None = None
+    # The name of the candidate that won.
+    candidate: str = ""
+    # What the candidates that lost did, by route.
     failed: dict[str, str] = field(default_factory=dict)
 
 

@@ -4,13 +4,14 @@ import asyncio
 import functools
 import os
 
-from tailroom.bridge.daemon import Daemon, feature, operation
+from tailroom.bridge.daemon import Daemon
 from tailroom.bridge.room.served_room import ServedRoom
 from tailroom.control import client as control
+from tailroom.control import requests
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from tailroom.bridge.web.local_backend import LocalDesk
+    from tailroom.bridge.web.local_backend import LocalBackend
 
 
 def _state_path(room: ServedRoom) -> str:
@@ -18,34 +19,34 @@ def _state_path(room: ServedRoom) -> str:
 
 
 @functools.cache
-def _desk(daemon: Daemon, path: str) -> "LocalDesk":
+def _backend(daemon: Daemon, path: str) -> "LocalBackend":
     # A process that serves no page never needs the server's modules.
-    from tailroom.bridge.web.local_backend import LocalDesk
+    from tailroom.bridge.web.local_backend import LocalBackend
 
-    return LocalDesk(daemon, path)
+    return LocalBackend(daemon, path)
 
 
 def _wake_pages(daemon: Daemon, path: str) -> None:
-    if _desk.cache_info().currsize:
-        _desk(daemon, path).wake()
+    if _backend.cache_info().currsize:
+        _backend(daemon, path).wake()
 
 
-@operation
-async def web(daemon: Daemon, file: str, name: str) -> str:
-    """A single-use link to the page."""
-    room = daemon.room(file)
-    return await _desk(daemon, _state_path(room)).link(room, name)
+async def web(daemon: Daemon, request: requests.Web) -> str:
+    room = daemon.room(request.file)
+    return await _backend(daemon, _state_path(room)).link(room, request.name)
 
 
-@feature
-async def follow(daemon: Daemon, room: ServedRoom) -> None:
+async def refresh_pages(daemon: Daemon, room: ServedRoom) -> None:
     path = _state_path(room)
     wake = functools.partial(_wake_pages, daemon, path)
     room.listeners.append(wake)
     if os.path.exists(path):
-        await _desk(daemon, path).resume()
+        await _backend(daemon, path).resume()
     try:
         wake()
         await asyncio.Future()
     finally:
         wake()
+
+
+HANDLERS = [requests.Web.handled_by(web)]

@@ -8,13 +8,15 @@ from typing import Any
 
 from aiohttp import web
 from aiohttp.typedefs import Handler
+from msgspec.structs import replace
 
 from tailroom import names
 from tailroom.bridge.daemon import Daemon
 from tailroom.bridge.room.served_room import ServedRoom
 from tailroom.errors import TailroomError
 from tailroom.join.room.membership import set_allowed
-from tailroom.protocol import tokens
+from tailroom.protocol import calls, tokens
+from tailroom.protocol.rpc import Reply
 from tailroom.relay.http.errors import as_json
 from tailroom.relay.limits import MAX_BODY
 from tailroom.relay.web import page
@@ -33,7 +35,7 @@ async def _on_loopback(request: web.Request, handler: Handler) -> web.StreamResp
     return await handler(request)
 
 
-class LocalDesk:
+class LocalBackend:
     def __init__(self, daemon: Daemon, path: str) -> None:
         self._daemon, self._path = daemon, path
         stored = home.load_cache(path)
@@ -69,9 +71,7 @@ class LocalDesk:
             if self._runner:
                 return
             app = web.Application(middlewares=[as_json, _on_loopback], client_max_size=MAX_BODY)
-            routes = web.RouteTableDef()
-            page.add_to(routes, lambda _: self)
-            app.add_routes(routes)
+            app.add_routes(page.routes(lambda _: self))
             runner = web.AppRunner(app, access_log=None, handler_cancellation=True)
             await runner.setup()
             try:
@@ -135,20 +135,22 @@ class LocalDesk:
             key=lambda each: (labels.get(each.info.parent or each.uid, ""), each.info.parent),
         )
 
-    def _entrant(self, token: str, uid: str) -> tuple[ServedRoom, str]:
+    def _authorize(self, token: str, uid: str) -> tuple[ServedRoom, str]:
         tab = self._tab(token)
         for room in self._daemon.rooms.values():
             if room.record.uid == uid and (me := _name_in(room, tab)):
                 return room, me
         raise TailroomError("this machine has no seat in that room; join it again", "forbidden")
 
-    async def call(self, token: str, room: str, op: str, args: dict[str, Any]) -> Any:
-        found, me = self._entrant(token, room)
-        credential = found.record.host_token or _seats(found)[me]
-        return await found.call(op, **args, token=credential, name=me)
+    async def call(self, token: str, call: calls.Call[Reply]) -> Reply:
+        found, me = self._authorize(token, call.room)
+        call = replace(call, token=found.record.host_token or _seats(found)[me])
+        if isinstance(call, calls.Post):
+            call.name = me
+        return await found.call(call)
 
     async def allow(self, token: str, room: str, name: str, allowed: bool) -> None:
-        found, me = self._entrant(token, room)
+        found, me = self._authorize(token, room)
         if not found.info or names.fold(me) != names.fold(found.info.owner):
             raise TailroomError("only the room's owner can allow or deny; ask them", "forbidden")
         # It calls back into this process, to tell the relay.

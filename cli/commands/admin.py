@@ -3,16 +3,15 @@
 import asyncio
 import os
 from argparse import ArgumentParser, Namespace, RawDescriptionHelpFormatter
-from typing import Any
-
-import msgspec
 
 from tailroom.cli import arguments, output
 from tailroom.cli.commands.relay import add_storage, storage
 from tailroom.errors import TailroomError
-from tailroom.protocol import frames, invites
-from tailroom.relay.admin import backups, client
+from tailroom.protocol import invites
+from tailroom.protocol.rpc import Reply, Request
+from tailroom.relay.admin import backups, client, requests
 from tailroom.relay.limits import MIB
+from tailroom.relay.rooms import hosting_keys
 
 # Each action's operands, and what it does.
 _ACTIONS = {
@@ -51,30 +50,31 @@ def admin(args: Namespace) -> None:
     output.report(args, *asyncio.run(_act(args, *storage(args))))
 
 
-async def _act(args: Namespace, folder: str, database: str) -> tuple[dict[str, Any], str]:
-    async def run(op: str, **fields: Any) -> Any:
-        return await client.run(folder, database, op, fields)
+async def _act(args: Namespace, folder: str, database: str) -> tuple[object, str]:
+    async def run(request: Request[Reply]) -> Reply:
+        return await client.run(folder, database, request)
 
     match args.action, *args.operands:
         case ["rooms"]:
-            return _listing(await run("rooms"))
+            return _listing(await run(requests.Rooms()))
         case ["seats", room]:
-            return _listing(await run("seats", room=room))
+            return _listing(await run(requests.Seats(room)))
         case ["keys"]:
-            return _listing(await run("list_keys"))
+            return _listing(await run(requests.ListKeys()))
         case ["delete", room]:
-            return await run("delete", room=room), f"Deleted {room}. Mirrors keep their files."
+            return await run(requests.Delete(room)), f"Deleted {room}. Mirrors keep their files."
         case ["revoke", room, name]:
-            return await run("revoke", room=room, name=name), f"{name} is out of {room}."
+            return await run(requests.Revoke(room, name)), f"{name} is out of {room}."
         case ["revoke-key", wanted]:
-            result = await run("revoke_key", wanted=wanted)
+            result = await run(requests.RevokeKey(wanted))
             return result, f"Revoked {result['revoked']}. Rooms closed: {result['rooms']}."
         case ["key"]:
-            return _key(await run("key"))
+            return _key(await run(requests.Key()))
         case ["new-key", name]:
             size = args.max_mib and args.max_mib * MIB
-            new = {"name": name, "max_rooms": args.max_rooms, "max_bytes": size}
-            return _key(await run("key", new={k: v for k, v in new.items() if v is not None}))
+            limits = {"max_rooms": args.max_rooms, "max_bytes": size}
+            new = hosting_keys.Key(name, **{k: v for k, v in limits.items() if v is not None})
+            return _key(await run(requests.Key(new)))
     path = os.path.abspath(os.path.expanduser(args.operands[0]))
     if args.action == "backup":
         counts = await backups.backup(folder, database, path)
@@ -85,13 +85,12 @@ async def _act(args: Namespace, folder: str, database: str) -> tuple[dict[str, A
     return {"file": path, **counts}, f"Rooms: {counts['rooms']}, lines: {counts['lines']}. {note}"
 
 
-def _key(made: dict[str, Any]) -> tuple[dict[str, Any], str]:
-    key = invites.RelayKey(msgspec.convert(made["address"], frames.Address), made["secret"])
-    word = invites.encode_key(key)
-    return {"id": made["id"], "key": word}, word
+def _key(made: requests.IssuedKey) -> tuple[object, str]:
+    word = invites.encode_key(invites.RelayKey(made.address, made.secret))
+    return {"id": made.id, "key": word}, word
 
 
-def _listing(result: dict[str, list[dict[str, Any]]]) -> tuple[dict[str, Any], str]:
+def _listing(result: requests.Table) -> tuple[object, str]:
     [(kind, rows)] = result.items()
     if not rows:
         return result, f"No {kind}."

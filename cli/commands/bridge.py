@@ -39,7 +39,7 @@ def bridge(args: Namespace) -> None:
         # aiohttp reads the trust store as it is imported.
         with open(args.cert_file):
             os.environ["SSL_CERT_FILE"] = args.cert_file
-    from tailroom.bridge import daemon
+    from tailroom.bridge import main
 
     record = room_record.load(file)
     if record and (not record.foreground or control.is_running(record)):
@@ -53,7 +53,7 @@ def bridge(args: Namespace) -> None:
         record = Record({"file": file, "label": room_record.free_label(names.safe_label(label))})
     moved = f" {MOVED}" if _keep(record) and record.relay else ""
     print(f"{_doing(record)}{moved} Ctrl-C stops.", file=sys.stderr, flush=True)
-    if not daemon.main(record):
+    if not main.run(record):
         raise _second_bridge(file)
 
 
@@ -69,7 +69,7 @@ def _keep(record: Record) -> bool:
 
 
 def _doing(record: Record) -> str:
-    if url := record.options.get("smalltoak_url"):
+    if url := record.options.smalltoak_url:
         return f"Mirroring {record.file} through {url}."
     if record.relay:
         return f"Hosting {record.file}. To invite: tailroom invite {record.label} NAME."
@@ -90,7 +90,7 @@ async def _on_relay(old: Record | None, file: str, label: str, key: invites.Rela
 
     record = old if old and old.relay else _fresh(old, file, label)
     with open(file, "ab"):
-        owner = record.options["owner"] = access_list.change(file, {}, None, record.admitted).owner
+        owner = record.options.owner = access_list.change(file, {}, None, record.admitted).owner
     # A room that is on the relay already starts even while the relay is away.
     if (record.relay_key, record.relay) != (key.secret, msgspec.to_builtins(key.address)):
         await enrol(record, owner, key)
@@ -103,17 +103,14 @@ async def _on_smalltoak(old: Record | None, file: str, label: str, args: Namespa
     url = args.smalltoak_url.rstrip("/")
     if not url.startswith(("http://", "https://")):
         raise TailroomError("--smalltoak-url takes an http:// or https:// URL", "usage")
-    known = old.options if old else {}
-    room = args.id or known.get("smalltoak_room", label)
+    known = old.options.smalltoak_room if old else ""
+    room = args.id or known or label
     # A server may move. Its ids tell whether it is still the same.
-    record = old if old and known.get("smalltoak_room") == room else _fresh(old, file, label)
+    record = old if old and known == room else _fresh(old, file, label)
     cert_file = args.cert_file or os.environ.get("SMALLTOAK_CERT_FILE", "")
-    record.options |= {
-        "owner": names.OWNER,
-        "smalltoak_url": url,
-        "smalltoak_room": room,
-        "cert_file": cert_file and os.path.abspath(cert_file),
-    }
+    options = record.options
+    options.owner, options.smalltoak_url, options.smalltoak_room = names.OWNER, url, room
+    options.cert_file = cert_file and os.path.abspath(cert_file)
     client = client_for(record)
     try:
         await client.latest(1)

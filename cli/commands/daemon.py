@@ -10,7 +10,8 @@ from tailroom.state import home
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from argparse import ArgumentParser, Namespace
-    from typing import Any
+
+    from tailroom.control.requests import RoomStatus
 
 
 def up_arguments(parser: ArgumentParser) -> None:
@@ -22,14 +23,14 @@ def up_arguments(parser: ArgumentParser) -> None:
 
 def up(args: Namespace) -> None:
     if args.foreground:
-        from tailroom.bridge import daemon
+        from tailroom.bridge import main
 
         home.remove(control.down_marker())
-        if not daemon.main():
+        if not main.run():
             raise TailroomError("the background process is already running; `tailroom down` first")
         return
     control.start()
-    pid = control.call("ping")
+    pid = control.ping()
     output.report(args, {"pid": pid}, f"Up, as process {pid}.")
 
 
@@ -64,7 +65,7 @@ def status(args: Namespace) -> None:
     output.report(args, result, "\n".join([*lines, *result["retiring"], *result["damaged"]]))
 
 
-def _row(room: dict[str, Any]) -> list[str]:
+def _row(room: RoomStatus) -> list[str]:
     route = room["route"] or ("-" if room["role"] == "local" else "down")
     if room.get("round_trip_ms") is not None:
         route += f" ({room['round_trip_ms']} ms)"

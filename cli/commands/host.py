@@ -3,11 +3,13 @@
 import contextlib
 import os
 from argparse import ArgumentParser, ArgumentTypeError, BooleanOptionalAction, Namespace
-from typing import Any
+
+import msgspec
 
 from tailroom import names
 from tailroom.cli import arguments, output
 from tailroom.control import client as control
+from tailroom.control import requests
 from tailroom.errors import TailroomError
 from tailroom.files import access_list
 from tailroom.join.agents.instructions import MOVED, invitation
@@ -60,13 +62,13 @@ def host(args: Namespace) -> None:
     output.report(args, *start_hosting(args))
 
 
-def start_hosting(args: Namespace) -> tuple[dict[str, Any], str]:
+def start_hosting(args: Namespace) -> tuple[dict[str, object], str]:
     """Returns the result, and the same for a person."""
     file = _chat_for(args.file)
     new = "" if os.path.exists(file) else "the new file "
     for name in filter(None, [args.name, *args.invite]):
         names.checked(name)
-    listener, options = _listener(args), dict[str, Any](arguments.folder_option(args))
+    listener, options = _listener(args), arguments.folder_option(args)
     record = room_record.load(file)
     if args.relay and listener:
         raise TailroomError(
@@ -86,23 +88,22 @@ def start_hosting(args: Namespace) -> tuple[dict[str, Any], str]:
             owner = access_list.change(file, {}, args.name, record.admitted if record else []).owner
     control.start(meanwhile=(lambda: None) if key else _make_certificate)
     label = args.room or os.path.splitext(os.path.basename(file))[0]
-    result = control.call(
-        "host", file=file, label=label, owner=owner, listener=listener, options=options, key=key
-    )
+    hosted = control.call(requests.Host(label, owner, listener, options, key, file=file))
+    result = msgspec.structs.asdict(hosted)
     if warning := result.pop("warning"):
         output.warn(warning)
     made = [
-        control.call("invite", file=file, name=name, mqtt_password=args.with_mqtt_password)
+        control.call(requests.Invite(name, mqtt_password=args.with_mqtt_password, file=file))
         for name in args.invite
     ]
-    result["invites"] = {each["name"]: each["invite"] for each in made}
+    result["invites"] = {each.name: each.invite for each in made}
     if made:
-        result["invite"] = made[0]["invite"]
+        result["invite"] = made[0].invite
     _warn_if_ended(file)
-    hint = f"Invite someone with: tailroom invite {result['room']} NAME"
+    hint = f"Invite someone with: tailroom invite {hosted.room} NAME"
     texts = [_describe(each, "24h", read_only=False) for each in made] or [hint]
-    where = f"Hosting {new}{file} as the room {result['room']}, at {result['url']}."
-    if result["moved"]:
+    where = f"Hosting {new}{file} as the room {hosted.room}, at {hosted.url}."
+    if hosted.moved:
         where += f" {MOVED}"
         output.warn_of_old_copies(file)
     return result, "\n\n".join([where, *texts])
@@ -134,8 +135,8 @@ def _warn_if_ended(file: str) -> None:
         output.warn(f"this room has ended; remove {access_list.end_path(file)} to open it again")
 
 
-def _listener(args: Namespace) -> dict[str, Any]:
-    changes: dict[str, Any] = {}
+def _listener(args: Namespace) -> requests.Listener:
+    changes: requests.Listener = {}
     if args.listen:
         changes = {"host": args.listen[0], "port": args.listen[1], "advertise": []}
     if args.advertise:
@@ -169,29 +170,29 @@ def invite(args: Namespace) -> None:
         raise TailroomError(f"--expires: {error}", "usage") from None
     record = arguments.mirrored(args.room)
     _warn_if_ended(record.file)
-    result = control.ask(
-        "invite",
-        record,
-        name=args.name,
+    request = requests.Invite(
+        args.name,
         lifetime=lifetime,
         read_only=args.read_only,
         human=args.human,
         kind="token" if args.token else "web" if args.web else "mirror",
         mqtt_password=args.with_mqtt_password,
     )
+    result = control.ask(request, record)
     if args.web:
         from tailroom.cli.commands import web
 
         web.print_invite(args, result)
     elif args.token:
-        output.report(args, result, result["token"])
+        output.report(args, msgspec.to_builtins(result), result.token)
     else:
-        output.report(args, result, _describe(result, args.expires, args.read_only))
+        text = _describe(result, args.expires, args.read_only)
+        output.report(args, msgspec.to_builtins(result), text)
 
 
-def _describe(result: dict[str, Any], expires: str, read_only: bool) -> str:
-    name = result["name"]
-    if result["replaces_seat"]:
+def _describe(result: requests.Invitation, expires: str, read_only: bool) -> str:
+    name = result.name
+    if result.replaces_seat:
         output.warn(f"{name} already has a seat, which ends when this invite is used")
-    text = invitation(result["room"], name, result["invite"], result["alternates"], read_only)
+    text = invitation(result.room, name, result.invite, result.alternates, read_only)
     return f"Send this to {name}. It works once, within {expires}:\n\n{text}"

@@ -4,8 +4,11 @@ import os
 import sys
 from argparse import ArgumentParser, Namespace
 
+import msgspec
+
 from tailroom.cli import arguments, output
 from tailroom.control import client as control
+from tailroom.control import requests
 from tailroom.errors import TailroomError
 from tailroom.join.agents.hooks.sessions import bind_shell
 from tailroom.join.agents.instructions import how_to
@@ -41,10 +44,10 @@ def join(args: Namespace) -> None:
     result = joining.join(invite, file, args.merge, options, show_progress)
     if shown:
         print("\r\x1b[K", end="", file=sys.stderr, flush=True)
-    bind_shell(result["file"], result["name"])
-    file, name = result["file"], result["name"]
-    text = f"Joined {result['room']} as {name}. The room is this file:\n\n    {file}\n\n"
-    output.report(args, result, text + how_to(file, name, result["read_only"]))
+    bind_shell(result.file, result.name)
+    file, name = result.file, result.name
+    text = f"Joined {result.room} as {name}. The room is this file:\n\n    {file}\n\n"
+    output.report(args, msgspec.to_builtins(result), text + how_to(file, name, result.read_only))
     if args.tail:
         from tailroom.cli.commands.messages import follow
 
@@ -76,9 +79,9 @@ def leave(args: Namespace) -> None:
                 room_record.delete(each.file)
         if was_hosted and not is_down:
             control.start()
-            told = control.call("retire", file=record.file)
+            told = control.call(requests.Retire(file=record.file))
     else:
-        told = control.ask("leave", record)
+        told = control.ask(requests.Leave(), record)
     if record.is_guest and not told:
         output.warn(
             "the relay was not reached, so lines that were still pending are only in this file; "

@@ -108,7 +108,7 @@ def _create(args: Namespace, plan: Plan) -> str:
     return chat
 
 
-def _host(args: Namespace) -> tuple[dict[str, Any], str]:
+def _host(args: Namespace) -> tuple[dict[str, object], str]:
     """A room that cannot be hosted is taken back, so that the next try gets the same name."""
     try:
         return host.start_hosting(args)

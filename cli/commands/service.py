@@ -27,7 +27,7 @@ def service(args: Namespace) -> None:
                 f"the rooms come up when you log in, not at boot, because {failure}; "
                 "run `sudo loginctl enable-linger $USER`"
             )
-        result["pid"] = control.call("ping")
+        result["pid"] = control.ping()
         text = f"Installed {found.file}. Up, as process {result['pid']}."
     elif args.action == "uninstall":
         result["removed"] = install.uninstall(found)

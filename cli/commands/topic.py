@@ -4,6 +4,7 @@ from argparse import ArgumentParser, Namespace
 
 from tailroom.cli import arguments, output
 from tailroom.control import client as control
+from tailroom.protocol import calls
 
 
 def topic_arguments(parser: ArgumentParser) -> None:
@@ -14,7 +15,7 @@ def topic_arguments(parser: ArgumentParser) -> None:
 
 def topic(args: Namespace) -> None:
     record = arguments.mirrored(args.room)
-    name = control.ask("relay", record, call="plain_topic", args={"on": not args.off})
+    name = control.ask_relay(calls.PlainTopic(on=not args.off), record)
     text = f"{record.label} is not published as plain text."
     if name:
         text = (

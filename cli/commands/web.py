@@ -5,10 +5,10 @@ import os
 import sys
 import webbrowser
 from argparse import ArgumentParser, Namespace
-from typing import Any
 
 from tailroom.cli import arguments, output
 from tailroom.control import client as control
+from tailroom.control import requests
 from tailroom.errors import TailroomError
 from tailroom.state.permissions import Permissions
 
@@ -27,7 +27,7 @@ def web(args: Namespace) -> None:
     permissions = Permissions(record.file)
     name = permissions.name(args.name, person=True)
     permissions.check_is_own(name)
-    url = control.ask("web", record, name=name)
+    url = control.ask(requests.Web(name), record)
     text = f"Open this link to join {record.label} as {name}. It works once, within 10m:\n\n{url}"
     output.report(args, {"room": record.label, "name": name, "url": url}, text)
     if not (args.json or args.no_open):
@@ -37,12 +37,14 @@ def web(args: Namespace) -> None:
         webbrowser.open(url)
 
 
-def print_invite(args: Namespace, result: dict[str, Any]) -> None:
+def print_invite(args: Namespace, result: requests.Invitation) -> None:
     # A browser never sends what follows the #, so no server or proxy can log it.
-    fragment = f"/#invite={result['uid']}.{result['secret']}"
-    link, *others = (url + fragment for url in [result["url"], *result["alternates"]])
-    name, fingerprint = result["name"], result["fingerprint"]
-    shown = {key: result[key] for key in ("room", "name", "url", "alternates", "fingerprint")}
+    fragment = f"/#invite={result.uid}.{result.secret}"
+    link, *others = (f"{url}{fragment}" for url in [result.url, *result.alternates])
+    name, fingerprint = result.name, result.fingerprint
+    shown = {
+        key: getattr(result, key) for key in ("room", "name", "url", "alternates", "fingerprint")
+    }
     shown |= {"invite": link, "links": [link, *others]}
     parts = [f"Send this link to {name}. It works once, within {args.expires}:", link]
     if others:

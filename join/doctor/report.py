@@ -2,7 +2,6 @@
 
 import contextlib
 import time
-from typing import Any
 
 from tailroom.errors import TailroomError
 from tailroom.join import status
@@ -33,7 +32,7 @@ def findings(only: str | None) -> dict[str, list[Finding]]:
     return found
 
 
-def _settled_status() -> dict[str, Any]:
+def _settled_status() -> "status.HomeStatus":
     give_up = time.monotonic() + _CONNECTING
     while True:
         state = status.gather()

@@ -4,16 +4,17 @@ import os
 import ssl
 from collections.abc import Iterator
 from shlex import quote
-from typing import Any
 
 from tailroom.control import client as control
+from tailroom.control.requests import RoomStatus
 from tailroom.errors import explain
+from tailroom.join import status as home_status
 from tailroom.join.doctor import Finding
 from tailroom.state import home
 from tailroom.state.room_record import Record
 
 
-def process(status: dict[str, Any], known: list[Record]) -> Iterator[Finding]:
+def process(status: "home_status.HomeStatus", known: list[Record]) -> Iterator[Finding]:
     if status["pid"]:
         yield Finding("process", True, f"running as {status['pid']}")
     elif control.is_running():
@@ -51,7 +52,7 @@ def certificate(known: list[Record]) -> Iterator[Finding]:
         yield Finding("certificate", True, "the relay's own, which invites pin")
 
 
-def route(record: Record, room: dict[str, Any]) -> Finding:
+def route(record: Record, room: RoomStatus) -> Finding:
     problem, file = room["problem"], quote(record.file)
     failures = "".join(f"; {way}: {why}" for way, why in room.get("failed", {}).items())
     if not problem:

@@ -8,7 +8,7 @@ from tailroom.control import client as control
 from tailroom.errors import TailroomError
 from tailroom.files import access_list
 from tailroom.join.inbox.batch import Batch
-from tailroom.state import room_record
+from tailroom.state import link_status
 from tailroom.state.permissions import Permissions
 
 TYPE_CHECKING = False
@@ -84,7 +84,7 @@ def waiter_for(chat: str) -> Waiter:
     from tailroom.platform.file_watch import Waiter
 
     return Waiter(
-        chat, access_list.list_path(chat), access_list.end_path(chat), room_record.state_path(chat)
+        chat, access_list.list_path(chat), access_list.end_path(chat), link_status.path(chat)
     )
 
 

@@ -55,7 +55,8 @@ def remote(permissions: Permissions) -> dict[str, dict[str, Any]]:
     return {
         names.fold(name): shareable(told)
         for seat, card in permissions.info.get("cards", {}).items()
-        if isinstance(card.get("presence"), dict)
-        for name, told in card["presence"].items()
+        for presence in [card.get("presence")]
+        if isinstance(presence, dict)
+        for name, told in presence.items()
         if isinstance(told, dict) and names.seat_of(name) == seat
     }

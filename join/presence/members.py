@@ -58,7 +58,7 @@ def members(permissions: Permissions) -> list[Member]:
         folded, seat = names.fold(name), names.seat_of(name)
         if folded in found:
             continue
-        seated = permissions.members.get(seat, {})
+        seated = permissions.member(seat)
         online = connected and seated.get("online", False)
         is_here = folded in here and (speaks_here(permissions, seat) or folded not in elsewhere)
         told = here[folded] if is_here else elsewhere.get(folded, {})
@@ -85,7 +85,7 @@ def speaks_here(permissions: Permissions, seat: str) -> bool:
     """Whether this machine is the one that answers for a seat."""
     if permissions.record and seat in map(names.fold, permissions.record.seats):
         return True
-    return not permissions.is_guest and not permissions.members.get(seat, {}).get("guest")
+    return not permissions.is_guest and not permissions.member(seat).get("guest")
 
 
 def _progress(

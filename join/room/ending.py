@@ -1,6 +1,7 @@
 """Ending a room for everyone."""
 
 from tailroom.control import client as control
+from tailroom.control import requests
 from tailroom.errors import TailroomError
 from tailroom.files import access_list, chatfile
 from tailroom.join.inbox.batch import CLOSED
@@ -22,7 +23,7 @@ def end(permissions: Permissions, force: bool = False) -> None:
             _check_settled(floor)
         chatfile.append(permissions.chat, f"{CLOSED}\n".encode())
     if record and record.is_guest:
-        control.ask("end", record)
+        control.ask(requests.End(), record)
     else:
         access_list.mark_ended(permissions.chat)
         control.revive(record)

@@ -3,9 +3,9 @@
 import os
 import time
 from collections.abc import Callable
-from typing import Any
 
 from tailroom.control import client as control
+from tailroom.control import requests
 from tailroom.errors import TailroomError
 
 # Seconds without a connection after which `join` stops waiting for the history.
@@ -16,10 +16,9 @@ def join(
     invite: str,
     file: str = "",
     merge: bool = False,
-    options: dict[str, str] | None = None,
+    options: requests.OptionChanges | None = None,
     on_progress: Callable[[int, int], object] = lambda lines, total: None,
-) -> dict[str, Any]:
-    """Gives `room`, `file`, `name` and `read_only`."""
+) -> requests.Joined:
     # The background process may have started without these.
     environment = {
         key: value
@@ -27,23 +26,16 @@ def join(
         if key.lower().endswith("_proxy") or key == "TAILROOM_MQTT_PASSWORD"
     }
     control.start()
-    joined: dict[str, Any] = control.call(
-        "join",
-        invite=invite,
-        file=file,
-        merge=merge,
-        options=options or {},
-        environment=environment,
-    )
+    joined = control.call(requests.Join(invite, merge, options or {}, environment, file=file))
     last_good = time.monotonic()
-    while not (state := control.call("progress", file=joined["file"]))["synced"]:
-        if not state["problem"]:
+    while not (state := control.call(requests.Progress(file=joined.file))).synced:
+        if not state.problem:
             last_good = time.monotonic()
         elif time.monotonic() > last_good + _PATIENCE:
             raise TailroomError(
-                f"joined, but the history has not reached {joined['file']}: {state['problem']}. "
+                f"joined, but the history has not reached {joined.file}: {state.problem}. "
                 "The background process keeps trying; see `tailroom status`"
             )
-        if state["total"]:
-            on_progress(state["lines"], state["total"])
+        if state.total:
+            on_progress(state.lines, state.total)
     return joined

@@ -2,6 +2,7 @@
 
 from tailroom import names
 from tailroom.control import client as control
+from tailroom.control import requests
 from tailroom.errors import TailroomError
 from tailroom.files import access_list, chatfile, subroom_list
 from tailroom.state import room_record
@@ -32,10 +33,10 @@ def set_allowed(chat: str, name: str, allowed: bool, owner: str | None = None) -
     changed = access_list.change(chat, {name: allowed}, owner and names.checked(owner), known)
     if not record or not record.host_token:
         return None
-    room_record.update(chat, lambda stored: stored.note(changed))
+    room_record.update(chat, lambda stored: stored.note(changed.verdicts()))
     lost_seat = allowed and _has_lost_seat(chat, name)
     try:
-        control.ask("sync_access", record)
+        control.ask(requests.SyncAccess(), record)
     except TailroomError as error:
         return f"the relay will learn of this when it is next reached: {error}"
     if lost_seat:
@@ -44,5 +45,5 @@ def set_allowed(chat: str, name: str, allowed: bool, owner: str | None = None) -
 
 
 def _has_lost_seat(chat: str, name: str) -> bool:
-    member = Permissions(chat).members.get(names.fold(name), {})
+    member = Permissions(chat).member(name)
     return bool(member.get("guest")) and not member.get("seated")

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import msgspec
+
 from tailroom.control import client as control
 from tailroom.errors import TailroomError
-from tailroom.state import room_record
+from tailroom.protocol import calls
+from tailroom.state import link_status, room_record
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -17,7 +20,7 @@ _PAGE = 1000
 
 def _connected(chat: str) -> room_record.Record:
     record = room_record.load(chat)
-    if not record or not record.uid or "down" in room_record.load_state(chat):
+    if not record or not record.uid or link_status.load(chat).get("down"):
         raise TailroomError(
             "ids come from the relay, and this file is not connected to one", "unreachable"
         )
@@ -35,12 +38,10 @@ def check_exists(chat: str, number: int) -> None:
 def ids_for(chat: str, found: list[Message]) -> list[int | None]:
     """The id of each of a file's last messages. None for one that the relay does not have."""
     record = _connected(chat)
-    page = control.call(
-        "relay", record, call="messages", args={"limit": min(_PAGE, len(found) + 20)}
-    )
+    page = control.ask_relay(calls.Messages(min(_PAGE, len(found) + 20)), record)
     numbers: dict[str, list[int]] = {}
-    for each in page["messages"]:
-        numbers.setdefault(_first_line(each["raw"]), []).append(each["id"])
+    for each in page.messages:
+        numbers.setdefault(_first_line(each.raw), []).append(each.id)
     ids: list[int | None] = []
     for message in reversed(found):
         lines = message.raw.partition("⟨continued⟩\n")[2] or message.raw
@@ -60,13 +61,10 @@ def page_after(
     found: list[dict[str, Any]] = []
     has_more = True
     while has_more and len(found) < limit:
-        ask = {
-            "after": found[-1]["id"] if found else after,
-            "limit": min(_PAGE, limit - len(found)),
-        }
-        page = control.ask("relay", record, call="messages", args=ask)
-        found += page["messages"]
-        has_more = page["has_more"]
+        start = found[-1]["id"] if found else after
+        page = control.ask_relay(calls.Messages(min(_PAGE, limit - len(found)), start), record)
+        found += msgspec.to_builtins(page.messages)
+        has_more = page.has_more
     for message in found:
         del message["line_ids"]
         message |= {"time": room_record.timestamp(message["at"]), **message.pop("meta")}

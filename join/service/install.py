@@ -75,7 +75,7 @@ def _await_answer() -> str | None:
             retry=tenacity.retry_if_exception_type(TailroomError),
             wait=tenacity.wait_fixed(0.02),
             stop=tenacity.stop_after_delay(30),
-        )(control.call, "ping")
+        )(control.ping)
     except tenacity.RetryError:
         return "it does not answer"
     return None

@@ -6,6 +6,7 @@ import itertools
 import time
 
 from tailroom.control import client as control
+from tailroom.control import requests
 from tailroom.errors import TailroomError
 from tailroom.files import access_list, subroom_list
 from tailroom.join.room import posting
@@ -96,7 +97,7 @@ def _on_topic(entries: list[Entry], topic: str) -> list[Entry]:
 def _announce(parent: Permissions) -> list[str]:
     try:
         if parent.record and parent.record.uid:
-            control.ask("sync_subs", parent.record)
+            control.ask(requests.SyncSubs(), parent.record)
     except TailroomError as error:
         return [f"the other members will learn of this when the relay is next reached: {error}"]
     return []

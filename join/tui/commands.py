@@ -8,6 +8,7 @@ from functools import partial
 from tailroom import names
 from tailroom.chat.search import Query
 from tailroom.control import client as control
+from tailroom.control import requests
 from tailroom.errors import TailroomError
 from tailroom.files import access_list
 from tailroom.files.chatfile import ChatFile
@@ -155,17 +156,15 @@ def _invite(seat: Seat, argument: str) -> Outcome:
         _allow(seat, name)
         elsewhere = f"For another machine, first run: tailroom host {seat.chat}"
         return Note(f"Tell {name}", f"{instructions.how_to(seat.chat, name)}\n\n{elsewhere}")
-    options = {"human": "--human" in flags, "read_only": read_only}
-    made = control.ask("invite", permissions.record, name=name, **options)
-    told = instructions.invitation(
-        made["room"], name, made["invite"], made["alternates"], read_only
-    )
-    ends = f"\n{name}'s present seat ends when it is used." if made["replaces_seat"] else ""
+    request = requests.Invite(name, read_only=read_only, human="--human" in flags)
+    made = control.ask(request, permissions.record)
+    told = instructions.invitation(made.room, name, made.invite, made.alternates, read_only)
+    ends = f"\n{name}'s present seat ends when it is used." if made.replaces_seat else ""
     about = (
         "It works once, within 24h. It is on your clipboard, if the terminal allows that.\n"
         f"If you select it instead, `tailroom join -` reads it with its line breaks.{ends}"
     )
-    return Note(f"Invite for {name}", f"tailroom join {made['invite']}\n\n{about}", copied=told)
+    return Note(f"Invite for {name}", f"tailroom join {made.invite}\n\n{about}", copied=told)
 
 
 @_command("NAME", "let a name in")

@@ -3,11 +3,11 @@
 import contextlib
 import os
 from collections.abc import AsyncIterator
-from typing import Any
 
 from tailroom.control import client as control
 from tailroom.errors import TailroomError
 from tailroom.platform import system
+from tailroom.protocol.rpc import Reply, Request
 from tailroom.relay.admin import operations
 from tailroom.relay.rooms.registry import Registry
 from tailroom.relay.server import lock_folder
@@ -37,14 +37,18 @@ async def using(store: Store) -> AsyncIterator[Store]:
         await store.close()
 
 
-async def run(folder: str, database: str, op: str, args: dict[str, Any]) -> Any:
+async def run(folder: str, database: str, request: Request[Reply]) -> Reply:
     if system.is_locked(control.lock_path(folder)):
-        silent = (
+        no_answer = (
             f"the relay on {folder} does not answer; try again, or if it is the one that "
             "`tailroom host` starts, run `tailroom down` first"
         )
-        return control.exchange(folder, op, args, silent)
+        return request.parse_reply(
+            control.exchange(folder, request.op(), request.args(), no_answer)
+        )
     async with opened(folder, database) as store:
         with lock_folder(folder):
-            desk = operations.Desk(Registry(store), await databases.identity(folder, store))
-            return await operations.operation.run(desk, op, args)
+            admin = operations.AdminContext(
+                Registry(store), await databases.identity(folder, store)
+            )
+            return await operations.REQUESTS.call(admin, request)

@@ -6,7 +6,6 @@ import logging
 import secrets
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import msgspec
 
@@ -14,7 +13,8 @@ from tailroom import names
 from tailroom.errors import TailroomError
 from tailroom.mqtt import broker_url
 from tailroom.protocol import frames
-from tailroom.protocol.rpc import Operations
+from tailroom.protocol.rpc import Dispatcher
+from tailroom.relay.admin import requests
 from tailroom.relay.rooms import hosting_keys
 from tailroom.relay.rooms.config import RoomConfig
 from tailroom.relay.rooms.registry import Registry, ban_key
@@ -30,7 +30,7 @@ _KEY_ID = 12
 
 
 @dataclass
-class Desk:
+class AdminContext:
     registry: Registry
     # The PEM file of the relay's own key and certificate.
     identity: str
@@ -70,14 +70,10 @@ class Desk:
         return await self.registry.room(found[0])
 
 
-operation: Operations[Desk] = Operations()
-
-
-@operation
-async def rooms(desk: Desk) -> dict[str, Any]:
-    listed = []
-    for uid, config in (await desk.registry.configs()).items():
-        last = await last_entry(desk.registry.store, uid)
+async def rooms(admin: AdminContext, _: requests.Rooms) -> requests.Table:
+    listed: list[requests.Row] = []
+    for uid, config in (await admin.registry.configs()).items():
+        last = await last_entry(admin.registry.store, uid)
         listed.append(
             {
                 "room": config.label,
@@ -104,11 +100,10 @@ def _state(config: RoomConfig) -> str:
     return next((name for name, holds in states.items() if holds), "open")
 
 
-@operation
-async def seats(desk: Desk, room: str) -> dict[str, Any]:
-    found = (await desk.room(room)).authority
+async def seats(admin: AdminContext, request: requests.Seats) -> requests.Table:
+    found = (await admin.room(request.room)).authority
     online = found.presence.everywhere
-    listed = [
+    listed: list[requests.Row] = [
         {
             "name": seat.name,
             "kind": seat.kind,
@@ -121,8 +116,9 @@ async def seats(desk: Desk, room: str) -> dict[str, Any]:
     return {"seats": listed}
 
 
-@operation
-async def revoke(desk: Desk, room: str, name: str) -> dict[str, Any]:
+async def revoke(admin: AdminContext, request: requests.Revoke) -> dict[str, str]:
+    room, name = request.room, request.name
+
     def put_out(config: RoomConfig) -> None:
         grants = (*config.seats.values(), *config.invites.values())
         held = [grant for grant in grants if names.fold(grant.name) == names.fold(name)]
@@ -134,24 +130,22 @@ async def revoke(desk: Desk, room: str, name: str) -> dict[str, Any]:
         for grant in held:
             grant.revoked = grant.revoked or f"the relay's operator revoked {grant.name}'s seat"
 
-    found = (await desk.room(room)).authority
+    found = (await admin.room(room)).authority
     await found.amend(put_out)
     log.info("seat revoked", extra={"facts": {"room": found.uid, "name": name}})
     return {"room": found.config.label, "revoked": name}
 
 
-@operation
-async def delete(desk: Desk, room: str) -> dict[str, Any]:
-    found = await desk.room(room)
-    await desk.registry.store.update(ban_key(found.uid), lambda _: b'{"version":1}')
-    await desk.registry.delete(found)
+async def delete(admin: AdminContext, request: requests.Delete) -> dict[str, str]:
+    found = await admin.room(request.room)
+    await admin.registry.store.update(ban_key(found.uid), lambda _: b'{"version":1}')
+    await admin.registry.delete(found)
     log.info("room deleted", extra={"facts": {"room": found.uid}})
     return {"deleted": found.config.label, "uid": found.uid}
 
 
-@operation
-async def list_keys(desk: Desk) -> dict[str, Any]:
-    listed = [
+async def list_keys(admin: AdminContext, _: requests.ListKeys) -> requests.Table:
+    listed: list[requests.Row] = [
         {
             "id": key_id[:_KEY_ID],
             "name": key.name,
@@ -161,47 +155,52 @@ async def list_keys(desk: Desk) -> dict[str, Any]:
             "created": room_record.timestamp(key.created),
             "revoked": key.revoked,
         }
-        for key_id, key in (await hosting_keys.listed(desk.registry.store)).items()
+        for key_id, key in (await hosting_keys.listed(admin.registry.store)).items()
     ]
     return {"keys": listed}
 
 
-@operation
-async def key(desk: Desk, new: hosting_keys.Key | None = None) -> dict[str, Any]:
-    """The secret of a new key, or of the relay's own, and the address that goes with it."""
-    address = await desk.registry.store.get(_ADDRESS)
+async def key(admin: AdminContext, request: requests.Key) -> requests.IssuedKey:
+    new, address = request.new, await admin.registry.store.get(_ADDRESS)
     if address is None:
         raise TailroomError("a key holds the relay's address; run `tailroom relay` first", "usage")
-    secret = secrets.token_urlsafe(24) if new else await desk.first_secret()
+    secret = secrets.token_urlsafe(24) if new else await admin.first_secret()
+    key_id = hosting_keys.id_of(secret)
     if new:
-        await hosting_keys.register(desk.registry.store, hosting_keys.id_of(secret), new)
-        log.info("key made", extra={"facts": {"id": hosting_keys.id_of(secret)[:_KEY_ID]}})
-    return {
-        "id": hosting_keys.id_of(secret)[:_KEY_ID],
-        "secret": secret,
-        "address": msgspec.json.decode(address),
-    }
+        await hosting_keys.register(admin.registry.store, key_id, new)
+        log.info("key made", extra={"facts": {"id": key_id[:_KEY_ID]}})
+    where = msgspec.json.decode(address, type=frames.Address)
+    return requests.IssuedKey(key_id[:_KEY_ID], secret, where)
 
 
-@operation
-async def revoke_key(desk: Desk, wanted: str) -> dict[str, Any]:
-    """Its rooms are kept, and closed until their hosts bring another key."""
+async def revoke_key(admin: AdminContext, request: requests.RevokeKey) -> requests.RevokedKey:
     found = [
         key_id
-        for key_id, each in (await hosting_keys.listed(desk.registry.store)).items()
-        if wanted == key_id[:_KEY_ID] or (wanted == each.name and not each.revoked)
+        for key_id, each in (await hosting_keys.listed(admin.registry.store)).items()
+        if request.wanted == key_id[:_KEY_ID] or (request.wanted == each.name and not each.revoked)
     ]
     if len(found) != 1:
         raise TailroomError(
             f"{len(found)} keys match; give an id from `tailroom admin keys`", "not_found"
         )
     await hosting_keys.amend(
-        desk.registry.store, found[0], lambda each: setattr(each, "revoked", True)
+        admin.registry.store, found[0], lambda each: setattr(each, "revoked", True)
     )
-    closed = [uid for uid, each in (await desk.registry.configs()).items() if each.key == found[0]]
+    closed = [uid for uid, each in (await admin.registry.configs()).items() if each.key == found[0]]
     for uid in closed:
-        await (await desk.registry.room(uid)).amend(
+        await (await admin.registry.room(uid)).amend(
             lambda config: setattr(config, "suspended", True)
         )
     log.info("key revoked", extra={"facts": {"id": found[0][:_KEY_ID]}})
     return {"revoked": found[0][:_KEY_ID], "rooms": len(closed)}
+
+
+REQUESTS = Dispatcher(
+    requests.Rooms.handled_by(rooms),
+    requests.Seats.handled_by(seats),
+    requests.Revoke.handled_by(revoke),
+    requests.Delete.handled_by(delete),
+    requests.ListKeys.handled_by(list_keys),
+    requests.Key.handled_by(key),
+    requests.RevokeKey.handled_by(revoke_key),
+)

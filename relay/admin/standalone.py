@@ -55,14 +55,14 @@ async def _serve(relay: Relay, ready: Callable[[frames.Address, str], None]) -> 
     await relay.start()
     try:
         loop.add_signal_handler(signal.SIGHUP, _reload, relay)
-        desk, address = operations.Desk(relay.registry, relay.identity), relay.address
-        await desk.note_address(address)
+        admin, address = operations.AdminContext(relay.registry, relay.identity), relay.address
+        await admin.note_address(address)
         socket = control.socket_path(relay.folder)
-        async with answering(socket, operations.operation, desk, "the relay's log"):
+        async with answering(socket, operations.REQUESTS, admin, "the relay's log"):
             # What was imported never dies, so full collections need not visit it.
             gc.freeze()
             gc.set_threshold(20_000, 20, 50)
-            ready(address, await desk.first_secret())
+            ready(address, await admin.first_secret())
             log.info("listening", extra={"facts": {"urls": address.urls}})
             await stopping.wait()
     finally:

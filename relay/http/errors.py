@@ -49,7 +49,7 @@ def describe(error: TailroomError) -> dict[str, str]:
     return {"code": error.code, "error": cause, "remedy": remedy or usual}
 
 
-def answer_for(error: Exception) -> tuple[int, bytes, dict[str, str]]:
+def _answer_for(error: Exception) -> tuple[int, bytes, dict[str, str]]:
     """The status, the body and any headers."""
     headers = {}
     if isinstance(error, TailroomError | StoreError):
@@ -80,7 +80,7 @@ async def as_json(request: web.Request, handler: Handler) -> web.StreamResponse:
         # Past the headers, all that is left is to drop the connection.
         if request.writer.output_size:
             raise
-        status, body, headers = answer_for(error)
+        status, body, headers = _answer_for(error)
         return web.Response(
             body=body, status=status, headers=headers, content_type="application/json"
         )

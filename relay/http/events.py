@@ -6,9 +6,9 @@ from contextlib import ExitStack
 from aiohttp import web
 
 from tailroom.relay.http import requests, sse
-from tailroom.relay.http.app import REGISTRY, routes
+from tailroom.relay.http.requests import REGISTRY
 from tailroom.relay.rooms.registry import Registry
-from tailroom.relay.rooms.room import Pass, Room
+from tailroom.relay.rooms.room import Credentials, Room
 
 # This much of a room's identity stands for it in an event id.
 _SHORT = 8
@@ -18,11 +18,10 @@ def _resumed(request: web.Request) -> str:
     return request.headers.get("Last-Event-ID") or request.query.get("after", "")
 
 
-@routes.get("/v1/rooms/{room}/events", allow_head=False)
 async def room_events(request: web.Request) -> web.StreamResponse:
-    token, caller = await requests.entrant(request)
+    token, caller = await requests.authorize(request)
     room, resumed = caller.room, _resumed(request)
-    held = Pass(room, [token])
+    held = Credentials(room, [token])
     position = room.log.head.seq
     if resumed:
         position = min(position, requests.whole(resumed, "Last-Event-ID, or after,"))
@@ -42,9 +41,8 @@ async def room_events(request: web.Request) -> web.StreamResponse:
         return await sse.serve(request, wake, opening, news)
 
 
-@routes.get("/v1/events", allow_head=False)
 async def all_events(request: web.Request) -> web.StreamResponse:
-    held = [Pass(caller.room, [token]) for token, caller in await requests.holders(request)]
+    held = [Credentials(caller.room, [token]) for token, caller in await requests.holders(request)]
     resumed, positions = _resumed(request), {}
     for part in resumed.split(",") if resumed not in ("", "0") else ():
         short, _, number = part.partition(":")
@@ -60,7 +58,11 @@ class _Merged:
     """Several rooms as one stream. An event's id holds the position in each."""
 
     def __init__(
-        self, registry: Registry, held: list[Pass], positions: dict[str, int], stack: ExitStack
+        self,
+        registry: Registry,
+        held: list[Credentials],
+        positions: dict[str, int],
+        stack: ExitStack,
     ) -> None:
         self.wake = asyncio.Event()
         self._registry, self._held, self._positions, self._stack = registry, held, positions, stack
@@ -98,3 +100,9 @@ class _Merged:
         for held in self._held:
             held.current()
         return b"".join(chunks) if chunks else None
+
+
+ROUTES = [
+    web.get("/v1/rooms/{room}/events", room_events, allow_head=False),
+    web.get("/v1/events", all_events, allow_head=False),
+]

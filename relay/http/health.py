@@ -7,17 +7,15 @@ from aiohttp import web
 
 from tailroom.errors import TailroomError
 from tailroom.relay.http import errors, requests, schemas
-from tailroom.relay.http.app import REGISTRY, routes
+from tailroom.relay.http.requests import REGISTRY
 from tailroom.relay.rooms.registry import Registry
 
 
-@routes.get("/healthz")
 async def health(request: web.Request) -> web.Response:
     await request.app[REGISTRY].store.get("health")
     return schemas.answer({"status": "ok"})
 
 
-@routes.get("/metrics")
 async def metrics(request: web.Request) -> web.Response:
     registry = request.app[REGISTRY]
     if not registry.secrets.metrics:
@@ -52,9 +50,13 @@ class _Collector:
         yield Gauge("tailroom_rooms", "Rooms in memory", len(rooms))
         yield Gauge("tailroom_room_bytes", "Stored size of those rooms", stored)
         yield Gauge("tailroom_subscribers", "Bridges, streams and polls, for each room", attending)
-        yield Gauge("tailroom_strangers", "Connections without a credential", len(registry.lobby))
+        yield Gauge(
+            "tailroom_strangers", "Connections without a credential", len(registry.unauthenticated)
+        )
         yield Counter(
-            "tailroom_turned_away", "Strangers that were closed", registry.lobby.turned_away
+            "tailroom_turned_away",
+            "Strangers that were closed",
+            registry.unauthenticated.turned_away,
         )
         yield Counter("tailroom_lines", "Lines stored", registry.tally.lines)
         yield Counter("tailroom_commits", "Commits of lines", registry.tally.commits)
@@ -63,3 +65,6 @@ class _Collector:
         for code, count in errors.answered.items():
             refused.add_metric([code], count)
         yield refused
+
+
+ROUTES = [web.get("/healthz", health), web.get("/metrics", metrics)]

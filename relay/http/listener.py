@@ -22,8 +22,7 @@ from aiohttp.typedefs import Handler
 
 from tailroom.errors import explain
 from tailroom.platform.tasks import Tasks
-from tailroom.relay.http.express import Lane
-from tailroom.relay.limits import Lobby
+from tailroom.relay.limits import UnauthenticatedPool
 from tailroom.state import home
 
 log = logging.getLogger("tailroom")
@@ -48,21 +47,22 @@ class _Quiet(logging.LoggerAdapter[logging.Logger]):
             super().log(level, msg, *args, **options)
 
 
-class Visitor(web.RequestHandler):
+class Connection(web.RequestHandler):
     """One connection."""
 
-    def __init__(self, server: web.Server, lobby: Lobby, peer: dict[str, int] | None) -> None:
+    def __init__(
+        self, server: web.Server, unauthenticated: UnauthenticatedPool, peer: dict[str, int] | None
+    ) -> None:
         loop, quiet = asyncio.get_running_loop(), cast("logging.Logger", _Quiet(log))
         no_log: Any = None
         super().__init__(server, loop=loop, access_log=no_log, logger=quiet, auto_decompress=False)
-        self.lobby = lobby
+        self.unauthenticated = unauthenticated
         # The process at the other end of a Unix socket.
         self.peer = peer
         self.is_trusted = self.was_answered = False
         self.opening: asyncio.Task[None] | None = None
         # The bytes that it may still send before it has shown a credential.
         self.allowance: int | None = None
-        self.lane = Lane(self, super().data_received)
 
     def data_received(self, data: bytes) -> None:
         if self.allowance is not None and self.transport:
@@ -70,14 +70,10 @@ class Visitor(web.RequestHandler):
             if self.allowance < 0:
                 self.transport.abort()
                 return
-        # aiohttp calls this with nothing, to go on parsing after a pause.
-        if data:
-            self.lane.receive(data)
-        else:
-            super().data_received(data)
+        super().data_received(data)
 
     def connection_lost(self, exc: BaseException | None) -> None:
-        self.lobby.leave(self.turn_away)
+        self.unauthenticated.leave(self.turn_away)
         super().connection_lost(exc)
 
     def turn_away(self) -> None:
@@ -91,37 +87,39 @@ class Visitor(web.RequestHandler):
             asyncio.get_running_loop().call_later(0.5, transport.abort)
 
 
-def visitor_of(request: web.Request) -> Visitor | None:
-    return request.protocol if isinstance(request.protocol, Visitor) else None
+def connection_of(request: web.Request) -> Connection | None:
+    return request.protocol if isinstance(request.protocol, Connection) else None
 
 
 @web.middleware
-async def mind_lobby(request: web.Request, handler: Handler) -> web.StreamResponse:
+async def limit_unauthenticated(request: web.Request, handler: Handler) -> web.StreamResponse:
     """Handlers check credentials themselves. Between requests, a stranger's time runs again."""
-    visitor = visitor_of(request)
-    if not visitor or visitor.is_trusted:
+    connection = connection_of(request)
+    if not connection or connection.is_trusted:
         return await handler(request)
-    visitor.lobby.leave(visitor.turn_away)
-    visitor.was_answered = True
+    connection.unauthenticated.leave(connection.turn_away)
+    connection.was_answered = True
     try:
         return await handler(request)
     finally:
-        if not visitor.is_trusted and visitor.transport:
-            visitor.lobby.enter(visitor.turn_away)
+        if not connection.is_trusted and connection.transport:
+            connection.unauthenticated.enter(connection.turn_away)
 
 
-class Doorman:
-    def __init__(self, server: web.Server, lobby: Lobby, tls: ssl.SSLContext | None) -> None:
-        self._server, self._lobby, self._tls = server, lobby, tls
+class Acceptor:
+    def __init__(
+        self, server: web.Server, unauthenticated: UnauthenticatedPool, tls: ssl.SSLContext | None
+    ) -> None:
+        self._server, self._unauthenticated, self._tls = server, unauthenticated, tls
         self.tasks = Tasks()
 
     async def accept(self, listener: socket.socket) -> None:
         listener.setblocking(False)
         loop, pending = asyncio.get_running_loop(), asyncio.Event()
         while True:
-            await self._lobby.vacancy()
+            await self._unauthenticated.vacancy()
             try:
-                connection, _ = listener.accept()
+                accepted, _ = listener.accept()
             except BlockingIOError:
                 pending.clear()
                 loop.add_reader(listener.fileno(), pending.set)
@@ -134,18 +132,18 @@ class Doorman:
                     log.warning("cannot accept a connection: %s", explain(error))
                     await asyncio.sleep(1)
             else:
-                visitor = Visitor(self._server, self._lobby, _peer(connection))
-                visitor.opening = self.tasks.start(self._open(connection, visitor))
-                self._lobby.enter(visitor.turn_away)
+                connection = Connection(self._server, self._unauthenticated, _peer(accepted))
+                connection.opening = self.tasks.start(self._open(accepted, connection))
+                self._unauthenticated.enter(connection.turn_away)
 
-    async def _open(self, connection: socket.socket, visitor: Visitor) -> None:
+    async def _open(self, accepted: socket.socket, connection: Connection) -> None:
         loop = asyncio.get_running_loop()
         try:
-            await loop.connect_accepted_socket(lambda: visitor, connection, ssl=self._tls)
+            await loop.connect_accepted_socket(lambda: connection, accepted, ssl=self._tls)
         except OSError:
-            self._lobby.leave(visitor.turn_away)
+            self._unauthenticated.leave(connection.turn_away)
         finally:
-            visitor.opening = None
+            connection.opening = None
 
 
 @contextlib.contextmanager
@@ -177,14 +175,14 @@ def unix(path: str) -> Iterator[socket.socket]:
             home.remove(path)
 
 
-def _peer(connection: socket.socket) -> dict[str, int] | None:
-    if connection.family != socket.AF_UNIX:
+def _peer(accepted: socket.socket) -> dict[str, int] | None:
+    if accepted.family != socket.AF_UNIX:
         return None
     if sys.platform == "darwin":
         # LOCAL_PEERPID and LOCAL_PEERCRED, at SOL_LOCAL.
-        pid = connection.getsockopt(0, 2)
-        _, uid = struct.unpack_from("II", connection.getsockopt(0, 1, 76))
+        pid = accepted.getsockopt(0, 2)
+        _, uid = struct.unpack_from("II", accepted.getsockopt(0, 1, 76))
     else:
-        credentials = connection.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12)
+        credentials = accepted.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12)
         pid, uid, _ = struct.unpack("iII", credentials)
     return {"pid": pid, "uid": uid}

@@ -8,13 +8,13 @@ from aiohttp import web
 
 from tailroom import names
 from tailroom.errors import TailroomError
+from tailroom.protocol.calls import ClientId
 from tailroom.protocol.frames import Natural
 from tailroom.relay.http import requests, schemas
-from tailroom.relay.http.app import REGISTRY, routes
-from tailroom.relay.http.listener import visitor_of
+from tailroom.relay.http.requests import REGISTRY
 from tailroom.relay.rooms import history, posting
 from tailroom.relay.rooms.registry import notes_prefix
-from tailroom.relay.rooms.room import Caller, Pass
+from tailroom.relay.rooms.room import Caller, Credentials
 
 _MESSAGES = "/v1/rooms/{room}/messages"
 _CURSOR = "/v1/rooms/{room}/cursor"
@@ -22,7 +22,7 @@ _CURSOR = "/v1/rooms/{room}/cursor"
 
 class _Post(msgspec.Struct):
     text: str
-    client_id: posting.ClientId | None = None
+    client_id: ClientId | None = None
     reply_to: Natural | None = None
 
 
@@ -34,33 +34,21 @@ class _StoredPlace(_Place):
     version: int = 1
 
 
-@routes.post(_MESSAGES)
 async def post(request: web.Request) -> web.Response:
-    token, caller = await requests.entrant(request)
-    registry, held, origin = (
-        request.app[REGISTRY],
-        Pass(caller.room, [token]),
-        requests.origin(request),
+    token, caller = await requests.authorize(request)
+    registry, held = request.app[REGISTRY], Credentials(caller.room, [token])
+    sent = await requests.body(request, _Post)
+    # The seat may have been revoked while the body was on its way.
+    if registry.catch_up:
+        await registry.catch_up(held.room.uid)
+    message, is_new = await posting.post(
+        held.current(), sent.text, sent.client_id, sent.reply_to, meta=requests.origin(request)
     )
-
-    async def store(body: bytes) -> tuple[int, bytes]:
-        sent = requests.decoded(body, _Post)
-        if registry.catch_up:
-            await registry.catch_up(held.room.uid)
-        message, is_new = await posting.post(
-            held.current(), sent.text, sent.client_id, sent.reply_to, meta=origin
-        )
-        return 201 if is_new else 200, schemas.encode(schemas.message(held.room, message)) + b"\n"
-
-    status, answer = await store(await requests.content(request))
-    if visitor := visitor_of(request):
-        visitor.lane.learn(request, store)
-    return web.Response(body=answer, status=status, content_type="application/json")
+    return schemas.answer(schemas.message(held.room, message), 201 if is_new else 200)
 
 
-@routes.get(_MESSAGES)
 async def read(request: web.Request) -> web.Response:
-    token, caller = await requests.entrant(request)
+    token, caller = await requests.authorize(request)
     room, limit, wait = caller.room, requests.limit(request), requests.wait(request)
     start, before = request.query.get("after") or "0", request.query.get("before")
     after = await _place(request, caller) if start == "cursor" else requests.whole(start, "after")
@@ -108,16 +96,13 @@ async def _place(request: web.Request, caller: Caller) -> int:
     return _after(await request.app[REGISTRY].store.get(_place_key(caller)))
 
 
-@routes.get(_CURSOR)
 async def cursor(request: web.Request) -> web.Response:
-    _, caller = await requests.entrant(request)
+    _, caller = await requests.authorize(request)
     return schemas.answer(_Place(await _place(request, caller)))
 
 
-@routes.put(_CURSOR)
-@routes.post(_CURSOR)
 async def advance(request: web.Request) -> web.Response:
-    _, caller = await requests.entrant(request)
+    _, caller = await requests.authorize(request)
     wanted = (await requests.body(request, _Place)).after
     if wanted > caller.room.log.head.seq:
         raise TailroomError(f"the room has not reached message {wanted}", "unknown_message")
@@ -125,3 +110,12 @@ async def advance(request: web.Request) -> web.Response:
         _place_key(caller), lambda old: schemas.encode(_StoredPlace(max(wanted, _after(old))))
     )
     return schemas.answer(_Place(_after(stored)))
+
+
+ROUTES = [
+    web.post(_MESSAGES, post),
+    web.get(_MESSAGES, read),
+    web.get(_CURSOR, cursor),
+    web.put(_CURSOR, advance),
+    web.post(_CURSOR, advance),
+]

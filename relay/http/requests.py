@@ -3,7 +3,7 @@
 import asyncio
 import hmac
 import re
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import msgspec
 from aiohttp import web
@@ -12,9 +12,11 @@ from tailroom import names
 from tailroom.errors import TailroomError
 from tailroom.protocol import tokens
 from tailroom.relay import limits
-from tailroom.relay.http.app import REGISTRY
-from tailroom.relay.http.listener import visitor_of
+from tailroom.relay.http.listener import connection_of
+from tailroom.relay.rooms.registry import Registry
 from tailroom.relay.rooms.room import Caller
+
+REGISTRY = web.AppKey("registry", Registry)
 
 _T = TypeVar("_T")
 _MAX_TOKENS = 64
@@ -28,8 +30,8 @@ def bearer(request: web.Request) -> str:
 
 def trust(request: web.Request) -> None:
     """The request has shown a credential, so its connection may stay open between requests."""
-    if visitor := visitor_of(request):
-        visitor.is_trusted = True
+    if connection := connection_of(request):
+        connection.is_trusted = True
 
 
 def shows(request: web.Request, digest: str) -> bool:
@@ -39,10 +41,10 @@ def shows(request: web.Request, digest: str) -> bool:
     return matches
 
 
-def origin(request: web.Request) -> dict[str, Any]:
+def origin(request: web.Request) -> dict[str, object]:
     """What is stored with each line that the request brings."""
-    visitor = visitor_of(request)
-    return {"peer": visitor.peer} if visitor and visitor.peer else {}
+    connection = connection_of(request)
+    return {"peer": connection.peer} if connection and connection.peer else {}
 
 
 async def holders(request: web.Request) -> list[tuple[str, Caller]]:
@@ -65,7 +67,7 @@ async def holders(request: web.Request) -> list[tuple[str, Caller]]:
     return found
 
 
-async def entrant(request: web.Request) -> tuple[str, Caller]:
+async def authorize(request: web.Request) -> tuple[str, Caller]:
     """The token, and its holder in the room that the path names by id or identity."""
     wanted, held = request.match_info["room"], await holders(request)
     for token, caller in held:
@@ -83,10 +85,10 @@ async def entrant(request: web.Request) -> tuple[str, Caller]:
 
 async def body(request: web.Request, shape: type[_T]) -> _T:
     """The JSON body, within the limits of size, time and nesting."""
-    return decoded(await content(request), shape)
+    return _decoded(await _content(request), shape)
 
 
-async def content(request: web.Request) -> bytes:
+async def _content(request: web.Request) -> bytes:
     try:
         if (request.content_length or 0) <= limits.MAX_BODY:
             async with asyncio.timeout(None if request.content.is_eof() else _BODY_DEADLINE):
@@ -102,7 +104,7 @@ async def content(request: web.Request) -> bytes:
     raise TailroomError("the body is over the limit of 2 MiB", "too_large")
 
 
-def decoded(data: bytes, shape: type[_T]) -> _T:
+def _decoded(data: bytes, shape: type[_T]) -> _T:
     try:
         if data.count(b"[") + data.count(b"{") > limits.MAX_NESTING:
             limits.check_nesting(msgspec.json.decode(data))

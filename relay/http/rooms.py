@@ -6,7 +6,7 @@ import msgspec
 from aiohttp import web
 
 from tailroom.relay.http import requests, schemas
-from tailroom.relay.http.app import REGISTRY, routes
+from tailroom.relay.http.requests import REGISTRY
 from tailroom.relay.rooms.room import Room
 
 
@@ -21,7 +21,6 @@ def _described(room: Room) -> dict[str, Any]:
     }
 
 
-@routes.get("/v1/rooms")
 async def rooms(request: web.Request) -> web.Response:
     found = {
         f"{room.config.label}.{room.uid}": room
@@ -40,14 +39,19 @@ async def rooms(request: web.Request) -> web.Response:
     )
 
 
-@routes.get("/v1/rooms/{room}")
 async def room(request: web.Request) -> web.Response:
-    _, caller = await requests.entrant(request)
+    _, caller = await requests.authorize(request)
     return schemas.answer(_described(caller.room) | {"seat": caller.names[0]})
 
 
-@routes.get("/v1/rooms/{room}/members")
 async def members(request: web.Request) -> web.Response:
-    _, caller = await requests.entrant(request)
+    _, caller = await requests.authorize(request)
     listed = [msgspec.structs.asdict(member) for member in caller.room.info.members]
     return schemas.answer({"members": listed})
+
+
+ROUTES = [
+    web.get("/v1/rooms", rooms),
+    web.get("/v1/rooms/{room}", room),
+    web.get("/v1/rooms/{room}/members", members),
+]

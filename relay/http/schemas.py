@@ -13,7 +13,7 @@ from tailroom.relay.rooms.room import Room
 encode = msgspec.json.Encoder().encode
 
 
-class Message(msgspec.Struct, omit_defaults=True):
+class ApiMessage(msgspec.Struct, omit_defaults=True):
     id: int
     room: str
     author: str | None
@@ -26,8 +26,8 @@ class Message(msgspec.Struct, omit_defaults=True):
     peer: dict[str, int] | None = None
 
 
-def message(room: Room, found: history.Message) -> Message:
-    return Message(
+def message(room: Room, found: history.Message) -> ApiMessage:
+    return ApiMessage(
         found.id,
         room.config.label,
         found.author,

@@ -7,22 +7,15 @@ Requests are numbered each way. If one is lost or repeated the connection ends, 
 import asyncio
 import contextlib
 import secrets
-from collections import Counter, defaultdict
-from collections.abc import AsyncIterator
+from collections import Counter
 
 from aiohttp import web
 
 from tailroom.platform.tasks import Tasks
-from tailroom.protocol.channels import POLL_HEADER, POLL_PATH, Spill, StreamChannel
+from tailroom.protocol.channels import POLL_HEADER, POLL_PATH, BodyBuffer, StreamChannel
 from tailroom.relay.http import requests
-from tailroom.relay.http.app import REGISTRY, routes
+from tailroom.relay.http.requests import REGISTRY
 from tailroom.relay.link.session import serve_remote
-from tailroom.relay.rooms.registry import Registry
-from tailroom.relay.services import service
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from tailroom.relay.server import Relay
 
 _HOLD = 20.0
 _ABANDONED = 30.0
@@ -32,7 +25,7 @@ _HEADERS = {"Cache-Control": "no-store"}
 
 class _Polled:
     def __init__(self) -> None:
-        self.up, self.down = Spill(), Spill()
+        self.up, self.down = BodyBuffer(), BodyBuffer()
         self.requests: Counter[str] = Counter()
 
     async def write(self, data: bytes) -> None:
@@ -50,27 +43,18 @@ class _Polled:
         self.down.end()
 
 
-class _Pool:
+class Pool:
     def __init__(self) -> None:
         self.connections: dict[str, _Polled] = {}
         self.tasks = Tasks()
 
 
-_pools: defaultdict[Registry, _Pool] = defaultdict(_Pool)
+POOL = web.AppKey("long_poll", Pool)
 
 
-@service
-async def polling(relay: "Relay") -> AsyncIterator[None]:
-    try:
-        yield
-    finally:
-        await _pools.pop(relay.registry, _Pool()).tasks.stop()
-
-
-@routes.post(POLL_PATH)
 async def connect(request: web.Request) -> web.Response:
     registry = request.app[REGISTRY]
-    pool, name = _pools[registry], secrets.token_urlsafe(24)
+    pool, name = request.app[POOL], secrets.token_urlsafe(24)
     if len(pool.connections) >= _MAX_CONNECTIONS:
         raise web.HTTPServiceUnavailable
     polled = pool.connections[name] = _Polled()
@@ -82,18 +66,17 @@ async def connect(request: web.Request) -> web.Response:
     return web.Response(headers=_HEADERS | {POLL_HEADER: name})
 
 
-@routes.post(POLL_PATH + r"/{way:up|down|close}/{n:\d{1,18}}")
 async def carry(request: web.Request) -> web.Response:
-    polled = _pools[request.app[REGISTRY]].connections.get(request.headers.get(POLL_HEADER, ""))
+    polled = request.app[POOL].connections.get(request.headers.get(POLL_HEADER, ""))
     if polled is None:
         raise web.HTTPGone
-    way, body = request.match_info["way"], b""
+    action, body = request.match_info["action"], b""
     try:
-        if way == "close" or int(request.match_info["n"]) != polled.requests[way]:
+        if action == "close" or int(request.match_info["n"]) != polled.requests[action]:
             raise ConnectionResetError
-        polled.requests[way] += 1
-        if way == "up":
-            await polled.up.put(await request.clone(client_max_size=Spill.BODY + 1).read())
+        polled.requests[action] += 1
+        if action == "up":
+            await polled.up.put(await request.clone(client_max_size=BodyBuffer.BODY + 1).read())
         else:
             with contextlib.suppress(TimeoutError):
                 async with asyncio.timeout(_HOLD):
@@ -104,3 +87,9 @@ async def carry(request: web.Request) -> web.Response:
             raise web.HTTPGone from None
         raise
     return web.Response(body=body, headers=_HEADERS)
+
+
+ROUTES = [
+    web.post(POLL_PATH, connect),
+    web.post(POLL_PATH + r"/{action:up|down|close}/{n:\d{1,18}}", carry),
+]

@@ -1,39 +1,20 @@
 """Reading and posting messages by their numbers."""
 
-from typing import Annotated
-
-from msgspec import Meta
-
-from tailroom.protocol.frames import Natural
-from tailroom.relay.link.caller import Peer, operation
+from tailroom.protocol import calls
+from tailroom.relay.link.peer import Peer
 from tailroom.relay.rooms import history, posting
 
 
-@operation
-async def messages(
-    peer: Peer,
-    token: str,
-    limit: Annotated[int, Meta(ge=1, le=1000)],
-    after: Natural | None = None,
-    room: str = "",
-) -> history.Page:
-    """The first messages past `after`, or else the last of all."""
-    found = (await peer.registry.admit(token, room)).room
-    if after is None:
-        return await history.before(found, None, limit)
-    return await history.after(found, after, limit)
+async def messages(peer: Peer, call: calls.Messages) -> calls.Page:
+    room = (await peer.admit(call)).room
+    if call.after is None:
+        return await history.before(room, None, call.limit)
+    return await history.after(room, call.after, call.limit)
 
 
-@operation
-async def post(
-    peer: Peer,
-    token: str,
-    text: str,
-    room: str = "",
-    client_id: posting.ClientId | None = None,
-    reply_to: Natural | None = None,
-    name: str = "",
-) -> history.Message:
-    """Posts as the seat. The host may give any `name`."""
-    caller = await peer.registry.admit(token, room)
-    return (await posting.post(caller, text, client_id, reply_to, name, peer.origin))[0]
+async def post(peer: Peer, call: calls.Post) -> None:
+    caller = await peer.admit(call)
+    await posting.post(caller, call.text, call.client_id, call.reply_to, call.name, peer.origin)
+
+
+HANDLERS = [calls.Messages.handled_by(messages), calls.Post.handled_by(post)]

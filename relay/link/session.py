@@ -4,26 +4,17 @@ import asyncio
 import contextlib
 from collections import deque
 from collections.abc import Callable
-from typing import Any
 
 from tailroom.errors import TailroomError
-from tailroom.platform.tasks import Tasks, import_all
+from tailroom.platform.tasks import Tasks
 from tailroom.protocol import frames
 from tailroom.relay import limits
-from tailroom.relay.link.caller import Peer, operation
+from tailroom.relay.link.dispatch import CALLS
+from tailroom.relay.link.peer import Peer
 from tailroom.relay.rooms import paging
 from tailroom.relay.rooms.registry import Registry
-from tailroom.relay.rooms.room import Caller, Pass, Room
+from tailroom.relay.rooms.room import Caller, Credentials, Room
 from tailroom.relay.storage.base import Entry, StoreError, as_failure
-
-import_all(
-    "relay.link.message_calls",
-    "relay.link.room_calls",
-    "relay.link.seat_calls",
-    "relay.link.subroom_calls",
-    "relay.smalltoak.calls",
-    "relay.web.queries",
-)
 
 # Publishes that may await the disk. Past this the connection is not read, which slows the sender.
 _IN_FLIGHT = 16
@@ -36,7 +27,7 @@ async def serve_remote(
     registry: Registry,
     channel: frames.Channel,
     allow: Callable[[int | None], None],
-    origin: dict[str, Any] | None = None,
+    origin: dict[str, object] | None = None,
 ) -> None:
     """Serves a bridge in another process, by whichever route it came.
 
@@ -50,16 +41,16 @@ async def serve_remote(
                 deadline.reschedule(0)
 
             def let_in() -> None:
-                registry.lobby.leave(turn_away)
+                registry.unauthenticated.leave(turn_away)
                 allow(None)
 
             allow(limits.STRANGERS_BYTES)
-            registry.lobby.enter(turn_away)
+            registry.unauthenticated.enter(turn_away)
             session.authenticated = let_in
             try:
                 await session.serve()
             finally:
-                registry.lobby.leave(turn_away)
+                registry.unauthenticated.leave(turn_away)
 
 
 class Session:
@@ -143,7 +134,7 @@ class Session:
     async def _call(self, call: frames.Call) -> frames.Reply:
         try:
             limits.check_nesting(call.args)
-            result = await operation.run(self.peer, call.op, call.args)
+            result = await CALLS.answer(self.peer, call.op, call.args)
         except (TailroomError, StoreError) as error:
             failure = as_failure(error)
             return frames.Reply(call.n, code=failure.code, reason=str(failure))
@@ -164,7 +155,7 @@ class _Subscription:
     def __init__(self, channel: frames.Channel, room: Room, tokens: list[str]) -> None:
         self._channel = channel
         self._room = room
-        self._pass = Pass(room, tokens)
+        self._pass = Credentials(room, tokens)
         self._failure: TailroomError | StoreError | None = None
         # Each waits for the line number up to which the log holds what it acknowledges, so that a
         # mirror's cursor always covers what it was told is safe.
@@ -187,7 +178,9 @@ class _Subscription:
         """The seconds until the seat may send again, or 0 if it may now."""
         return self._room.bucket(self._current_caller().names[0]).take(size)
 
-    def publish(self, frame: frames.Publish, origin: dict[str, Any]) -> asyncio.Future[list[Entry]]:
+    def publish(
+        self, frame: frames.Publish, origin: dict[str, object]
+    ) -> asyncio.Future[list[Entry]]:
         caller = self._current_caller()
         if (allowance := self._room.log.allowance) and not all(run.forget for run in frame.runs):
             allowance.check(sum(run.size for run in frame.runs))

@@ -1,4 +1,4 @@
-"""Telling a room's members of its sub-rooms, through the room's settings."""
+"""Making sub-rooms, and telling members of them through the room's settings."""
 
 import copy
 import time
@@ -6,23 +6,28 @@ import time
 from tailroom import names
 from tailroom.errors import TailroomError
 from tailroom.files import subroom_list
-from tailroom.relay.link.caller import Peer, operation
-from tailroom.relay.link.room_calls import create_sub
+from tailroom.protocol import calls, tokens
+from tailroom.relay.link.peer import Peer
 from tailroom.relay.rooms.config import RoomConfig
 from tailroom.state import room_record
 
 
-@operation
-async def announce_sub(
-    peer: Peer, token: str, label: str, topic: str, by: str, closed: bool, room: str = ""
-) -> None:
-    """Lists a sub-room and makes it, or closes it. Any seat that may post can do either."""
-    caller = await peer.registry.admit(token)
+async def create_sub(peer: Peer, call: calls.CreateSub) -> str:
+    caller = await peer.registry.admit(call.token)
+    if not caller.writers:
+        raise TailroomError("a read-only seat cannot open a sub-room", "read_only")
+    parent, label = caller.room.config, names.safe_label(call.label)
+    config = RoomConfig(label, parent.suffix, parent.owner, caller.room.uid, key=parent.key)
+    return (await peer.registry.create(tokens.sub_room(caller.room.uid, label), config)).uid
+
+
+async def announce_sub(peer: Peer, call: calls.AnnounceSub) -> None:
+    caller = await peer.registry.admit(call.token)
     if not caller.writers:
         raise TailroomError("a read-only seat cannot open or close a sub-room", "read_only")
-    label, now = names.safe_label(label.lower()), room_record.timestamp(time.time())
-    opener = by[:80] if caller.is_host else caller.writers[0]
-    opened = {"topic": topic[: subroom_list.MAX_TOPIC], "by": opener, "opened": now}
+    label, now = names.safe_label(call.label.lower()), room_record.timestamp(time.time())
+    opener = call.by[:80] if caller.is_host else caller.writers[0]
+    opened = {"topic": call.topic[: subroom_list.MAX_TOPIC], "by": opener, "opened": now}
 
     def enter(config: RoomConfig) -> None:
         listed = config.settings.setdefault("subs", {})
@@ -32,12 +37,15 @@ async def announce_sub(
                 raise TailroomError(f"{len(listed)} sub-rooms are open; close one", "too_many")
             del listed[spare]
         listed.setdefault(label, opened)
-        if closed:
+        if call.closed:
             listed[label].setdefault("closed", now)
 
     # Made before it is listed, so that no member asks for it in vain, but only if it fits.
     enter(copy.deepcopy(caller.room.config))
-    sub = await peer.registry.room(await create_sub(peer, token, label))
+    sub = await peer.registry.room(await create_sub(peer, calls.CreateSub(label, token=call.token)))
     await caller.room.amend(enter)
-    if closed:
+    if call.closed:
         await sub.amend(lambda config: setattr(config, "ended", True))
+
+
+HANDLERS = [calls.CreateSub.handled_by(create_sub), calls.AnnounceSub.handled_by(announce_sub)]

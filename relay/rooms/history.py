@@ -1,39 +1,16 @@
 """A room's log as numbered messages. A message's id is the number of its first line."""
 
-from typing import Any
-
-from msgspec import Struct
-
 from tailroom import names
 from tailroom.chat import messages, replies
 from tailroom.errors import TailroomError
 from tailroom.protocol import frames
+from tailroom.protocol.calls import Message as Message
+from tailroom.protocol.calls import Page as Page
 from tailroom.relay.rooms import paging
 from tailroom.relay.rooms.room import Room
 from tailroom.relay.storage.base import Entry
 
 PAGE_BYTES = 256 << 10
-
-
-class Message(Struct):
-    id: int
-    # None for the host's freeform text.
-    author: str | None
-    text: str
-    # As it stands in the file.
-    raw: str
-    at: float
-    seat: str
-    # A guest's message that the host passed on.
-    forwarded: bool
-    meta: dict[str, Any]
-    line_ids: bytes
-    reply_to: int | None
-
-
-class Page(Struct):
-    messages: list[Message]
-    has_more: bool
 
 
 def _one_liner(room: Room, entry: Entry) -> Message | None:

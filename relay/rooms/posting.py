@@ -1,10 +1,8 @@
 """Posting for a caller that has no file: the relay writes the header and gives the line ids."""
 
 import time
-from typing import Annotated, Any
+from typing import Any
 from weakref import WeakKeyDictionary
-
-from msgspec import Meta
 
 from tailroom import names
 from tailroom.chat import compose, grammar, messages, replies
@@ -14,8 +12,6 @@ from tailroom.relay.rooms import history
 from tailroom.relay.rooms.drafts import Draft
 from tailroom.relay.rooms.room import Caller, Room
 from tailroom.relay.storage.base import Entry
-
-ClientId = Annotated[str, Meta(max_length=200)]
 
 _RECENT = 20
 

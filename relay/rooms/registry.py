@@ -44,11 +44,13 @@ class Registry:
         self.loading: dict[str, asyncio.Task[Room]] = {}
         self.secrets = Secrets()
         self.tally = Tally()
-        self.lobby = limits.Lobby()
+        self.unauthenticated = limits.UnauthenticatedPool()
         # The URLs at which members can reach this relay now.
         self.urls: Callable[[], list[str]] = list
         # Where relays share a store: returns once what the others did to a room holds here.
         self.catch_up: Callable[[str], Awaitable[None]] | None = None
+        # Where the relay has a broker: starts or stops publishing a room there as plain text.
+        self.switch_plain_topic: Callable[[Room, bool], Awaitable[str | None]] | None = None
         self._rate = rate
         self._allowances: dict[str, limits.Allowance] = {}
         self._families: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
@@ -95,7 +97,7 @@ class Registry:
             if config.key:
                 await hosting_keys.amend(self.store, config.key, lambda key: key.add_room(uid))
             if parent:
-                await parent.amend(lambda ruling: ruling.add_sub(uid))
+                await parent.amend(lambda stored_parent: stored_parent.add_sub(uid))
             fresh = msgspec.json.encode(config)
             await self.store.update(config_key(uid), lambda stored: stored or fresh)
         return await self.room(uid)

@@ -62,12 +62,12 @@ class Room:
     @property
     def info(self) -> RoomInfo:
         if self._info is None:
-            own, ruling = self.config, self.authority.config
-            members = ruling.members(self.presence.everywhere)
+            own, top = self.config, self.authority.config
+            members = top.members(self.presence.everywhere)
             self._info = RoomInfo(
                 own.label,
                 own.suffix,
-                ruling.owner,
+                top.owner,
                 members,
                 own.ended,
                 own.parent,
@@ -153,7 +153,7 @@ class Room:
         self._info = None
 
 
-class Pass:
+class Credentials:
     """Tokens that were good when shown, checked again after each revision."""
 
     def __init__(self, room: Room, credentials: list[str]) -> None:

@@ -1,15 +1,15 @@
 """Opening a hosted room to smalltoak clients."""
 
 from tailroom.errors import TailroomError
-from tailroom.relay.link.caller import Peer, operation
+from tailroom.protocol import calls
+from tailroom.relay.link.peer import Peer
 from tailroom.relay.smalltoak import directory
 
 
-@operation
-async def smalltoak(peer: Peer, token: str, shared: bool) -> None:
-    caller = await peer.registry.admit(token)
+async def smalltoak(peer: Peer, call: calls.Smalltoak) -> None:
+    caller = await peer.registry.admit(call.token)
     caller.require_host("share it with smalltoak clients")
-    if not shared:
+    if not call.shared:
         await directory.unshare(peer.registry, caller.room)
     elif peer.registry.secrets.smalltoak:
         await directory.share(peer.registry, caller.room)
@@ -18,3 +18,6 @@ async def smalltoak(peer: Peer, token: str, shared: bool) -> None:
             "the relay does not serve smalltoak; its operator must start it with --smalltoak",
             "no_smalltoak",
         )
+
+
+HANDLERS = [calls.Smalltoak.handled_by(smalltoak)]

@@ -11,14 +11,14 @@ from tailroom.relay.rooms.room import Room
 from tailroom.relay.smalltoak.directory import first_id
 from tailroom.relay.storage.base import Entry
 
-Stream = AsyncIterator[smalltoak.Message]
+Stream = AsyncIterator[smalltoak.WireMessage]
 
 
-def converted(to: str, entry: Entry, message: history.Message) -> smalltoak.Message:
+def converted(to: str, entry: Entry, message: history.Message) -> smalltoak.WireMessage:
     facts = entry.meta.get("smalltoak", {})
     text = message.text if facts.get("wrapped") else message.raw
     number = first_id(entry) + message.id - entry.first
-    return smalltoak.Message(
+    return smalltoak.WireMessage(
         facts.get("from") or message.author or message.seat,
         smalltoak.text_for(message.author, text),
         to or None,

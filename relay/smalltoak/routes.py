@@ -10,7 +10,7 @@ from aiohttp import web
 from tailroom import names, smalltoak
 from tailroom.errors import TailroomError
 from tailroom.relay.http import requests, schemas
-from tailroom.relay.http.app import REGISTRY, routes
+from tailroom.relay.http.requests import REGISTRY
 from tailroom.relay.rooms import posting
 from tailroom.relay.rooms.drafts import Draft
 from tailroom.relay.smalltoak import convert, directory
@@ -38,11 +38,10 @@ def _checked(field: object) -> str:
     return text
 
 
-@routes.post(smalltoak.PATH)
 async def post(request: web.Request) -> web.Response:
     if refusal := _refusal(request):
         return refusal
-    sent = await requests.body(request, smalltoak.Message)
+    sent = await requests.body(request, smalltoak.WireMessage)
     facts = {"from": sent.sender, "priority": sent.priority, "reply_to": sent.reply_to}
     for field in facts.values():
         _checked(field)
@@ -69,7 +68,6 @@ async def post(request: web.Request) -> web.Response:
     return schemas.answer(sent, 201)
 
 
-@routes.get(smalltoak.PATH, allow_head=False)
 async def read(request: web.Request) -> web.StreamResponse:
     if refusal := _refusal(request):
         return refusal
@@ -115,3 +113,6 @@ def _since(text: str | None) -> float:
         return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp() * 1e6
     except ValueError:
         raise TailroomError("since takes 30m, 1h, 2d or an ISO time", "bad_request") from None
+
+
+ROUTES = [web.post(smalltoak.PATH, post), web.get(smalltoak.PATH, read, allow_head=False)]

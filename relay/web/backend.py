@@ -3,10 +3,12 @@
 import asyncio
 from contextlib import ExitStack
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Protocol
 
 from tailroom import names
+from tailroom.protocol.calls import Call
 from tailroom.protocol.frames import Member, RoomInfo
+from tailroom.protocol.rpc import Reply
 
 
 @dataclass(slots=True)
@@ -22,7 +24,7 @@ class Listing:
     # Why the relay is out of reach.
     down: str | None = None
 
-    def shown(self) -> dict[str, Any]:
+    def to_json(self) -> dict[str, object]:
         mine = [each for each in self.info.members if names.fold(each.name) == names.fold(self.me)]
         return {
             "uid": self.uid,
@@ -48,7 +50,7 @@ class Listing:
         reports = told.values() if isinstance(told, dict) else ()
         return any(isinstance(each, dict) and each.get("listening") for each in reports)
 
-    def _member(self, member: Member) -> dict[str, Any]:
+    def _member(self, member: Member) -> dict[str, object]:
         listens = member.online and self._listens(member)
         # Other names count as online whenever the host is, even a guest who has yet to join.
         online = member.online and (member.guest or self._is_owner(member) or listens)
@@ -70,7 +72,7 @@ class Listing:
         }
 
 
-class Desk(Protocol):
+class Backend(Protocol):
     async def enter(self, token: str, secret: str) -> None:
         """Trades a link's single-use secret for the right to use `token`."""
 
@@ -81,7 +83,7 @@ class Desk(Protocol):
     ) -> list[Listing]:
         """Each room, followed by its sub-rooms. Sets `changed` at news, until the stack closes."""
 
-    async def call(self, token: str, room: str, op: str, args: dict[str, Any]) -> Any:
-        """Runs an operation of `tailroom.relay.ops` as the token's holder."""
+    async def call(self, token: str, call: Call[Reply]) -> Reply:
+        """Makes a call on the relay of `call.room`, as the token's holder."""
 
     async def allow(self, token: str, room: str, name: str, allowed: bool) -> None: ...

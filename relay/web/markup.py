@@ -13,6 +13,7 @@ from markdown_it.token import Token
 
 from tailroom.chat.messages import MENTION
 from tailroom.chat.printable import printable
+from tailroom.protocol.web_calls import ShownMessage
 
 # A table's missing cells are filled in, so a short text can ask for very many.
 _MAX_CELLS = 20_000
@@ -34,18 +35,19 @@ class _Parser(MarkdownIt):
 _parser = _Parser("js-default").disable(["reference", "lheading"])
 
 
-def render(messages: list[dict[str, Any]]) -> None:
+def render(messages: list[ShownMessage]) -> None:
     """Replaces the `text` of each message with its `body`, and the count of characters `shown`."""
     give_up = time.thread_time() + _BUDGET
     for message in reversed(messages):
         text = message.pop("text")
         lines = text.split("\n")
         cells = len(lines) * max(line.count("|") for line in lines)
+        body: list[object]
         if cells > _MAX_CELLS or time.thread_time() > give_up:
             body = [["p", "", printable(text)]]
         else:
             body = _nest(_parser.parse(text))
-        message |= {"body": body, "shown": len(text)}
+        message["body"], message["shown"] = body, len(text)
 
 
 def _nest(tokens: list[Token]) -> list[Any]:

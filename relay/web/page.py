@@ -6,16 +6,15 @@ import functools
 from collections.abc import Callable
 from dataclasses import dataclass
 from importlib import resources
-from typing import Any
 
 from aiohttp import web
 from xxhash import xxh3_64_hexdigest
 
 from tailroom.errors import TailroomError
-from tailroom.protocol import tokens
-from tailroom.protocol.rpc import Operations
+from tailroom.protocol import calls, tokens, web_calls
+from tailroom.protocol.rpc import Dispatcher, Reply, Request
 from tailroom.relay.http import requests, schemas
-from tailroom.relay.web.backend import Desk
+from tailroom.relay.web.backend import Backend
 
 _POLL = 25.0
 _MAX_SEATS = 64
@@ -37,36 +36,55 @@ _HEADERS = {
 
 
 @dataclass(slots=True)
-class _Visit:
-    desk: Desk
+class _Tab:
+    backend: Backend
     request: web.Request
     tokens: list[str]
 
-    async def call(self, room: str, op: str, **args: Any) -> Any:
-        result = await self.desk.call(self.tokens[0], room, op, args)
+    async def call(self, call: calls.Call[Reply]) -> Reply:
+        reply = await self.backend.call(self.tokens[0], call)
         requests.trust(self.request)
-        return result
+        return reply
 
 
-_operation: Operations[_Visit] = Operations()
+class Enter(Request[None]):
+    secret: str
 
 
-def add_to(routes: web.RouteTableDef, desk_for: Callable[[web.Request], Desk]) -> None:
-    routes.get("/")(_file)
-    routes.get("/web/{name}")(_file)
+class Leave(Request[None]):
+    pass
 
-    @routes.post("/web/api/{op}")
+
+class Rooms(Request[dict[str, object]]):
+    """With `wait`, answers once the rooms differ from the version `seen`.
+
+    A long poll, since that also passes a proxy that buffers streams.
+    """
+
+    seen: str = ""
+    wait: bool = False
+
+
+class Allow(Request[None]):
+    room: str
+    name: str
+    allowed: bool
+
+
+def routes(backend_for: Callable[[web.Request], Backend]) -> list[web.RouteDef]:
     async def call(request: web.Request) -> web.Response:
         if request.headers.get("Sec-Fetch-Site", "same-origin") != "same-origin":
             raise TailroomError("another site cannot call the page; open its link", "forbidden")
         held = requests.bearer(request).split()[:_MAX_SEATS]
         if not held:
             raise TailroomError("the request has no token; open an invite link", "unauthorized")
-        args = await requests.body(request, dict[str, Any])
-        visit = _Visit(desk_for(request), request, held)
-        response = schemas.answer(await _operation.run(visit, request.match_info["op"], args))
+        args = await requests.body(request, dict[str, object])
+        tab = _Tab(backend_for(request), request, held)
+        response = schemas.answer(await _API.answer(tab, request.match_info["op"], args))
         response.headers.update(_HEADERS)
         return response
+
+    return [web.get("/", _file), web.get("/web/{name}", _file), web.post("/web/api/{op}", call)]
 
 
 @functools.cache
@@ -85,28 +103,21 @@ async def _file(request: web.Request) -> web.Response:
     return web.Response(body=_files()[name], content_type=kind, charset="utf-8", headers=headers)
 
 
-@_operation
-async def enter(visit: _Visit, secret: str) -> None:
-    await visit.desk.enter(visit.tokens[0], secret)
+async def _enter(tab: _Tab, request: Enter) -> None:
+    await tab.backend.enter(tab.tokens[0], request.secret)
 
 
-@_operation
-async def leave(visit: _Visit) -> None:
-    await visit.desk.leave(visit.tokens[0])
+async def _leave(tab: _Tab, _: Leave) -> None:
+    await tab.backend.leave(tab.tokens[0])
 
 
-@_operation
-async def rooms(visit: _Visit, seen: str = "", wait: bool = False) -> dict[str, Any]:
-    """With `wait`, answers once the rooms differ from the version `seen`.
-
-    A long poll, since that also passes a proxy that buffers streams.
-    """
-    changed = asyncio.Event() if wait else None
+async def _rooms(tab: _Tab, request: Rooms) -> dict[str, object]:
+    changed = asyncio.Event() if request.wait else None
     give_up = asyncio.get_running_loop().time() + _POLL
     while True:
         with contextlib.ExitStack() as until:
-            state = await _survey(visit, changed, until)
-            if changed is None or state["version"] != seen or state["refused"]:
+            state = await _survey(tab, changed, until)
+            if changed is None or state["version"] != request.seen or state["refused"]:
                 return state
             try:
                 async with asyncio.timeout_at(give_up):
@@ -117,61 +128,43 @@ async def rooms(visit: _Visit, seen: str = "", wait: bool = False) -> dict[str, 
 
 
 async def _survey(
-    visit: _Visit, changed: asyncio.Event | None, until: contextlib.ExitStack
-) -> dict[str, Any]:
+    tab: _Tab, changed: asyncio.Event | None, until: contextlib.ExitStack
+) -> dict[str, object]:
     listed, refused = [], {}
-    for token in visit.tokens:
+    for token in tab.tokens:
         seat = tokens.room_of(token)
         try:
-            found = await visit.desk.rooms(token, changed, until)
+            found = await tab.backend.rooms(token, changed, until)
         except TailroomError as error:
             if error.code not in _LOST_SEAT:
                 raise
             refused[seat] = str(error)
         else:
-            requests.trust(visit.request)
-            listed += [each.shown() | {"seat": seat} for each in found]
-    state = {"rooms": listed, "refused": refused}
+            requests.trust(tab.request)
+            listed += [each.to_json() | {"seat": seat} for each in found]
+    state: dict[str, object] = {"rooms": listed, "refused": refused}
     return state | {"version": xxh3_64_hexdigest(schemas.encode(state))}
 
 
-@_operation
-async def page(
-    visit: _Visit,
-    room: str,
-    limit: int,
-    before: int | None = None,
-    after: int | None = None,
-    cursor: tuple[int, str] | None = None,
-) -> Any:
+async def _page(tab: _Tab, call: web_calls.Page) -> web_calls.Timeline:
     from tailroom.relay.web import markup
 
-    found = await visit.call(
-        room, "web_page", limit=limit, before=before, after=after, cursor=cursor
-    )
-    await asyncio.to_thread(markup.render, found.get("messages", []))
+    found = await tab.call(call)
+    await asyncio.to_thread(markup.render, found.messages)
     return found
 
 
-@_operation
-async def text(visit: _Visit, room: str, id: int, start: int) -> Any:
-    return await visit.call(room, "web_text", id=id, start=start)
+async def _allow(tab: _Tab, request: Allow) -> None:
+    await tab.backend.allow(tab.tokens[0], request.room, request.name, request.allowed)
 
 
-@_operation
-async def search(
-    visit: _Visit, room: str, query: str, limit: int, before: int | None = None
-) -> Any:
-    return await visit.call(room, "web_search", query=query, limit=limit, before=before)
-
-
-@_operation
-async def post(
-    visit: _Visit, room: str, text: str, client_id: str, reply_to: int | None = None
-) -> None:
-    await visit.call(room, "post", text=text, client_id=client_id, reply_to=reply_to)
-
-
-@_operation
-async def allow(visit: _Visit, room: str, name: str, allowed: bool) -> None:
-    await visit.desk.allow(visit.tokens[0], room, name, allowed)
+_API = Dispatcher(
+    Enter.handled_by(_enter),
+    Leave.handled_by(_leave),
+    Rooms.handled_by(_rooms),
+    Allow.handled_by(_allow),
+    web_calls.Page.handled_by(_page),
+    web_calls.Text.handled_by(_Tab.call),
+    web_calls.Search.handled_by(_Tab.call),
+    calls.Post.handled_by(_Tab.call),
+)

@@ -1,25 +1,19 @@
-"""What the web page reads. These are operations, so that a guest's page works over any route."""
+"""Answers what the web page reads: pages of messages, long texts and searches."""
 
 import asyncio
 import re
 import time
-from typing import Annotated, Any
-
-from msgspec import Meta
 
 from tailroom.chat import messages
 from tailroom.chat.printable import printable
 from tailroom.chat.search import Query
 from tailroom.errors import TailroomError
-from tailroom.protocol.frames import Cursor, Natural
+from tailroom.protocol import web_calls
+from tailroom.protocol.frames import Cursor
 from tailroom.protocol.run import Run
-from tailroom.relay.link.caller import Peer, operation
+from tailroom.relay.link.peer import Peer
 from tailroom.relay.rooms import history
 from tailroom.relay.rooms.room import Room
-
-_Limit = Annotated[int, Meta(ge=1, le=200)]
-# A cursor whose checksum is text, since JavaScript would round it.
-_Place = tuple[Natural, Annotated[str, Meta(pattern=r"^[0-9]{1,19}\Z")]]
 
 # Characters of a message that come with a page, and then with each "Show more".
 _SHOWN = 20_000
@@ -30,34 +24,30 @@ _SLICE = 0.15
 _SCAN = 1 << 20
 
 
-@operation
-async def web_page(
-    peer: Peer,
-    token: str,
-    room: str,
-    limit: _Limit,
-    before: Natural | None = None,
-    after: Natural | None = None,
-    cursor: _Place | None = None,
-) -> dict[str, Any]:
-    """`stale` says that what the page loaded up to `cursor` is no longer what the log holds."""
-    found = (await peer.registry.admit(token, room)).room
-    head = found.log.head
-    if cursor and await _is_stale(found, Cursor(cursor[0], int(cursor[1]))):
-        return {"stale": True}
-    if after is None:
-        page = await history.before(found, min(before or head.seq + 1, head.seq + 1), limit)
+async def page(peer: Peer, call: web_calls.Page) -> web_calls.Timeline:
+    room = (await peer.admit(call)).room
+    head = room.log.head
+    if call.cursor and await _is_stale(room, Cursor(call.cursor[0], int(call.cursor[1]))):
+        return web_calls.Timeline(stale=True)
+    if call.after is None:
+        end = min(call.before or head.seq + 1, head.seq + 1)
+        found = await history.before(room, end, call.limit)
     else:
-        page = await history.after(found, after, limit)
-    listed = [
-        _byline(each)
-        | {"text": each.text[:_SHOWN], "length": len(each.text), "excerpt": _gist(each.text)}
-        | {"quote": await _quote(found, each.reply_to) if each.reply_to else None}
-        for each in page.messages
-        if each.id <= head.seq
-    ]
-    place = (head.seq, str(head.check))
-    return {"messages": listed, "has_more": page.has_more and bool(listed), "cursor": place}
+        found = await history.after(room, call.after, call.limit)
+    listed = [await _shown(room, each) for each in found.messages if each.id <= head.seq]
+    return web_calls.Timeline(listed, found.has_more and bool(listed), (head.seq, str(head.check)))
+
+
+async def _shown(room: Room, message: history.Message) -> web_calls.ShownMessage:
+    return {
+        **_byline(message),
+        "text": message.text[:_SHOWN],
+        "length": len(message.text),
+        "excerpt": _gist(message.text),
+        "quote": await _quote(room, message.reply_to) if message.reply_to else None,
+        "body": [],
+        "shown": 0,
+    }
 
 
 async def _is_stale(room: Room, cursor: Cursor) -> bool:
@@ -66,7 +56,7 @@ async def _is_stale(room: Room, cursor: Cursor) -> bool:
     return any(entry.run.forget for entry in await room.log.read(cursor.seq, _SCAN))
 
 
-def _byline(message: history.Message) -> dict[str, Any]:
+def _byline(message: history.Message) -> web_calls.Byline:
     header = messages.parse(message.raw[:200].partition("\n")[0].encode() + b"\n")[0].header
     return {
         "id": message.id,
@@ -86,31 +76,23 @@ def _gist(text: str) -> str:
     return _excerpt(re.sub(r"\*\*|`", "", text[:_EXCERPT]).strip().partition("\n")[0])
 
 
-async def _quote(room: Room, number: int) -> dict[str, Any] | None:
+async def _quote(room: Room, number: int) -> web_calls.Quote | None:
     try:
         quoted = await history.one(room, number)
     except TailroomError:
         return None  # It was forgotten, or the mark was typed by hand.
-    return _byline(quoted) | {"excerpt": _gist(quoted.text)}
+    return {**_byline(quoted), "excerpt": _gist(quoted.text)}
 
 
-@operation
-async def web_text(
-    peer: Peer, token: str, room: str, id: Natural, start: Natural
-) -> dict[str, Any]:
-    """The next piece of a long message."""
-    message = await history.one((await peer.registry.admit(token, room)).room, id)
-    return {"text": printable(message.text[start : start + _PIECE]), "end": start + _PIECE}
+async def text(peer: Peer, call: web_calls.Text) -> web_calls.Piece:
+    message, end = await history.one((await peer.admit(call)).room, call.id), call.start + _PIECE
+    return web_calls.Piece(printable(message.text[call.start : end]), end)
 
 
-@operation
-async def web_search(
-    peer: Peer, token: str, room: str, query: str, limit: _Limit, before: Natural | None = None
-) -> dict[str, Any]:
-    """Matches below `before`, newest first. The answer's `before` is null at the room's start."""
-    found, wanted = (await peer.registry.admit(token, room)).room, Query.parse(query)
-    before = before or found.log.head.seq + 1
-    hits: list[dict[str, Any]] = []
+async def search(peer: Peer, call: web_calls.Search) -> web_calls.Hits:
+    found, wanted = (await peer.admit(call)).room, Query.parse(call.query)
+    before = call.before or found.log.head.seq + 1
+    hits: list[web_calls.Hit] = []
     stop = time.monotonic() + _SLICE
     entries = await found.log.read(max(0, before - 2), 1)
     while entries:
@@ -119,15 +101,15 @@ async def web_search(
                 continue
             for each in reversed(history.of_entry(found, entry)):
                 if each.id < before and wanted.matches(each.author, each.text):
-                    if len(hits) == limit:
-                        return {"hits": hits, "before": each.id + 1}
-                    hits.append(_byline(each) | {"pieces": _marked(each.text, wanted.terms)})
+                    if len(hits) == call.limit:
+                        return web_calls.Hits(hits, each.id + 1)
+                    hits.append({**_byline(each), "pieces": _marked(each.text, wanted.terms)})
             # Parsing is slow enough to hold up the room's lines.
             await asyncio.sleep(0)
         if time.monotonic() > stop and entries[0].first > 1:
-            return {"hits": hits, "before": entries[0].first}
+            return web_calls.Hits(hits, entries[0].first)
         entries = await found.log.read_back(entries[0].first, _SCAN)
-    return {"hits": hits, "before": None}
+    return web_calls.Hits(hits, None)
 
 
 def _signed(run: Run) -> bytes:
@@ -144,3 +126,10 @@ def _marked(text: str, terms: list[str]) -> list[str]:
     start = max(0, first.start() - _EXCERPT // 3) if first else 0
     lead, trail = "…" * bool(start), "…" * (start + _EXCERPT < len(text))
     return term.split(lead + _excerpt(text[start:]) + trail)
+
+
+HANDLERS = [
+    web_calls.Page.handled_by(page),
+    web_calls.Text.handled_by(text),
+    web_calls.Search.handled_by(search),
+]

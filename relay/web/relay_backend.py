@@ -2,11 +2,15 @@
 
 import asyncio
 from contextlib import ExitStack
-from typing import Any
+
+from msgspec.structs import replace
 
 from tailroom.errors import TailroomError
-from tailroom.relay.http.app import REGISTRY, routes
-from tailroom.relay.link.caller import Peer, operation
+from tailroom.protocol import calls
+from tailroom.protocol.rpc import Reply
+from tailroom.relay.http.requests import REGISTRY
+from tailroom.relay.link.dispatch import CALLS
+from tailroom.relay.link.peer import Peer
 from tailroom.relay.rooms.registry import Registry
 from tailroom.relay.web import page
 from tailroom.relay.web.backend import Listing
@@ -15,15 +19,15 @@ from tailroom.relay.web.backend import Listing
 _LINGER = 2.0
 
 
-class _RelayDesk:
+class _RelayBackend:
     def __init__(self, registry: Registry) -> None:
         self._registry = registry
 
     async def enter(self, token: str, secret: str) -> None:
-        await self.call(token, "", "redeem", {"secret": secret})
+        await self.call(token, calls.Redeem(secret))
 
     async def leave(self, token: str) -> None:
-        await self.call(token, "", "leave", {})
+        await self.call(token, calls.Leave())
 
     async def rooms(
         self, token: str, changed: asyncio.Event | None, until: ExitStack
@@ -42,8 +46,8 @@ class _RelayDesk:
             for room in family
         ]
 
-    async def call(self, token: str, room: str, op: str, args: dict[str, Any]) -> Any:
-        return await operation.run(Peer(self._registry), op, args | {"token": token, "room": room})
+    async def call(self, token: str, call: calls.Call[Reply]) -> Reply:
+        return await CALLS.call(Peer(self._registry), replace(call, token=token))
 
     async def allow(self, token: str, room: str, name: str, allowed: bool) -> None:
         raise TailroomError(
@@ -51,4 +55,4 @@ class _RelayDesk:
         )
 
 
-page.add_to(routes, lambda request: _RelayDesk(request.app[REGISTRY]))
+ROUTES = page.routes(lambda request: _RelayBackend(request.app[REGISTRY]))

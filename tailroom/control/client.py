@@ -17,10 +17,14 @@ if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Any
 
+    from tailroom.control.requests import ProcessStatus, RoomRequest
+    from tailroom.protocol.calls import Call
+    from tailroom.protocol.rpc import Reply, Request
     from tailroom.state.room_record import Record
 
 _MAX_SOCKET_PATH = 100
 _START_WAIT = 30.0
+_NO_ANSWER = "the background process is not running, or does not answer; run `tailroom up`"
 
 
 def folder_for(record: Record | None) -> str:
@@ -81,7 +85,7 @@ def start(meanwhile: Callable[[], object] = lambda: None) -> None:
     give_up = time.monotonic() + _START_WAIT
     while time.monotonic() < give_up:
         try:
-            call("ping")
+            ping()
             return
         except TailroomError:
             if child is None and not is_running():
@@ -104,22 +108,45 @@ def stop() -> None:
         if time.monotonic() > give_up:
             raise TailroomError(f"the background process does not stop; see {log_path()}")
         try:
-            asked = asked or call("down") is None
+            asked = asked or exchange(home.folder(), "down", {}) is None
         except TailroomError:
             asked = False  # It is still starting, or already stopping.
         time.sleep(0.01)
 
 
-def call(op: str, record: Record | None = None, /, **args: Any) -> Any:
-    """Runs an operation of `tailroom.bridge.ops`. With `record`, it is about that room."""
-    if record:
-        args["file"] = record.file
-    silent = "the background process is not running, or does not answer; run `tailroom up`"
-    return exchange(folder_for(record), op, args, silent)
+# `ping`, `status` and `stop` do without the request types, since importing those takes longer
+# than all the rest of such a command.
+def ping() -> int:
+    return int(exchange(home.folder(), "ping", {}))
 
 
-def exchange(folder: str, op: str, args: dict[str, Any], silent: str) -> Any:
-    """Asks the process that holds a folder. `silent` is the error if it does not answer."""
+def status(record: Record | None) -> ProcessStatus:
+    found: ProcessStatus = exchange(folder_for(record), "status", {})
+    return found
+
+
+def call(request: Request[Reply], record: Record | None = None) -> Reply:
+    """With `record`, the request is about that room, and goes to the process that serves it."""
+    args = request.args() | ({"file": record.file} if record else {})
+    return request.parse_reply(exchange(folder_for(record), request.op(), args))
+
+
+def ask(request: RoomRequest[Reply], record: Record) -> Reply:
+    """Like `call`, but first restarts a background process that died."""
+    if not record.foreground and not os.path.exists(down_marker()):
+        start()
+    return call(request, record)
+
+
+def ask_relay(call: Call[Reply], record: Record) -> Reply:
+    """Makes a call on the room's relay, through the process that holds the link."""
+    from tailroom.control.requests import Relay
+
+    return call.parse_reply(ask(Relay(call.op(), call.args()), record))
+
+
+def exchange(folder: str, op: str, args: dict[str, object], no_answer: str = _NO_ANSWER) -> Any:
+    """One request to the process that holds a folder, and its reply, both as plain JSON."""
     import socket
 
     try:
@@ -129,14 +156,7 @@ def exchange(folder: str, op: str, args: dict[str, Any], silent: str) -> Any:
             connection.sendall(json.dumps({"op": op, "args": args}).encode() + b"\n")
             reply = json.loads(connection.makefile("rb").readline())
     except (OSError, ValueError):
-        raise TailroomError(silent, "not_running") from None
+        raise TailroomError(no_answer, "not_running") from None
     if "error" in reply:
         raise TailroomError(reply["error"], reply["code"])
     return reply["result"]
-
-
-def ask(op: str, record: Record, /, **args: Any) -> Any:
-    """Like `call`, but first restarts a background process that died."""
-    if not record.foreground and not os.path.exists(down_marker()):
-        start()
-    return call(op, record, **args)

@@ -1,4 +1,4 @@
-"""Serving operations on a private Unix socket: one JSON line each way."""
+"""Serving requests on a private Unix socket: one JSON line each way."""
 
 import asyncio
 import contextlib
@@ -11,7 +11,7 @@ import msgspec
 
 from tailroom.errors import TailroomError, explain
 from tailroom.protocol import frames
-from tailroom.protocol.rpc import Operations
+from tailroom.protocol.rpc import Dispatcher
 from tailroom.state import home
 
 log = logging.getLogger("tailroom")
@@ -21,13 +21,13 @@ _Context = TypeVar("_Context")
 
 @contextlib.asynccontextmanager
 async def answering(
-    socket: str, operations: Operations[_Context], context: _Context, logged_in: str
+    socket: str, dispatcher: Dispatcher[_Context], context: _Context, logged_in: str
 ) -> AsyncIterator[None]:
     async def answer(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         with contextlib.closing(writer), contextlib.suppress(ConnectionError):
             try:
                 request = msgspec.json.decode(await reader.readline())
-                reply = {"result": await operations.run(context, request["op"], request["args"])}
+                reply = {"result": await dispatcher.answer(context, request["op"], request["args"])}
             except TailroomError as error:
                 reply = {"error": str(error), "code": error.code}
             except Exception as error:

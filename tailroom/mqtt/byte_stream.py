@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from tailroom.mqtt import retransmit
 from tailroom.mqtt.retransmit import Packet
-from tailroom.protocol.channels import Conduit
+from tailroom.protocol.channels import Waitable
 
 NAME_SIZE = 8
 # The inboxes that all ends of one kind read: for first packets, and for the wills of the others.
@@ -24,7 +24,7 @@ def farewell(name: bytes) -> bytes:
     return Packet(name, retransmit.CLOSED).encode()
 
 
-class Pipe(Conduit):
+class Pipe(Waitable):
     def __init__(self, name: bytes, publish: Callable[[bytes], None]) -> None:
         super().__init__()
         self._name, self._publish = name, publish

@@ -1,8 +1,7 @@
-"""Background tasks with an owner, and modules that register themselves."""
+"""Background tasks with an owner."""
 
 import asyncio
 import contextlib
-import importlib
 import logging
 from collections.abc import Coroutine
 from typing import Any
@@ -45,8 +44,3 @@ async def wait_at_most(seconds: float | None, event: asyncio.Event) -> None:
     with contextlib.suppress(TimeoutError):
         async with asyncio.timeout(seconds):
             await event.wait()
-
-
-def import_all(*modules: str) -> None:
-    for module in modules:
-        importlib.import_module(f"tailroom.{module}")

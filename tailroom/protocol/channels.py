@@ -80,7 +80,7 @@ class StreamChannel:
         return data
 
 
-class Conduit:
+class Waitable:
     """Something that readers and writers wait on, until it ends."""
 
     def __init__(self) -> None:
@@ -101,7 +101,7 @@ class Conduit:
             raise ConnectionResetError(self._why_ended)
 
 
-class Spill(Conduit):
+class BodyBuffer(Waitable):
     """Bytes that wait for the next HTTP request or response of a long-polling connection."""
 
     # Proxies limit the size of a body: nginx to 1 MiB.

@@ -110,12 +110,12 @@ class Close(_Frame):
 class Call(_Frame):
     n: Natural
     op: str
-    args: dict[str, Any]
+    args: dict[str, object]
 
 
 class Reply(_Frame):
     n: Natural
-    result: Any = None
+    result: object = None
     code: str = ""
     reason: str = ""
 

@@ -1,49 +1,68 @@
-"""Named operations with checked arguments, for the relay's calls and the control socket."""
+"""Typed requests and their handlers, for the relay's calls and the control sockets."""
 
-import inspect
-from collections.abc import Awaitable, Callable
-from typing import Any, Generic, TypeVar
+import functools
+import re
+from collections.abc import Awaitable, Callable, Mapping
+from typing import Any, Generic, NamedTuple, Self, TypeVar, get_args
 
 import msgspec
 
 from tailroom.errors import TailroomError
 
+Reply = TypeVar("Reply")
 _Context = TypeVar("_Context")
-_Handler = TypeVar("_Handler", bound=Callable[..., Awaitable[Any]])
 
 
-class Operations(Generic[_Context]):
-    """Use as a decorator. A handler takes the context, then annotated keyword arguments."""
+class Request(msgspec.Struct, Generic[Reply]):
+    """The fields are the arguments, and the type parameter is the type of the reply."""
 
-    def __init__(self) -> None:
-        self._handlers: dict[str, Callable[..., Awaitable[Any]]] = {}
-        self._shapes: dict[str, type[msgspec.Struct]] = {}
+    @classmethod
+    @functools.cache
+    def op(cls) -> str:
+        """Its name on the wire: `CreateSub` is `create_sub`."""
+        return re.sub(r"\B(?=[A-Z])", "_", cls.__name__).lower()
 
-    def __call__(self, handler: _Handler) -> _Handler:
-        self._handlers[handler.__name__] = handler
-        return handler
+    @classmethod
+    def handled_by(cls, run: Callable[[_Context, Self], Awaitable[Reply]]) -> "Handler[_Context]":
+        return Handler(cls, run)
 
-    async def run(self, context: _Context, op: str, args: dict[str, Any]) -> Any:
+    def args(self) -> dict[str, object]:
+        fields: dict[str, object] = msgspec.to_builtins(self, builtin_types=[bytes])
+        return fields
+
+    def parse_reply(self, received: object) -> Reply:
+        [shape] = get_args(vars(type(self))["__orig_bases__"][0])
+        try:
+            reply: Reply = msgspec.convert(received, shape)
+        except msgspec.ValidationError as error:
+            raise TailroomError(
+                f"the answer to {self.op()} is not valid ({error}); upgrade tailroom on both sides",
+                "bad_frame",
+            ) from None
+        return reply
+
+
+class Handler(NamedTuple, Generic[_Context]):
+    request: type[Request[Any]]
+    run: Callable[[_Context, Any], Awaitable[Any]]
+
+
+class Dispatcher(Generic[_Context]):
+    def __init__(self, *handlers: Handler[_Context]) -> None:
+        self._handlers = {handler.request.op(): handler for handler in handlers}
+
+    async def call(self, context: _Context, request: Request[Reply]) -> Reply:
+        reply: Reply = await self._handlers[request.op()].run(context, request)
+        return reply
+
+    async def answer(self, context: _Context, op: str, args: Mapping[str, object]) -> object:
+        """Checks and runs a request as it came over the wire."""
         if op not in self._handlers:
             raise TailroomError(
                 f"there is no operation {op[:40]!r}; upgrade tailroom", "unknown_op"
             )
         try:
-            checked = msgspec.convert(args, self._shape(op))
+            request = msgspec.convert(args, self._handlers[op].request)
         except msgspec.ValidationError as error:
             raise TailroomError(f"bad arguments for {op}: {error}", "bad_request") from None
-        return await self._handlers[op](context, **msgspec.structs.asdict(checked))
-
-    def _shape(self, op: str) -> type[msgspec.Struct]:
-        if op not in self._shapes:
-            _, *parameters = inspect.signature(self._handlers[op]).parameters.values()
-            fields: list[Any] = [
-                (
-                    each.name,
-                    each.annotation,
-                    *([] if each.default is each.empty else [each.default]),
-                )
-                for each in parameters
-            ]
-            self._shapes[op] = msgspec.defstruct(op, fields, kw_only=True)
-        return self._shapes[op]
+        return await self.call(context, request)

@@ -22,7 +22,7 @@ def note(old: Record | None, new: Record | None = None) -> bool:
     if not old or not old.has_seats_to_give or is_same_copy(old, new):
         return False
     home.folder("retired")
-    home.save(path(old), vars(old), durable=True)
+    home.save(path(old), old.to_json(), durable=True)
     return True
 
 

@@ -9,31 +9,27 @@ from tailroom import names
 from tailroom.control import client as control
 from tailroom.errors import TailroomError
 from tailroom.files import access_list, subroom_list
-from tailroom.state import room_record
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
+from tailroom.state import link_status, room_record
 
 
 class Permissions:
-    """A snapshot of a chat's record, its access list and its bridge's last word."""
+    """A snapshot of a chat's record, its access list and its link's status."""
 
     def __init__(self, chat: str) -> None:
         self.chat = chat
         self.record = room_record.load(chat)
-        self.state = room_record.load_state(chat) if self.record else {}
-        self.info: dict[str, Any] = self.state.get("info", {})
-        self.members: dict[str, dict[str, Any]] = {
+        self.state: link_status.LinkStatus = link_status.load(chat) if self.record else {}
+        self.info: link_status.RoomInfo = self.state.get("info", {})
+        self.members = {
             names.fold(member["name"]): member for member in self.info.get("members", [])
         }
         self.is_guest = self.record is not None and self.record.is_guest
-        ruling = subroom_list.parent_of(chat, self.record) or chat
-        self.access = None if self.is_guest else access_list.load(ruling)
+        listed_by = subroom_list.parent_of(chat, self.record) or chat
+        self.access = None if self.is_guest else access_list.load(listed_by)
 
     @property
     def owner(self) -> str:
-        return self.access.owner if self.access else str(self.info.get("owner", names.OWNER))
+        return self.access.owner if self.access else self.info.get("owner", names.OWNER)
 
     @property
     def link(self) -> dict[str, str] | None:
@@ -120,7 +116,11 @@ class Permissions:
             raise TailroomError(f"{name} has a read-only seat; ask for another invite", "read_only")
 
     def is_read_only(self, name: str) -> bool:
-        return bool(self.members.get(names.seat_of(name), {}).get("read_only"))
+        return self.member(name).get("read_only", False)
+
+    def member(self, name: str) -> link_status.Member:
+        """What the relay says of a name's seat. Only the name, if it does not know it."""
+        return self.members.get(names.seat_of(name), {"name": name})
 
     def may_end(self, author: str | None) -> bool:
         """Whether an end word by `author` counts. Text under no header might be a guest's."""

@@ -1,4 +1,4 @@
-"""This home's record of each file that it mirrors, and the bridge's last word on it."""
+"""This home's record of each file that it mirrors."""
 
 from __future__ import annotations
 
@@ -8,18 +8,48 @@ import time
 from tailroom import names
 from tailroom.errors import TailroomError
 from tailroom.platform import system
-from tailroom.state import home
+from tailroom.state import home, link_status
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
-    from typing import Any
+    from collections.abc import Callable, Mapping
+    from typing import Any, TypedDict
 
-    from tailroom.files.access_list import AccessList
+    class RelayAddress(TypedDict, total=False):
+        """The JSON of a frames.Address."""
+
+        urls: list[str]
+        fingerprint: str
+        mqtt: str
+
 
 _RECORD = "room.json"
-_STATE = "link.json"
 _LEDGER = "ledger.db"
+
+
+class Options:
+    """What optional features keep for a room. Only the fields that were set are stored."""
+
+    # The owner's name, for when the access list cannot be read.
+    owner = ""
+    # Whether the end marker and the relay last agreed that the room has ended.
+    ended = False
+    sub_label = ""
+    # The name whose mentions show on the desktop.
+    notify = ""
+    # The shared folder and, for each seat seen in it, how often its name had been removed by then.
+    folder = ""
+    folder_seats: dict[str, int] | None = None
+    # Whether the relay lets smalltoak clients in. None if the host never said.
+    smalltoak: bool | None = None
+    # For a mirror of a room on a smalltoak server.
+    smalltoak_url = ""
+    smalltoak_room = ""
+    cert_file = ""
+
+    def update(self, stored: Mapping[str, object]) -> Options:
+        vars(self).update(stored)
+        return self
 
 
 class Record:
@@ -30,8 +60,8 @@ class Record:
         self.uid: str = data.get("uid", "")
         # The file of a sub-room's parent, whose seats and access list hold here too.
         self.parent: str = data.get("parent", "")
-        # The fields of a wire.Address, or None for the relay in this home.
-        self.relay: dict[str, Any] | None = data.get("relay")
+        # None for the relay in this home.
+        self.relay: RelayAddress | None = data.get("relay")
         # Lets the host make the room again on a relay that is not its own.
         self.relay_key: str = data.get("relay_key", "")
         self.host_token: str = data.get("host_token", "")
@@ -43,8 +73,7 @@ class Record:
         self.removals: dict[str, int] = data.get("removals", {})
         # A `tailroom bridge` process serves it, not the background one.
         self.foreground: bool = data.get("foreground", False)
-        # What optional parts keep for the room, each under a key of its own.
-        self.options: dict[str, Any] = data.get("options", {})
+        self.options = Options().update(data.get("options", {}))
 
     @property
     def is_guest(self) -> bool:
@@ -53,7 +82,7 @@ class Record:
     @property
     def has_seats_to_give(self) -> bool:
         """A mirror of a smalltoak room has a host's token too, but only for its private log."""
-        return bool(self.host_token) and "smalltoak_url" not in self.options
+        return bool(self.host_token) and not self.options.smalltoak_url
 
     @property
     def role(self) -> str:
@@ -63,19 +92,23 @@ class Record:
     def tokens(self) -> list[str]:
         return [self.host_token] if self.host_token else list(self.seats.values())
 
-    def save(self) -> None:
-        home.save(os.path.join(home.state_folder(self.file), _RECORD), vars(self), durable=True)
+    def to_json(self) -> dict[str, object]:
+        return vars(self) | {"options": vars(self.options)}
 
-    def note(self, access: AccessList) -> None:
-        allowed = sorted(name for name, verdict in access.verdicts().items() if verdict)
+    def save(self) -> None:
+        home.save(os.path.join(home.state_folder(self.file), _RECORD), self.to_json(), durable=True)
+
+    def note(self, verdicts: dict[str, bool]) -> None:
+        """Takes in the access list as it is now."""
+        allowed = sorted(name for name, verdict in verdicts.items() if verdict)
         for name in set(map(names.fold, self.admitted)) - set(map(names.fold, allowed)):
             self.removals[name] = self.removals.get(name, 0) + 1
         self.admitted = allowed
 
 
-def relay_identity(relay: dict[str, Any] | None) -> str:
+def relay_identity(relay: RelayAddress | None) -> str:
     """Equal for two addresses of one relay. Empty for the relay in this home."""
-    return str(relay.get("fingerprint") or " ".join(relay.get("urls", ()))) if relay else ""
+    return (relay.get("fingerprint") or " ".join(relay.get("urls", ()))) if relay else ""
 
 
 def load(chat: str) -> Record | None:
@@ -97,17 +130,18 @@ def update(chat: str, change: Callable[[Record], object]) -> Record:
         record = load(chat)
         if record is None:
             raise TailroomError(f"{chat} is not mirrored; see `tailroom status`", "unknown_room")
-        before = repr(vars(record))
+        before = repr(record.to_json())
         change(record)
-        if repr(vars(record)) != before:
+        if repr(record.to_json()) != before:
             record.save()
         return record
 
 
 def delete(chat: str) -> None:
     """Forgets that the file was mirrored. Readers keep their cursors."""
-    for name in (_RECORD, _STATE, _LEDGER, f"{_LEDGER}-wal"):
+    for name in (_RECORD, _LEDGER, f"{_LEDGER}-wal"):
         home.remove(os.path.join(home.state_folder(chat), name))
+    home.remove(link_status.path(chat))
 
 
 def survey() -> tuple[list[Record], list[str]]:
@@ -151,15 +185,6 @@ def resolve(room: str) -> str:
 
 def ledger_path(chat: str) -> str:
     return os.path.join(home.state_folder(chat), _LEDGER)
-
-
-def state_path(chat: str) -> str:
-    return os.path.join(home.state_folder(chat), _STATE)
-
-
-def load_state(chat: str) -> dict[str, Any]:
-    """`info` (a wire.RoomInfo), `seats` that still hold, and `down` while there is no route."""
-    return home.load_cache(state_path(chat))
 
 
 def timestamp(seconds: float) -> str:

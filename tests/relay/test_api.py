@@ -7,6 +7,7 @@ from types import SimpleNamespace
 
 import pytest
 
+from tailroom.protocol import calls
 from tests.support.homes import Machines, append, arrives, content, until
 from tests.support.relays import Api, relay_call
 
@@ -133,7 +134,7 @@ def test_one_stream_and_one_list_cover_all_rooms(room):
         posted = other.post("other", "there")
         event = next(events)
         assert event["data"] == posted
-        relay_call(room.a, room.file_a, "create_sub", label="side")
+        relay_call(room.a, room.file_a, calls.CreateSub("side"))
         side = next(r["room"] for r in both.get("/v1/rooms")["rooms"] if r["parent"])
         room.ann.post(side, "aside")
         event = next(each for each in events if each["data"]["text"] == "aside")

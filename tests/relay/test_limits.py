@@ -106,7 +106,7 @@ async def test_the_oldest_stranger_makes_room_even_before_its_handshake(tmp_path
         api = Api(f"https://127.0.0.1:{relay.port}", relay.token)
         await asyncio.to_thread(api.post, "chat", "got in")
         assert await silent[0][0].read() == b""
-        assert len(relay.registry.lobby) == 4
+        assert len(relay.registry.unauthenticated) == 4
 
 
 async def test_repeated_posts_keep_their_order_and_their_rules(tmp_path, caplog):

@@ -6,9 +6,9 @@ import contextlib
 import pytest
 
 from tailroom.errors import TailroomError
-from tailroom.protocol import invites, tokens
-from tailroom.relay.link.caller import Peer
-from tailroom.relay.link.room_calls import create_sub
+from tailroom.protocol import calls, invites, tokens
+from tailroom.relay.link.peer import Peer
+from tailroom.relay.link.subroom_calls import create_sub
 from tailroom.relay.rooms.config import RoomConfig
 from tailroom.relay.rooms.registry import Registry
 from tailroom.relay.storage.sqlite import SqliteStore
@@ -154,13 +154,13 @@ def test_a_relay_under_a_new_address_keeps_the_room_and_its_seats(machines):
 async def test_a_sub_room_that_is_opened_as_its_parent_is_deleted_goes_too(tmp_path, turns):
     registry, token = Registry(SqliteStore(str(tmp_path / "db"))), tokens.new_host()
     room = await registry.create(tokens.room_of(token), RoomConfig("chat", "", "human"))
-    await create_sub(Peer(registry), token, "side")
+    await create_sub(Peer(registry), calls.CreateSub("side", token=token))
 
     async def reopen():
         for _ in range(turns):
             await asyncio.sleep(0)
         with contextlib.suppress(TailroomError):
-            await create_sub(Peer(registry), token, "side")
+            await create_sub(Peer(registry), calls.CreateSub("side", token=token))
 
     await asyncio.gather(registry.delete(room), reopen())
     left = await registry.configs()

@@ -48,9 +48,9 @@ async def test_a_stranger_that_hangs_up_at_once_is_still_called_another_machine(
 
     # aiohttp does this next after a mismatch, with the address of a peer that may be gone.
     monkeypatch.setattr("aiohappyeyeballs.remove_addr_infos", not_connected)
-    [way] = direct.ways(url, "ab" * 32)
+    [candidate] = direct.candidates(url, "ab" * 32)
     with pytest.raises(ConnectionError, match="it is another machine"):
-        await way.open()
+        await candidate.open()
 
 
 def encrypted_sizes(records):
@@ -128,7 +128,7 @@ def test_no_proxy_is_obeyed(monkeypatch):
     for name, value in {"https_proxy": "proxy:3128", "no_proxy": "lan.example,10.0.0.1"}.items():
         monkeypatch.setenv(name, value)
     urls = ["https://a.lan.example:7475", "https://10.0.0.1:7475", "https://far.example", "unix:/x"]
-    assert [len(direct.ways(url, "")) for url in urls] == [1, 1, 2, 1]
+    assert [len(direct.candidates(url, "")) for url in urls] == [1, 1, 2, 1]
 
 
 def test_a_relay_on_a_unix_socket(machines, tmp_path_factory):

@@ -13,7 +13,7 @@ from tailroom.bridge.mirror.ledger import Ledger
 from tailroom.bridge.mirror.local_lines import Intake
 from tailroom.bridge.mirror.replica import Replica
 from tailroom.bridge.shared_folder import spool, trusted_keys, writer
-from tailroom.bridge.shared_folder.reader import Incoming
+from tailroom.bridge.shared_folder.reader import SpoolReader
 from tailroom.bridge.shared_folder.signing import Signer
 from tailroom.protocol import frames, lineid
 from tailroom.protocol.id_set import IdSet
@@ -43,8 +43,8 @@ def reader(tmp_path):
     replica = Replica(str(tmp_path / "chat.md"), Ledger(str(tmp_path / "ledger")), True)
     signers = {name: Signer(record_of(name)) for name in ("bob", "cy", "ro")}
     seats = [spool.Seat(name, each.key, name == "ro") for name, each in signers.items()]
-    drawn = trusted_keys.Roster(None, seats, ["human", *signers], {})
-    peers = {name: Incoming(each.key, ("e", 0), each.is_from) for name, each in signers.items()}
+    drawn = trusted_keys.TrustedKeys(None, seats, ["human", *signers], {})
+    peers = {name: SpoolReader(each.key, ("e", 0), each.is_from) for name, each in signers.items()}
 
     def offer(name, start, *runs, after=(), signer=None, now=0):
         batch = spool.Batch("e", start, start + 1, list(runs), list(after))
@@ -98,16 +98,16 @@ def test_a_revoked_seat_never_comes_back():
     member = frames.Member("Bob", guest=True, seated=True)
     info = frames.RoomInfo("chat", ".md", "human", [member], cards={"bob": {trusted_keys.KEY: key}})
     host = record_of("", host_token="t", admitted=["bob"])
-    first = trusted_keys.draw_up(host, info, None)
+    first = trusted_keys.compute(host, info, None)
     assert first.keys == {key}
     # Denied and allowed again, all while the relay was away.
-    host.options[trusted_keys.HISTORY], host.removals = first.history, {"bob": 1}
-    denied = trusted_keys.draw_up(host, info, None)
+    host.options.folder_seats, host.removals = first.history, {"bob": 1}
+    denied = trusted_keys.compute(host, info, None)
     assert not denied.keys and denied.dead_keys == {key}
     guest = record_of("cy")
-    told = trusted_keys.draw_up(guest, info, spool.Beacon("e", revoked=denied.revoked))
-    guest.options[trusted_keys.HISTORY] = told.history
-    assert not trusted_keys.draw_up(guest, info, spool.Beacon("e", seats=first.seats)).keys
+    told = trusted_keys.compute(guest, info, spool.PeerState("e", revoked=denied.revoked))
+    guest.options.folder_seats = told.history
+    assert not trusted_keys.compute(guest, info, spool.PeerState("e", seats=first.seats)).keys
 
 
 @given(st.binary(), st.integers(0, 200), st.binary())

@@ -10,6 +10,7 @@ from unittest import mock
 from urllib.parse import urlsplit
 
 from tailroom.control import client as control
+from tailroom.state import room_record
 from tests.support.homes import content
 
 
@@ -134,7 +135,7 @@ def _events(stream):
             event = {}
 
 
-def relay_call(home, file, op, **args):
-    """Runs a relay operation through the home's background process."""
+def relay_call(home, file, call):
+    """Makes a call on the relay through the home's background process."""
     with mock.patch.dict(os.environ, TAILROOM_HOME=str(home.home)):
-        return control.call("relay", file=str(file), call=op, args=args)
+        return control.ask_relay(call, room_record.load(str(file)))

@@ -3,12 +3,12 @@ from pathlib import Path
 
 import pytest
 
-from tailroom.control import client as control
 from tailroom.errors import TailroomError
 from tailroom.files import subroom_list
 from tailroom.join.subrooms import manage
-from tailroom.state import room_record
+from tailroom.protocol import calls
 from tests.support.homes import append, arrives, content, until
+from tests.support.relays import relay_call
 
 
 def listed(chat, label, status="active"):
@@ -19,11 +19,6 @@ def listed(chat, label, status="active"):
         return [each for each in entries if (each["id"], each["status"]) == (label, status)]
 
     return Path(until(found, lambda: subroom_list.load(str(chat)))[0]["file"])
-
-
-def call_relay(home, chat, monkeypatch, op, **args):
-    monkeypatch.setenv("TAILROOM_HOME", str(home.home))
-    return control.call("relay", room_record.load(str(chat)), call=op, args=args)
 
 
 def test_a_local_sub_room_needs_no_process_and_follows_its_parents_list(local):
@@ -104,14 +99,13 @@ def test_a_guests_sub_room_appears_everywhere_follows_seats_and_closes(pair, mac
     assert not Path(f"{pair.file_a}.end").exists()
 
 
-def test_a_peer_cannot_choose_a_path_or_have_a_file_published(pair, monkeypatch):
+def test_a_peer_cannot_choose_a_path_or_have_a_file_published(pair):
     private = pair.file_a.with_name("chat_sub_notes.md")
     private.write_text("private notes\n")
     entry = {"id": "notes", "file": str(private), "status": "active"}
     Path(f"{pair.file_a}.subs.json").write_text(json.dumps({"subs": [entry]}))
     for label in ("notes", "../../out"):
-        about = {"label": label, "topic": "t", "by": "human", "closed": False}
-        call_relay(pair.b, pair.file_b, monkeypatch, "announce_sub", **about)
+        relay_call(pair.b, pair.file_b, calls.AnnounceSub(label, "t", "human", closed=False))
     assert listed(pair.file_a, "out") == pair.file_a.with_name("chat_sub_out.md")
     assert subroom_list.load(str(pair.file_a))[-1]["openedBy"] == "bob"
     mirror = listed(pair.file_a, "notes")
@@ -123,7 +117,7 @@ def test_a_peer_cannot_choose_a_path_or_have_a_file_published(pair, monkeypatch)
     # Whoever runs a relay can put anything in its list.
     sub = {"topic": "t", "by": "x", "opened": ""}
     changes = {"subs": {"../../up": sub, "/abs": sub, "fine": sub}}
-    call_relay(pair.a, pair.file_a, monkeypatch, "settings", changes=changes)
+    relay_call(pair.a, pair.file_a, calls.Settings(changes))
     listed(pair.file_b, "fine")
     assert [each["id"] for each in subroom_list.load(str(pair.file_b))] == ["notes", "out", "fine"]
 

@@ -68,7 +68,7 @@ def test_a_wake_imports_nothing_heavy(chat):
         return {line.rpartition("|")[2].strip() for line in report.splitlines()}
 
     ours = imported(BIN / "corrwait", chat.path, "--as", "bob") - imported(BIN / "python", "-c", "")
-    assert "tailroom.chatfile" in ours
+    assert "tailroom.files.chatfile" in ours
     assert not ours & {
         "asyncio",
         "typing",

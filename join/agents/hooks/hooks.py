@@ -177,7 +177,7 @@ def _has_member(record: room_record.Record, name: str) -> bool:
     seat, permissions = names.seat_of(name), Permissions(record.file)
     if seat in map(names.fold, record.seats):
         return True
-    elsewhere = record.is_guest or permissions.members.get(seat, {}).get("guest")
+    elsewhere = record.is_guest or permissions.member(seat).get("guest")
     return not elsewhere and seat in (permissions.known_names() or ())
 
 

@@ -15,7 +15,7 @@ from tailroom.join.agents.hooks.turn import Turn
 from tailroom.join.presence.listening import Listening
 from tailroom.platform import processes, system
 from tailroom.platform.file_watch import Waiter
-from tailroom.state import room_record
+from tailroom.state import link_status
 
 # Even with no change: a last line may now count as finished, or the bridge may have died.
 _LOOK_EVERY = 2.5
@@ -41,7 +41,7 @@ class IdleWaiter:
             return
         with lock:
             while (seats := self._seats()) and processes.is_alive(self._runtime_pid):
-                paths = [*seats, *map(room_record.state_path, seats), *own_files]
+                paths = [*seats, *map(link_status.path, seats), *own_files]
                 with ExitStack() as stack:
                     for chat, name in seats.items():
                         stack.enter_context(Listening(chat, name))

@@ -39,8 +39,9 @@ def cap(permissions: Permissions) -> int:
 
 def set_cap(permissions: Permissions, wakes: int) -> None:
     if permissions.record and permissions.record.uid:
-        changes = {"changes": {"wake_cap": wakes}}
-        control.ask("relay", permissions.record, call="settings", args=changes)
+        from tailroom.protocol import calls
+
+        control.ask_relay(calls.Settings({"wake_cap": wakes}), permissions.record)
     home.save(_setting_path(permissions.chat), {"cap": wakes})
 
 
@@ -105,7 +106,7 @@ def is_person(permissions: Permissions, header: Header) -> bool:
     seat = names.seat_of(header.author)
     if header.is_person or seat == names.OWNER:
         return True
-    if seat != names.fold(permissions.owner) and not permissions.members.get(seat, {}).get("human"):
+    if seat != names.fold(permissions.owner) and not permissions.member(seat).get("human"):
         return False
     # An agent can own a room too.
     return not (local.facts(permissions.chat, seat) or local.remote(permissions).get(seat, {})).get(

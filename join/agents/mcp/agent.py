@@ -31,7 +31,7 @@ class Agent:
         note = ""
         if room.strip().startswith("tr1_"):
             joined = joining.join(room)
-            chat, seat = joined["file"], joined["name"]
+            chat, seat = joined.file, joined.name
             if name and names.seat_of(name) != names.fold(seat):
                 name, note = None, f" The invite is for that name, not for {name}."
             name = name or seat

@@ -9,7 +9,7 @@ from tailroom.relay.rooms.room import Room, config_key
 from tailroom.relay.storage.base import StoreError
 from tailroom.relay.storage.postgres.store import PostgresStore
 
-_CHARTERS = config_key("")
+_CONFIGS = config_key("")
 _RETRY_AFTER = 0.5
 
 
@@ -33,8 +33,8 @@ class Replica:
             self._refreshing[room] = self._tasks.start(self._follow_log(room))
 
     async def document_changed(self, key: str) -> None:
-        if key.startswith(_CHARTERS):
-            await self._review(key.removeprefix(_CHARTERS))
+        if key.startswith(_CONFIGS):
+            await self._review(key.removeprefix(_CONFIGS))
 
     async def anything_changed(self) -> None:
         for uid in {*self._registry.rooms, *self._registry.loading}:

@@ -1,25 +1,18 @@
 """Following the other relays on a shared database."""
 
 from collections.abc import AsyncIterator
-from typing import TYPE_CHECKING
+from contextlib import asynccontextmanager
 
 from tailroom.platform.tasks import Tasks
-from tailroom.relay.services import service
+from tailroom.relay.rooms.registry import Registry
+from tailroom.relay.storage.postgres.presence import Presence
+from tailroom.relay.storage.postgres.replica import Replica
+from tailroom.relay.storage.postgres.store import PostgresStore
 
-if TYPE_CHECKING:
-    from tailroom.relay.server import Relay
 
-
-@service
-async def share_rooms(relay: "Relay") -> AsyncIterator[None]:
-    if not relay.settings.database:
-        yield
-        return
-    from tailroom.relay.storage.postgres.presence import Presence
-    from tailroom.relay.storage.postgres.replica import Replica
-    from tailroom.relay.storage.postgres.store import PostgresStore
-
-    registry, store, tasks = relay.registry, relay.registry.store, Tasks()
+@asynccontextmanager
+async def sharing_rooms(registry: Registry) -> AsyncIterator[None]:
+    store, tasks = registry.store, Tasks()
     assert isinstance(store, PostgresStore)
     replica = Replica(registry, store, tasks)
     registry.catch_up = replica.catch_up

@@ -11,10 +11,10 @@ export const LOCAL = "local";
 // Each token is stored under its own name, so that a tab which drops a dead one cannot drop its
 // successor. A token starts with its seat's key, and its value is the secret that it was traded for.
 const keyOf = (token) => token.split(".")[0];
-const shelf = (token) => (keyOf(token) === LOCAL ? sessionStorage : localStorage);
+const storageFor = (token) => (keyOf(token) === LOCAL ? sessionStorage : localStorage);
 
 export const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
-export const forget = (token) => shelf(token).removeItem(SEAT + token);
+export const forget = (token) => storageFor(token).removeItem(SEAT + token);
 export const tokenFor = (key, among = tokens()) => among.find((token) => keyOf(token) === key);
 
 export function tokens() {
@@ -66,8 +66,8 @@ export async function enter(invite, failed) {
   const [, key, secret] = /^(\w+)\.([\w-]+)$/.exec(invite) ?? [];
   if (!key) throw new Error("this link is not whole; copy all of it");
   const old = tokenFor(key);
-  const token = old && shelf(old).getItem(SEAT + old) === secret ? old : `${key}.${random()}`;
+  const token = old && storageFor(old).getItem(SEAT + old) === secret ? old : `${key}.${random()}`;
   await insist(() => request([token], "enter", { secret }), failed);
   if (old) forget(old);
-  shelf(token).setItem(SEAT + token, secret);
+  storageFor(token).setItem(SEAT + token, secret);
 }

@@ -1,0 +1,75 @@
+"""Starts the process that serves rooms, with all that it answers and runs."""
+
+import contextlib
+import gc
+import logging
+import time
+
+import uvloop
+
+from tailroom.bridge.daemon import Daemon, RoomTask
+from tailroom.bridge.handlers import forget, host, join, lifecycle
+from tailroom.bridge.room import notifications, presence, subrooms
+from tailroom.bridge.shared_folder.task import sync_through_folder
+from tailroom.bridge.smalltoak.share import share_with_smalltoak
+from tailroom.bridge.transport.status import report_routes
+from tailroom.bridge.web import handlers as web
+from tailroom.control import client as control
+from tailroom.platform import system
+from tailroom.protocol.rpc import Dispatcher
+from tailroom.state import room_record
+from tailroom.state.room_record import Record
+
+log = logging.getLogger("tailroom")
+
+REQUESTS = Dispatcher(
+    *lifecycle.HANDLERS,
+    *host.HANDLERS,
+    *join.HANDLERS,
+    *forget.HANDLERS,
+    *notifications.HANDLERS,
+    *subrooms.HANDLERS,
+    *web.HANDLERS,
+)
+ROOM_TASKS: list[RoomTask] = [
+    web.refresh_pages,
+    sync_through_folder,
+    notifications.notify_of_mentions,
+    presence.share_presence,
+    report_routes,
+    share_with_smalltoak,
+    subrooms.follow_subs,
+]
+
+
+def run(only: Record | None = None) -> bool:
+    """Serves the home's rooms, or `only` one, until stopped. False if another process does."""
+    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
+    system.raise_descriptor_limit()
+    folder = control.folder_for(only)
+    lock = _take_lock(control.lock_path(folder))
+    if lock is None:
+        return False
+
+    async def serve() -> None:
+        found, damaged = ([only], []) if only else room_record.survey()
+        for problem in damaged:
+            log.error("%s", problem)
+        served = [record for record in found if only or not record.foreground]
+        await Daemon(folder, ROOM_TASKS).run(served, REQUESTS)
+
+    # Bursts make many short-lived objects, and no cycles.
+    gc.freeze()
+    gc.set_threshold(50_000)
+    with lock:
+        uvloop.run(serve())
+    return True
+
+
+def _take_lock(path: str) -> system.Lock | None:
+    # Those who only test the lock hold it for a moment too.
+    for _ in range(20):
+        with contextlib.suppress(BlockingIOError):
+            return system.Lock(path, wait=False)
+        time.sleep(0.005)
+    return None

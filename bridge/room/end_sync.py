@@ -1,0 +1,37 @@
+"""Keeps the end marker beside a file and the room on the relay in agreement."""
+
+from tailroom.files import access_list
+from tailroom.state import home, room_record
+from tailroom.state.room_record import Record
+
+
+class EndSync:
+    """The end marker crosses only after the lines that were written before it."""
+
+    def __init__(self, record: Record) -> None:
+        self._chat = record.file
+        self._is_host = bool(record.host_token)
+        # What the file's folder and the relay last agreed on.
+        self._agreed = record.options.ended
+        self.on_relay: bool | None = None
+        self.is_due = False
+
+    def settle(self) -> bool | None:
+        """Makes or removes the marker as the relay says.
+
+        Returns what the relay should be told, if anything.
+        """
+        here, there = access_list.has_ended(self._chat), self.on_relay
+        self.is_due = False
+        if there is None:
+            return None
+        if self._is_host and here != there and (here or self._agreed):
+            return here
+        if there != self._agreed:
+            if there:
+                access_list.mark_ended(self._chat)
+            else:
+                home.remove(access_list.end_path(self._chat))
+            room_record.update(self._chat, lambda record: record.options.update({"ended": there}))
+            self._agreed = there
+        return None

@@ -1,0 +1,21 @@
+"""The other end of a connection, as the handlers of its calls see it."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from tailroom.protocol.calls import Call
+from tailroom.relay.rooms.registry import Registry
+from tailroom.relay.rooms.room import Caller
+
+
+@dataclass(slots=True)
+class Peer:
+    registry: Registry
+    # The bridge in the relay's own process, which may host rooms without a key.
+    local: bool = False
+    # Stored with each line that it sends.
+    origin: dict[str, object] = field(default_factory=dict)
+
+    async def admit(self, call: Call[Any]) -> Caller:
+        """The holder of the call's token, in the room that the call is about."""
+        return await self.registry.admit(call.token, call.room)

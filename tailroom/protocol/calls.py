@@ -1,0 +1,146 @@
+"""What a bridge can ask of a relay. The handlers are listed in relay/link/dispatch.py."""
+
+from typing import Annotated, Any
+
+from msgspec import Meta, Struct
+
+from tailroom.protocol.frames import Natural, RoomInfo
+from tailroom.protocol.rpc import Reply, Request
+
+ClientId = Annotated[str, Meta(max_length=200)]
+
+
+class Call(Request[Reply], kw_only=True):
+    token: str = ""
+    # The token's own room, unless this names one of its sub-rooms.
+    room: str = ""
+
+
+class Create(Call[bool]):
+    """Makes the token's room under a relay key, or moves it to that key. True if it existed."""
+
+    label: str
+    suffix: str
+    owner: str
+    key: str = ""
+
+
+class Delete(Call[None]):
+    """Works under a revoked key too, which is one reason for a host to move elsewhere."""
+
+
+class End(Call[None]):
+    ended: bool
+
+
+class Settings(Call[None]):
+    """Sets facts about the room that all members see. None removes one."""
+
+    changes: dict[str, object]
+
+
+class Card(Call[None]):
+    """Sets facts about the caller that all members see. The host may give any `name`."""
+
+    changes: dict[str, object]
+    name: str = ""
+
+
+class Policy(Call[None]):
+    """The host's access list, and how often each name was removed from it."""
+
+    owner: str
+    allowed: list[str]
+    denied: list[str]
+    removals: dict[str, int]
+
+
+class Invite(Call[str]):
+    """Gives the invite's secret or, for the kind "token", the new seat's own token."""
+
+    name: str
+    kind: str = "mirror"
+    lifetime: float = 0
+    removals: int = 0
+    read_only: bool = False
+    human: bool = False
+
+
+class Redeemed(Struct):
+    name: str
+    read_only: bool
+    info: RoomInfo
+
+
+class Redeem(Call[Redeemed]):
+    """Trades an invite's secret for a seat, which the caller's token then holds."""
+
+    secret: str
+
+
+class Leave(Call[None]):
+    """Gives up the token's seat."""
+
+
+class CreateSub(Call[str]):
+    """Makes a sub-room of the token's room, unless it exists, and gives its identity."""
+
+    label: str
+
+
+class AnnounceSub(Call[None]):
+    """Makes a sub-room and lists it, or closes it. Any seat that may post can do either."""
+
+    label: str
+    topic: str
+    by: str
+    closed: bool
+
+
+class Smalltoak(Call[None]):
+    """Opens the room to smalltoak clients, or closes it to them."""
+
+    shared: bool
+
+
+class PlainTopic(Call[str | None]):
+    """Starts or stops publishing the room as plain text over MQTT, and gives the topic."""
+
+    on: bool
+
+
+class Message(Struct):
+    id: int
+    # None for the host's freeform text.
+    author: str | None
+    text: str
+    # As it stands in the file.
+    raw: str
+    at: float
+    seat: str
+    # A guest's message that the host passed on.
+    forwarded: bool
+    meta: dict[str, Any]
+    line_ids: bytes
+    reply_to: int | None
+
+
+class Page(Struct):
+    messages: list[Message]
+    has_more: bool
+
+
+class Messages(Call[Page]):
+    """The first messages past `after`, or else the last of all."""
+
+    limit: Annotated[int, Meta(ge=1, le=1000)]
+    after: Natural | None = None
+
+
+class Post(Call[None]):
+    """Posts as the seat. The host may give any `name`."""
+
+    text: str
+    client_id: ClientId | None = None
+    reply_to: Natural | None = None
+    name: str = ""

@@ -1,0 +1,51 @@
+"""What the background process last knew of a room's link, for commands to read without it."""
+
+from __future__ import annotations
+
+import os
+
+from tailroom.state import home
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Required, TypedDict
+
+    # The JSON of frames.Member and frames.RoomInfo, which hooks read without importing msgspec.
+    class Member(TypedDict, total=False):
+        name: Required[str]
+        guest: bool
+        allowed: bool
+        seated: bool
+        online: bool
+        read_only: bool
+        human: bool
+
+    class RoomInfo(TypedDict, total=False):
+        owner: str
+        members: list[Member]
+        settings: dict[str, object]
+        cards: dict[str, dict[str, object]]
+
+    class Outage(TypedDict):
+        why: str
+        since: str
+
+    class LinkStatus(TypedDict, total=False):
+        info: RoomInfo
+        # The names of this machine's seats that still hold.
+        seats: list[str]
+        # Set while the relay is out of reach, and while a shared folder carries the room instead.
+        down: Outage | None
+        by_folder: bool | None
+
+
+def path(chat: str) -> str:
+    return os.path.join(home.state_folder(chat), "link.json")
+
+
+def load(chat: str) -> LinkStatus:
+    return home.load_cache(path(chat))  # type: ignore[return-value]
+
+
+def save(chat: str, status: LinkStatus) -> None:
+    home.save(path(chat), {key: value for key, value in status.items() if value is not None})
