@@ -64,3 +64,8 @@ def safe_label(text: str) -> str:
     """A room id that is harmless as a file name, a shell word and a URL segment."""
     words = re.sub(r"[^\w-]+", "-", text).strip("-_")
     return words.encode()[:_LABEL_BYTES].decode(errors="ignore").rstrip("-_") or "room"
+
+
+def without_markup(mentioned: str) -> str:
+    """`bob` from `bob_`, as in `_@bob_`, and from `bob--please`."""
+    return mentioned.partition("--")[0].rstrip("_-")

@@ -2,10 +2,11 @@
 
 import re
 import unicodedata
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
 from tailroom import names
-from tailroom.chat import grammar
+from tailroom.chat import grammar, times
+from tailroom.chat.grammar import Grammar
 
 # Bytes that some reader takes for a line break, or that a terminal acts on or does not show.
 # One pattern for them all would be ten times slower.
@@ -21,21 +22,31 @@ _SUSPECT = [
 ]
 _ESCAPE = r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b]*(?:\x07|\x1b\\)?|\x1b.|\x9b[0-?]*[ -/]*[@-~]"
 _BREAK = re.compile(_ESCAPE + r"|[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029]")
+# Signs, a time, a word such as `From`, and then a name that does not go on as a sentence.
+_BYLINE = re.compile(
+    rf"(?!@)((?:\W*+(?:{times.pattern()}|(?i:from|by|round \d++)\b))*+\W*+)"
+    r"([^\W\d][\w-]*+)(?![ ,']+[^\W\d]|\.\w|/)(\W?)"
+)
 
 
 def speaks_as(head: grammar.Head, seats: Collection[str], members: Collection[str]) -> str | None:
-    """The author that a header claims, unless the holder of `seats` may write it.
-
-    Initials that belong to no member pass, since `[A] first option` is ordinary prose.
-    """
+    """The author that a header claims, unless the holder of `seats` may write it."""
     claimed = grammar.author(head)
-    seat = names.seat_of(claimed)
-    prose = head.lastgroup == "initials" and claimed != "OP" and seat not in members
-    return None if seat in seats or prose else claimed
+    return None if names.seat_of(claimed) in seats or is_prose(head, members) else claimed
+
+
+def is_prose(head: grammar.Head, members: Collection[str]) -> bool:
+    """From a guest, `[A] first option` is an item of a list, unless a member is called A."""
+    claimed = grammar.author(head)
+    return head.lastgroup == "initials" and claimed != "OP" and names.fold(claimed) not in members
 
 
 def forgeries(
-    text: bytes, heads: list[grammar.Head | None], seats: Collection[str], members: Collection[str]
+    text: bytes,
+    heads: Sequence[grammar.Head | None],
+    room: Grammar,
+    seats: Collection[str],
+    members: Collection[str],
 ) -> dict[int, str]:
     """The lines of `text` that claim another author, with the name that each claims."""
     found = {}
@@ -47,10 +58,21 @@ def forgeries(
         }
     if _is_suspect(text):
         for index, line in enumerate(text.split(b"\n")):
-            for head in _hidden_heads(line) if _is_suspect(line) else ():
+            for head in _hidden_heads(line, room) if _is_suspect(line) else ():
                 if claimed := speaks_as(head, seats, members):
                     found[index] = claimed
     return found
+
+
+def is_byline(line: bytes, others: Collection[str]) -> bool:
+    """Whether a reader could take the line for a header by one of `others`, in any shape.
+
+    That is `### human — 10:02` or `**human**: ship it`, but not `@human: done` or `human error`.
+    """
+    if not line[:1].strip():
+        return False
+    found = _BYLINE.match(_visible(grammar.without_colours(line[:200])))
+    return bool(found and names.fold(found[2]) in others and (found[1] or found[3]))
 
 
 def _is_suspect(text: bytes) -> bool:
@@ -59,9 +81,13 @@ def _is_suspect(text: bytes) -> bool:
     return (b"\r" in text or not text.isascii()) and any(each.search(text) for each in _SUSPECT)
 
 
-def _hidden_heads(line: bytes) -> list[grammar.Head]:
+def _visible(line: bytes) -> str:
+    text = grammar.decode(line)
+    return text if text.isascii() else "".join(c for c in text if unicodedata.category(c) != "Cf")
+
+
+def _hidden_heads(line: bytes, room: Grammar) -> list[grammar.Head]:
     """The headers that a terminal, or a reader with other line breaks, would see."""
-    visible = "".join(c for c in grammar.decode(line) if unicodedata.category(c) != "Cf")
-    pieces = _BREAK.split(visible)
+    pieces = _BREAK.split(_visible(line))
     candidates = (piece.encode() for piece in [*pieces, "".join(pieces)])
-    return [head for head in map(grammar.match_header, candidates) if head]
+    return [head for head in map(room.match, candidates) if head]

@@ -1,4 +1,4 @@
-"""Writing a message in the dialect that a room uses."""
+"""Writing a message in the shape that a room uses, such that it reads back as it was given."""
 
 from __future__ import annotations
 
@@ -6,47 +6,45 @@ import re
 import time
 
 from tailroom import names
-from tailroom.chat import grammar
+from tailroom.chat import grammar, messages, replies
+from tailroom.chat.messages import INDENT
+from tailroom.chat.structure import Structure
 from tailroom.errors import TailroomError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Iterator
+
+    from tailroom.chat.grammar import Grammar
     from tailroom.chat.messages import Header
+
+# A longer first line goes below a heading, not into it.
+_MAX_TITLE = 100
 
 
 def message(
     name: str,
     text: str,
     now: time.struct_time,
+    room: Grammar,
     recent: list[Header] | None = None,
     initials: bool = False,
     new_day: bool = False,
 ) -> bytes:
-    """`text` as one message by `name`, whatever it holds, in the dialect of the `recent` headers.
+    """`text` as one message by `name`, whatever it holds, shaped like the `recent` headers.
 
-    Lines after the first are indented, so that none can pass for a header or for another's text.
     `initials` picks that dialect for a room without headers.
     """
-    lines = _lines(text)
-    others = [header for header in recent or [] if header.author != names.NOTICE_AUTHOR]
-    used = [header.dialect for header in others if header.dialect not in ("comment", "notice")]
-    short = "OP" if names.fold(name) == names.OWNER else name
-    # `[X]` is a checkbox, unless the header above it is an initial too.
-    among_initials = bool(recent and recent[-1].dialect == "initials")
-    fits = re.fullmatch(r"OP|[A-Z][a-z]?", short) and (short != "X" or among_initials)
-    mostly_initials = used.count("initials") * 2 >= len(used) if used else initials
-    last = next((each for each in reversed(used) if each != "initials"), "flat")
-    if fits and mostly_initials:
-        written = _inline(f"[{short}]", lines)
-    elif last == "round":
-        written = _round(name, lines, others)
-    elif last == "stitchpad":
-        body = [_escaped(lines[0]), *map(_indented, lines[1:])]
-        written = ["", f"## @{name} · {time.strftime('%I:%M %p', now)}", "", *body]
-    else:
-        written = [time.strftime("--- %Y-%m-%d ---", now)] if new_day else []
-        written += _inline(_flat(name, now), lines)
-    return _encode(written)
+    if not text.strip():
+        raise TailroomError("the message is empty; give some text", "empty_message")
+    if "\0" in text:
+        raise TailroomError("the message holds NUL bytes, so it is not text", "bad_request")
+    shape = _Shape(name, now, room, recent or [], initials)
+    divider = [time.strftime("--- %Y-%m-%d ---", now)] if new_day and shape.has_no_date else []
+    # The last layout indents every line, so that none can pass for a header or for filler.
+    *plainer, safe = shape.layouts(text.split("\n"))
+    written = next((each for each in plainer if _reads_back(each, text, room)), safe)
+    return _encode([*divider, *shape.before, *written, *shape.after])
 
 
 def notice(text: str, now: time.struct_time) -> bytes:
@@ -55,46 +53,92 @@ def notice(text: str, now: time.struct_time) -> bytes:
     return _encode([f"{_flat(names.NOTICE_AUTHOR, now)} {grammar.NOTICE.decode()} {said}"])
 
 
-def continued(name: str, now: time.struct_time) -> bytes:
-    """The header that keeps a guest's bare text from reading as someone else's."""
-    return _encode([f"{_flat(name, now)} {grammar.CONTINUED.decode()}"])
+def marker(author: str, mark: bytes, now: time.struct_time) -> bytes:
+    """The line that keeps the text below it from reading as part of the message above."""
+    return _encode([f"{_flat(author or names.NOTICE_AUTHOR, now)} {mark.decode()}"])
 
 
-def _lines(text: str) -> list[str]:
-    lines = text.strip("\r\n").splitlines()
-    if not text.strip():
-        raise TailroomError("the message is empty; give some text", "empty_message")
-    return lines
+class _Shape:
+    def __init__(
+        self, name: str, now: time.struct_time, room: Grammar, recent: list[Header], initials: bool
+    ) -> None:
+        others = [each for each in recent if each.author != names.NOTICE_AUTHOR]
+        used = [
+            each.dialect for each in others if each.dialect not in ("comment", "notice", "bare")
+        ]
+        peers = [each.author for each in others if names.fold(each.author) != names.fold(name)]
+        to = peers[-1].split()[0] if peers else names.EVERYONE
+        short = "OP" if names.fold(name) == names.OWNER else name
+        # `[X]` is a checkbox, unless the header above it is an initial too.
+        among_initials = bool(recent and recent[-1].dialect == "initials")
+        fits = re.fullmatch(r"OP|[A-Z][a-z]?", short) and (short != "X" or among_initials)
+        mostly_initials = used.count("initials") * 2 >= len(used) if used else initials
+        dialect = next((each for each in reversed(used) if each != "initials"), "flat")
+        example = next((each.prefix for each in reversed(others) if each.dialect == dialect), "")
+        # The header alone, and as it stands before text on the same line.
+        self.alone, self.titled = _flat(name, now), ""
+        if room.template:
+            dialect = "learned"
+            example = next((h.prefix for h in reversed(others) if h.dialect == dialect), "")
+            self.alone = room.template.render(name, now, example)
+            self.titled = room.template.render(name, now, example, with_text=True)
+        elif fits and mostly_initials:
+            dialect, self.alone = "initials", f"[{short}]"
+        elif dialect == "round":
+            self.alone = f"## Round {int(example.split()[2]) + 1} — {name} → {to}"
+        elif dialect == "stitchpad":
+            self.alone = f"## @{name} · {time.strftime('%I:%M %p', now)}"
+        self.dialect, self.is_block = dialect, room.is_block(dialect)
+        if dialect in ("flat", "initials"):
+            self.titled = f"{self.alone} "
+        self.before = [""] if self.is_block else []
+        self.after = ["", "---"] if dialect == "round" else []
+        self.has_no_date = dialect == "flat" or (
+            dialect == "learned" and not self.is_block and not re.search(r"\d{4}", self.alone)
+        )
+
+    def layouts(self, lines: list[str]) -> Iterator[list[str]]:
+        """Plainest first."""
+        top = [self.alone, ""] if self.is_block else [self.alone]
+        indented = _indented(lines)
+        if self.titled and not (self.is_block and len(lines[0]) > _MAX_TITLE):
+            if self.is_block:
+                yield [self.titled + lines[0], *lines[1:]]
+            yield [self.titled + lines[0], *indented[1:]]
+        if self.is_block:
+            yield [*top, lines[0], *(indented if self.dialect == "stitchpad" else lines)[1:]]
+        yield [*top, *indented]
+
+
+def _indented(lines: list[str]) -> list[str]:
+    """An empty line stays empty, unless it is the first or the last."""
+    return [
+        INDENT + line if line or at in (0, len(lines) - 1) else "" for at, line in enumerate(lines)
+    ]
+
+
+def _reads_back(lines: list[str], text: str, room: Grammar) -> bool:
+    """Whether the lines are one message with that text, whatever is written around them."""
+    data = _encode(lines)
+    plain = grammar.split(data)
+    if not (head := room.match(plain[0])) or grammar.is_marker(head):
+        return False
+    margin = [line for line in plain[1:] if not line.startswith(INDENT.encode())]
+    if any(room.match(line) or line.rstrip() == b"---" for line in margin):
+        return False
+    if grammar.has_fence(data) and (
+        grammar.is_fence(grammar.rest(head))
+        or (any(map(grammar.is_fence, margin)) and Structure(plain, room).open_fence)
+    ):
+        return False
+    if margin and margin[-1].strip().decode(errors="replace") in (grammar.END_WORD, grammar.CLOSED):
+        return len(text.split()) == 1
+    read = messages.Message(*messages.with_roles(data, b"H" + b"B" * (len(plain) - 1), room)).text
+    return read == replies.split(grammar.decode(text.encode("utf-8", "surrogateescape")))[0]
 
 
 def _flat(name: str, now: time.struct_time) -> str:
     return f"[{time.strftime('%H:%M', now)} {name}]"
-
-
-def _inline(header: str, lines: list[str]) -> list[str]:
-    first = grammar.split(_encode(lines[:1]))[0].strip()
-    if grammar.is_fence(first) or first == grammar.CONTINUED:
-        return [header, *map(_indented, lines)]
-    return [f"{header} {lines[0]}", *map(_indented, lines[1:])]
-
-
-def _round(name: str, lines: list[str], recent: list[Header]) -> list[str]:
-    rounds = [header for header in recent if header.dialect == "round"]
-    number = int(rounds[-1].prefix.split()[2]) + 1
-    peers = [h.author for h in recent if names.fold(h.author) != names.fold(name)]
-    to = peers[-1].split()[0] if peers else names.EVERYONE
-    return ["", f"## Round {number} — {name} → {to}", "", *map(_escaped, lines), "", "---"]
-
-
-def _indented(line: str) -> str:
-    return f"  {line}" if line else ""
-
-
-def _escaped(line: str) -> str:
-    """An unindented body line, unless it would end the message or open a fence around others."""
-    plain = grammar.split(_encode([line]))[0]
-    risky = grammar.match_header(plain) or plain.rstrip() == b"---" or grammar.is_fence(plain)
-    return _indented(line) if risky else line
 
 
 def _encode(lines: list[str]) -> bytes:

@@ -1,4 +1,4 @@
-"""Which lines open a message, in all five dialects, and which are code.
+"""What one line can be: a header in one of the five dialects or the room's own, a fence, filler.
 
 Everything here works on bytes, split at LF alone, so any encoding passes through unharmed.
 """
@@ -6,38 +6,94 @@ Everything here works on bytes, split at LF alone, so any encoding passes throug
 from __future__ import annotations
 
 import re
-from itertools import accumulate, takewhile
+from functools import cache
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator
+    from collections.abc import Sequence
+
+    from tailroom.chat.template import Template
 
 MAX_LINE = 1 << 20
-# A fence that holds a header must close within this many bytes, or it counts as never closed.
-MAX_QUOTE = 32 << 10
-_MAX_INNER_FENCES = 64
 
 BOM = b"\xef\xbb\xbf"
-_NO_BREAK_SPACE = "\N{NO-BREAK SPACE}".encode()
+END_WORD = "/end"
+CLOSED = "== closed =="
+
+# A bridge adds lines to its own file, each a flat header and one of these. They never cross.
 CONTINUED = "⟨continued⟩".encode()
+EDITED = "⟨edited⟩".encode()
+UNSIGNED = "⟨unsigned⟩".encode()
 NOTICE = "⟨notice⟩".encode()
 
+_ZONE = r"UTC|GMT|[ECMP][SD]T|[CEW]ES?T|[BIJK]ST|AE[SD]T"
 # The one named group of each branch holds the author, and its name is the dialect. An empty
 # branch stands for `?`, which is slower on a group.
-HEADER = re.compile(
-    (
-        r"\[(?:|\d{4}-\d\d-\d\d[ T])\d\d?+:\d\d(?: ?[APap][Mm]|) ++(?P<flat>[^\]\s][^\]]{0,99}+)\]"
-        r"|## +Round +\d{1,9} +(?:—|–|--?) +(?P<round>\S.{0,99}?)(?<! ) ++(?:→|->) +\S+"
-        r"|\*\*💬 *(?P<comment>Human) *\[[^\]]{0,40}\]:?\*\*:?"
-        r"|## +@(?P<stitchpad>\S{1,100}) +· +\d[\d:]{3,7}(?: {0,2}[APap][Mm])?"
-        r"|\*@(?P<notice>\S{1,100}) (?=(?:joined|left) the stitchpad)"
-        r"|\[(?P<initials>OP|[A-Z][a-z]?)\](?!\S)"
-    ).encode()
+_DIALECTS = (
+    r"\[(?:|\d{4}-\d\d-\d\d[ T])\d\d?+:\d\d(?:|:\d\d[.\d]*+Z?)(?: {0,3}[APap][Mm]|)"
+    rf"(?> (?:{_ZONE})(?=[] ])|)"
+    r" ++(?![AP]M\] \w+:)(?P<flat>[^\]\s][^\]\n]{0,99}+)\]"
+    r"|## +Round +\d{1,9} +(?:—|–|--?) +(?P<round>\S.{0,99}?)(?<! ) ++(?:→|->) +\S+"
+    r"|\*\*💬 *(?P<comment>Human) *\[[^\]\n]{0,40}\]:?\*\*:?"
+    r"|## +@(?P<stitchpad>\S{1,100}) +· +\d[\d:]{3,7}(?: {0,3}[APap][Mm])?"
+    r"|\*@(?P<notice>\S{1,100}) (?=(?:joined|left) the stitchpad)"
 )
-_FENCE = re.compile(rb"( {0,3})(`{3,}+(?=[^`]*$)|~{3,})\s*(\S?)")
+_INITIALS = r"|\[(?P<initials>OP|[A-Z][a-z]?)\](?!\S)"
+# In a room with a header of its own, `[A] text` is an item of a list.
+_OPERATOR = r"|\[(?P<initials>OP)\](?!\S)"
+# Web pages and macOS's `date` write these for a blank. Each becomes as many blanks as it has bytes.
+_BLANKS = ("\N{NO-BREAK SPACE}".encode(), "\N{NARROW NO-BREAK SPACE}".encode())
+_COLOUR = rb"\x1b\[[\d;]*m"
+
+FENCE = re.compile(rb"( {0,3})(`{3,}+(?=[^`]*$)|~{3,})\s*(\S?)")
 _INERT = re.compile(rb"\s*+(?:-{3,}+(?: \d{4}-\d\d-\d\d -{3,}+)?|\*\[[Aa]waiting[^\]]*+\]\*)?\s*+$")
 
 Head = re.Match[bytes]
+
+
+class Grammar:
+    """The headers of one room. Get one with `of`."""
+
+    def __init__(self, template: Template | None) -> None:
+        self.template = template
+        known = (_DIALECTS + (_OPERATOR if template else _INITIALS)).encode()
+        self.header = re.compile(b"%s|%s" % (template.pattern, known) if template else known)
+
+    def match(self, line: bytes) -> Head | None:
+        """A line's header, fences aside."""
+        for blank in _BLANKS:
+            line = line.replace(blank, b" " * len(blank))
+        return self.header.match(line) or (
+            self.header.match(without_colours(line)) if b"\x1b" in line else None
+        )
+
+    def match_all(self, lines: list[bytes], joined: bytes) -> list[Head | None]:
+        return list(map(self.header.match if is_plain(joined) else self.match, lines))
+
+    def is_block(self, dialect: str) -> bool:
+        """Whether a message's body stands unindented below its header."""
+        if dialect == "learned":
+            return self.template is not None and self.template.is_block
+        return dialect in ("round", "stitchpad")
+
+
+@cache
+def of(template: str = "") -> Grammar:
+    """The five dialects, and the room's own header if it has one."""
+    if not template:
+        return Grammar(None)
+    from tailroom.chat.template import Template
+
+    return Grammar(Template(template))
+
+
+def is_plain(text: bytes) -> bool:
+    """Whether `Grammar.header` alone finds every header in the text."""
+    return b"\x1b" not in text and not any(holds(text, blank, rare=-1) for blank in _BLANKS)
+
+
+def without_colours(text: bytes) -> bytes:
+    return re.sub(_COLOUR, b"", text)
 
 
 def split(text: bytes) -> list[bytes]:
@@ -56,11 +112,6 @@ def decode(line: bytes) -> str:
     return line.decode("utf-8", "replace")
 
 
-def match_header(line: bytes) -> Head | None:
-    """A line's header, fences aside. Text copied from a web page has no-break spaces."""
-    return HEADER.match(line.replace(_NO_BREAK_SPACE, b"  "))
-
-
 def dialect(head: Head) -> str:
     return head.lastgroup or ""
 
@@ -69,9 +120,18 @@ def author(head: Head) -> str:
     return decode(head[dialect(head)].rstrip())
 
 
-def authors(heads: list[Head | None]) -> set[str]:
+def authors(heads: Sequence[Head | None]) -> set[str]:
     written = {head[head.lastindex or 0] for head in heads if head}
     return {decode(name.rstrip()) for name in written}
+
+
+def prefix(head: Head) -> str:
+    """The header without the text that follows it on its line."""
+    return decode(head[0])
+
+
+def rest(head: Head) -> bytes:
+    return head.string[head.end() :].strip()
 
 
 def is_inert(line: bytes) -> bool:
@@ -84,7 +144,7 @@ def is_day_divider(line: bytes) -> bool:
 
 
 def is_fence(line: bytes) -> bool:
-    return _FENCE.match(line) is not None
+    return FENCE.match(line) is not None
 
 
 def is_telling(line: bytes) -> bool:
@@ -92,106 +152,20 @@ def is_telling(line: bytes) -> bool:
     return not is_inert(line) and not is_fence(line)
 
 
-def is_mute(head: Head) -> bool:
-    """Whether a header says nothing itself, so that with another body it opens another message."""
-    return head.lastgroup in ("stitchpad", "round")
-
-
 def has_fence(text: bytes) -> bool:
     return holds(text, b"```") or holds(text, b"~~~")
 
 
-def is_added(head: Head | None) -> bool:
-    """Whether a bridge wrote this header for its own file. Such lines never cross."""
-    if head is None or head.lastgroup != "flat":
+def may_hold_added(text: bytes) -> bool:
+    return holds(text, "⟨".encode(), rare=1)
+
+
+def is_marker(head: Head | None) -> bool:
+    """Whether a bridge wrote this line to say whose the text below it is."""
+    if head is None or not head.string.rstrip().endswith(b"\xa9"):
         return False
-    rest = head.string[head.end() :].strip()
-    return rest == CONTINUED or (rest.startswith(NOTICE) and head["flat"] == b"tailroom")
+    return rest(head) in (CONTINUED, EDITED, UNSIGNED)
 
 
-def below(heads: list[Head | None], index: int) -> Iterator[int]:
-    """The lines from a header to the next."""
-    return takewhile(lambda each: not heads[each], range(index + 1, len(heads)))
-
-
-def find_heads(lines: list[bytes]) -> list[Head | None]:
-    """For each line, its header if it opens a message."""
-    return scan(lines)[0]
-
-
-def scan(lines: list[bytes]) -> tuple[list[Head | None], list[range]]:
-    """The headers, and the lines of each closed code fence."""
-    joined = b"\n".join(lines)
-    heads = list(map(match_header if holds(joined, _NO_BREAK_SPACE) else HEADER.match, lines))
-    blocks = _code_blocks(lines, heads) if has_fence(joined) else []
-    for block in blocks:
-        heads[block.start + 1 : block.stop] = [None] * (len(block) - 1)
-    if holds(joined, b"[X]", rare=1):
-        _drop_checkboxes(heads)
-    return heads, blocks
-
-
-def _drop_checkboxes(heads: list[Head | None]) -> None:
-    """`[X]` is an author only among other initials."""
-    among_initials = False
-    for index, head in enumerate(heads):
-        if head and head["initials"] == b"X" and not among_initials:
-            heads[index] = None
-        elif head:
-            among_initials = head.lastgroup == "initials"
-
-
-def _code_blocks(lines: list[bytes], heads: list[Head | None]) -> list[range]:
-    fences = [
-        (index, fence)
-        for index, (line, head) in enumerate(zip(lines, heads, strict=True))
-        if (b"```" in line or b"~~~" in line)
-        and (fence := _FENCE.match(line, head.end() if head else 0))
-    ]
-    heads_before = [0, *accumulate(map(bool, heads))]
-    bytes_before = [0, *accumulate(map(len, lines))]
-
-    # How far each marker's openers have searched in vain, so that no fence is looked at twice.
-    searched: dict[tuple[bytes, int], int] = {}
-
-    def closer_of(at: int) -> int | None:
-        start, opener = fences[at]
-        kind, stop = (opener[2], heads_before[start + 1]), min(at + _MAX_INNER_FENCES, len(fences))
-        for later in range(max(at + 1, searched.get(kind, 0)), stop):
-            index, fence = fences[later]
-            quotes = heads_before[index + 1] > heads_before[start + 1]
-            if not fence[2].startswith(opener[2]):
-                continue
-            if not quotes and not fence[3]:
-                return later
-            if quotes:
-                # It may be a later message's own fence, and this one was left open.
-                plausible = (
-                    not (fence[3] or heads[index])
-                    and len(opener[1]) < 2
-                    and len(fence[1]) < 2
-                    and bytes_before[index] - bytes_before[start] + index - start <= MAX_QUOTE
-                    and fences_left_in_message(later) % 2 == 0
-                    and not any(
-                        heads[each] and lines[each].count(opener[2]) % 2
-                        for each in range(start + 1, index)
-                    )
-                )
-                return later if plausible else None
-        searched[kind] = stop
-        return None
-
-    def fences_left_in_message(at: int) -> int:
-        message = heads_before[fences[at][0] + 1]
-        following = fences[at + 1 : at + 1 + _MAX_INNER_FENCES]
-        return sum(heads_before[index + 1] == message for index, _ in following)
-
-    blocks = []
-    at = 0
-    while at < len(fences):
-        closer = closer_of(at)
-        if closer is not None:
-            blocks.append(range(fences[at][0], fences[closer][0] + 1))
-            at = closer
-        at += 1
-    return blocks
+def is_notice(head: Head | None) -> bool:
+    return head is not None and rest(head).startswith(NOTICE) and author(head) == "tailroom"

@@ -233,7 +233,7 @@ _FLAT = re.compile(
 
 
 def _is_built_in(line: bytes) -> bool:
-    head = grammar.HEADER.match(line)
+    head = grammar.of().match(line)
     return bool(_FLAT.match(line) or (head and head.lastgroup != "flat"))
 
 

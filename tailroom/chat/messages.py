@@ -1,47 +1,53 @@
-"""Chat text as lines that know their message, and as whole messages."""
+"""Chat text as lines that know their message, and as whole messages. Every view reads these."""
 
 from __future__ import annotations
 
 import re
 
 from tailroom import names
-from tailroom.chat import grammar
+from tailroom.chat import grammar, replies, structure
+from tailroom.chat.structure import BARE, CODE, HEADER, OUTSIDE, RESUME, Structure
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable
+    from collections.abc import Iterable, Iterator, Sequence
+
+    from tailroom.chat.grammar import Grammar, Head
+    from tailroom.chat.structure import Cut
 
 PRIORITIES = ("normal", "high", "urgent")
 UNVERIFIED = " ⟨unverified⟩"
+INDENT = "  "
+MAX_UNSIGNED = 4 << 10
+# What a bridge puts before a guest's line that could pass for another's message.
+QUOTE_INDENT = b"    "
 
 MENTION = re.compile(
-    rf"(?<![A-Za-z0-9_@/])(@{{1,3}})({names.NAME}+(?:#\d+)?)(?![A-Za-z0-9_-]|\.[a-z]{{2,}}\b)"
+    rf"(?<![A-Za-z0-9_@/])_{{0,3}}(@{{1,3}})({names.NAME}+(?:#\d+)?)(?![A-Za-z0-9_-]|\.[a-z]{{2,}}\b)"
 )
-_CODE_SPAN = re.compile(r"(?<!`)(`{1,3})(?!`).{1,2000}?(?<!`)\1(?!`)")
+_CODE_SPAN = r"(?<!`)(`{1,3})(?!`).{1,2000}?(?<!`)\1(?!`)"
 
 
 class Header:
-    """The opening of a message. `offset` is that of its line."""
+    """Who wrote a message, and how it opens. Without a header line, its dialect is "bare"."""
 
-    __slots__ = ("author", "dialect", "offset", "prefix")
+    __slots__ = ("author", "dialect", "is_block", "prefix")
 
-    def __init__(self, head: grammar.Head, line: bytes, offset: int) -> None:
-        self.author = grammar.author(head)
-        self.dialect = grammar.dialect(head)
-        self.prefix = grammar.decode(line[: head.end()])
-        self.offset = offset
+    def __init__(
+        self, author: str, dialect: str = "bare", prefix: str = "", is_block: bool = False
+    ) -> None:
+        self.author, self.dialect, self.prefix, self.is_block = author, dialect, prefix, is_block
 
-    def __eq__(self, other: object) -> bool:
-        """A file is parsed in overlapping pieces, so one header may be parsed twice."""
-        return isinstance(other, Header) and other.offset == self.offset
-
-    def __hash__(self) -> int:
-        return self.offset
+    @classmethod
+    def of(cls, head: Head, room: Grammar) -> Header:
+        dialect = grammar.dialect(head)
+        return cls(grammar.author(head), dialect, grammar.prefix(head), room.is_block(dialect))
 
     @property
     def stamp(self) -> str:
-        found = re.search(r"(\d{4}-\d\d-\d\d[ T])?\d\d?:\d\d( ?[APap][Mm]\b)?", self.prefix)
-        return found[0] if found else ""
+        from tailroom.chat import times
+
+        return times.stamp(self.prefix)
 
     @property
     def is_person(self) -> bool:
@@ -49,56 +55,87 @@ class Header:
 
 
 class Line:
-    """One line, at bytes `start` to `end`, below `header` or under no message at all.
+    """One line, at bytes `start` to `end`."""
 
-    `attached` says that the header's author surely wrote it. Anyone can append bare text.
-    """
+    __slots__ = (
+        "attached",
+        "body",
+        "code",
+        "cut",
+        "edited",
+        "end",
+        "header",
+        "inert",
+        "message",
+        "part",
+        "raw",
+        "role",
+        "start",
+        "text",
+    )
 
-    __slots__ = ("attached", "code", "end", "header", "inert", "opens", "start", "text")
-
-    attached: bool
-    code: bool
-    end: int
-    header: Header | None
-    inert: bool
-    opens: bool
     start: int
+    end: int
+    raw: bytes
     text: str
+    # The text after the header, if this line has one.
+    body: str
+    role: int
+    # None if nobody is known to have written it.
+    header: Header | None
+    # The offset of its message's first line, and of the first line that was written with it.
+    message: int
+    part: int
+    cut: Cut | None
+    code: bool
+    inert: bool
+    edited: bool
+    # The header's author surely wrote it. Anyone can append bare text.
+    attached: bool
 
     @property
-    def message_start(self) -> int:
-        return self.header.offset if self.header else self.start
+    def opens(self) -> bool:
+        return self.role == HEADER
 
     @property
-    def body(self) -> str:
-        """The text after the header, if this line has one."""
-        if not (self.opens and self.header):
-            return self.text
-        return self.text[len(self.header.prefix) :].removesuffix(UNVERIFIED).lstrip()
+    def starts(self) -> bool:
+        """Whether it is the first line of a message, or of a later part of one."""
+        return self.start == self.part and self.role != OUTSIDE
 
     def mentions(self) -> list[tuple[str, int]]:
-        """Each name mentioned outside code, folded, with its index in PRIORITIES."""
-        if self.code or "@" not in self.text:
+        """Each name mentioned outside code, folded, with its index in PRIORITIES.
+
+        In `_@bob_` and `@bob--please` it cannot be told where the name ends, so both count.
+        """
+        if self.code or "@" not in self.body:
             return []
-        prose = _CODE_SPAN.sub(" ", self.body)
+        prose = re.sub(_CODE_SPAN, " ", self.body) if "`" in self.body else self.body
         if "/@" in prose:
             # `@ann/@bob` names both, though `example.com/@bob` names nobody.
             prose = re.sub(rf"(?<![\w/])(?:@{names.NAME}+/)+(?=@)", _spaced, prose)
-        return [(names.fold(name), len(ats) - 1) for ats, name in MENTION.findall(prose)]
+        return [
+            (names.fold(name), len(ats) - 1)
+            for ats, whole in MENTION.findall(prose)
+            for name in dict.fromkeys((whole, names.without_markup(whole)))
+        ]
 
 
 class Message:
-    """A header and the lines below it, or a stretch of freeform text."""
+    """A header and the lines written with it, or text that has no header."""
 
     __slots__ = ("header", "lines")
 
-    def __init__(self, first: Line) -> None:
-        self.header = first.header
-        self.lines = [first]
+    def __init__(self, *lines: Line) -> None:
+        self.header = lines[0].header
+        self.lines = list(lines)
 
     @property
     def author(self) -> str | None:
         return self.header.author if self.header else None
+
+    @property
+    def edited(self) -> bool:
+        return any(line.edited for line in self.lines)
 
     @property
     def raw(self) -> str:
@@ -106,62 +143,168 @@ class Message:
 
     @property
     def text(self) -> str:
-        """What was said: no header, no continuation indent, no trailing rule."""
-        lines = self.lines[:]
-        while len(lines) > 1 and lines[-1].inert and not lines[-1].text.startswith("  "):
-            lines.pop()
-        indented = self.header is not None and self.header.dialect != "round"
-        said = [line.body.removeprefix("  ") if indented else line.body for line in lines]
-        if said[0] == grammar.CONTINUED.decode():
-            del said[0]
-        return "\n".join(said).strip("\n")
+        """What was said: no header, no continuation indent, no trailing rule, no reply mark."""
+        return replies.split(self._said())[0]
+
+    @property
+    def reply_to(self) -> int | None:
+        return replies.split(self._said())[1]
+
+    def _said(self) -> str:
+        first, header = self.lines[0], self.header
+        # A CR is part of the text only where the lines themselves end without one.
+        ending = "\r" if first.raw.rstrip(b"\0").endswith(b"\r") else ""
+        title = [first.body] if first.opens and first.body else []
+        body = [_exact(line).removesuffix(ending) for line in self.lines[first.opens :]]
+        while body and not body[-1].startswith(INDENT) and grammar.is_inert(body[-1].encode()):
+            body.pop()
+        if not title:
+            del body[: next((at for at, line in enumerate(body) if line), len(body))]
+        if header and header.dialect == "stitchpad" and body and not body[0].startswith(INDENT):
+            title = [*title, body.pop(0)]
+        has_header = header is not None and header.dialect != "bare"
+        if has_header and all(line.startswith(INDENT) for line in body if line):
+            body = [line.removeprefix(INDENT) for line in body]
+        return "\n".join(title + body)
+
+
+def _exact(line: Line) -> str:
+    raw = line.raw.removeprefix(QUOTE_INDENT) if line.cut and line.cut.indented else line.raw
+    return grammar.decode(_readable(raw))
+
+
+def _readable(raw: bytes) -> bytes:
+    """Without what Windows adds: a BOM, or the second byte of each character in UTF-16."""
+    if b"\0" not in raw:
+        return raw.removeprefix(grammar.BOM)
+    if raw.endswith(b"\r\0"):
+        # The second byte of the line break before it may lead the line.
+        return raw[len(raw) % 2 :].decode("utf-16", "replace").encode()
+    return raw.replace(b"\0", b"").removeprefix(grammar.BOM)
 
 
 def _spaced(found: re.Match[str]) -> str:
     return found[0].replace("/", " ")
 
 
-def parse(text: bytes, offset: int = 0, header: Header | None = None) -> list[Line]:
-    """The complete lines of `text`, which lies at `offset`, within the message of `header`."""
-    plain = grammar.split(text)
-    heads, blocks = grammar.scan(plain)
-    code = {index for block in blocks for index in block}
-    awaits_body = False
+def parse(
+    text: bytes,
+    room: Grammar,
+    offset: int = 0,
+    cuts: list[Cut] | None = None,
+    above: Line | None = None,
+) -> list[Line]:
+    """The complete lines of `text`, which lies at `offset`, just below the line `above`."""
+    inside = above if above and above.role != OUTSIDE else None
+    dialect = inside and (inside.header.dialect if inside.header else "bare")
+    by_line = structure.by_line(text, offset, cuts or [])
+    found = Structure(grammar.split(text), room, by_line, dialect)
+    return with_roles(text, found.roles, room, offset, by_line, found.heads, inside)
+
+
+def with_roles(
+    text: bytes,
+    roles: Sequence[int],
+    room: Grammar,
+    offset: int = 0,
+    cuts: dict[int, Cut] | None = None,
+    heads: list[Head | None] | None = None,
+    above: Line | None = None,
+) -> list[Line]:
+    """Like `parse`, for lines whose roles have been decided."""
+    header, message, part = (above.header, above.message, above.part) if above else (None, -1, -1)
+    edited = bool(above and above.edited)
+    marker: Head | None = None
+    late = False
+    # By message, for the parts that resume one.
+    headers = {message: header}
     lines = []
-    for index, (raw, clean, head) in enumerate(zip(text.split(b"\n"), plain, heads, strict=False)):
-        line = Line()
-        line.start = offset
+    for index, (raw, role) in enumerate(zip(text.split(b"\n"), roles, strict=False)):
+        line, clean = Line(), _readable(raw)
+        line.start, line.raw, line.role = offset, raw, role
         line.end = offset = offset + len(raw) + 1
-        line.text = grammar.decode(clean).rstrip("\r")
-        line.opens = head is not None
-        line.code = index in code and not head
-        line.inert = not head and not line.code and grammar.is_inert(clean)
-        if head:
-            header = Header(head, clean, line.start)
-            awaits_body = header.dialect == "stitchpad"
-        in_round = header is not None and header.dialect == "round"
-        line.header = header
-        line.attached = header is not None and (
-            line.opens
-            or line.code
-            or line.inert
-            or in_round
-            or awaits_body
-            or clean.startswith((b" ", b"\t"))
+        line.text = line.body = grammar.decode(clean).rstrip("\r")
+        line.cut = cut = cuts.get(index) if cuts else None
+        if role in b"HSR-":
+            message = part = line.start
+            head = heads[index] if heads else room.match(clean) if role == HEADER else None
+            header = Header.of(head, room) if head and role == HEADER else None
+            edited = cut.edited if cut else bool(marker and grammar.rest(marker) == grammar.EDITED)
+            if header and head:
+                line.body = _after(head, clean, room)
+            elif role in (BARE, RESUME):
+                author = cut.author if cut else grammar.author(marker) if marker else ""
+                header = Header(author) if author not in ("", names.NOTICE_AUTHOR) else None
+                if cut and role == RESUME and cut.parent >= 0:
+                    message = cut.parent
+                    header = headers.get(message) or header
+            late = bool(cut and cut.late)
+            if cuts:
+                headers[message] = header
+            marker = (head or marker) if role == OUTSIDE else None
+        line.header, line.message, line.part, line.edited = header, message, part, edited
+        line.code = role == CODE or bool(cut and cut.fence)
+        line.inert = role == OUTSIDE or (
+            role in b"BR" and not line.code and grammar.is_inert(clean)
         )
-        awaits_body = awaits_body and (line.opens or line.inert)
-        if in_round and line.inert and clean.rstrip() == b"---":
-            header = None
+        line.attached = header is not None and (
+            role == HEADER
+            or line.inert
+            or (not late and (line.code or header.is_block or clean.startswith((b" ", b"\t"))))
+        )
         lines.append(line)
     return lines
 
 
+def _after(head: Head, line: bytes, room: Grammar) -> str:
+    """The text on a header's line."""
+    # Matching may have swapped some bytes for as many others, or left out colour codes.
+    if len(head.string) != len(line):
+        head = room.match(line) or head
+    said = (line if len(head.string) == len(line) else head.string)[head.end() :]
+    return grammar.decode(said).rstrip("\r").removesuffix(UNVERIFIED).lstrip(" \t\xa0")
+
+
 def group(lines: Iterable[Line]) -> list[Message]:
-    """Lines as messages. Inert lines that belong to none are left out."""
-    messages: list[Message] = []
+    """Lines as messages, each with its later parts and in its latest version."""
+    found: dict[int, Message] = {}
     for line in lines:
-        if messages and messages[-1].header == line.header:
-            messages[-1].lines.append(line)
+        if line.cut and line.cut.edited and line.opens:
+            found.pop(line.cut.parent, None)
+        if message := found.get(line.message):
+            message.lines.append(line)
         elif not line.inert:
-            messages.append(Message(line))
-    return messages
+            found[line.message] = Message(line)
+    return [each for message in found.values() for each in _bounded(message)]
+
+
+def _bounded(message: Message) -> list[Message]:
+    """Text under no header can be a whole file. Past a page or two, each line is a message."""
+    if message.header or sum(line.end - line.start for line in message.lines) <= MAX_UNSIGNED:
+        return [message]
+    return [Message(line) for line in message.lines if not line.inert]
+
+
+def label(line: Line, above: Line | None) -> str | None:
+    """What a view shows before a line that would mislead if it stood directly below `above`."""
+    if not line.starts or line.inert or (above and is_marker(above)):
+        return None
+    author = line.header.author if line.header else None
+    if line.edited:
+        mark = grammar.EDITED
+    elif line.opens or not (above and above.header) or above.header.author == author:
+        return None
+    else:
+        mark = grammar.CONTINUED if author else grammar.UNSIGNED
+    return f"[{author}] {mark.decode()}" if author else mark.decode()
+
+
+def labelled(lines: Iterable[Line]) -> Iterator[tuple[str | None, Line]]:
+    above = None
+    for line in lines:
+        yield label(line, above), line
+        above = line if is_marker(line) or not line.inert else above
+
+
+def is_marker(line: Line) -> bool:
+    return line.role == OUTSIDE and line.text.endswith("⟩")

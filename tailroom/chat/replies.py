@@ -2,13 +2,10 @@
 
 import re
 
-_MARK = re.compile(r"[ \n]⟨re #(\d{1,18})⟩\Z")
-
 
 def marked(text: str, reply_to: int | None) -> str:
     if reply_to is None or not text.strip():
         return text
-    text = text.rstrip("\r\n")
     # The last of several lines may close a code fence, which must stay alone.
     separator = "\n" if "\n" in text else " "
     return f"{text}{separator}⟨re #{reply_to}⟩"
@@ -16,5 +13,5 @@ def marked(text: str, reply_to: int | None) -> str:
 
 def split(text: str) -> tuple[str, int | None]:
     """A message's text without its mark, and the id in the mark."""
-    mark = _MARK.search(text, max(0, len(text) - 25)) if text.endswith("⟩") else None
-    return (text[: mark.start()], int(mark[1])) if mark else (text, None)
+    mark = re.search(r"[ \n]⟨re #(\d{1,18})⟩\Z", text[-25:]) if text.endswith("⟩") else None
+    return (text[: -len(mark[0])], int(mark[1])) if mark else (text, None)

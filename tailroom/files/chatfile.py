@@ -2,36 +2,51 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import stat
 import time
-
-from xxhash import xxh3_64_intdigest
+from functools import cached_property
 
 from tailroom import names
-from tailroom.chat import grammar, messages
+from tailroom.chat import grammar, messages, structure
 from tailroom.errors import TailroomError
 from tailroom.platform import system
+from tailroom.state import room_style, write_log
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
 
-# A last line without a newline is taken as complete after this many seconds.
-UNFINISHED = 2.0
+# A last line without a newline is taken as complete after this many seconds. Editors that save by
+# themselves do so every one or two.
+UNFINISHED = 3.0
 # Enough text before or after a place to tell whether it is inside a code fence.
-CONTEXT = 2 * grammar.MAX_QUOTE
+CONTEXT = 2 * structure.MAX_QUOTE
 _WINDOW = 128 << 10
 _LOCK_WAIT = 1.0
+# Of a line that is over the limit, readers get this much.
+_STUB = 1000
 
 
-def line_keys(text: bytes) -> list[int]:
-    """A hash of each line that an editor's clean-up of blanks and line endings leaves alone."""
-    return list(map(xxh3_64_intdigest, map(bytes.strip, grammar.split(text))))
+def check_encoding(path: str, opening: bytes) -> None:
+    """Refuses a file in which an appended line would be garbage. `opening` is its start."""
+    if opening.startswith((b"\xff\xfe", b"\xfe\xff")):
+        raise TailroomError(
+            f"{path} is in UTF-16, as PowerShell's > writes it; save it as UTF-8, and append with "
+            "`Add-Content -Encoding utf8` or `tailroom say`",
+            "bad_encoding",
+        )
+    if b"\n" not in opening and opening.count(b"\r") > 1:
+        raise TailroomError(
+            f"the lines of {path} end with CR alone; save it with LF or CRLF line endings",
+            "bad_encoding",
+        )
 
 
-def line_key(line: messages.Line) -> int:
-    return line_keys(line.text.encode() + b"\n")[0]
+def ends_line(ending: bytes) -> bool:
+    """Whether text with these last two bytes is whole. In UTF-16 a NUL follows the LF."""
+    return not ending or ending.endswith((b"\n", b"\n\0"))
 
 
 def speakers(path: str) -> set[str]:
@@ -54,14 +69,13 @@ def write(fd: int, data: bytes) -> int:
         system.unlock_byte(fd, system.APPEND_BYTE)
 
 
-def append(path: str, data: bytes) -> int:
-    """Appends whole lines, after any that is still being written. Returns the offset after them."""
+def append(path: str, data: bytes) -> None:
+    """Appends a finished message, after any line that is still being written."""
     give_up = time.monotonic() + UNFINISHED
     while True:
         with ChatFile(path, os.O_RDWR | os.O_APPEND) as chat:
-            finished = chat.ends_in_newline()
-            if finished or chat.is_still() or time.monotonic() > give_up:
-                return write(chat.fd, data if finished else b"\n" + data)
+            if chat.ends_in_newline() or chat.is_still() or time.monotonic() > give_up:
+                return chat.append(data if chat.ends_in_newline() else b"\n" + data)
         time.sleep(0.01)
 
 
@@ -69,31 +83,72 @@ class ChatFile:
     """A chat file as it was when opened: later growth is not read."""
 
     def __init__(self, path: str, flags: int = os.O_RDONLY) -> None:
+        self.path = path
         self.fd = _open(path, flags | os.O_NONBLOCK)
         self.stat = os.fstat(self.fd)
         self.size = self.stat.st_size
-        if not stat.S_ISREG(self.stat.st_mode):
-            os.close(self.fd)
-            raise TailroomError(f"{path} is not a regular file; name the chat file", "not_a_file")
+        with contextlib.ExitStack() as held:
+            held.callback(os.close, self.fd)
+            if not stat.S_ISREG(self.stat.st_mode):
+                raise TailroomError(
+                    f"{path} is not a regular file; name the chat file", "not_a_file"
+                )
+            check_encoding(path, self.read(0, 4096))
+            self._held = held.pop_all()
 
     def __enter__(self) -> ChatFile:
         return self
 
     def __exit__(self, *_: object) -> None:
-        os.close(self.fd)
+        self._held.close()
+
+    @cached_property
+    def style(self) -> room_style.Style:
+        return room_style.of_file(self.path, self.read, self.size)
+
+    @cached_property
+    def _writes(self) -> write_log.WriteLog:
+        reading = write_log.reading(self.path, self.style.grammar, self._read_now)
+        log = self._held.enter_context(reading)
+        log.observe(self.line_start(self.size), self.stat.st_mtime)
+        return log
+
+    def observe(self) -> None:
+        """Remembers where the file ends now. A chat with a bridge leaves that to the bridge."""
+        with contextlib.suppress(OSError), self._changing() as log:
+            log.observe(self.line_start(self.size), self.stat.st_mtime)
+
+    def append(self, data: bytes) -> None:
+        with contextlib.ExitStack() as stack:
+            log = None
+            with contextlib.suppress(OSError):  # A chat works without a home that can be written.
+                log = stack.enter_context(self._changing())
+                log.observe(self.line_start(self.size), self.stat.st_mtime)
+                log.last.finish()
+            end = write(self.fd, data)
+            if log:
+                log.observe(end, time.time())
+                log.last.finish()
+
+    def _changing(self) -> contextlib.AbstractContextManager[write_log.WriteLog]:
+        return write_log.changing(self.path, self.style.grammar, self._read_now)
+
+    def _read_now(self, start: int, end: int) -> bytes:
+        return os.pread(self.fd, max(0, end - start), start)
 
     def read(self, start: int, end: int) -> bytes:
-        return os.pread(self.fd, max(0, min(end, self.size) - start), start)
+        return self._read_now(start, min(end, self.size))
 
     def ends_in_newline(self) -> bool:
-        return not self.size or self.read(self.size - 1, self.size) == b"\n"
+        return ends_line(self.read(max(0, self.size - 2), self.size))
 
     def is_still(self) -> bool:
         return time.time() - self.stat.st_mtime >= UNFINISHED
 
     def finished_end(self) -> int:
         """Where the complete lines end."""
-        return self.size if self.is_still() else self.line_start(self.size)
+        is_whole = self.is_still() and not self.ends_in_newline()
+        return self.size if is_whole else self.line_start(self.size)
 
     def line_start(self, offset: int) -> int:
         """The start of the line that holds `offset`."""
@@ -107,18 +162,34 @@ class ChatFile:
 
     def line_end(self, offset: int) -> int:
         """The end of the line that holds `offset`."""
+        step = 4096
         while offset < self.size:
-            if (found := self.read(offset, offset + _WINDOW).find(b"\n")) >= 0:
+            if (found := self.read(offset, offset + step).find(b"\n")) >= 0:
                 return offset + found + 1
-            offset += _WINDOW
+            offset, step = offset + step, min(step * 4, _WINDOW)
         return self.size
 
-    def blocks(self, start: int, end: int) -> Iterator[bytes]:
-        """The text between two line boundaries, in pieces of whole lines."""
+    def pieces(self, start: int, end: int) -> Iterator[tuple[int, int, bytes]]:
+        """The text between two line boundaries in pieces of whole lines, each with its offsets.
+
+        A line that is over the limit is a piece of its own, with only its start as the text.
+        """
         while start < end:
-            stop = min(end, self.line_end(start + _WINDOW))
-            yield _terminated(self.read(start, stop))
+            text = self.read(start, min(end, start + _WINDOW))
+            stop = end if start + _WINDOW >= end else start + text.rfind(b"\n") + 1
+            if stop == start:
+                stop = min(end, self.line_end(start))
+                note = f" ⟨a line of {stop - start:,} bytes⟩".encode()
+                is_over = stop - start > grammar.MAX_LINE + 1
+                text = text[:_STUB] + note if is_over else self.read(start, stop)
+            text = text[: stop - start]
+            if not text:
+                return  # The file was cut short under us.
+            yield start, stop, text if text.endswith(b"\n") else text + b"\n"
             start = stop
+
+    def blocks(self, start: int, end: int) -> Iterator[bytes]:
+        return (text for _, _, text in self.pieces(start, end))
 
     def count_lines(self, start: int, end: int) -> int:
         return sum(block.count(b"\n") for block in self.blocks(start, end))
@@ -129,31 +200,52 @@ class ChatFile:
         `context` is where the message around `start` begins, if the caller knows.
         """
         if context is None:
-            context = self.line_start(max(0, start - CONTEXT))
-        header = None
-        while start < end:
-            stop = min(end, start + _WINDOW)
-            text = _terminated(self.read(context, self.line_end(stop + CONTEXT)))
-            wanted = [
-                line for line in messages.parse(text, context, header) if start <= line.start < stop
-            ]
-            if not wanted:
-                return  # The file was cut short under us.
-            wanted[-1].end = min(wanted[-1].end, self.size)
+            context = self.line_end(start - CONTEXT - 1) if start > CONTEXT else 0
+        above = None
+        for first_at, stop, text in self.pieces(start, end):
+            before = self.read(context, first_at)
+            after = self.read(stop, stop + CONTEXT) if grammar.has_fence(before + text) else b""
+            whole = before + text + after[: after.rfind(b"\n") + 1]
+            cuts = self._writes.cuts(context, context + len(whole))
+            parsed = messages.parse(whole, self.style.grammar, context, cuts, above)
+            first = before.count(b"\n")
+            wanted = parsed[first : first + text.count(b"\n")]
+            wanted[-1].end = stop
             yield from wanted
-            start, header = wanted[-1].end, wanted[-1].header
-            near = header is not None and start - header.offset < _WINDOW
-            context = header.offset if header and near else start
+            is_near = wanted[-1].part >= context and stop - wanted[-1].part < _WINDOW
+            context, above = (wanted[-1].part, None) if is_near else (stop, wanted[-1])
+
+    def message_start(self, offset: int) -> int:
+        """A place to parse from: a header at or before `offset`, if one is within a message's reach.
+
+        It may be a quoted one, which `lines` finds out.
+        """
+        for span in (4096, _WINDOW, grammar.MAX_LINE):
+            start = max(0, offset - span)
+            text = self.read(start, offset + 400)
+            at = text.rfind(b"\n", 0, offset - start) + 1
+            while at:
+                if self.style.grammar.match(text[at : at + 400].partition(b"\n")[0]):
+                    return start + at
+                at = text.rfind(b"\n", 0, at - 1) + 1
+            if not start and self.style.grammar.match(text[:400].removeprefix(grammar.BOM)):
+                return 0
+        return self.line_start(offset)
 
     def last_messages(self, count: int, end: int | None = None) -> list[messages.Message]:
         """Up to `count` messages before the line boundary `end`."""
         end = self.size if end is None else end
-        span = 4096 + 128 * count
+        if end == self.size and self.ends_in_newline():
+            end = self.line_start(end)
+        span = 2 * messages.MAX_UNSIGNED + 128 * count
         while True:
-            start = self.line_start(max(0, end - span))
+            start = self.message_start(max(0, end - span))
             found = messages.group(self.lines(start, end, self._context_for(start)))
-            if start == 0 or len(found) > count:
-                return found[max(0, len(found) - count) :]
+            last = found[max(0, len(found) - count) :]
+            # A part that resumes a message further up belongs there.
+            is_whole = all(each.lines[0].message >= start for each in last)
+            if start == 0 or (len(found) > count and (is_whole or span > grammar.MAX_LINE)):
+                return last
             span *= 4
 
     def _context_for(self, start: int) -> int | None:
@@ -171,7 +263,3 @@ def _open(path: str, flags: int) -> int:
     raise TailroomError(
         f"{path} does not exist; check the path, or create it with `touch`", "no_file"
     )
-
-
-def _terminated(text: bytes) -> bytes:
-    return text if not text or text.endswith(b"\n") else text + b"\n"

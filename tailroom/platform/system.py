@@ -2,10 +2,15 @@
 
 from __future__ import annotations
 
+import contextlib
 import errno
 import fcntl
 import os
 import sys
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
 
 # Bytes far past the end of any chat. SMB enforces locks, so locking real bytes would block writers.
 APPEND_BYTE = 1 << 62
@@ -18,18 +23,28 @@ class Lock:
     """Holds a lock file for a `with` block. The kernel releases it if the holder dies."""
 
     def __init__(self, path: str, wait: bool = True) -> None:
-        self._fd = os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
+        self.fd = os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
         try:
-            fcntl.flock(self._fd, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
+            fcntl.flock(self.fd, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
         except BaseException:
-            os.close(self._fd)
+            os.close(self.fd)
             raise
 
     def __enter__(self) -> Lock:
         return self
 
     def __exit__(self, *_: object) -> None:
-        os.close(self._fd)
+        os.close(self.fd)
+
+
+@contextlib.contextmanager
+def shared_lock(fd: int) -> Iterator[None]:
+    """Keeps out whoever would take a `Lock` on the file."""
+    fcntl.flock(fd, fcntl.LOCK_SH)
+    try:
+        yield
+    finally:
+        fcntl.flock(fd, fcntl.LOCK_UN)
 
 
 def is_locked(path: str) -> bool:

@@ -4,6 +4,8 @@ from collections.abc import Iterable, Mapping
 
 from tailroom import names
 from tailroom.chat import authorship, grammar
+from tailroom.chat.grammar import Grammar
+from tailroom.chat.structure import CODE
 from tailroom.protocol import lineid
 from tailroom.protocol.frames import MAX_RUN
 from tailroom.protocol.run import Run
@@ -17,7 +19,9 @@ def oversize(run: Run) -> str | None:
     return None
 
 
-def guest_refusal(run: Run, may_write: Mapping[str, bool], members: Iterable[str]) -> str | None:
+def guest_refusal(
+    run: Run, room: Grammar, may_write: Mapping[str, bool], members: Iterable[str]
+) -> str | None:
     """Why a guest may not publish the run. `may_write` has the folded name of each of its seats."""
     by = names.fold(run.by)
     if not may_write.get(by):
@@ -25,10 +29,21 @@ def guest_refusal(run: Run, may_write: Mapping[str, bool], members: Iterable[str
     if run.forget:
         return None
     lines = grammar.split(run.text)
-    heads = grammar.find_heads(lines)
-    forged = authorship.forgeries(run.text, heads, {by}, set(map(names.fold, members)))
-    for claimed in forged.values():
-        return f"{run.by} cannot write as {claimed}"
-    if not lineid.are_derived(run.line_ids(), lines, heads, run.by):
+    if why := forgery(run.text, lines, run.roles, room, run.by, members):
+        return why
+    if not lineid.are_derived(run.line_ids(), lines, run.roles, run.by):
         return "its line ids do not match its text"
     return None
+
+
+def forgery(
+    text: bytes, lines: list[bytes], roles: bytes, room: Grammar, by: str, members: Iterable[str]
+) -> str | None:
+    """Another's header passes only as code. Each mirror makes sure that it reads as a quote."""
+    heads = room.match_all(lines, text)
+    if CODE in roles:
+        heads = [None if role == CODE else head for head, role in zip(heads, roles, strict=True)]
+    forged = authorship.forgeries(
+        text, heads, room, {names.fold(by)}, set(map(names.fold, members))
+    )
+    return next((f"{by} cannot write as {claimed}" for claimed in forged.values()), None)

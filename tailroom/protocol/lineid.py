@@ -10,8 +10,7 @@ from hashlib import blake2b
 from itertools import compress
 from operator import not_
 
-from tailroom.chat import grammar
-from tailroom.files import chatfile
+from tailroom.chat import diff, grammar
 from tailroom.protocol.id_set import ID_SIZE, IdSet, unpack
 
 DIGEST_SIZE = 8
@@ -23,6 +22,7 @@ _FIRST = bytes(ID_SIZE - DIGEST_SIZE)
 # Copying a hash is faster than making one.
 _fresh = blake2b(digest_size=DIGEST_SIZE).copy
 _fresh_in_room = blake2b(ROOM_SCOPE, digest_size=DIGEST_SIZE).copy
+_IS_HEADER = bytes(role == ord("H") for role in range(256))
 _FORGOTTEN = "⟨forgotten ".encode()
 _TOMBSTONE = re.compile(_FORGOTTEN + "([0-9a-f]{16})⟩$".encode())
 
@@ -45,7 +45,8 @@ class Numberer:
         self._known = known
         self._repeats: dict[bytes, int] = {}
 
-    def assign(self, lines: list[bytes], heads: list[grammar.Head | None], guest: str) -> bytes:
+    def assign(self, lines: list[bytes], roles: bytes, guest: str) -> bytes:
+        heads = roles.translate(_IS_HEADER)
         # Headers first, since the lines below each are scoped by its id.
         opened = iter(self._number(_head_digests(lines, heads)))
         if all(heads):
@@ -74,10 +75,20 @@ class Numberer:
         return line_id
 
 
-def are_derived(
-    ids: list[bytes], lines: list[bytes], heads: list[grammar.Head | None], guest: str
-) -> bool:
+def are_derived(ids: list[bytes], lines: list[bytes], roles: bytes, guest: str) -> bool:
     """Whether the ids belong to these lines, so that a guest cannot use up another's."""
+    heads = roles.translate(_IS_HEADER)
+    if _are_derived(ids, lines, heads, guest):
+        return True
+    # A line may have got its id before its shape counted as a header.
+    heads = bytes(
+        head and each.startswith(digest(ROOM_SCOPE, line))
+        for head, each, line in zip(heads, ids, lines, strict=True)
+    )
+    return _are_derived(ids, lines, heads, guest)
+
+
+def _are_derived(ids: list[bytes], lines: list[bytes], heads: bytes, guest: str) -> bool:
     expected = _head_digests(lines, heads)
     claimed = list(compress(ids, heads))
     if not all(heads):
@@ -88,7 +99,7 @@ def are_derived(
     return words.tobytes() == b"".join(expected)
 
 
-def _head_digests(lines: list[bytes], heads: list[grammar.Head | None]) -> list[bytes]:
+def _head_digests(lines: list[bytes], heads: bytes) -> list[bytes]:
     """`digest` of each header, without the calls that would be a tenth of a burst's time."""
     found = []
     for line in map(bytes.strip, compress(lines, heads)):
@@ -98,9 +109,7 @@ def _head_digests(lines: list[bytes], heads: list[grammar.Head | None]) -> list[
     return found
 
 
-def _body_digests(
-    ids: list[bytes], lines: list[bytes], heads: list[grammar.Head | None], guest: str
-) -> list[bytes]:
+def _body_digests(ids: list[bytes], lines: list[bytes], heads: bytes, guest: str) -> list[bytes]:
     """The digest of each line that is not a header. `ids` need hold only the headers' ids."""
     scope = seat_scope(guest)
     found = []
@@ -114,7 +123,7 @@ def _body_digests(
 
 def tombstone(line: bytes) -> bytes:
     """What stands in for a forgotten line: enough to know it again, and none of its text."""
-    return _FORGOTTEN + b"%016x" % keys(line + b"\n")[0] + "⟩".encode()
+    return _FORGOTTEN + b"%016x" % diff.exact_keys(line + b"\n")[0] + "⟩".encode()
 
 
 def is_tombstone(line: bytes) -> bool:
@@ -125,11 +134,6 @@ def may_hold_tombstones(text: bytes) -> bool:
     return grammar.holds(text, _FORGOTTEN)
 
 
-def keys(text: bytes) -> list[int]:
-    """Each line's key. A tombstone has that of the line that it replaced."""
-    found = chatfile.line_keys(text)
-    if may_hold_tombstones(text):
-        for index, line in enumerate(text.split(b"\n")):
-            if stone := _TOMBSTONE.match(line):
-                found[index] = int(stone[1], 16)
-    return found
+def key_in(stone: bytes) -> int:
+    """The `diff.exact_keys` of the line that a tombstone replaced."""
+    return int(stone[len(_FORGOTTEN) :][:16], 16)

@@ -1,13 +1,20 @@
 """A run: the unit in which lines are sent and stored."""
 
-from collections.abc import Iterable, Mapping
+import re
+from collections.abc import Container, Iterable, Iterator, Mapping
 from itertools import compress
 from typing import Annotated
 
-import msgspec
 from msgspec import Meta, Struct
+from msgspec.structs import replace
 
+from tailroom.chat import grammar
+from tailroom.chat.structure import BARE, FORGOTTEN, OUTSIDE, RESUME, STARTS, Structure
 from tailroom.protocol import id_set, lineid
+from tailroom.protocol.id_set import ID_SIZE
+
+# A message, or filler, or one forgotten line.
+_MESSAGE = re.compile(rb"[HSR][BC]*|[-BC]+|X")
 
 
 class Run(Struct, omit_defaults=True):
@@ -21,15 +28,27 @@ class Run(Struct, omit_defaults=True):
     found: bool = False
     # They are tombstones for lines sent earlier.
     forget: bool = False
+    # Each line's role in `chat.structure`, as the machine that wrote it decided.
+    roles: bytes = b""
+    # The id of the first line of the message that the run resumes, or is a new version of.
+    parent: Annotated[bytes, Meta(max_length=ID_SIZE)] = b""
+    # The marker of the fence in which it resumes.
+    fence: Annotated[bytes, Meta(max_length=64)] = b""
+    # It is a new version of `parent`, or the tombstones for the old one.
+    edits: bool = False
 
     def __post_init__(self) -> None:
-        whole = self.text[-1:] in (b"", b"\n")
-        if not whole or len(self.ids) != self.text.count(b"\n") * id_set.ID_SIZE:
+        count = self.text.count(b"\n")
+        if self.text[-1:] not in (b"", b"\n") or len(self.ids) != count * ID_SIZE:
             raise ValueError("a run needs whole lines and one id for each")
+        if not self.roles:
+            self.roles = _roles_from(self.text)
+        elif len(self.roles) != count or self.roles.translate(None, b"HSRBC-X"):
+            raise ValueError("a run needs one role for each line")
 
     @property
     def count(self) -> int:
-        return len(self.ids) // id_set.ID_SIZE
+        return len(self.roles)
 
     @property
     def size(self) -> int:
@@ -38,17 +57,48 @@ class Run(Struct, omit_defaults=True):
     def line_ids(self) -> list[bytes]:
         return id_set.unpack(self.ids)
 
+    def id_at(self, index: int) -> bytes:
+        return self.ids[index * ID_SIZE : (index + 1) * ID_SIZE]
+
     def lines(self) -> list[bytes]:
         return self.text.split(b"\n")[:-1]
 
+    def messages(self) -> Iterator[tuple[bytes, range]]:
+        """The lines of each message or part of one, with the id that the message goes by."""
+        for found in _MESSAGE.finditer(self.roles):
+            start = found.start()
+            yield (not start and self.parent) or self.id_at(start), range(start, found.end())
+
+    def part(self, start: int, stop: int, lines: list[bytes]) -> "Run":
+        """`lines` are all the run's, and `start` is where a message starts."""
+        ids, text = self.ids[start * ID_SIZE : stop * ID_SIZE], join_lines(lines[start:stop])
+        if start:
+            return Run(ids, text, self.by, self.found, self.forget, self.roles[start:stop])
+        return replace(self, ids=ids, text=text, roles=self.roles[:stop])
+
     def only(self, keep: list[bool]) -> "Run":
+        """Text whose header is left out resumes that message, or else starts one."""
         if all(keep):
             return self
-        return msgspec.structs.replace(
-            self,
-            ids=b"".join(compress(self.line_ids(), keep)),
-            text=join_lines(compress(self.lines(), keep)),
-        )
+        lines, roles = self.lines(), bytearray(self.roles)
+        first = keep.index(True) if any(keep) else 0
+        kept = Run(b"", b"", self.by, self.found, self.forget)
+        for root, span in self.messages() if any(keep) else ():
+            if first in span and (span.start == 0 or not keep[span.start]):
+                if keep[span.start]:
+                    kept.parent, kept.fence, kept.edits = self.parent, self.fence, self.edits
+                elif roles[span.start] in STARTS:
+                    roles[first], kept.parent = RESUME, root
+            elif not keep[span.start]:
+                for index in filter(keep.__getitem__, span):
+                    roles[index] = OUTSIDE if grammar.is_inert(lines[index]) else BARE
+                    if roles[index] == BARE:
+                        break
+        ids, text = b"".join(compress(self.line_ids(), keep)), join_lines(compress(lines, keep))
+        return replace(kept, ids=ids, text=text, roles=bytes(compress(roles, keep)))
+
+    def among(self, wanted: Container[bytes]) -> "Run":
+        return self.only(list(map(wanted.__contains__, self.line_ids())))
 
     def erased(self, tombstones: Mapping[bytes, bytes]) -> "Run":
         """This run with the given lines replaced, or this very run if it has none of them."""
@@ -56,13 +106,15 @@ class Run(Struct, omit_defaults=True):
         if tombstones.keys().isdisjoint(ids):
             return self
         text = join_lines(map(tombstones.get, ids, self.lines()))
-        return msgspec.structs.replace(self, text=text)
+        pairs = zip(ids, self.roles, strict=True)
+        roles = bytes(FORGOTTEN if each in tombstones else role for each, role in pairs)
+        return replace(self, text=text, roles=roles)
 
     def living(self) -> "Run":
         """Without its forgotten lines."""
-        if not lineid.may_hold_tombstones(self.text):
+        if FORGOTTEN not in self.roles:
             return self
-        return self.only([not lineid.is_tombstone(line) for line in self.lines()])
+        return self.only([role != FORGOTTEN for role in self.roles])
 
     def tombstones(self) -> dict[bytes, bytes]:
         return dict(zip(self.line_ids(), map(lineid.tombstone, self.lines()), strict=True))
@@ -70,3 +122,17 @@ class Run(Struct, omit_defaults=True):
 
 def join_lines(lines: Iterable[bytes]) -> bytes:
     return b"\n".join([*lines, b""])
+
+
+def _roles_from(text: bytes) -> bytes:
+    """For text that is all there is to go by, such as what version 1 stored."""
+    if not text:
+        return b""
+    lines = grammar.split(text)
+    roles = Structure(lines, grammar.of()).roles
+    if lineid.may_hold_tombstones(text):
+        return bytes(
+            FORGOTTEN if lineid.is_tombstone(line) else role
+            for line, role in zip(lines, roles, strict=True)
+        )
+    return bytes(roles)

@@ -2,8 +2,7 @@
 
 import os
 
-from tailroom.chat import grammar
-from tailroom.files import chatfile
+from tailroom.chat import diff, grammar
 from tailroom.protocol import lineid
 from tailroom.state import home
 
@@ -16,8 +15,8 @@ def keys(chat: str) -> set[int]:
     return set(home.load_cache(_path(chat)).get("keys", ()))
 
 
-def note(chat: str, tombstones: bytes) -> None:
-    home.save(_path(chat), {"keys": list(keys(chat).union(lineid.keys(tombstones)))})
+def note(chat: str, tombstones: list[bytes]) -> None:
+    home.save(_path(chat), {"keys": list(keys(chat).union(map(lineid.key_in, tombstones)))})
 
 
 def blot(text: bytes, forgotten: set[int]) -> bytes:
@@ -25,7 +24,7 @@ def blot(text: bytes, forgotten: set[int]) -> bytes:
     if not forgotten:
         return text
     lines = text.split(b"\n")
-    for index, key in enumerate(chatfile.line_keys(text)):
+    for index, key in enumerate(diff.exact_keys(text)):
         line = lines[index]
         if key in forgotten and grammar.is_telling(line):
             lines[index] = lineid.tombstone(line)

@@ -66,7 +66,8 @@ HOME_FILES = {
     "web.json": Document(),
     "room.json": ROOM_RECORD,
     "link.json": Document(),
-    "healed.json": Document(),
+    "healed.json": Document(lambda note: note.update(known=[note.pop("restored", (0, 0))])),
+    "style.json": Document(),
     "forgotten.json": Document(),
     "guard.json": Document(),
     "sub-files.json": Document(),
@@ -80,9 +81,20 @@ HOME_FILES = {
     "sessions/*.turn": Document(),
 }
 
+WRITE_LOG = Document()
+
 LEDGER = Database(
     # Version 1 knew a boot by its time. No boot has that as its id, so the ledger is checked.
     "UPDATE facts SET name = 'open_in_boot' WHERE name = 'open_since_boot'",
+    # Old rows get their roles and keys from their text, when they are read.
+    """
+    ALTER TABLE journal ADD COLUMN roles BLOB NOT NULL DEFAULT x'';
+    ALTER TABLE journal ADD COLUMN parent BLOB NOT NULL DEFAULT x'';
+    ALTER TABLE journal ADD COLUMN fence BLOB NOT NULL DEFAULT x'';
+    ALTER TABLE journal ADD COLUMN edits INTEGER NOT NULL DEFAULT 0;
+    ALTER TABLE layout ADD COLUMN roles BLOB;
+    ALTER TABLE layout ADD COLUMN keys BLOB;
+    """,
 )
 
 # A relay's tables and log entries. A backup is a SQLite relay's file, and has that format.
@@ -116,6 +128,24 @@ def of_home_file(path: str) -> Document:
     folder, _, name = path.rpartition("/")
     pattern = f"{folder.rpartition('/')[2]}/*.{name.rpartition('.')[2]}"
     return HOME_FILES.get(pattern) or HOME_FILES.get(name, _UNLISTED)
+
+
+def write_starts(folder: str) -> list[int]:
+    """Where writes began, by the files that a chat had before it had a write log."""
+    import json
+    import os
+    from array import array
+    from contextlib import suppress
+
+    starts = []
+    with suppress(OSError, ValueError), open(os.path.join(folder, "arrivals"), "rb") as file:
+        starts += array("Q", file.read())[4::4]
+    with suppress(OSError, ValueError, KeyError):
+        for entry in os.scandir(os.path.join(folder, "readers")):
+            if entry.name.endswith(".seams"):
+                with open(entry, "rb") as file:
+                    starts += json.load(file)["offsets"]
+    return sorted(set(starts) - {0})
 
 
 def check_sqlite(db: Connection, format: Database, what: str) -> int:

@@ -1,4 +1,4 @@
-"""A bridge's word to readers that it has reconciled a file, and where restored lines will land."""
+"""What a bridge tells readers after it has reconciled a file: which of its lines are not new."""
 
 from __future__ import annotations
 
@@ -6,18 +6,22 @@ import os
 
 from tailroom.state import home
 
+_MAX_SPANS = 200
+
 
 def _path(chat: str) -> str:
     return os.path.join(home.state_folder(chat), "healed.json")
 
 
-def load(chat: str) -> tuple[int, range]:
-    """How many times the file was reconciled, and the bytes restored the last time."""
+def load(chat: str) -> tuple[int, list[range]]:
+    """How many times the file was reconciled, and the bytes that came back the last time.
+
+    The last span is where the bridge appends what it restores.
+    """
     note = home.load_cache(_path(chat))
-    return note.get("count", 0), range(*note.get("restored", (0, 0)))
+    return note.get("count", 0), [range(*span) for span in note.get("known", [(0, 0)])]
 
 
-def leave(chat: str, restored: range) -> None:
-    home.save(
-        _path(chat), {"count": load(chat)[0] + 1, "restored": (restored.start, restored.stop)}
-    )
+def leave(chat: str, known: list[range]) -> None:
+    spans = [(span.start, span.stop) for span in known[-_MAX_SPANS:]]
+    home.save(_path(chat), {"count": load(chat)[0] + 1, "known": spans})

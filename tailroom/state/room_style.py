@@ -1,0 +1,104 @@
+"""How a chat's messages are written: its own header, if it has one, and its time zone."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import re
+import time
+
+from tailroom.chat import grammar
+from tailroom.state import home
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    from tailroom.chat.learning import Learned
+
+    Read = Callable[[int, int], bytes]
+
+_GLANCE, _SAMPLE = 8 << 10, 64 << 10
+_TIMED_LINE = rb"\n(?!--- )[^\s\d][^\n]{0,80}?\d(?::\d\d|\d[-/]\d\d?[-/]\d| 20\d\d)[^\n]{0,99}|\n\d[^\n]{9,99}"
+
+
+class Style:
+    """`zone` is a name and the seconds east of UTC. Without one, this machine's is the room's."""
+
+    def __init__(self, header: str = "", zone: tuple[str, int] | None = None) -> None:
+        self.header, self.zone = header, zone
+
+    @property
+    def grammar(self) -> grammar.Grammar:
+        return grammar.of(self.header)
+
+    def clock(self, seconds: float | None = None) -> time.struct_time:
+        """A moment as the room's headers give it."""
+        seconds = time.time() if seconds is None else seconds
+        if self.zone is None:
+            return time.localtime(seconds)
+        return time.struct_time((*time.gmtime(seconds + self.zone[1]), *self.zone))
+
+
+def local_zone() -> tuple[str, int]:
+    now = time.localtime()
+    return now.tm_zone, now.tm_gmtoff
+
+
+def _path(chat: str) -> str:
+    return os.path.join(home.state_folder(chat), "style.json")
+
+
+def of_room(chat: str) -> Style | None:
+    """The style that the host has set, if the chat is shared."""
+    stored = home.load_cache(_path(chat))
+    zone = stored.get("zone")
+    return Style(stored["header"], zone and tuple(zone)) if stored.get("shared") else None
+
+
+def set_for_room(chat: str, style: Style) -> None:
+    if not (old := of_room(chat)) or vars(old) != vars(style):
+        home.save(_path(chat), {**vars(style), "shared": True})
+
+
+def forget(chat: str) -> None:
+    home.remove(_path(chat))
+
+
+def of_file(chat: str, read: Read, size: int) -> Style:
+    """The room's style, or for a local chat the header that its text shows."""
+    stored = home.load_cache(_path(chat))
+    zone = stored.get("zone")
+    style = Style(stored.get("header", ""), zone and tuple(zone))
+    if stored.get("shared"):
+        return style
+    # Learning costs as much as a run of corrwait, so it waits for lines that need it.
+    timed = re.findall(_TIMED_LINE, b"\n" + _ends(read, size, _GLANCE))
+    heads = [style.grammar.match(line[1:]) for line in timed]
+    unread = heads.count(None)
+    if unread in (0, stored.get("unread")) or any(h and h.lastgroup == "learned" for h in heads):
+        return style
+    if learned := learn(read, size):
+        style.header = learned.template.text
+    with contextlib.suppress(OSError):
+        home.save(_path(chat), {"header": style.header, "unread": unread})
+    return style
+
+
+def learn(read: Read, size: int) -> Learned | None:
+    from tailroom.chat import learning
+    from tailroom.chat.structure import CODE, Structure
+
+    lines = grammar.split(grammar.without_colours(_ends(read, size, _SAMPLE)))
+    roles = Structure(lines, grammar.of()).roles
+    return learning.learn(
+        [b"" if role == CODE else line for line, role in zip(lines, roles, strict=True)]
+    )
+
+
+def _ends(read: Read, size: int, span: int) -> bytes:
+    """Whole lines from the file's two ends."""
+    if size <= 2 * span:
+        return read(0, size).removeprefix(grammar.BOM) + b"\n"
+    head, foot = read(0, span), read(size - span, size)
+    return head[: head.rfind(b"\n") + 1] + foot[foot.find(b"\n") + 1 :] + b"\n"

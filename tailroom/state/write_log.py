@@ -1,0 +1,217 @@
+"""Where one write to a chat ended and the next began, wherever its text does not show that.
+
+The file is a JSON head with the `LastWrite`, then one row for each `Cut`, in file order. Each row
+also has the keys of its line and of the lines that it refers to, to find it again after an edit.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import os
+import struct
+from bisect import bisect_left
+
+from xxhash import xxh3_64_intdigest
+
+from tailroom.chat import grammar, structure
+from tailroom.chat.structure import BARE, Cut
+from tailroom.chat.writes import Draft, LastWrite
+from tailroom.platform import system
+from tailroom.state import home, migrations
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Collection, Iterator
+
+    from tailroom.chat.grammar import Grammar
+
+    Read = Callable[[int, int], bytes]
+    # A cut, and the keys of its line, of the line with words above it, and of its parent.
+    Row = tuple[Cut, tuple[int, int, int]]
+
+_HEAD = 4096
+_ROW = struct.Struct("<qqB???8p76p3Q")
+_CHECKED = 256
+# Of a larger write, only this much at each end is looked at.
+_WINDOW = 2 * structure.MAX_QUOTE
+# Cuts are kept for this many lines that have left the file, since git may bring them back.
+_MAX_GONE = 1000
+
+
+def path(chat: str) -> str:
+    return os.path.join(home.state_folder(chat), "writes")
+
+
+@contextlib.contextmanager
+def changing(chat: str, room: Grammar, read: Read) -> Iterator[WriteLog]:
+    """The log, saved at the end. An append inside the block and its cuts reach readers together."""
+    with system.Lock(path(chat)) as lock:
+        log = WriteLog(chat, room, read, lock.fd)
+        yield log
+        log.save()
+
+
+@contextlib.contextmanager
+def reading(chat: str, room: Grammar, read: Read) -> Iterator[WriteLog]:
+    """The log as it is now. What is observed through it is not saved."""
+    with contextlib.ExitStack() as stack:
+        try:
+            fd = stack.enter_context(open(path(chat), "rb", buffering=0)).fileno()
+        except OSError:
+            fd = None
+        with system.shared_lock(fd) if fd is not None else contextlib.nullcontext():
+            log = WriteLog(chat, room, read, fd)
+        yield log
+
+
+class WriteLog:
+    def __init__(self, chat: str, room: Grammar, read: Read, fd: int | None) -> None:
+        self._chat, self._room, self._read, self._fd = chat, room, read, fd
+        self.last = LastWrite()
+        # The first `_count` rows of the file hold, and `_added` follow them.
+        self._count = 0
+        self._added: list[Row] = []
+        self._check: int | None = None
+        self._stored = os.pread(fd, _HEAD, 0).partition(b"\n")[0] if fd is not None else b""
+        with contextlib.suppress(ValueError, TypeError, KeyError):
+            self._load()
+
+    def _load(self) -> None:
+        head = json.loads(self._stored)
+        migrations.WRITE_LOG.upgrade(head, head["version"], path(self._chat))
+        drafts = {name: Draft(**head["last"][name]) for name in ("last", "fenced")}
+        vars(self.last).update(head["last"] | drafts)
+        self._count, self._check = head["rows"], head["check"]
+
+    def save(self) -> None:
+        if self._fd is None or self._check is None:
+            return
+        if self._added:
+            rows = b"".join(map(_packed, self._added))
+            os.pwrite(self._fd, rows, _HEAD + self._count * _ROW.size)
+            self._count, self._added = self._count + len(self._added), []
+        last = self.last
+        state = vars(last) | {"last": vars(last.last), "fenced": vars(last.fenced)}
+        version = migrations.WRITE_LOG.version
+        head = {"version": version, "rows": self._count, "check": self._check, "last": state}
+        if (packed := json.dumps(head).encode()) != self._stored:
+            os.pwrite(self._fd, packed + b"\n", 0)
+
+    def cuts(self, start: int, stop: int) -> list[Cut]:
+        """Those from `start` up to `stop`."""
+        rows = self._rows(self._index(start), self._index(stop)) + self._added
+        return [cut for cut, _ in rows if start <= cut.offset < stop]
+
+    @property
+    def holds(self) -> bool:
+        """Whether the file has only grown since it was last observed."""
+        return self._check == self._check_at(self.last.offset)
+
+    def observe(self, end: int, when: float, guests: Collection[str] = ()) -> None:
+        """Takes in the whole lines up to `end`, the last of which was written at `when`."""
+        last = self.last
+        if self._check is None:
+            if self._fd is None and not migrations.write_starts(home.state_folder(self._chat)):
+                return
+            self._start(end, when)
+        elif not self.holds:
+            # An empty file is the first half of a save.
+            if end:
+                self.relocate(end)
+            return
+        if last.offset < end:
+            text = self._read(last.offset, min(end, last.offset + _WINDOW))
+            is_all = last.offset + len(text) >= end
+            text = text[: text.rfind(b"\n") + 1]
+            self.add(last.observe(text, when, self._room, guests))
+            if not is_all:
+                self._skip_to_last_lines(end, when)
+        self._check = self._check_at(last.offset)
+
+    def placed(self, end: int, cuts: list[Cut], leaves_fence_open: bool) -> None:
+        """Takes in lines from another machine, which nothing written here continues."""
+        self.add(cuts)
+        self.last.offset, self._check = end, self._check_at(end)
+        self.last.has_open_fence, self.last.is_mid_message = leaves_fence_open, False
+        self.last.doubts = []
+
+    def add(self, cuts: list[Cut]) -> None:
+        """Each takes the place of any other at its offset."""
+        if not cuts:
+            return
+        first = self._index(min(cut.offset for cut in cuts))
+        rows = self._rows(first, self._count) + self._added
+        gone = [row for row in rows if row[0].offset < 0]
+        placed = {row[0].offset: row for row in rows if row[0].offset >= 0}
+        placed |= {cut.offset: (cut, self._keys(cut)) for cut in cuts}
+        self._count, self._added = first, gone + [placed[each] for each in sorted(placed)]
+
+    def relocate(self, end: int) -> None:
+        """Finds each cut's line again, after an edit. What lies past `end` is yet to be observed."""
+        if rows := self._rows(0, self._count) + self._added:
+            from tailroom.chat.relocation import relocated
+
+            found, gone = relocated(rows, self._read, end, self._room)
+            self._count, self._added = 0, gone[-_MAX_GONE:] + found
+        if not (self.holds and self.last.offset == end):
+            seats, self.last = self.last.seats, LastWrite()
+            self.last.seats, self.last.offset, self._check = seats, end, self._check_at(end)
+            self.last.has_open_fence = grammar.has_fence(self._read(max(0, end - _WINDOW), end))
+
+    def _start(self, end: int, when: float) -> None:
+        """Nothing is known of how the text so far was written."""
+        for at in migrations.write_starts(home.state_folder(self._chat)):
+            line = self._read(at - 1, min(end, at + 200))
+            is_bare = (
+                line[:1] == b"\n" and line[1:].strip() and not self._room.match(line.lstrip(b"\n"))
+            )
+            self.add([Cut(at, BARE)] if is_bare else [])
+        self._skip_to_last_lines(end, when)
+
+    def _skip_to_last_lines(self, end: int, when: float) -> None:
+        """Learns what bare text would continue, and decides nothing."""
+        last = self.last
+        start = max(last.offset, end - _WINDOW)
+        text = self._read(start, end)
+        skipped = text.find(b"\n") + 1 if start > last.offset else 0
+        last.finish()
+        last.offset = start + skipped
+        last.observe(text[skipped:], when, self._room)
+        last.offset, last.doubts = end, []
+
+    def _check_at(self, offset: int) -> int:
+        return xxh3_64_intdigest(self._read(max(0, offset - _CHECKED), offset), offset)
+
+    def _keys(self, cut: Cut) -> tuple[int, int, int]:
+        from tailroom.chat.relocation import keys_of
+
+        return keys_of(cut, self._read)
+
+    def _index(self, offset: int) -> int:
+        """Of the first stored row at or past an offset. Most often there is none."""
+        if not self._count or self._offset_of(self._count - 1) < offset:
+            return self._count
+        return bisect_left(range(self._count), offset, key=self._offset_of)
+
+    def _offset_of(self, index: int) -> int:
+        packed = os.pread(self._fd or 0, 8, _HEAD + index * _ROW.size)
+        return int.from_bytes(packed, "little", signed=True)
+
+    def _rows(self, start: int, stop: int) -> list[Row]:
+        if self._fd is None or start >= stop:
+            return []
+        data = os.pread(self._fd, (stop - start) * _ROW.size, _HEAD + start * _ROW.size)
+        rows = _ROW.iter_unpack(data[: len(data) - len(data) % _ROW.size])
+        return [
+            (Cut(at, role, grammar.decode(by), parent, fence, edited, indented, late), (a, b, c))
+            for at, parent, role, edited, indented, late, fence, by, a, b, c in rows
+        ]
+
+
+def _packed(row: Row) -> bytes:
+    cut, keys = row
+    flags = cut.edited, cut.indented, cut.late
+    return _ROW.pack(
+        cut.offset, cut.parent, cut.role, *flags, cut.fence, cut.author.encode(), *keys
+    )
