@@ -2,23 +2,34 @@
 
 from __future__ import annotations
 
-import msgspec
-
 from tailroom.control import client as control
 from tailroom.errors import TailroomError
-from tailroom.protocol import calls
 from tailroom.state import link_status, room_record
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Sequence
     from typing import Any
-
-    from tailroom.chat.messages import Message
 
 _PAGE = 1000
 
 
-def _connected(chat: str) -> room_record.Record:
+def at_offsets(chat: str, offsets: Sequence[int]) -> list[int | None]:
+    """The id of the message at each offset, which is the `message` of any of its lines.
+
+    None where it is not known: in a local file, without the relay, or for a forgotten message.
+    """
+    try:
+        record = connected(chat)
+        # Without the request types, whose import takes longer than a run of corrwait.
+        asked: dict[str, object] = {"file": record.file, "offsets": list(offsets)}
+        return list(control.exchange(control.folder_for(record), "message_ids", asked))
+    except TailroomError:
+        return [None] * len(offsets)
+
+
+def connected(chat: str) -> room_record.Record:
+    """Raises if the chat can have no ids just now."""
     record = room_record.load(chat)
     if not record or not record.uid or link_status.load(chat).get("down"):
         raise TailroomError(
@@ -28,43 +39,25 @@ def _connected(chat: str) -> room_record.Record:
 
 
 def check_exists(chat: str, number: int) -> None:
-    found, _ = page_after(_connected(chat), max(0, number - 1), 1)
-    if [message["id"] for message in found] != [number]:
-        raise TailroomError(
-            f"this room has no message {number}; see `tailroom read --ids`", "unknown_message"
-        )
+    from tailroom.protocol import calls
 
-
-def ids_for(chat: str, found: list[Message]) -> list[int | None]:
-    """The id of each of a file's last messages. None for one that the relay does not have."""
-    record = _connected(chat)
-    page = control.ask_relay(calls.Messages(min(_PAGE, len(found) + 20)), record)
-    numbers: dict[str, list[int]] = {}
-    for each in page.messages:
-        numbers.setdefault(_first_line(each.raw), []).append(each.id)
-    ids: list[int | None] = []
-    for message in reversed(found):
-        lines = message.raw.partition("⟨continued⟩\n")[2] or message.raw
-        twins = numbers.get(_first_line(lines))
-        ids.append(twins.pop() if twins else None)
-    return ids[::-1]
-
-
-def _first_line(raw: str) -> str:
-    return raw.strip().partition("\n")[0].strip()
+    control.ask_relay(calls.OneMessage(number), connected(chat))
 
 
 def page_after(
     record: room_record.Record, after: int, limit: int
 ) -> tuple[list[dict[str, Any]], bool]:
     """Up to `limit` messages past an id, in the relay's order, and whether more follow."""
+    import msgspec
+
+    from tailroom.protocol import calls
+
     found: list[dict[str, Any]] = []
     has_more = True
     while has_more and len(found) < limit:
-        start = found[-1]["id"] if found else after
-        page = control.ask_relay(calls.Messages(min(_PAGE, limit - len(found)), start), record)
+        page = control.ask_relay(calls.Messages(min(_PAGE, limit - len(found)), after), record)
         found += msgspec.to_builtins(page.messages)
-        has_more = page.has_more
+        after, has_more = page.position, page.has_more
     for message in found:
         del message["line_ids"]
         message |= {"time": room_record.timestamp(message["at"]), **message.pop("meta")}

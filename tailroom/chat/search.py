@@ -3,17 +3,20 @@
 from __future__ import annotations
 
 import re
+from functools import cache
 from itertools import accumulate
 
 from tailroom import names
 from tailroom.chat import grammar
 from tailroom.errors import TailroomError
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+
 MAX_QUERY = 1000
 _TERM = re.compile(r'"([^"]*)"|(\S+)')
 _AUTHOR = "from:"
-# A header at the start of a line, as the one group.
-HEADER_LINE = re.compile(b"\n(%s)" % re.sub(rb"\(\?P<\w+>", b"(?:", grammar.HEADER.pattern))
 _FENCE_PAIRS = {each: re.compile(b"%s[^\0]*?%s" % (each, each)) for each in (b"```", b"~~~")}
 # How the letters that fold to ASCII ones start in UTF-8: ß, İ, ŉ, ſ, ǰ, ẖ to ẞ, K, and ligatures.
 _FOLD_TO_ASCII = [
@@ -56,20 +59,30 @@ class Query:
         folded = text.casefold()
         return all(term in folded for term in self.terms)
 
-    def candidates(self, block: bytes) -> list[range]:
+    def may_match(self, raw: bytes, also_by: Iterable[str] = ()) -> bool:
+        """False if no message in the text can match, which spares parsing it.
+
+        `also_by` are authors whose names the text need not hold, such as those of bare text.
+        """
+        folded = self._folded(raw)
+        return all(term in folded for term in self._needles) and (
+            self._has_author(folded) or not self.authors.isdisjoint(map(names.seat_of, also_by))
+        )
+
+    def candidates(self, block: bytes, room: grammar.Grammar) -> list[range]:
         """The spans of a block of whole messages that are worth parsing.
 
         That is the whole block when its headers may not be what they seem.
         """
-        folded = self._folded(block)
-        if not all(term in folded for term in self._needles) or not self._has_author(folded):
+        if not self.may_match(block):
             return []
-        parts = [b"", *HEADER_LINE.split(b"\n" + block)]
+        parts = [b"", *header_line(room).split(b"\n" + block)]
         heads, bodies = parts[::2], parts[1::2]
         said = b"\0".join(bodies)
         if (
             b"\0" in block
             or grammar.holds(block, grammar.BOM)
+            or not grammar.is_plain(block)
             or b"[X]" in heads
             or has_open_fence(said)
         ):
@@ -93,6 +106,12 @@ class Query:
             return raw.lower().decode("latin-1")
         folded = grammar.decode(raw).casefold()
         return _bytewise(folded) if self._is_plain else folded
+
+
+@cache
+def header_line(room: grammar.Grammar) -> re.Pattern[bytes]:
+    """A header at the start of a line, as the one group."""
+    return re.compile(b"\n(%s)" % re.sub(rb"\(\?P<\w+>", b"(?:", room.header.pattern))
 
 
 def has_open_fence(texts: bytes) -> bool:

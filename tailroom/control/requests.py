@@ -169,6 +169,12 @@ class Forget(RoomRequest[Forgotten]):
     text: str | None
 
 
+class MessageIds(RoomRequest[list[int | None]]):
+    """The relay's id of the message that starts at each offset of the file, if it has one."""
+
+    offsets: list[int]
+
+
 class Notify(RoomRequest[None]):
     """Turns notifications on for a name, or off if it is empty."""
 

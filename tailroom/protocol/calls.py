@@ -123,11 +123,30 @@ class Message(Struct):
     meta: dict[str, Any]
     line_ids: bytes
     reply_to: int | None
+    edited: bool = False
+    # In a forward read, news of an earlier message has an id of its own. It names that message in
+    # one of these, and has all its text as it now is.
+    continues: int | None = None
+    edits: int | None = None
 
 
 class Page(Struct):
     messages: list[Message]
     has_more: bool
+    # Of a forward read: where the next one starts.
+    position: int = 0
+
+
+class OneMessage(Call[Message]):
+    """The message with that id, with the ids of its lines in all its parts and versions."""
+
+    id: Natural
+
+
+class Numbers(Call[list[int | None]]):
+    """The id of the message that each line opens, resumes or replaces. The line ids are packed."""
+
+    lines: bytes
 
 
 class Messages(Call[Page]):
