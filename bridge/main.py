@@ -8,7 +8,7 @@ import time
 import uvloop
 
 from tailroom.bridge.daemon import Daemon, RoomTask
-from tailroom.bridge.handlers import forget, host, join, lifecycle
+from tailroom.bridge.handlers import forget, host, join, lifecycle, message_ids
 from tailroom.bridge.room import notifications, presence, subrooms
 from tailroom.bridge.shared_folder.task import sync_through_folder
 from tailroom.bridge.smalltoak.share import share_with_smalltoak
@@ -27,6 +27,7 @@ REQUESTS = Dispatcher(
     *host.HANDLERS,
     *join.HANDLERS,
     *forget.HANDLERS,
+    *message_ids.HANDLERS,
     *notifications.HANDLERS,
     *subrooms.HANDLERS,
     *web.HANDLERS,

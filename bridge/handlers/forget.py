@@ -41,10 +41,12 @@ def _erase(room: ServedRoom, ids: set[bytes], needle: bytes | None) -> int:
 
 
 async def _line_ids(room: ServedRoom, number: int) -> set[bytes]:
-    page = await room.call(calls.Messages(1, after=max(0, number - 1)))
-    if [message.id for message in page.messages] != [number]:
-        raise TailroomError(f"there is no message {number}; see `tailroom read --ids`", "not_found")
-    return set(unpack(page.messages[0].line_ids))
+    try:
+        return set(unpack((await room.call(calls.OneMessage(number))).line_ids))
+    except TailroomError as error:
+        if error.code != "unknown_message":
+            raise
+        raise TailroomError(str(error), "not_found") from None
 
 
 HANDLERS = [requests.Forget.handled_by(forget)]

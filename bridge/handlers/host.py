@@ -5,7 +5,7 @@ import msgspec
 from tailroom import names
 from tailroom.bridge.daemon import Daemon
 from tailroom.bridge.handlers.lifecycle import discard
-from tailroom.bridge.room import enroll
+from tailroom.bridge.room import enroll, style_sync
 from tailroom.bridge.room.served_room import ServedRoom
 from tailroom.control import client as control
 from tailroom.control import requests
@@ -37,6 +37,7 @@ async def host(daemon: Daemon, request: requests.Host) -> requests.Hosted:
             if room.runner.problem:
                 raise room.runner.problem
             await room.sync_access()
+            await room.sync_style()
             if "smalltoak" in request.options:
                 await room.call(calls.Smalltoak(request.options["smalltoak"]))
         except TailroomError:
@@ -47,7 +48,10 @@ async def host(daemon: Daemon, request: requests.Host) -> requests.Hosted:
         await daemon.retire(file)
     address = await address_of(daemon, room)
     warning = daemon.embedded_relay.warning if listener.get("mqtt") else None
-    return requests.Hosted(record.label, file, moved, *_first_and_others(address), warning)
+    header = room.style.header or None
+    url, alternates = _first_and_others(address)
+    found = style_sync.names_in(file, room.style)
+    return requests.Hosted(record.label, file, moved, url, alternates, warning, header, found)
 
 
 async def hosted_record(daemon: Daemon, file: str, label: str) -> Record:

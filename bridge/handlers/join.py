@@ -17,8 +17,8 @@ from tailroom.control import client as control
 from tailroom.control import requests
 from tailroom.errors import TailroomError, explain
 from tailroom.mqtt import broker_url
-from tailroom.protocol import calls, frames, invites
-from tailroom.state import home, link_status, room_record
+from tailroom.protocol import calls, frames, invites, style_settings
+from tailroom.state import home, link_status, room_record, room_style
 from tailroom.state.room_record import Record
 
 
@@ -42,6 +42,8 @@ async def join(daemon: Daemon, request: requests.Join) -> requests.Joined:
         record.options.update(request.options)
         record.save()
         link_status.save(record.file, {"info": msgspec.to_builtins(info), "seats": [*record.seats]})
+        if record.is_guest:
+            room_style.set_for_room(record.file, style_settings.read(info.settings))
         room = await daemon.serve(record)
     # Now, so that the folder works even if this is the last that we see of the relay.
     if record.options.folder or "folder_key" in info.cards.get(names.fold(seat.name), {}):

@@ -5,7 +5,7 @@ import contextlib
 import logging
 import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
 import msgspec
 from msgspec.structs import replace
@@ -14,7 +14,7 @@ from tailroom import names
 from tailroom.bridge.file_watches import Watches
 from tailroom.bridge.mirror.ledger import Row
 from tailroom.bridge.mirror.mirror import Mirror
-from tailroom.bridge.room import access_sync
+from tailroom.bridge.room import access_sync, style_sync
 from tailroom.bridge.room.end_sync import EndSync
 from tailroom.bridge.room.mirror_runner import MirrorRunner
 from tailroom.bridge.transport.link import Link
@@ -22,10 +22,11 @@ from tailroom.control.requests import RoomStatus
 from tailroom.errors import TailroomError
 from tailroom.files import access_list
 from tailroom.platform.tasks import Tasks
-from tailroom.protocol import calls, frames
+from tailroom.protocol import calls, frames, style_settings
 from tailroom.protocol.rpc import Reply
-from tailroom.state import link_status, room_record
+from tailroom.state import link_status, room_record, room_style
 from tailroom.state.room_record import Record
+from tailroom.state.room_style import Style
 
 log = logging.getLogger("tailroom")
 
@@ -51,6 +52,7 @@ class ServedRoom:
         self.info: frames.RoomInfo | None = None
         with contextlib.suppress(msgspec.ValidationError):
             self.info = msgspec.convert(self.state.get("info"), frames.RoomInfo | None)
+        self.style = Style()
         self.is_open = False
         self.progress = (0, 0)
         self._why_closed = "connecting"
@@ -68,6 +70,10 @@ class ServedRoom:
             self._report_down()
         if self.record.host_token and not self.record.parent:
             self.record, _ = access_sync.note_access(self.record.file)
+        if self.record.host_token:
+            self._set_style(style_sync.settle(self.record))
+        elif self.record.uid:
+            self._set_style(room_style.of_room(self.record.file) or Style())
         self.runner.open()
 
     async def stop(self) -> None:
@@ -105,6 +111,24 @@ class ServedRoom:
         else:
             self.record, listed = access_sync.note_access(self.record.file)
             await access_sync.send_policy(self.link, self.record, listed)
+
+    async def sync_style(self) -> None:
+        """Returns once the relay has the host's header and zone."""
+        if self.record.host_token:
+            self._set_style(style_sync.settle(self.record))
+            await self.call(calls.Settings(style_settings.of(self.style)))
+
+    def adopt_style(self, settings: Mapping[str, object]) -> None:
+        """A guest takes the host's word. If that is not valid, it keeps what it has."""
+        if self.record.is_guest:
+            try:
+                self._set_style(style_settings.read(settings))
+            except TailroomError as error:
+                log.warning("%s: %s", self.record.label, error)
+
+    def _set_style(self, style: Style) -> None:
+        self.style = style
+        self.runner.set_style(style)
 
     @property
     def members(self) -> list[frames.Member]:
@@ -201,6 +225,7 @@ class ServedRoom:
             case frames.Info():
                 self.info, self._ending.on_relay = frame.info, frame.info.ended
                 self._ending.is_due = True
+                self.adopt_style(frame.info.settings)
                 self._brief(mirror)
                 info = msgspec.to_builtins(frame.info)
                 self.save_state({"info": info, "seats": frame.seats, "down": None})
@@ -237,6 +262,7 @@ class ServedRoom:
         await asyncio.sleep(delay)
         try:
             await self.sync_access()
+            await self.sync_style()
         except TailroomError as error:
             self._opening = None
             self._refused(error)

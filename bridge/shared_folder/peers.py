@@ -13,6 +13,7 @@ from tailroom.bridge.shared_folder.signing import Signer
 from tailroom.bridge.shared_folder.spool import Mark, PeerState, Signed
 from tailroom.bridge.shared_folder.trusted_keys import TrustedKeys
 from tailroom.bridge.shared_folder.writer import SpoolWriter
+from tailroom.chat.grammar import Grammar
 from tailroom.protocol.id_set import ID_SIZE
 
 _FACT = "folder"
@@ -67,11 +68,11 @@ class Peers:
                     self.memory.acknowledged[peer.key] = row
                     self.memory.floors.pop(peer.key, None)
 
-    def take(self, trusted: TrustedKeys, now: float) -> bool:
+    def take(self, trusted: TrustedKeys, headers: Grammar, now: float) -> bool:
         """Returns whether any spool was read further."""
         progress = False
         # One writer's batch may be waiting for a line of another's.
-        while any(peer.take(self.replica, trusted, now) for peer in self.peers.values()):
+        while any(peer.take(self.replica, trusted, headers, now) for peer in self.peers.values()):
             progress = True
         self.memory.read = {key: (p.epoch, p.row) for key, p in self.peers.items() if p.epoch}
         if (packed := msgspec.msgpack.encode(self.memory)) != self.replica.ledger.get(_FACT):

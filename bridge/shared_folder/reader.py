@@ -6,6 +6,7 @@ from tailroom import names
 from tailroom.bridge.mirror.replica import Replica
 from tailroom.bridge.shared_folder.spool import Batch, PeerState, Signed
 from tailroom.bridge.shared_folder.trusted_keys import TrustedKeys
+from tailroom.chat.grammar import Grammar
 from tailroom.protocol import lineid
 from tailroom.protocol.id_set import ID_SIZE
 from tailroom.protocol.run import Run
@@ -37,7 +38,7 @@ class SpoolReader:
                 if self.state.epoch != self.epoch:
                     self.epoch, self.row = self.state.epoch, 0
 
-    def take(self, replica: Replica, trusted: TrustedKeys, now: float) -> bool:
+    def take(self, replica: Replica, trusted: TrustedKeys, headers: Grammar, now: float) -> bool:
         """Returns whether it got any further."""
         self._skip_what_the_relay_gave(replica)
         before = self.row
@@ -53,7 +54,7 @@ class SpoolReader:
             )
             if is_due and self._is_from(self.key, signed):
                 for run in batch.runs:
-                    if trusted.admits(self.key, run):
+                    if trusted.admits(self.key, run, headers):
                         self._accept(replica, run, self.key == trusted.host)
                 self.row = batch.end
         self._files = {

@@ -64,6 +64,8 @@ class PeerState(Struct, tag="beacon", omit_defaults=True):
     revoked: list[str] = []
     # The row after which the room ended.
     ended: Natural | None = None
+    # The room's header and zone, as they stand among its settings.
+    style: dict[str, object] | None = None
 
 
 class Signed(NamedTuple):

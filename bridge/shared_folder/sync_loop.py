@@ -18,6 +18,7 @@ from tailroom.bridge.shared_folder.signing import Signer
 from tailroom.bridge.shared_folder.spool import PeerState
 from tailroom.control.requests import RoomStatus
 from tailroom.files import access_list
+from tailroom.protocol import style_settings
 from tailroom.state import home
 
 # Seconds for which acknowledgements gather, while some machine depends on them, and otherwise.
@@ -97,7 +98,9 @@ class SyncLoop:
             # The relay may come back before the host has told it.
             mirror.publish_after = float("inf")
             return {}
-        if exchange.take(self._keys.trusted, now):
+        if host and host.state and host.state.style and not self._room.is_open:
+            self._room.adopt_style(host.state.style)
+        if exchange.take(self._keys.trusted, self._room.style.grammar, now):
             self._room.runner.step()
             if self._io.has_written and changed:
                 self._heartbeat.heard(now)
@@ -141,6 +144,7 @@ class SyncLoop:
         new = replace(exchange.state(), asked=self._heartbeat.question)
         if self._room.record.host_token:
             new.seats, new.revoked = self._keys.trusted.seats, self._keys.trusted.revoked
+            new.style = style_settings.of(self._room.style)
             if access_list.has_ended(self._room.record.file):
                 new.ended = exchange.last_shared_row()
         if self._state and (old := self._state[0]) != new:

@@ -7,6 +7,7 @@ import msgspec
 
 from tailroom import names
 from tailroom.bridge.shared_folder.spool import Key, PeerState, Seat
+from tailroom.chat.grammar import Grammar
 from tailroom.protocol import admission, frames
 from tailroom.protocol.run import Run
 from tailroom.state.room_record import Record
@@ -35,11 +36,13 @@ class TrustedKeys:
     def dead_keys(self) -> set[str]:
         return {seat.partition(":")[2] for seat in self.revoked} - self.keys
 
-    def admits(self, key: str, run: Run) -> bool:
+    def admits(self, key: str, run: Run, headers: Grammar) -> bool:
         if admission.oversize(run):
             return False
         may_write = {seat.name: not seat.read_only for seat in self.seats if seat.key == key}
-        return key == self.host or not admission.guest_refusal(run, may_write, self.members)
+        return key == self.host or not admission.guest_refusal(
+            run, headers, may_write, self.members
+        )
 
 
 def compute(record: Record, info: frames.RoomInfo, from_host: PeerState | None) -> TrustedKeys:

@@ -5,17 +5,17 @@ copy messages each way once, though the server knows no repeat when it sees one.
 """
 
 import asyncio
-import contextlib
 import logging
 import os
-import time
 from datetime import datetime
 
 import msgspec
+from xxhash import xxh3_64_hexdigest
 
 from tailroom import smalltoak
 from tailroom.bridge.smalltoak.client import Client
 from tailroom.bridge.transport.types import Connection
+from tailroom.chat import compose
 from tailroom.errors import TailroomError, explain
 from tailroom.platform.tasks import Tasks, wait_at_most
 from tailroom.protocol import frames
@@ -29,25 +29,38 @@ from tailroom.relay.rooms.registry import Registry, notes_prefix
 from tailroom.relay.rooms.room import Room
 from tailroom.relay.storage.base import StoreError
 from tailroom.relay.storage.sqlite import SqliteStore
-from tailroom.state import home
+from tailroom.state import home, migrations, room_style
 from tailroom.state.room_record import Record
+from tailroom.state.room_style import Style
 
 log = logging.getLogger("tailroom")
 
 _POLL_EVERY = 0.25
+_WINDOW = 200
 _SEAT = "smalltoak"
 
 
 class _Progress(msgspec.Struct):
-    # The server's highest id that was taken in, and how often its ids have started over.
-    seen: int | None = None
-    epoch: int = 0
-    # Our last message that the server has, and the ids above `seen` that it gave ours.
+    # The server's latest messages, all taken in: their keys, lowest id and latest time. An id alone
+    # tells nothing, since the server gives that of a deleted message to the next.
+    keys: list[str] = []
+    floor: int = 0
+    time: float = 0
+    # Our last message that the server has, and the ids that it gave ours since it was last read.
     sent: int = 0
     own: set[int] = set()
     # The message whose answer has not come.
     in_doubt: int = 0
-    version: int = 1
+    version: int = migrations.SMALLTOAK_PROGRESS.version
+
+    def unseen(self, found: list[smalltoak.WireMessage]) -> list[smalltoak.WireMessage]:
+        known = set(self.keys)
+        return [
+            message
+            for message in found
+            if _key(message) not in known
+            and (message.id >= self.floor or 0 < self.time < (_when(message) or 0))
+        ]
 
 
 def client_for(record: Record) -> Client:
@@ -79,6 +92,7 @@ class _Gateway:
             SqliteStore(os.path.join(home.state_folder(record.file), "smalltoak.db"))
         )
         self._client = client_for(record)
+        self._style = room_style.of_room(record.file) or Style()
         self._key = f"{notes_prefix(record.uid)}progress"
         self._inner, self._outer = memory_pair()
         self._why_down = "the gateway has stopped"
@@ -126,58 +140,59 @@ class _Gateway:
             await self._inner.close()
 
     async def _send_out(self) -> None:
-        progress, head = self._progress, self._room.log.head.seq
-        page = await history.after(self._room, progress.sent, 100)
-        for message in page.messages:
-            if "client_id" not in message.meta:
+        progress, head, count = self._progress, self._room.log.head.seq, 0
+        async for _, message in history.as_written(self._room, progress.sent):
+            sender, text = self._outgoing(message)
+            if text and "client_id" not in message.meta:
                 progress.in_doubt = message.id
                 await self._save()
                 try:
-                    progress.own.add(await self._client.post(*self._outgoing(message)))
+                    progress.own.add(await self._client.post(sender, text))
                 except TailroomError as error:
                     if error.code != "refused":
                         raise
                     log.warning("a message by %s stays in this file: %s", message.author, error)
-            progress.sent, progress.in_doubt = message.id, 0
-        if not page.has_more:
+            progress.sent, progress.in_doubt, count = message.id, 0, count + 1
+            if count == _WINDOW // 2:
+                break
+        else:
             progress.sent = max(progress.sent, head)
-        if page.messages:
+        if count:
             await self._save()
 
     def _outgoing(self, message: history.Message) -> tuple[str, str]:
-        """Other clients show anything but one flat line as a message by the sender."""
-        text = smalltoak.text_for(message.author, message.raw)
-        is_flat = text.startswith("[") and "\n" not in text and smalltoak.as_written(text)
+        is_flat = smalltoak.is_flat_line(message)
+        text = smalltoak.text_for(message, is_flat, self._style.grammar)
         return self._client.sender if is_flat else message.author or self._client.sender, text
 
     async def _take_in(self) -> None:
         progress = self._progress
-        found = await self._client.read(progress.seen)
-        if progress.seen and found and found[-1].id < progress.seen:
-            log.warning("the server's ids have started over; reading all that it has")
-            progress.seen, progress.epoch = 0, progress.epoch + 1
-            found = await self._client.read(None)
-        fresh = [message for message in found if message.id > (progress.seen or 0)]
+        found = await self._client.latest(_WINDOW)
+        if len(found) == _WINDOW and progress.unseen(found[:1]):
+            found = await self._client.latest(None)
+        fresh = progress.unseen(found)
         if progress.in_doubt:
             await self._settle_doubt(fresh)
         written = [
-            self._room.log.publish(
-                [], _SEAT, {"client_id": f"{progress.epoch}:{m.id}"}, draft=draft
-            )
-            for m in fresh
-            if m.id not in progress.own and (draft := _incoming(m))
+            self._room.log.publish([], _SEAT, {"client_id": _key(message)}, draft=draft)
+            for message in fresh
+            if message.id not in progress.own and (draft := _incoming(message, self._style))
         ]
         await asyncio.gather(*written)
-        seen = progress.seen = fresh[-1].id if fresh else progress.seen or 0
-        if fresh:
-            progress.own = {number for number in progress.own if number > seen}
+        keys = list(map(_key, found[-_WINDOW:]))
+        if progress.own or (keys and keys != progress.keys):
+            progress.own = set()
+            if keys:
+                progress.keys, progress.floor = keys, found[-len(keys)].id
+                progress.time = max(progress.time, *(_when(each) or 0 for each in found))
             await self._save()
 
     async def _settle_doubt(self, fresh: list[smalltoak.WireMessage]) -> None:
         """A post whose answer was lost is sent again only if the server does not have it."""
         progress = self._progress
-        with contextlib.suppress(TailroomError):  # It was forgotten meanwhile.
-            sent = self._outgoing(await history.one(self._room, progress.in_doubt))
+        next_one = await anext(history.as_written(self._room, progress.in_doubt - 1), None)
+        if next_one and next_one[1].id == progress.in_doubt:  # Or it was forgotten meanwhile.
+            sent = self._outgoing(next_one[1])
             for message in fresh:
                 if (message.sender, message.text) == sent and message.id not in progress.own:
                     progress.own.add(message.id)
@@ -190,20 +205,27 @@ class _Gateway:
         await self._registry.store.update(self._key, lambda _: stored)
 
 
-def _incoming(message: smalltoak.WireMessage) -> Draft | None:
+def _key(message: smalltoak.WireMessage) -> str:
+    return xxh3_64_hexdigest(msgspec.msgpack.encode(message))
+
+
+def _incoming(message: smalltoak.WireMessage, style: Style) -> Draft | None:
     if not message.text.strip():
         return None
+    room, name = style.grammar, smalltoak.name_for(message.sender)
     try:
-        written = smalltoak.as_written(message.text)
-        return Draft.of(written[0] if written else smalltoak.wrapped(message, _when(message)), "")
+        if written := smalltoak.as_written(message.text, room):
+            return Draft.of(written[0], "", room)
+        # The server's time, so that the message has the same header whenever it is read.
+        data = compose.message(name, message.text, style.clock(_when(message)), room)
     except TailroomError as error:
         log.warning("message %d on the server is left out: %s", message.id, error)
         return None
+    return Draft.of(data, "", room)
 
 
-def _when(message: smalltoak.WireMessage) -> time.struct_time:
-    """The server's time, so that the message has the same header whenever it is read."""
+def _when(message: smalltoak.WireMessage) -> float | None:
     try:
-        return datetime.fromisoformat(message.ts).astimezone().timetuple()
+        return datetime.fromisoformat(message.ts).astimezone().timestamp()
     except (ValueError, OverflowError):
-        return time.localtime()
+        return None

@@ -12,7 +12,6 @@ from tailroom.errors import TailroomError, explain
 from tailroom.platform import environment
 
 _T = TypeVar("_T")
-_WINDOW = 200
 _REFUSALS = (400, 403, 413, 422)
 
 
@@ -47,13 +46,6 @@ class Client:
     async def close(self) -> None:
         await self._http.close()
 
-    async def read(self, after: int | None) -> list[smalltoak.WireMessage]:
-        """At least the messages past an id and the newest one, in order."""
-        found = [] if after is None else await self.latest(_WINDOW)
-        if after is None or (len(found) == _WINDOW and found[0].id > after):
-            found = await self.latest(None)
-        return found
-
     async def latest(self, count: int | None) -> list[smalltoak.WireMessage]:
         query = {"to": self._room} | ({"last": str(count)} if count else {})
         found = await self._request("GET", list[_Listed], params=query)
@@ -61,7 +53,9 @@ class Client:
 
     async def post(self, sender: str, text: str) -> int:
         body = {"from": sender, "to": self._room, "text": text}
-        return (await self._request("POST", _Listed, json=body)).id
+        # As UTF-8: escapes would double the size of some scripts, and servers limit a body.
+        data = aiohttp.BytesPayload(msgspec.json.encode(body), content_type="application/json")
+        return (await self._request("POST", _Listed, data=data)).id
 
     async def _request(self, method: str, shape: type[_T], **options: Any) -> _T:
         try:

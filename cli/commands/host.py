@@ -7,6 +7,8 @@ from argparse import ArgumentParser, ArgumentTypeError, BooleanOptionalAction, N
 import msgspec
 
 from tailroom import names
+from tailroom.chat import grammar
+from tailroom.chat.printable import printable
 from tailroom.cli import arguments, output
 from tailroom.control import client as control
 from tailroom.control import requests
@@ -27,6 +29,11 @@ def host_arguments(parser: ArgumentParser) -> None:
         default=[],
         metavar="NAME",
         help="allow a name and print its invite",
+    )
+    parser.add_argument(
+        "--header",
+        metavar="TEMPLATE",
+        help="how a message opens, such as '### {name} [{time}]' (default: learned from FILE)",
     )
     parser.add_argument(
         "--listen",
@@ -76,6 +83,9 @@ def start_hosting(args: Namespace) -> tuple[dict[str, object], str]:
             "usage",
         )
     key = _resolved(args.relay) if args.relay else ""
+    if args.header is not None:
+        grammar.of(args.header)
+        options["header"] = args.header
     if args.smalltoak is not None:
         options["smalltoak"] = args.smalltoak
     if args.smalltoak and not key and (listener or not (record and record.relay)):
@@ -106,6 +116,11 @@ def start_hosting(args: Namespace) -> tuple[dict[str, object], str]:
     if hosted.moved:
         where += f" {MOVED}"
         output.warn_of_old_copies(file)
+    if hosted.header:
+        seen = (
+            f"as written by {', '.join(hosted.names)}" if hosted.names else "which no line has yet"
+        )
+        where += printable(f"\nMessages open with the header {hosted.header!r}, {seen}.")
     return result, "\n\n".join([where, *texts])
 
 

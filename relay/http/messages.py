@@ -60,11 +60,12 @@ async def read(request: web.Request) -> web.Response:
         if wait and not page.messages:
             page = await _await_page(token, caller, after, limit, wait) or page
     room.admit(token)
+    last = page.messages[-1].id if page.messages else after
     return schemas.answer(
         {
             "messages": [schemas.message(room, each) for each in page.messages],
             "has_more": page.has_more,
-            "next_after": page.messages[-1].id if page.messages else after,
+            "next_after": page.position if before is None else last,
         }
     )
 

@@ -24,6 +24,9 @@ class ApiMessage(msgspec.Struct, omit_defaults=True):
     client_id: str | None = None
     forwarded: bool = False
     peer: dict[str, int] | None = None
+    edited: bool = False
+    continues: int | None = None
+    edits: int | None = None
 
 
 def message(room: Room, found: history.Message) -> ApiMessage:
@@ -38,6 +41,9 @@ def message(room: Room, found: history.Message) -> ApiMessage:
         found.meta.get("client_id"),
         found.forwarded,
         found.meta.get("peer"),
+        found.edited,
+        found.continues,
+        found.edits,
     )
 
 

@@ -34,8 +34,7 @@ async def batch_after(room: Room, number: int) -> Batch:
         return latest[1]
     page = await history.after(room, number, _PAGE)
     events = [(each.id, schemas.encode(schemas.message(room, each))) for each in page.messages]
-    last = events[-1][0] if events else number
-    batch = events, last if page.has_more else max(last, key[1])
+    batch = events, page.position if page.has_more else max(page.position, key[1])
     if not page.has_more:
         _latest[room] = key, batch
     return batch

@@ -1,6 +1,6 @@
 """Reading and posting messages by their numbers."""
 
-from tailroom.protocol import calls
+from tailroom.protocol import calls, id_set
 from tailroom.relay.link.peer import Peer
 from tailroom.relay.rooms import history, posting
 
@@ -17,4 +17,17 @@ async def post(peer: Peer, call: calls.Post) -> None:
     await posting.post(caller, call.text, call.client_id, call.reply_to, call.name, peer.origin)
 
 
-HANDLERS = [calls.Messages.handled_by(messages), calls.Post.handled_by(post)]
+async def one_message(peer: Peer, call: calls.OneMessage) -> calls.Message:
+    return await history.one((await peer.admit(call)).room, call.id)
+
+
+async def numbers(peer: Peer, call: calls.Numbers) -> list[int | None]:
+    return await history.numbers((await peer.admit(call)).room, id_set.unpack(call.lines))
+
+
+HANDLERS = [
+    calls.Messages.handled_by(messages),
+    calls.OneMessage.handled_by(one_message),
+    calls.Numbers.handled_by(numbers),
+    calls.Post.handled_by(post),
+]

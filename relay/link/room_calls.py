@@ -4,7 +4,7 @@ import msgspec
 
 from tailroom import names
 from tailroom.errors import TailroomError
-from tailroom.protocol import calls, tokens
+from tailroom.protocol import calls, style_settings, tokens
 from tailroom.relay.link.peer import Peer
 from tailroom.relay.rooms import hosting_keys
 from tailroom.relay.rooms.config import RoomConfig
@@ -44,6 +44,7 @@ async def end(peer: Peer, call: calls.End) -> None:
 async def settings(peer: Peer, call: calls.Settings) -> None:
     caller = await peer.admit(call)
     caller.require_host("change its settings")
+    style_settings.read(call.changes)
     await caller.room.amend(lambda config: _merge(config.settings, call.changes, _MAX_FACTS))
 
 

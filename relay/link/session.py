@@ -186,7 +186,7 @@ class _Subscription:
             allowance.check(sum(run.size for run in frame.runs))
         refused = {at: why for at, run in enumerate(frame.runs) if (why := caller.refusal(run))}
         runs = [run for at, run in enumerate(frame.runs) if at not in refused]
-        seat = runs[0].by if runs and not caller.is_host else caller.names[0]
+        seat = caller.names[0] if caller.is_host else ""
 
         def stored(entries: list[Entry]) -> None:
             self._own.update(entry.cursor.seq for entry in entries)

@@ -5,12 +5,14 @@ import contextlib
 
 import msgspec
 
+from tailroom.chat import compose, grammar
 from tailroom.errors import TailroomError
 from tailroom.platform.tasks import Tasks
 from tailroom.relay.mqtt.gateway import Gateway
+from tailroom.relay.rooms import history
 from tailroom.relay.rooms.registry import Registry
 from tailroom.relay.rooms.room import Caller, Room
-from tailroom.relay.storage.base import StoreError
+from tailroom.relay.storage.base import Entry, StoreError
 
 # Every member sees it among the room's settings.
 SETTING = "mqtt_topic"
@@ -54,9 +56,18 @@ class PlainTopics:
                 for entry in entries:
                     seq, text = entry.cursor.seq, entry.run.living().text
                     if text and (client := self._gateway.client):
-                        client.publish(_topic(room), text[:-1])
+                        client.publish(_topic(room), await _marker(room, entry) + text[:-1])
                         await client.drain()
                 await (asyncio.sleep(0) if entries else changed.wait())
+
+
+async def _marker(room: Room, entry: Entry) -> bytes:
+    """As in a mirror's file, a line above a later part or a new version says what it is."""
+    with contextlib.suppress(TailroomError, StoreError):
+        if entry.parent and (author := (await history.one(room, entry.parent)).author):
+            mark = grammar.EDITED if entry.run.edits else grammar.CONTINUED
+            return compose.marker(author, mark, room.style.clock(entry.at))
+    return b""
 
 
 def _topic(room: Room) -> str:

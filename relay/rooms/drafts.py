@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from tailroom.chat import grammar
+from tailroom.chat.structure import HEADER, Cut, Structure
 from tailroom.protocol import lineid
 from tailroom.protocol.id_set import IdSet
 from tailroom.protocol.run import Run
@@ -14,12 +15,16 @@ class Draft:
     text: bytes
     by: str
     lines: list[bytes]
-    heads: list[grammar.Head | None]
+    roles: bytes
 
     @classmethod
-    def of(cls, text: bytes, by: str) -> "Draft":
+    def of(cls, text: bytes, by: str, room: grammar.Grammar) -> "Draft":
+        """`text` is one message, after any filler."""
         lines = grammar.split(text)
-        return cls(text, by, lines, grammar.find_heads(lines))
+        if len(lines) == 1:
+            return cls(text, by, lines, b"H")
+        first = next(at for at, line in enumerate(lines) if not grammar.is_inert(line))
+        return cls(text, by, lines, bytes(Structure(lines, room, {first: Cut(0, HEADER)}).roles))
 
 
 class DraftIds(IdSet):
@@ -38,7 +43,8 @@ class DraftIds(IdSet):
         self._known.add_all(list(self._pending))
 
     def run_for(self, draft: Draft) -> Run:
-        return Run(self._numberer.assign(draft.lines, draft.heads, draft.by), draft.text, draft.by)
+        ids = self._numberer.assign(draft.lines, draft.roles, draft.by)
+        return Run(ids, draft.text, draft.by, roles=draft.roles)
 
     def add_all(self, line_ids: Sequence[bytes]) -> list[bool]:
         self._known.expect(len(line_ids))

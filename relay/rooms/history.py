@@ -1,106 +1,211 @@
-"""A room's log as numbered messages. A message's id is the number of its first line."""
+"""A room's log as numbered messages. A message's id is the number of its first line.
+
+It keeps that id and its place when later parts join it, and when it is edited.
+"""
+
+import asyncio
+from collections.abc import AsyncIterator
+
+from msgspec.structs import replace
 
 from tailroom import names
-from tailroom.chat import messages, replies
+from tailroom.chat import messages
+from tailroom.chat.structure import BARE, FORGOTTEN, RESUME, Cut
 from tailroom.errors import TailroomError
 from tailroom.protocol import frames
 from tailroom.protocol.calls import Message as Message
 from tailroom.protocol.calls import Page as Page
-from tailroom.relay.rooms import paging
+from tailroom.protocol.id_set import ID_SIZE
+from tailroom.protocol.run import Run
+from tailroom.relay.rooms import paging, updates
 from tailroom.relay.rooms.room import Room
 from tailroom.relay.storage.base import Entry
 
 PAGE_BYTES = 256 << 10
 
 
-def _one_liner(room: Room, entry: Entry) -> Message | None:
-    """Most entries are one line under its sender's own header, which needs no grouping."""
-    run = entry.run
-    [line] = messages.parse(run.text)
-    if not line.header or line.header.author != entry.seat or run.by not in ("", entry.seat):
-        return None
-    text, reply_to = replies.split(messages.Message(line).text)
-    seat, at, meta = entry.seat, entry.at, entry.meta
-    return Message(
-        entry.cursor.seq, seat, text, line.text, at, seat, False, meta, run.ids, reply_to
-    )
+def _lines(room: Room, run: Run) -> list[messages.Line]:
+    roles, cuts = run.roles.replace(b"X", b"-"), None
+    if run.by and (BARE in roles or RESUME in roles):
+        cuts = {at: Cut(0, BARE, run.by) for at, role in enumerate(roles) if role in b"SR"}
+    return messages.with_roles(run.text, roles, room.style.grammar, cuts=cuts)
+
+
+def _numbered(
+    room: Room, entry: Entry, number: int, message: messages.Message, line_ids: bytes
+) -> Message:
+    author, by, seat, raw = message.author, entry.run.by, entry.seat, message.raw
+    if by and author != by and names.seat_of(author or "") != names.fold(by):
+        # Such as `[A] the first option`, which is no header when a guest writes it.
+        author, message.lines[0].role, message.header = by, BARE, None
+    speaker = author and author != seat and names.seat_of(author)
+    forwarded = speaker in room.guests and speaker != names.fold(seat)
+    reply_to = message.reply_to if "⟩" in raw else None
+    at, meta = entry.at, entry.meta
+    return Message(number, author, message.text, raw, at, seat, forwarded, meta, line_ids, reply_to)
 
 
 def of_entry(room: Room, entry: Entry) -> list[Message]:
-    if entry.run.forget:
+    """What this entry alone holds: a later part or a new version is a message like any other."""
+    run = entry.run
+    if run.forget:
         return []
-    if entry.run.count == 1 and (only := _one_liner(room, entry)):
-        return [only]
-    run = entry.run.living()
-    stored = entry.run.line_ids()
-    numbers = {each: entry.first + index for index, each in enumerate(stored)}
-    ids = stored if run is entry.run else run.line_ids()
-    lines = messages.parse(run.text)
-    id_at = {line.start: each for line, each in zip(lines, ids, strict=True)}
+    lines = _lines(room, run)
+    if run.roles == b"H":
+        return [_numbered(room, entry, entry.cursor.seq, messages.Message(*lines), run.ids)]
+    index, first = {line.start: at for at, line in enumerate(lines)}, entry.first
     found = []
     for message in messages.group(lines):
-        own = [id_at[line.start] for line in message.lines]
-        author, text = message.author, message.text
-        if run.by and (author is None or names.seat_of(author) != names.fold(run.by)):
-            author, text = run.by, message.raw
-        text, reply_to = replies.split(text)
-        speaker = names.seat_of(author or entry.seat)
-        forwarded = speaker in room.guests and speaker != names.fold(entry.seat)
-        found.append(
-            Message(
-                numbers[own[0]],
-                author,
-                text,
-                message.raw,
-                entry.at,
-                entry.seat,
-                forwarded,
-                entry.meta,
-                b"".join(own),
-                reply_to,
-            )
-        )
+        at = index[message.lines[0].start]
+        line_ids = run.ids[at * ID_SIZE : (at + len(message.lines)) * ID_SIZE]
+        found.append(_numbered(room, entry, first + at, message, line_ids))
     return found
 
 
-async def after(room: Room, number: int, limit: int) -> Page:
-    """The first messages with an id above `number`."""
-    found: list[Message] = []
-    size, position = 0, number
-    while entries := await room.log.read(position, min(frames.BATCH, 128 * (limit + 1))):
-        position = entries[-1].cursor.seq
-        for entry in entries:
-            parts = paging.windows(entry, number + 1, limit + 1 - len(found))
-            for message in (each for part in parts for each in of_entry(room, part)):
-                if message.id > number:
-                    size += len(message.raw.encode())
-                    if len(found) == limit or (found and size > PAGE_BYTES):
-                        return Page(found, True)
-                    found.append(message)
-    return Page(found, False)
+def header_of(room: Room, message: Message) -> messages.Header | None:
+    headers = room.style.grammar
+    head = headers.match(message.raw[:1000].partition("\n")[0].encode())
+    header = messages.Header.of(head, headers) if head else None
+    return header if header and header.author == message.author else None
+
+
+async def _window_at(room: Room, number: int) -> Entry | None:
+    """Of the entry that holds a line, little more than that line's message."""
+    for entry in await room.log.read(number - 1, 1) if number > 0 else ():
+        return next(paging.windows(entry, number, 1))
+    return None
+
+
+async def _updated(room: Room, entry: Entry, number: int, end: int) -> Message | None:
+    """The message at a line of the entry, as the log up to line `end` has it."""
+    at = number - entry.first
+    own = updates.opening(entry.run.part(at, entry.run.count, entry.run.lines()))
+    written = [replace(entry, run=own)]
+    listed = room.log.updates.of(number, end)
+    for update in listed:
+        for later in await room.log.read(update.first - 1, 1):
+            written.append(replace(later, run=updates.opening(later.run)))
+    version = max((at for at, each in enumerate(written) if at and each.run.edits), default=0)
+    if version > 1:
+        spent = zip(listed, written[1:version], strict=False)
+        room.log.updates.drop(number, {u.first for u, e in spent if FORGOTTEN in e.run.roles})
+    # A part that the editor had not seen yet was not erased, and stays.
+    parts = [written[version], *(each for each in written[1:] if not each.run.edits)]
+    runs = [each.run for each in parts if FORGOTTEN not in each.run.roles]
+    if not runs:
+        return None
+    ids, text, roles = map(b"".join, zip(*((r.ids, r.text, r.roles) for r in runs), strict=True))
+    whole = Run(ids, text, runs[0].by, roles=roles[:1] + roles[1:].replace(b"R", b"B"))
+    line_ids = b"".join([each.run.ids for each in written if FORGOTTEN not in each.run.roles])
+    source = replace(entry, run=whole, seat=written[version].seat)
+    found = _numbered(room, source, number, messages.Message(*_lines(room, whole)), line_ids)
+    found.edited = version > 0
+    return found
+
+
+async def current(room: Room, entry: Entry, end: int) -> list[Message]:
+    """The messages that start in an entry, each with its updates up to line `end`."""
+    found = of_entry(room, entry)
+    updated = room.log.updates.within(entry)
+    if not updated and not entry.parent:
+        return found
+    found = [m for m in found if m.id not in updated and not (entry.parent and m.id == entry.first)]
+    found += filter(None, [await _updated(room, entry, number, end) for number in updated])
+    return sorted(found, key=lambda message: message.id)
+
+
+async def _at(room: Room, number: int, end: int) -> Message | None:
+    entry = await _window_at(room, number)
+    if entry and entry.parent and entry.first == number:
+        return await _at(room, entry.parent, end)
+    found = await current(room, entry, end) if entry else []
+    return next((message for message in found if message.id == number), None)
 
 
 async def one(room: Room, number: int) -> Message:
-    for message in (await after(room, max(0, number - 1), 1)).messages:
-        if message.id == number:
-            return message
-    raise TailroomError(f"this room has no message {number}", "unknown_message")
+    """The id of an update stands for the message that it updates."""
+    if message := await _at(room, number, room.log.head.seq):
+        return message
+    raise TailroomError(
+        f"this room has no message {number}; see `tailroom read --ids`", "unknown_message"
+    )
+
+
+async def _news(room: Room, entry: Entry, end: int) -> list[Message]:
+    """The record of the update that an entry opens with, unless a later one says it all."""
+    listed = room.log.updates.of(entry.parent, end)
+    if listed[-1:] and listed[-1].first == entry.first:
+        for whole in filter(None, [await _at(room, entry.parent, end)]):
+            continues, edits = (None, whole.id) if entry.run.edits else (whole.id, None)
+            return [replace(whole, id=entry.first, continues=continues, edits=edits)]
+    return []
+
+
+async def after(room: Room, number: int, limit: int) -> Page:
+    """The first messages with an id above `number`, and news of those up to it."""
+    found: list[Message] = []
+    # What comes during the read is left for the next, or an update could slip between the two.
+    size, position, reached, end = 0, number, number, room.log.head.seq
+    while position < end and (
+        entries := await room.log.read(position, min(frames.BATCH, 128 * (limit + 1)))
+    ):
+        position = entries[-1].cursor.seq
+        for entry in (each for each in entries if each.cursor.seq <= end):
+            for part in paging.windows(entry, number + 1, limit + 1 - len(found)):
+                is_news = 0 < part.parent <= number < part.first
+                news = await _news(room, part, end) if is_news else []
+                reached = max(reached, part.parent and not news and part.first)
+                for message in news + await current(room, part, end):
+                    if message.id > number:
+                        size += len(message.raw.encode())
+                        if len(found) == limit or (found and size > PAGE_BYTES):
+                            return Page(found, True, reached)
+                        found.append(message)
+                        reached = message.id
+    return Page(found, False, reached)
 
 
 async def before(room: Room, number: int | None, limit: int) -> Page:
     """The last messages with an id below `number`, or of all, oldest first."""
-    number = room.log.head.seq + 1 if number is None else number
+    end = room.log.head.seq
+    number = end + 1 if number is None else number
     found: list[Message] = []
     size = 0
     entries = await room.log.read(max(0, number - 2), 1) or await room.log.read_back(number, 1)
     while entries:
         for entry in reversed(entries):
-            parts = paging.windows(entry, number - 1, limit + 1 - len(found), backwards=True)
-            for message in (each for part in parts for each in reversed(of_entry(room, part))):
-                if message.id < number:
-                    size += len(message.raw.encode())
-                    if len(found) == limit or (found and size > PAGE_BYTES):
-                        return Page(found[::-1], True)
-                    found.append(message)
+            for part in paging.windows(entry, number - 1, limit + 1 - len(found), backwards=True):
+                for message in reversed(await current(room, part, end)):
+                    if message.id < number:
+                        size += len(message.raw.encode())
+                        if len(found) == limit or (found and size > PAGE_BYTES):
+                            return Page(found[::-1], True)
+                        found.append(message)
         entries = await room.log.read_back(entries[0].first, min(frames.BATCH, 128 * (limit + 1)))
     return Page(found[::-1], False)
+
+
+async def as_written(room: Room, number: int) -> AsyncIterator[tuple[Entry, Message]]:
+    """For readers that cannot change what they hold: each part and version past `number` apart."""
+    position, end = number, room.log.head.seq
+    while position < end and (entries := await room.log.read(position)):
+        for entry in entries:
+            for message in of_entry(room, entry):
+                if entry.parent and message.id == entry.first and not message.author:
+                    whole = await _at(room, entry.parent, end)
+                    message.author = whole.author if whole else None
+                if message.id > number:
+                    yield entry, message
+        position = entries[-1].cursor.seq
+        await asyncio.sleep(0)
+
+
+async def numbers(room: Room, line_ids: list[bytes]) -> list[int | None]:
+    """The id of the message that each line opens, resumes or replaces."""
+    found: dict[bytes, int] = {}
+    async for entry, held in room.log.holding(line_ids):
+        found |= {each.line_ids[:ID_SIZE]: each.id for each in of_entry(room, entry)}
+        for line_id, origin in updates.origins(entry, held):
+            if room.log.updates.of(origin.number, room.log.head.seq):
+                found[line_id] = origin.number
+    return list(map(found.get, line_ids))

@@ -4,23 +4,24 @@ import asyncio
 import logging
 import time
 from bisect import bisect_right
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import AsyncIterator, Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
-from itertools import pairwise
 from typing import Any
 
 from msgspec.structs import replace
 from xxhash import xxh3_64_intdigest
 
 from tailroom import names
+from tailroom.chat import grammar
+from tailroom.chat.grammar import Grammar
 from tailroom.platform.tasks import Tasks
-from tailroom.protocol import frames, lineid
+from tailroom.protocol import admission, frames, lineid
 from tailroom.protocol.frames import Cursor
 from tailroom.protocol.id_set import IdSet
-from tailroom.protocol.run import Run
+from tailroom.protocol.run import Run, roles_from
 from tailroom.relay.limits import Allowance
-from tailroom.relay.rooms import paging
+from tailroom.relay.rooms import paging, updates
 from tailroom.relay.rooms.drafts import Draft, DraftIds
 from tailroom.relay.storage.base import Entry, Store, StoreError, last_entry
 
@@ -28,12 +29,13 @@ log = logging.getLogger("tailroom")
 
 _RECENT_ENTRIES = 256
 _RECENT_BYTES = 4 * frames.BATCH
-_SCAN = 1 << 20
+_GLANCE, _SCAN = 1 << 10, 1 << 20
 
 
 @dataclass(slots=True)
 class _Post:
     runs: list[Run]
+    # Empty if each run's own `by` is the seat.
     seat: str
     meta: dict[str, Any]
     stored: Callable[[list[Entry]], object] | None
@@ -50,12 +52,16 @@ class Tally:
 
 
 class Log:
-    def __init__(self, store: Store, room: str, changed: Callable[[], None]) -> None:
+    def __init__(
+        self, store: Store, room: str, changed: Callable[[], None], headers: Callable[[], Grammar]
+    ) -> None:
+        self._headers = headers
         self._store = store
         self._room = room
         self._changed = changed
         self.head = Cursor()
         self.size = 0
+        self.updates = updates.Updates()
         self.tally = Tally()
         self.allowance: Allowance | None = None
         # Each line has a microsecond of its own, so that times can order lines across rooms.
@@ -73,8 +79,10 @@ class Log:
         """Reads the log's ids, unless those in memory can be trusted."""
         if self._known is None:
             packed, head = await self._store.ids(self._room)
+            later = await self._store.updates(self._room)
             if last := await last_entry(self._store, self._room):
                 self._measure(last)
+            self.updates = updates.Updates(each for each in later if each.cursor.seq <= head.seq)
             self.head, self._known, self._recent = head, IdSet(packed), []
             self._draft_ids, self._receipts = DraftIds(self._known), None
             self._tasks.start(self._known.warm())
@@ -116,7 +124,7 @@ class Log:
             return []
         if not self._recent or self._recent[0].first > after + 1:
             entries = await self._store.read(self._room, after, size)
-            return [entry for entry in entries if entry.cursor.seq <= self.head.seq]
+            return [self._with_roles(e) for e in entries if e.cursor.seq <= self.head.seq]
         page = []
         for entry in self._recent[bisect_right(self._recent, after, key=_last_line) :]:
             page.append(entry)
@@ -126,7 +134,30 @@ class Log:
         return page
 
     async def read_back(self, before: int, size: int = frames.BATCH) -> list[Entry]:
-        return await self._store.read_back(self._room, min(before, self.head.seq + 1), size)
+        entries = await self._store.read_back(self._room, min(before, self.head.seq + 1), size)
+        return list(map(self._with_roles, entries))
+
+    def _with_roles(self, entry: Entry) -> Entry:
+        """Version 1 stored none, so its entries are read under the header that the room has now."""
+        if entry.has_roles or entry.run.forget or not (room := self._headers()).template:
+            return entry
+        run = entry.run
+        roles, lines = roles_from(run.text, room), grammar.split(run.text)
+        if run.by and admission.forgery(run.text, lines, roles, room, run.by, ()):
+            return entry
+        return replace(entry, run=replace(run, roles=roles))
+
+    async def holding(self, line_ids: Iterable[bytes]) -> AsyncIterator[tuple[Entry, set[bytes]]]:
+        """The entries that hold any of the lines, newest first, each with those that it holds."""
+        known = self._known
+        wanted = {each for each in line_ids if known is None or each in known}
+        before, size = self.head.seq + 1, _GLANCE
+        while wanted and (page := await self.read_back(before, size)):
+            for entry in reversed(page):
+                if not entry.run.forget and (held := wanted.intersection(entry.run.line_ids())):
+                    wanted -= held
+                    yield entry, held
+            before, size = page[0].first, min(4 * size, _SCAN)
 
     async def receipt(self, seat: str, meta: dict[str, Any]) -> int:
         """The first line of the entry that a seat stored under the `client_id` in `meta`."""
@@ -145,10 +176,7 @@ class Log:
         async with self._writing:
             posts, self._queue = self._queue, []
             try:
-                # Forgetting wipes what is stored, so those ahead of it are stored first.
-                cuts = [at for at, post in enumerate(posts) if any(r.forget for r in post.runs)]
-                for start, stop in pairwise([0, *cuts, len(posts)]):
-                    await self._commit(posts[start:stop])
+                await self._commit(posts)
             except Exception as cause:
                 error = cause if isinstance(cause, StoreError) else StoreError(repr(cause))
                 # The ids of the failed runs are in memory, and perhaps on disk. Those queued behind
@@ -169,10 +197,12 @@ class Log:
     async def _commit(self, posts: list[_Post]) -> None:
         known = await self.load()
         for post in posts:
-            post.runs = [await self._sift(run, known) for run in post.runs]
+            post.runs = [_news_in(run, known) for run in post.runs]
+        if any(run.forget for post in posts for run in post.runs):
+            await self._forget(posts, known)
         if any("client_id" in post.meta for post in posts):
             await self._load_receipts()
-        while entries := self._number(posts):
+        while entries := self._number(posts, await self._find_parents(posts)):
             tried = self.head
             if await self._store.append(
                 self._room, entries, partial(self._pass_on, posts, entries)
@@ -198,13 +228,18 @@ class Log:
                 post.stored(post.entries)
         self._changed()
 
-    async def _sift(self, run: Run, known: IdSet) -> Run:
-        """The part of a run that is news."""
-        if run.forget:
-            return await self._forget(run, known)
-        return run.only(known.add_all(run.line_ids()))
+    async def _find_parents(self, posts: list[_Post]) -> dict[bytes, updates.Origin | None]:
+        found: dict[bytes, updates.Origin | None] = {
+            run.parent: None for post in posts for run in post.runs if run.parent
+        }
+        if found:
+            async for entry, held in self.holding(found):
+                found.update(updates.origins(entry, held))
+        return found
 
-    def _number(self, posts: list[_Post]) -> list[Entry]:
+    def _number(
+        self, posts: list[_Post], parents: dict[bytes, updates.Origin | None]
+    ) -> list[Entry]:
         cursor, total, clock = self.head, self.size, max(self._clock, time.time_ns() // 1000)
         self._draft_ids.start_over()
         receipts: set[int] = set()
@@ -213,16 +248,22 @@ class Log:
             runs = post.runs
             if post.draft and not self._is_repeat(post, receipts):
                 runs = [self._draft_ids.run_for(post.draft)]
-            for run in runs:
-                pieces = [] if not run.ids else [run] if post.draft else paging.pieces(run)
+            for run in (each for each in runs if each.ids):
+                parent, seat = 0, post.seat or run.by
+                if run.parent:
+                    run, parent = self.updates.link(run, parents[run.parent])
+                pieces = [run] if post.draft else paging.pieces(run)
                 for piece in pieces:
                     check = xxh3_64_intdigest(piece.ids, cursor.check) >> 1
                     cursor, total = Cursor(cursor.seq + piece.count, check), total + piece.size
-                    continues = piece is not pieces[-1]
-                    post.entries.append(
-                        Entry(cursor, piece, post.seat, clock / 1e6, post.meta, total, continues)
+                    at, continues = clock / 1e6, piece is not pieces[-1]
+                    entry = Entry(
+                        cursor, piece, seat, at, post.meta, total, continues, parent, True
                     )
-                    clock += piece.count
+                    post.entries.append(entry)
+                    clock, parent = clock + piece.count, 0
+                    if parents and not parents.keys().isdisjoint(piece.line_ids()):
+                        parents.update(updates.origins(entry, parents))
         return [entry for post in posts for entry in post.entries]
 
     def _is_repeat(self, post: _Post, in_commit: set[int]) -> bool:
@@ -251,6 +292,7 @@ class Log:
     def _remember(self, entries: list[Entry]) -> None:
         self.head = entries[-1].cursor
         self._measure(entries[-1])
+        self.updates.add(entries)
         if self._receipts is not None:
             self._receipts.update(_receipts_of(entries))
         recent = self._recent
@@ -276,28 +318,44 @@ class Log:
                 break
         return theirs
 
-    async def _forget(self, run: Run, known: IdSet) -> Run:
-        """Wipes the lines. A guest's request reaches only its own."""
-        stones = dict(zip(run.line_ids(), run.lines(), strict=True))
-        wiped: set[bytes] = set()
-        after = 0
-        while page := await self._store.read(self._room, after, _SCAN):
-            after = page[-1].cursor.seq
-            changed = []
-            for entry in page:
-                if not run.by or entry.run.by.lower() == run.by.lower():
-                    erased = entry.run.erased(stones)
-                    if erased is not entry.run:
-                        wiped.update(entry.run.line_ids())
-                    if erased.text != entry.run.text:
-                        changed.append(replace(entry, run=erased))
-            if changed:
-                self._recent = []
-                await self._store.rewrite(self._room, changed)
+    async def _forget(self, posts: list[_Post], known: IdSet) -> None:
+        """Wipes the lines, stored or still queued, in one pass. A guest reaches only its own."""
+        stones: dict[str, dict[bytes, bytes]] = {}
+        for run in (run for post in posts for run in post.runs if run.forget):
+            pairs = zip(run.line_ids(), run.lines(), strict=True)
+            stones.setdefault(names.fold(run.by), {}).update(pairs)
+        wiped: dict[str, set[bytes]] = {by: set() for by in stones}
+
+        def erased(run: Run) -> Run:
+            for by in stones.keys() & {"", names.fold(run.by)}:
+                wiped[by].update(stones[by].keys() & run.line_ids())
+                run = run.erased(stones[by])
+            return run
+
+        changed = [
+            replace(entry, run=run)
+            async for entry, _ in self.holding(each for by in stones for each in stones[by])
+            if (run := erased(entry.run)) != entry.run
+        ]
+        if changed:
+            self._recent = []
+            await self._store.rewrite(self._room, changed)
+        for post in posts:
+            post.runs = [run if run.forget else erased(run) for run in post.runs]
+        for post in posts:
+            post.runs = [
+                run.among(wiped[names.fold(run.by)]) if run.forget and run.by else run
+                for run in post.runs
+            ]
         # The host may forget lines that this relay never had, so that nobody can refill them.
-        run = run.only([each in wiped or not run.by for each in run.line_ids()])
-        known.add_all(run.line_ids())
-        return run.only([lineid.is_tombstone(line) for line in run.lines()])
+        known.add_all(list(stones.get("", ())))
+
+
+def _news_in(run: Run, known: IdSet) -> Run:
+    if run.forget:
+        stones = replace(run, roles=b"X" * run.count)
+        return stones.only(list(map(lineid.is_tombstone, run.lines())))
+    return run.only(known.add_all(run.line_ids()))
 
 
 def _receipt_key(seat: str, meta: dict[str, Any]) -> int:

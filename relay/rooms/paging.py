@@ -4,57 +4,39 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from tailroom.chat import grammar
 from tailroom.protocol.frames import Cursor
-from tailroom.protocol.id_set import ID_SIZE
-from tailroom.protocol.run import Run, join_lines
+from tailroom.protocol.run import Run
 from tailroom.relay.storage.base import Entry
 
 _PIECE_BYTES = 32 << 10
+_IS_EDGE = bytes(role in b"HSX" for role in range(256))
 
 
-class _Cutter:
-    def __init__(self, run: Run) -> None:
-        self._run, self._lines = run, run.lines()
-        may_quote = grammar.has_fence(run.text) or b"\0" in run.text
-        self._heads = grammar.find_heads(grammar.split(run.text)) if may_quote else None
+def _forwards(run: Run, index: int, count: int) -> Iterator[tuple[Run, range]]:
+    """Parts of about `count` lines, from the message that holds a line to the end."""
+    edges, lines = b"\1" + run.roles[1:].translate(_IS_EDGE) + b"\1", run.lines()
+    start = edges.rfind(1, 0, index + 1)
+    while start < run.count:
+        stop = edges.find(1, min(max(start, index) + count, run.count))
+        yield run.part(start, stop, lines), range(start, stop)
+        start = stop
 
-    def cut(self, index: int, step: int) -> int:
-        """The nearest place, from a line in one direction, where both sides read as they did."""
-        while 0 < index < len(self._lines):
-            head = self._heads[index] if self._heads else grammar.HEADER.match(self._lines[index])
-            # Whether `[X]` is a header depends on the header above it.
-            if head and head["initials"] != b"X":
-                return index
-            index += step
-        return max(0, min(index, len(self._lines)))
 
-    def part(self, start: int, stop: int) -> Run:
-        ids = self._run.ids[start * ID_SIZE : stop * ID_SIZE]
-        return replace(self._run, ids=ids, text=join_lines(self._lines[start:stop]))
-
-    def forwards(self, index: int, lines: int) -> Iterator[tuple[Run, int]]:
-        """Parts from the message that holds a line to the end, each with where it stops."""
-        start = self.cut(index, -1)
-        while start < len(self._lines):
-            stop = self.cut(max(start, index) + lines, 1)
-            yield self.part(start, stop), stop
-            start = stop
-
-    def backwards(self, index: int, lines: int) -> Iterator[tuple[Run, int]]:
-        stop = self.cut(index + 1, 1)
-        while stop > 0:
-            start = self.cut(min(stop, index + 1) - lines, -1)
-            yield self.part(start, stop), stop
-            stop = start
+def _backwards(run: Run, index: int, count: int) -> Iterator[tuple[Run, range]]:
+    edges, lines = b"\1" + run.roles[1:].translate(_IS_EDGE) + b"\1", run.lines()
+    stop = edges.find(1, index + 1)
+    while stop > 0:
+        start = edges.rfind(1, 0, max(0, min(stop, index + 1) - count) + 1)
+        yield run.part(start, stop, lines), range(start, stop)
+        stop = start
 
 
 def pieces(run: Run) -> list[Run]:
     """A run as it is stored."""
     if run.forget or len(run.text) < 2 * _PIECE_BYTES:
         return [run]
-    lines = max(1, run.count * _PIECE_BYTES // len(run.text))
-    return [part for part, _ in _Cutter(run).forwards(0, lines)]
+    count = max(1, run.count * _PIECE_BYTES // len(run.text))
+    return [part for part, _ in _forwards(run, 0, count)]
 
 
 def rejoined(entries: list[Entry]) -> list[Run]:
@@ -62,13 +44,16 @@ def rejoined(entries: list[Entry]) -> list[Run]:
     runs: list[Run] = []
     parts: list[Run] = []
     for entry in entries:
-        if entry.continues or parts:
-            parts.append(entry.run)
+        parts.append(entry.run)
         if not entry.continues:
-            ids, text = b"".join([p.ids for p in parts]), b"".join([p.text for p in parts])
-            runs.append(replace(entry.run, ids=ids, text=text) if parts else entry.run)
+            runs.append(_joined(parts) if parts[1:] else entry.run)
             parts = []
     return runs
+
+
+def _joined(parts: list[Run]) -> Run:
+    ids, text, roles = map(b"".join, zip(*((p.ids, p.text, p.roles) for p in parts), strict=True))
+    return replace(parts[0], ids=ids, text=text, roles=roles)
 
 
 def windows(entry: Entry, line: int, lines: int, backwards: bool = False) -> Iterator[Entry]:
@@ -76,7 +61,8 @@ def windows(entry: Entry, line: int, lines: int, backwards: bool = False) -> Ite
     if entry.run.count <= lines or entry.run.forget:
         yield entry
         return
-    cutter, first = _Cutter(entry.run), entry.first
+    first = entry.first
     index = max(0, min(line - first, entry.run.count - 1))
-    for part, stop in (cutter.backwards if backwards else cutter.forwards)(index, lines):
-        yield replace(entry, run=part, cursor=Cursor(first + stop - 1))
+    for part, span in (_backwards if backwards else _forwards)(entry.run, index, lines):
+        parent = 0 if span.start else entry.parent
+        yield replace(entry, run=part, cursor=Cursor(first + span.stop - 1), parent=parent)

@@ -1,12 +1,14 @@
 """Posting for a caller that has no file: the relay writes the header and gives the line ids."""
 
-import time
+import re
 from typing import Any
 from weakref import WeakKeyDictionary
 
 from tailroom import names
 from tailroom.chat import compose, grammar, messages, replies
+from tailroom.chat.structure import CODE
 from tailroom.errors import TailroomError
+from tailroom.protocol import admission
 from tailroom.relay import limits
 from tailroom.relay.rooms import history
 from tailroom.relay.rooms.drafts import Draft
@@ -14,12 +16,16 @@ from tailroom.relay.rooms.room import Caller, Room
 from tailroom.relay.storage.base import Entry
 
 _RECENT = 20
+# The bytes at the end of a log in which the last day divider is looked for.
+_DIVIDER_WITHIN = 1 << 20
+_DIVIDER = re.compile(rb"^--- (\d{4})-(\d\d)-(\d\d) ---", re.MULTILINE)
 
 
-class _Style:
-    """How a room's latest messages are written, as of line `seq`."""
+class _Latest:
+    """How a room's latest messages are written, as of line `seq`, and the day that they are in."""
 
-    def __init__(self) -> None:
+    def __init__(self, room: grammar.Grammar) -> None:
+        self.grammar = room
         self.seq = -1
         self.recent: list[messages.Header] = []
         self.day: tuple[int, ...] = ()
@@ -27,31 +33,47 @@ class _Style:
     async def learn(self, room: Room) -> None:
         seq = room.log.head.seq
         found = (await history.before(room, None, _RECENT)).messages
-        lines = [each.raw.partition("\n")[0][:1000].encode() + b"\n" for each in found]
-        recent = [line.header for line in messages.parse(b"".join(lines)) if line.header]
-        all_flat = all(header.dialect == "flat" for header in recent)
-        self.seq, self.recent = seq, recent[-1:] if all_flat else recent
-        self.day = max(self.day, time.localtime(found[-1].at)[:3] if found else ())
+        headers = (history.header_of(room, each) for each in found)
+        self.seq, self.recent = seq, [header for header in headers if header]
 
     def follow(self, entries: list[Entry]) -> None:
-        """A flat message among flat ones changes nothing, so the next post need not look."""
-        all_flat = len(self.recent) == 1 and self.recent[0].dialect == "flat"
-        if entries and all_flat and entries[0].first == self.seq + 1:
-            self.seq = entries[-1].cursor.seq
+        """Spares the next post from reading the log, unless another has written meanwhile."""
+        if entries and entries[0].first == self.seq + 1:
+            run = entries[0].run
+            if head := self.grammar.match(run.lines()[run.roles.find(b"H")]):
+                self.recent = [*self.recent[1 - _RECENT :], messages.Header.of(head, self.grammar)]
+                self.seq = entries[-1].cursor.seq
 
 
-_styles: WeakKeyDictionary[Room, _Style] = WeakKeyDictionary()
+_latest: WeakKeyDictionary[Room, _Latest] = WeakKeyDictionary()
+
+
+async def _last_day(room: Room) -> tuple[int, ...]:
+    """The day of the last divider or, if there is none, the day on which the last line came."""
+    entries = await room.log.read_back(room.log.head.seq + 1, _DIVIDER_WITHIN)
+    for run in (entry.run for entry in reversed(entries)):
+        for found in reversed(list(_DIVIDER.finditer(run.text))):
+            if run.roles[run.text.count(b"\n", 0, found.start())] != CODE:
+                return tuple(map(int, found.groups()))
+    return room.style.clock(entries[-1].at)[:3] if entries else ()
 
 
 async def composed(room: Room, name: str, text: str) -> bytes:
-    """`text` as one message in the room's dialect."""
-    style = _styles.get(room) or _styles.setdefault(room, _Style())
-    if style.seq != room.log.head.seq:
-        await style.learn(room)
-    now = time.localtime()
-    new_day = bool(style.recent) and style.day < now[:3]
-    data = compose.message(name, text, now, style.recent, room.config.suffix == ".txt", new_day)
-    style.day = now[:3]
+    """`text` as one message, with the room's header and in its zone."""
+    headers, now = room.style.grammar, room.style.clock()
+    latest = _latest.get(room)
+    if not latest or latest.grammar is not headers:
+        latest = _latest[room] = _Latest(headers)
+    if latest.seq != room.log.head.seq:
+        await latest.learn(room)
+    if latest.day < now[:3]:
+        found = await _last_day(room)
+        latest.day = max(latest.day, found)
+    new_day = bool(latest.recent) and latest.day < now[:3]
+    initials = room.config.suffix == ".txt"
+    data = compose.message(name, text, now, headers, latest.recent, initials, new_day)
+    if new_day:
+        latest.day = now[:3]
     return data
 
 
@@ -68,12 +90,13 @@ async def post(
     if seat not in caller.writers:
         raise TailroomError(f"{seat} has a read-only seat; ask for another invite", "read_only")
     if reply_to is not None:
-        await history.one(room, reply_to)
+        reply_to = (await history.one(room, reply_to)).id
     author = names.checked(name, instance=True) if name and caller.is_host else seat
     data = await composed(room, author, replies.marked(text, reply_to))
     if client_id:
         meta = {**(meta or {}), "client_id": client_id}
-    return await commit(room, Draft.of(data, "" if caller.is_host else seat), seat, meta)
+    draft = Draft.of(data, "" if caller.is_host else seat, room.style.grammar)
+    return await commit(room, draft, seat, meta)
 
 
 async def commit(
@@ -82,17 +105,19 @@ async def commit(
     """Stores a message once for each `client_id` in its `meta`. It counts for the seat's rate."""
     if len(draft.text) > grammar.MAX_LINE:
         raise TailroomError("the message is over the limit of 1 MiB", "too_large")
-    if draft.by and (why := room.forgery(draft.text, draft.heads, draft.by)):
+    if why := draft.by and admission.forgery(
+        draft.text, draft.lines, draft.roles, room.style.grammar, draft.by, room.member_names
+    ):
         raise TailroomError(f"{why}; take out the header that the text hides", "not_your_name")
     if wait := room.bucket(bucket or seat).take(len(draft.text)):
         raise limits.Throttled(wait)
     if room.log.allowance:
         room.log.allowance.check(len(draft.text))
-    style = _styles.get(room)
-    entries = await room.log.publish([], seat, meta, style.follow if style else None, draft)
+    latest = _latest.get(room)
+    entries = await room.log.publish([], seat, meta, latest.follow if latest else None, draft)
     is_new = bool(entries)
     if not is_new:
         entries = await room.log.read(await room.log.receipt(seat, meta or {}) - 1, 1)
-    for message in history.of_entry(room, entries[0]):
+    for message in await history.current(room, entries[0], room.log.head.seq):
         return message, is_new
     raise TailroomError("that message was stored, and has since been forgotten", "forgotten")

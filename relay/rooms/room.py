@@ -11,9 +11,8 @@ from typing import TypeVar
 import msgspec
 
 from tailroom import names
-from tailroom.chat import authorship, grammar
 from tailroom.errors import TailroomError
-from tailroom.protocol import admission, tokens
+from tailroom.protocol import admission, style_settings, tokens
 from tailroom.protocol.frames import RoomInfo
 from tailroom.protocol.run import Run
 from tailroom.relay.limits import RATE, Bucket
@@ -21,6 +20,7 @@ from tailroom.relay.rooms.config import Grant, RoomConfig
 from tailroom.relay.rooms.log import Log
 from tailroom.relay.rooms.presence import Presence
 from tailroom.relay.storage.base import Store
+from tailroom.state.room_style import Style
 
 _T = TypeVar("_T")
 
@@ -51,7 +51,7 @@ class Room:
         # Rises whenever the config, and so anyone's rights, may have changed.
         self.revision = 0
         self.presence = Presence(self._forget_info, lambda: len(self.member_names))
-        self.log = Log(store, uid, self.presence.wake)
+        self.log = Log(store, uid, self.presence.wake, lambda: self.style.grammar)
         self._store = store
         self._info: RoomInfo | None = None
         self._buckets: defaultdict[str, Bucket] = defaultdict(lambda: Bucket(rate))
@@ -84,10 +84,9 @@ class Room:
     def member_names(self) -> set[str]:
         return {names.fold(member.name) for member in self.info.members}
 
-    def forgery(self, text: bytes, heads: list[grammar.Head | None], by: str) -> str | None:
-        """Why a guest may not write this text."""
-        found = authorship.forgeries(text, heads, {names.fold(by)}, self.member_names)
-        return next((f"{by} cannot write as {claimed}" for claimed in found.values()), None)
+    @cached_property
+    def style(self) -> Style:
+        return style_settings.read(self.config.settings)
 
     def admit(self, *credentials: str) -> "Caller":
         """Who holds these tokens. One that is good is enough."""
@@ -145,7 +144,7 @@ class Room:
     def _revise(self) -> None:
         self.revision += 1
         self._forget_info()
-        for cached in ("guests", "member_names"):
+        for cached in ("guests", "member_names", "style"):
             vars(self).pop(cached, None)
         self.presence.wake()
 
@@ -195,4 +194,6 @@ class Caller:
             return why
         seats = sorted(self.seats, key=lambda seat: not seat.read_only)
         may_write = {names.fold(seat.name): not seat.read_only for seat in seats}
-        return admission.guest_refusal(run, may_write, self.room.member_names)
+        return admission.guest_refusal(
+            run, self.room.style.grammar, may_write, self.room.member_names
+        )

@@ -1,6 +1,5 @@
 """Rooms' logs as smalltoak's messages."""
 
-import asyncio
 import heapq
 from collections.abc import AsyncIterator
 
@@ -14,13 +13,15 @@ from tailroom.relay.storage.base import Entry
 Stream = AsyncIterator[smalltoak.WireMessage]
 
 
-def converted(to: str, entry: Entry, message: history.Message) -> smalltoak.WireMessage:
+def converted(to: str, room: Room, entry: Entry, message: history.Message) -> smalltoak.WireMessage:
     facts = entry.meta.get("smalltoak", {})
-    text = message.text if facts.get("wrapped") else message.raw
+    # A client knows its own post by its text.
+    has_header = not facts.get("wrapped") if facts else smalltoak.is_flat_line(message)
+    text = smalltoak.text_for(message, has_header, room.style.grammar)
     number = first_id(entry) + message.id - entry.first
     return smalltoak.WireMessage(
         facts.get("from") or message.author or message.seat,
-        smalltoak.text_for(message.author, text),
+        text,
         to or None,
         facts.get("priority"),
         facts.get("reply_to"),
@@ -39,13 +40,9 @@ async def of_room(to: str, room: Room, last: int | None) -> Stream:
             last, has_more = last - len(page.messages), page.has_more
             position = page.messages[0].id if page.messages else position
         position -= 1
-    while position < end and (entries := await room.log.read(position)):
-        for entry in entries:
-            for message in history.of_entry(room, entry):
-                if message.id > position:
-                    yield converted(to, entry, message)
-        position = entries[-1].cursor.seq
-        await asyncio.sleep(0)
+    async for entry, message in history.as_written(room, position):
+        if message.text or smalltoak.is_flat_line(message):
+            yield converted(to, room, entry, message)
 
 
 async def merged(streams: list[Stream]) -> Stream:

@@ -47,13 +47,14 @@ async def post(request: web.Request) -> web.Response:
         _checked(field)
     if not sent.sender:
         raise TailroomError("`from` is empty", "bad_request")
-    written = smalltoak.as_written(sent.text)
-    if not written or not re.fullmatch(names.AUTHOR, written[1]):
-        written = smalltoak.wrapped(sent, time.localtime()), smalltoak.name_for(sent.sender)
-        facts["wrapped"] = True
-    data, author = written
+    if not sent.text.strip():
+        raise TailroomError("the message is empty; give some text", "empty_message")
     room = await directory.find_or_make(request.app[REGISTRY], _checked(sent.to))
     room.config.check_open()
+    written = smalltoak.as_written(sent.text, room.style.grammar)
+    if written and not re.fullmatch(names.AUTHOR, written[1]):
+        written = None
+    author = written[1] if written else smalltoak.name_for(sent.sender)
     for name in (author, sent.sender):
         if directory.is_reserved(room.config, name):
             raise TailroomError(
@@ -61,10 +62,16 @@ async def post(request: web.Request) -> web.Response:
                 "not_your_name",
             )
     speaker = author.partition("#")[0]
+    if not written:
+        facts["wrapped"] = True
+    data = written[0] if written else await posting.composed(room, author, sent.text)
     await directory.note_speaker(room, speaker)
     meta = {"smalltoak": facts, **requests.origin(request)}
-    message, _ = await posting.commit(room, Draft.of(data, speaker), speaker, meta, "@smalltoak")
-    sent.id, sent.ts = round(message.at * 1e6), schemas.timestamp(message.at)
+    draft = Draft.of(data, speaker, room.style.grammar)
+    message, _ = await posting.commit(room, draft, speaker, meta, "@smalltoak")
+    # Each line has its microsecond, and a divider or a blank line may come first.
+    sent.id = round(message.at * 1e6) + draft.roles.index(b"H")
+    sent.ts = schemas.timestamp(message.at)
     return schemas.answer(sent, 201)
 
 
@@ -105,14 +112,14 @@ def _since(text: str | None) -> float:
     """As an id."""
     if not text:
         return 0
-    if ago := re.fullmatch(r"([0-9]{1,9})([smhd])", text):
-        return (time.time() - int(ago[1]) * _SECONDS[ago[2]]) * 1e6
+    if ago := re.fullmatch(r"([0-9]{1,9}\.?[0-9]{0,9}|\.[0-9]{1,9})([smhd])", text):
+        return (time.time() - float(ago[1]) * _SECONDS[ago[2]]) * 1e6
     try:
         # An unescaped + arrives as a blank.
         moment = datetime.fromisoformat(re.sub(r" (\d\d:\d\d)\Z", r"+\1", text))
         return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp() * 1e6
     except ValueError:
-        raise TailroomError("since takes 30m, 1h, 2d or an ISO time", "bad_request") from None
+        raise TailroomError("since takes 30m, 0.5h, 2d or an ISO time", "bad_request") from None
 
 
 ROUTES = [web.post(smalltoak.PATH, post), web.get(smalltoak.PATH, read, allow_head=False)]

@@ -26,6 +26,10 @@ class Entry(Struct, omit_defaults=True):
     total: int = 0
     # The next entry is another piece of the same run.
     continues: bool = False
+    # The number of the message that the run resumes, or is a new version of.
+    parent: int = 0
+    # False in what version 1 stored, whose roles are derived from its text.
+    has_roles: bool = False
 
     @property
     def first(self) -> int:
@@ -95,6 +99,9 @@ class Store(Protocol):
 
     async def ids(self, room: str) -> tuple[bytes, Cursor]:
         """All ids in the log, packed, and its end."""
+
+    async def updates(self, room: str) -> list[Entry]:
+        """The entries that have a parent, in order."""
 
     async def rewrite(self, room: str, entries: list[Entry]) -> None:
         """Replaces the text of stored entries, and wipes the old text from the disk."""

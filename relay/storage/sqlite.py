@@ -29,6 +29,7 @@ _ENDS = """
 SELECT json_group_object(value, (SELECT max(seq) FROM entries WHERE room = value))
 FROM json_each(?)
 """
+_INSERT = "INSERT INTO entries (room, seq, ids, parent, body) VALUES "
 _ROWS_A_STATEMENT = 100
 _T = TypeVar("_T")
 
@@ -36,7 +37,7 @@ _T = TypeVar("_T")
 class _Append(NamedTuple):
     room: str
     after: int
-    rows: list[tuple[str, int, bytes, bytes]]
+    rows: list[tuple[str, int, bytes, int, bytes]]
     written: Callable[[], None] | None
     done: asyncio.Future[bool]
 
@@ -134,7 +135,7 @@ class SqliteStore:
         self, room: str, entries: list[Entry], written: Callable[[], None] | None = None
     ) -> bool:
         """What all rooms append at one moment goes into one commit, and shares a sync."""
-        rows = [(room, entry.cursor.seq, entry.run.ids, encode_entry(entry)) for entry in entries]
+        rows = [(room, e.cursor.seq, e.run.ids, e.parent, encode_entry(e)) for e in entries]
         done = asyncio.get_running_loop().create_future()
         self._appends.append(_Append(room, entries[0].first - 1, rows, written, done))
         if self._committer is None:
@@ -184,7 +185,7 @@ class SqliteStore:
                 ends[append.room] = append.rows[-1][1]
         for start in range(0, len(rows), _ROWS_A_STATEMENT):
             part = rows[start : start + _ROWS_A_STATEMENT]
-            query = "INSERT INTO entries VALUES " + ",".join(["(?,?,?,?)"] * len(part))
+            query = _INSERT + ",".join(["(?,?,?,?,?)"] * len(part))
             self._db.execute(query, [value for row in part for value in row])
         return fits
 
@@ -221,6 +222,12 @@ class SqliteStore:
             return packed, last[0].cursor if last else Cursor()
 
         return await self._run(work)
+
+    async def updates(self, room: str) -> list[Entry]:
+        query = "SELECT body FROM entries WHERE room = ? AND parent > 0 ORDER BY seq"
+        return await self._run(
+            lambda: [decode_entry(body) for (body,) in self._db.execute(query, (room,))]
+        )
 
     async def rewrite(self, room: str, entries: list[Entry]) -> None:
         query = "UPDATE entries SET body = ? WHERE room = ? AND seq = ?"

@@ -150,7 +150,7 @@ async def _page(tab: _Tab, call: web_calls.Page) -> web_calls.Timeline:
     from tailroom.relay.web import markup
 
     found = await tab.call(call)
-    await asyncio.to_thread(markup.render, found.messages)
+    await asyncio.to_thread(markup.render, found.updated + found.messages)
     return found
 
 

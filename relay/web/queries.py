@@ -4,13 +4,14 @@ import asyncio
 import re
 import time
 
-from tailroom.chat import messages
+from msgspec.structs import replace
+
+from tailroom.chat import times
 from tailroom.chat.printable import printable
 from tailroom.chat.search import Query
 from tailroom.errors import TailroomError
 from tailroom.protocol import web_calls
 from tailroom.protocol.frames import Cursor
-from tailroom.protocol.run import Run
 from tailroom.relay.link.peer import Peer
 from tailroom.relay.rooms import history
 from tailroom.relay.rooms.room import Room
@@ -22,6 +23,8 @@ _EXCERPT = 200
 # A search answers after this many seconds, with the place from which to go on.
 _SLICE = 0.15
 _SCAN = 1 << 20
+# Seconds between a header's time and its arrival, within which they mean the same moment.
+_PROMPT = 300
 
 
 async def page(peer: Peer, call: web_calls.Page) -> web_calls.Timeline:
@@ -34,13 +37,21 @@ async def page(peer: Peer, call: web_calls.Page) -> web_calls.Timeline:
         found = await history.before(room, end, call.limit)
     else:
         found = await history.after(room, call.after, call.limit)
-    listed = [await _shown(room, each) for each in found.messages if each.id <= head.seq]
-    return web_calls.Timeline(listed, found.has_more and bool(listed), (head.seq, str(head.check)))
+    shown = [each for each in found.messages if each.id <= head.seq]
+    listed, updated = [], []
+    for each in shown:
+        if changed := each.continues or each.edits:
+            updated.append(await _shown(room, replace(each, id=changed)))
+        else:
+            listed.append(await _shown(room, each))
+    has_more, position = found.has_more and bool(shown), min(found.position, head.seq)
+    cursor = head.seq, str(head.check)
+    return web_calls.Timeline(listed, has_more, cursor, updated=updated, position=position)
 
 
 async def _shown(room: Room, message: history.Message) -> web_calls.ShownMessage:
     return {
-        **_byline(message),
+        **_byline(room, message),
         "text": message.text[:_SHOWN],
         "length": len(message.text),
         "excerpt": _gist(message.text),
@@ -53,18 +64,33 @@ async def _shown(room: Room, message: history.Message) -> web_calls.ShownMessage
 async def _is_stale(room: Room, cursor: Cursor) -> bool:
     if not await room.log.holds(cursor):
         return True
-    return any(entry.run.forget for entry in await room.log.read(cursor.seq, _SCAN))
+    later = await room.log.read(cursor.seq, _SCAN)
+    return any(entry.run.forget and not entry.run.edits for entry in later)
 
 
-def _byline(message: history.Message) -> web_calls.Byline:
-    header = messages.parse(message.raw[:200].partition("\n")[0].encode() + b"\n")[0].header
+def _byline(room: Room, message: history.Message) -> web_calls.Byline:
+    header = history.header_of(room, message)
+    stamp = header.stamp if header else ""
     return {
         "id": message.id,
         "author": message.author and printable(message.author),
         "at": message.at,
-        "stamp": header.stamp if header else "",
+        "stamp": stamp,
+        "written": _moment(room, stamp, message.at),
         "forwarded": message.forwarded,
+        "edited": message.edited,
     }
+
+
+def _moment(room: Room, stamp: str, arrived: float) -> float | None:
+    """A stamp's meaning is known if it reads, in its own zone or the room's, as when it came."""
+    date, seconds, offset = times.moment(stamp)
+    if seconds is None:
+        return None
+    offset = (room.style.clock(arrived).tm_gmtoff or 0) if offset is None else offset
+    written = arrived - (arrived + offset - seconds + _PROMPT) % 86400 + _PROMPT
+    is_that_day = date in (None, time.gmtime(round(written) + offset)[:3])
+    return round(written) if is_that_day and arrived - written <= _PROMPT else None
 
 
 def _excerpt(text: str) -> str:
@@ -81,7 +107,7 @@ async def _quote(room: Room, number: int) -> web_calls.Quote | None:
         quoted = await history.one(room, number)
     except TailroomError:
         return None  # It was forgotten, or the mark was typed by hand.
-    return {**_byline(quoted), "excerpt": _gist(quoted.text)}
+    return {**_byline(room, quoted), "excerpt": _gist(quoted.text)}
 
 
 async def text(peer: Peer, call: web_calls.Text) -> web_calls.Piece:
@@ -97,24 +123,21 @@ async def search(peer: Peer, call: web_calls.Search) -> web_calls.Hits:
     entries = await found.log.read(max(0, before - 2), 1)
     while entries:
         for entry in reversed(entries):
-            if not wanted.candidates(_signed(entry.run)):
+            run = entry.run
+            if not (wanted.may_match(run.text, [run.by]) or found.log.updates.within(entry)):
                 continue
-            for each in reversed(history.of_entry(found, entry)):
+            for each in reversed(await history.current(found, entry, found.log.head.seq)):
                 if each.id < before and wanted.matches(each.author, each.text):
                     if len(hits) == call.limit:
                         return web_calls.Hits(hits, each.id + 1)
-                    hits.append({**_byline(each), "pieces": _marked(each.text, wanted.terms)})
+                    pieces = _marked(each.text, wanted.terms)
+                    hits.append({**_byline(found, each), "pieces": pieces})
             # Parsing is slow enough to hold up the room's lines.
             await asyncio.sleep(0)
         if time.monotonic() > stop and entries[0].first > 1:
             return web_calls.Hits(hits, entries[0].first)
         entries = await found.log.read_back(entries[0].first, _SCAN)
     return web_calls.Hits(hits, None)
-
-
-def _signed(run: Run) -> bytes:
-    """A guest's bare text is that guest's, though it does not hold the name."""
-    return b"[00:00 %s]\n%s" % (run.by.encode(), run.text) if run.by else run.text
 
 
 def _marked(text: str, terms: list[str]) -> list[str]:

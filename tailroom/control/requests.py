@@ -61,6 +61,7 @@ class OptionChanges(TypedDict, total=False):
 
     folder: str
     smalltoak: bool
+    header: str
 
 
 class Hosted(Struct):
@@ -70,6 +71,9 @@ class Hosted(Struct):
     url: str | None
     alternates: list[str]
     warning: str | None
+    # The room's own header, if it has one, and who has lately written under it.
+    header: str | None
+    names: list[str]
 
 
 class Host(RoomRequest[Hosted]):

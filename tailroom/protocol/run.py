@@ -42,7 +42,7 @@ class Run(Struct, omit_defaults=True):
         if self.text[-1:] not in (b"", b"\n") or len(self.ids) != count * ID_SIZE:
             raise ValueError("a run needs whole lines and one id for each")
         if not self.roles:
-            self.roles = _roles_from(self.text)
+            self.roles = roles_from(self.text, grammar.of())
         elif len(self.roles) != count or self.roles.translate(None, b"HSRBC-X"):
             raise ValueError("a run needs one role for each line")
 
@@ -124,12 +124,12 @@ def join_lines(lines: Iterable[bytes]) -> bytes:
     return b"\n".join([*lines, b""])
 
 
-def _roles_from(text: bytes) -> bytes:
+def roles_from(text: bytes, room: grammar.Grammar) -> bytes:
     """For text that is all there is to go by, such as what version 1 stored."""
     if not text:
         return b""
     lines = grammar.split(text)
-    roles = Structure(lines, grammar.of()).roles
+    roles = Structure(lines, room).roles
     if lineid.may_hold_tombstones(text):
         return bytes(
             FORGOTTEN if lineid.is_tombstone(line) else role

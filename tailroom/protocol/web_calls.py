@@ -17,7 +17,10 @@ class Byline(TypedDict):
     author: str | None
     at: float
     stamp: str
+    # The moment that the stamp means, if that is known. The page shows it in the reader's zone.
+    written: float | None
     forwarded: bool
+    edited: bool
 
 
 class Quote(Byline):
@@ -39,6 +42,9 @@ class Timeline(Struct):
     cursor: _Cursor | None = None
     # What the page has loaded up to its cursor is no longer what the log holds.
     stale: bool = False
+    # Of a forward read: earlier messages that have changed, and where the next read starts.
+    updated: list[ShownMessage] = []
+    position: int = 0
 
 
 class Page(Call[Timeline]):

@@ -98,15 +98,48 @@ LEDGER = Database(
 )
 
 # A relay's tables and log entries. A backup is a SQLite relay's file, and has that format.
-SQLITE_RELAY = Database()
-POSTGRES_RELAY = Database()
+SQLITE_RELAY = Database(
+    # Entries have roles, and a parent if they update an earlier message.
+    """
+    ALTER TABLE entries ADD COLUMN parent INTEGER NOT NULL DEFAULT 0;
+    CREATE INDEX updates ON entries (room, seq) WHERE parent > 0;
+    """
+)
+POSTGRES_RELAY = Database(
+    # The same. A relay of version 1 that is still running can append no more.
+    """
+    ALTER TABLE tailroom_entries ADD COLUMN parent bigint NOT NULL DEFAULT 0;
+    CREATE INDEX tailroom_updates ON tailroom_entries (room, seq) WHERE parent > 0;
+    DROP FUNCTION tailroom_append;
+    CREATE FUNCTION tailroom_append(
+        the_room text, writer text, head bigint, seqs bigint[], sizes integer[],
+        packed_ids bytea[], bodies bytea[], parents bigint[]
+    ) RETURNS boolean LANGUAGE plpgsql AS $$
+    BEGIN
+        PERFORM pg_advisory_xact_lock(hashtextextended(the_room, 0));
+        DELETE FROM tailroom_turns
+            WHERE room = the_room AND (relay = writer OR until < clock_timestamp());
+        IF EXISTS (SELECT FROM tailroom_turns WHERE room = the_room) THEN
+            RETURN NULL;
+        END IF;
+        IF head <> (SELECT coalesce(max(seq), 0) FROM tailroom_entries WHERE room = the_room) THEN
+            INSERT INTO tailroom_turns VALUES (the_room, writer, clock_timestamp() + '0.25 s');
+            RETURN FALSE;
+        END IF;
+        INSERT INTO tailroom_entries
+            SELECT the_room, * FROM unnest(seqs, sizes, packed_ids, bodies, parents);
+        PERFORM pg_notify('tailroom', writer || ' ' || the_room);
+        RETURN TRUE;
+    END $$;
+    """
+)
 
 # JSON documents in a relay's store, by key. `*` stands for a room's id, a name or a hash.
 ROOM_CONFIG = Document()
 HOSTING_KEY = Document()
 SEAT_CURSOR = Document()
 SMALLTOAK_LISTING = Document()
-SMALLTOAK_PROGRESS = Document()
+SMALLTOAK_PROGRESS = Document(lambda read: read.update(floor=(read.pop("seen", 0) or 0) + 1))
 RELAY_DOCUMENTS = {
     "room/*": ROOM_CONFIG,
     "key/*": HOSTING_KEY,
@@ -137,7 +170,7 @@ def write_starts(folder: str) -> list[int]:
     from array import array
     from contextlib import suppress
 
-    starts = []
+    starts: list[int] = []
     with suppress(OSError, ValueError), open(os.path.join(folder, "arrivals"), "rb") as file:
         starts += array("Q", file.read())[4::4]
     with suppress(OSError, ValueError, KeyError):

@@ -34,6 +34,9 @@ class Options:
     owner = ""
     # Whether the end marker and the relay last agreed that the room has ended.
     ended = False
+    # On the host: the room's own header, None until it is settled, and its time zone.
+    header: str | None = None
+    zone: tuple[str, int] | None = None
     sub_label = ""
     # The name whose mentions show on the desktop.
     notify = ""
@@ -139,9 +142,12 @@ def update(chat: str, change: Callable[[Record], object]) -> Record:
 
 def delete(chat: str) -> None:
     """Forgets that the file was mirrored. Readers keep their cursors."""
+    from tailroom.state import room_style
+
     for name in (_RECORD, _LEDGER, f"{_LEDGER}-wal"):
         home.remove(os.path.join(home.state_folder(chat), name))
     home.remove(link_status.path(chat))
+    room_style.forget(chat)
 
 
 def survey() -> tuple[list[Record], list[str]]:

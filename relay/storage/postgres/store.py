@@ -142,9 +142,10 @@ class PostgresStore:
     async def append(
         self, room: str, entries: list[Entry], written: Callable[[], None] | None = None
     ) -> bool:
-        query = "SELECT tailroom_append($1, $2, $3, $4, $5, $6, $7)"
+        query = "SELECT tailroom_append($1, $2, $3, $4, $5, $6, $7, $8)"
         rows = [
-            (each.cursor.seq, each.run.size, each.run.ids, encode_entry(each)) for each in entries
+            (each.cursor.seq, each.run.size, each.run.ids, encode_entry(each), each.parent)
+            for each in entries
         ]
         values = (room, self.writer, entries[0].first - 1, *zip(*rows, strict=True))
         while True:
@@ -179,6 +180,11 @@ class PostgresStore:
         async with self._connection() as db:
             row = await db.fetchrow(schema.IDS, room)
         return (row[0], decode_entry(row[1]).cursor) if row else (b"", Cursor())
+
+    async def updates(self, room: str) -> list[Entry]:
+        query = "SELECT body FROM tailroom_entries WHERE room = $1 AND parent > 0 ORDER BY seq"
+        async with self._connection() as db:
+            return [decode_entry(body) for (body,) in await db.fetch(query, room)]
 
     async def rewrite(self, room: str, entries: list[Entry]) -> None:
         query = "UPDATE tailroom_entries SET body = $3, size = $4 WHERE room = $1 AND seq = $2"

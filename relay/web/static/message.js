@@ -85,8 +85,9 @@ export function byline(message) {
     message.author
       ? element("b", { className: `author ${colour(message.author)}` }, message.author)
       : element("i", { className: "author" }, "unsigned"),
-    element("time", { title }, message.stamp || CLOCK.format(at)),
+    element("time", { title }, message.written ? CLOCK.format(message.written * 1000) : message.stamp || CLOCK.format(at)),
     message.forwarded && element("span", { className: "tag" }, "forwarded by the host"),
+    message.edited && element("span", { className: "tag edited" }, "edited"),
   );
 }
 
@@ -118,5 +119,5 @@ export function relate(row) {
   const day = DAY.format(now.at * 1000);
   if (day !== DAY.format(before.at * 1000)) row.dataset.day = day;
   const same = ["author", "stamp", "forwarded"].every((key) => now[key] === before[key]);
-  row.classList.toggle("follows", same && now.at - before.at < 300 && !now.quote && !row.dataset.day);
+  row.classList.toggle("follows", same && now.at - before.at < 300 && !now.quote && !now.edited && !row.dataset.day);
 }

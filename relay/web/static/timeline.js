@@ -106,12 +106,25 @@ function append(page) {
   if (page.stale) return Object.assign(view, { cursor: null, pinned: true });
   const rows = rowsOf(page);
   keepingPlace(() => {
+    page.updated.forEach(update);
     list.append(...rows);
     rows.forEach(relate);
     for (; list.children.length > MAX_ROWS; view.older = true) list.firstChild.remove();
   });
   view.cursor = page.cursor;
-  view.read = page.has_more ? list.lastChild.message.id : page.cursor[0];
+  view.read = page.has_more ? page.position : page.cursor[0];
+}
+
+// A message that was continued or edited keeps its place. One above the loaded rows is left out.
+function update(message) {
+  const next = [...list.children].find((row) => row.message.id >= message.id);
+  const old = next?.message.id === message.id ? next : null;
+  if (!old && view.older && next === list.firstChild) return;
+  const [row, hadFocus] = [render(message, room), old === document.activeElement];
+  list.insertBefore(row, next ?? null);
+  old?.remove();
+  if (hadFocus) row.focus({ preventScroll: true });
+  [row, row.nextElementSibling].filter(Boolean).forEach(relate);
 }
 
 function prepend(page) {

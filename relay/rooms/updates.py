@@ -1,0 +1,100 @@
+"""Which message a later part, or a new version, belongs to. No I/O."""
+
+from collections.abc import Container, Iterable, Iterator
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from tailroom import names
+from tailroom.chat import grammar, messages
+from tailroom.chat.structure import BARE, FORGOTTEN, RESUME, STARTS
+from tailroom.protocol.run import Run
+from tailroom.relay.storage.base import Entry
+
+# Past this many parts, or this size, a part is served as a message of its own.
+MAX_PARTS = 200
+
+
+class Update(NamedTuple):
+    """An entry that opens with a later part of a message, or with a new version of it."""
+
+    first: int
+    size: int
+    edits: bool
+
+
+class Origin(NamedTuple):
+    """The message that a line opens, resumes or replaces."""
+
+    number: int
+    by: str
+    is_forgotten: bool
+    # The bytes that later parts may add.
+    room_left: int
+
+
+def origins(entry: Entry, wanted: Container[bytes]) -> Iterator[tuple[bytes, Origin]]:
+    run, lines = entry.run, None
+    for _, span in () if run.forget else run.messages():
+        role, line_id = run.roles[span.start], run.id_at(span.start)
+        if line_id in wanted and (role in STARTS or role == FORGOTTEN):
+            number = (not span.start and entry.parent) or entry.first + span.start
+            room_left = grammar.MAX_LINE
+            if role in (BARE, RESUME) and not run.by:
+                lines = lines or run.lines()
+                room_left = messages.MAX_UNSIGNED - sum(len(lines[at]) + 1 for at in span)
+            yield line_id, Origin(number, run.by, role == FORGOTTEN, room_left)
+
+
+def opening(run: Run) -> Run:
+    """Its first message, or part of one."""
+    stop = next(run.messages())[1].stop
+    return run if stop == run.count else run.part(0, stop, run.lines())
+
+
+class Updates:
+    """The updates of each message that has any, by its number, oldest first."""
+
+    def __init__(self, entries: Iterable[Entry] = ()) -> None:
+        self._of: dict[int, list[Update]] = {}
+        self.add(entries)
+
+    def add(self, entries: Iterable[Entry]) -> None:
+        for entry in entries:
+            if entry.parent:
+                update = Update(entry.first, len(opening(entry.run).text), entry.run.edits)
+                self._of.setdefault(entry.parent, []).append(update)
+
+    def of(self, number: int, end: int) -> list[Update]:
+        """Up to line `end`."""
+        return [each for each in self._of.get(number, ()) if each.first <= end]
+
+    def within(self, entry: Entry) -> set[int]:
+        """The updated messages that start in an entry."""
+        if not self._of:
+            return set()
+        return set(filter(self._of.__contains__, range(entry.first, entry.cursor.seq + 1)))
+
+    def drop(self, number: int, spent: Container[int]) -> None:
+        """Leaves out updates, by their first lines, of which nothing is left to read."""
+        self._of[number] = [each for each in self._of[number] if each.first not in spent]
+
+    def link(self, run: Run, origin: Origin | None) -> tuple[Run, int]:
+        """The run as it is stored, and the number of the message that it updates, or 0.
+
+        Nobody resumes another's message, and only the host edits one. Such text stands alone.
+        """
+        is_own = origin is not None and names.fold(origin.by) == names.fold(run.by)
+        if not is_own and (run.by or (origin and not run.edits)):
+            roles = run.roles.replace(b"R", b"S")
+            return replace(run, roles=roles, parent=b"", fence=b"", edits=False), 0
+        if origin is None or run.forget:
+            return run, 0
+        if run.edits:
+            return run, origin.number if run.roles[0] in b"HSX" else 0
+        parts: list[int] = []
+        for each in self._of.get(origin.number, ()):
+            parts = [] if each.edits else [*parts, each.size]
+        fits = len(parts) < MAX_PARTS and sum(parts) + len(opening(run).text) <= origin.room_left
+        resumes = run.roles[0] == RESUME and not origin.is_forgotten
+        return run, origin.number if resumes and fits else 0
