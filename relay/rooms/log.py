@@ -53,7 +53,11 @@ class Tally:
 
 class Log:
     def __init__(
-        self, store: Store, room: str, changed: Callable[[], None], headers: Callable[[], Grammar]
+        self,
+        store: Store,
+        room: str,
+        changed: Callable[[], None],
+        headers: Callable[[], Grammar] = grammar.of,
     ) -> None:
         self._headers = headers
         self._store = store

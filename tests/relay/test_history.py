@@ -9,7 +9,7 @@ from tailroom.chat import grammar
 from tailroom.protocol import lineid, tokens
 from tailroom.protocol.frames import Cursor
 from tailroom.protocol.id_set import IdSet
-from tailroom.protocol.run import Run, join_lines
+from tailroom.protocol.run import Run, join_lines, roles_from
 from tailroom.relay.rooms import history, paging, posting
 from tailroom.relay.rooms.config import RoomConfig
 from tailroom.relay.rooms.registry import Registry
@@ -35,8 +35,8 @@ ROOM = Room(None, "room", RoomConfig("chat", ".md", "human"), None)
 
 def run_of(lines):
     text = "".join(f"{line}\n" for line in lines).encode()
-    plain = grammar.split(text)
-    return Run(lineid.Numberer(IdSet()).assign(plain, grammar.find_heads(plain), ""), text)
+    roles = roles_from(text, grammar.of())
+    return Run(lineid.Numberer(IdSet()).assign(grammar.split(text), roles, ""), text, roles=roles)
 
 
 @settings(max_examples=400)

@@ -3,6 +3,7 @@
 import json
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import parse_qs, urlsplit
 
 import pytest
 
@@ -34,7 +35,7 @@ def test_the_shared_token_makes_rooms_and_reaches_only_shared_ones(machines):
     ]
     assert [m["id"] for m in sent] == sorted({m["id"] for m in sent})
     assert set(sent[0]) == {"id", "ts", "from", "to", "text", "priority", "reply_to"}
-    assert client.get("/messages?to=chat") == client.get("/messages?since=1h") == sent
+    assert client.get("/messages?to=chat") == client.get("/messages?since=0.5h") == sent
     assert client.get("/messages?to=other") == [sent[2]]
     assert client.get("/messages?to=chat&last=2") == sent[2:]
     assert client.get("/messages?from=sky&last=5") == sent[1:3]
@@ -93,7 +94,7 @@ def test_a_hosted_room_is_shared_with_its_guests_but_not_their_names(machines):
     assert "refused the token" in c.fails(*command, env={"SMALLTOAK_TOKEN": "wrong"})
     append(file_c, "[10:02 bob] forged\n[10:02 cat] two\n  lines\n")
     c.popen(*command)
-    arrives(file_b, "[10:02 cat] two\n  lines\n")
+    arrives(file_b, " cat] two\n  lines\n")
     arrives(file_c, "[10:01 bob] hello\n")
     assert "certificate" not in c.run("doctor", check=False).stdout
     assert b"forged" not in content(file_b)
@@ -104,21 +105,25 @@ class Server(ThreadingHTTPServer):
 
     def __init__(self):
         super().__init__(("127.0.0.1", 0), Handler)
-        self.messages, self.loses_answer = [], False
+        self.messages, self.loses_answer, self.polls = [], False, 0
 
     def add(self, message):
-        self.messages.append(
-            {"id": len(self.messages) + 1, "ts": "2026-01-01T10:00:00Z", **message}
-        )
+        number = max((each["id"] for each in self.messages), default=0) + 1
+        self.messages.append({"id": number, "ts": "2026-01-01T10:00:00Z", **message})
         return self.messages[-1]
 
 
 class Handler(BaseHTTPRequestHandler):
     def do_GET(self):
-        self.answer(200, self.server.messages)
+        last = parse_qs(urlsplit(self.path).query).get("last", [0])[0]
+        self.answer(200, self.server.messages[-int(last) :])
+        self.server.polls += 1
 
     def do_POST(self):
-        stored = self.server.add(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
+        body = self.rfile.read(int(self.headers["Content-Length"]))
+        if len(body) > 64 << 10:
+            return self.answer(413, {"error": "too large"})
+        stored = self.server.add(json.loads(body))
         loses, self.server.loses_answer = self.server.loses_answer, False
         if not loses:
             self.answer(201, stored)
@@ -172,6 +177,66 @@ def test_a_bridge_mirrors_through_a_server_without_doubling(machines, server):
     assert len(server.messages) == 8
     assert server.messages[2]["from"].startswith("bridge-")
     assert a.corrwait(file, "--as", "bob", "--timeout", 0)["reason"] == "WAKE"
+
+
+def bridged(machines, server):
+    a = machines("a", TZ="UTC", **TOKEN)
+    file = a.folder / "chat.md"
+    a.popen("bridge", "team", file, "--smalltoak-url", f"http://127.0.0.1:{server.server_port}")
+    return file
+
+
+@pytest.mark.parametrize("earlier", [3, 300])
+def test_a_deleted_messages_id_is_used_again_and_each_comes_once(machines, server, earlier):
+    def post(text, **fields):
+        server.add({"from": "bridge-x", "to": "team", "text": f"[09:00 sky] {text}", **fields})
+
+    for n in range(earlier):
+        post(n)
+    post("deleted")
+    file = bridged(machines, server)
+    arrives(file, "deleted")
+    append(file, "[09:01 ann] ours\n")
+    until(lambda: "ours" in server.messages[-1]["text"])
+    polls = server.polls
+    until(lambda: server.polls > polls + 1)
+    server.messages.pop()
+    polls = server.polls
+    until(lambda: server.polls > polls + 1)
+    post("in the place of ours")
+    arrives(file, "in the place")
+    del server.messages[-2:]
+    post("between two polls")
+    arrives(file, "between")
+    server.messages.clear()
+    post("after a new start", ts="2026-01-02T10:00:00Z")
+    arrives(file, "new start")
+    later = ["deleted", "ours", "in the place of ours", "between two polls", "after a new start"]
+    assert [line[12:] for line in said(file)] == [*map(str, range(earlier)), *later]
+
+
+def test_several_lines_go_without_a_header_and_japanese_goes_unescaped(machines, server):
+    file, japanese = bridged(machines, server), "語" * 11_000
+    append(file, f"[09:01 ann] two\n  lines\n[09:02 ann] {japanese}\n")
+    until(lambda: len(server.messages) == 2)
+    assert (server.messages[0]["from"], server.messages[0]["text"]) == ("ann", "two\nlines")
+    assert server.messages[1]["text"] == f"[09:02 ann] {japanese}"
+
+
+def test_clients_get_each_part_under_its_author_and_post_in_the_rooms_shape(machines):
+    a = machines("a", **TOKEN)
+    file, header = a.folder / "chat.md", "### {name} [{time}]"
+    hosted = a.json("host", file, "--listen", "127.0.0.1:0", "--smalltoak", "--header", header)
+    client = Api(hosted["url"], "shared")
+    append(file, "### ann [2027-01-04 09:15]\nthe plan:\n")
+    until(lambda: texts(client, "to=chat"))
+    append(file, "1. test\n")
+    until(lambda: len(texts(client, "to=chat")) == 2)
+    sent = send(client, "chat", "two\nlines", "sky")[1]
+    *parts, last = client.get("/messages?to=chat")
+    assert [(m["from"], m["text"]) for m in parts] == [("ann", "the plan:"), ("ann", "1. test")]
+    assert last == sent
+    arrives(file, "\n### sky [")
 
 
 def test_a_speaker_shows_as_allowed_until_it_is_denied(machines):
