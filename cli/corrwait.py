@@ -34,11 +34,14 @@ Waits until someone else writes in a chat, then prints one line of JSON.
   --ack REF        post "✓ ack REF"
   --lines          give wakeLines in place of newContent
   --raw            give both
+  --messages       give messages, each with its id and author, in place of newContent
 
 Exit codes: 0 WAKE, CATCHUP, WROTE or ACKED; 1 END; 2 TIMEOUT; 3 REVOKED; 4 ERROR."""
 
 _VALUED = ("as", "timeout", "end-word", "write", "ack")
-_FLAGS = ("on-mention", "catchup", "peek", "skip", "lines", "raw", "json", "help")
+_FLAGS = ("on-mention", "catchup", "peek", "skip", "lines", "raw", "messages", "json", "help")
+# The characters that `--messages` prints around each text.
+_PER_MESSAGE = 70
 _EXIT_CODES = {"END": 1, "TIMEOUT": 2, "REVOKED": 3, "ERROR": 4}
 
 
@@ -71,7 +74,9 @@ class _Run:
         permissions = Permissions(room_record.resolve(files[0]))
         name = self.agent = permissions.name(self.agent)
         interest = Interest(name, "on-mention" in options, options.get("end-word", "/end"))
-        inbox = Inbox(permissions.chat, interest, BUDGET // 2 if "raw" in options else BUDGET)
+        is_twice = "raw" in options or {"lines", "messages"} <= options.keys()
+        overhead = _PER_MESSAGE if "messages" in options else 0
+        inbox = Inbox(permissions.chat, interest, BUDGET // 2 if is_twice else BUDGET, overhead)
         if not permissions.admits(name):
             mistake = permissions.wrong_seat(name)
             self.say("REVOKED", **({"warnings": [mistake]} if mistake else {}))
@@ -86,7 +91,7 @@ class _Run:
             )
         elif "skip" in options:
             inbox.skip()
-            self.say("CATCHUP", woke=False, **self._content(Batch()))
+            self.say("CATCHUP", woke=False, **self._content(Batch(), permissions.chat))
         else:
             wait.wait(inbox, timeout, self._report, "peek" in options)
 
@@ -113,7 +118,7 @@ class _Run:
         if "catchup" in options and reason in ("WAKE", "TIMEOUT"):
             reason, fields["woke"] = "CATCHUP", reason == "WAKE"
         if reason not in ("TIMEOUT", "REVOKED"):
-            fields |= self._content(batch)
+            fields |= self._content(batch, outcome.permissions.chat)
             fields |= {"catchup": outcome.at_once, "priority": batch.priority}
         extras = {
             "more": batch.count_more(),
@@ -122,12 +127,24 @@ class _Run:
         }
         self.say(reason, **fields, **{key: value for key, value in extras.items() if value})
 
-    def _content(self, batch: Batch) -> dict[str, Any]:
-        if "raw" in self.options:
-            return {"newContent": batch.content, "wakeLines": batch.wake_lines}
-        if "lines" in self.options:
-            return {"wakeLines": batch.wake_lines}
-        return {"newContent": batch.content}
+    def _content(self, batch: Batch, chat: str) -> dict[str, Any]:
+        options = self.options
+        lines = {"wakeLines": batch.wake_lines} if options.keys() & {"raw", "lines"} else {}
+        if "messages" in options:
+            return {"messages": _listed(batch, chat), **lines}
+        return lines if lines and "raw" not in options else {"newContent": batch.content, **lines}
+
+
+def _listed(batch: Batch, chat: str) -> list[dict[str, object]]:
+    from tailroom.join.room import message_ids
+
+    found = batch.messages()
+    ids = message_ids.at_offsets(chat, [each.lines[0].message for each in found]) if found else []
+    return [
+        {"id": number, "author": each.author, "text": each.text, "files": []}
+        | ({"edited": True} if each.edited else {})
+        for number, each in zip(ids, found, strict=True)
+    ]
 
 
 def _usage(problem: str) -> TailroomError:

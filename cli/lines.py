@@ -6,6 +6,7 @@ import sys
 import zlib
 
 from tailroom import names
+from tailroom.chat import messages
 from tailroom.chat.messages import MENTION
 from tailroom.chat.printable import printable
 from tailroom.cli.output import wants_colour
@@ -14,15 +15,35 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable
 
-    from tailroom.chat.messages import Line
+    from tailroom.chat.messages import Line, Message
+    from tailroom.state.room_style import Style
 
 _AUTHOR_COLOURS = (36, 32, 35, 34, 33, 96, 92, 95, 94)
 
 
-def print_lines(lines: Iterable[Line]) -> None:
-    show = _coloured if wants_colour() else lambda line: printable(line.text)
-    sys.stdout.writelines(f"{show(line)}\n" for line in lines)
+def print_lines(lines: Iterable[Line], above: Line | None = None) -> Line | None:
+    """Prints them below the line `above`, and returns the one that the next will stand below."""
+    in_colour = wants_colour()
+    for label, line in messages.labelled(lines, above):
+        if label:
+            sys.stdout.write(
+                ("\x1b[3m{}\x1b[0m\n" if in_colour else "{}\n").format(printable(label))
+            )
+        sys.stdout.write(f"{_coloured(line) if in_colour else printable(line.text)}\n")
+        above = messages.nearest(line, above)
     sys.stdout.flush()
+    return above
+
+
+def listed(message: Message, style: Style) -> dict[str, object]:
+    """A message for `--json`."""
+    stamp = message.header.stamp if message.header else None
+    local = style.for_reader(stamp or "")
+    return (
+        {"author": message.author, "time": stamp, "text": message.text, "raw": message.raw}
+        | ({"local_time": local} if stamp and local != stamp else {})
+        | ({"edited": True} if message.edited else {})
+    )
 
 
 def _coloured(line: Line) -> str:

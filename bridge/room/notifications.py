@@ -34,8 +34,9 @@ async def notify_of_mentions(daemon: Daemon, room: ServedRoom) -> None:
     chat, changed = room.record.file, asyncio.Event()
     room.listeners.append(changed.set)
     try:
+        calls = Interest(room.record.options.notify).is_called_in
         with ChatFile(chat) as file:
-            follower = Follower(chat, file, file.line_start(file.size))
+            follower = Follower(chat, file, file.line_start(file.size), calls)
         while name := room.record.options.notify:
             changed.clear()
             await _show(room, follower, Interest(name))

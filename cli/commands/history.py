@@ -6,7 +6,7 @@ from argparse import ArgumentParser, Namespace
 
 from tailroom.chat.search import Query
 from tailroom.cli import arguments, output
-from tailroom.cli.lines import print_lines
+from tailroom.cli.lines import listed, print_lines
 from tailroom.files.chatfile import ChatFile
 from tailroom.join.history import file_search
 from tailroom.state import room_record
@@ -30,12 +30,10 @@ def search(args: Namespace) -> None:
     chat = room_record.resolve(args.room)
     with ChatFile(chat) as file:
         found, has_more = file_search.search(file, Query(args.terms), args.n)
+        style = file.style
     if args.json:
-        listed = [
-            {"author": m.author, "time": m.header and m.header.stamp, "text": m.text, "raw": m.raw}
-            for m in found
-        ]
-        output.report(args, {"file": chat, "messages": listed, "has_more": has_more}, "")
+        matches = [listed(message, style) for message in found]
+        output.report(args, {"file": chat, "messages": matches, "has_more": has_more}, "")
         return
     print_lines(line for message in found for line in message.lines)
     if has_more:

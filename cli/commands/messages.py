@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import sys
 
+from tailroom.chat import grammar, messages
 from tailroom.cli import arguments, output
-from tailroom.cli.lines import print_lines
+from tailroom.cli.lines import listed, print_lines
 from tailroom.errors import TailroomError
 from tailroom.files.chatfile import ChatFile
 from tailroom.state import room_record
@@ -18,7 +19,9 @@ if TYPE_CHECKING:
 
 def say_arguments(parser: ArgumentParser) -> None:
     arguments.add_room(parser)
-    parser.add_argument("text", nargs="*", metavar="TEXT", help="the message (default: stdin)")
+    parser.add_argument(
+        "text", nargs="*", metavar="TEXT", help="the message; - or nothing reads stdin"
+    )
     parser.add_argument(
         "--reply-to", type=arguments.count, metavar="ID", help="an id from `tailroom read --ids`"
     )
@@ -27,18 +30,30 @@ def say_arguments(parser: ArgumentParser) -> None:
 
 
 def say(args: Namespace) -> None:
-    from tailroom.chat.grammar import MAX_LINE
     from tailroom.join.room.posting import post
 
     permissions = Permissions(room_record.resolve(args.room))
     name = permissions.name(args.name, arguments.is_person())
     text = " ".join(args.text)
-    if not args.text:
-        text = sys.stdin.buffer.read(MAX_LINE + 1).decode("utf-8-sig", "surrogateescape")
+    if not args.text or args.text[-1] == "-":
+        text = "\n".join(filter(None, [" ".join(args.text[:-1]), _stdin()]))
     warnings = post(permissions, name, text, args.reply_to)
     for warning in warnings:
         output.warn(warning)
     output.report(args, {"file": permissions.chat, "name": name, "warnings": warnings}, "")
+
+
+def _stdin() -> str:
+    data = sys.stdin.buffer.read(grammar.MAX_LINE + 1)
+    if b"\0" in data:
+        raise TailroomError(
+            "stdin is not UTF-8 text, and `say` has no --attach yet; post the file's path instead",
+            "bad_request",
+        )
+    text = data.decode("utf-8-sig", "surrogateescape")
+    # `echo` ends its one line. The ending of several lines, as of a diff, is part of them.
+    is_one_line = text.endswith("\n") and text.count("\n") == 1
+    return text[:-1].removesuffix("\r") if is_one_line else text
 
 
 def read_arguments(parser: ArgumentParser) -> None:
@@ -60,30 +75,20 @@ def read(args: Namespace) -> None:
         return
     link = _link_trouble(chat)
     with ChatFile(chat) as file:
-        found = file.last_messages(args.n)
+        file.observe()
+        found, style = file.last_messages(args.n), file.style
     if not args.json and not args.ids:
         print_lines(line for message in found for line in message.lines)
         return
-    from tailroom.join.room.message_ids import ids_for
+    from tailroom.join.room import message_ids
 
-    try:
-        ids = ids_for(chat, found)
-    except TailroomError:
-        if args.ids:
-            raise
-        ids = [None] * len(found)
-    listed = [
-        {
-            "id": n,
-            "author": m.author,
-            "time": m.header and m.header.stamp,
-            "text": m.text,
-            "raw": m.raw,
-        }
-        for n, m in zip(ids, found, strict=True)
-    ]
-    text = "\n".join(f"#{each['id'] or '-'} {each['raw']}" for each in listed)
-    output.report(args, {"file": chat, "messages": listed} | ({"link": link} if link else {}), text)
+    if args.ids:
+        message_ids.connected(chat)
+    ids = message_ids.at_offsets(chat, [each.lines[0].message for each in found])
+    pairs = list(zip(ids, found, strict=True))
+    result = {"file": chat, "messages": [{"id": n, **listed(m, style)} for n, m in pairs]}
+    text = "\n".join(f"#{n or '-'} {messages.transcript([m])}" for n, m in pairs)
+    output.report(args, result | ({"link": link} if link else {}), text)
 
 
 def _link_trouble(chat: str) -> dict[str, str] | None:
@@ -126,11 +131,10 @@ def follow(chat: str, earlier: int | None = 20) -> None:
 
     _link_trouble(chat)
     with ChatFile(chat) as file:
+        file.observe()
         end = 0 if earlier is None else file.line_start(file.size)
-        shown = [
-            line for message in file.last_messages(earlier or 0, end) for line in message.lines
-        ]
-        print_lines(shown)
-        follower = Follower(chat, file, end, shown[-1].message_start if shown else None)
+        found = file.last_messages(earlier or 0, end)
+        above = print_lines(line for message in found for line in message.lines)
+        follower = Follower(chat, file, end)
     for lines in follower.follow():
-        print_lines(lines)
+        above = print_lines(lines, above)

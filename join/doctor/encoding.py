@@ -8,24 +8,35 @@ from shlex import quote
 from tailroom.chat import grammar
 from tailroom.join.doctor import Finding
 
+# Converts only the lines in UTF-16. Dropping their NULs would garble all but ASCII.
+_WIDE_LINES = (
+    r"perl -0777 -MEncode -pe 's/(?:^|(?<=\n\0))((?:[^\n]{2})*?(?:\r\0)?\n\0(?!\0))/"
+    r"""encode("UTF-8",decode("UTF-16LE",$1))/gme'"""
+)
 
-def examine(chat: str, blocks: Iterable[bytes]) -> list[Finding]:
-    """The first place of each kind of trouble. `blocks` are the file's text, in whole lines."""
+
+def examine(chat: str, pieces: Iterable[tuple[int, int, bytes]]) -> list[Finding]:
+    """The first place of each kind of trouble. `pieces` are those of `ChatFile`."""
     found: dict[str, Finding] = {}
     lines_before = 0
-    for block in blocks:
-        for kind, offset in _troubles(block, first=not lines_before):
+    for start, stop, block in pieces:
+        is_long = stop - start > max(len(block), grammar.MAX_LINE)
+        for kind, offset in [("long", 0)] if is_long else _troubles(block):
             line = lines_before + block.count(b"\n", 0, offset) + 1
             found.setdefault(kind, _describe(kind, line, quote(chat)))
         lines_before += block.count(b"\n")
-    if "utf-16 file" in found:
-        return [found["utf-16 file"]]
+    if "utf-16 lines" in found:
+        found.pop("nul", None)
     return list(found.values()) or [Finding("encoding", True, f"{lines_before:,} lines of UTF-8")]
 
 
-def _troubles(block: bytes, first: bool) -> Iterable[tuple[str, int]]:
-    if first and block.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        yield "utf-16 file", 0
+def refused(chat: str, opening: bytes) -> Finding:
+    """For a file that `ChatFile` does not open."""
+    is_wide = opening.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    return _describe("utf-16 file" if is_wide else "cr", 1, quote(chat))
+
+
+def _troubles(block: bytes) -> Iterable[tuple[str, int]]:
     if b"\0" in block:
         wide = re.search(rb"(?:[^\0]\0){4}", block)
         yield ("utf-16 lines", wide.start()) if wide else ("nul", block.index(b"\0"))
@@ -35,11 +46,6 @@ def _troubles(block: bytes, first: bool) -> Iterable[tuple[str, int]]:
         block.decode()
     except UnicodeDecodeError as error:
         yield "not utf-8", error.start
-    if (
-        len(block) > grammar.MAX_LINE
-        and len(longest := max(block.split(b"\n"), key=len)) > grammar.MAX_LINE
-    ):
-        yield "long", block.index(longest)
 
 
 def _describe(kind: str, line: int, chat: str) -> Finding:
@@ -54,13 +60,16 @@ def _describe(kind: str, line: int, chat: str) -> Finding:
         ),
         "utf-16 lines": (
             f"line {line} has NUL bytes: it is UTF-16, as PowerShell's >> writes it",
-            f"{no_nuls}, and post with `tailroom say` or `Add-Content -Encoding utf8`",
+            f"{through(_WIDE_LINES)}, and post with `tailroom say` or `Add-Content -Encoding utf8`",
         ),
         "nul": (
             f"line {line} has NUL bytes, as two machines appending at once over NFS leave",
             f"{no_nuls}, and post with `tailroom say`, which takes a lock",
         ),
-        "cr": (f"line {line} holds several messages, parted by CR alone", through(r"tr '\r' '\n'")),
+        "cr": (
+            f"line {line} holds several, parted by CR alone",
+            through(r"perl -pe 's/\r(?!\n)/\n/g'"),
+        ),
         "not utf-8": (
             f"line {line} is not UTF-8; it is mirrored as it is, and shown with �",
             f"set the writer to UTF-8, and see the line with `sed -n {line}p {chat}`",

@@ -11,19 +11,28 @@ from tailroom.errors import TailroomError, explain
 from tailroom.files import access_list, sync_tools
 from tailroom.files.chatfile import ChatFile
 from tailroom.join.doctor import Finding, encoding
+from tailroom.join.moderated import header as moderated
 from tailroom.platform import file_watch
 from tailroom.state import home
 from tailroom.state.room_record import Record
 
 _REMOTE = ("nfs", "cifs", "smb", "fuse.", "9p", "drvfs", "virtiofs", "afpfs", "macfuse")
 _LOW_SPACE = 16 << 20
+_RECENT = 200
+# So many lines without a header may be a title and a few words, in a room that is still new.
+_INTRODUCTION = 8
 
 
 def examine(chat: str, record: Record | None) -> Iterator[Finding]:
     try:
         with ChatFile(chat) as file:
-            yield from encoding.examine(chat, file.blocks(0, file.size))
+            yield from encoding.examine(chat, file.pieces(0, file.size))
+            yield from _header(file)
     except (TailroomError, OSError) as error:
+        if isinstance(error, TailroomError) and error.code == "bad_encoding":
+            with open(chat, "rb") as raw:
+                yield encoding.refused(chat, raw.read(2))
+            return
         remedy = "`tailroom up` restores a missing one" if record else f"`touch {quote(chat)}`"
         yield Finding("file", False, explain(error), remedy)
         return
@@ -33,6 +42,24 @@ def examine(chat: str, record: Record | None) -> Iterator[Finding]:
     yield from _watcher(chat)
     yield space("file system", os.path.dirname(chat))
     yield from _sync_tools(chat, record)
+
+
+def _header(file: ChatFile) -> Iterator[Finding]:
+    recent = file.last_messages(_RECENT)
+    headers = [each.header for each in recent if each.header and each.lines[0].opens]
+    if headers:
+        shapes = {file.style.header if h.dialect == "learned" else h.dialect for h in headers}
+        authors = ", ".join(dict.fromkeys(each.author for each in headers))
+        yield Finding("header", True, f"{', '.join(sorted(shapes))}; lately by {authors}")
+    elif sum(not line.inert for each in recent for line in each.lines) > _INTRODUCTION and not (
+        recent[0].raw.startswith(moderated.TITLE)
+    ):
+        yield Finding(
+            "header",
+            False,
+            "no header is recognised, so messages have no authors and writers wake themselves",
+            f"name it: `tailroom host {quote(file.path)} --header '### {{name}} [{{time}}]'`",
+        )
 
 
 def file_system(path: str) -> str:

@@ -12,12 +12,12 @@ from collections.abc import Iterable, Iterator
 from tailroom.chat import grammar, messages
 from tailroom.chat.messages import Line
 from tailroom.chat.printable import printable
+from tailroom.state.room_style import Style
 
 BRANCH = "main"
 _PART_SIZE = 16 << 10
 _PARTS_A_FOLDER = 64
 _SUBJECT = 72
-_DAY = re.compile(r"\d{4}-\d\d-\d\d")
 
 
 def part_name(first: str, number: int) -> str:
@@ -29,7 +29,7 @@ def by_message(lines: Iterable[Line]) -> Iterator[list[Line]]:
     taken: list[Line] = []
     owner: Line | None = None
     for line in lines:
-        starts = _is_divider(line) or (not line.inert and _key(line) != _key(owner or line))
+        starts = _is_divider(line) or (not line.inert and line.message != (owner or line).message)
         if owner and starts:
             yield taken
             taken, owner = [], None
@@ -39,10 +39,6 @@ def by_message(lines: Iterable[Line]) -> Iterator[list[Line]]:
         yield taken
 
 
-def _key(line: Line) -> int | None:
-    return line.header.offset if line.header else None
-
-
 def _is_divider(line: Line) -> bool:
     return line.inert and grammar.is_day_divider(line.text.encode())
 
@@ -50,23 +46,27 @@ def _is_divider(line: Line) -> bool:
 class Stream:
     """Continues the part with that `number`, which holds `text`, on top of the commit `parent`."""
 
-    def __init__(self, first: str, number: int, text: bytes, parent: str, now: float) -> None:
+    def __init__(
+        self, first: str, number: int, text: bytes, parent: str, now: float, style: Style
+    ) -> None:
         self._first, self._number, self._text = first, number, text
         self._parent = f"from {parent}\n".encode() if parent else b""
         self._now = int(now)
-        self._day = time.strftime("%Y-%m-%d", time.localtime(now))
+        self._day = time.strftime("%Y-%m-%d", style.clock(now))
+        self._moment = functools.lru_cache(4096)(style.moment)
 
     def message(self, lines: list[Line], raw: bytes) -> bytes:
         for divider in filter(_is_divider, lines):
             self._day = divider.text.split()[1]
         message = messages.group(lines)[0]
-        when = _moment(self._day, message.header.stamp) if message.header else None
+        when = self._moment(message.header.stamp, self._day) if message.header else None
         subject = message.text.strip().partition("\n")[0][:_SUBJECT] or "(no text)"
+        subject = f"{grammar.EDITED.decode()} {subject}" if message.edited else subject
         return self.commit(message.author or "unknown", subject, when) + self.add(raw)
 
     def commit(self, author: str, subject: str, when: int | None = None) -> bytes:
         name = re.sub("[<>]", "_", printable(author))
-        when = min(when or self._now, self._now)
+        when = max(0, min(when or self._now, self._now))
         parent, self._parent = self._parent, b""
         people = f"author {name} <> {_dated(when)}\ncommitter tailroom <> {_dated(self._now)}\n"
         opening = f"commit refs/heads/{BRANCH}\n{people}".encode()
@@ -87,16 +87,3 @@ def _data(data: bytes) -> bytes:
 
 def _dated(when: int) -> str:
     return f"{when} {time.strftime('%z', time.localtime(when))}"
-
-
-@functools.lru_cache(4096)
-def _moment(day: str, stamp: str) -> int | None:
-    """The time of a header's stamp, on `day` unless it names its own."""
-    if own := _DAY.match(stamp):
-        day, stamp = own[0], stamp[own.end() + 1 :]
-    clock = "%I:%M%p" if stamp.endswith(("M", "m")) else "%H:%M"
-    try:
-        parsed = time.strptime(f"{day} {stamp.replace(' ', '')}", f"%Y-%m-%d {clock}")
-        return max(0, int(time.mktime(parsed)))
-    except (ValueError, OverflowError):
-        return None

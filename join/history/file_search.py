@@ -5,7 +5,7 @@ from __future__ import annotations
 from itertools import islice
 
 from tailroom.chat import grammar, messages
-from tailroom.chat.search import HEADER_LINE, has_open_fence
+from tailroom.chat.structure import MAX_QUOTE
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -26,47 +26,46 @@ def search(file: ChatFile, query: Query, limit: int) -> tuple[list[Message], boo
 
 def _newest_first(file: ChatFile, query: Query) -> Iterator[Message]:
     end = file.size
+    # What later blocks say of messages further up: the parts that resume them, and their edits.
+    later: list[Line] = []
+    replaced: set[int] = set()
     while end:
-        start, block = _block_before(file, end)
-        for message in _candidates(file, start, block, query):
-            yield from (each for each in _parts(message) if query.matches(each.author, each.text))
+        start = _block_start(file, end)
+        replaced.update(cut.parent for cut in file.cuts(start, end) if cut.edited)
+        lines = [*_worth_parsing(file, start, end, query, bool(later)), *later]
+        later = [line for line in lines if line.message < start and line.part != line.message]
+        found = messages.group(
+            line for line in lines if line.message >= start or line.part == line.message
+        )
+        for message in reversed(found):
+            if message.lines[0].message not in replaced:
+                yield from (m for m in _parts(message) if query.matches(m.author, m.text))
         end = start
 
 
-def _block_before(file: ChatFile, end: int) -> tuple[int, bytes]:
-    """Whole messages up to `end`, and where they start. Endless freeform text is cut anywhere."""
-    for span in (_BLOCK, grammar.MAX_LINE + _BLOCK):
-        start = max(0, end - span)
-        text = file.read(start, end)
-        if not start:
-            return 0, text
-        before = file.read(max(0, start - grammar.MAX_QUOTE), start)
-        for head in HEADER_LINE.finditer(text, 0, span // 2):
-            if not _may_be_quoted(before, text, head.start()):
-                return start + head.start(1), text[head.start(1) :]
-    start = file.line_start(start)
-    return start, file.read(start, end)
+def _block_start(file: ChatFile, end: int) -> int:
+    """A header some way before `end`. Endless freeform text is cut anywhere."""
+    return file.message_start(end - _BLOCK) if end > _BLOCK else 0
 
 
-def _may_be_quoted(before: bytes, text: bytes, at: int) -> bool:
-    """Whether the last fence shortly before `at` is alone in its message."""
-    near = (before + text[:at])[-grammar.MAX_QUOTE :]
-    fence = max(near.rfind(b"```"), near.rfind(b"~~~"))
-    if fence < 0:
-        return False
-    opening = max(0, near.rfind(b"\n[", 0, fence), near.rfind(b"\n## ", 0, fence))
-    return has_open_fence(near[opening:])
-
-
-def _candidates(file: ChatFile, start: int, block: bytes, query: Query) -> Iterator[Message]:
-    for span in reversed(query.candidates(block)):
-        lines: Iterable[Line]
-        if len(span) == len(block):
-            lines = file.lines(start, start + len(block))
-        else:
-            text = block[span.start : span.stop].rstrip(b"\n") + b"\n"
-            lines = messages.parse(text, start + span.start)
-        yield from reversed(messages.group(lines))
+def _worth_parsing(
+    file: ChatFile, start: int, end: int, query: Query, is_resumed: bool
+) -> Iterator[Line]:
+    room, block = file.style.grammar, b"".join(file.blocks(start, end))
+    # Text alone tells the messages, unless a write was observed or a fence may reach in.
+    is_plain = not (is_resumed or file.cuts(start, end) or grammar.may_hold_added(block))
+    if not is_plain:
+        yield from file.lines(start, end)
+        return
+    for span in query.candidates(block, room):
+        if len(span) == len(block) or grammar.has_fence(
+            file.read(max(0, start - MAX_QUOTE), start)
+        ):
+            yield from file.lines(start, end)
+            return
+        yield from messages.parse(
+            block[span.start : span.stop].rstrip(b"\n") + b"\n", room, start + span.start
+        )
 
 
 def _parts(message: Message) -> Iterable[Message]:

@@ -6,13 +6,15 @@ import shutil
 import subprocess
 from array import array
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 
 from tailroom import names
-from tailroom.chat import messages
+from tailroom.chat import diff, messages
 from tailroom.errors import TailroomError
 from tailroom.files.chatfile import ChatFile
 from tailroom.join.history import commits
+from tailroom.join.inbox import seen
 from tailroom.join.inbox.backlog import Backlog
 from tailroom.join.inbox.cursor import make_mark
 from tailroom.platform import system
@@ -42,12 +44,12 @@ class Repository:
             self.folder.mkdir(exist_ok=True)
             self._git("init", "--quiet", "--template=", f"--initial-branch={commits.BRANCH}")
             head, place = self._check_out(), home.load_cache(self._place)
-            heals, restored = reconcile_note.load(self.chat)
+            heals, known = reconcile_note.load(self.chat)
             # After a crash the place is behind the commits, and their text tells what is new.
             mark = place.get("mark") if place.get("head") == head else None
-            news = restored if head and place.get("heals") != heals else None
-            end = file.finished_end()
-            backlog = Backlog(file, end, mark if head else make_mark(file, 0, 0), self._seen, news)
+            news = known if head and place.get("heals") != heals else None
+            end, had = file.finished_end(), partial(self._seen, file)
+            backlog = Backlog(file, end, mark if head else make_mark(file, 0, 0), had, news)
             self._import(self._stream(backlog, head, last, progress))
             home.save(self._place, {"head": self._check_out(), "mark": self._mark, "heals": heals})
 
@@ -70,7 +72,9 @@ class Repository:
     ) -> Iterator[bytes]:
         file, parts = backlog.file, self.parts()
         text = (self.folder / parts[-1]).read_bytes() if parts else b""
-        stream = commits.Stream(self._first, max(0, len(parts) - 1), text, head, file.stat.st_mtime)
+        stream = commits.Stream(
+            self._first, max(0, len(parts) - 1), text, head, file.stat.st_mtime, file.style
+        )
         secrets = forgotten.keys(self.chat)
         done = 0 if last is None else _start_of_last(file, last, backlog.end)
         for index, block in enumerate(backlog.text_until(done)):
@@ -83,7 +87,8 @@ class Repository:
             )
             blotted = forgotten.blot(raw, secrets)
             # A commit's subject quotes its lines.
-            yield stream.message(lines if blotted == raw else messages.parse(blotted), blotted)
+            shown = lines if blotted == raw else messages.parse(blotted, file.style.grammar)
+            yield stream.message(shown, blotted)
             self.added, done = self.added + 1, lines[-1].end
             if self.added % _CHECKPOINT == 0:
                 yield b"checkpoint\n"
@@ -111,11 +116,19 @@ class Repository:
             self._git("checkout", "--quiet", "--force", commits.BRANCH)
         return head.strip()
 
-    def _seen(self) -> "array[int]":
-        keys = array("Q")
+    def _seen(self, file: ChatFile) -> "array[int]":
+        """The rows of the committed lines. A tombstone stands for its line in the file."""
+        secrets = forgotten.keys(self.chat)
+        behind: dict[bytes, bytes] = {}
+        for block in file.blocks(0, file.size if secrets else 0):
+            pairs = zip(block.split(b"\n"), diff.exact_keys(block), strict=False)
+            behind |= {lineid.tombstone(line): line for line, key in pairs if key in secrets}
+        rows = array("Q")
         for part in self.parts():
-            keys.extend(lineid.keys((self.folder / part).read_bytes()))
-        return keys
+            lines = (self.folder / part).read_bytes().split(b"\n")
+            text = b"\n".join(behind.get(line, line) for line in lines)
+            rows += seen.rows(text, file.style.grammar, lambda _: False)
+        return rows
 
     def _git(self, *args: str) -> str:
         with self._start(*args) as git:

@@ -1,63 +1,289 @@
-"""Finding what a reader has not had, in a file that changed other than by growing."""
+"""Finding what a reader has not had, in a file that changed other than by growing. No I/O.
+
+The lines that it has seen are compared with the file as two sequences. Each stretch that differs
+is widened to whole messages, and each message in it is old, new or edited.
+"""
 
 from __future__ import annotations
 
 from array import array
+from bisect import bisect_left
 from collections import Counter
 from itertools import accumulate
 
-from tailroom.chat import grammar
-from tailroom.files import chatfile
+from xxhash import xxh3_64_intdigest
 
-_UNTIMED = ("initials", "round")
+from tailroom.chat import diff, grammar, times
+from tailroom.join.inbox import seen
+from tailroom.join.inbox.seen import CALLS, END, GONE, HEADER, LENGTH, START, TRIMMED
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable, Iterator
+
+    from tailroom.chat.grammar import Grammar
+
+    # The lines of the old and of the new version that differ.
+    Hunk = tuple[range, range]
+
+# Lines to look through for the edge of a message, and for where rewrapped text goes on.
+_REACH, _LOOK_AHEAD = 500, 8
+_MAX_GONE = 20_000
 
 
-def unseen_spans(text: bytes, seen: array[int], restored: range) -> tuple[list[range], bool]:
-    """The byte ranges of `text` that are new, and whether the last line seen is still there.
+class _Text:
+    """A message, or a line under no header. `said` are those of its `lines` that have words."""
 
-    `seen` has the key of each line delivered so far. `restored` is where a bridge put lines back.
-    """
-    keys = array("Q", chatfile.line_keys(text))
-    lines = grammar.split(text)
-    heads = grammar.find_heads(lines)
-    starts = [0, *accumulate(len(line) + 1 for line in text.split(b"\n")[:-1])]
-    old_end = _old_end(keys, seen)
-    left = Counter(seen)
-    more_now = Counter(keys)
-    more_now.subtract(left)
+    def __init__(self, lines: range, rows: array[int], first: int = 0) -> None:
+        self.lines = lines
+        self.rows = rows[2 * (lines.start - first) : 2 * (lines.stop - first)]
+        worded = [at for at, facts in enumerate(self.rows[1::2]) if facts & LENGTH]
+        self.said = [lines.start + at for at in worded]
+        self.keys = [self.rows[2 * at] for at in worded]
+        self.facts = [self.rows[2 * at + 1] for at in worded]
+        self.header = self.rows[1] & HEADER
 
-    def has_new_body(index: int) -> bool:
-        below = grammar.below(heads, index)
-        first = next((each for each in below if grammar.is_telling(lines[each])), None)
-        return first is not None and left[keys[first]] <= 0
+    def resembles(self, other: _Text) -> bool:
+        mine, theirs = ([each for each in text.facts if each & START] for text in (self, other))
+        return not set(self.keys[1:]).isdisjoint(other.keys[1:]) or bool(
+            mine
+            and theirs
+            and (not (mine[0] ^ theirs[0]) & START or not (mine[-1] ^ theirs[-1]) & END)
+        )
 
-    spans: list[range] = []
-    in_new_message = timed = False
-    for index, (key, head) in enumerate(zip(keys, heads, strict=True)):
-        past_end = old_end is not None and index >= old_end and starts[index] not in restored
-        if head:
-            timed = past_end and head.lastgroup not in _UNTIMED
-        # Past the old end, a line with no time on it may be a new twin of one that was removed.
-        doubtful = past_end and not timed
-        is_new = left[key] <= 0 or doubtful or (in_new_message and not head)
-        if head:
-            # Headers repeat, so it is the body that tells which of them is the new one.
-            may_be_twin = more_now[key] > 0 or grammar.is_mute(head)
-            in_new_message = is_new = is_new or (may_be_twin and has_new_body(index))
-        if not is_new:
-            left[key] -= 1
-        elif spans and spans[-1].stop == starts[index]:
-            spans[-1] = range(spans[-1].start, starts[index + 1])
+
+class Changes:
+    """`pieces` are the file's, and `known` the bytes that a bridge says have merely come back."""
+
+    def __init__(
+        self,
+        pieces: Iterable[tuple[int, int, bytes]],
+        before: array[int],
+        room: Grammar,
+        calls: seen.Calls,
+        known: list[range],
+    ) -> None:
+        self._room, self._calls, self._known = room, calls, known
+        self._lines: list[bytes] = []
+        self._starts, keys = array("Q", [0]), array("Q")
+        for start, stop, text in pieces:
+            lines = text.split(b"\n")[:-1]
+            self._lines += lines
+            self._starts.extend(accumulate((len(line) + 1 for line in lines), initial=start))
+            del self._starts[-len(lines) - 1]
+            self._starts[-1] = stop
+            keys += diff.keys(text)
+        gone = 2 * bisect_left(range(1, len(before), 2), True, key=lambda at: not before[at] & GONE)
+        self._gone, self._old = before[:gone], before[gone:]
+        self._headers = Counter(facts & HEADER for facts in self._old[1::2] if facts & HEADER)
+        # The bytes that are new or edited, and whether each edit had mentioned the reader.
+        self.spans: list[range] = []
+        self.edits: list[tuple[range, bool]] = []
+        # In file order: a line's number, its rows once it is delivered, and its rows until then.
+        self._rows: list[tuple[int, array[int], array[int]]] = []
+        self._compare(keys)
+
+    def rows_until(self, offset: int) -> array[int]:
+        """What the reader has seen, once all before `offset` is delivered."""
+        found = self._gone[-2 * _MAX_GONE :]
+        for line, delivered, waiting in self._rows:
+            found += delivered if self._starts[line] < offset else waiting
+        return found
+
+    def _compare(self, keys: array[int]) -> None:
+        old = self._old
+        same = diff.matches(old[::2], keys)
+        hunks = list(self._hunks(same, len(keys)))
+        judged = [self._paired(*hunk) for hunk in hunks]
+        # Blank lines agree anywhere, so they show no place.
+        worded = [each for each in same if any(map(LENGTH.__and__, self._facts(each[0], each[2])))]
+        top, self._top, _ = worded[0] if worded else (0, 0, 0)
+        self._foot = worded[-1][1] + worded[-1][2] if worded else 0
+        last = next((at for at in reversed(range(len(old) // 2)) if old[2 * at + 1] & LENGTH), -1)
+        # Whether the last line seen is still there.
+        self.is_intact = True
+        for _, removed in judged:
+            for text in removed:
+                self.is_intact &= last not in text.lines
+                flags = GONE | (TRIMMED if text.lines.start <= top and worded else 0)
+                for key, facts in zip(text.keys, text.facts, strict=True):
+                    self._gone.extend((key, facts | flags))
+        self._pool: dict[int, list[int]] = {}
+        for at in range(0, len(self._gone), 2):
+            self._pool.setdefault(self._gone[at], []).append(at + 1)
+        passed = 0
+        for (was, now), (verdicts, _) in zip(hunks, judged, strict=True):
+            kept = old[2 * passed : 2 * was.start]
+            self._rows.append((now.start, kept, kept))
+            for text, new, edited in verdicts:
+                self._note(text, [] if not edited and self._came_back(text, new) else new, edited)
+            passed = was.stop
+        self._rows.append((0, old[2 * passed :], old[2 * passed :]))
+        left = (self._gone[at : at + 2] for at in range(0, len(self._gone), 2))
+        self._gone = array("Q", (word for row in left if row[1] for word in row))
+
+    def _facts(self, line: int, count: int) -> array[int]:
+        return self._old[2 * line + 1 : 2 * (line + min(count, _REACH)) : 2]
+
+    def _hunks(self, same: list[diff.Match], count: int) -> Iterator[Hunk]:
+        """What lies between the stretches that agree, from one header to another."""
+        a = b = 0
+        total = len(self._old) // 2
+        for i, j, size in same:
+            opens, closes = i == j == 0, (i + size, j + size) == (total, count)
+            first = 0 if opens else self._header_among(j, range(min(size, _REACH)))
+            last = size if closes else self._header_among(j, range(size)[::-1][:_REACH])
+            if not opens and first is None and size <= _REACH and self._header_above(j):
+                continue  # It is all inside one message.
+            first = first or 0
+            if not opens:
+                yield range(a, i + first), range(b, j + first)
+            last = size if last is None else max(first, last)
+            a, b = i + last, j + last
+        if (a, b) != (total, count):
+            yield range(a, total), range(b, count)
+
+    def _header_among(self, line: int, steps: range) -> int | None:
+        return next((step for step in steps if self._head(line + step)), None)
+
+    def _header_above(self, line: int) -> bool:
+        return bool(self._headers) and self._header_among(0, range(line)[::-1][:_REACH]) is not None
+
+    def _head(self, line: int) -> grammar.Head | None:
+        return self._room.match(self._lines[line].removeprefix(grammar.BOM))
+
+    def _paired(
+        self, was: range, now: range
+    ) -> tuple[list[tuple[_Text, list[int], _Text | None]], list[_Text]]:
+        """Each text with its new lines and what it is an edit of, and the removed texts."""
+        text = b"".join(line + b"\n" for line in self._lines[now.start : now.stop])
+        olds = _texts(was, self._old, 0)
+        news = _texts(now, seen.rows(text, self._room, self._calls), now.start)
+        words = diff.words(text).split(b"\n")
+        wholes = (array("q", (hash(tuple(t.keys)) for t in each)) for each in (olds, news))
+        verdicts: list[tuple[_Text, list[int], _Text | None]] = []
+        removed = []
+        a = b = 0
+        for i, j, size in [*diff.matches(*wholes), (len(olds), len(news), 0)]:
+            kept, had = _rewrapped(olds[a:i], news[b:j], words, now.start)
+            by_header: dict[int, list[_Text]] = {}
+            for each in olds[a:i]:
+                by_header.setdefault(each.header, []).append(each)
+            used = []
+            for each in news[b:j]:
+                new = [line for line in each.said if line not in had]
+                twins = by_header.get(each.header, []) if new and each.header else []
+                twin = self._earlier_version(each, twins[:_LOOK_AHEAD], had, kept)
+                if twin:
+                    twins.remove(twin)
+                    used.append(twin)
+                has_grown = twin is not None and kept.issuperset(twin.said)
+                is_whole = new and each.header and not has_grown
+                verdicts.append((each, each.said if is_whole else new, None if has_grown else twin))
+            verdicts += [(each, [], None) for each in news[j : j + size]]
+            unused = set(olds[a:i]).difference(used)
+            removed += [t for t in olds[a:i] if t in unused and not kept.issuperset(t.said)]
+            a, b = i + size, j + size
+        return verdicts, removed
+
+    def _earlier_version(
+        self, text: _Text, twins: list[_Text], had: set[int], kept: set[int]
+    ) -> _Text | None:
+        """Of old messages with its header, the one that has grown or been edited into it."""
+        for twin in twins:
+            if kept.issuperset(twin.said):
+                if had.issuperset(text.said[:1]):
+                    return twin
+            elif text.resembles(twin) or (self._headers[twin.header] == 1 and self._clock(text)[1]):
+                return twin
+        return None
+
+    def _clock(self, text: _Text) -> tuple[bool, bool]:
+        """Whether its header has a date, and a time of day."""
+        head = self._head(text.lines.start)
+        stamp = times.stamp(grammar.prefix(head)) if head else ""
+        day, second, _ = times.moment(stamp)
+        return day is not None, second is not None
+
+    def _came_back(self, text: _Text, new: list[int]) -> bool:
+        """Whether lines that were removed have moved or returned, and are not written anew."""
+        wanted = Counter(key for line, key in zip(text.said, text.keys, strict=True) if line in new)
+        if not new or any(len(self._pool.get(key, ())) < count for key, count in wanted.items()):
+            return False
+        if not any(self._starts[new[0]] in span for span in self._known):
+            has_day, has_time = self._clock(text)
+            if self._gone[self._pool[next(iter(wanted))][-1]] & TRIMMED:
+                is_old = (has_day and has_time) or text.lines.start <= self._top
+            else:
+                is_old = has_time or new[-1] < self._foot
+            if not is_old:
+                return False
+        for key in wanted.elements():
+            self._gone[self._pool[key].pop()] = 0
+        return True
+
+    def _note(self, text: _Text, new: list[int], edited: _Text | None) -> None:
+        lines, nothing = text.lines, array("Q")
+        if edited:
+            span = range(self._starts[lines.start], self._starts[lines.stop])
+            self.edits.append((span, any(facts & CALLS for facts in edited.facts)))
+        fresh, said = set(new), set(text.said)
+        # Filler goes with the line above it.
+        is_new = bool(self.spans) and self.spans[-1].stop == self._starts[lines.start]
+        for at, line in enumerate(lines):
+            is_new = line in fresh or (is_new and line not in said)
+            row = text.rows[2 * at : 2 * at + 2]
+            waiting = edited.rows if edited and not at else nothing if is_new else row
+            self._rows.append((line, row, waiting))
+            if is_new:
+                is_next = self.spans and self.spans[-1].stop == self._starts[line]
+                start = self.spans.pop().start if is_next else self._starts[line]
+                self.spans.append(range(start, self._starts[line + 1]))
+
+
+def _texts(lines: range, rows: array[int], first: int) -> list[_Text]:
+    starts: list[int] = []
+    has_header = False
+    for line in lines:
+        opens = bool(rows[2 * (line - first) + 1] & HEADER)
+        if opens or not has_header:
+            starts.append(line)
+        has_header |= opens
+    stops = [*starts[1:], lines.stop]
+    return [_Text(range(*each), rows, first) for each in zip(starts, stops, strict=False)]
+
+
+def _rewrapped(
+    olds: list[_Text], news: list[_Text], words: list[bytes], first: int
+) -> tuple[set[int], set[int]]:
+    """The old and the new lines that have the same words, wherever the lines are broken."""
+    old = [each for text in olds for each in zip(text.said, text.keys, text.facts, strict=True)]
+    new = [line for text in news for line in text.said]
+    joined = b"".join(words[line - first] for line in new)
+    starts = list(accumulate((len(words[line - first]) for line in new), initial=0))
+    line_at = {start: index for index, start in enumerate(starts)}
+
+    def run(i: int, at: int) -> tuple[int, int] | None:
+        """Where both next end a line together."""
+        while i < len(old):
+            _, key, facts = old[i]
+            if xxh3_64_intdigest(joined[at : at + (facts & LENGTH)]) != key:
+                break
+            i, at = i + 1, at + (facts & LENGTH)
+            if at in line_at:
+                return i, line_at[at]
+        return None
+
+    kept: set[int] = set()
+    had: set[int] = set()
+    i = j = 0
+    while i < len(old) and j < len(new):
+        for start in range(i, i + _LOOK_AHEAD):
+            if ends := run(start, starts[j]):
+                kept.update(line for line, _, _ in old[start : ends[0]])
+                had.update(new[j : ends[1]])
+                i, j = ends
+                break
         else:
-            spans.append(range(starts[index], starts[index + 1]))
-    return spans, old_end is not None or not seen
-
-
-def _old_end(keys: array[int], seen: array[int]) -> int | None:
-    """The index after the place where the lines seen last now stand."""
-    packed = keys.tobytes()
-    for length in (3, 2, 1):
-        ending = seen[-length:]
-        if ending and (found := packed.rfind(ending.tobytes())) >= 0:
-            return found // keys.itemsize + len(ending)
-    return None
+            j += 1
+    return kept, had

@@ -2,7 +2,11 @@
 
 from __future__ import annotations
 
+from bisect import bisect_right
+from itertools import takewhile
+
 from tailroom.files import chatfile
+from tailroom.join.inbox import seen
 from tailroom.join.inbox.cursor import make_mark, mark_holds
 
 TYPE_CHECKING = False
@@ -15,9 +19,9 @@ if TYPE_CHECKING:
 
 
 class Backlog:
-    """`mark` is where the reader stopped. If it no longer holds, `seen` tells the new lines.
+    """`mark` is where the reader stopped. If it no longer holds, `had` tells the new lines.
 
-    `restored` is given when a bridge has reconciled the file since the reader last looked.
+    `known` is given when a bridge has reconciled the file since the reader last looked.
     """
 
     def __init__(
@@ -25,28 +29,38 @@ class Backlog:
         file: ChatFile,
         end: int,
         mark: dict[str, int] | None,
-        seen: Callable[[], array[int]],
-        restored: range | None,
+        had: Callable[[], array[int]],
+        known: list[range] | None,
+        calls: seen.Calls = lambda _: False,
     ) -> None:
-        self.file, self.end = file, end
-        self.restored = restored or range(0)
-        self.only_grew = restored is None and mark is not None and mark_holds(file, mark)
-        self._context = None
+        self.file, self.end, self._calls = file, end, calls
+        # Up to here a bridge is putting lines back.
+        self.restored_to = known[-1].stop if known else 0
+        self.only_grew = known is None and mark is not None and mark_holds(file, mark)
+        self._context = self._changes = None
+        self._edits: list[tuple[range, bool]] = []
         if mark and self.only_grew:
             self.end = max(end, mark["offset"])
             self._spans = [range(mark["offset"], self.end)]
             self._context = mark["context"]
             self.worth_passing = self.end > mark["offset"]
         else:
-            from tailroom.join.inbox.after_rewrite import unseen_spans
+            from tailroom.join.inbox.after_rewrite import Changes
 
-            spans, intact = unseen_spans(b"".join(file.blocks(0, end)), seen(), self.restored)
-            self._spans = [range(span.start, min(span.stop, end)) for span in spans]
+            changes = Changes(file.pieces(0, end), had(), file.style.grammar, calls, known or [])
+            self._changes, self._spans, self._edits = changes, changes.spans, changes.edits
             # While the last lines seen are missing they may come back, as when an editor is
             # halfway through saving. Passing now would make them look new.
-            self.worth_passing = intact
+            self.worth_passing = changes.is_intact
 
     def lines(self) -> Iterator[Line]:
+        return self._with_edits(self._unread())
+
+    def lines_from(self, mark: dict[str, int]) -> Iterator[Line]:
+        """Only for a file that has only grown."""
+        return self._with_edits(self.file.lines(mark["offset"], self.end, mark["context"]))
+
+    def _unread(self) -> Iterator[Line]:
         spans, at = self._spans, 0
         while at < len(spans):
             # Spans close together are parsed as one, so that the work stays linear.
@@ -62,6 +76,25 @@ class Backlog:
                     yield line
             at += 1
 
+    def _with_edits(self, lines: Iterator[Line]) -> Iterator[Line]:
+        """Edits made in this file are marked like those that a bridge appended."""
+        edits, message, called = self._edits, -1, False
+        for line in lines:
+            at = edits and bisect_right(edits, line.start, key=lambda edit: edit[0].start)
+            if at and line.start in edits[at - 1][0]:
+                line.edited, line.called_before = True, edits[at - 1][1]
+            elif line.edited:
+                if line.message != message:
+                    message, called = line.message, self._called_in_parent(line.message)
+                line.called_before = called
+            yield line
+
+    def _called_in_parent(self, message: int) -> bool:
+        parent = next((cut.parent for cut in self.file.cuts(message, message + 1)), -1)
+        lines = self.file.lines(parent, message) if parent >= 0 else ()
+        old = takewhile(lambda line: line.message == parent, lines)
+        return any(not line.code and self._calls(line.body) for line in old)
+
     def count_from(self, offset: int) -> int:
         return sum(
             self.file.count_lines(max(span.start, offset), span.stop) for span in self._spans
@@ -71,12 +104,20 @@ class Backlog:
         for span in self._spans:
             yield from self.file.blocks(span.start, min(span.stop, offset))
 
+    def rows_until(self, offset: int) -> Iterator[array[int]]:
+        """The rows to add to those seen if the file only grew, and else to put in their place."""
+        if self._changes:
+            yield self._changes.rows_until(offset)
+        else:
+            yield from seen.between(self.file, self._spans[0].start, offset, self._calls)
+
     def mark_at(self, offset: int, nearby: Line | None) -> dict[str, int] | None:
-        """A mark for `offset`, unless lines that were seen lie beyond it."""
+        """A mark for `offset`, unless what lies beyond it is not simply new."""
         last = self._spans[-1] if self._spans else range(0)
-        if offset < self.end and not (last.start <= offset and last.stop == self.end):
+        is_plain = last.start <= offset and last.stop == self.end
+        if offset < self.end and (not is_plain or any(s.stop > offset for s, _ in self._edits)):
             return None
-        context = min(offset, nearby.message_start) if nearby else offset
+        context = min(offset, nearby.message) if nearby else self.file.message_start(offset)
         # What follows a line that was taken unfinished is read on its own.
         finished = not offset or self.file.read(offset - 1, offset) == b"\n"
         return make_mark(self.file, offset, context if finished else offset)

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
-from tailroom import names
+from tailroom.chat import grammar, messages
 from tailroom.chat.messages import PRIORITIES
 from tailroom.chat.printable import to_json
+from tailroom.chat.structure import RESUME
+from tailroom.join.inbox.interest import Interest
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -12,37 +14,12 @@ if TYPE_CHECKING:
 
     from tailroom.chat.messages import Line
 
-CLOSED = "== closed =="
+__all__ = ["Batch", "EndWatch", "Interest", "cost", "fill"]
 
 
 def cost(text: str) -> int:
     """The characters that a line takes in JSON output, with its separator."""
     return len(to_json(text)) + 1
-
-
-class Interest:
-    """What wakes one reader."""
-
-    def __init__(self, name: str, on_mention: bool = False, end_word: str = "/end") -> None:
-        self.name = name
-        self.on_mention = on_mention
-        self.end_word = end_word
-        self._folded = names.fold(name)
-        self._called = {self._folded, names.seat_of(name), names.EVERYONE}
-
-    def is_own(self, line: Line) -> bool:
-        header = line.header
-        return header is not None and line.attached and names.fold(header.author) == self._folded
-
-    def priority(self, line: Line) -> int | None:
-        """The level of the line's strongest mention of this reader."""
-        return max((level for name, level in line.mentions() if name in self._called), default=None)
-
-    def wakes(self, line: Line) -> bool:
-        if line.inert or self.is_own(line):
-            return False
-        addressed = line.opens and line.header and line.header.dialect in ("round", "comment")
-        return not self.on_mention or bool(addressed) or self.priority(line) is not None
 
 
 class EndWatch:
@@ -52,25 +29,36 @@ class EndWatch:
     """
 
     def __init__(self, end_word: str, may_end: Callable[[Line], bool], since: int) -> None:
-        self._words = (end_word, CLOSED)
+        self._words = (end_word, grammar.CLOSED)
         self._may_end, self._since = may_end, since
-        self._settled = self._last = self._spoke = False
+        self._settled = self._last = False
+        # The last line with text that was written together with the next one.
+        self._said = ""
 
     @property
     def ended(self) -> bool:
         return self._settled or self._last
 
     def feed(self, line: Line) -> None:
-        if line.opens:
-            self._settled = self.ended and line.start >= self._since
-            self._last = self._spoke = False
+        if line.edited:
+            return
+        if line.starts:
+            self._said = ""
+            if line.role != RESUME:
+                self._settled, self._last = self.ended and line.start >= self._since, False
         if not line.inert and (said := line.body.strip()):
             # `== closed ==` is written bare; after a header it is only quoted.
-            is_word = said in self._words and not line.code and not (line.opens and said == CLOSED)
-            # Anyone can append a bare word, so that needs no message of its own.
-            stands_alone = not self._spoke or not line.attached
-            self._last = is_word and stands_alone and self._may_end(line)
-            self._spoke = True
+            is_quoted = line.code or (line.opens and said == grammar.CLOSED)
+            is_word = said in self._words and not is_quoted
+            self._last = is_word and self._stands_alone(line) and self._may_end(line)
+            self._said = said
+
+    def _stands_alone(self, line: Line) -> bool:
+        """`echo /end >>` may read as the last line of a message, but not as an item of its list."""
+        above = self._said
+        is_item = above.endswith(":") or (above.startswith("/") and above not in self._words)
+        is_closing = line.text.strip() == grammar.CLOSED
+        return not above or not (line.text.startswith((" ", "\t")) or (is_item and not is_closing))
 
 
 class Batch:
@@ -80,6 +68,8 @@ class Batch:
         # The lines that delivering this batch uses up, the reader's own among them.
         self.covered: list[Line] = []
         self.shown: list[tuple[Line, str]] = []
+        # What stands before a shown line, by its offset, so that it cannot pass for another's.
+        self.labels: dict[int, str] = {}
         self.wake_lines: list[str] = []
         self.priority = PRIORITIES[0]
         self.wakes = False
@@ -97,21 +87,45 @@ class Batch:
     @property
     def content(self) -> str:
         said = [index for index, (_, text) in enumerate(self.shown) if text.strip()] or [0, -1]
-        return "\n".join(text for _, text in self.shown[said[0] : said[-1] + 1])
+        shown, labels = self.shown[said[0] : said[-1] + 1], self.labels
+        return "\n".join(
+            f"{labels[line.start]}\n{text}" if line.start in labels else text
+            for line, text in shown
+        )
+
+    def messages(self) -> list[messages.Message]:
+        """The content by message. One that does not fit a batch comes in parts."""
+        for line, text in self.shown:
+            if text != line.text:
+                header = len(line.text) - len(line.body) if line.text.startswith(text) else 0
+                line.raw, line.body = text.encode(), text[header:]
+        return messages.group(line for line, _ in self.shown)
 
 
 def fill(
-    lines: Iterator[Line], interest: Interest, budget: int, given: Callable[[Line], int]
+    lines: Iterator[Line],
+    interest: Interest,
+    budget: int,
+    given: Callable[[Line], int],
+    overhead: int = 0,
 ) -> tuple[Batch, list[Line]]:
     """Takes lines until the budget is spent. Also returns those taken but not used.
 
-    `given` says how many characters of a line an earlier batch carried.
+    `given` says how many characters of a line an earlier batch carried. Each message costs
+    `overhead` more than its lines.
     """
     batch = Batch()
+    above = None
     for line in lines:
         if not interest.is_own(line):
             text = line.text[given(line) :]
-            budget -= cost(text)
+            if not line.opens and interest.is_under_own_header(line):
+                line.header = None  # The reader is given it because it may be anyone's.
+            if label := messages.label(line, above):
+                batch.labels[line.start] = label
+                budget -= cost(label)
+            above = messages.nearest(line, above)
+            budget -= cost(text) + (overhead if line.starts or not line.header else 0)
             if budget < 0:
                 return batch, _stop_at(batch, line, text, budget + cost(text))
             batch.shown.append((line, text))
@@ -122,7 +136,7 @@ def fill(
 def _stop_at(batch: Batch, line: Line, text: str, room: int) -> list[Line]:
     """Ends the batch before `line`'s message if it can, and inside it if it must."""
     whole = len(batch.covered)
-    while whole and line.header and batch.covered[whole - 1].header == line.header:
+    while whole and line.header and batch.covered[whole - 1].part == line.part:
         whole -= 1
     left = [*batch.covered[whole:], line]
     earlier = [(each, said) for each, said in batch.shown if each.start < left[0].start]

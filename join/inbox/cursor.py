@@ -1,4 +1,4 @@
-"""What has been delivered to one name: a place in the file, and the key of every line."""
+"""What has been delivered to one name: a place in the file, and a row for every line."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from array import array
 
 from xxhash import xxh3_64_intdigest
 
-from tailroom.files import chatfile
+from tailroom.join.inbox import seen
 from tailroom.platform import system
 from tailroom.state import home
 
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from typing import Any
 
     from tailroom.files.chatfile import ChatFile
+    from tailroom.join.inbox.seen import Calls
 
 _CHECKED = 256 << 10
 
@@ -65,7 +66,9 @@ class Cursor:
         self.mark: dict[str, int] | None = stored.get("mark")
         # The mark up to which nothing mentions the reader, to spare reading it again.
         self.quiet: dict[str, Any] | None = stored.get("quiet")
+        # How many words of NAME.rows hold, and of an older cursor's NAME.seen.
         self.seen_count: int = stored.get("seen_count", 0)
+        self.exact_count: int = stored.get("exact_count", 0)
         self.heals: int = stored.get("heals", 0)
         self.earlier: int = stored.get("earlier", 0)
         # Where the file ended when this reader came, until it has read that far.
@@ -83,17 +86,30 @@ class Cursor:
         self.exists = True
 
     def seen(self) -> array[int]:
-        keys = array("Q")
-        with open(self._base + ".seen", "a+b") as file:
-            stored = os.pread(file.fileno(), self.seen_count * keys.itemsize, 0)
-        keys.frombytes(stored[: len(stored) - len(stored) % keys.itemsize])
-        return keys
+        rows = self._words(".rows", self.seen_count)
+        return rows[: len(rows) // 2 * 2]
 
-    def add_seen(self, texts: Iterable[bytes]) -> None:
+    def add_seen(self, rows: Iterable[array[int]], afresh: bool = False) -> None:
         """Counts only once `save` has run, so a crash in between delivers the lines again."""
-        with open(os.open(self._base + ".seen", os.O_WRONLY | os.O_CREAT, 0o600), "wb") as file:
+        self.seen_count = 0 if afresh else self.seen_count
+        with open(os.open(self._base + ".rows", os.O_WRONLY | os.O_CREAT, 0o600), "wb") as file:
             file.seek(self.seen_count * 8)
-            for text in texts:
-                keys = array("Q", chatfile.line_keys(text))
-                keys.tofile(file)
-                self.seen_count += len(keys)
+            for some in rows:
+                some.tofile(file)
+                self.seen_count += len(some)
+
+    def convert(self, chat: ChatFile, calls: Calls) -> None:
+        """Makes rows of an older cursor's keys, which takes the lines themselves."""
+        if self.mark and mark_holds(chat, self.mark):
+            self.add_seen(seen.between(chat, 0, self.mark["offset"], calls), afresh=True)
+        else:
+            keys = self._words(".seen", self.exact_count)
+            self.add_seen([seen.from_exact_keys(keys, chat, calls)], afresh=True)
+        self.exact_count = 0
+        self.save()
+        home.remove(self._base + ".seen")
+
+    def _words(self, suffix: str, count: int) -> array[int]:
+        with open(self._base + suffix, "a+b") as file:
+            stored = os.pread(file.fileno(), 8 * count, 0)
+        return array("Q", stored[: len(stored) // 8 * 8])

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+from itertools import islice, pairwise
+
 from tailroom import names
+from tailroom.chat import grammar, writes
 from tailroom.join.inbox.batch import cost
 
 TYPE_CHECKING = False
@@ -10,20 +13,53 @@ if TYPE_CHECKING:
     from tailroom.files.chatfile import ChatFile
 
 _BLOCK = 256 << 10
+_TOP = 32 << 10
 
 
-def own_last_message(chat: ChatFile, name: str, end: int) -> int | None:
-    """The offset of the header of `name`'s last message."""
+def passed(chat: ChatFile, name: str, budget: int, end: int) -> tuple[range, int]:
+    """The bytes that count as read, and how many lines of them the name is told that it missed."""
+    if _is_newest_first(chat, end):
+        start, is_own = _newest_on_top(chat, name, budget, end)
+        return range(start, end if start else 0), 0 if is_own else chat.count_lines(start, end)
+    if (own := _own_last_message(chat, name, end)) is not None:
+        return range(own), 0
+    start = _newest_batch(chat, budget, end)
+    return range(start), chat.count_lines(0, start)
+
+
+def _is_newest_first(chat: ChatFile, end: int) -> bool:
+    if not chat.style.header:
+        return False
+    headers = (line.header for line in chat.lines(0, chat.line_start(min(end, _TOP))) if line.opens)
+    pairs = list(pairwise(header.prefix for header in islice(headers, 8) if header))
+    return sum(bool(writes.is_older(b, a)) - bool(writes.is_older(a, b)) for a, b in pairs) > 0
+
+
+def _newest_on_top(chat: ChatFile, name: str, budget: int, end: int) -> tuple[int, bool]:
+    """Where the unread entries end: below the name's own newest, or else with the first batch."""
+    fits, is_own = 0, False
+    for line in chat.lines(0, end):
+        if line.opens:
+            if is_own or line.start > max(_BLOCK, fits * 2):
+                return (line.start, True) if is_own else (fits or line.start, False)
+            is_own = names.fold(line.author or "") == names.fold(name)
+            fits = line.start if budget >= 0 else fits
+        budget -= cost(line.text)
+    return (end, True) if is_own or budget >= 0 else (fits, False)
+
+
+def _own_last_message(chat: ChatFile, name: str, end: int) -> int | None:
     folded = names.fold(name)
-    # Only blocks that hold something like the name in a header are worth parsing.
-    spelled = folded.encode()
-    signs = [spelled + b"]", spelled + b" ]", b"##", b"*@"]
-    if folded == names.OWNER:
-        signs += [b"[op]", "💬".encode()]
+    spellings = [folded.encode(), *([b"[op]"] if folded == names.OWNER else [])]
     while end > 0:
         start = chat.line_start(max(0, end - _BLOCK))
-        block = chat.read(start, end).lower().replace(b"\0", b"")
-        if (spelled in block or folded == names.OWNER) and any(sign in block for sign in signs):
+        block = chat.read(start, min(end, start + grammar.MAX_LINE)).replace(b"\0", b"")
+        lower = block.lower()
+        # Only blocks that have the name in something like a header are worth parsing.
+        if any(each in lower for each in spellings) and folded in map(
+            names.fold,
+            grammar.authors(chat.style.grammar.match_all(grammar.split(block + b"\n"), block)),
+        ):
             own = [
                 line.start
                 for line in chat.lines(start, end)
@@ -35,7 +71,7 @@ def own_last_message(chat: ChatFile, name: str, end: int) -> int | None:
     return None
 
 
-def newest_batch(chat: ChatFile, budget: int, end: int) -> int:
+def _newest_batch(chat: ChatFile, budget: int, end: int) -> int:
     """The offset of the oldest message from which all the rest fits the budget."""
     start = chat.line_start(max(0, end - 4 * budget))
     begin = None

@@ -7,8 +7,8 @@ from array import array
 
 from tailroom.control import client as control
 from tailroom.errors import TailroomError
-from tailroom.files import chatfile
 from tailroom.files.chatfile import ChatFile
+from tailroom.join.inbox import seen
 from tailroom.join.inbox.backlog import Backlog
 from tailroom.join.inbox.cursor import make_mark
 from tailroom.state import reconcile_note, room_record
@@ -23,30 +23,32 @@ if TYPE_CHECKING:
 class Follower:
     """Gives each line past `offset` once, even when the file is replaced."""
 
-    def __init__(self, chat: str, file: ChatFile, offset: int, context: int | None = None) -> None:
-        self.chat = chat
-        self._mark: dict[str, int] | None = make_mark(
-            file, offset, offset if context is None else context
-        )
+    def __init__(
+        self, chat: str, file: ChatFile, offset: int, calls: seen.Calls = lambda _: False
+    ) -> None:
+        self.chat, self._calls = chat, calls
+        self._mark: dict[str, int] | None = make_mark(file, offset, file.message_start(offset))
         self._heals = reconcile_note.load(chat)[0]
         self._seen = array("Q")
-        self._note_seen(file.blocks(0, offset))
+        self._note_seen(seen.between(file, 0, offset, calls))
 
     def poll(self) -> Iterator[Line]:
         """The new lines. They count as given once all have been taken."""
         # It is being replaced or will be restored, or a network mount saw it change mid-read.
         with contextlib.suppress(TailroomError, OSError), ChatFile(self.chat) as file:
-            heals, restored = reconcile_note.load(self.chat)
+            file.observe()
+            heals, known = reconcile_note.load(self.chat)
             end = file.finished_end()
-            news = restored if heals != self._heals else None
-            backlog = Backlog(file, end, self._mark, lambda: self._seen, news)
+            news = known if heals != self._heals else None
+            backlog = Backlog(file, end, self._mark, lambda: self._seen, news, self._calls)
             line = None
             for line in backlog.lines():
                 yield line
             if line or backlog.worth_passing:
-                self._note_seen(backlog.text_until(backlog.end))
+                self._seen = self._seen if backlog.only_grew else array("Q")
+                self._note_seen(backlog.rows_until(backlog.end))
                 self._mark = backlog.mark_at(backlog.end, line)
-                if backlog.end >= backlog.restored.stop:
+                if backlog.end >= backlog.restored_to:
                     self._heals = heals
 
     def follow(self) -> Iterator[Iterator[Line]]:
@@ -62,6 +64,6 @@ class Follower:
         finally:
             waiter.close()
 
-    def _note_seen(self, texts: Iterator[bytes]) -> None:
-        for text in texts:
-            self._seen.extend(chatfile.line_keys(text))
+    def _note_seen(self, rows: Iterator[array[int]]) -> None:
+        for some in rows:
+            self._seen += some

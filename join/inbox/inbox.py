@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 import time
-from functools import cache, partial
+from array import array
+from functools import partial
 from itertools import chain
 
+from tailroom.chat import diff
 from tailroom.chat.messages import PRIORITIES
 from tailroom.files import chatfile
 from tailroom.files.chatfile import ChatFile
-from tailroom.join.inbox import first_position, own_lines
+from tailroom.join.inbox import first_position, seen
 from tailroom.join.inbox.backlog import Backlog
 from tailroom.join.inbox.batch import Batch, EndWatch, Interest, fill
 from tailroom.join.inbox.cursor import Cursor, make_mark, mark_holds
-from tailroom.state import arrivals, reconcile_note
+from tailroom.state import reconcile_note
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -27,10 +29,14 @@ _WORTH_SKIPPING = 16 << 10
 
 
 class Inbox:
-    def __init__(self, chat: str, interest: Interest, budget: int = BUDGET) -> None:
+    """`overhead` is what each message takes of the budget, besides its lines."""
+
+    def __init__(
+        self, chat: str, interest: Interest, budget: int = BUDGET, overhead: int = 0
+    ) -> None:
         self.chat = chat
         self.interest = interest
-        self._budget = budget
+        self._budget, self._overhead = budget, overhead
         self._cursor = Cursor(chat, interest.name)
         self._unfinished = (-1, 0.0)
         self._heals = 0
@@ -69,27 +75,31 @@ class Inbox:
                 self._backlog(file, peek=False)
 
     def _backlog(self, file: ChatFile, peek: bool) -> Backlog:
-        cursor = self._cursor
+        cursor, calls = self._cursor, self.interest.is_called_in
         cursor.reload()
+        file.observe()
         end = self._complete_end(file)
-        self._heals, restored = reconcile_note.load(self.chat)
+        self._heals, known = reconcile_note.load(self.chat)
+        if cursor.exact_count:
+            cursor.convert(file, calls)
         if not cursor.exists:
-            offset = first_position.own_last_message(file, self.interest.name, end)
-            if offset is None:
-                offset = first_position.newest_batch(file, self._budget, end)
-                cursor.earlier = file.count_lines(0, offset)
-            cursor.mark = make_mark(file, offset, offset)
+            passed, cursor.earlier = first_position.passed(
+                file, self.interest.name, self._budget, end
+            )
+            cursor.mark = None if passed.start else make_mark(file, passed.stop, passed.stop)
             cursor.heals, cursor.history_end = self._heals, end
-            if not peek:
-                cursor.add_seen(file.blocks(0, offset))
-                cursor.save()
-        news = restored if self._heals != cursor.heals else None
-        return Backlog(file, end, cursor.mark, cursor.seen, news)
+            rows = seen.between(file, passed.start, passed.stop, calls)
+            if peek:
+                return Backlog(file, end, cursor.mark, lambda: sum(rows, array("Q")), None, calls)
+            cursor.add_seen(rows)
+            cursor.save()
+        news = known if self._heals != cursor.heals else None
+        return Backlog(file, end, cursor.mark, cursor.seen, news, calls)
 
     def _complete_end(self, file: ChatFile) -> int:
         """Where the finished lines end."""
         if file.ends_in_newline() or file.is_still():
-            return file.size
+            return file.finished_end()
         # The file's own time may come from another machine's clock.
         if self._unfinished[0] != file.size:
             self._unfinished = (file.size, time.monotonic())
@@ -98,25 +108,20 @@ class Inbox:
 
     def _look(self, backlog: Backlog, may_end: Callable[[str | None], bool], peek: bool) -> Batch:
         cursor, interest = self._cursor, self.interest
-        lines = self._detached(backlog, backlog.lines())
-        batch, unused = fill(lines, interest, self._budget, self._given)
+        lines = interest.weighed(backlog.lines(), backlog.file.style.grammar)
+        batch, unused = fill(lines, interest, self._budget, self._given, self._overhead)
         batch.earlier = cursor.earlier
-        continuing = batch.shown[0][0].header if cursor.mid_message and batch.shown else False
+        continuing = batch.shown[0][0].message if cursor.mid_message and batch.shown else None
         for line, text in batch.shown:
-            if interest.wakes(line) or (line.header == continuing and not line.inert):
+            if interest.wakes(line) or (line.message == continuing and not line.inert):
                 batch.wake_lines.append(text)
                 level = max(PRIORITIES.index(batch.priority), interest.priority(line) or 0)
                 batch.priority = PRIORITIES[level]
 
-        by_host = cache(partial(arrivals.by_host, self.chat, backlog.file.read))
-
-        def counts(line: Line) -> bool:
-            return may_end(line.header.author if line.header else None) or (
-                not line.attached and by_host()(line.start)
-            )
-
         # To a newcomer, an ending that the room has since gone on from is only history.
-        end_watch = EndWatch(interest.end_word, counts, cursor.history_end)
+        end_watch = EndWatch(
+            interest.end_word, lambda line: may_end(line.author), cursor.history_end
+        )
         for line in batch.covered:
             end_watch.feed(line)
         batch.wakes = bool(batch.wake_lines)
@@ -135,11 +140,6 @@ class Inbox:
             batch.ended = end_watch.ended or cursor.end_owed or still_ended
         return batch
 
-    def _detached(self, backlog: Backlog, lines: Iterator[Line]) -> Iterator[Line]:
-        mark = self._cursor.mark or {"offset": 0, "mtime": 0}
-        has_paused = backlog.file.stat.st_mtime_ns - mark["mtime"] > chatfile.UNFINISHED * 1e9
-        return own_lines.detached(lines, self.chat, self.interest, mark["offset"], has_paused)
-
     def _wakes_later(
         self, backlog: Backlog, rest: Iterator[Line], end_watch: EndWatch, peek: bool
     ) -> bool:
@@ -148,7 +148,7 @@ class Inbox:
         usable = backlog.only_grew and self.interest.on_mention
         if usable and quiet and quiet["end_word"] == word and mark_holds(file, quiet):
             known = quiet["offset"]
-            rest = self._detached(backlog, file.lines(known, backlog.end, quiet["context"]))
+            rest = self.interest.weighed(backlog.lines_from(quiet), file.style.grammar)
         line = None
         for line in rest:
             end_watch.feed(line)
@@ -157,33 +157,34 @@ class Inbox:
         if end_watch.ended:
             return True
         if line and usable and backlog.end - known > _WORTH_SKIPPING and not peek:
-            mark = make_mark(file, line.end, line.message_start)
+            mark = make_mark(file, line.start if line.opens else line.end, line.message)
             cursor.quiet = {**mark, "end_word": word}
             cursor.save()
         return False
 
     def _given(self, line: Line) -> int:
         key, characters = self._cursor.mid_line or (0, 0)
-        return characters if characters and key == chatfile.line_key(line) else 0
+        return characters if characters and key == diff.exact_key(line.text) else 0
 
     def _rebase(self, backlog: Backlog, first_unread: Line) -> None:
         """Finds the cursor's place in a replaced file, so that the next look need not match it."""
         cursor = self._cursor
         mark = backlog.mark_at(first_unread.start, first_unread)
-        if mark and first_unread.start >= backlog.restored.stop:
+        if mark and first_unread.start >= backlog.restored_to:
+            cursor.add_seen(backlog.rows_until(first_unread.start), afresh=True)
             cursor.mark, cursor.heals, cursor.quiet = mark, self._heals, None
             cursor.save()
 
     def _advance(self, backlog: Backlog, batch: Batch) -> None:
         cursor = self._cursor
         stop = batch.next.start if batch.next else backlog.end
-        cursor.add_seen(backlog.text_until(stop))
+        cursor.add_seen(backlog.rows_until(stop), afresh=not backlog.only_grew)
         cursor.mark = backlog.mark_at(stop, batch.next or next(reversed(batch.covered), None))
-        if stop >= backlog.restored.stop:
+        if stop >= backlog.restored_to:
             cursor.heals = self._heals
         cursor.end_owed = batch.end_owed
         cursor.history_end = cursor.history_end if batch.next else 0
         cursor.ended, cursor.earlier, cursor.quiet = batch.ended, 0, None
         cursor.mid_message = batch.mid_message
-        cursor.mid_line = [chatfile.line_key(batch.cut[0]), batch.cut[1]] if batch.cut else None
+        cursor.mid_line = [diff.exact_key(batch.cut[0].text), batch.cut[1]] if batch.cut else None
         cursor.save()

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from tailroom import names
+from tailroom.chat.grammar import CLOSED
 from tailroom.chat.messages import Message
-from tailroom.join.inbox.batch import CLOSED
 from tailroom.join.moderated import header
 
 _RESOLVED = re.compile(r"resolved:\s*(.*)", re.IGNORECASE | re.DOTALL)

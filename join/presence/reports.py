@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from tailroom import names
-from tailroom.files import chatfile
+from tailroom.chat import diff
 from tailroom.join.agents.hooks import loop_guard
 from tailroom.join.inbox import cursor
 from tailroom.join.presence import listening, local
@@ -25,7 +25,7 @@ def machine() -> str:
 
 def key_of(message: Message) -> str:
     """Names a message in any mirror. Offsets differ between them."""
-    return format(chatfile.line_key(message.lines[0]), "x")
+    return format(diff.exact_key(message.lines[0].text), "x")
 
 
 def readers(chat: str) -> set[str]:

@@ -1,10 +1,10 @@
 """Ending a room for everyone."""
 
+from tailroom.chat.grammar import CLOSED
 from tailroom.control import client as control
 from tailroom.control import requests
 from tailroom.errors import TailroomError
 from tailroom.files import access_list, chatfile
-from tailroom.join.inbox.batch import CLOSED
 from tailroom.join.moderated.floor import Floor
 from tailroom.join.moderated.reading import floor_of
 from tailroom.state.permissions import Permissions

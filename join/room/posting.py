@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-import contextlib
 import time
 
 from tailroom import names
-from tailroom.chat import compose, messages
+from tailroom.chat import compose, grammar, messages
 from tailroom.control import client as control
 from tailroom.files import access_list, chatfile
 from tailroom.files.chatfile import ChatFile
-from tailroom.join.inbox import own_lines
 from tailroom.join.inbox.batch import Interest
 from tailroom.join.inbox.inbox import Inbox
 
@@ -19,15 +17,28 @@ if TYPE_CHECKING:
     from tailroom.state.permissions import Permissions
 
 _RECENT = 20
+_DIVIDER_REACH = (16 << 10, 4 << 20)
 
 
 def render(chat: str, name: str, text: str) -> bytes:
     """The message as it would be appended now."""
-    now = time.localtime()
     with ChatFile(chat) as file:
+        style, now = file.style, file.style.clock()
         recent = [message.header for message in file.last_messages(_RECENT) if message.header]
-        new_day = bool(recent) and time.localtime(file.stat.st_mtime)[:3] < now[:3]
-    return compose.message(name, text, now, recent, chat.endswith(".txt"), new_day)
+        new_day = bool(recent) and _last_day(file) < time.strftime("%Y-%m-%d", now)
+    return compose.message(name, text, now, style.grammar, recent, chat.endswith(".txt"), new_day)
+
+
+def _last_day(file: ChatFile) -> str:
+    """By the last divider. A mirror's own time only tells when it last heard from the room."""
+    for reach in _DIVIDER_REACH:
+        text = b"\n" + file.read(max(0, file.size - reach), file.size).removeprefix(grammar.BOM)
+        at = len(text)
+        while (at := text.rfind(b"\n--- 2", 0, at)) >= 0:
+            if grammar.is_day_divider(line := text[at + 1 : at + 80].partition(b"\n")[0]):
+                return line.split()[1].decode()
+    is_all = file.size <= reach
+    return time.strftime("%Y-%m-%d", file.style.clock(file.stat.st_mtime)) if is_all else ""
 
 
 def post(permissions: Permissions, name: str, text: str, reply_to: int | None = None) -> list[str]:
@@ -41,11 +52,9 @@ def post(permissions: Permissions, name: str, text: str, reply_to: int | None = 
         text = replies.marked(text, reply_to)
     data = render(permissions.chat, name, text)
     Inbox(permissions.chat, Interest(name)).begin()
-    end = chatfile.append(permissions.chat, data)
-    with contextlib.suppress(OSError):  # The message is posted all the same.
-        own_lines.note(permissions.chat, name, end)
+    chatfile.append(permissions.chat, data)
     control.revive(permissions.record)
-    warnings = [f"nobody in this room is called @{ghost}" for ghost in _ghosts(permissions, data)]
+    warnings = [f"nobody in this room is called @{ghost}" for ghost in _ghosts(permissions, text)]
     if text.strip() == "/end" and not permissions.may_end(name):
         warnings.append("this ends nothing: only the host and guests invited with --human can")
     if access_list.has_ended(permissions.chat):
@@ -53,11 +62,10 @@ def post(permissions: Permissions, name: str, text: str, reply_to: int | None = 
     return warnings
 
 
-def _ghosts(permissions: Permissions, data: bytes) -> list[str]:
-    mentioned = {
-        names.seat_of(name) for line in messages.parse(data) for name, _ in line.mentions()
-    }
-    mentioned.discard(names.EVERYONE)
+def _ghosts(permissions: Permissions, text: str) -> list[str]:
+    lines = messages.parse(text.encode(errors="replace") + b"\n", grammar.of())
+    mentioned = {names.seat_of(name) for line in lines for name, _ in line.mentions()}
+    mentioned = {name for name in mentioned if names.without_markup(name) != names.EVERYONE}
     known = permissions.known_names()
     if mentioned and known is None:
         from tailroom.join.presence import reports
@@ -65,4 +73,6 @@ def _ghosts(permissions: Permissions, data: bytes) -> list[str]:
         # With no access list, the members are those who have spoken or read.
         spoke = chatfile.speakers(permissions.chat)
         known = {*spoke, names.OWNER, *map(names.seat_of, reports.readers(permissions.chat))}
-    return sorted(mentioned - (known or set()))
+    # `_@bob_` is read both as `bob_` and as `bob`, and either will do.
+    found = set(map(names.without_markup, mentioned & (known or set())))
+    return sorted(set(map(names.without_markup, mentioned)) - found)

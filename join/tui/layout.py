@@ -9,8 +9,8 @@ from rich.text import Text
 from textual.strip import Strip
 
 from tailroom import names
-from tailroom.chat import grammar, replies
-from tailroom.chat.messages import UNVERIFIED, Header, Line
+from tailroom.chat import grammar, messages, replies
+from tailroom.chat.messages import UNVERIFIED, Line
 from tailroom.chat.printable import printable
 from tailroom.join.tui import markup, palette
 from tailroom.join.tui.scrollback import Scrollback
@@ -24,6 +24,8 @@ _console = Console()
 def rows(line: Line, lines: Scrollback, width: int, reader: str) -> list[Strip]:
     """Only a header's row starts at the margin, so no text can pass for one."""
     header, said = line.header, _said(line)
+    if messages.is_marker(line):
+        return []
     if line.inert:
         return _inert(line, lines, width)
     found = []
@@ -33,18 +35,18 @@ def rows(line: Line, lines: Scrollback, width: int, reader: str) -> list[Strip]:
             words = notice.removeprefix(grammar.NOTICE.decode()).strip()
             return [Strip.blank(0), *_wrapped(Text("  · "), _muted(words, "italic"), width)]
         if not _carries_on(line, lines):
-            found = [Strip.blank(0), *_wrapped(Text(), _heading(line, header), width)]
-        if not said or said == grammar.CONTINUED.decode():
+            found = [Strip.blank(0), *_wrapped(Text(), _heading(line, lines), width)]
+        if not said:
             return found
-    elif not header and (above := next(lines.backward(line.start), None)) and above.header:
-        found = [Strip.blank(0)]
+    elif line.starts and _needs_heading(line, lines):
+        found = [Strip.blank(0), *_wrapped(Text(), _heading(line, lines), width)]
     if line.code or (line.opens and _is_fence(said)):
         return found + _code(said, _language(line, lines), width)
     return found + _prose(said, width, reader)
 
 
 def _said(line: Line) -> str:
-    indented = line.header and not line.opens and line.header.dialect != "round"
+    indented = line.header and not line.opens and line.header.dialect not in ("round", "bare")
     said = line.body.removeprefix("  ") if indented else line.body
     if (left := len(said) - _MAX_SHOWN) > 0:
         said = f"{said[:_MAX_SHOWN]} … and {left:,} more characters, in the file"
@@ -73,14 +75,25 @@ def _carries_on(line: Line, lines: Scrollback) -> bool:
     """Whether the line above is the same author's, in the same minute."""
     above = next(lines.backward(line.start), None)
     same = above and above.header and line.header and above.header.prefix == line.header.prefix
-    return bool(same and above and above.opens and not line.text.endswith(UNVERIFIED))
+    is_marked = line.edited or line.text.endswith(UNVERIFIED)
+    return bool(same and above and above.opens and not is_marked)
 
 
-def _heading(line: Line, header: Header) -> Text:
-    facts = [header.stamp]
-    if header.dialect == "round":
+def _needs_heading(line: Line, lines: Scrollback) -> bool:
+    """Whether text without a header would pass for part of the message above."""
+    above = next((each for each in lines.backward(line.start) if not each.inert), None)
+    return bool(messages.label(line, above) if above else line.author)
+
+
+def _heading(line: Line, lines: Scrollback) -> Text:
+    if not (header := line.header):
+        return _muted("unsigned, edited" if line.edited else "unsigned", "italic")
+    facts = [lines.local_time(header.stamp) if line.opens else "continued"]
+    if header.dialect == "round" and line.opens:
         words = header.prefix.split()
         facts = [f"round {words[2]}, to {words[-1]}"]
+    if line.edited:
+        facts.append("edited")
     if line.text.endswith(UNVERIFIED):
         facts.append("unverified")
     author = Text(printable(header.author), f"bold {palette.of_author(header.author)}")

@@ -1,12 +1,10 @@
 """Replies. Each quotes what it answers, so that it makes sense in the plain file too."""
 
-import contextlib
 import re
 
 from tailroom import names
-from tailroom.chat import grammar, replies
+from tailroom.chat import grammar
 from tailroom.chat.messages import Message
-from tailroom.errors import TailroomError
 from tailroom.files.chatfile import ChatFile
 from tailroom.join.room import message_ids, posting
 from tailroom.state.permissions import Permissions
@@ -22,7 +20,7 @@ def recent(chat: str) -> list[Message]:
 
 
 def excerpt(message: Message, length: int = _EXCERPT) -> str:
-    lines = replies.split(message.text)[0].split("\n")
+    lines = message.text.split("\n")
     own = (
         line for line in lines if not line.startswith(">") and not grammar.is_fence(line.encode())
     )
@@ -41,9 +39,9 @@ def reply(chat: str, name: str, answered: Message, text: str) -> list[str]:
 
 
 def _id_of(chat: str, answered: Message) -> int | None:
-    found = recent(chat)
-    with contextlib.suppress(TailroomError):
-        for message, number in zip(found, message_ids.ids_for(chat, found), strict=True):
-            if message.lines[0].start == answered.lines[0].start and message.text == answered.text:
-                return number
-    return None
+    """None if the file has changed under the message."""
+    at = answered.lines[0].message
+    is_there = any(
+        each.lines[0].message == at and each.text == answered.text for each in recent(chat)
+    )
+    return message_ids.at_offsets(chat, [at])[0] if is_there else None

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from contextlib import ExitStack
 
 from tailroom.chat.messages import Line
-from tailroom.chat.search import HEADER_LINE
 from tailroom.errors import TailroomError
 from tailroom.files import chatfile
 from tailroom.files.chatfile import ChatFile
@@ -66,8 +65,13 @@ class Scrollback:
             offset = page[0].start
 
     def count_messages(self, span: range) -> int:
-        text = self._file.read(span.start, min(span.stop, span.start + _REACH))
-        return len(HEADER_LINE.findall(b"\n" + text))
+        lines = self._file.lines(
+            span.start, min(span.stop, self._file.line_end(span.start + _REACH))
+        )
+        return sum(line.starts for line in lines)
+
+    def local_time(self, stamp: str) -> str:
+        return self._file.style.for_reader(stamp)
 
     def locate(self, line: Line) -> int:
         """Where a line of an earlier version of the file now starts, or a place near it."""
@@ -85,6 +89,7 @@ class Scrollback:
     def _hold(self, file: ChatFile) -> None:
         self._held.close()
         self._file = self._held.enter_context(file)
+        file.observe()
         self.end = file.finished_end()
         self._mark = make_mark(file, self.end, self.end)
 
@@ -95,5 +100,6 @@ class Scrollback:
             if len(self._pages) >= _PAGES_KEPT:
                 del self._pages[next(iter(self._pages))]
             start = file.line_end(number * _PAGE - 1) if number else 0
-            self._pages[number] = list(file.lines(start, min(self.end, (number + 1) * _PAGE)))
+            stop = file.line_end((number + 1) * _PAGE - 1)
+            self._pages[number] = list(file.lines(start, min(self.end, stop)))
         return self._pages[number]

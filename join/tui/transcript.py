@@ -97,7 +97,7 @@ class Transcript(Widget):
             strip = self._centred("Nothing has been said yet.", palette.MUTED)
         elif 0 <= at < len(self._shown):
             line, _, strip = self._shown[at]
-            if strip.cell_length and self._marked in (line.message_start, line.start):
+            if strip.cell_length and self._marked in (line.message, line.start):
                 strip = strip.extend_cell_length(self.size.width).apply_style(_MARKED)
         return strip.adjust_cell_length(self.size.width).apply_style(self.rich_style)
 

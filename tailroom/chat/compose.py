@@ -43,6 +43,9 @@ def message(
     divider = [time.strftime("--- %Y-%m-%d ---", now)] if new_day and shape.has_no_date else []
     # The last layout indents every line, so that none can pass for a header or for filler.
     *plainer, safe = shape.layouts(text.split("\n"))
+    if f"@{names.seat_of(name)}" in text.lower():
+        # An unindented line that names its writer would be taken for another's answer.
+        plainer = [each for each in plainer if all(ln[:2] in ("", INDENT) for ln in each[1:])]
     written = next((each for each in plainer if _reads_back(each, text, room)), safe)
     return _encode([*divider, *shape.before, *written, *shape.after])
 

@@ -44,6 +44,10 @@ def exact_keys(text: bytes) -> list[int]:
     return list(map(xxh3_64_intdigest, map(bytes.strip, grammar.split(text))))
 
 
+def exact_key(line: str) -> int:
+    return exact_keys(line.encode() + b"\n")[0]
+
+
 def has_words(line: bytes) -> bool:
     """False for blank lines, rules and the like, which formatters rewrite freely."""
     return bool(line.translate(None, _MARKUP + b"-=:+")) and not grammar.is_inert(line)

@@ -60,6 +60,7 @@ class Line:
     __slots__ = (
         "attached",
         "body",
+        "called_before",
         "code",
         "cut",
         "edited",
@@ -90,8 +91,14 @@ class Line:
     code: bool
     inert: bool
     edited: bool
+    # It is edited, and the version before mentioned whoever is reading. An inbox sets this.
+    called_before: bool
     # The header's author surely wrote it. Anyone can append bare text.
     attached: bool
+
+    @property
+    def author(self) -> str | None:
+        return self.header.author if self.header else None
 
     @property
     def opens(self) -> bool:
@@ -103,21 +110,25 @@ class Line:
         return self.start == self.part and self.role != OUTSIDE
 
     def mentions(self) -> list[tuple[str, int]]:
-        """Each name mentioned outside code, folded, with its index in PRIORITIES.
+        return [] if self.code else mentions(self.body)
 
-        In `_@bob_` and `@bob--please` it cannot be told where the name ends, so both count.
-        """
-        if self.code or "@" not in self.body:
-            return []
-        prose = re.sub(_CODE_SPAN, " ", self.body) if "`" in self.body else self.body
-        if "/@" in prose:
-            # `@ann/@bob` names both, though `example.com/@bob` names nobody.
-            prose = re.sub(rf"(?<![\w/])(?:@{names.NAME}+/)+(?=@)", _spaced, prose)
-        return [
-            (names.fold(name), len(ats) - 1)
-            for ats, whole in MENTION.findall(prose)
-            for name in dict.fromkeys((whole, names.without_markup(whole)))
-        ]
+
+def mentions(text: str) -> list[tuple[str, int]]:
+    """Each name mentioned outside code, folded, with its index in PRIORITIES.
+
+    In `_@bob_` and `@bob--please` it cannot be told where the name ends, so both count.
+    """
+    if "@" not in text:
+        return []
+    prose = re.sub(_CODE_SPAN, " ", text) if "`" in text else text
+    if "/@" in prose:
+        # `@ann/@bob` names both, though `example.com/@bob` names nobody.
+        prose = re.sub(rf"(?<![\w/])(?:@{names.NAME}+/)+(?=@)", _spaced, prose)
+    return [
+        (names.fold(name), len(ats) - 1)
+        for ats, whole in MENTION.findall(prose)
+        for name in dict.fromkeys((whole, names.without_markup(whole)))
+    ]
 
 
 class Message:
@@ -196,7 +207,7 @@ def parse(
 ) -> list[Line]:
     """The complete lines of `text`, which lies at `offset`, just below the line `above`."""
     inside = above if above and above.role != OUTSIDE else None
-    dialect = inside and (inside.header.dialect if inside.header else "bare")
+    dialect = (inside.header.dialect if inside.header else "bare") if inside else None
     by_line = structure.by_line(text, offset, cuts or [])
     found = Structure(grammar.split(text), room, by_line, dialect)
     return with_roles(text, found.roles, room, offset, by_line, found.heads, inside)
@@ -243,6 +254,7 @@ def with_roles(
                 headers[message] = header
             marker = (head or marker) if role == OUTSIDE else None
         line.header, line.message, line.part, line.edited = header, message, part, edited
+        line.called_before = False
         line.code = role == CODE or bool(cut and cut.fence)
         line.inert = role == OUTSIDE or (
             role in b"BR" and not line.code and grammar.is_inert(clean)
@@ -287,23 +299,38 @@ def _bounded(message: Message) -> list[Message]:
 
 def label(line: Line, above: Line | None) -> str | None:
     """What a view shows before a line that would mislead if it stood directly below `above`."""
-    if not line.starts or line.inert or (above and is_marker(above)):
+    if line.inert or (above and is_marker(above)):
         return None
-    author = line.header.author if line.header else None
-    if line.edited:
-        mark = grammar.EDITED
-    elif line.opens or not (above and above.header) or above.header.author == author:
+    if line.edited and line.starts:
+        return _label(line, grammar.EDITED)
+    if line.opens or not above or above.author == line.author:
         return None
-    else:
-        mark = grammar.CONTINUED if author else grammar.UNSIGNED
-    return f"[{author}] {mark.decode()}" if author else mark.decode()
+    return _label(line, grammar.CONTINUED if line.author else grammar.UNSIGNED)
 
 
-def labelled(lines: Iterable[Line]) -> Iterator[tuple[str | None, Line]]:
-    above = None
+def _label(line: Line, mark: bytes) -> str:
+    return f"[{line.author}] {mark.decode()}" if line.author and not line.opens else mark.decode()
+
+
+def labelled(lines: Iterable[Line], above: Line | None = None) -> Iterator[tuple[str | None, Line]]:
+    """Each line with its label. With nothing `above`, text whose header is not shown gets one."""
     for line in lines:
-        yield label(line, above), line
-        above = line if is_marker(line) or not line.inert else above
+        tag = label(line, above)
+        if not (tag or above or line.opens or line.inert) and line.author:
+            tag = _label(line, grammar.CONTINUED)
+        yield tag, line
+        above = nearest(line, above)
+
+
+def nearest(line: Line, above: Line | None) -> Line | None:
+    """The line that the one after `line` seems to continue."""
+    return line if not line.inert or line.opens or is_marker(line) else above
+
+
+def transcript(found: Iterable[Message]) -> str:
+    """Messages as a view without colours shows them."""
+    lines = labelled(line for message in found for line in message.lines)
+    return "\n".join(f"{tag}\n{line.text}" if tag else line.text for tag, line in lines)
 
 
 def is_marker(line: Line) -> bool:

@@ -66,7 +66,7 @@ def relocated(rows: list[Row], read: Read, end: int, room: Grammar) -> tuple[lis
             is_header = bool(places and room.match(read(places[0], places[0] + 400)))
             if places and (places[0] in found or is_header != (twins[0][0].role in b"HBC")):
                 places = []
-        # Where repeats can no longer be told apart, each is cut: no author is better than a wrong one.
+        # Where repeats can no longer be told apart, each is cut: no author beats a wrong one.
         for offset, (cut, keys) in zip(places, twins + twins[-1:] * len(places), strict=False):
             parent = max((at for at in by_own[keys[2]] if at < offset), default=-1)
             moved = copy(cut)

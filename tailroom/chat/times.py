@@ -76,7 +76,7 @@ def respell(example: str, now: time.struct_time, in_utc: bool = False) -> str:
     zone = parts.get("zone", "UTC" if in_utc else "")
     offset = _offset(zone)
     if offset is not None:
-        now = time.gmtime(_epoch(now[:3]) + _of_day(*now[3:6]) - (now.tm_gmtoff or 0) + offset)
+        now = time.gmtime(midnight(now[:3]) + _of_day(*now[3:6]) - (now.tm_gmtoff or 0) + offset)
     elif zone != now.tm_zone:
         zone = "UTC{}{:02}:{:02}".format(
             "-" if (now.tm_gmtoff or 0) < 0 else "+", *divmod(abs(now.tm_gmtoff or 0) // 60, 60)
@@ -124,11 +124,11 @@ def _readings(parts: dict[str, str]) -> dict[str, Date]:
     elif parts.keys() >= {"year", "month", "day"}:
         month = [name[:3] for name in _MONTHS.split()].index(parts["month"][:3]) + 1
         dates["named"] = (int(parts["year"]), month, int(parts["day"].rstrip("snrtdh")))
-    return {order: date for order, date in dates.items() if time.gmtime(_epoch(date))[:3] == date}
+    return {order: date for order, date in dates.items() if time.gmtime(midnight(date))[:3] == date}
 
 
-def _epoch(date: Date) -> int:
-    """Midnight in UTC. `calendar.timegm` would add its imports to every run of corrwait."""
+def midnight(date: Date) -> int:
+    """In UTC, as seconds. `calendar.timegm` would add its imports to every run of corrwait."""
     year, month = date[0] - (date[1] < 3), (date[1] + 9) % 12
     days = year * 365 + year // 4 - year // 100 + year // 400 + (153 * month + 2) // 5 + date[2]
     return (days - 719469) * 86400
@@ -157,8 +157,8 @@ def _offset(zone: str) -> int | None:
 
 def _numeric(old: re.Match[str], readings: dict[str, Date], now: time.struct_time) -> str:
     # The example is recent, so of two readings take the one that is nearer to today.
-    today = _epoch(now[:3])
-    order = min(readings, key=lambda each: abs(today - _epoch(readings[each])), default="ymd")
+    today = midnight(now[:3])
+    order = min(readings, key=lambda each: abs(today - midnight(readings[each])), default="ymd")
     width = min(len(old[2]), len(old[4]), len(old[5]), 2)
     year = now.tm_year % 100 if order != "ymd" and len(old[5]) == 2 else now.tm_year
     fields = {"y": f"{year:02}", "m": f"{now.tm_mon:0{width}}", "d": f"{now.tm_mday:0{width}}"}

@@ -12,7 +12,7 @@ from tailroom import names
 from tailroom.chat import grammar, messages, structure
 from tailroom.errors import TailroomError
 from tailroom.platform import system
-from tailroom.state import room_style, write_log
+from tailroom.state import room_record, room_style, write_log
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -115,8 +115,13 @@ class ChatFile:
 
     def observe(self) -> None:
         """Remembers where the file ends now. A chat with a bridge leaves that to the bridge."""
-        with contextlib.suppress(OSError), self._changing() as log:
-            log.observe(self.line_start(self.size), self.stat.st_mtime)
+        with contextlib.suppress(OSError, TailroomError):
+            if room_record.load(self.path) is None:
+                with self._changing() as log:
+                    log.observe(self.line_start(self.size), self.stat.st_mtime)
+
+    def cuts(self, start: int, stop: int) -> list[structure.Cut]:
+        return self._writes.cuts(start, stop)
 
     def append(self, data: bytes) -> None:
         with contextlib.ExitStack() as stack:
@@ -206,7 +211,7 @@ class ChatFile:
             before = self.read(context, first_at)
             after = self.read(stop, stop + CONTEXT) if grammar.has_fence(before + text) else b""
             whole = before + text + after[: after.rfind(b"\n") + 1]
-            cuts = self._writes.cuts(context, context + len(whole))
+            cuts = self.cuts(context, context + len(whole))
             parsed = messages.parse(whole, self.style.grammar, context, cuts, above)
             first = before.count(b"\n")
             wanted = parsed[first : first + text.count(b"\n")]
@@ -216,7 +221,7 @@ class ChatFile:
             context, above = (wanted[-1].part, None) if is_near else (stop, wanted[-1])
 
     def message_start(self, offset: int) -> int:
-        """A place to parse from: a header at or before `offset`, if one is within a message's reach.
+        """A place to parse from: a header at or before `offset`, if one is within reach.
 
         It may be a quoted one, which `lines` finds out.
         """

@@ -58,7 +58,10 @@ class Database(Format):
 
 
 # JSON files in the home, by name. For those in a folder of their own, `*` stands for the stem.
-CURSOR = Document()
+CURSOR = Document(
+    # Version 1 kept `diff.exact_keys` in NAME.seen. They are converted when the chat is next read.
+    lambda cursor: cursor.update(exact_count=cursor.pop("seen_count", 0))
+)
 ROOM_RECORD = Document()
 HOME_FILES = {
     "hosting.json": Document(),

@@ -123,11 +123,9 @@ class Permissions:
         return self.members.get(names.seat_of(name), {"name": name})
 
     def may_end(self, author: str | None) -> bool:
-        """Whether an end word by `author` counts. Text under no header might be a guest's."""
-        restricted = {
-            name for name, m in self.members.items() if m.get("guest") and not m.get("human")
-        }
-        return not restricted if author is None else names.seat_of(author) not in restricted
+        """Whether an end word by `author` counts. Unsigned text is the host's."""
+        member = self.member(author or "")
+        return not member.get("guest") or member.get("human", False)
 
     def _seats_held(self) -> set[str]:
         return set(map(names.fold, self.record.seats if self.record else ()))

@@ -19,7 +19,10 @@ if TYPE_CHECKING:
     Read = Callable[[int, int], bytes]
 
 _GLANCE, _SAMPLE = 8 << 10, 64 << 10
-_TIMED_LINE = rb"\n(?!--- )[^\s\d][^\n]{0,80}?\d(?::\d\d|\d[-/]\d\d?[-/]\d| 20\d\d)[^\n]{0,99}|\n\d[^\n]{9,99}"
+_TIMED_LINE = (
+    rb"\n(?!--- )[^\s\d][^\n]{0,80}?\d(?::\d\d|\d[-/]\d\d?[-/]\d| 20\d\d)[^\n]{0,99}"
+    rb"|\n\d[^\n]{9,99}"
+)
 
 
 class Style:
@@ -38,6 +41,31 @@ class Style:
         if self.zone is None:
             return time.localtime(seconds)
         return time.struct_time((*time.gmtime(seconds + self.zone[1]), *self.zone))
+
+    def moment(self, stamp: str, day: str = "") -> int | None:
+        """When a stamp was written: on `day` unless it has a date, and else today."""
+        from tailroom.chat import times
+
+        date, second, offset = times.moment(stamp)
+        if second is None and date is None:
+            return None
+        date = date or times.moment(day)[0] or self.clock()[:3]
+        if offset is None and self.zone is None:
+            return int(time.mktime((*date, 0, 0, second or 0, 0, 0, -1)))
+        east = self.zone[1] if offset is None and self.zone else offset or 0
+        return times.midnight(date) + (second or 0) - east
+
+    def for_reader(self, stamp: str) -> str:
+        """A stamp in this machine's zone, if it has a time of day and its own zone is known."""
+        from tailroom.chat import times
+
+        date, second, offset = times.moment(stamp)
+        if second is None or (offset is None and self.zone is None):
+            return stamp
+        local = time.localtime(self.moment(stamp))
+        if (local.tm_hour * 60 + local.tm_min) == second // 60:
+            return stamp
+        return time.strftime("%Y-%m-%d %H:%M %Z" if date else "%H:%M %Z", local)
 
 
 def local_zone() -> tuple[str, int]:

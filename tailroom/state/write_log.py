@@ -148,7 +148,7 @@ class WriteLog:
         self._count, self._added = first, gone + [placed[each] for each in sorted(placed)]
 
     def relocate(self, end: int) -> None:
-        """Finds each cut's line again, after an edit. What lies past `end` is yet to be observed."""
+        """Finds each cut's line again, after an edit. What lies past `end` is not yet observed."""
         if rows := self._rows(0, self._count) + self._added:
             from tailroom.chat.relocation import relocated
 

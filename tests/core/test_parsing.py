@@ -4,13 +4,14 @@ import time
 
 import pytest
 
-from tailroom.chat import compose, messages
+from tailroom.chat import compose, grammar, messages
 
+ROOM = grammar.of()
 NOW = time.strptime("2026-12-31 21:38", "%Y-%m-%d %H:%M")
 
 
 def parsed(text):
-    found = messages.group(messages.parse(text.encode()))
+    found = messages.group(messages.parse(text.encode(), ROOM))
     return [(each.author, each.header and each.header.dialect, each.text) for each in found]
 
 
@@ -72,8 +73,8 @@ def test_a_header_is_quoted_only_in_a_fence_that_closes(text, authors):
     ],
 )
 def test_a_reply_is_in_the_rooms_dialect(room, name, expected):
-    recent = [line.header for line in messages.parse(room.encode()) if line.opens]
-    assert compose.message(name, "hi", NOW, recent).decode() == expected
+    recent = [line.header for line in messages.parse(room.encode(), ROOM) if line.opens]
+    assert compose.message(name, "hi", NOW, ROOM, recent).decode() == expected
 
 
 def test_a_header_copied_from_a_web_page_is_a_header():
@@ -82,5 +83,6 @@ def test_a_header_copied_from_a_web_page_is_a_header():
 
 def test_the_first_post_of_a_day_brings_a_divider():
     assert (
-        compose.message("bob", "hi", NOW, new_day=True) == b"--- 2026-12-31 ---\n[21:38 bob] hi\n"
+        compose.message("bob", "hi", NOW, ROOM, new_day=True)
+        == b"--- 2026-12-31 ---\n[21:38 bob] hi\n"
     )

@@ -77,7 +77,10 @@ class Streak:
             )
             rested = not self.is_paused and time.time() > self._last + _REST
             if rested or any(
-                line.opens and line.header and is_person(permissions, line.header)
+                line.opens
+                and not line.edited
+                and line.header
+                and is_person(permissions, line.header)
                 for line in file.lines(start, self._end if self.wakes else start)
             ):
                 self.wakes = 0
@@ -120,10 +123,11 @@ def announce(permissions: Permissions) -> None:
 
     with system.Lock(_setting_path(permissions.chat) + ".lock"):
         with ChatFile(permissions.chat) as file:
+            now = file.style.clock()
             recent = file.last_messages(min(cap(permissions), 500) + 2)
         for message in reversed(recent):
             if message.author == names.NOTICE_AUTHOR and _PAUSED in message.text:
                 return
             if message.header and is_person(permissions, message.header):
                 break
-        chatfile.append(permissions.chat, compose.notice(_NOTICE, time.localtime()))
+        chatfile.append(permissions.chat, compose.notice(_NOTICE, now))

@@ -57,7 +57,10 @@ class Mentions:
         # Lines come in order, so the mention may be several batches away.
         with ChatFile(self.chat) as file:
             later = file.lines(batch.next.start if batch.next else file.size, file.size)
-            line = next(filter(self._interest.wakes, later), None)
+            line = next(
+                filter(self._interest.wakes, self._interest.weighed(later, file.style.grammar)),
+                None,
+            )
         if line is None:
             return None
         return [

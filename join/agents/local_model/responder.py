@@ -6,7 +6,7 @@ import sys
 import time
 
 from tailroom import names
-from tailroom.chat import grammar
+from tailroom.chat import grammar, messages
 from tailroom.chat.printable import printable
 from tailroom.errors import TailroomError
 from tailroom.files import access_list
@@ -106,14 +106,16 @@ class Answerer:
             raise _Held(min(2.0 ** min(self._failures - 1, 10), _RETRY_AT_MOST)) from None
         self._failures, self._prompt_limit = 0, _MAX_PROMPT
         local.note(self._chat, self._name, problem="")
-        return own_words(reply[:_MAX_REPLY], self._name)
+        with ChatFile(self._chat) as file:
+            return own_words(reply[:_MAX_REPLY], self._name, file.style.grammar)
 
     def _prompt(self, batch: Batch) -> str:
         """The lines up to the end of the batch, and then the mentions among it once more."""
         with ChatFile(self._chat) as file:
             found = file.last_messages(self._context, batch.covered[-1].end)
         lines = [line for each in found for line in each.lines if not line.inert]
-        texts = [line.text for line in lines if not line.body.startswith(_NO_ANSWER)]
+        shown = messages.labelled(line for line in lines if not line.body.startswith(_NO_ANSWER))
+        texts = [f"{label} {line.text}" if label else line.text for label, line in shown]
         # Given only a transcript, a small model copies it.
         asked = [line.body for line in filter(self._interest.wakes, batch.covered)]
         texts = ["The chat so far:", *texts[-self._context :], "", "Now answer this:", *asked]
@@ -139,11 +141,11 @@ class Answerer:
             post(permissions, self._name, f"{_NO_ANSWER} {error}; I will keep trying)")
 
 
-def own_words(reply: str, name: str) -> str:
+def own_words(reply: str, name: str, room: grammar.Grammar) -> str:
     """A reply with no header of its own, and nothing that reads as another's or as an end."""
     lines = [printable(line) for line in reply.splitlines()]
     for at, line in enumerate(lines):
-        head = grammar.HEADER.match(line.strip().encode())
+        head = room.match(line.strip().encode())
         if head and at == 0 and names.fold(grammar.author(head)) == names.fold(name):
             lines[0] = grammar.decode(head.string[head.end() :]).strip()
         elif head:

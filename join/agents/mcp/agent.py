@@ -1,12 +1,13 @@
 """What one agent's tools do. Its name in a room is fixed when it joins."""
 
 from tailroom import names
+from tailroom.chat import messages
 from tailroom.errors import TailroomError
 from tailroom.files.chatfile import ChatFile
 from tailroom.join.agents.hooks import quote
 from tailroom.join.agents.hooks.sessions import Session
 from tailroom.join.inbox import wait
-from tailroom.join.inbox.batch import Batch, Interest
+from tailroom.join.inbox.batch import Interest
 from tailroom.join.inbox.inbox import Inbox
 from tailroom.join.room import joining
 from tailroom.join.room.posting import post
@@ -78,7 +79,7 @@ class Agent:
 
         def report(outcome: wait.Outcome) -> None:
             if outcome.batch.content:
-                said.extend([quote.CAUTION, quote.quoted(_with_own(outcome.batch))])
+                said.extend([quote.CAUTION, quote.quoted(outcome.batch.content)])
                 said.extend(quote.counts(outcome.batch))
             if outcome.reason in _ENDINGS:
                 said.append(_ENDINGS[outcome.reason])
@@ -91,14 +92,8 @@ class Agent:
         return self._session.seats_if_sound() | self._seats
 
 
-def _with_own(batch: Batch) -> str:
-    """Replies make more sense below what they answer, where that fits."""
-    whole = "\n".join(line.text for line in batch.covered).strip("\n")
-    return whole if not batch.next and len(whole) <= _BUDGET else batch.content
-
-
 def _history(chat: str, count: int) -> str:
     with ChatFile(chat) as file:
-        text = "\n".join(message.raw for message in file.last_messages(count))
+        text = messages.transcript(file.last_messages(count))
     cut = [f"Only the end fits here; the rest is in {chat}."] if len(text) > _BUDGET else []
     return "\n".join([quote.CAUTION, quote.quoted(text[-_BUDGET:]), *cut])

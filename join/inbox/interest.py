@@ -1,0 +1,102 @@
+"""What is one reader's own, and what wakes it."""
+
+from __future__ import annotations
+
+import re
+from itertools import groupby
+
+from tailroom import names
+from tailroom.chat import grammar, messages, writes
+from tailroom.chat.structure import CODE
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable, Iterator
+
+    from tailroom.chat.grammar import Grammar
+    from tailroom.chat.messages import Line
+
+_ADDRESSEES = r"(?:→|->|=>|➜|⇒| to )(.*)"
+
+
+class Interest:
+    def __init__(self, name: str, on_mention: bool = False, end_word: str = "/end") -> None:
+        self.name = name
+        self.on_mention = on_mention
+        self.end_word = end_word
+        self._folded = names.fold(name)
+        self._names = {self._folded, names.seat_of(name)}
+        self._called = {*self._names, names.EVERYONE}
+
+    def is_own(self, line: Line) -> bool:
+        return line.attached and self.is_under_own_header(line)
+
+    def is_under_own_header(self, line: Line) -> bool:
+        return line.header is not None and names.fold(line.header.author) == self._folded
+
+    def is_called_in(self, text: str) -> bool:
+        return any(name in self._called for name, _ in messages.mentions(text))
+
+    def is_named_in(self, text: str) -> bool:
+        """By its own name, even in code."""
+        return any(name in self._names for name, _ in messages.mentions(text.replace("`", " ")))
+
+    def priority(self, line: Line) -> int | None:
+        """The level of the line's strongest mention of this reader, unless an edit only kept it."""
+        found = [] if line.called_before else line.mentions()
+        return max((level for name, level in found if name in self._called), default=None)
+
+    def wakes(self, line: Line) -> bool:
+        if line.inert or self.is_own(line):
+            return False
+        if not line.edited and (not self.on_mention or self._is_addressed(line)):
+            return True
+        return self.priority(line) is not None
+
+    def _is_addressed(self, line: Line) -> bool:
+        if not (line.opens and line.header):
+            return False
+        to = line.header.dialect == "learned" and re.search(_ADDRESSEES, line.header.prefix)
+        if to:
+            return not self._names.isdisjoint(re.findall(r"[\w#-]+", to[1].lower()))
+        return line.header.dialect in ("round", "comment")
+
+    def weighed(self, lines: Iterable[Line], room: Grammar) -> Iterator[Line]:
+        """The lines, with each doubt settled in favour of delivering.
+
+        Two writes that nobody saw apart read as one, so the second may be another's.
+        """
+        for key, some in groupby(lines, lambda line: line.header and line.message):
+            if key is None:
+                yield from some
+                continue
+            message = list(some)
+            first = message[0]
+            if first.opens and not first.body and all(line.inert for line in message[1:]):
+                first.inert = True  # Its text is yet to come.
+            if len(message) > 1 or not first.opens:
+                self._doubt_quotes(message, room)
+                if self.is_under_own_header(first):
+                    self._doubt_own(message)
+            yield from message
+
+    def _doubt_own(self, message: list[Line]) -> None:
+        """Nobody addresses itself, so a fence or a paragraph that names the reader is another's."""
+        for _, some in groupby(message, lambda line: (line.part, line.role, line.inert)):
+            block = list(some)
+            is_loose = not block[0].opens and not block[0].text.startswith((" ", "\t"))
+            if is_loose and any("@" in each.text and self.is_named_in(each.text) for each in block):
+                for line in block:
+                    line.attached = False
+
+    def _doubt_quotes(self, message: list[Line], room: Grammar) -> None:
+        """A header in a fence may be a message that came while the fence was being written."""
+        holder, inside = message[0].header, None
+        for line in message:
+            head = room.match(line.raw) if line.role == CODE and not line.cut else None
+            if head and holder and not writes.is_older(grammar.prefix(head), holder.prefix):
+                inside = head if names.fold(grammar.author(head)) != self._folded else None
+            elif inside and not room.is_block(grammar.dialect(inside)):
+                inside = inside if line.text.startswith((" ", "\t")) else None
+            if inside and line.role == CODE:
+                line.attached = line.code = False

@@ -1,0 +1,85 @@
+"""What a reader remembers of each line that it has had: enough to know it again, and no text.
+
+A line takes two words of an array. The first is its `diff.keys`. The second has the fields below.
+"""
+
+from __future__ import annotations
+
+from array import array
+
+from xxhash import xxh3_64_intdigest
+
+from tailroom.chat import diff, grammar
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Iterator
+
+    from tailroom.chat.grammar import Grammar
+    from tailroom.files.chatfile import ChatFile
+
+    # Whether some text mentions the reader.
+    Calls = Callable[[str], bool]
+
+# The length of its words, which finds them again in rewrapped text. Zero for filler.
+LENGTH = (1 << 21) - 1
+CALLS = 1 << 21
+# It has left the file. If it is trimmed too, it left from the top.
+GONE, TRIMMED = 1 << 22, 1 << 23
+# Hashes of its header, and of how its text starts and ends. They tell an edit from a new message.
+HEADER, START, END = ((1 << 20) - 1) << 24, ((1 << 10) - 1) << 44, ((1 << 10) - 1) << 54
+_EDGE = 8
+# Further than this from both ends of a long stretch, an edit counts as a new message.
+_DETAILED = 256 << 10
+
+
+def rows(text: bytes, room: Grammar, calls: Calls) -> array[int]:
+    found = array("Q")
+    lines = grammar.split(text)
+    for line, head, words in zip(
+        lines, room.match_all(lines, text), diff.words(text).split(b"\n"), strict=False
+    ):
+        facts = len(words) & LENGTH if head or diff.has_words(line) else 0
+        said = words
+        if head:
+            header = diff.words(head[0])
+            facts |= _hashed(header, HEADER)
+            said = words[len(header) :]
+        if facts and said:
+            facts |= _hashed(said[:_EDGE], START) | _hashed(said[-_EDGE:], END)
+        if b"@" in line and calls(grammar.decode(line)):
+            facts |= CALLS
+        found.extend((xxh3_64_intdigest(words), facts))
+    return found
+
+
+def between(file: ChatFile, start: int, end: int, calls: Calls) -> Iterator[array[int]]:
+    for at, stop, text in file.pieces(start, end):
+        is_near = at < start + _DETAILED or stop > end - _DETAILED
+        yield rows(text, file.style.grammar, calls) if is_near else _plain_rows(text)
+
+
+def from_exact_keys(keys: array[int], file: ChatFile, calls: Calls) -> array[int]:
+    """The rows of the file's lines that have these `diff.exact_keys`, as older cursors stored."""
+    exact, now = array("Q"), array("Q")
+    for text in file.blocks(0, file.size):
+        exact.extend(diff.exact_keys(text))
+    for some in between(file, 0, file.size, calls):
+        now += some
+    where = {key: 2 * index for index, key in enumerate(exact)}
+    found = array("Q")
+    for key in keys:
+        found.extend(now[where[key] : where[key] + 2] if key in where else (key, 0))
+    return found
+
+
+def _plain_rows(text: bytes) -> array[int]:
+    words = diff.words(text).split(b"\n")[:-1]
+    found = array("Q", bytes(16 * len(words)))
+    found[::2] = array("Q", map(xxh3_64_intdigest, words))
+    found[1::2] = array("Q", map(len, words))
+    return found
+
+
+def _hashed(text: bytes, field: int) -> int:
+    return xxh3_64_intdigest(text) & field or field
