@@ -5,12 +5,13 @@ It keeps that id and its place when later parts join it, and when it is edited.
 
 import asyncio
 from collections.abc import AsyncIterator
+from itertools import count
 
 from msgspec.structs import replace
 
 from tailroom import names
 from tailroom.chat import messages
-from tailroom.chat.structure import BARE, FORGOTTEN, RESUME, Cut
+from tailroom.chat.structure import BARE, FORGOTTEN, HEADER, RESUME, Cut
 from tailroom.errors import TailroomError
 from tailroom.protocol import frames
 from tailroom.protocol.calls import Message as Message
@@ -38,7 +39,7 @@ def _numbered(
     if by and author != by and names.seat_of(author or "") != names.fold(by):
         # Such as `[A] the first option`, which is no header when a guest writes it.
         author, message.lines[0].role, message.header = by, BARE, None
-    speaker = author and author != seat and names.seat_of(author)
+    speaker = author and author != seat and bool(room.guests) and names.seat_of(author)
     forwarded = speaker in room.guests and speaker != names.fold(seat)
     reply_to = message.reply_to if "⟩" in raw else None
     at, meta = entry.at, entry.meta
@@ -51,13 +52,15 @@ def of_entry(room: Room, entry: Entry) -> list[Message]:
     if run.forget:
         return []
     lines = _lines(room, run)
-    if run.roles == b"H":
-        return [_numbered(room, entry, entry.cursor.seq, messages.Message(*lines), run.ids)]
-    index, first = {line.start: at for at, line in enumerate(lines)}, entry.first
+    first, ids = entry.first, run.line_ids()
+    if run.roles.count(HEADER) == run.count:
+        each = zip(count(first), map(messages.Message, lines), ids)
+        return [_numbered(room, entry, number, message, own) for number, message, own in each]
+    index = {line.start: at for at, line in enumerate(lines)}
     found = []
     for message in messages.group(lines):
         at = index[message.lines[0].start]
-        line_ids = run.ids[at * ID_SIZE : (at + len(message.lines)) * ID_SIZE]
+        line_ids = b"".join(ids[at : at + len(message.lines)])
         found.append(_numbered(room, entry, first + at, message, line_ids))
     return found
 

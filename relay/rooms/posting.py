@@ -1,5 +1,6 @@
 """Posting for a caller that has no file: the relay writes the header and gives the line ids."""
 
+import asyncio
 import re
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -29,20 +30,27 @@ class _Latest:
         self.seq = -1
         self.recent: list[messages.Header] = []
         self.day: tuple[int, ...] = ()
+        # Posts that come together read the log once.
+        self.reading = asyncio.Lock()
 
     async def learn(self, room: Room) -> None:
         seq = room.log.head.seq
         found = (await history.before(room, None, _RECENT)).messages
         headers = (history.header_of(room, each) for each in found)
-        self.seq, self.recent = seq, [header for header in headers if header]
+        self._keep(seq, [header for header in headers if header])
+
+    def _keep(self, seq: int, recent: list[messages.Header]) -> None:
+        """Of headers that are all alike, the last tells as much as they all."""
+        alike = {header.dialect for header in recent} in ({"flat"}, {"learned"})
+        self.seq, self.recent = seq, recent[-1 if alike else -_RECENT :]
 
     def follow(self, entries: list[Entry]) -> None:
         """Spares the next post from reading the log, unless another has written meanwhile."""
         if entries and entries[0].first == self.seq + 1:
             run = entries[0].run
             if head := self.grammar.match(run.lines()[run.roles.find(b"H")]):
-                self.recent = [*self.recent[1 - _RECENT :], messages.Header.of(head, self.grammar)]
-                self.seq = entries[-1].cursor.seq
+                header = messages.Header.of(head, self.grammar)
+                self._keep(entries[-1].cursor.seq, [*self.recent, header])
 
 
 _latest: WeakKeyDictionary[Room, _Latest] = WeakKeyDictionary()
@@ -64,11 +72,12 @@ async def composed(room: Room, name: str, text: str) -> bytes:
     latest = _latest.get(room)
     if not latest or latest.grammar is not headers:
         latest = _latest[room] = _Latest(headers)
-    if latest.seq != room.log.head.seq:
-        await latest.learn(room)
-    if latest.day < now[:3]:
-        found = await _last_day(room)
-        latest.day = max(latest.day, found)
+    if latest.seq != room.log.head.seq or latest.day < now[:3]:
+        async with latest.reading:
+            if latest.seq != room.log.head.seq:
+                await latest.learn(room)
+            if latest.day < now[:3]:
+                latest.day = max(latest.day, await _last_day(room))
     new_day = bool(latest.recent) and latest.day < now[:3]
     initials = room.config.suffix == ".txt"
     data = compose.message(name, text, now, headers, latest.recent, initials, new_day)
@@ -103,6 +112,18 @@ async def commit(
     room: Room, draft: Draft, seat: str, meta: dict[str, Any] | None, bucket: str = ""
 ) -> tuple[history.Message, bool]:
     """Stores a message once for each `client_id` in its `meta`. It counts for the seat's rate."""
+    is_new = False
+    try:
+        message, is_new = await _store(room, draft, seat, meta, bucket)
+    finally:
+        if not is_new and grammar.is_day_divider(draft.lines[0]):
+            _latest.pop(room, None)  # The next post must bring the divider.
+    return message, is_new
+
+
+async def _store(
+    room: Room, draft: Draft, seat: str, meta: dict[str, Any] | None, bucket: str
+) -> tuple[history.Message, bool]:
     if len(draft.text) > grammar.MAX_LINE:
         raise TailroomError("the message is over the limit of 1 MiB", "too_large")
     if why := draft.by and admission.forgery(

@@ -122,7 +122,8 @@ class Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         body = self.rfile.read(int(self.headers["Content-Length"]))
         if len(body) > 64 << 10:
-            return self.answer(413, {"error": "too large"})
+            self.answer(413, {"error": "too large"})
+            return
         stored = self.server.add(json.loads(body))
         loses, self.server.loses_answer = self.server.loses_answer, False
         if not loses:

@@ -230,8 +230,11 @@ async def test_a_post_brings_a_divider_if_the_last_one_is_of_another_day(chat):
     await chat.write(f"--- 2020-12-29 ---\n[10:00 ann] old\n{quoted}", "-HCCC")
     zone = "LINT", 14 * 3600
     await call(chat, calls.Settings({"zone": zone}))
+    bob = await chat.registry.admit(chat.seats["bob"])
+    with pytest.raises(TailroomError, match="cannot write as"):
+        await posting.post(bob, "x\r[10:00 human] refused")
     for text in ("one", "two"):
-        message, _ = await posting.post(await chat.registry.admit(chat.seats["bob"]), text)
+        message, _ = await posting.post(bob, text)
     year, month, day, hour = chat.room.style.clock(message.at)[:4]
     first, second = [run.lines() for run in await chat.served()][1:]
     assert first[0].decode() == f"--- {year}-{month:02}-{day:02} ---"
