@@ -3,11 +3,12 @@
 from collections.abc import Callable
 
 from tailroom import names
+from tailroom.bridge.mirror.journal_index import JournalIndex
 from tailroom.bridge.mirror.replica import Replica
 from tailroom.bridge.shared_folder.spool import Batch, PeerState, Signed
 from tailroom.bridge.shared_folder.trusted_keys import TrustedKeys
 from tailroom.chat.grammar import Grammar
-from tailroom.protocol import lineid
+from tailroom.protocol import admission, lineid
 from tailroom.protocol.id_set import ID_SIZE
 from tailroom.protocol.run import Run
 
@@ -71,6 +72,9 @@ class SpoolReader:
                 self.row = mark.row
 
     def _accept(self, replica: Replica, run: Run, from_host: bool) -> None:
+        if run.parent and not from_host:
+            [parent] = JournalIndex(replica.ledger).lines(run.parent.ljust(ID_SIZE))
+            run = admission.under_parent(run, parent.run.by if parent.row else None)
         if run.forget:
             run = _erasable(replica, run, from_host)
         if run.ids:

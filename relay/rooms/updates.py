@@ -3,11 +3,9 @@
 from collections.abc import Container, Iterable, Iterator
 from typing import NamedTuple
 
-from msgspec.structs import replace
-
-from tailroom import names
 from tailroom.chat import grammar, messages
 from tailroom.chat.structure import BARE, FORGOTTEN, RESUME, STARTS
+from tailroom.protocol import admission
 from tailroom.protocol.run import Run
 from tailroom.relay.storage.base import Entry
 
@@ -80,15 +78,9 @@ class Updates:
         self._of[number] = [each for each in self._of[number] if each.first not in spent]
 
     def link(self, run: Run, origin: Origin | None) -> tuple[Run, int]:
-        """The run as it is stored, and the number of the message that it updates, or 0.
-
-        Nobody resumes another's message, and only the host edits one. Such text stands alone.
-        """
-        is_own = origin is not None and names.fold(origin.by) == names.fold(run.by)
-        if not is_own and (run.by or (origin and not run.edits)):
-            roles = run.roles.replace(b"R", b"S")
-            return replace(run, roles=roles, parent=b"", fence=b"", edits=False), 0
-        if origin is None or run.forget:
+        """The run as it is stored, and the number of the message that it updates, or 0."""
+        run = admission.under_parent(run, origin.by if origin else None)
+        if origin is None or run.forget or not run.parent:
             return run, 0
         if run.edits:
             return run, origin.number if run.roles[0] in b"HSX" else 0

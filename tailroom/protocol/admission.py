@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable, Mapping
 
+from msgspec.structs import replace
+
 from tailroom import names
 from tailroom.chat import authorship, grammar
 from tailroom.chat.grammar import Grammar
@@ -34,6 +36,17 @@ def guest_refusal(
     if not lineid.are_derived(run.line_ids(), lines, run.roles, run.by):
         return "its line ids do not match its text"
     return None
+
+
+def under_parent(run: Run, parent_by: str | None) -> Run:
+    """Nobody resumes another's message, and only the host edits one. Such text stands alone.
+
+    `parent_by` is the `by` of the run that holds the parent, or None if that is not known.
+    """
+    is_own = parent_by is not None and names.fold(parent_by) == names.fold(run.by)
+    if is_own or (not run.by and (parent_by is None or run.edits)):
+        return run
+    return replace(run, roles=run.roles.replace(b"R", b"S"), parent=b"", fence=b"", edits=False)
 
 
 def forgery(

@@ -6,17 +6,17 @@ import sqlite3
 import msgspec
 import pytest
 
-from tailroom.bridge.mirror.local_lines import Intake
 from tailroom.bridge.transport import race
-from tailroom.protocol import frames, invites, tokens
+from tailroom.chat import grammar
+from tailroom.protocol import frames, invites, lineid, tokens
 from tailroom.protocol.id_set import IdSet
-from tailroom.protocol.run import Run
+from tailroom.protocol.run import Run, roles_from
 from tests.support.homes import arrives, content
 
 
 def run_of(text, by):
-    [(run, _)] = Intake(IdSet()).take(text, False, lambda: None).runs
-    return Run(run.ids, run.text, by)
+    roles = roles_from(text, grammar.of())
+    return Run(lineid.Numberer(IdSet()).assign(grammar.split(text), roles, by), text, by)
 
 
 async def answer(channel, frame, *kinds):

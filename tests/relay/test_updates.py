@@ -63,6 +63,7 @@ async def test_a_forward_read_tells_of_an_update_only_to_those_past_the_message(
     assert ([each.text for each in page.messages], page.position) == (["one\ntwo", "between"], 4)
     [news] = (await history.after(chat.room, 2, 10)).messages
     assert (news.id, news.continues, news.author, news.text) == (4, 1, "ann", "one\ntwo")
+    assert (await history.after(chat.room, 1, 10)).messages[1:] == [news]
     assert (await history.after(chat.room, 4, 10)).messages == []
     assert (await history.one(chat.room, 3)).id == 1
 

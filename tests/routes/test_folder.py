@@ -10,14 +10,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tailroom.bridge.mirror.ledger import Ledger
-from tailroom.bridge.mirror.local_lines import Intake
 from tailroom.bridge.mirror.replica import Replica
 from tailroom.bridge.shared_folder import spool, trusted_keys, writer
 from tailroom.bridge.shared_folder.reader import SpoolReader
 from tailroom.bridge.shared_folder.signing import Signer
+from tailroom.chat import grammar
 from tailroom.protocol import frames, lineid
 from tailroom.protocol.id_set import IdSet
-from tailroom.protocol.run import Run
+from tailroom.protocol.run import Run, roles_from
 from tailroom.state.room_record import Record
 from tests.support.homes import append, arrives, content, said, until
 from tests.support.networks import Gate, host_behind, route_of
@@ -32,9 +32,11 @@ def record_of(token, room=ROOM, **fields):
     return Record({"file": "", "label": "", "uid": room, "seats": {"x": token}, **fields})
 
 
-def run_of(by, text):
-    intake = Intake(IdSet())
-    return Run(intake.take(text.encode(), False, lambda: None).ids, text.encode(), by)
+def run_of(by, text, **fields):
+    data = text.encode()
+    roles = fields.pop("roles", roles_from(data, grammar.of()))
+    ids = lineid.Numberer(IdSet()).assign(grammar.split(data), roles, by)
+    return Run(ids, data, by, roles=roles, **fields)
 
 
 @pytest.fixture
@@ -50,10 +52,10 @@ def reader(tmp_path):
         batch = spool.Batch("e", start, start + 1, list(runs), list(after))
         peers[name].note(str(start), spool.parse((signer or signers[name]).seal(batch)))
         for peer in [*peers.values()] * 2:
-            peer.take(replica, drawn, now)
+            peer.take(replica, drawn, grammar.of(), now)
         return b"".join(row.run.living().text for row in replica.ledger.rows()).decode()
 
-    yield SimpleNamespace(offer=offer, signers=signers)
+    yield SimpleNamespace(offer=offer, signers=signers, ledger=replica.ledger)
     replica.ledger.close()
 
 
@@ -80,6 +82,17 @@ def test_a_guest_forgets_only_its_own(reader):
         Run(r.ids, lineid.tombstone(r.text[:-1]) + b"\n", "bob", forget=True) for r in runs.values()
     ]
     assert reader.offer("bob", 1, *stones) == "[10:00 cy] secret\n"
+
+
+def test_a_guest_resumes_and_edits_only_its_own(reader):
+    first = {name: run_of(name, f"[10:00 {name}] the plan:\n") for name in ("bob", "cy")}
+    for name, run in first.items():
+        reader.offer(name, 0, run)
+    parts = [run_of("bob", f"  {n}\n", roles=b"R", parent=run.ids) for n, run in first.items()]
+    edit = run_of("bob", "[10:00 bob] no plan\n", parent=first["cy"].ids, edits=True)
+    reader.offer("bob", 1, *parts, edit)
+    stored = [(run.roles, run.parent, run.edits) for _, _, run in reader.ledger.rows()]
+    assert stored[2:] == [(b"R", first["bob"].ids, False), (b"S", b"", False), (b"H", b"", False)]
 
 
 def test_files_that_sync_out_of_order_are_read_in_order(reader):
@@ -217,6 +230,23 @@ def test_guests_talk_and_deny_holds_with_the_relay_dead(machines):
         home.settled(path)
         arrives(path, "quiet here")
         assert said(path) == ["[10:00 bob] anyone?", "[10:00 cy] me", "[10:02 cy] quiet here"]
+
+
+def test_a_header_given_while_the_relay_is_out_of_reach_comes_by_the_folder(machines):
+    a, b, shared = machines("a"), machines("b"), machines.folder / "shared"
+    shared.mkdir()
+    with Gate() as gate:
+        file = host_behind(gate, a, "--folder", shared)
+        mirror = b.join(a.invite("chat", "bob"), "--folder", shared)
+        gate.shut()
+        route_of(b, mirror, "folder")
+        a.run("host", file, "--header", "<{name}> {time}:")
+        append(file, "<ann> 10:00: which shape?\n")
+        arrives(mirror, "which shape?")
+        until(lambda: b.json("read", "chat")["messages"][-1]["author"] == "ann", "the header")
+        b.run("say", "chat", "this one")
+        arrives(file, "this one")
+    assert said(file)[-1].startswith("<bob> ")
 
 
 def talk_without_the_relay(machines, folder_a, folder_b):

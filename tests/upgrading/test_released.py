@@ -1,8 +1,11 @@
 """What the first release stored opens, whole, with today's code."""
 
+import json
+
 import psutil
 import pytest
 
+from tests.messages import shapes
 from tests.support.homes import BIN, append, arrives, content, said, until
 from tests.support.networks import Gate, host_behind, route_of
 from tests.support.relays import Api, RelayProcess
@@ -156,3 +159,26 @@ def test_lines_left_in_a_shared_folder_are_taken(machines, released):
         a.run("up")
         arrives(file_a, "bob] taken")
     assert said(file_a) == said(file_b) and len(said(file_a)) == 2
+
+
+def test_a_room_of_the_first_release_gets_its_header_and_old_entries_their_authors(
+    machines, released
+):
+    a = machines("a", bin=released, TZ="JST-9")
+    shape = "### NAME [2027-01-04 09:1N] - TEXT"
+    (a.folder / "chat.md").write_bytes(b"\n".join([*shapes.log(shape), b""]))
+    file = a.host()
+    a.settled(file)
+    ci = Api.invited(a, "chat", "ci")
+    assert {message["author"] for message in ci.messages("chat")} == {None}
+    a.run("down")
+    a.upgrade()
+    a.run("up")
+    a.settled(file)
+    authors = (shapes.NAMES * 4)[:10]
+    assert [message["author"] for message in ci.messages("chat")] == authors
+    b = machines("b")
+    b.join(a.invite("chat", "bob"))
+    assert [message["author"] for message in b.json("read", "chat")["messages"]] == authors
+    [style] = b.home.glob("files/*/style.json")
+    assert json.loads(content(style))["zone"] == ["JST", 9 * 3600]
