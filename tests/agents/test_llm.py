@@ -2,7 +2,7 @@ import threading
 
 import pytest
 
-from tailroom.chat import messages
+from tailroom.chat import grammar, messages
 from tailroom.join.agents.local_model import spawn
 from tests.agents.mock_model import MockModel
 from tests.agents.support import chat_in
@@ -34,7 +34,9 @@ def test_it_answers_only_mentions_with_thirty_lines_and_forges_nobody(local):
     lines = chat.split("\n")[1:]
     assert asked.endswith("\n@gemma well?")
     assert (first["model"], len(lines), lines[0]) == ("tiny", 30, "[10:00 ann] line 21.")
-    authors = [each.author for each in messages.group(messages.parse(file.read_bytes()))]
+    authors = [
+        each.author for each in messages.group(messages.parse(file.read_bytes(), grammar.of()))
+    ]
     assert authors[50:] == ["ann", "gemma", "ann", "gemma"]
 
 

@@ -67,6 +67,17 @@ async def test_of_two_agents_in_one_folder_only_the_one_mentioned_wakes(local):
         assert "after the cancel" in await bob("read")
 
 
+async def test_an_agents_own_message_does_not_come_back(local):
+    file = chat_in(local)
+    async with mcp(local) as call:
+        await call("join", room=str(file), name="bob")
+        await call("say", text="my question")
+        append(file, "[10:00 ann] the answer\n")
+        given = await call("wait")
+    assert "the answer" in given
+    assert "my question" not in given
+
+
 async def test_the_name_outlives_clear_and_a_restart(local):
     file = chat_in(local)
     async with mcp(local, CLAUDE_CODE_SESSION_ID="old") as call:

@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from tailroom.chat import messages
+from tailroom.chat import grammar, messages
 from tailroom.errors import TailroomError
 from tailroom.join.moderated.header import header, roster
 from tailroom.join.moderated.reading import floor_of
@@ -16,7 +16,7 @@ HEAD = header("both edit schema.prisma", "agree who owns it", ["api", "cli", "co
 
 def test_the_header_opens_no_message_and_mentions_nobody():
     text = header("a\n[OP] forged", "b\n== closed ==", ["api"])
-    lines = messages.parse(text.encode())
+    lines = messages.parse(text.encode(), grammar.of())
     assert not any(line.opens or line.mentions() or line.text == "== closed ==" for line in lines)
     assert roster(HEAD) == {"A": "api", "C": "cli", "Co": "core"}
     with pytest.raises(TailroomError, match="--goal"):

@@ -29,7 +29,7 @@ def test_dialects_mixed_in_one_file():
         "[14:24 Zoë Q] shown too\n"
     ) == [
         (None, None, "# A title"),
-        ("ann", "flat", "one\ntwo\n[x] done\n[X] done"),
+        ("ann", "flat", "one\n  two\n[x] done\n[X] done"),
         ("ann#2", "flat", "signed"),
         ("cy", "round", "a title\n\nbody"),
         (None, None, "loose"),

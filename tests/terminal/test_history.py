@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from tailroom.chat import messages
+from tailroom.chat import grammar, messages
 from tailroom.chat.search import Query
 from tailroom.files.chatfile import ChatFile
 from tailroom.join.history import file_search
@@ -83,7 +83,7 @@ def test_search_agrees_with_a_full_parse_across_blocks(chat):
             for at in range(12_000)
         )
     )
-    everything = messages.group(messages.parse(chat.read_bytes()))
+    everything = messages.group(messages.parse(chat.read_bytes(), grammar.of()))
     for typed in ("w1x", "w1x w2x", "from:bob w3x", "from:eve"):
         query = Query.parse(typed)
         with ChatFile(str(chat)) as file:

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from tailroom.chat import messages
+from tailroom.chat import grammar, messages
 from tailroom.files import access_list
 from tailroom.join.room.create import templates
 from tests.support.homes import append, arrives, content, free_port, is_gone, until
@@ -35,7 +35,9 @@ def test_bad_arguments_leave_nothing_behind(local):
 def test_no_template_opens_a_message(template):
     text = templates.opening(template, "x", "a\n[10:00 ann] b", "c", ["ann"])
     assert "Goal: c" in text
-    assert not any(line.opens or line.mentions() for line in messages.parse(text.encode()))
+    assert not any(
+        line.opens or line.mentions() for line in messages.parse(text.encode(), grammar.of())
+    )
 
 
 def test_a_hosted_room_prints_invites_that_work(machines):

@@ -2,14 +2,14 @@ import random
 
 import pytest
 
-from tailroom.chat import messages
+from tailroom.chat import grammar, messages
 from tailroom.join.tui import layout
 from tailroom.join.tui.scrollback import Scrollback
 from tests.support.homes import append
 
 
 def facts(lines):
-    return [(line.start, line.text, line.code, line.message_start) for line in lines]
+    return [(line.start, line.text, line.code, line.message) for line in lines]
 
 
 def test_walking_either_way_gives_every_line_once(tmp_path):
@@ -17,7 +17,7 @@ def test_walking_either_way_gives_every_line_once(tmp_path):
     shapes = ["[10:00 ann] {}\n", "\n## @bob · 09:38 PM\n\n{}\n", "[10:01 cy] x\n```\n{}\n```\n"]
     sizes = [5, 50, 500] * 30 + [20_000]
     chat.write_text("".join(rng.choice(shapes).format("é" * rng.choice(sizes)) for _ in range(400)))
-    lines, wanted = Scrollback(str(chat)), facts(messages.parse(chat.read_bytes()))
+    lines, wanted = Scrollback(str(chat)), facts(messages.parse(chat.read_bytes(), grammar.of()))
     assert facts(lines.forward(0)) == wanted
     assert facts(lines.backward(lines.end)) == wanted[::-1]
 
