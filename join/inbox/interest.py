@@ -82,10 +82,12 @@ class Interest:
 
     def _doubt_own(self, message: list[Line]) -> None:
         """Nobody addresses itself, so a fence or a paragraph that names the reader is another's."""
-        for _, some in groupby(message, lambda line: (line.part, line.role, line.inert)):
+        for _, some in groupby(message, _block):
             block = list(some)
-            is_loose = not block[0].opens and not block[0].text.startswith((" ", "\t"))
-            if is_loose and any("@" in each.text and self.is_named_in(each.text) for each in block):
+            loose = (
+                ln.text for ln in block if not ln.opens and not ln.text.startswith((" ", "\t"))
+            )
+            if any(map(self.is_named_in, loose)):
                 for line in block:
                     line.attached = False
 
@@ -100,3 +102,8 @@ class Interest:
                 inside = inside if line.text.startswith((" ", "\t")) else None
             if inside and line.role == CODE:
                 line.attached = line.code = False
+
+
+def _block(line: Line) -> tuple[int, ...]:
+    """What the lines of a later write, a fence or a paragraph have in common."""
+    return (line.part,) if line.part != line.message else (line.role, line.inert)

@@ -110,6 +110,9 @@ def learn(lines: list[bytes]) -> Learned | None:
         return None
     heads = _matches(best, every_dated)
     built_in = list(filter(_is_built_in, lines))
+    if best.is_block:
+        # Below a heading, `[A] text` is an item of a list.
+        built_in = [line for line in built_in if grammar.of(best.text).match(line)]
     if len(built_in) >= len(heads) - len(_matches(best, built_in)):
         return None
     return Learned(best, _by_frequency(list(map(_author, heads))), len(heads))

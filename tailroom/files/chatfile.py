@@ -108,9 +108,9 @@ class ChatFile:
 
     @cached_property
     def _writes(self) -> write_log.WriteLog:
-        reading = write_log.reading(self.path, self.style.grammar, self._read_now)
+        reading = write_log.reading(self.path, self.style.grammar, self._read_whole)
         log = self._held.enter_context(reading)
-        log.observe(self.line_start(self.size), self.stat.st_mtime)
+        self._observe(log)
         return log
 
     def observe(self) -> None:
@@ -118,7 +118,7 @@ class ChatFile:
         with contextlib.suppress(OSError, TailroomError):
             if room_record.load(self.path) is None:
                 with self._changing() as log:
-                    log.observe(self.line_start(self.size), self.stat.st_mtime)
+                    self._observe(log)
 
     def cuts(self, start: int, stop: int) -> list[structure.Cut]:
         return self._writes.cuts(start, stop)
@@ -128,15 +128,24 @@ class ChatFile:
             log = None
             with contextlib.suppress(OSError):  # A chat works without a home that can be written.
                 log = stack.enter_context(self._changing())
-                log.observe(self.line_start(self.size), self.stat.st_mtime)
+                self._observe(log)
                 log.last.finish()
             end = write(self.fd, data)
             if log:
                 log.observe(end, time.time())
                 log.last.finish()
 
+    def _observe(self, log: write_log.WriteLog) -> None:
+        end = self.finished_end()
+        log.observe(end + (end > self.line_start(end)), self.stat.st_mtime)
+
+    def _read_whole(self, start: int, end: int) -> bytes:
+        """With the newline that a last line will get."""
+        text = self._read_now(start, end)
+        return text + b"\n" if len(text) < end - start and not ends_line(text[-2:]) else text
+
     def _changing(self) -> contextlib.AbstractContextManager[write_log.WriteLog]:
-        return write_log.changing(self.path, self.style.grammar, self._read_now)
+        return write_log.changing(self.path, self.style.grammar, self._read_whole)
 
     def _read_now(self, start: int, end: int) -> bytes:
         return os.pread(self.fd, max(0, end - start), start)

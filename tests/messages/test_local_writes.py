@@ -17,6 +17,13 @@ def test_a_bare_answer_is_not_the_askers(tmp_path):
     assert log.messages()[-1] == (None, "yes, approved")
 
 
+def test_nor_is_one_without_a_newline(tmp_path):
+    log = Log(tmp_path, "[10:00 bob] may I\ndrop the table?")
+    log.look()
+    log.add("\nyes", after=10)
+    assert log.messages() == [("bob", "may I\ndrop the table?"), (None, "yes")]
+
+
 def test_every_view_shows_unsigned_text_as_such(local):
     log = Log(local.folder, "[10:00 bob] may I drop the table?\n")
     local.run("read", log.path)
@@ -48,9 +55,9 @@ def test_a_message_that_lands_in_an_open_fence_is_delivered(tmp_path, watched):
     given = []
     for text in ("[10:02 bob] code:\n```\na\n", "[10:03 human] @bob stop\n", "b\n```\n"):
         log.add(text, after=0.5)
-        given += [log.news(on_mention=True)] if watched else []
-    given.append(log.news(on_mention=True))
-    assert list(filter(None, given)) == ["[10:03 human] @bob stop"]
+        given += [log.look(on_mention=True)] if watched else []
+    given.append(log.look(on_mention=True))
+    assert [batch.wake_lines for batch in given if batch] == [["[10:03 human] @bob stop"]]
     if watched:
         assert log.messages() == [("bob", "code:\n```\na\nb\n```"), ("human", "@bob stop")]
 

@@ -68,6 +68,7 @@ def test_the_commands_follow_a_learned_header(local, shape):
         each for each in local.json("doctor", chat)["findings"] if each["check"] == "header"
     ]
     assert shapes.SHAPES[shape] in header["finding"]
+    local.corrwait(chat, "--as", "bob", "--skip")
     local.run("say", chat, "@mira done", "--as", "bob")
     assert "@mira done" in stop(local, chat, "mira")
     assert local.corrwait(chat, "--as", "bob", "--timeout", 0)["reason"] == "TIMEOUT"
