@@ -5,7 +5,7 @@ from __future__ import annotations
 from itertools import islice
 
 from tailroom.chat import grammar, messages
-from tailroom.chat.structure import MAX_QUOTE
+from tailroom.chat.structure import RESUME
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -32,7 +32,7 @@ def _newest_first(file: ChatFile, query: Query) -> Iterator[Message]:
     while end:
         start = _block_start(file, end)
         replaced.update(cut.parent for cut in file.cuts(start, end) if cut.edited)
-        lines = [*_worth_parsing(file, start, end, query, bool(later)), *later]
+        lines = [*_worth_parsing(file, start, end, query, later), *later]
         later = [line for line in lines if line.message < start and line.part != line.message]
         found = messages.group(
             line for line in lines if line.message >= start or line.part == line.message
@@ -49,23 +49,21 @@ def _block_start(file: ChatFile, end: int) -> int:
 
 
 def _worth_parsing(
-    file: ChatFile, start: int, end: int, query: Query, is_resumed: bool
-) -> Iterator[Line]:
+    file: ChatFile, start: int, end: int, query: Query, later: list[Line]
+) -> Iterable[Line]:
     room, block = file.style.grammar, b"".join(file.blocks(start, end))
-    # Text alone tells the messages, unless a write was observed or a fence may reach in.
-    is_plain = not (is_resumed or file.cuts(start, end) or grammar.may_hold_added(block))
-    if not is_plain:
-        yield from file.lines(start, end)
-        return
-    for span in query.candidates(block, room):
-        if len(span) == len(block) or grammar.has_fence(
-            file.read(max(0, start - MAX_QUOTE), start)
-        ):
-            yield from file.lines(start, end)
-            return
-        yield from messages.parse(
-            block[span.start : span.stop].rstrip(b"\n") + b"\n", room, start + span.start
-        )
+    cuts = file.cuts(start, end)
+    if later or any(cut.role == RESUME and cut.parent < start for cut in cuts):
+        return file.lines(start, end, start)
+    # Text alone tells the messages, unless a write was observed or a bridge marked one.
+    if cuts or grammar.may_hold_added(block):
+        is_worth = query.may_match(block, [cut.author for cut in cuts])
+        return file.lines(start, end, start) if is_worth else ()
+    spans = query.candidates(block, room)
+    if spans and len(spans[0]) == len(block):
+        return file.lines(start, end, start)
+    texts = ((block[each.start : each.stop].rstrip(b"\n") + b"\n", each.start) for each in spans)
+    return (line for text, at in texts for line in messages.parse(text, room, start + at))
 
 
 def _parts(message: Message) -> Iterable[Message]:

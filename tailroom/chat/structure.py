@@ -143,8 +143,13 @@ class Structure:
         """No fence reaches across a cut, unless the cut says that it does."""
         heads = self.heads
         walls = sorted(index for index, cut in self.cuts.items() if cut.role in STARTS and index)
+        # The lines of the last fence that a part left open, and its marker.
+        waiting = range(0), b""
         for start, stop in pairwise([0, *walls, len(heads)]):
             resumed = [cut.fence] if (cut := self.cuts.get(start)) and cut.fence else []
+            if resumed and waiting[0] and resumed[0] == waiting[1]:
+                yield waiting[0]
+                waiting = range(0), b""
             shift = start - len(resumed)
             blocks, left = _fenced(
                 resumed + self.lines[start:stop], [None] * len(resumed) + heads[start:stop]
@@ -157,6 +162,10 @@ class Structure:
                 if max(start, block.start + shift) < block.stop + shift:
                     yield range(max(start, block.start + shift), block.stop + shift)
             self.open_fence = left and (max(start, left[0] + shift), left[1])
+            if self.open_fence:
+                opener, marker = self.open_fence
+                until = next((index for index in range(opener + 1, stop) if heads[index]), stop)
+                waiting = range(opener, until), marker
 
 
 def _fenced(

@@ -213,9 +213,9 @@ class ChatFile:
 
         `context` is where the message around `start` begins, if the caller knows.
         """
-        if context is None:
-            context = self.line_end(start - CONTEXT - 1) if start > CONTEXT else 0
-        above = None
+        if context is None and start < end:
+            context = self._context_for(start)
+        above, context = None, context or 0
         for first_at, stop, text in self.pieces(start, end):
             before = self.read(context, first_at)
             after = self.read(stop, stop + CONTEXT) if grammar.has_fence(before + text) else b""
@@ -230,21 +230,36 @@ class ChatFile:
             context, above = (wanted[-1].part, None) if is_near else (stop, wanted[-1])
 
     def message_start(self, offset: int) -> int:
-        """A place to parse from: a header at or before `offset`, if one is within reach.
+        """A place to parse from: a header at or before `offset` that no fence can be quoting.
 
-        It may be a quoted one, which `lines` finds out.
+        Failing that within reach, it is the start of the line.
         """
+        at = self._header_before(offset)
+        while at is not None and offset - at <= grammar.MAX_LINE:
+            text = self.read(max(0, at - structure.MAX_QUOTE), at)
+            if not grammar.has_fence(text):
+                return at
+            fence = at - len(text) + max(text.rfind(b"```"), text.rfind(b"~~~"))
+            holder = self._header_before(fence)
+            held = self.read(max(holder or 0, fence - CONTEXT), fence + 3)
+            if not (held.count(b"\n```") + held.count(b" ```") + held.count(b"\n~~~")) % 2:
+                return at
+            at = holder if holder is not None or fence > grammar.MAX_LINE else 0
+        return self.line_start(offset)
+
+    def _header_before(self, offset: int) -> int | None:
+        match = self.style.grammar.match
         for span in (4096, _WINDOW, grammar.MAX_LINE):
             start = max(0, offset - span)
             text = self.read(start, offset + 400)
             at = text.rfind(b"\n", 0, offset - start) + 1
             while at:
-                if self.style.grammar.match(text[at : at + 400].partition(b"\n")[0]):
+                if match(text[at : at + 400].partition(b"\n")[0]):
                     return start + at
                 at = text.rfind(b"\n", 0, at - 1) + 1
-            if not start and self.style.grammar.match(text[:400].removeprefix(grammar.BOM)):
-                return 0
-        return self.line_start(offset)
+            if not start:
+                return 0 if match(text[:400].removeprefix(grammar.BOM)) else None
+        return None
 
     def last_messages(self, count: int, end: int | None = None) -> list[messages.Message]:
         """Up to `count` messages before the line boundary `end`."""
@@ -254,7 +269,7 @@ class ChatFile:
         span = 2 * messages.MAX_UNSIGNED + 128 * count
         while True:
             start = self.message_start(max(0, end - span))
-            found = messages.group(self.lines(start, end, self._context_for(start)))
+            found = messages.group(self.lines(start, end, start))
             last = found[max(0, len(found) - count) :]
             # A part that resumes a message further up belongs there.
             is_whole = all(each.lines[0].message >= start for each in last)
@@ -262,9 +277,10 @@ class ChatFile:
                 return last
             span *= 4
 
-    def _context_for(self, start: int) -> int | None:
-        """`start` itself when no fence comes shortly before it, which spares the parsing."""
-        return None if grammar.has_fence(self.read(max(0, start - CONTEXT), start)) else start
+    def _context_for(self, start: int) -> int:
+        context = self.line_end(start - CONTEXT - 1) if start > CONTEXT else 0
+        is_in_doubt = grammar.has_fence(self.read(max(0, context - structure.MAX_QUOTE), context))
+        return self.message_start(context) if is_in_doubt else context
 
 
 def _open(path: str, flags: int) -> int:
