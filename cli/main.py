@@ -85,6 +85,8 @@ def run(argv: list[str]) -> int:
 
 
 def main() -> int:
+    # Imports make many objects and no garbage, so collecting waits until they are done.
+    gc.set_threshold(50_000)
     try:
         if sys.stdout:
             sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]

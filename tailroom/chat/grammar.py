@@ -6,7 +6,7 @@ Everything here works on bytes, split at LF alone, so any encoding passes throug
 from __future__ import annotations
 
 import re
-from functools import cache
+from functools import cache, cached_property
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -56,8 +56,13 @@ class Grammar:
 
     def __init__(self, template: Template | None) -> None:
         self.template = template
-        known = (_DIALECTS + (_OPERATOR if template else _INITIALS)).encode()
-        self.header = re.compile(b"%s|%s" % (template.pattern, known) if template else known)
+
+    @cached_property
+    def header(self) -> re.Pattern[bytes]:
+        """Compiled when first needed, since a look that finds nothing has no use for it."""
+        own = self.template
+        known = (_DIALECTS + (_OPERATOR if own else _INITIALS)).encode()
+        return re.compile(b"%s|%s" % (own.pattern, known) if own else known)
 
     def match(self, line: bytes) -> Head | None:
         """A line's header, fences aside."""

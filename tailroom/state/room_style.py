@@ -7,6 +7,8 @@ import os
 import re
 import time
 
+from xxhash import xxh3_64_intdigest
+
 from tailroom.chat import grammar
 from tailroom.state import home
 
@@ -18,7 +20,7 @@ if TYPE_CHECKING:
 
     Read = Callable[[int, int], bytes]
 
-_GLANCE, _SAMPLE = 8 << 10, 64 << 10
+_OPENING, _GLANCE, _SAMPLE = 1 << 10, 8 << 10, 64 << 10
 _TIMED_LINE = (
     rb"\n(?!--- )[^\s\d][^\n]{0,80}?"
     rb"(?:\d:\d\d|\d[-/]\d\d?[-/]\d|\d\.\d\d?\.20|20\d\d\.\d| 20\d\d)[^\n]{0,99}"
@@ -99,18 +101,24 @@ def of_file(chat: str, read: Read, size: int) -> Style:
     stored = home.load_cache(_path(chat))
     zone = stored.get("zone")
     style = Style(stored.get("header", ""), zone and tuple(zone))
-    if stored.get("shared"):
+    # A file that still opens as it did when its header was learned is the same log.
+    opening = xxh3_64_intdigest(read(0, _OPENING))
+    if stored.get("shared") or (style.header and stored.get("opening") == opening):
         return style
     # Learning costs as much as a run of corrwait, so it waits for lines that need it.
-    timed = re.findall(_TIMED_LINE, b"\n" + _ends(read, size, _GLANCE))
-    heads = [style.grammar.match(line[1:]) for line in timed]
-    unread = heads.count(None)
-    if unread in (0, stored.get("unread")) or any(h and h.lastgroup == "learned" for h in heads):
+    match, ends = style.grammar.match, _ends(read, size, _OPENING).split(b"\n")
+    said = [line for line in ends if not line.startswith(b" ") and not grammar.is_inert(line)]
+    if said and not style.header and all(map(match, said)):
         return style
-    if learned := learn(read, size):
+    timed = re.findall(_TIMED_LINE, b"\n" + _ends(read, size, _GLANCE))
+    heads = [match(line[1:]) for line in timed]
+    unread = heads.count(None)
+    is_read = any(head and head.lastgroup == "learned" for head in heads)
+    if not is_read and unread not in (0, stored.get("unread")) and (learned := learn(read, size)):
         style.header = learned.template.text
-    with contextlib.suppress(OSError):
-        home.save(_path(chat), {"header": style.header, "unread": unread})
+    if style.header or unread not in (0, stored.get("unread")):
+        with contextlib.suppress(OSError):
+            home.save(_path(chat), {"header": style.header, "unread": unread, "opening": opening})
     return style
 
 

@@ -81,7 +81,7 @@ class Streak:
                 and not line.edited
                 and line.header
                 and is_person(permissions, line.header)
-                for line in file.lines(start, self._end if self.wakes else start)
+                for line in file.lines(start, self._end if self.wakes else start, start)
             ):
                 self.wakes = 0
 
