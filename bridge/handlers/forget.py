@@ -14,7 +14,7 @@ async def forget(daemon: Daemon, request: requests.Forget) -> requests.Forgotten
     ids = set() if number is None else await _line_ids(room, number)
     needle = text.encode() if text else None
     subs = [each for each in daemon.rooms.values() if needle and each.record.parent == file]
-    counts = {each: _erase(each, ids, needle) for each in (room, *subs)}
+    counts = {each: await _erase(each, ids, needle) for each in (room, *subs)}
     touched = [each for each, count in counts.items() if count]
     if not touched:
         rule = "; a guest can forget only its own" if room.record.is_guest else ""
@@ -32,11 +32,12 @@ async def forget(daemon: Daemon, request: requests.Forget) -> requests.Forgotten
     )
 
 
-def _erase(room: ServedRoom, ids: set[bytes], needle: bytes | None) -> int:
+async def _erase(room: ServedRoom, ids: set[bytes], needle: bytes | None) -> int:
     def is_chosen(line_id: bytes, line: bytes) -> bool:
         return line_id in ids or (needle is not None and needle in line)
 
     room.runner.step()
+    await room.runner.idle()
     return room.runner.amend(lambda replica: replica.forget(is_chosen))
 
 

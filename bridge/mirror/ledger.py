@@ -8,13 +8,16 @@ import enum
 import os
 import sqlite3
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager
 from functools import cache
 from typing import Any, NamedTuple
 
 import msgspec
+from msgspec.structs import astuple
 
+from tailroom.chat import diff
+from tailroom.chat.grammar import MAX_LINE
 from tailroom.errors import TailroomError
 from tailroom.platform import system
 from tailroom.protocol.id_set import ID_SIZE, unpack
@@ -33,7 +36,7 @@ CREATE TABLE unplaced (n INTEGER PRIMARY KEY);
 CREATE TABLE doubts (n INTEGER PRIMARY KEY, ids BLOB);
 CREATE TABLE layout (start INTEGER PRIMARY KEY, size INTEGER, crc INTEGER, ids BLOB);
 """
-_COLUMNS = "n, kind, ids, text, guest, found, forget"
+_RUN = "ids, text, guest, found, forget, roles, parent, fence, edits"
 _BLOCK_IDS = 256 * ID_SIZE
 _boot_id = cache(system.boot_id)
 
@@ -53,16 +56,25 @@ class Row(NamedTuple):
 
 
 class Block(NamedTuple):
-    """A stretch of the file, and the id of each line in it."""
+    """A stretch of the file, with each line's id, role and `diff` key.
+
+    A block that version 1 wrote has neither roles nor keys.
+    """
 
     start: int
     size: int
     crc: int
     ids: bytes
+    roles: bytes | None = b""
+    keys: bytes | None = b""
 
     @property
     def end(self) -> int:
         return self.start + self.size
+
+    @property
+    def lines(self) -> int:
+        return len(self.ids) // ID_SIZE
 
 
 def discard(path: str) -> None:
@@ -97,7 +109,7 @@ class Ledger:
 
     def __init__(self, path: str) -> None:
         os.close(os.open(path, os.O_CREAT, 0o600))
-        self._db = sqlite3.connect(path, isolation_level=None, timeout=0)
+        self._db = sqlite3.connect(path, isolation_level=None, timeout=0, check_same_thread=False)
         try:
             self._prepare(path)
         except BaseException:
@@ -170,8 +182,8 @@ class Ledger:
 
     def add(self, run: Run, kind: Kind, send: bool = False, place: bool = False) -> int:
         n = self._db.execute(
-            "INSERT INTO journal VALUES (NULL, ?, ?, ?, ?, ?, ?)",
-            (int(kind), run.ids, run.by, run.found, run.forget, run.text),
+            f"INSERT INTO journal (kind, {_RUN}) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            (int(kind), *astuple(run)),
         ).lastrowid
         assert n
         if send:
@@ -185,6 +197,11 @@ class Ledger:
             [ids for (ids,) in self._db.execute("SELECT ids FROM journal WHERE kind < 2")]
         )
 
+    def ids_by_row(self, after: int) -> list[tuple[int, bytes]]:
+        """Of the rows that hold lines, and not copies or tombstones."""
+        query = "SELECT n, ids FROM journal WHERE n > ? AND kind < 2 AND NOT forget ORDER BY n"
+        return self._db.execute(query, (after,)).fetchall()
+
     def rows(self, after: int = 0, size: int | None = None) -> Iterator[Row]:
         return self._select("journal WHERE n > ?", after, size)
 
@@ -192,17 +209,19 @@ class Ledger:
         return int(self._db.execute("SELECT max(n) FROM journal").fetchone()[0] or 0)
 
     def rewrite(self, n: int, run: Run) -> None:
-        self._db.execute("UPDATE journal SET ids = ?, text = ? WHERE n = ?", (run.ids, run.text, n))
+        change = f"UPDATE journal SET ({_RUN}) = (?, ?, ?, ?, ?, ?, ?, ?, ?) WHERE n = ?"
+        self._db.execute(change, (*astuple(run), n))
         self._db.execute("UPDATE unsent SET lines = ? WHERE n = ?", (run.count, n))
 
     def wipe_old_pages(self) -> None:
         self._db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall()
 
     def _select(self, source: str, after: int, size: int | None) -> Iterator[Row]:
-        found = self._db.execute(f"SELECT {_COLUMNS} FROM {source} ORDER BY n", (after,))
+        found = self._db.execute(f"SELECT n, kind, {_RUN} FROM {source} ORDER BY n", (after,))
         try:
-            for n, kind, ids, text, guest, was_found, forget in found:
-                yield Row(n, kind, Run(ids, text, guest, bool(was_found), bool(forget)))
+            for n, kind, ids, text, guest, was_found, forget, roles, parent, fence, edits in found:
+                flags = bool(was_found), bool(forget)
+                yield Row(n, kind, Run(ids, text, guest, *flags, roles, parent, fence, bool(edits)))
                 if size is not None and (size := size - len(ids) - len(text)) <= 0:
                     return
         except (ValueError, TypeError, AttributeError) as error:
@@ -233,8 +252,12 @@ class Ledger:
     def unplaced(self, size: int | None = None) -> list[Row]:
         return list(self._select("unplaced CROSS JOIN journal USING (n) WHERE n > ?", 0, size))
 
-    def has_unplaced(self) -> bool:
-        return self._db.execute("SELECT 1 FROM unplaced LIMIT 1").fetchone() is not None
+    def unplaced_copies(self) -> list[Row]:
+        return list(self._select("unplaced CROSS JOIN journal USING (n) WHERE kind = ?", 2, None))
+
+    def has_unplaced(self, after: int = 0) -> bool:
+        query = "SELECT 1 FROM unplaced WHERE n > ? LIMIT 1"
+        return self._db.execute(query, (after,)).fetchone() is not None
 
     def mark_placed(self, through: int) -> None:
         self._db.execute(
@@ -271,17 +294,27 @@ class Ledger:
         finally:
             found.close()
 
-    def extend(self, text: bytes, ids: bytes) -> None:
+    def blocks_backwards(self, before: int) -> Iterator[Block]:
+        query = "SELECT * FROM layout WHERE start < ? ORDER BY start DESC"
+        with closing(self._db.execute(query, (before,))) as found:
+            yield from map(Block._make, found)
+
+    def extend(self, text: bytes, ids: bytes, roles: bytes) -> None:
         last = self._last
-        if len(last.ids) + len(ids) > _BLOCK_IDS:
+        if len(last.ids) + len(ids) > _BLOCK_IDS or last.roles is None or last.size > MAX_LINE:
             last = Block(last.end, 0, 0, b"")
         self._last = Block(
-            last.start, last.size + len(text), zlib.crc32(text, last.crc), last.ids + ids
+            last.start,
+            last.size + len(text),
+            zlib.crc32(text, last.crc),
+            last.ids + ids,
+            (last.roles or b"") + roles,
+            (last.keys or b"") + diff.keys(text).tobytes(),
         )
-        self._db.execute("REPLACE INTO layout VALUES (?, ?, ?, ?)", self._last)
+        self._db.execute("REPLACE INTO layout VALUES (?, ?, ?, ?, ?, ?)", self._last)
 
-    def add_blocks(self, blocks: list[Block]) -> None:
-        self._db.executemany("INSERT INTO layout VALUES (?, ?, ?, ?)", blocks)
+    def add_blocks(self, blocks: Iterable[Block]) -> None:
+        self._db.executemany("INSERT INTO layout VALUES (?, ?, ?, ?, ?, ?)", blocks)
         self._load_last_block()
 
     def truncate(self, start: int) -> None:

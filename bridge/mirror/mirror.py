@@ -2,45 +2,38 @@
 
 import contextlib
 import os
+import stat
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
-from functools import cache
+from functools import partial
 
-from tailroom.bridge.mirror import remote_lines
-from tailroom.bridge.mirror.ledger import Ledger
+from tailroom.bridge.mirror import layout, local_lines
+from tailroom.bridge.mirror.appender import Appender
+from tailroom.bridge.mirror.ledger import Block, Ledger
 from tailroom.bridge.mirror.reconcile import apply
 from tailroom.bridge.mirror.reconcile.other_copies import ConflictCopies, ReplacedFiles
+from tailroom.bridge.mirror.reconcile.planner import Cause
 from tailroom.bridge.mirror.replica import Replica
+from tailroom.bridge.mirror.rewrite import SETTLE, SETTLE_AT_MOST, Rewrite
 from tailroom.bridge.mirror.tail import Tail
-from tailroom.files import chatfile, sync_tools
+from tailroom.chat import diff, grammar, writes
+from tailroom.files import chatfile, git, sync_tools
 from tailroom.platform import system
-from tailroom.protocol import frames
-from tailroom.state import arrivals, reconcile_note
+from tailroom.protocol import frames, lineid
+from tailroom.state import reconcile_note, room_style, write_log
+from tailroom.state.write_log import WriteLog
 
-# Seconds for which a rewritten file must be still, and the longest wait for that.
-SETTLE = 0.3
-_SETTLE_AT_MOST = 3.0
-# An empty or missing file is often the first half of a save.
-SETTLE_EMPTY = 3.0
 # A read can land in the middle of another's write.
 _MID_WRITE = 0.003
+# The longest that a message is kept back while its writer goes on with it.
+_HOLD_AT_MOST = 5.0
 _AUDIT_AFTER = 0.3
 _AUDIT_PAUSE = 0.05
 _AUDIT_BYTES = 256 << 10
+# Reconciling a larger file could hold up other rooms.
+_LARGE = 256 << 10
 _POLL = 0.1
 _NEVER = float("inf")
-
-
-@dataclass
-class _Upheaval:
-    """The file no longer follows the ledger."""
-
-    since: float
-    # It was put in place whole, so it can be reconciled at once.
-    whole: bool = False
-    # Its size when it first looked whole. What comes later is likely to be appends.
-    first_seen: int | None = None
 
 
 class Mirror:
@@ -58,6 +51,7 @@ class Mirror:
     ) -> None:
         self.path = path
         self.replica = Replica(path, ledger, has_relay)
+        self.replica.intake.style = room_style.of_room(path) or room_style.Style()
         self.conflicts = ConflictCopies(path, self.replica)
         # Found lines are not sent, nor lost ones restored, before this time. A sync tool or the
         # relay may be about to bring them.
@@ -70,8 +64,11 @@ class Mirror:
         self._stamp: tuple[int, int] | None = None
         self._still_since = clock()
         self._waited_for_write = False
+        self._held_since = self._lost_since = _NEVER
+        # Unread text before this offset turned up in a rewritten file.
+        self._found_until, self._found_by = 0, Cause.WRITER
         self._audit_from, self._audit_at, self._audit_again = 0, _NEVER, False
-        self._upheaval: _Upheaval | None = None
+        self._rewrite: Rewrite | None = None
         self._tail: Tail | None = None
         try:
             self._resume()
@@ -89,11 +86,24 @@ class Mirror:
     def is_behind(self) -> bool:
         """Whether the file or the replica has lines that the other lacks."""
         tail = self._tail
-        return bool(not tail or tail.unread or self._upheaval or self.replica.has_unplaced)
+        owed = self.replica.has_unplaced and not self._waits_for_git()
+        return bool(not tail or tail.unread or self._rewrite or owed)
+
+    @property
+    def has_long_step(self) -> bool:
+        """Whether the next step may reconcile a large file."""
+        if not (self._rewrite or self.conflicts.has_copies):
+            return False
+        return max(self._ledger.end, self._tail.size if self._tail else 0) > _LARGE
+
+    def id_at(self, offset: int) -> bytes | None:
+        """Of the line that starts at that offset in the file."""
+        tail = self._tail
+        return layout.id_at(self._ledger, tail, offset) if tail and not self._rewrite else None
 
     def unread_lines(self) -> int:
         tail = self._tail
-        if not tail or self._upheaval or tail.unread <= 0:
+        if not tail or self._rewrite or tail.unread <= 0:
             return 0
         sample = tail.read(tail.offset, tail.offset + min(tail.unread, frames.BATCH))
         return max(1, sample.count(b"\n") * tail.unread // max(1, len(sample)))
@@ -102,32 +112,44 @@ class Mirror:
         ledger, now = self._ledger, self._clock()
         is_new = ledger.get("inode") is None
         try:
-            tail = self._tail = Tail(self.path, create=is_new)
+            tail = self._open(create=is_new)
         except FileNotFoundError:
-            self._upheaval = _Upheaval(now)
+            self._rewrite = Rewrite(now)
             return
-        tail.claim()
-        if is_new and not tail.stat.st_size:
+        if is_new and not tail.size:
             ledger.set("inode", tail.stat.st_ino)
         # Growth is taken for appends only in the very file that we last saw.
-        same_file = ledger.get("inode") == tail.stat.st_ino and not sync_tools.managing(self.path)
-        unchanged = tail.stat.st_size == ledger.end and not is_new
+        same_file = (
+            ledger.get("inode") == tail.stat.st_ino
+            and not sync_tools.managing(self.path)
+            and not git.activity(self.path, tail.stat.st_mtime).wrote
+        )
+        unchanged = tail.size == ledger.end and not is_new
         if (same_file or unchanged) and all(map(tail.holds, ledger.blocks())):
             tail.seek(ledger.end)
             if not same_file:
                 ledger.set("inode", tail.stat.st_ino)
         else:
             resting = time.time() - tail.stat.st_mtime > SETTLE
-            self._upheaval = _Upheaval(now, whole=resting and tail.looks_whole())
+            self._rewrite = Rewrite(now, whole=resting and tail.looks_whole())
+
+    def _open(self, create: bool = False) -> Tail:
+        """A chat that was private is made again as private."""
+        mode = self._ledger.get("mode") or 0o666
+        tail = self._tail = Tail(self.path, mode if create else None)
+        tail.claim()
+        return tail
 
     def step(self) -> float:
         """Does what can be done now. Returns the time at which there may be more."""
-        now = self._clock()
+        now, was_long = self._clock(), self.has_long_step
         self._look(now)
+        if self.has_long_step and not was_long:
+            return now
         if self._replaced:
             self._replaced.drain(now)
-        due = self._heal(self._upheaval, now) if self._upheaval else _NEVER
-        if (tail := self._tail) and not self._upheaval:
+        due = self._heal(self._rewrite, now) if self._rewrite else _NEVER
+        if (tail := self._tail) and not self._rewrite:
             due = self._follow(tail, now)
         if self._replaced or self.conflicts.due:
             due = min(due, now + _POLL)
@@ -148,12 +170,14 @@ class Mirror:
 
     def _look(self, now: float) -> None:
         try:
-            found = os.stat(self.path)
+            found = os.lstat(self.path)
         except FileNotFoundError:
             found = None
         tail = self._tail
         if tail and found and os.path.samestat(found, tail.stat):
-            tail.stat = found
+            tail.refresh(found)
+            if found.st_size and self._ledger.get("mode") != stat.S_IMODE(found.st_mode):
+                self._ledger.set("mode", stat.S_IMODE(found.st_mode))
         else:
             if tail:
                 self._retire(tail, now)
@@ -161,172 +185,194 @@ class Mirror:
                 self._replaced.drain(now)
                 self._replaced.drop(found)
                 with contextlib.suppress(FileNotFoundError):
-                    self._tail = Tail(self.path)
-                    self._tail.claim()
-                    self._upheaval = _Upheaval(now, self._tail.looks_whole())
+                    self._rewrite = Rewrite(now, self._open().looks_whole())
         stamp = self._tail.stamp if self._tail else None
         if stamp != self._stamp:
             self._stamp, self._still_since = stamp, now
-            if self._tail and not self._upheaval:
+            if self._tail and not self._rewrite:
                 self._audit_again = self._audit_at != _NEVER
                 self._audit_at = min(self._audit_at, now + _AUDIT_AFTER)
                 if not self._tail.offset_holds():
-                    self._upheaval = _Upheaval(now)
+                    self._rewrite = Rewrite(now)
 
     def _retire(self, tail: Tail, now: float) -> None:
         """The path no longer names this file. Keeps whatever was written to it."""
         tail.refresh()
-        if self._upheaval or self._ledger.get("writing") or not tail.offset_holds():
-            text = tail.read(0, tail.stat.st_size)
+        if self._rewrite or self._ledger.get("placing") or not tail.offset_holds():
+            text = tail.read(0, tail.size)
             tail.seek(text.rfind(b"\n") + 1)
-            if self._ledger.get("inode") is not None:
+            # Git's versions on the way to its result were written by nobody.
+            by_git = self._rewrite and self._rewrite.by_git.wrote and not self._rewrite.grew
+            if self._ledger.get("inode") is not None and not by_git:
                 apply.salvage(self.replica, text[: tail.offset], revive=False)
         self._replaced.add(tail, now)
-        self._tail, self._upheaval = None, _Upheaval(now)
+        self._tail, self._rewrite = None, Rewrite(now)
 
-    def _heal(self, upheaval: _Upheaval, now: float) -> float:
+    def _heal(self, rewrite: Rewrite, now: float) -> float:
         replica, tail = self.replica, self._tail
         is_new = self._ledger.get("inode") is None
         if is_new and replica.has_relay and not replica.caught_up:
             return _NEVER
         # The first file of an empty room has nothing to be matched with, however large it is.
         is_first = is_new and not self._ledger.last_row() and not replica.intake.seats
-        if not tail or not tail.stat.st_size:
-            ready = self._still_since + SETTLE_EMPTY
-        elif is_first:
-            ready = now
-        elif not tail.ends_in_newline():
-            ready = self._still_since + chatfile.UNFINISHED
-        elif upheaval.whole:
-            ready = now
-        else:
-            ready = min(self._still_since + SETTLE, upheaval.since + SETTLE_EMPTY + _SETTLE_AT_MOST)
-        if now < ready:
-            if tail and upheaval.first_seen is None and tail.looks_whole():
-                upheaval.first_seen = tail.stat.st_size
-            return ready
-        if not tail:
-            tail = self._tail = Tail(self.path, create=True)
-            tail.claim()
+        if not (is_first and tail and tail.size):
+            if now < (ready := rewrite.ready_at(self.path, tail, self._still_since, now)):
+                return ready
+            if not tail and rewrite.by_git.may_return and not self._has_arrivals():
+                return _NEVER
+        if not tail or not tail.size:
+            tail = tail or self._open(create=True)
+            if (mode := self._ledger.get("mode")) and stat.S_IMODE(tail.stat.st_mode) & ~mode:
+                os.fchmod(tail.fd, mode)
+        tail.check_encoding()
         if is_first:
             self._ledger.set("inode", tail.stat.st_ino)
-        elif not self._reconcile(tail, upheaval, now, quiet=is_new):
+        elif not self._reconcile(tail, rewrite, now, is_new):
             return now + _MID_WRITE
         tail.seek(self._ledger.end)
-        self._upheaval, self._audit_from, self._audit_at = None, 0, now + _AUDIT_AFTER
+        self._rewrite, self._audit_from, self._audit_at = None, 0, now + _AUDIT_AFTER
         return now
 
-    def _reconcile(self, tail: Tail, upheaval: _Upheaval, now: float, quiet: bool) -> bool:
+    def _reconcile(self, tail: Tail, rewrite: Rewrite, now: float, is_new: bool) -> bool:
         if not tail.ends_in_newline():
-            tail.append(b"\n")
+            tail.write(b"\n")
             if not tail.ends_in_newline():
                 return False
-        synced = sync_tools.managing(self.path) is not None
-        restored = apply.heal(self.replica, tail, synced, quiet or synced, upheaval.first_seen)
-        if restored is None:
-            upheaval.whole = False
+        by_git = git.Activity() if rewrite.grew else rewrite.by_git
+        cause = Cause.UNKNOWN if is_new else Cause.GIT if by_git.wrote else Cause.WRITER
+        cause = Cause.SYNC_TOOL if sync_tools.managing(self.path) else cause
+        size = tail.size
+        if not (healed := apply.heal(self.replica, tail, cause, by_git.may_return)):
+            rewrite.whole = False
             return False
-        self.replica.has_unplaced = self._ledger.has_unplaced()
-        reconcile_note.leave(self.path, range(self._ledger.end, self._ledger.end + restored))
-        if upheaval.whole:
+        end, self._found_until, self._found_by = self._ledger.end, size, cause
+        with self._write_log(tail) as log:
+            if not log.holds or log.last.offset < end:
+                log.relocate(end)
+            log.add([cut for cut in healed.cuts if not log.cuts(cut.offset, cut.offset + 1)])
+        reconcile_note.leave(self.path, [*healed.returned, range(size, size + healed.restored)])
+        if rewrite.whole:
             self.publish_after = now + SETTLE
-            # Files that keep being replaced must not put the restoring off for ever.
-            if restored and self._place_after < now - SETTLE:
-                self._place_after = now + SETTLE
-        self.conflicts.due = self.conflicts.due or synced
+        # Files that keep being saved must not put the restoring off for ever.
+        self._lost_since = min(self._lost_since, now) if self._ledger.get("restoring") else _NEVER
+        if self._lost_since <= now:
+            self._place_after = (
+                min(now + SETTLE, self._lost_since + SETTLE_AT_MOST) if size else now
+            )
+        self.conflicts.due = self.conflicts.due or cause == Cause.SYNC_TOOL
         return True
 
+    def _write_log(self, tail: Tail) -> contextlib.AbstractContextManager[WriteLog]:
+        return write_log.changing(self.path, self.replica.intake.style.grammar, tail.read)
+
+    def _has_arrivals(self) -> bool:
+        return self._ledger.has_unplaced(after=(self._ledger.get("restoring") or (0,))[0])
+
+    def _waits_for_git(self) -> bool:
+        """Appending would make git refuse to bring the lost lines back itself."""
+        restoring = self._ledger.get("restoring")
+        return bool(restoring and restoring[1] and not self._has_arrivals())
+
     def _follow(self, tail: Tail, now: float) -> float:
-        if self._ledger.get("writing"):
-            self._finish_writing(tail, now)
-        due = self._read(tail, now) if tail.unread and not self._upheaval else _NEVER
-        if not tail.unread and not self._upheaval:
+        ledger, due = self._ledger, _NEVER
+        if ledger.get("placing"):
+            self._append(tail, now, Appender.resume)
+        if ledger.get("restoring") and tail.unread and tail.size > self._found_until:
+            # This may be the rest of a slow save, and so the very lines that seemed to be lost.
+            self._rewrite = self._rewrite or Rewrite(now, grew=True)
+        if tail.unread and not self._rewrite:
+            due = self._read(tail, now)
+        if not tail.unread and not self._rewrite:
             if self.conflicts.due:
                 self.conflicts.recover(tail, now)
-            if self.replica.has_unplaced and now >= self._place_after:
-                self._place(tail, now)
-            if self.replica.has_unplaced or tail.unread:
+            is_owed = self.replica.has_unplaced and not self._waits_for_git()
+            if is_owed and now >= self._place_after:
+                self._append(tail, now, Appender.append)
+                self._lost_since = self._lost_since if ledger.get("restoring") else _NEVER
+            if (is_owed and self.replica.has_unplaced) or tail.unread:
                 due = max(now, self._place_after)
-        if now >= self._audit_at and not self._upheaval:
+        if now >= self._audit_at and not self._rewrite:
             self._audit(tail, now)
-        return now if self._upheaval else min(due, self._audit_at)
+        return now if self._rewrite else min(due, self._audit_at)
 
     def _read(self, tail: Tail, now: float) -> float:
         if not tail.looks_whole() and not self._waited_for_write:
             self._waited_for_write = True
             return now + _MID_WRITE
-        if self._take(tail, None):
-            self._waited_for_write = self._waited_for_write and tail.unread > frames.BATCH
-            return now if tail.unread else _NEVER
+        if not tail.offset:
+            tail.check_encoding()
+        with self._write_log(tail) as log:
+            is_whole = tail.ends_in_newline()
+            # Looking for the start of a giant line would read all of it, at every step.
+            if is_whole or tail.unread <= frames.MAX_RUN:
+                self._observe(tail, log, tail.line_start(tail.size))
+            if log.last.is_mid_message and tail.unread < frames.BATCH:
+                self._held_since = min(self._held_since, now)
+                rest = writes.FRESH - max(0, time.time() - tail.stat.st_mtime)
+                until = min(self._still_since + writes.FRESH, self._held_since + _HOLD_AT_MOST)
+                if now < until and rest > 0:
+                    return until
+            self._held_since = _NEVER
+            if self._take(tail, log, None):
+                self._waited_for_write = self._waited_for_write and tail.unread > frames.BATCH
+                return now if tail.unread else _NEVER
+        if is_whole:
+            return now + _MID_WRITE
         if now < self._still_since + chatfile.UNFINISHED:
             return self._still_since + chatfile.UNFINISHED
-        tail.append(b"\n")
+        tail.write(b"\n")
         return now
 
-    def _take(self, tail: Tail, until: int | None) -> bool:
-        text = tail.next_lines(self.stride, until)
+    def _observe(self, tail: Tail, log: WriteLog, end: int) -> None:
+        intake = self.replica.intake
+        log.last.seats = intake.seats
+        log.observe(end, tail.stat.st_mtime, intake.guests)
+
+    def _take(self, tail: Tail, log: WriteLog, until: int | None) -> bool:
+        ledger, intake, start = self._ledger, self.replica.intake, tail.offset
+        if until is not None:
+            self._observe(tail, log, until)
+        text = tail.next_lines(intake.style.grammar, self.stride, until)
         # Checked after the read: the file may have been rewritten since the last look.
-        if not text or not tail.offset_holds():
+        if not tail.offset_holds():
+            self._stamp = None
             return False
-        with self._ledger.transaction():
-            ids = self.replica.take(text, lambda: remote_lines.last_author(tail.recent_text()))
-            self._ledger.extend(text, ids)
+        if not text:
+            return self._pass_giant_line(tail)
+        is_found = start < self._found_until
+        cuts, id_at = log.cuts(start, start + len(text)), partial(layout.id_at, ledger, tail)
+        taken = intake.take(text, start, cuts, id_at, is_found)
+        log.add(taken.cuts)
+        log.save()
+        with ledger.transaction():
+            self.replica.record(taken, quiet=is_found and self._found_by != Cause.WRITER)
+            ledger.extend(text, taken.ids, taken.roles)
         tail.advance(text)
         return True
 
-    def _place(self, tail: Tail, now: float) -> None:
-        rows = self._ledger.unplaced(frames.BATCH)
-        if not rows:
-            self.replica.has_unplaced = False
-            return
-        runs = [row.run for row in rows]
-        placed = remote_lines.render(runs, cache(tail.recent_text), time.localtime())
-        data, ids = b"".join([run.text for run in placed]), b"".join([run.ids for run in placed])
-        as_stored = len(data) == sum(len(run.text) for run in runs)
-        # If we die around the write, this tells our own lines from those of other writers.
-        self._ledger.set("writing", (rows[-1].n, None if as_stored else (data, ids)))
-        texts = [(run.text, not run.by) for run in placed if run.text]
-        arrivals.note(self.path, tail.read, tail.offset, texts, not self.replica.intake.seats)
-        stamp = tail.stamp
-        tail.refresh()
-        if tail.stamp != stamp:
-            self._ledger.set("writing", None)
-        elif not data or tail.append(data) == tail.offset:
-            self._record_written(tail, rows[-1].n, data, ids)
-        elif not tail.offset_holds():
-            self._upheaval = _Upheaval(now)
-
-    def _record_written(self, tail: Tail, through: int, data: bytes, ids: bytes) -> None:
+    def _pass_giant_line(self, tail: Tail) -> bool:
+        """It is neither sent nor stored, and never held in memory."""
+        if not (size := tail.giant_line()):
+            return False
+        start, opening = tail.offset, tail.read(tail.offset, tail.offset + 400)
+        head = self.replica.intake.style.grammar.match(opening)
+        crc, key = tail.checksum(start, start + size), diff.keys(b"\n").tobytes()
         with self._ledger.transaction():
-            self._ledger.extend(data, ids)
-            self._ledger.mark_placed(through)
-            self._ledger.set("writing", None)
-        tail.advance(data)
-        if not tail.unread:
-            self._stamp = tail.stamp
-        self.replica.has_unplaced = self._ledger.has_unplaced()
+            self._ledger.add_blocks([Block(start, size, crc, lineid.NO_ID, b"-", key)])
+            self.replica.tell(
+                [local_lines.too_long(grammar.author(head) if head else "", size - 1)]
+            )
+        tail.seek(start + size)
+        return True
 
-    def _finish_writing(self, tail: Tail, now: float) -> None:
-        """Sorts out an append of ours that was cut short, or that another writer got ahead of."""
-        through, rendered = self._ledger.get("writing")
-        runs = [row.run for row in self._ledger.unplaced(frames.BATCH) if row.n <= through]
-        data, ids = rendered or (b"".join(r.text for r in runs), b"".join(r.ids for r in runs))
-        grown = tail.read(tail.offset, tail.stat.st_size)
-        at = (b"\n" + grown).find(b"\n" + data)
-        page = -tail.offset % 4096 or 4096
-        if at >= 0:
-            until = tail.offset + at
-            while tail.offset < until and self._take(tail, until):
-                pass
-            if tail.offset == until:
-                self._record_written(tail, through, data, ids)
-        elif grown and data.startswith(grown):
-            tail.append(data[len(grown) :])
-            self._finish_writing(tail, now)
-        elif data in grown or (len(data) > page > 32 and grown.startswith(data[:page])):
-            self._upheaval = _Upheaval(now)
-        else:
-            self._ledger.set("writing", None)
+    def _append(self, tail: Tail, now: float, how: Callable[[Appender], bool]) -> None:
+        with self._write_log(tail) as log:
+            if not log.holds:
+                self._observe(tail, log, tail.offset)
+            if not how(Appender(self.replica, tail, log, partial(self._take, tail, log))):
+                self._rewrite = Rewrite(now)
+            elif not tail.unread and tail.offset_holds():
+                self._stamp = tail.stamp
 
     def _audit(self, tail: Tail, now: float) -> None:
         """Checks the whole file a piece at a time, for edits too far back to move its end."""
@@ -336,7 +382,7 @@ class Mirror:
                 self._audit_from, self._audit_at = block.start, now + _AUDIT_PAUSE
                 return
             if not tail.holds(block):
-                self._upheaval = _Upheaval(now)
+                self._rewrite = Rewrite(now)
                 return
         again, self._audit_again = self._audit_again and self._audit_from > 0, False
         self._audit_from, self._audit_at = 0, now + _AUDIT_AFTER if again else _NEVER

@@ -1,92 +1,158 @@
-"""The text to append for arriving runs, such that a guest's lines read as that guest's. No I/O."""
+"""The text to append for arriving runs, such that each line reads as its author's. No I/O."""
 
 import re
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from functools import cached_property
 
 from tailroom import names
-from tailroom.chat import compose, grammar
+from tailroom.bridge.mirror.local_lines import Intake
+from tailroom.chat import authorship, compose, grammar, structure
+from tailroom.chat.messages import QUOTE_INDENT
+from tailroom.chat.structure import BARE, CODE, HEADER, RESUME, Cut, Structure
 from tailroom.files import chatfile
 from tailroom.protocol import lineid
+from tailroom.protocol.id_set import ID_SIZE
 from tailroom.protocol.run import Run, join_lines
 
-_INITIALS = re.compile(rb"\[[A-Z][A-Za-z]?\]")
+# These are a header in one place, and an item of a list in another.
+_INITIALS = re.compile(rb"\[[A-Z][a-z]?\]")
 
 
-def last_author(text: bytes) -> str | None:
-    return next(filter(None, reversed(_authors(text))), None)
+class Appendix:
+    """What is to be appended at `offset`, with the cuts that readers need for it.
 
+    `read` gives the file so far, and `parents` the offsets there of the messages that runs name.
+    """
 
-def render(runs: list[Run], tail: Callable[[], bytes], now: time.struct_time) -> list[Run]:
-    """The runs as they are to be appended. `tail` gives the end of the file so far."""
-    runs = [run.living() for run in runs]
-    guests = [run for run in runs if run.by]
-    if any(map(_starts_bare, guests)):
-        runs = _with_headers(runs, tail(), now)
-    if any(map(_may_mislead, guests)) and not _read_true(tail(), runs):
-        runs = _defused(runs, tail())
-    return runs
+    def __init__(
+        self,
+        offset: int,
+        read: Callable[[int, int], bytes],
+        parents: Mapping[bytes, int],
+        has_open_fence: bool,
+        intake: Intake,
+        now: time.struct_time,
+    ) -> None:
+        self.text, self.ids, self.roles = bytearray(), bytearray(), bytearray()
+        self.cuts: list[Cut] = []
+        self.has_open_fence = has_open_fence
+        self._offset, self._read_file, self._parents = offset, read, parents
+        self._intake, self._room, self._now = intake, intake.style.grammar, now
 
+    def add(self, run: Run) -> None:
+        run = run.living()
+        is_plain = not (self.has_open_fence or run.parent or grammar.has_fence(run.text))
+        is_plain = is_plain and not run.roles.strip(b"H") and not _INITIALS.search(run.text)
+        if is_plain or not run.ids:
+            return self._extend(run.text, run.ids, run.roles)
+        raw, lines = run.lines(), grammar.split(run.text)
+        first = len(run.roles) - len(run.roles.lstrip(b"-"))
+        cuts = {
+            index: Cut(0, BARE, run.by) for index, role in enumerate(run.roles) if role in b"SR"
+        }
+        parent = self._offset_of(run.parent)
+        if run.roles[0] == RESUME and parent >= 0:
+            cuts[0] = Cut(0, RESUME, self._author_at(parent) or run.by, parent, run.fence)
+        elif run.edits and parent >= 0 and first < run.count:
+            cuts[first] = Cut(0, run.roles[first], run.by, parent, edited=True)
+        elif self.has_open_fence and run.roles[first : first + 1] == b"H":
+            cuts[first] = Cut(0, HEADER)
+        found = self._as_sent(run, lines, cuts)
+        quoted = self._misleading(run, lines, found) if run.by else []
+        if first in cuts and (marker := self._marker(cuts[first], found, first, bool(quoted))):
+            self._extend(marker, lineid.NO_ID, b"-")
+        for index in quoted:
+            raw[index] = QUOTE_INDENT + raw[index]
+            cuts.setdefault(index, Cut(0, run.roles[index])).indented = True
+        text = join_lines(raw) if quoted else run.text
+        at = structure.offsets(text, self._offset + len(self.text)) if cuts else []
+        for index, cut in sorted(cuts.items()):
+            cut.offset = at[index]
+            self.cuts.append(cut)
+        if first < run.count:
+            self.has_open_fence = found.open_fence is not None
+        return self._extend(text, run.ids, run.roles)
 
-def _authors(text: bytes) -> list[str | None]:
-    return [head and grammar.author(head) for head in grammar.find_heads(grammar.split(text))]
+    def _extend(self, text: bytes, ids: bytes, roles: bytes) -> None:
+        self.text += text
+        self.ids += ids
+        self.roles += roles
 
+    def _as_sent(self, run: Run, lines: list[bytes], cuts: dict[int, Cut]) -> Structure:
+        """Adds a cut wherever the text alone would read otherwise than it was written."""
+        found = Structure(lines, self._room, cuts)
+        for _ in range(2):
+            wrong = found.roles != run.roles and {
+                index: Cut(0, wanted)
+                for index, (role, wanted) in enumerate(zip(found.roles, run.roles, strict=True))
+                if (role == HEADER) != (wanted == HEADER) and index not in cuts
+            }
+            if wrong:
+                cuts |= wrong
+                found = Structure(lines, self._room, cuts)
+        return found
 
-def _starts_bare(run: Run) -> bool:
-    """Whether something is said before the guest's first header."""
-    first = grammar.HEADER.match(run.text, 0, 200)
-    if first and names.seat_of(grammar.author(first)) == names.fold(run.by):
-        return False
-    for line, author in zip(grammar.split(run.text), _authors(run.text), strict=True):
-        if not grammar.is_inert(line):
-            return names.seat_of(author or "") != names.fold(run.by)
-    return False
+    def _misleading(self, run: Run, lines: list[bytes], found: Structure) -> list[int]:
+        """The lines of a guest that someone who reads the file could take for another's header."""
+        guest = names.fold(run.by)
+        others = (self._intake.members | {names.OWNER, names.NOTICE_AUTHOR}) - {guest}
+        # A fence shows a line to be a quote only if it is sure to be read as one.
+        is_sure = self.has_open_fence == bool(run.fence)
+        closed = (found.open_fence[0] if found.open_fence else run.count) if is_sure else 0
 
+        def misleads(index: int, line: bytes) -> bool:
+            if found.roles[index] == CODE and index < closed:
+                return False
+            if head := self._room.match(line):
+                return names.seat_of(grammar.author(head)) != guest
+            return authorship.is_byline(line, others)
 
-def _with_headers(runs: list[Run], tail: bytes, now: time.struct_time) -> list[Run]:
-    # In a file with no messages, bare text stands under nobody's.
-    author = last_author(tail) or ("" if len(tail) >= chatfile.CONTEXT else None)
-    placed = []
-    for run in runs:
-        foreign = author is not None and names.seat_of(author) != names.fold(run.by)
-        if run.by and foreign and _starts_bare(run):
-            placed.append(Run(lineid.NO_ID, compose.continued(run.by, now), run.by))
-            author = run.by
-        placed.append(run)
-        author = last_author(run.text) or author
-    return placed
+        return [index for index, line in enumerate(lines) if line and misleads(index, line)]
 
+    def _marker(self, cut: Cut, found: Structure, first: int, has_quotes: bool) -> bytes:
+        """A line that says whose the text is, where it would seem to be another's."""
+        head = found.heads[first]
+        author = grammar.author(head) if head else cut.author
+        if cut.edited:
+            return compose.marker(author, grammar.EDITED, self._now)
+        if head:
+            return b""
+        above = self._last_author()
+        if not author:
+            is_guests = above is not None and names.seat_of(above) in self._intake.guests
+            return compose.marker("", grammar.UNSIGNED, self._now) if is_guests else b""
+        is_clear = not has_quotes if above is None else names.fold(above) == names.fold(author)
+        return b"" if is_clear else compose.marker(author, grammar.CONTINUED, self._now)
 
-def _may_mislead(run: Run) -> bool:
-    return grammar.has_fence(run.text) or _INITIALS.search(run.text.replace(b"\0", b"")) is not None
+    def _read(self, start: int, end: int) -> bytes:
+        in_file = self._read_file(start, min(end, self._offset))
+        return in_file + self.text[max(0, start - self._offset) : max(0, end - self._offset)]
 
+    def _last_author(self) -> str | None:
+        """Of the last header so far. None in a file that has none."""
+        end = self._offset + len(self.text)
+        for span in (2048, chatfile.CONTEXT):
+            text = self._read(max(0, end - span), end)
+            if span < chatfile.CONTEXT and grammar.has_fence(text):
+                continue
+            heads = Structure(grammar.split(text)[end > span :], self._room).heads
+            if head := next(filter(None, reversed(heads)), None):
+                return grammar.author(head)
+        return "" if end > chatfile.CONTEXT and self._opens_with_header else None
 
-def _read_true(before: bytes, runs: list[Run]) -> bool:
-    """Whether each line keeps its author once the runs are appended, and guests name no other."""
-    expected = _authors(before)
-    for run in runs:
-        authors = _authors(run.text)
-        if run.by and any(each and names.seat_of(each) != names.fold(run.by) for each in authors):
-            return False
-        expected += authors
-    return expected == _authors(before + b"".join([run.text for run in runs]))
+    @cached_property
+    def _opens_with_header(self) -> bool:
+        return any(map(self._room.match, grammar.split(self._read(0, chatfile.CONTEXT))))
 
+    def _offset_of(self, line_id: bytes) -> int:
+        if not line_id or (at := self.ids.rfind(line_id)) < 0:
+            return self._parents.get(line_id, -1)
+        below = len(self.roles) - at // ID_SIZE
+        rest = self.text.rsplit(b"\n", below + 1)[-below - 1 :]
+        return self._offset + len(self.text) - sum(map(len, rest)) - below
 
-def _defused(runs: list[Run], tail: bytes) -> list[Run]:
-    """Indents the fences and quoted headers of guests' runs that would change who said what."""
-    placed = []
-    for run in runs:
-        if run.by and _may_mislead(run) and not _read_true(tail, [run]):
-            run = Run(run.ids, join_lines(_defuse(line, run.by) for line in run.lines()), run.by)
-        placed.append(run)
-        tail += run.text
-        tail = tail[tail.rfind(b"\n", 0, max(0, len(tail) - chatfile.CONTEXT)) + 1 :]
-    return placed
-
-
-def _defuse(line: bytes, guest: str) -> bytes:
-    plain = grammar.split(line + b"\n")[0]
-    head = grammar.match_header(plain)
-    if head and names.seat_of(grammar.author(head)) == names.fold(guest):
-        return line
-    return b"    " + line if head or grammar.is_fence(plain) else line
+    def _author_at(self, offset: int) -> str:
+        line = self._read(offset, offset + 1024).partition(b"\n")[0]
+        head = self._room.match(grammar.split(line + b"\n")[0])
+        return grammar.author(head) if head else ""

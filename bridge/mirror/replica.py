@@ -1,15 +1,15 @@
 """The room as one mirror knows it: what arrived, what was written here, and what is owed."""
 
-import time
-from collections.abc import Callable, Iterable
-from itertools import compress
+from collections.abc import Callable, Iterable, Iterator
 
 from tailroom import names
+from tailroom.bridge.mirror.journal_index import JournalIndex
 from tailroom.bridge.mirror.ledger import Kind, Ledger, Row
-from tailroom.bridge.mirror.local_lines import Intake
+from tailroom.bridge.mirror.local_lines import Intake, Taken
 from tailroom.bridge.mirror.reconcile.duplicates import pair_twins
-from tailroom.bridge.mirror.reconcile.known_lines import headers_in
 from tailroom.chat import compose
+from tailroom.chat.messages import MAX_UNSIGNED
+from tailroom.chat.structure import BARE
 from tailroom.protocol import frames, lineid
 from tailroom.protocol.frames import Cursor
 from tailroom.protocol.id_set import IdSet, unpack
@@ -40,28 +40,22 @@ class Replica:
 
     # Lines written here
 
-    def take(
-        self,
-        text: bytes,
-        last_author: Callable[[], str | None] = lambda: None,
-        found: bool = False,
-        in_file: bool = True,
-        quiet: bool = False,
-    ) -> bytes:
-        """Records new lines, and returns their ids. Those not `in_file` are appended to it."""
-        taken = self.intake.take(text, found, last_author)
+    def record(self, taken: Taken, in_file: bool = True, quiet: bool = False) -> None:
+        """Stores new lines. Those not `in_file` are appended to it."""
         for run, shared in taken.runs:
-            n = self.ledger.add(
-                run, Kind.SHARED if shared else Kind.HELD, shared and self.has_relay
-            )
-            if found and self.has_relay:
+            kind = Kind.SHARED if shared else Kind.HELD
+            n = self.ledger.add(run, kind, shared and self.has_relay)
+            if run.found and self.has_relay:
                 self.ledger.set_doubt(n, run.ids)
                 self._has_doubts = True
             if not in_file:
                 self.place([run])
         if not quiet:
             self.tell(taken.notices)
-        return taken.ids
+
+    def withdraw(self, tombstones: Run) -> None:
+        """Stores the tombstones for an edited message. `erase` must follow."""
+        self.ledger.add(tombstones, Kind.SHARED, self.has_relay)
 
     def place(self, runs: Iterable[Run]) -> None:
         for run in runs:
@@ -72,42 +66,53 @@ class Replica:
     def tell(self, notices: list[str]) -> None:
         """Leaves word in this file alone."""
         for notice in list(dict.fromkeys(notices))[:_MAX_NOTICES]:
-            self.place([Run(lineid.NO_ID, compose.notice(notice, time.localtime()))])
+            self.place([Run(lineid.NO_ID, compose.notice(notice, self.intake.style.clock()))])
 
     def forget(self, chosen: Callable[[bytes, bytes], bool]) -> int:
         """Erases each message in which `chosen(id, line)` picks a line, here and everywhere."""
         own = set(map(names.fold, self.intake.seats))
+
+        def mine() -> Iterator[Run]:
+            for _, kind, run in self.ledger.rows():
+                if not run.forget and (not own or names.fold(run.by) in own or kind == Kind.HELD):
+                    yield run.living()
+
+        struck: set[bytes] = set()
+        for run in mine():
+            if any(hits := list(map(chosen, run.line_ids(), run.lines()))):
+                struck.update(root for root, hit in zip(_roots(run), hits, strict=True) if hit)
         picked: dict[str, dict[bytes, bytes]] = {}
-        for _, kind, run in self.ledger.rows():
-            if not run.forget and (not own or names.fold(run.by) in own or kind == Kind.HELD):
-                run = run.living()
-                hits = list(map(chosen, run.line_ids(), run.lines()))
-                if not any(hits):
-                    continue
-                headers = [header for _, header in headers_in(run)]
-                struck = set(compress(headers, hits))
-                run = run.only([header in struck for header in headers])
-                picked.setdefault(run.by if own else "", {}).update(run.tombstones())
+        for run in mine() if struck else ():
+            if run.parent in struck or not struck.isdisjoint(run.line_ids()):
+                stones = run.only([root in struck for root in _roots(run)]).tombstones()
+                stones.pop(lineid.NO_ID, None)
+                picked.setdefault(run.by if own else "", {}).update(stones)
         with self.ledger.transaction():
             for guest, stones in picked.items():
-                stones.pop(lineid.NO_ID, None)
-                for run in _tombstone_runs(stones, guest):
-                    self._erase(run, send=self.has_relay and bool(guest or not own))
+                runs = list(tombstone_runs(stones, guest))
+                for run in runs:
+                    self.ledger.add(run, Kind.SHARED, self.has_relay and bool(guest or not own))
+                self.erase(runs)
         self.ledger.wipe_old_pages()
         return sum(map(len, picked.values()))
 
-    def _erase(self, tombstones: Run, send: bool) -> None:
-        stones = dict(zip(tombstones.line_ids(), tombstones.lines(), strict=True))
-        changed = [
-            (n, erased)
-            for n, _, run in self.ledger.rows()
-            if (erased := run.erased(stones)) is not run
-        ]
-        for n, run in changed:
-            self.ledger.rewrite(n, run)
+    def erase(self, tombstones: list[Run], index: JournalIndex | None = None) -> None:
+        """Puts tombstones in the place of lines, in every row that holds them."""
+        ledger = self.ledger
+        stones = {
+            line_id: line
+            for run in tombstones
+            for line_id, line in zip(run.line_ids(), run.lines(), strict=True)
+        }
         self.known.add_all(list(stones))
-        forgotten.note(self._chat, tombstones.text)
-        self.ledger.add(tombstones, Kind.SHARED, send)
+        holders = {n for n, _ in (index or JournalIndex(ledger)).places(b"".join(stones)) if n}
+        for n in holders.union(row.n for row in ledger.unplaced_copies()):
+            run = ledger.row(n).run
+            if (erased := run.erased(stones)) is not run:
+                ledger.rewrite(n, erased)
+        # An edited message keeps most of its lines, so those must not be blotted out.
+        if lines := [line for run in tombstones if not run.edits for line in run.lines()]:
+            forgotten.note(self._chat, lines)
 
     # The conversation with the relay
 
@@ -176,11 +181,14 @@ class Replica:
         for run in runs:
             if run.forget:
                 self._store(fresh, send)
-                self._erase(run, send)
+                self.ledger.add(run, Kind.SHARED, send)
+                self.known.add_all(run.line_ids())
                 fresh = []
             else:
                 fresh.append((run, run.only(self.known.add_all(run.line_ids()))))
         self._store(fresh, send)
+        if tombstones := [run for run in runs if run.forget]:
+            self.erase(tombstones)
 
     def _store(self, arrivals: list[tuple[Run, Run]], send: bool) -> None:
         """Takes each run as it came, with the part of it that is new here."""
@@ -249,7 +257,16 @@ class Replica:
             self.ledger.wipe_old_pages()
 
 
-def _tombstone_runs(stones: dict[bytes, bytes], guest: str) -> Iterable[Run]:
+def _roots(run: Run) -> Iterator[bytes]:
+    """For each line, the id of its message. In long text with no header, each line is one."""
+    lines = run.lines()
+    for root, span in run.messages():
+        is_long = sum(map(len, lines[span.start : span.stop])) > MAX_UNSIGNED
+        is_loose = is_long and run.roles[span.start] == BARE and not run.by
+        yield from map(run.id_at, span) if is_loose else [root] * len(span)
+
+
+def tombstone_runs(stones: dict[bytes, bytes], guest: str) -> Iterable[Run]:
     ids = list(stones)
     for start in range(0, len(ids), 8192):
         part = ids[start : start + 8192]

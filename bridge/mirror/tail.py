@@ -7,29 +7,37 @@ import zlib
 
 from tailroom.bridge.mirror import chunks
 from tailroom.bridge.mirror.ledger import Block
+from tailroom.chat import grammar
+from tailroom.chat.grammar import Grammar
 from tailroom.errors import TailroomError
 from tailroom.files import chatfile
 from tailroom.platform import system
 from tailroom.protocol import frames
 
 _CHECKED = 4096
+_READ = 1 << 20
 
 
-class Tail:
-    def __init__(self, path: str, create: bool = False) -> None:
-        flags = os.O_RDWR | os.O_APPEND | os.O_NONBLOCK | (os.O_CREAT if create else 0)
-        self.path = path
-        self.fd = os.open(path, flags, 0o666)
+class Tail(chatfile.ChatFile):
+    """With a `mode`, the file is made if it is missing."""
+
+    def __init__(self, path: str, mode: int | None = None) -> None:
+        flags = os.O_RDWR | os.O_APPEND | os.O_NOFOLLOW
+        if mode is not None and not os.path.lexists(path):
+            os.close(os.open(path, flags | os.O_CREAT, mode))
+        if stat.S_ISLNK(os.lstat(path).st_mode):
+            raise TailroomError(
+                f"{path} has become a link to another file, which is not published; remove the "
+                "link to get the chat back",
+                "not_a_file",
+            )
+        super().__init__(path, flags)
         self.offset = 0
         self._before_offset = b""
         self._in_bulk = False
-        self.stat = os.fstat(self.fd)
-        if not stat.S_ISREG(self.stat.st_mode):
-            self.close()
-            raise TailroomError(f"{path} is not a regular file", "not_a_file")
 
     def close(self) -> None:
-        os.close(self.fd)
+        self.__exit__()
 
     def claim(self) -> None:
         """Two bridges would each take the other's appends for new lines."""
@@ -42,14 +50,17 @@ class Tail:
 
     @property
     def stamp(self) -> tuple[int, int]:
-        return self.stat.st_size, self.stat.st_mtime_ns
+        return self.size, self.stat.st_mtime_ns
 
     @property
     def unread(self) -> int:
-        return self.stat.st_size - self.offset
+        """A lone NUL is the end of a line break in UTF-16, and belongs to the next line."""
+        count = self.size - self.offset
+        return 0 if count == 1 and self.read(self.offset, self.size) == b"\0" else count
 
-    def refresh(self) -> None:
-        self.stat = os.fstat(self.fd)
+    def refresh(self, found: os.stat_result | None = None) -> None:
+        self.stat = found or os.fstat(self.fd)
+        self.size = self.stat.st_size
 
     def read(self, start: int, end: int) -> bytes:
         return os.pread(self.fd, max(0, end - start), start)
@@ -66,16 +77,20 @@ class Tail:
         return self.read(self.offset - len(self._before_offset), self.offset) == self._before_offset
 
     def holds(self, block: Block) -> bool:
-        text = self.read(block.start, block.end)
-        return len(text) == block.size and zlib.crc32(text) == block.crc
+        return block.end <= self.size and self.checksum(block.start, block.end) == block.crc
 
-    def ends_in_newline(self) -> bool:
-        size = self.stat.st_size
-        return not size or self.read(size - 1, size) == b"\n"
+    def checksum(self, start: int, end: int) -> int:
+        crc = 0
+        for at in range(start, end, _READ):
+            crc = zlib.crc32(self.read(at, min(end, at + _READ)), crc)
+        return crc
+
+    def check_encoding(self) -> None:
+        chatfile.check_encoding(self.path, self.read(0, _CHECKED))
 
     def looks_whole(self) -> bool:
         """A file that is still being written ends inside a line, or at the edge of a page."""
-        return self.stat.st_size % 4096 != 0 and self.ends_in_newline()
+        return self.size % 4096 != 0 and self.ends_in_newline()
 
     def recent_text(self) -> bytes:
         """Whole lines before the offset, enough to tell whose message is the last."""
@@ -83,14 +98,22 @@ class Tail:
         text = self.read(start, self.offset)
         return text[text.rfind(b"\n", 0, max(0, len(text) - chatfile.CONTEXT)) + 1 :]
 
-    def next_lines(self, stride: int = frames.BATCH, until: int | None = None) -> bytes:
+    def next_lines(
+        self, room: Grammar, stride: int = frames.BATCH, until: int | None = None
+    ) -> bytes:
         """The next complete lines. A large backlog comes in pieces that end between messages."""
-        end = self.stat.st_size if until is None else until
+        end = self.size if until is None else until
         left = end - self.offset
         self._in_bulk = left > (2 * stride if self._in_bulk else chunks.TOGETHER)
-        return chunks.first(self.read, self.offset, end, stride if self._in_bulk else left)
+        return chunks.first(self.read, self.offset, end, stride if self._in_bulk else left, room)
 
-    def append(self, data: bytes) -> int:
+    def giant_line(self) -> int:
+        """The size of the next line, if it is complete and too large for `next_lines`."""
+        if self.unread <= grammar.MAX_LINE or not self.ends_in_newline():
+            return 0
+        return self.line_end(self.offset) - self.offset
+
+    def write(self, data: bytes) -> int:
         """Returns the offset at which the data landed."""
         space = os.fstatvfs(self.fd)
         if space.f_blocks and space.f_bfree * space.f_frsize < len(data):

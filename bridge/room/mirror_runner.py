@@ -5,8 +5,10 @@ import contextlib
 import logging
 import os
 import sqlite3
+import sys
 import time
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import TypeVar
 
 import msgspec
@@ -17,9 +19,9 @@ from tailroom.bridge.mirror.mirror import Mirror
 from tailroom.bridge.mirror.replica import Replica
 from tailroom.errors import TailroomError, explain
 from tailroom.files import sync_tools
-from tailroom.platform import file_watch
+from tailroom.platform import file_watch, threads
 from tailroom.platform.tasks import Tasks
-from tailroom.state import home, room_record
+from tailroom.state import home, room_record, room_style
 
 log = logging.getLogger("tailroom")
 
@@ -28,10 +30,14 @@ _RETRY_FIRST, _RETRY_AT_MOST = 0.25, 4.0
 # Turns of the loop between the pieces of a backlog: enough for one piece to leave this process,
 # so that the other side works on it while the next is read.
 _TURNS_BETWEEN = 12
+_THREAD_TURN = 0.0005
 
 
 class MirrorRunner:
-    """`opened` runs for each new mirror before its first step, and `stepped` after every step."""
+    """`opened` runs for each new mirror before its first step, and `stepped` after every step.
+
+    A long step runs in a thread. Meanwhile `mirror` is None, and `later` keeps what needs it.
+    """
 
     def __init__(
         self,
@@ -51,6 +57,8 @@ class MirrorRunner:
         self._due = 0.0
         self._retry, self._failed_at = _RETRY_FIRST, 0.0
         self._tasks = Tasks()
+        self._long_step: asyncio.Task[None] | None = None
+        self._later: list[Callable[[], None]] = []
 
     def open(self) -> None:
         self._timer = None
@@ -71,15 +79,51 @@ class MirrorRunner:
             self._opened(self.mirror)
         self.step()
 
-    def close(self) -> None:
+    async def close(self) -> None:
         self._watches.remove(os.path.dirname(self.chat), self._changed)
+        await self.idle()
         self._drop()
 
+    async def idle(self) -> None:
+        """Returns when no long step is running."""
+        while self._long_step:
+            await asyncio.wait([self._long_step])
+
+    def later(self, call: Callable[[], None]) -> bool:
+        """Whether a long step is running, in which case the call is made after it."""
+        if self._long_step:
+            self._later.append(call)
+        return self._long_step is not None
+
+    def set_style(self, style: room_style.Style) -> None:
+        room_style.set_for_room(self.chat, style)
+        if not self.later(lambda: self.set_style(style)) and self.mirror:
+            self.mirror.replica.intake.style = style
+
     def step(self) -> None:
-        if mirror := self.mirror:
+        if (mirror := self.mirror) and not mirror.has_long_step:
             with self.guarded():
                 self._schedule(mirror.step())
                 self._stepped()
+        elif mirror:
+            self._schedule(0)
+
+    async def _step_in_thread(self, mirror: Mirror) -> None:
+        # Otherwise the loop would wait 5 ms for its turn, after each of its system calls.
+        sys.setswitchinterval(_THREAD_TURN)
+        try:
+            with self.guarded():
+                try:
+                    due = await threads.in_thread(mirror.step)
+                finally:
+                    self.mirror, self._long_step = mirror, None
+                self._tasks.start(mirror.replica.known.warm())
+                self._schedule(due)
+                self._stepped()
+        finally:
+            later, self._later = self._later, []
+            for call in later:
+                call()
 
     def check(self) -> None:
         """The slow check, for changes that sent no event."""
@@ -141,6 +185,10 @@ class MirrorRunner:
                 mirror.replica.ledger.close()
 
     def _changed(self, path: str) -> None:
+        if path.startswith(os.path.splitext(self.chat)[0]) and self.later(
+            partial(self._changed, path)
+        ):
+            return
         if path in (self.chat, file_watch.EVERYTHING):
             self.step()
         elif "conflict" in path and self.mirror and sync_tools.is_conflict_copy(self.chat, path):
@@ -164,4 +212,10 @@ class MirrorRunner:
             self._timer = asyncio.get_running_loop().call_soon(self._ring, turns_left - 1)
         else:
             self._timer = None
+            if (mirror := self.mirror) and mirror.has_long_step:
+                self._tasks.cancel()
+                self.mirror, self._long_step = (
+                    None,
+                    asyncio.create_task(self._step_in_thread(mirror)),
+                )
             self.step()

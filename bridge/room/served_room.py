@@ -82,7 +82,7 @@ class ServedRoom:
         if self.link and self.link.rooms.get(self.record.uid) is self:
             del self.link.rooms[self.record.uid]
             self.link.send(frames.Close(self.record.uid))
-        self.runner.close()
+        await self.runner.close()
         await self.tasks.stop()
 
     def require_link(self) -> Link:
@@ -195,6 +195,14 @@ class ServedRoom:
         self._closed(why)
 
     def hear(self, frame: frames.Frame) -> None:
+        connection = self.link and self.link.connection
+
+        def when_free() -> None:
+            if self.link and self.link.connection is connection:
+                self.hear(frame)
+
+        if self.runner.later(when_free):
+            return
         mirror = self.runner.mirror
         if isinstance(frame, frames.Opened) or (
             isinstance(frame, frames.Close) and not self.is_open
@@ -267,6 +275,7 @@ class ServedRoom:
             self._opening = None
             self._refused(error)
             return
+        await self.runner.idle()
         self._opening = None
         if self.link and (mirror := self.runner.mirror):
             with self.runner.guarded():
@@ -285,6 +294,7 @@ class ServedRoom:
     def _brief(self, mirror: Mirror) -> None:
         intake, members = mirror.replica.intake, self.members
         intake.members = {names.fold(member.name) for member in members}
+        intake.guests = {names.fold(member.name) for member in members if member.guest}
         if self.record.is_guest:
             writers = {each.name for each in members if each.seated and not each.read_only}
             intake.seats = sorted(self.record.seats, key=lambda name: name not in writers)

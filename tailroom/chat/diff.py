@@ -20,7 +20,11 @@ if TYPE_CHECKING:
 
 # What editors and markdown formatters add, drop or swap.
 _MARKUP = b" \t\r\0*_\\`\"';,|#>"
-_LIST_MARK = rb"\n[ \t]*+(?:[-+]|\d{1,9}+[.)])(?=[ \t])"
+# A list's mark, or a whole line that says nothing: a rule, a divider, a placeholder, git's marker.
+_WORDLESS = (
+    rb"\n(?=[-+*_=:|<> \t\d])[ \t]*+(?:(?:[-+]|\d{1,9}+[.)])(?=[ \t]++[^-\s])"
+    rb"|(?:[-+*_=:| \t]++(?:\d{4}-\d\d-\d\d -++)?|[*_]\\?\[[Aa]waiting.*|[<|>]{7} .*)[ \t\r]*+(?=\n))"
+)
 # Past this many lines, a sample of them is enough to line the versions up.
 _SAMPLE_FROM = 1 << 14
 BLANK = xxh3_64_intdigest(b"")
@@ -31,7 +35,7 @@ def words(text: bytes) -> bytes:
     for mark, plain in ((grammar.BOM, b""), (b"```", b"~~~"), (b"<http", b"http")):
         if grammar.holds(text, mark):
             text = text.replace(mark, plain)
-    return re.sub(_LIST_MARK, b"\n", b"\n" + text).translate(None, _MARKUP)[1:]
+    return re.sub(_WORDLESS, b"\n", b"\n" + text).translate(None, _MARKUP)[1:]
 
 
 def keys(text: bytes) -> array[int]:
@@ -50,7 +54,7 @@ def exact_key(line: str) -> int:
 
 def has_words(line: bytes) -> bool:
     """False for blank lines, rules and the like, which formatters rewrite freely."""
-    return bool(line.translate(None, _MARKUP + b"-=:+")) and not grammar.is_inert(line)
+    return words(line + b"\n") != b"\n"
 
 
 def matches(old: array[int], new: array[int]) -> list[Match]:

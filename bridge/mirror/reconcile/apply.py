@@ -1,69 +1,72 @@
-"""Applying a reconcile plan to the ledger."""
+"""Reconciling: reading the two versions, and applying the plan to the ledger."""
 
-from itertools import groupby, takewhile
+import zlib
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import takewhile
 
+from msgspec.structs import replace
+
+from tailroom import names
 from tailroom.bridge.mirror import chunks
-from tailroom.bridge.mirror.ledger import Block, Ledger
-from tailroom.bridge.mirror.reconcile import planner
-from tailroom.bridge.mirror.reconcile.known_lines import Catalogue
-from tailroom.bridge.mirror.reconcile.skip_unchanged import Abridged
-from tailroom.bridge.mirror.replica import Replica
+from tailroom.bridge.mirror.journal_index import JournalIndex
+from tailroom.bridge.mirror.ledger import Block
+from tailroom.bridge.mirror.reconcile import planner, regions
+from tailroom.bridge.mirror.reconcile.edits import Edit
+from tailroom.bridge.mirror.reconcile.known_lines import KnownLines
+from tailroom.bridge.mirror.reconcile.planner import Cause, Plan
+from tailroom.bridge.mirror.reconcile.versions import After, Before, Piece
+from tailroom.bridge.mirror.replica import Replica, tombstone_runs
 from tailroom.bridge.mirror.tail import Tail
 from tailroom.chat import grammar
+from tailroom.chat.diff import BLANK
+from tailroom.chat.structure import BARE, BODY, CODE, RESUME, STARTS, Cut
 from tailroom.protocol import frames, lineid
-from tailroom.protocol.id_set import unpack
-from tailroom.protocol.run import Run, join_lines
+from tailroom.protocol.id_set import ID_SIZE, IdSet, unpack
+from tailroom.protocol.run import Run
 
 
-def heal(
-    replica: Replica, tail: Tail, synced: bool, quiet: bool, first_seen: int | None
-) -> int | None:
-    """Brings the ledger in line with the file. Returns the size of what must be appended.
+@dataclass
+class Healed:
+    # For the write log, and the bytes that are not new to a reader.
+    cuts: list[Cut]
+    returned: list[range]
+    # The bytes that are to be appended.
+    restored: int
 
-    None if the file changed while it was read. With `quiet`, held lines get no notice.
-    `first_seen` is the size that the changed file had when it first looked whole.
+
+def heal(replica: Replica, tail: Tail, cause: Cause, may_return: bool) -> Healed | None:
+    """Brings the ledger in line with the file, but for new text at its end, which is read as usual.
+
+    None if the file changed while it was read. With `may_return`, what the file lost is restored
+    only when there is something else to append.
     """
     ledger, stamp = replica.ledger, tail.stamp
     head, changed, foot = _unchanged_ends(list(ledger.blocks()), tail)
-    start, stop = head[-1].end if head else 0, foot[0].start if foot else stamp[0]
-    text = tail.read(start, stop)
+    start, stop = head[-1].end if head else 0, foot[0].start if foot else tail.line_start(tail.size)
+    new = After(_pieces(tail, start, stop))
+    job = _Job(replica, changed, new, cause, head, foot)
     tail.refresh()
-    if start + len(text) != stop or (tail.stamp != stamp and tail.read(start, stop) != text):
+    is_read = start + sum(piece.size for piece in new.pieces) == stop
+    blocks = (Block(piece.start, piece.size, piece.crc, b"") for piece in new.pieces)
+    if not is_read or (tail.stamp != stamp and not all(map(tail.holds, [*head, *blocks, *foot]))):
         return None
 
-    waiting, notices = _unplaced(ledger)
-    short = Abridged(text, _ids(changed), waiting)
-    known = _catalogue(replica, without=_ids([*head, *foot]) + short.left_out)
-    seen = None if first_seen is None else short.offset_of(first_seen - start)
-    plan = planner.plan(short.text, short.previous, short.waiting, known, synced, seen)
-    lines = short.text.split(b"\n")[:-1]
+    plan, end = job.plan, len(new.keys)
+    if plan.added and plan.added[-1].stop == end and not foot:
+        end = plan.added.pop().start
     with ledger.transaction():
-        ledger.mark_placed(ledger.last_row())
-        restored = list(known.runs_of(plan.append))
-        replica.place([*restored, *notices])
-        _keep_roster_edits(tail.read(max(0, start - grammar.MAX_QUOTE), start), lines, plan.ids)
-        ids = _take_new(replica, lines, plan.ids, in_file=True, quiet=quiet)
+        restored = job.queue_missing(may_return)
+        cuts = job.take_changes(in_file=True)
         ledger.truncate(start)
-        for piece, packed in short.whole(ids):
-            ledger.extend(piece, packed)
-        ledger.add_blocks(foot)
-        ledger.set("writing", None)
+        ledger.add_blocks([*_blocks(new, plan, end), *foot])
+        ledger.set("placing", None)
         ledger.set("inode", tail.stat.st_ino)
-    return sum(len(run.text) for run in restored)
-
-
-def _unchanged_ends(
-    blocks: list[Block], tail: Tail
-) -> tuple[list[Block], list[Block], list[Block]]:
-    """The blocks still at the file's start, those between, and those that have moved to its end."""
-    head = list(takewhile(tail.holds, blocks))
-    rest = blocks[len(head) :]
-    shift = tail.stat.st_size - blocks[-1].end if rest else 0
-    moved = (block._replace(start=block.start + shift) for block in reversed(rest))
-    found = takewhile(lambda block: block.start >= rest[0].start and tail.holds(block), moved)
-    # The first of them is matched line by line all the same: it shows that the end was kept.
-    foot = list(found)[-2::-1]
-    return head, rest[: len(rest) - len(foot)], foot
+    if plan.edits:
+        ledger.wipe_old_pages()
+    returned = [range(new.offset(span.start), new.offset(span.stop)) for span in plan.returned]
+    return Healed(cuts, returned, restored)
 
 
 def salvage(replica: Replica, text: bytes, revive: bool = True) -> None:
@@ -71,65 +74,185 @@ def salvage(replica: Replica, text: bytes, revive: bool = True) -> None:
 
     Without `revive`, lines that were tidied out of the file stay out.
     """
-    ledger = replica.ledger
-    short = Abridged(text, _ids(list(ledger.blocks())), _unplaced(ledger)[0])
-    known = _catalogue(replica, without=short.left_out)
-    plan = planner.plan(short.text, short.previous, short.waiting, known, synced=True)
-    safe = {*short.previous, *short.waiting, lineid.NO_ID}
-    with ledger.transaction():
+    parts = chunks.of(text, frames.BATCH, replica.intake.style.grammar)
+    new = After(Piece(0, len(part), 0, part) for part in parts)
+    job = _Job(replica, list(replica.ledger.blocks()), new, Cause.OTHER_COPY, [], [])
+    with replica.ledger.transaction():
         if revive:
-            replica.place(known.runs_of([each for each in plan.ids if each and each not in safe]))
-        _take_new(replica, short.text.split(b"\n")[:-1], plan.ids, in_file=False, quiet=True)
+            job.queue_returned()
+        job.take_changes(in_file=False)
 
 
-def _ids(blocks: list[Block]) -> bytes:
-    return b"".join(block.ids for block in blocks)
+class _Job:
+    """`head` and `foot` are the blocks that have not changed, around those that have."""
+
+    def __init__(
+        self,
+        replica: Replica,
+        changed: list[Block],
+        new: After,
+        cause: Cause,
+        head: list[Block],
+        foot: list[Block],
+    ) -> None:
+        ledger, intake = replica.ledger, replica.intake
+        self._replica, self._new, self._cause = replica, new, cause
+        self._index = index = JournalIndex(ledger)
+        self._old = old = Before(index.lines, is_top=not head, is_end=not foot)
+        for block in changed:
+            if block.roles is None or block.keys is None:
+                # Forgotten lines have no text to get a key from, so they must be recognised.
+                cause = Cause.UNKNOWN if cause == Cause.WRITER else cause
+                old.add_runs(index.runs(block.ids))
+            else:
+                old.add(block.ids, block.roles, block.keys)
+        old.placed, rows = len(old.keys), ledger.unplaced()
+        self._notices = [row.run for row in rows if row.run.ids == lineid.NO_ID]
+        rows = [row for row in rows if row.run.ids != lineid.NO_ID]
+        last_lost = (ledger.get("restoring") or (0,))[0]
+        old.add_runs(row.run for row in rows if row.n <= last_lost)
+        old.held = len(old.keys)
+        old.add_runs(row.run for row in rows if row.n > last_lost)
+
+        def in_file() -> bytes:
+            return b"".join([old.ids, *(block.ids for block in head + foot)])
+
+        known = KnownLines(replica.known, in_file, intake.members)
+        seats = set(map(names.fold, intake.seats))
+        self.plan = planner.plan(old, new, known, intake.style.grammar, seats, cause)
+
+    def queue_missing(self, may_return: bool) -> int:
+        """Returns the size of what is queued."""
+        replica, ledger = self._replica, self._replica.ledger
+        ledger.mark_placed(ledger.last_row())
+        lost = b"".join(map(self._old.ids_in, self.plan.lost))
+        if self._cause == Cause.GIT and lost:
+            # The two sides of a conflict had one message, and one of them is left.
+            kept = IdSet(bytes(self.plan.ids))
+            kept.expect(len(lost) // ID_SIZE)
+            lost = b"".join(each for each in unpack(lost) if each not in kept)
+        size = self._queue(lost)
+        ledger.set("restoring", (ledger.last_row(), may_return) if size else None)
+        size += self._queue(b"".join(map(self._old.ids_in, self.plan.waiting)))
+        replica.place(self._notices)
+        replica.has_unplaced = ledger.has_unplaced()
+        return size
+
+    def queue_returned(self) -> None:
+        waiting = set(unpack(self._old.ids_in(range(self._old.placed, len(self._old.keys)))))
+        for span in self.plan.returned:
+            ids = unpack(bytes(self.plan.ids[span.start * ID_SIZE : span.stop * ID_SIZE]))
+            self._queue(b"".join(each for each in ids if each not in waiting))
+
+    def _queue(self, ids: bytes) -> int:
+        size = 0
+        for run in map(Run.living, self._index.runs(ids)):
+            self._replica.place([run])
+            size += len(run.text)
+        return size
+
+    def take_changes(self, in_file: bool) -> list[Cut]:
+        """Records the new text and the edits, in the file's order. Returns their cuts."""
+        replica, plan = self._replica, self.plan
+        cuts, tombstones = [], []
+        changes = [*(Edit(range(0), span, False) for span in plan.added), *plan.edits]
+        for edit in sorted(changes, key=lambda each: each.new.start):
+            parent = self._old.ids_in(edit.old[:1]) if edit.is_whole else b""
+            for run in self._tombstones(edit.old):
+                tombstones.append(run := replace(run, edits=True, parent=parent))
+                replica.withdraw(run)
+            cuts += self._take(edit.new, parent, in_file)
+        if tombstones:
+            replica.erase(tombstones, self._index)
+        if plan.was_refused and self._cause == Cause.WRITER:
+            seat = replica.intake.seats[0]
+            replica.tell([f"@{seat} a change to another's message was not sent; it stays here."])
+        if replica.caught_up:
+            replica.trim_doubts()
+        return cuts + (self._cuts_for_returned() if in_file else [])
+
+    def _tombstones(self, span: range) -> Iterator[Run]:
+        is_guest = bool(self._replica.intake.seats)
+        stones: dict[str, dict[bytes, bytes]] = defaultdict(dict)
+        for run in map(Run.living, self._index.runs(self._old.ids_in(span))):
+            stones[run.by if is_guest else ""] |= run.tombstones()
+        for guest, found in stones.items():
+            yield from tombstone_runs(found, guest)
+
+    def _take(self, span: range, replaces: bytes, in_file: bool) -> list[Cut]:
+        replica, plan, new = self._replica, self.plan, self._new
+        index, offset, cuts = span.start, new.offset(span.start), []
+        for text in chunks.of(new.text(span), chunks.TOGETHER, replica.intake.style.grammar):
+            taken = replica.intake.take(text, offset, found=True)
+            if replaces and taken.runs:
+                taken.runs[0][0].parent, taken.runs[0][0].edits, replaces = replaces, True, b""
+            replica.record(taken, in_file, quiet=self._cause != Cause.WRITER)
+            stop = index + len(taken.roles)
+            plan.ids[index * ID_SIZE : stop * ID_SIZE] = taken.ids
+            plan.roles[index:stop] = taken.roles
+            index, offset, cuts = stop, offset + len(text), cuts + taken.cuts
+        return cuts + self._resumption(span)
+
+    def _resumption(self, span: range) -> list[Cut]:
+        """Below text that was put into the middle of a message, that message goes on."""
+        plan, new = self.plan, self._new
+        below = next((i for i in range(span.stop, len(new.keys)) if new.keys[i] != BLANK), None)
+        start = max(plan.roles.rfind(role, 0, span.start) for role in STARTS)
+        if below is None or start < 0 or plan.roles[below] not in (BODY, CODE):
+            return []
+        head = self._replica.intake.style.grammar.match(new.line(start))
+        plan.roles[below] = RESUME if head else BARE
+        if not head:
+            return [Cut(new.offset(below), BARE)]
+        return [Cut(new.offset(below), RESUME, grammar.author(head), new.offset(start))]
+
+    def _cuts_for_returned(self) -> list[Cut]:
+        """Bare text that a program has brought is not part of the message above it."""
+        plan = self.plan
+        starts = (i for span in plan.returned for i in span if plan.roles[i] == BARE)
+        return [
+            Cut(self._new.offset(i), BARE, line.run.by)
+            for i in starts
+            for line in self._index.lines(bytes(plan.ids[i * ID_SIZE : (i + 1) * ID_SIZE]))
+        ]
 
 
-def _unplaced(ledger: Ledger) -> tuple[bytes, list[Run]]:
-    """The ids that wait to be appended, and the notices."""
-    runs = [row.run for row in ledger.unplaced()]
-    return b"".join(run.ids for run in runs), [run for run in runs if run.ids == lineid.NO_ID]
+def _unchanged_ends(
+    blocks: list[Block], tail: Tail
+) -> tuple[list[Block], list[Block], list[Block]]:
+    """The blocks still at the file's start, those between, and those that have moved to its end."""
+    head = _without_context(list(takewhile(tail.holds, blocks)))
+    rest = blocks[len(head) :]
+    shift = tail.size - blocks[-1].end if rest else 0
+    moved = (block._replace(start=block.start + shift) for block in reversed(rest))
+    found = takewhile(lambda block: block.start >= rest[0].start and tail.holds(block), moved)
+    foot = _without_context(list(found))[::-1]
+    return head, rest[: len(rest) - len(foot)], foot
 
 
-def _catalogue(replica: Replica, without: bytes) -> Catalogue:
-    return Catalogue((row.run for row in replica.ledger.rows()), set(unpack(without)))
+def _without_context(blocks: list[Block]) -> list[Block]:
+    """The last of them are compared all the same, since a changed message may start there."""
+    lines = 0
+    while blocks and lines < regions.REACH:
+        lines += blocks.pop().lines
+    return blocks
 
 
-def _keep_roster_edits(before: bytes, lines: list[bytes], ids: list[bytes | None]) -> None:
-    """A stitchpad roster is edited in place. Its new rows are not messages, so they stay here."""
-    if None not in ids or (
-        b"```roster" not in before and not any(b"```roster" in each for each in lines)
-    ):
-        return
-    earlier = before.split(b"\n")[:-1]
-    inside = False
-    for index, line in enumerate([*earlier, *lines], -len(earlier)):
-        if grammar.is_fence(line) or grammar.HEADER.match(line):
-            inside = line.strip() == b"```roster" and (index < 0 or ids[index] is not None)
-        elif inside and index >= 0 and ids[index] is None:
-            ids[index] = lineid.NO_ID
+def _pieces(tail: Tail, start: int, stop: int) -> Iterator[Piece]:
+    for begin, end, text in tail.pieces(start, stop):
+        is_whole = len(text) == end - begin
+        crc = zlib.crc32(text) if is_whole else tail.checksum(begin, end)
+        yield Piece(begin, end - begin, crc, text if is_whole else b"\n")
 
 
-def _take_new(
-    replica: Replica, lines: list[bytes], matched: list[bytes | None], in_file: bool, quiet: bool
-) -> list[bytes]:
-    """Records the lines that matched nothing, and returns an id for every line."""
-    ids: list[bytes] = []
-    for is_new, group in groupby(matched, lambda line_id: line_id is None):
-        stretch = list(group)
-        if not is_new:
-            ids += filter(None, stretch)
-            continue
-        start = len(ids)
-        # Bare text below a header that a bridge added is the named guest's.
-        above = grammar.HEADER.match(lines[start - 1]) if start else None
-        named = grammar.is_added(above)
-        for text in chunks.of(
-            join_lines(lines[start - named : start + len(stretch)]), frames.BATCH
-        ):
-            ids += unpack(replica.take(text, found=True, in_file=in_file, quiet=quiet))
-        del ids[start : start + named]
-    if replica.caught_up:
-        replica.trim_doubts()
-    return ids
+def _blocks(new: After, plan: Plan, end: int) -> Iterable[Block]:
+    """The layout for the lines before `end`."""
+    for piece, first in zip(new.pieces, new.firsts, strict=True):
+        count = piece.text.count(b"\n")
+        if first < end < first + count:
+            text = new.text(range(first, end))
+            piece, count = Piece(piece.start, len(text), zlib.crc32(text), text), end - first
+        if first < end:
+            ids = bytes(plan.ids[first * ID_SIZE : (first + count) * ID_SIZE])
+            roles, keys = plan.roles[first : first + count], new.keys[first : first + count]
+            yield Block(piece.start, piece.size, piece.crc, ids, bytes(roles), keys.tobytes())

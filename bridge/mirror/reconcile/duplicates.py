@@ -2,8 +2,8 @@
 
 from collections import deque
 
-from tailroom.bridge.mirror.reconcile.known_lines import headers_in
-from tailroom.protocol import lineid
+from tailroom.chat import diff
+from tailroom.chat.structure import HEADER
 from tailroom.protocol.run import Run
 
 
@@ -12,11 +12,14 @@ def loose_lines(run: Run, unsettled: set[bytes]) -> list[tuple[bytes, int]]:
 
     Two machines that both came by such a line may have given it different ids.
     """
-    return [
-        (line_id, key)
-        for (line_id, header), key in zip(headers_in(run), lineid.keys(run.text), strict=True)
-        if line_id in unsettled and header not in unsettled
-    ]
+    loose, header = [], b""
+    for line_id, role, key in zip(
+        run.line_ids(), run.roles, diff.exact_keys(run.text), strict=True
+    ):
+        header = line_id if role == HEADER else header
+        if line_id in unsettled and header not in unsettled:
+            loose.append((line_id, key))
+    return loose
 
 
 def pair_twins(

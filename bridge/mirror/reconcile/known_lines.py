@@ -1,69 +1,77 @@
-"""The lines that a mirror knows, looked up by id. No I/O."""
+"""Recognising lines that the room has had, from their text alone. No I/O.
 
-from collections.abc import Iterable, Iterator
+A line's id is a digest and a count, so its candidates can be worked out and tried.
+"""
+
+from collections.abc import Callable, Iterable
 from functools import cached_property
-from itertools import groupby
+from itertools import count, takewhile
 
-from tailroom.chat import grammar
+from tailroom.chat import diff, grammar
+from tailroom.chat.structure import HEADER
 from tailroom.protocol import lineid
-from tailroom.protocol.run import Run, join_lines
+from tailroom.protocol.id_set import ID_SIZE, IdSet
 
 
-class Catalogue:
-    """Known lines by id."""
+class KnownLines:
+    """`in_file` gives the ids that the file has, or is about to get."""
 
-    def __init__(self, runs: Iterable[Run], without: set[bytes]) -> None:
-        self.text: dict[bytes, bytes] = {}
-        self._runs: list[Run] = []
-        self._headers: dict[bytes, bytes] = {}
-        self._bodies: dict[bytes, list[int]] = {}
-        for run in runs:
-            ids = run.line_ids()
-            if not without.issuperset(ids):
-                self.text.update(zip(ids, run.lines(), strict=True))
-                self._runs.append(run)
-        for line_id in (self.text.keys() & without) | {lineid.NO_ID}:
-            self.text.pop(line_id, None)
+    def __init__(self, known: IdSet, in_file: Callable[[], bytes], guests: Iterable[str]) -> None:
+        self._known, self._load_in_file = known, in_file
+        self._scopes = [lineid.seat_scope(name) for name in ("", *sorted(guests))]
+        self._free: dict[bytes, list[bytes]] = {}
+        self._claimed: set[bytes] = set()
+        self._lookups = 0
+
+    def claim(self, ids: list[bytes]) -> None:
+        self._claimed.update(ids)
+
+    def find(self, lines: list[bytes], roles: bytes, again: bool = False) -> list[bytes] | None:
+        """The ids of a message, or of bare text, if all that it says is known and not in the file.
+
+        With `again`, it may be in the file.
+        """
+        if roles[0] != HEADER:
+            return self._body(lines, None, again)
+        for header in self._candidates(lineid.ROOM_SCOPE, lines[0], again):
+            if (body := self._body(lines[1:], header, again)) is not None:
+                return [header, *body]
+        return None
+
+    def _body(self, lines: list[bytes], header: bytes | None, again: bool) -> list[bytes] | None:
+        ids: dict[bytes, None] = {}
+        found = []
+        for line, key in zip(lines, diff.keys(b"\n".join([*lines, b""])), strict=True):
+            scopes = (
+                [lineid.ROOM_SCOPE] if grammar.is_day_divider(line) else [header, *self._scopes]
+            )
+            candidates = (
+                each
+                for scope in (scopes[:1] if key == diff.BLANK else scopes)
+                for each in (self._candidates(scope, line, again) if scope else ())
+                if each not in ids
+            )
+            found.append(next(candidates, lineid.NO_ID))
+            if found[-1] == lineid.NO_ID and key != diff.BLANK:
+                return None
+            ids[found[-1]] = None
+        return found
+
+    def _candidates(self, scope: bytes, line: bytes, again: bool) -> Iterable[bytes]:
+        digest = lineid.digest(scope, line)
+        numbered = (digest + n.to_bytes(ID_SIZE - len(digest)) for n in count())
+        known = takewhile(self._known.__contains__, numbered)
+        if again:
+            return known
+        if digest not in self._free:
+            self._free[digest] = [each for each in known if not self._is_in_file(each)]
+        return (each for each in self._free[digest] if each not in self._claimed)
+
+    def _is_in_file(self, line_id: bytes) -> bool:
+        self._lookups += 1
+        self._in_file.expect(self._lookups)
+        return line_id in self._in_file
 
     @cached_property
-    def _run(self) -> dict[bytes, Run]:
-        return {line_id: run for run in self._runs for line_id in run.line_ids()}
-
-    def header_of(self, line_id: bytes) -> bytes:
-        """The id of the header that the line was written with. Empty for bare text."""
-        if line_id not in self._headers:
-            self._parse(self._run[line_id])
-        return self._headers[line_id]
-
-    def body_of(self, line_id: bytes) -> list[int]:
-        """The keys of the telling lines that were written with a header."""
-        return self._bodies.get(line_id, []) if self.header_of(line_id) else []
-
-    def _parse(self, run: Run) -> None:
-        bodies: dict[bytes, list[int]] = {}
-        lines = zip(headers_in(run), run.lines(), lineid.keys(run.text), strict=True)
-        for (line_id, header), line, key in lines:
-            self._headers[line_id] = header
-            if line_id != header and grammar.is_telling(line):
-                bodies.setdefault(header, []).append(key)
-        self._bodies |= bodies
-
-    def runs_of(self, ids: list[bytes]) -> Iterator[Run]:
-        """These lines, in runs of a size to append at once."""
-
-        def part(numbered: tuple[int, bytes]) -> tuple[int, str]:
-            return numbered[0] // 8192, self._run[numbered[1]].by
-
-        for (_, guest), group in groupby(enumerate(ids), part):
-            chosen = [line_id for _, line_id in group]
-            yield Run(b"".join(chosen), join_lines(map(self.text.__getitem__, chosen)), guest)
-
-
-def headers_in(run: Run) -> Iterator[tuple[bytes, bytes]]:
-    """Each line's id, with that of the header at or above it in the run."""
-    header = b""
-    for line_id, head in zip(
-        run.line_ids(), grammar.find_heads(grammar.split(run.text)), strict=True
-    ):
-        header = line_id if head else header
-        yield line_id, header
+    def _in_file(self) -> IdSet:
+        return IdSet(self._load_in_file())

@@ -34,11 +34,12 @@ class ReplacedFiles:
             self._close(tail)
 
     def drain(self, now: float) -> None:
+        room = self._replica.intake.style.grammar
         for tail in list(self._until):
             tail.refresh()
-            while tail.unread > 0 and tail.offset_holds() and (text := tail.next_lines()):
+            while tail.unread > 0 and tail.offset_holds() and (text := tail.next_lines(room)):
                 with self._replica.ledger.transaction():
-                    self._replica.take(text, in_file=False)
+                    self._replica.record(self._replica.intake.take(text), in_file=False)
                 tail.advance(text)
                 self._until[tail] = now + _LINGER
             if now > self._until[tail] or len(self._until) > _MAX_REPLACED:
@@ -60,14 +61,17 @@ class ConflictCopies:
         # Each copy's size and time when it was read, and when that was.
         self._read: dict[str, tuple[tuple[int, int], float]] = {}
         self.due = True
+        # They are read one step after they were noticed, since that may take long.
+        self.has_copies = False
 
     def recover(self, tail: Tail, now: float) -> None:
         """Takes the lines of each copy, and deletes it once they are all safe in the file."""
         read, self._read = self._read, {}
-        for path in sync_tools.conflict_copies(self._chat):
+        copies, were_noticed = sync_tools.conflict_copies(self._chat), self.has_copies
+        for path in copies if were_noticed else ():
             with contextlib.suppress(FileNotFoundError, PermissionError, IsADirectoryError):
                 self._recover(path, read.get(path), tail, now)
-        self.due = bool(self._read)
+        self.due = self.has_copies = bool(self._read if were_noticed else copies)
 
     def _recover(
         self, path: str, before: tuple[tuple[int, int], float] | None, tail: Tail, now: float

@@ -1,259 +1,292 @@
-"""Planning what to do about a file that changed other than by growing. No I/O."""
+"""Planning what to do about a file that changed other than by growing. No I/O.
 
-from collections.abc import Callable, Iterator
+The two versions are compared as sequences of lines. Wherever they differ, whole messages are judged:
+
+1. One that is the same, or has only moved, keeps its ids.
+2. One that the room had before is recognised, if a program is likely to have brought it back.
+3. One with the same header and other words is an edit.
+4. Any other is new, and crosses whole, whatever it repeats.
+5. What is gone is restored if it was written last. Otherwise it was tidied away.
+"""
+
+import enum
+import re
+from collections import defaultdict, deque
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
-from functools import cached_property
-from itertools import accumulate, compress, count, islice
-from operator import not_
+from itertools import islice
 
-from tailroom.bridge.mirror.reconcile.known_lines import Catalogue
-from tailroom.bridge.mirror.reconcile.pool import Pool
-from tailroom.chat import grammar
-from tailroom.protocol import lineid
+from tailroom.bridge.mirror.reconcile import likeness, losses, regions
+from tailroom.bridge.mirror.reconcile.edits import Edit, Edits
+from tailroom.bridge.mirror.reconcile.known_lines import KnownLines
+from tailroom.bridge.mirror.reconcile.pairing import Pairing, Unit
+from tailroom.bridge.mirror.reconcile.regions import Region
+from tailroom.bridge.mirror.reconcile.versions import After, Before, worded
+from tailroom.chat import diff, grammar
+from tailroom.chat.grammar import Grammar
+from tailroom.chat.structure import CODE
+from tailroom.protocol.id_set import ID_SIZE
 from tailroom.protocol.run import join_lines
 
-_ADDED = -1
-# This many of the old file's last lines are no coincidence, however common each is.
-_CONVINCING = 3
-# The bytes up to which a message might well be written twice.
-_SHORT = 40
+_CONFLICT_MARKER = re.compile(rb"([<|>]{7} .*|={7})\s*$")
+
+
+class Cause(enum.Enum):
+    """What changed the file."""
+
+    WRITER = enum.auto()
+    GIT = enum.auto()
+    SYNC_TOOL = enum.auto()
+    # The ledger is new, and has yet to be matched with the file.
+    UNKNOWN = enum.auto()
+    # It is not the chat, but another copy of it.
+    OTHER_COPY = enum.auto()
 
 
 @dataclass
 class Plan:
-    # The id of each line of the text. None for a line that is new.
-    ids: list[bytes | None]
-    # The known lines to append, in order.
-    append: list[bytes]
+    # For each line of the new version. Those in `added` and `edits` have yet to get theirs.
+    ids: bytearray
+    roles: bytearray
+    added: list[range]
+    edits: list[Edit]
+    # New lines that the room has had, and the file had not.
+    returned: list[range]
+    # Old lines to append: those that the file lost, and those that it has yet to get.
+    lost: list[range]
+    waiting: list[range]
+    # A guest changed another's message, which stays a change to this file alone.
+    was_refused: bool
 
 
 def plan(
-    text: bytes,
-    previous: list[bytes],
-    waiting: list[bytes],
-    known: Catalogue,
-    synced: bool,
-    first_seen: int | None = None,
+    old: Before, new: After, known: KnownLines, room: Grammar, seats: Collection[str], cause: Cause
 ) -> Plan:
-    """Matches the lines of `text` to known ones, first by id and then by their bytes.
-
-    The file held `previous` before, and `waiting` had yet to be appended. A lost tail comes back.
-    Lines missing above one that was kept were tidied away, unless the folder is `synced`. Text past
-    the offset `first_seen` was written after the rest.
-    """
-    match = _Matcher(text, previous, waiting, known)
-    match.by_id()
-    match.by_bytes(synced)
-    later = None if first_seen is None else text.count(b"\n", 0, first_seen)
-    kept_until = 0 if synced else match.drop_coincidences(later)
-    lost = [at for at in range(kept_until, match.wanted) if not match.used[at]]
-    return Plan(match.ids(), [match.order[at] for at in lost])
+    return _Planner(Pairing(old, new, room), known, seats, cause).plan()
 
 
-class _Matcher:
+class _Planner:
     def __init__(
-        self, text: bytes, previous: list[bytes], waiting: list[bytes], known: Catalogue
+        self, pairing: Pairing, known: KnownLines, seats: Collection[str], cause: Cause
     ) -> None:
-        self._known = known
-        self._lines = grammar.split(text)
-        self._heads = grammar.find_heads(self._lines)
-        order = dict.fromkeys(filter(known.text.__contains__, previous))
-        self._held = len(order)
-        order.update(dict.fromkeys(filter(known.text.__contains__, waiting)))
-        self.wanted = len(order)
-        order.update(dict.fromkeys(known.text))
-        # The file's old lines, then those waiting, then those tidied away earlier.
-        self.order = list(order)
-        self.used = bytearray(len(order))
-        # For each line of the text, its place in that order.
-        self._found: list[int | None] = [None] * len(self._lines)
-        self._by_digest = Pool((each[: lineid.DIGEST_SIZE], at) for at, each in enumerate(order))
-        self._by_bytes: set[int] = set()
-        # Headers that look like a known one, and open a new message.
-        self._lookalikes: set[int] = set()
-
-    def ids(self) -> list[bytes | None]:
-        order = self.order
-        return [
-            at if at is None else lineid.NO_ID if at == _ADDED else order[at] for at in self._found
-        ]
-
-    def by_id(self) -> None:
-        order, found, used, pool = self.order, self._found, self.used, self._by_digest
-        header, last = None, -1
-        for index, (line, head) in enumerate(zip(self._lines, self._heads, strict=True)):
-            scope = lineid.ROOM_SCOPE if head or grammar.is_day_divider(line) else header
-            at = pool.find(lineid.digest(scope, line), last, used) if scope else None
-            if head:
-                at = None if at is None else self._by_body(index, at, last)
-                header = None if at is None else order[at]
-            if at is not None:
-                found[index], used[at] = at, True
-                last = at if at < self.wanted else last
-
-    def _by_body(self, index: int, at: int, last: int) -> int | None:
-        """Headers repeat. Of those like the one at `at`, the one whose message this line opens."""
-        header = self.order[at]
-        body = self._body(index)
-        first = next(body, None)
-        if first is None or lineid.digest(header, first) in self._by_digest:
-            return at
-        keys, known = lineid.keys(join_lines([first, *body])), self._known.body_of(header)
-        if 2 * len(set(keys).intersection(known)) >= min(len(set(keys)), len(set(known))):
-            return at
-        twin = self._by_opening.find((header[: lineid.DIGEST_SIZE], keys[0]), last, self.used)
-        if twin is None and self._is_edit(index, at):
-            return at
-        self._lookalikes.add(index)
-        return twin
-
-    def _body(self, index: int) -> Iterator[bytes]:
-        return filter(
-            grammar.is_telling, map(self._lines.__getitem__, grammar.below(self._heads, index))
+        self._pairing, self._known, self._cause = pairing, known, cause
+        self._old, self._new = pairing.old, pairing.new
+        self._is_copy = cause != Cause.WRITER
+        self._edits = Edits(pairing, known, seats, self._is_copy)
+        self._returned: list[range] = []
+        self._all: list[Region] = []
+        self._has_conflict = cause == Cause.GIT and any(
+            b"\n>>>>>>> " in b"\n" + piece.text for piece in self._new.pieces
         )
 
-    @cached_property
-    def _by_opening(self) -> Pool:
-        """Repeated headers, by their digest and the first line of their body."""
-        digests = (each[: lineid.DIGEST_SIZE] for each in self.order)
-        return Pool(
-            ((digest, body[0]), at)
-            for at, digest in enumerate(digests)
-            if self._by_digest.is_repeated(digest) and (body := self._known.body_of(self.order[at]))
+    def plan(self) -> Plan:
+        pairing, old = self._pairing, self._old
+        found = [each for each in self._regions() if each.new and not self._is_reformatted(each)]
+        units = {region: pairing.new_units(region) for region in found}
+        self._keep_the_same([unit for region in found for unit in units[region] if unit.words])
+        for region in found:
+            self._recognise([unit for unit in units[region] if self._is_open_message(unit)])
+        for region in reversed(found) if self._cause != Cause.OTHER_COPY else ():
+            if news := [unit for unit in units[region] if self._is_open_message(unit)]:
+                olds = (each for each in pairing.old_units(region) if self._is_unused_message(each))
+                self._edits.of_messages(list(islice(olds, len(news) + 1000)), news)
+        self._keep_bare_lines(units)
+        for region in found:
+            self._keep_local(region)
+            if self._cause != Cause.OTHER_COPY:
+                self._edits.of_bare_text(region)
+        back = sorted(b for b, a in pairing.source.items() if a >= old.placed)
+        return Plan(
+            pairing.ids,
+            pairing.roles,
+            [stretch for region in found for stretch in pairing.open_stretches(region.new)],
+            self._edits.found,
+            _merged([*self._returned, *(range(b, b + 1) for b in back)]),
+            losses.lost(pairing, self._cause in (Cause.SYNC_TOOL, Cause.OTHER_COPY)),
+            losses.unused(pairing, range(old.held, len(old.keys))),
+            self._edits.was_refused,
         )
 
-    def _is_edit(self, index: int, at: int) -> bool:
-        """Whether a message with a new body stands just where the old one did."""
-        head = self._heads[index]
-        if head and grammar.is_mute(head):
+    def _regions(self) -> list[Region]:
+        """Also keeps all that lies outside them."""
+        pairing, old, new = self._pairing, self._old, self._new
+        matches = regions.slide(diff.matches(old.keys, new.keys), new)
+        if not self._is_copy and old.is_end:
+            matches = regions.without_coincidences(matches, old, new, pairing.room)
+        for a, b, size in matches:
+            pairing.keep(a, b, size)
+            self._returned.append(range(b + max(0, old.placed - a), b + size))
+        self._all = regions.regions(matches, old, new)
+        for region in self._all:
+            pairing.unsettle(region.old, region.new)
+        return self._all
+
+    def _is_reformatted(self, region: Region) -> bool:
+        """A formatter that wraps lines may join messages, so this comes before they are parsed."""
+        old = range(region.old.start, min(region.old.stop, self._old.held))
+        if not old or len(old) > 20 * len(region.new) or len(old) == len(region.new):
             return False
-        end = max(grammar.below(self._heads, index), default=index) + 1
-        here = self._lines[end : end + 1]
-        later = (self.order[each] for each in range(at + 1, self._held))
-        there = islice((each for each in later if self._known.header_of(each) == each), 1)
-        return [lineid.digest(lineid.ROOM_SCOPE, each) for each in here] == [
-            each[: lineid.DIGEST_SIZE] for each in there
-        ]
-
-    def by_bytes(self, synced: bool) -> None:
-        unmatched = [index for index, at in enumerate(self._found) if at is None]
-        if not unmatched:
-            return
-        left = list(compress(count(), map(not_, self.used)))
-        texts = join_lines(self._known.text[self.order[at]] for at in left)
-        key_at = dict(zip(left, lineid.keys(texts), strict=True))
-        found_keys = lineid.keys(join_lines(map(self._lines.__getitem__, unmatched)))
-        keys = dict(zip(unmatched, found_keys, strict=True))
-        self._pass(keys, key_at, lambda _: True, under_new=False)
-        # A new message's blank lines and fences are its own, not those of a lost message.
-        missing = {self.order[at] for at in left if not self.used[at]}
-
-        def is_loose(at: int) -> bool:
-            arrived = synced or self._held <= at < self.wanted
-            return arrived and self._known.header_of(self.order[at]) not in missing
-
-        self._pass(keys, key_at, is_loose, under_new=True)
-
-    def _pass(
-        self,
-        keys: dict[int, int],
-        key_at: dict[int, int],
-        usable: Callable[[int], bool],
-        under_new: bool,
-    ) -> None:
-        """`keys` are those of the text's lines that no id matched, and `key_at` of known ones."""
-        found, used, heads = self._found, self.used, self._heads
-        keys = {index: key for index, key in keys.items() if found[index] is None}
-        open_keys = set(keys.values())
-        pool = Pool(
-            (key, at)
-            for at, key in key_at.items()
-            if key in open_keys and not used[at] and usable(at)
-        )
-        in_new, last, done = False, -1, 0
-        for index, key in keys.items():
-            above, done = range(index - 1, done - 1, -1), index
-            in_new = next((found[each] is None for each in above if heads[each]), in_new)
-            places = (found[each] for each in above)
-            last = next((at for at in places if at is not None and 0 <= at < self.wanted), last)
-            if grammar.is_added(heads[index]):
-                found[index] = _ADDED
-            elif index in self._lookalikes:
-                continue
-            elif not under_new if heads[index] else in_new == under_new:
-                # The next old line in order fits anywhere: a header was put in above it.
-                follows = key_at.get(last + 1) == key and not used[last + 1]
-                is_next = follows and last + 1 < self.wanted
-                at = last + 1 if is_next else pool.find(key, last, used)
-                if at is not None:
-                    found[index], used[at] = at, True
-                    self._by_bytes.add(index)
-
-    def drop_coincidences(self, later: int | None) -> int:
-        """Returns the place in the old order up to which the file surely kept lines.
-
-        Past that, a common line such as `ok` is a new one and not its lost twin: in doubt, a line
-        is doubled rather than lost.
-        """
-        kept_until = sure_until = 0
-        doubtful: list[tuple[list[int], range]] = []
-        new_above = [0, *accumulate(at is None for at in self._found)]
-        for stretch, places in self._stretches(later):
-            in_time = later is None or stretch[0] < later
-            plain = in_time and not doubtful and new_above[stretch[0]] == new_above[sure_until]
-            resumes = places.start == kept_until
-            # The old text goes on as it was, or lines were only put in.
-            unbroken = resumes and (plain or (in_time and places.stop == self._held))
-            if unbroken or self._is_convincing(stretch, places, resumes, plain):
-                doubtful.clear()
-                sure_until = stretch[-1] + 1
-                if places.start < self._held:
-                    kept_until = max(kept_until, min(places.stop, self._held))
-            elif places.start >= kept_until and not self._held <= places.start < self.wanted:
-                doubtful.append((stretch, places))
-        for stretch, places in doubtful:
-            for index, at in zip(stretch, places, strict=True):
-                self._found[index], self.used[at] = None, False
-        return kept_until
-
-    def _stretches(self, later: int | None) -> Iterator[tuple[list[int], range]]:
-        """Matched lines that follow each other both in the text and in the old order."""
-        stretch: list[int] = []
-        stop = 0
-        for index, at in enumerate([*self._found, None]):
-            if at == _ADDED:
-                continue
-            if stretch and (at != stop or index == later):
-                yield stretch, range(stop - len(stretch), stop)
-                stretch = []
-            if at is not None:
-                stretch.append(index)
-                stop = at + 1
-
-    def _is_convincing(self, stretch: list[int], places: range, resumes: bool, plain: bool) -> bool:
-        """`plain` says that it comes with nothing new above it, since the last sure stretch."""
-        finishes = places.stop == self._held
-        telling = 0
-        for index, at in zip(stretch, places, strict=True):
-            line, line_id = self._lines[index], self.order[at]
-            # A body that matched through its header counts with that header.
-            head = self._heads[index]
-            if head or (index in self._by_bytes and grammar.is_telling(line)):
-                telling += 1
-                common = self._is_common(index, line_id)
-                # With no time on it, a short message is as easily repeated as bare text.
-                stands_out = head and (head.lastgroup != "initials" or len(line) > _SHORT)
-                placed = stands_out or len(stretch) > 1 or resumes or finishes or at >= self._held
-                if (placed and not common) or (telling == _CONVINCING and plain and finishes):
-                    return True
-        return False
-
-    def _is_common(self, index: int, line_id: bytes) -> bool:
-        """Whether the room has had that line twice or, for a header, that opening of a message."""
-        digest, number = line_id[: lineid.DIGEST_SIZE], line_id[lineid.DIGEST_SIZE :]
-        if not any(number) and not self._by_digest.is_repeated(digest):
+        before = join_lines(line.text for line in self._old.written(old))
+        if not likeness.has_same_words(before, self._new.text(region.new)):
             return False
-        known = self._known.body_of(line_id)[:1]
-        if not known or known != lineid.keys(join_lines(islice(self._body(index), 1))):
+        units = self._pairing.new_units(region)
+        if sum(unit.has_header for unit in units) == self._old.roles.count(
+            b"H", old.start, old.stop
+        ):
+            return False
+        self._pairing.overlay(old, region.new)
+        return True
+
+    def _keep_the_same(self, news: list[Unit]) -> None:
+        pairing = self._pairing
+        firsts = {unit.words[0] for unit in news}
+        olds = [
+            unit
+            for region in self._all
+            for unit in pairing.old_units(region)
+            if unit.words and unit.words[0] in firsts
+        ]
+        by_start = {worded(self._old.keys, unit.span)[0]: unit for unit in olds}
+        near: dict[tuple[Region, tuple[int, ...]], deque[Unit]] = defaultdict(deque)
+        anywhere: dict[tuple[int, ...], deque[Unit]] = defaultdict(deque)
+        for unit in olds:
+            near[unit.region, unit.words].append(unit)
+            anywhere[unit.words].append(unit)
+
+        def first_free(units: deque[Unit] | None) -> Unit | None:
+            while units and pairing.used[units[0].span.start]:
+                units.popleft()
+            return units[0] if units else None
+
+        def in_place(new: Unit) -> Unit | None:
+            return by_start.get(new.region.pairs.get(worded(self._new.keys, new.span)[0], -1))
+
+        def the_same(new: Unit) -> Unit | None:
+            return old if (old := in_place(new)) and old.words == new.words else None
+
+        def moved_a_little(new: Unit) -> Unit | None:
+            is_sure = not self._is_last(new.region) or self._is_rare(new, anywhere)
+            return first_free(near.get((new.region, new.words))) if is_sure else None
+
+        def moved(new: Unit) -> Unit | None:
+            old = first_free(anywhere.get(new.words))
+            if not old or not self._is_rare(new, anywhere):
+                return None
+            # Yesterday's message is trimmed from the top, and today's says the same.
+            is_trimmed = self._old.is_top and not old.region.old.start and self._is_last(new.region)
+            is_lone = len(new.region.new) < len(old.region.old) or len(news) <= 3
+            return None if is_trimmed and is_lone and not self._is_copy else old
+
+        def added_to(new: Unit) -> Unit | None:
+            if (old := in_place(new)) and old.words == new.words[: len(old.words)]:
+                return old
+            sizes = range(min(len(new.words), 50), 0, -1) if self._is_copy else ()
+            return next(
+                filter(None, (first_free(anywhere.get(new.words[:n])) for n in sizes)), None
+            )
+
+        for find in (the_same, moved_a_little, moved, added_to):
+            left = []
+            for new in news:
+                if (old := find(new)) and not pairing.used[old.span.start]:
+                    pairing.align(old.span, new.span)
+                else:
+                    left.append(new)
+            news = left
+
+    def _is_last(self, region: Region) -> bool:
+        return self._old.is_end and region.new.stop == len(self._new.keys)
+
+    def _is_rare(self, new: Unit, old: dict[tuple[int, ...], deque[Unit]]) -> bool:
+        if self._is_copy:
             return True
-        return self._by_opening.is_repeated((digest, known[0]))
+        first = worded(self._new.keys, new.span)[0]
+        if not (
+            len(new.words) > 2 or regions.stands_out(self._new.line(first), self._pairing.room)
+        ):
+            return False
+        # A message that the file has had twice may well come a third time.
+        return new.words in old and (len(new.words) > 1 or self._pairing.is_unique(new.words[0]))
+
+    def _is_open_message(self, unit: Unit) -> bool:
+        return unit.has_header and not self._pairing.settled[unit.span.start]
+
+    def _is_unused_message(self, unit: Unit) -> bool:
+        start = unit.span.start
+        return unit.has_header and start < self._old.held and not self._pairing.used[start]
+
+    def _recognise(self, news: list[Unit]) -> None:
+        """From a writer, only several old messages above the end are old: an undo, most likely."""
+        pairing, found = self._pairing, []
+        if not self._is_copy and (len(news) < 2 or news[-1].span.stop == len(self._new.keys)):
+            return
+        for unit in news:
+            lines = self._new.lines(unit.span)
+            roles = bytes(pairing.roles[unit.span.start : unit.span.stop])
+            ids = self._known.find(lines, roles)
+            if not ids and self._has_conflict:
+                # Both sides of a conflict can hold one message.
+                ids = self._known.find(lines, roles, again=True)
+            if ids:
+                self._known.claim(ids)
+                found.append((unit.span, ids))
+        for span, ids in found if self._is_copy or len(found) > 1 else ():
+            self._give(span, ids)
+
+    def _give(self, span: range, ids: list[bytes]) -> None:
+        self._pairing.ids[span.start * ID_SIZE : span.stop * ID_SIZE] = b"".join(ids)
+        self._pairing.settle(range(0), span)
+        self._returned.append(span)
+
+    def _keep_bare_lines(self, units: dict[Region, list[Unit]]) -> None:
+        """Text under no header has no messages to go by, so it is matched line by line."""
+        pairing, left = self._pairing, []
+        for region, found in units.items():
+            for unit in found:
+                for b in () if self._is_open_message(unit) else unit.span:
+                    a = region.pairs.get(b)
+                    if not pairing.settled[b] and a is not None and not pairing.used[a]:
+                        pairing.pair(a, b)
+                    elif not pairing.settled[b]:
+                        left.append(b)
+        if not self._is_copy or not (keys := {self._new.keys[b] for b in left} - {diff.BLANK}):
+            return
+        pool: dict[int, deque[int]] = defaultdict(deque)
+        for span in losses.unused(pairing, range(len(self._old.keys))):
+            for a in span:
+                if self._old.keys[a] in keys:
+                    pool[self._old.keys[a]].append(a)
+        for b in left:
+            if found_at := pool.get(self._new.keys[b]):
+                pairing.pair(found_at.popleft(), b)
+            elif self._new.keys[b] in keys and (ids := self._known.find([self._new.line(b)], b"S")):
+                self._known.claim(ids)
+                self._give(range(b, b + 1), ids)
+
+    def _keep_local(self, region: Region) -> None:
+        """Git's conflict markers and the rows of a stitchpad roster are not messages."""
+        pairing, in_roster = self._pairing, False
+        has_markers = self._has_conflict
+        if not has_markers and b"```roster" not in self._new.text(region.new):
+            return
+        for index, line in enumerate(self._new.lines(region.new), region.new.start):
+            is_marker = (
+                has_markers and pairing.roles[index] != CODE and _CONFLICT_MARKER.match(line)
+            )
+            is_row = in_roster and not grammar.is_fence(line)
+            in_roster = is_row or (line.strip() == b"```roster" and bool(pairing.settled[index]))
+            if is_marker or is_row:
+                pairing.set_aside(index)
+
+
+def _merged(spans: list[range]) -> list[range]:
+    def joined() -> Iterator[range]:
+        start = stop = 0
+        for span in sorted(filter(None, spans), key=lambda each: each.start):
+            if span.start > stop:
+                yield range(start, stop)
+                start = span.start
+            stop = max(stop, span.stop)
+        yield range(start, stop)
+
+    return list(filter(None, joined()))

@@ -1,0 +1,115 @@
+"""Appending the lines that have arrived, such that a crash at any point loses and doubles none."""
+
+import time
+from collections.abc import Callable
+
+from tailroom.bridge.mirror import layout
+from tailroom.bridge.mirror.ledger import Row
+from tailroom.bridge.mirror.remote_lines import Appendix
+from tailroom.bridge.mirror.replica import Replica
+from tailroom.bridge.mirror.tail import Tail
+from tailroom.chat.structure import HEADER, Cut
+from tailroom.protocol import frames
+from tailroom.state.write_log import WriteLog
+
+
+class Appender:
+    """For one append. `take` reads what others wrote, up to an offset.
+
+    Its methods return False if the file has to be reconciled.
+    """
+
+    def __init__(
+        self, replica: Replica, tail: Tail, log: WriteLog, take: Callable[[int], bool]
+    ) -> None:
+        self._replica, self._ledger = replica, replica.ledger
+        self._tail, self._log, self._take = tail, log, take
+
+    def append(self) -> bool:
+        ledger, tail, stamp = self._ledger, self._tail, self._tail.stamp
+        if not (rows := ledger.unplaced(frames.BATCH)):
+            self._replica.has_unplaced = False
+            return True
+        # With this the same text can be made again, to tell it from that of other writers.
+        placing = rows[-1].n, int(time.time()), self._log.last.has_open_fence
+        new, held_over = self._render(rows, *placing[1:])
+        ledger.set("placing", placing)
+        tail.refresh()
+        if tail.stamp != stamp:
+            ledger.set("placing", None)
+        elif not new.text or tail.write(bytes(new.text[held_over:])) == tail.offset + held_over:
+            self._record(new, placing[0], tail.offset)
+        else:
+            return tail.offset_holds() and self._find(new, placing[0])
+        return True
+
+    def resume(self) -> bool:
+        """Sorts out an append that was cut short."""
+        through, *how = self._ledger.get("placing")
+        rows = [row for row in self._ledger.unplaced(frames.BATCH) if row.n <= through]
+        return self._find(self._render(rows, *how)[0], through)
+
+    def _render(self, rows: list[Row], when: int, has_open_fence: bool) -> tuple[Appendix, int]:
+        """Also returns how many of its bytes are in the file already."""
+        tail, intake = self._tail, self._replica.intake
+        parents = layout.offsets_of(self._ledger, tail, (row.run.parent for row in rows))
+        now = intake.style.clock(when)
+        new = Appendix(tail.offset, tail.read, parents, has_open_fence, intake, now)
+        for row in rows:
+            new.add(row.run)
+        if (
+            not new.text
+            or tail.size == tail.offset
+            or tail.read(tail.offset, tail.offset + 1) != b"\0"
+        ):
+            return new, 0
+        # After a line in UTF-16, the last byte of its line break leads our first line.
+        new.text.insert(0, 0)
+        _shift(new.cuts, tail.offset + 1, 1)
+        return new, 1
+
+    def _find(self, new: Appendix, through: int) -> bool:
+        """Another writer may have got ahead of the append, or only part of it may be there."""
+        tail, data, planned_at = self._tail, bytes(new.text), self._tail.offset
+        grown = tail.read(tail.offset, tail.size)
+        at = (b"\n" + grown).find(b"\n" + data)
+        if at >= 0:
+            while tail.offset < planned_at + at and self._take(planned_at + at):
+                pass
+            if tail.offset != planned_at + at:
+                return False
+            self._record(new, through, planned_at)
+        elif grown and data.startswith(grown):
+            tail.write(data[len(grown) :])
+            return self._find(new, through)
+        elif grown:
+            page = -tail.offset % 4096 or 4096
+            if data in grown or (len(data) > page > 32 and grown.startswith(data[:page])):
+                return False
+        self._ledger.set("placing", None)
+        return True
+
+    def _record(self, new: Appendix, through: int, planned_at: int) -> None:
+        ledger, tail, text = self._ledger, self._tail, bytes(new.text)
+        if tail.offset != planned_at:
+            _shift(new.cuts, planned_at, tail.offset - planned_at)
+            # The other writer may have left a fence open.
+            new.cuts[:0] = [Cut(tail.offset, HEADER)] if new.roles[:1] == b"H" else []
+        if text:
+            self._log.placed(tail.offset + len(text), new.cuts, new.has_open_fence)
+            self._log.save()
+        with ledger.transaction():
+            if text:
+                ledger.extend(text, bytes(new.ids), bytes(new.roles))
+            ledger.mark_placed(through)
+            ledger.set("placing", None)
+            if (restoring := ledger.get("restoring")) and through >= restoring[0]:
+                ledger.set("restoring", None)
+        tail.advance(text)
+        self._replica.has_unplaced = ledger.has_unplaced()
+
+
+def _shift(cuts: list[Cut], start: int, by: int) -> None:
+    for cut in cuts:
+        cut.offset += by * (cut.offset >= start)
+        cut.parent += by * (cut.parent >= start)

@@ -1,0 +1,94 @@
+"""Finding lines in the journal by their ids, without an entry in memory for each."""
+
+from bisect import bisect_right
+from collections.abc import Iterator
+from functools import lru_cache
+from itertools import accumulate
+from typing import NamedTuple
+
+from tailroom.bridge.mirror.ledger import Ledger
+from tailroom.protocol.id_set import ID_SIZE
+from tailroom.protocol.lineid import NO_ID
+from tailroom.protocol.run import Run
+
+# Most searches are for recent lines, and for lines near the last that was found.
+_RECENT_ROWS = 1000
+_NEAR = 4096 * ID_SIZE
+
+
+class Written(NamedTuple):
+    """A line as the room has it, and the run that it came in."""
+
+    text: bytes
+    row: int
+    run: Run
+
+
+UNKNOWN = Written(b"", 0, Run(b"", b""))
+
+
+class JournalIndex:
+    def __init__(self, ledger: Ledger) -> None:
+        self._ledger = ledger
+        self._row = lru_cache(8)(self._read_row)
+        self._load(max(0, ledger.last_row() - _RECENT_ROWS))
+
+    def places(self, ids: bytes) -> Iterator[tuple[int, range]]:
+        """For each stretch of the ids, its row and its lines there. Row 0 stands for none."""
+        at = 0
+        while at < len(ids):
+            found, size = self._find(ids[at : at + ID_SIZE]), ID_SIZE
+            if found < 0:
+                yield 0, range(1)
+            else:
+                index = bisect_right(self._starts, found) - 1
+                most = min(self._starts[index + 1] - found, len(ids) - at)
+                while size < most and self._ids.startswith(
+                    ids[at + size : at + size + ID_SIZE], found + size
+                ):
+                    size += ID_SIZE
+                first = (found - self._starts[index]) // ID_SIZE
+                self._last = found + size
+                yield self._rows[index], range(first, first + size // ID_SIZE)
+            at += size
+
+    def lines(self, ids: bytes) -> list[Written]:
+        found = []
+        for n, span in self.places(ids):
+            run, lines = self._row(n)
+            found += [Written(lines[index], n, run) for index in span]
+        return found
+
+    def runs(self, ids: bytes) -> Iterator[Run]:
+        for n, span in self.places(ids):
+            if n:
+                run = self._row(n)[0]
+                yield run.only([index in span for index in range(run.count)])
+
+    def roles(self, ids: bytes) -> bytes:
+        return b"".join(
+            self._row(n)[0].roles[span.start : span.stop] or b"-" for n, span in self.places(ids)
+        )
+
+    def _read_row(self, n: int) -> tuple[Run, list[bytes]]:
+        run = self._ledger.row(n).run if n else UNKNOWN.run
+        return run, run.lines() or [b""]
+
+    def _load(self, after: int) -> None:
+        rows = self._ledger.ids_by_row(after)
+        self._is_whole, self._last = not after, 0
+        self._rows = [n for n, _ in rows]
+        self._starts = list(accumulate((len(ids) for _, ids in rows), initial=0))
+        self._ids = b"".join([ids for _, ids in rows])
+
+    def _find(self, line_id: bytes) -> int:
+        if line_id == NO_ID:
+            return -1
+        near = max(0, self._last - _NEAR)
+        for start, stop in ((self._last, self._last + _NEAR), (near, None), (0, near + ID_SIZE)):
+            if (found := self._ids.find(line_id, start, stop)) % ID_SIZE == 0:
+                return found
+        if self._is_whole:
+            return -1
+        self._load(0)
+        return self._find(line_id)

@@ -1,0 +1,193 @@
+"""Finding the messages and the bare text that were changed where they stood. No I/O."""
+
+import re
+from collections import defaultdict
+from collections.abc import Collection
+from typing import NamedTuple
+
+from tailroom import names
+from tailroom.bridge.mirror.reconcile import likeness
+from tailroom.bridge.mirror.reconcile.known_lines import KnownLines
+from tailroom.bridge.mirror.reconcile.pairing import Pairing, Unit
+from tailroom.bridge.mirror.reconcile.regions import SECTION, Region
+from tailroom.bridge.mirror.reconcile.versions import has_words
+from tailroom.chat import diff, grammar, times
+from tailroom.chat.structure import BARE, CODE, HEADER, STARTS
+from tailroom.protocol.run import join_lines
+
+_HEADING = re.compile(rb"#{1,6} ")
+# Among this many old messages with the same header, a new one's earlier version is looked for.
+_CANDIDATES = 20
+
+
+class Edit(NamedTuple):
+    old: range
+    new: range
+    # The old lines are a whole message, whose place the new ones take.
+    is_whole: bool
+
+
+class _Text(NamedTuple):
+    span: range
+    prefix: bytes
+    body: bytes
+    by: str = ""
+
+
+class Edits:
+    """`seats` are the guest's folded names. With `is_copy`, a program put the file in place."""
+
+    def __init__(
+        self, pairing: Pairing, known: KnownLines, seats: Collection[str], is_copy: bool
+    ) -> None:
+        self._pairing, self._known, self._seats, self._is_copy = pairing, known, seats, is_copy
+        self._old, self._new = pairing.old, pairing.new
+        self.found: list[Edit] = []
+        # Whether a guest changed a message that is not its own.
+        self.was_refused = False
+
+    def of_messages(self, olds: list[Unit], news: list[Unit]) -> None:
+        """Takes the unsettled messages of one region."""
+        alike: dict[bytes, tuple[list[_Text], list[_Text]]] = defaultdict(lambda: ([], []))
+        for unit in olds:
+            written = self._old.written(unit.span)
+            text = join_lines(line.text for line in written)
+            if written[0].row and (old := self._text(unit.span, text, written[0].run.by)):
+                alike[diff.words(old.prefix + b"\n")][0].append(old)
+        texts = [new for unit in news if (new := self._text(unit.span, self._new.text(unit.span)))]
+        for new in texts:
+            alike[diff.words(new.prefix + b"\n")][1].append(new)
+        # From the end, since an edited message shows that those above it are not a lost tail.
+        for new in reversed(texts):
+            before, after = alike[diff.words(new.prefix + b"\n")]
+            is_sure = len(before) == len(after)
+            after.pop()
+            for at in reversed(range(len(before))[-1 if is_sure else -_CANDIDATES :]):
+                if self._judge(before[at], new, is_sure):
+                    del before[at]
+                    break
+
+    def _text(self, span: range, text: bytes, by: str = "") -> _Text | None:
+        plain = join_lines(grammar.split(text))
+        head = self._pairing.room.match(plain.partition(b"\n")[0])
+        return head and _Text(span, head[0], plain[head.end() :], by)
+
+    def _judge(self, old: _Text, new: _Text, is_sure: bool) -> bool:
+        """Settles the two if they are one message. `is_sure`: no other has that header."""
+        pairing = self._pairing
+        before = [
+            key for key in self._old.keys[old.span.start : old.span.stop] if key != diff.BLANK
+        ]
+        after = [key for key in self._new.keys[new.span.start : new.span.stop] if key != diff.BLANK]
+        is_at_end, is_last = self._place(old.span)
+        if likeness.has_same_words(old.body, new.body):
+            pairing.overlay(old.span, new.span)
+            return True
+        rest = iter(after)
+        # Nothing that was typed here may pass for the words of someone on another machine.
+        is_added_to = not self._is_own(old.by) and all(key in rest for key in before)
+        is_cut_short = is_at_end and after == before[: len(after)]
+        if is_added_to or is_cut_short:
+            is_known = is_sure or pairing.used[max(0, old.span.start - 1)]
+            if is_known:
+                pairing.align(old.span, new.span)
+            return bool(is_known)
+        if is_at_end:
+            is_sure = is_sure and is_last and not self._is_copy and self._is_only_one(old)
+        if not (is_sure or likeness.is_alike(old.body, new.body, is_last or not is_at_end)):
+            return False
+        roles = bytes(pairing.roles[new.span.start : new.span.stop])
+        if self._seats and not self._is_own(old.by):
+            self.was_refused = True
+            pairing.overlay(old.span, new.span)
+        elif likeness.is_redacted(old.body) and self._known.find(self._new.lines(new.span), roles):
+            # A stale buffer has brought back what was redacted.
+            pairing.overlay(old.span, new.span)
+        else:
+            self._add(Edit(old.span, new.span, True))
+        return True
+
+    def _is_only_one(self, old: _Text) -> bool:
+        """Whether its header has a time, and tells the message from the one above."""
+        above = self._old.roles.rfind(HEADER, 0, old.span.start)
+        is_repeated = above >= 0 and self._old.line(above).text.startswith(old.prefix)
+        return bool(times.stamp(grammar.decode(old.prefix))) and not is_repeated
+
+    def of_bare_text(self, region: Region) -> None:
+        pairing = self._pairing
+        for stretch in list(pairing.open_stretches(region.new)):
+            header = pairing.roles.find(HEADER, stretch.start, stretch.stop)
+            stretch = stretch if header < 0 else range(stretch.start, header)
+            if not has_words(self._new.keys, stretch) or pairing.settled[stretch.start]:
+                continue
+            removed = self._replaced_by(stretch, region)
+            if not has_words(self._old.keys, removed):
+                continue
+            written = self._old.written(removed)
+            old, new = join_lines(line.text for line in written), self._new.text(stretch)
+            is_at_end, is_last = self._place(removed)
+            if likeness.has_same_words(old, new):
+                pairing.overlay(removed, stretch)
+            elif self._seats and not all(self._is_own(line.run.by) for line in written if line.row):
+                continue
+            elif section := self._section(stretch, region, max(line.row for line in written)):
+                self._add(section)
+            elif likeness.is_alike(old, new, is_last or not is_at_end):
+                self._add(Edit(removed, stretch, self._is_whole(removed)))
+
+    def _replaced_by(self, stretch: range, region: Region) -> range:
+        """The bare old lines that stood where the stretch does."""
+        pairing, old = self._pairing, self._old
+        above = reversed(range(region.new.start, stretch.start))
+        known = next((pairing.source[each] for each in above if each in pairing.source), None)
+        start = region.old.start if known is None else known + 1
+        limit = min(old.held, region.old.stop, start + len(stretch) + SECTION)
+        while start < limit and pairing.used[start] and old.keys[start] == diff.BLANK:
+            start += 1
+        stop = start
+        while stop < limit and (not pairing.used[stop] or old.keys[stop] == diff.BLANK):
+            if old.roles[stop] == HEADER or (old.roles[stop] in STARTS and stop > start):
+                break
+            stop += 1
+        return range(start, stop)
+
+    def _section(self, stretch: range, region: Region, row: int) -> Edit | None:
+        """The section around the stretch, if its heading was written with the lines replaced."""
+        pairing, old = self._pairing, self._old
+
+        def is_heading(index: int) -> bool:
+            return pairing.roles[index] != CODE and bool(_HEADING.match(self._new.line(index)))
+
+        above = reversed(range(max(region.new.start, stretch.start - SECTION), stretch.start))
+        top = next((i for i in above if is_heading(i) or pairing.roles[i] in STARTS), None)
+        first = None if top is None or not is_heading(top) else pairing.source.get(top)
+        if top is None or first is None or old.roles[first] == HEADER or old.line(first).row != row:
+            return None
+        below = range(top + 1, min(region.new.stop, top + SECTION))
+        stop = next((i for i in below if is_heading(i) or pairing.roles[i] in STARTS), below.stop)
+        span = range(first + 1, min(old.held, first + SECTION))
+        ends = (
+            index
+            for index, line in zip(span, old.written(span), strict=True)
+            if old.roles[index] in STARTS or _HEADING.match(line.text) or line.row not in (row, 0)
+        )
+        section = range(first, next(ends, span.stop))
+        return Edit(section, range(top, stop), self._is_whole(section))
+
+    def _add(self, edit: Edit) -> None:
+        self._pairing.settle(edit.old, edit.new)
+        self._pairing.source[edit.new[-1]] = edit.old[-1]
+        self.found.append(edit)
+
+    def _is_whole(self, span: range) -> bool:
+        roles = self._old.roles
+        return roles[span.start] == BARE and (span.stop == len(roles) or roles[span.stop] in STARTS)
+
+    def _is_own(self, by: str) -> bool:
+        return names.fold(by) in self._seats if self._seats else not by
+
+    def _place(self, span: range) -> tuple[bool, bool]:
+        """Whether nothing below these old lines was kept, and whether nothing stood there."""
+        old = self._old
+        is_at_end = old.is_end and self._pairing.used.find(1, span.stop, old.held) < 0
+        return is_at_end, is_at_end and not has_words(old.keys, range(span.stop, old.held))

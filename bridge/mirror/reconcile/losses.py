@@ -1,0 +1,67 @@
+"""Of the lines that left a file, those that nobody meant to remove. No I/O."""
+
+import re
+from collections.abc import Iterator
+
+from tailroom.bridge.mirror.reconcile.pairing import Pairing
+from tailroom.bridge.mirror.reconcile.versions import has_words
+from tailroom.chat import grammar
+from tailroom.chat.structure import HEADER
+from tailroom.chat.writes import is_older
+
+_UNUSED = re.compile(rb"\0+")
+
+
+def unused(pairing: Pairing, span: range) -> list[range]:
+    found = _UNUSED.finditer(pairing.used, span.start, span.stop)
+    return [range(*each.span()) for each in found]
+
+
+def lost(pairing: Pairing, is_synced: bool) -> list[range]:
+    """A stale save lacks what was written last. Anything else that is gone was tidied away.
+
+    A sync tool can lose any line.
+    """
+    old = pairing.old
+    if is_synced:
+        spans = unused(pairing, range(old.held))
+    else:
+        tail = _past_old_entries(pairing, pairing.used.rfind(1, 0, old.held) + 1)
+        spans = [*_newest_at_top(pairing), range(tail, old.held)]
+    return [span for span in spans if has_words(old.keys, span)]
+
+
+def _newest_at_top(pairing: Pairing) -> Iterator[range]:
+    """In a log that grows at its top, the entries above all that were kept, if they are newer."""
+    old = pairing.old
+    first = kept = old.roles.find(HEADER, 0, old.placed) if old.is_top else -1
+    while kept >= 0 and not pairing.used[kept]:
+        kept = old.roles.find(HEADER, kept + 1, old.placed)
+    if first < kept and old.line(first).row > (row := old.line(kept).row) > 0:
+        span = range(first, kept)
+        lines = zip(span, old.written(span), strict=True)
+        older = (index for index, line in lines if 0 < line.row <= row)
+        yield from unused(pairing, range(first, next(older, kept)))
+
+
+def _past_old_entries(pairing: Pairing, tail: int) -> int:
+    """In a log that grows at its top, the oldest entries are trimmed from its end."""
+    old = pairing.old
+    kept = [tail]
+    while len(kept) < 4 and (above := old.roles.rfind(HEADER, 0, kept[0])) >= 0:
+        kept.insert(0, above)
+    if len(kept) == 1 or tail == old.held:
+        return tail
+    at, falls = kept[0], 0
+    while (below := old.roles.find(HEADER, at + 1, old.held)) >= 0:
+        upper, lower = _prefix(pairing, at), _prefix(pairing, below)
+        if is_older(upper, lower) is not False:
+            break
+        at, falls = below, falls + bool(is_older(lower, upper))
+    is_trim = falls >= 2 and not 0 <= below < tail
+    return tail if not is_trim else old.held if below < 0 else below
+
+
+def _prefix(pairing: Pairing, index: int) -> str:
+    head = pairing.room.match(grammar.split(pairing.old.line(index).text + b"\n")[0])
+    return grammar.prefix(head) if head else ""

@@ -1,0 +1,139 @@
+"""From a diff of lines to the regions, in whole messages, in which two versions differ. No I/O."""
+
+from bisect import bisect_right
+from dataclasses import dataclass, field
+from itertools import pairwise
+
+from tailroom.bridge.mirror.reconcile.versions import After, Before, has_words, worded
+from tailroom.chat import diff, grammar, times
+from tailroom.chat.grammar import Grammar
+from tailroom.chat.structure import STARTS
+
+# Where a stretch of equal lines starts in the old and in the new version, and its length.
+Match = tuple[int, int, int]
+
+# How many lines away a message's start is looked for, and how many are taken where there is none.
+REACH, SECTION = 2000, 200
+# The bytes up to which a line might well be written twice.
+SHORT = 40
+# This many equal lines in a row are no coincidence, whatever they say.
+_MANY = 20
+
+
+@dataclass(eq=False)
+class Region:
+    old: range
+    new: range
+    # The old line that each new one matched, if any.
+    pairs: dict[int, int] = field(default_factory=dict)
+
+
+def stands_out(line: bytes, room: Grammar) -> bool:
+    """Whether nobody is likely to write this line again."""
+    head = room.match(line)
+    return len(line) > SHORT or bool(head and times.stamp(grammar.prefix(head)))
+
+
+def slide(matches: list[Match], new: After) -> list[Match]:
+    """Moves each insertion up to the start of a paragraph, where the lines allow both."""
+    keys, moved = new.keys, matches[:1]
+    for a, b, size in matches[1:]:
+        above_a, above_b, above = moved[-1]
+        start, by = above_b + above, 0
+        while a == above_a + above and by <= min(above, SECTION):
+            if keys[start - by] != diff.BLANK and (
+                start == by or keys[start - by - 1] == diff.BLANK
+            ):
+                moved[-1], a, b, size = (above_a, above_b, above - by), a - by, b - by, size + by
+                break
+            by += 1
+            if keys[start - by] != keys[b - by]:
+                break
+        moved.append((a, b, size))
+    return [match for match in moved if match[2]]
+
+
+def without_coincidences(
+    matches: list[Match], old: Before, new: After, room: Grammar
+) -> list[Match]:
+    """Near the end, a common line such as `ok` may be a new one and not its lost twin.
+
+    In doubt it is taken for new, since twice is better than never.
+    """
+    found = []
+    for a, b, size in matches:
+        # What was appended after a save is judged apart from the save.
+        first = old.placed - a if a < old.placed < a + size else 0
+        found += [(a, b, first), (a + first, b + first, size - first)][not first :]
+    while found and not _convinces(
+        found[-1], found[-2] if found[1:] else (0, 0, 0), old, new, room
+    ):
+        found.pop()
+    if found and (last := _doubtful_ending(found[-1], old, new, room)) is not None:
+        found[-1] = (*found[-1][:2], last)
+    return [match for match in found if match[2]]
+
+
+def _convinces(match: Match, above: Match, old: Before, new: After, room: Grammar) -> bool:
+    a, b, size = match
+    lines = worded(old.keys, range(a, a + min(size, 10 * _MANY)))
+    if not lines or len(lines) >= _MANY:
+        return bool(lines)
+    removed = has_words(old.keys, range(above[0] + above[2], a))
+    added = has_words(new.keys, range(above[1] + above[2], b))
+    end = next(each for each in (old.placed, old.held, len(old.keys)) if each > a)
+    finishes = not has_words(old.keys, range(a + size, end))
+    if not removed and (finishes or not (added or a == old.placed)):
+        return True
+    if finishes and not added and (lines[1:] or old.roles[lines[0]] == ord("H")):
+        return True
+    rare = [index for index in lines if old.keys.count(old.keys[index]) == 1]
+    if len(rare) > 1 or (rare and not (removed or added)):
+        return True
+    return bool(rare) and stands_out(new.line(b + rare[0] - a), room)
+
+
+def _doubtful_ending(match: Match, old: Before, new: After, room: Grammar) -> int | None:
+    """Where a stale save ends in `[A] ack`, that may be its own. Returns the line's place."""
+    a, b, size = match
+    last = next((i for i in reversed(range(size)) if old.keys[a + i] != diff.BLANK), None)
+    if last is None or not has_words(old.keys, range(a + size, old.held)):
+        return None
+    line = new.line(b + last)
+    is_doubtful = room.match(line) and not stands_out(line, room)
+    is_last = not has_words(new.keys, range(b + size, len(new.keys)))
+    # A line that came by a save is known to be in that editor.
+    return last if is_doubtful and is_last and not old.line(a + last).run.found else None
+
+
+def regions(matches: list[Match], old: Before, new: After) -> list[Region]:
+    bounds = [(0, 0, 0), *matches, (len(old.keys), len(new.keys), 0)]
+    starts = [a for a, _, _ in bounds]
+
+    def in_new(index: int) -> int:
+        a, b, size = bounds[bisect_right(starts, index) - 1]
+        return b + min(index - a, size)
+
+    found: list[Region] = []
+    for (a, b, size), (a_end, b_end, _) in pairwise(bounds):
+        a, b = a + size, b + size
+        if not (has_words(old.keys, range(a, a_end)) or has_words(new.keys, range(b, b_end))):
+            continue
+        first = max(old.roles.rfind(role, max(0, a - REACH), a) for role in STARTS)
+        first = max(0, a - SECTION) if first < 0 else first
+        ends = [at for role in STARTS if (at := old.roles.find(role, a_end, a_end + REACH)) >= 0]
+        stop = min(ends, default=min(len(old.keys), a_end + SECTION))
+        new_first, new_stop = min(b, in_new(first)) if first else 0, max(b_end, in_new(stop))
+        if found and (first < found[-1].old.stop or new_first < found[-1].new.stop):
+            last = found.pop()
+            first, new_first = last.old.start, last.new.start
+            stop, new_stop = max(stop, last.old.stop), max(new_stop, last.new.stop)
+        found.append(Region(range(first, stop), range(new_first, new_stop)))
+    for region in found:
+        at = max(0, bisect_right(starts, region.old.start) - 1)
+        while at < len(bounds) and bounds[at][0] < region.old.stop:
+            a, b, size = bounds[at]
+            inside = range(max(a, region.old.start), min(a + size, region.old.stop))
+            region.pairs.update(zip(range(inside.start + b - a, b + size), inside, strict=False))
+            at += 1
+    return found

@@ -1,0 +1,102 @@
+"""The two versions of a chat that a reconcile compares. No I/O."""
+
+from array import array
+from bisect import bisect_right
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import NamedTuple
+
+from tailroom.bridge.mirror.journal_index import Written
+from tailroom.chat import diff, grammar
+from tailroom.protocol.id_set import ID_SIZE
+from tailroom.protocol.run import Run
+
+
+@dataclass
+class Before:
+    """The file as last seen, then the lines to be restored to it, then those that have arrived."""
+
+    look_up: Callable[[bytes], list[Written]]
+    keys: "array[int]" = field(default_factory=lambda: array("Q"))
+    roles: bytearray = field(default_factory=bytearray)
+    ids: bytearray = field(default_factory=bytearray)
+    # Where the first of the three parts ends, and the second.
+    placed: int = 0
+    held: int = 0
+    # Whether it starts where the file starts, and ends where the file ends.
+    is_top: bool = True
+    is_end: bool = True
+
+    def add(self, ids: bytes, roles: bytes, keys: bytes) -> None:
+        self.ids += ids
+        self.roles += roles
+        self.keys.frombytes(keys)
+
+    def add_runs(self, runs: Iterable[Run]) -> None:
+        for run in map(Run.living, runs):
+            self.add(run.ids, run.roles, diff.keys(run.text).tobytes())
+
+    def ids_in(self, span: range) -> bytes:
+        return bytes(self.ids[span.start * ID_SIZE : span.stop * ID_SIZE])
+
+    def written(self, span: range) -> list[Written]:
+        return self.look_up(self.ids_in(span))
+
+    def line(self, index: int) -> Written:
+        return self.written(range(index, index + 1))[0]
+
+
+class Piece(NamedTuple):
+    """Whole lines of the file. A line that is over the limit has an empty one as its text."""
+
+    start: int
+    size: int
+    crc: int
+    text: bytes
+
+
+class After:
+    """The file as it is now."""
+
+    def __init__(self, pieces: Iterable[Piece]) -> None:
+        self.keys = array("Q")
+        self.pieces: list[Piece] = []
+        # The index of each piece's first line.
+        self.firsts: list[int] = []
+        self._split = lru_cache(4)(lambda at: self.pieces[at].text.split(b"\n")[:-1])
+        for piece in pieces:
+            self.pieces.append(piece)
+            self.firsts.append(len(self.keys))
+            self.keys += diff.keys(piece.text)
+
+    def raw(self, span: range) -> list[bytes]:
+        lines: list[bytes] = []
+        while (index := span.start + len(lines)) < span.stop:
+            at = bisect_right(self.firsts, index) - 1
+            lines += self._split(at)[index - self.firsts[at] : span.stop - self.firsts[at]]
+        return lines
+
+    def text(self, span: range) -> bytes:
+        return b"\n".join([*self.raw(span), b""])
+
+    def lines(self, span: range) -> list[bytes]:
+        return grammar.split(self.text(span))
+
+    def line(self, index: int) -> bytes:
+        return self.lines(range(index, index + 1))[0]
+
+    def offset(self, index: int) -> int:
+        at = bisect_right(self.firsts, index) - 1
+        piece, above = self.pieces[at], self._split(at)[: index - self.firsts[at]]
+        is_past = index == len(self.keys)
+        return piece.start + (piece.size if is_past else sum(map(len, above)) + len(above))
+
+
+def worded(keys: "array[int]", span: range) -> list[int]:
+    """The lines that say something."""
+    return [index for index in span if keys[index] != diff.BLANK]
+
+
+def has_words(keys: "array[int]", span: range) -> bool:
+    return any(keys[index] != diff.BLANK for index in span)

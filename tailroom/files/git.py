@@ -1,0 +1,47 @@
+"""What git is doing to a chat's folder, read from the files in `.git`. It runs no program."""
+
+import os
+from typing import NamedTuple
+
+# Seconds between git's writing a file and its other traces.
+_NEAR = 2.0
+_MIDWAY = ("MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "rebase-merge", "rebase-apply")
+
+
+class Activity(NamedTuple):
+    # It is writing files at this moment.
+    is_locked: bool = False
+    # It made the change, or is in the middle of a merge or a rebase.
+    wrote: bool = False
+    # It is likely to bring the old text back: this is a stash, another branch, or a merge.
+    may_return: bool = False
+
+
+def activity(chat: str, changed_at: float) -> Activity:
+    """`changed_at` is when the chat was written or removed."""
+    if not (folder := _git_folder(chat)):
+        return Activity()
+
+    def is_near(name: str, earliest: float) -> bool:
+        try:
+            return earliest <= os.stat(os.path.join(folder, name)).st_mtime - changed_at <= _NEAR
+        except OSError:
+            return False
+
+    # A linked work tree's folder is `.git/worktrees/NAME`, and the stash is in `.git`.
+    common = "../.." if os.path.exists(os.path.join(folder, "commondir")) else "."
+    is_midway = any(os.path.exists(os.path.join(folder, name)) for name in _MIDWAY)
+    wrote = is_near("index", 0)
+    moved = wrote and (is_near("HEAD", -_NEAR) or is_near(f"{common}/refs/stash", -_NEAR))
+    return Activity(is_near("index.lock", -_NEAR), wrote or is_midway, moved or is_midway)
+
+
+def _git_folder(chat: str) -> str | None:
+    folder = chat
+    while folder != (folder := os.path.dirname(folder)):
+        if os.path.isdir(path := os.path.join(folder, ".git")):
+            return path
+        if os.path.isfile(path):
+            with open(path, errors="surrogateescape") as link:
+                return os.path.join(folder, link.read(4096).removeprefix("gitdir:").strip())
+    return None
