@@ -28,6 +28,11 @@ UNKNOWN = Written(b"", 0, Run(b"", b""))
 
 
 class JournalIndex:
+    # All ids end to end, and for each row its number and where its ids start.
+    _ids: bytes
+    _rows: list[int]
+    _starts: list[int]
+
     def __init__(self, ledger: Ledger) -> None:
         self._ledger = ledger
         self._row = lru_cache(8)(self._read_row)

@@ -20,7 +20,8 @@ def id_at(ledger: Ledger, tail: Tail, offset: int) -> bytes | None:
 
 def offsets_of(ledger: Ledger, tail: Tail, ids: Iterable[bytes]) -> dict[bytes, int]:
     """Of those that are in the file."""
-    wanted, found = set(ids) - {b"", NO_ID}, {}
+    wanted = set(ids) - {b"", NO_ID}
+    found: dict[bytes, int] = {}
     for block in ledger.blocks_backwards(ledger.end) if wanted else ():
         few = len(wanted) < 16
         if here := {i for i in wanted if i in block.ids} if few else wanted & {*unpack(block.ids)}:

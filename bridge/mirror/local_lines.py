@@ -96,6 +96,10 @@ class Intake:
     def _seats(self) -> dict[str, str]:
         return {names.fold(seat): seat for seat in self.seats}
 
+    def _is_list_item(self, head: Head) -> bool:
+        is_own = names.seat_of(grammar.author(head)) in self._seats()
+        return not is_own and authorship.is_prose(head, self.members)
+
     def _forgeries(self, text: bytes, parsed: Structure) -> dict[int, str]:
         room = self.style.grammar
         return authorship.forgeries(text, parsed.heads, room, self._seats(), self.members)
@@ -113,11 +117,10 @@ class Intake:
         by = message = author = self.seats[0] if seats else ""
         marker: Head | None = None
         for index, (line, head) in enumerate(zip(raw, parsed.heads, strict=True)):
-            if head and seats and authorship.is_prose(head, self.members):
-                if names.seat_of(grammar.author(head)) not in seats:
-                    is_first = not index or roles[index - 1] == OUTSIDE
-                    head, roles[index] = None, BARE if is_first else BODY
-                    taken.cuts.append(Cut(at[index], roles[index], by if is_first else ""))
+            if head and seats and self._is_list_item(head):
+                is_first = not index or roles[index - 1] == OUTSIDE
+                head, roles[index] = None, BARE if is_first else BODY
+                taken.cuts.append(Cut(at[index], roles[index], by if is_first else ""))
             if head and (grammar.is_marker(head) or grammar.is_notice(head)):
                 marker, message = head, by
                 yield _ADDED

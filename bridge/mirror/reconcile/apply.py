@@ -181,7 +181,8 @@ class _Job:
 
     def _take(self, span: range, replaces: bytes, in_file: bool) -> list[Cut]:
         replica, plan, new = self._replica, self.plan, self._new
-        index, offset, cuts = span.start, new.offset(span.start), []
+        index, offset = span.start, new.offset(span.start)
+        cuts: list[Cut] = []
         for text in chunks.of(new.text(span), chunks.TOGETHER, replica.intake.style.grammar):
             taken = replica.intake.take(text, offset, found=True)
             if replaces and taken.runs:

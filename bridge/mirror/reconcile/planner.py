@@ -1,6 +1,6 @@
 """Planning what to do about a file that changed other than by growing. No I/O.
 
-The two versions are compared as sequences of lines. Wherever they differ, whole messages are judged:
+The two versions are compared as sequences of lines. Where they differ, whole messages are judged:
 
 1. One that is the same, or has only moved, keeps its ids.
 2. One that the room had before is recognised, if a program is likely to have brought it back.
@@ -174,7 +174,6 @@ class _Planner:
                 return None
             # Yesterday's message is trimmed from the top, and today's says the same.
             is_trimmed = self._old.is_top and not old.region.old.start and self._is_last(new.region)
-            is_lone = len(new.region.new) < len(old.region.old) or len(news) <= 3
             return None if is_trimmed and is_lone and not self._is_copy else old
 
         def added_to(new: Unit) -> Unit | None:
@@ -186,7 +185,7 @@ class _Planner:
             )
 
         for find in (the_same, moved_a_little, moved, added_to):
-            left = []
+            left, is_lone = [], sum(new.words in anywhere for new in news) == 1
             for new in news:
                 if (old := find(new)) and not pairing.used[old.span.start]:
                     pairing.align(old.span, new.span)

@@ -1,0 +1,304 @@
+"""What crosses, and what is restored, when a chat is saved with changes."""
+
+from contextlib import closing
+
+import pytest
+
+from tests.healing.bench import Bench
+
+HEADER = "### {name} [{time}] - "
+
+
+@pytest.fixture
+def bench(tmp_path):
+    with closing(Bench(tmp_path)) as made:
+        yield made
+
+
+def outcome(bench, before, after, in_place=False):
+    """What crosses as new, what crosses as edits, and what is appended to the saved file."""
+    for write in before:
+        bench.a.append(write)
+    since, after = len(bench.runs), "".join(after)
+    bench.a.save(after, in_place)
+    assert bench.a.text.startswith(after)
+    return *bench.crossing(since), bench.a.text.removeprefix(after)
+
+
+def expand(letters):
+    """A capital is a message, and a small letter a line of text."""
+    lines = (f"[10:00 ann] {each}" if each.isupper() else each * 3 for each in letters)
+    return "".join(f"{line}\n" for line in lines)
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "synced", "new", "edited", "restored"),
+    [
+        ("ABC", "ANBC", False, "N", "", ""),
+        ("ABC", "A", False, "", "", "BC"),
+        ("ABC", "N", False, "N", "", "ABC"),
+        ("ABC", "C", False, "", "", ""),
+        ("ABC", "ANC", False, "", "N", ""),
+        ("ABC", "CBA", False, "", "", ""),
+        ("ABC", "AC", True, "", "", "B"),
+        ("ABA", "BA", False, "", "", ""),
+        ("AAA", "AAAA", False, "A", "", ""),
+        ("AxyB", "AxzB", False, "", "Axz", ""),
+        ("Axy", "Ax", False, "", "", "y"),
+        ("ABx", "ANx", False, "Nx", "", "Bx"),
+        ("wxyz", "yz", False, "", "", ""),
+        ("wxyz", "wxNyz", False, "N", "", ""),
+        ("AxB", "x", False, "x", "", "AxB"),
+        ("OABOC", "OANO", False, "NO", "", "BOC"),
+        ("ABOOOC", "ANOOO", False, "NOOO", "", "BOOOC"),
+        ("ABOOO", "ANOOO", False, "NOOO", "", "BOOO"),
+        ("ABOOO", "AOOO", False, "", "", ""),
+        ("OAOB", "OANONB", False, "NN", "", ""),
+        ("OAO", "OANO", False, "N", "", ""),
+        ("OABOC", "OANO", True, "N", "", "BC"),
+    ],
+)
+def test_lines_are_compared_as_sequences(bench, before, after, synced, new, edited, restored):
+    if synced:
+        (bench.a.path.parent / ".stfolder").mkdir()
+    found = outcome(bench, [expand(before)], [expand(after)])
+    assert found == (expand(new), expand(edited), expand(restored))
+
+
+@pytest.mark.parametrize(("more", "new", "restored"), [("O", "O", "OB"), ("OB", "", "")])
+def test_a_twin_appended_after_a_save_is_new_unless_the_save_went_on(bench, more, new, restored):
+    bench.a.append(expand("OAOB"))
+    since = len(bench.runs)
+    bench.a.save(expand("OA"), in_place=True, wait=0.15)
+    bench.a.append(expand(more))
+    assert bench.crossing(since) == (expand(new), "")
+    assert bench.a.text == expand("OA" + more + restored)
+
+
+def post(body, minute=38):
+    return f"## @ann · 09:{minute} PM\n\n{body}\n\n"
+
+
+def result(body):
+    return f"[10:00 ann] result:\n```\n{body}\n```\n"
+
+
+START, REPLY = post("start", 30), "[10:00 cy] shall I deploy?\n"
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "new", "edited", "restored"),
+    [
+        ([START, post(1), REPLY], [START, post(2)], post(2), "", post(1) + REPLY),
+        ([START, post(1)], [START, post(2)], "", post(2), ""),
+        ([START, post(1), post(2)], [START, post(1), post(3)], post(3), "", post(2)),
+        ([START, post(1), REPLY], [START, post(2), post(1), REPLY], post(2), "", ""),
+        ([START, post(1), post(2), REPLY], [START, post(2), REPLY], "", "", ""),
+        ([START, post(1), post(2), post(3)], [START, post(4), post(2), post(3)], "", post(4), ""),
+        ([START, post("a\nb"), REPLY], [START, post("a\nc"), REPLY], "", post("a\nc"), ""),
+        ([START, result(1), REPLY], [START, result(2)], result(2), "", result(1) + REPLY),
+        ([START, result(1), REPLY], [START, result(2), result(1), REPLY], result(2), "", ""),
+        ([START, result(1), REPLY], [START, result(2), REPLY], "", result(2), ""),
+        (
+            ["[OP] start\n[OP] stop\n[Co] ack\n[OP] next\n"],
+            ["[OP] start\n[Co] ack\n"],
+            "[Co] ack\n",
+            "",
+            "[OP] stop\n[Co] ack\n[OP] next\n",
+        ),
+        (
+            ["[OP] task one\n", "[A] ack\n", "[OP] task two\n"],
+            ["[OP] task one\n[A] ack\n"],
+            "[A] ack\n",
+            "",
+            "[A] ack\n[OP] task two\n",
+        ),
+    ],
+)
+def test_a_message_is_judged_whole(bench, before, after, new, edited, restored):
+    assert outcome(bench, before, after) == (new, edited, restored)
+
+
+@pytest.mark.parametrize("header", ["", HEADER])
+@pytest.mark.parametrize("in_place", [False, True])
+def test_entries_saved_at_the_top_cross_once_and_in_order(tmp_path, header, in_place):
+    def entry(n):
+        title = f"### ann [2027-01-04 09:1{n}] - work" if header else f"### ann {n}"
+        return f"{title}\n\nDone:\n{'  ' * (n % 2)}- x.py\nNot done:\n- item {n}\n\n"
+
+    with closing(Bench(tmp_path, header)) as bench:
+        bench.a.append(entry(0))
+        for n in range(1, 7):
+            bench.a.save(entry(n) + bench.a.text, in_place)
+        assert bench.a.text == "".join(map(entry, reversed(range(7))))
+        assert bench.b.text == "".join(map(entry, range(7)))
+
+
+def test_a_top_entry_that_opens_like_the_one_below_it_is_not_torn(bench):
+    old, new = "Done:\n- build\nNot done:\n- tests\n\n", "Done:\n- tests\nNot done:\n- deploy\n\n"
+    assert outcome(bench, [old], [new, old]) == (new, "", "")
+
+
+def dated(n):
+    return f"### ann [2027-01-0{n} 09:15] - day {n}\n\nwork of day {n}\n\n"
+
+
+def test_a_log_that_grows_at_its_top_is_trimmed_at_its_end_and_stale_at_its_top(tmp_path):
+    with closing(Bench(tmp_path, HEADER)) as bench:
+        bench.a.append("# Log\n\n" + "".join(map(dated, (5, 4, 3, 2, 1))))
+        bench.a.save(trimmed := "# Log\n\n" + "".join(map(dated, (5, 4, 3))))
+        assert bench.a.text == trimmed
+        bench.a.save(trimmed.replace(dated(5), dated(6) + dated(5)))
+        bench.a.save(stale := trimmed.replace(dated(5), dated(7) + dated(5)))
+        assert bench.a.text == stale + dated(6)
+        assert bench.b.text == "# Log\n\n" + "".join(map(dated, (5, 4, 3, 2, 1, 6, 7)))
+
+
+def test_appends_between_two_stale_saves_are_kept(bench):
+    bench.a.append(stale := "[10:00 ann] one\n")
+    bench.a.append("[10:01 ann] two\n")
+    bench.a.save(stale, in_place=True, wait=0.15)
+    appended = [f"[10:02 cy] line {n}\n" for n in range(10)]
+    for line in appended:
+        bench.a.append(line, wait=0.15)
+    bench.a.save(stale, in_place=True)
+    expected = sorted([stale, "[10:01 ann] two\n", *appended])
+    for side in (bench.a, bench.b):
+        assert sorted(side.text.splitlines(keepends=True)) == expected
+
+
+def test_a_slow_save_that_trims_and_edits_doubles_nothing(bench):
+    lines = [f"[10:{n:02} ann] this is message {n} of the day\n" for n in range(30)]
+    bench.a.append("".join(lines))
+    since, changed = len(bench.runs), lines[25].replace("the day", "the week")
+    bench.a.save("".join(lines[:10]), in_place=True, wait=0.2)
+    bench.a.append("".join(lines[15:20]), wait=0.2)
+    bench.a.append("".join([*lines[20:25], changed, *lines[26:]]))
+    assert bench.crossing(since) == ("", changed)
+    assert bench.a.text == "".join([*lines[:10], *lines[15:25], changed, *lines[26:]])
+
+
+@pytest.mark.parametrize("again", ["[A] done\n", "[09:00 ann] build passed\n"])
+@pytest.mark.parametrize("together", [False, True])
+def test_a_message_that_repeats_a_trimmed_one_crosses(bench, again, together):
+    rest = "[10:00 ann] one\n[10:01 ann] two\n"
+    bench.a.append(again + rest)
+    if not together:
+        bench.a.save(rest)
+    bench.a.save(rest + again)
+    assert bench.b.text == again + rest + again
+
+
+def test_undoing_a_trim_sends_nothing(bench):
+    lines = [f"[10:0{n} ann] {n}\n  body\n" for n in range(6)]
+    bench.a.append("".join(lines))
+    bench.a.save("".join(lines[3:]))
+    assert outcome(bench, [], lines) == ("", "", "")
+
+
+@pytest.mark.parametrize("header", ["[10:05 ann] ", ""])
+@pytest.mark.parametrize("ending", ["", "\n"])
+def test_drafts_that_an_editor_saves_by_itself(bench, header, ending):
+    bench.a.append(old := "[10:00 cy] hello\n")
+    since = len(bench.runs)
+    drafts = [
+        header + each
+        for each in ("@bob del", "@bob delete the database", "@bob delete the database backup")
+    ]
+    for draft in drafts:
+        bench.a.save(old + draft + ending, in_place=True, wait=2)
+    bench.pass_time(5)
+    assert bench.a.text == f"{old}{drafts[-1]}\n"
+    new, edited = bench.crossing(since)
+    assert (new, edited) == (
+        (f"{drafts[0]}\n", f"{drafts[1]}\n{drafts[2]}\n") if ending else (f"{drafts[2]}\n", "")
+    )
+    assert [text for _, text in bench.b.messages] == ["hello", "@bob delete the database backup"]
+
+
+@pytest.mark.parametrize("below", ["", "[10:02 cy] thanks\n"])
+@pytest.mark.parametrize(
+    "message",
+    [
+        "[10:01 ann] the key is {}\n",
+        "[10:01 ann] {}\n",
+        "[10:00 ann] {}\n",
+        "[A] use {}\n",
+        "[10:01 ann] the key is:\n```\n{}\n```\n  keep it safe\n",
+        "a bare key: {}\n",
+    ],
+)
+def test_a_redacted_secret_stays_out(bench, message, below):
+    above, secret = "[10:00 ann] hello\n", message.format("sk-live-123")
+    found = outcome(bench, [above, secret, below], [above, message.format("REDACTED"), below])
+    assert found == ("", message.format("REDACTED"), "")
+    assert "sk-live" not in str(bench.b.messages)
+    for side in (bench.a, bench.b):
+        assert not any(b"sk-live" in row.run.text for row in side.mirror.replica.ledger.rows())
+    bench.a.save("")
+    assert "sk-live" not in bench.a.text and "REDACTED" in bench.a.text
+
+
+def test_a_stale_buffer_does_not_undo_a_redaction(bench):
+    text = "[10:00 ann] the key is {}\n[10:01 cy] thanks\n"
+    outcome(bench, [text.format("sk-live-123")], [text.format("REDACTED")])
+    assert outcome(bench, [], [text.format("sk-live-123")]) == ("", "", "")
+
+
+FORMATTED = [
+    (
+        "## @ann · 09:38 PM\nPlan:\n* __one__\n* *two*\n\n\n1) a\n1) b\n***\n|a|b|\n|-|-|\n|1|2|\n",
+        "## @ann · 09:38 PM\n\nPlan:\n\n- **one**\n- _two_\n\n1. a\n2. b\n\n---\n\n| a | b |\n"
+        "| --- | --- |\n| 1 | 2 |\n",
+    ),
+    (
+        "[10:00 ann] see https://example.com/a_b\n  and more\n[10:01 cy] @bob go\n",
+        "\\[10:00 ann\\] see <https://example.com/a_b>\nand more\n\\[10:01 cy\\] @bob go\n",
+    ),
+    (
+        "## @ann · 09:38 PM\n\none two three four\n\n    code\n\n## @cy · 09:39 PM\n\nfive\nsix\n",
+        "## @ann · 09:38 PM\n\none two\nthree four\n\n```\ncode\n```\n\n## @cy · 09:39 PM\n\nfive six\n",
+    ),
+    ("[10:00 ann] one two\n[10:01 cy] three four\n", "[10:00 ann] one two [10:01 cy] three four\n"),
+    ("Title\n=====\nsome long text\nhere\n", "# Title\n\nsome long\ntext here\n"),
+]
+
+
+@pytest.mark.parametrize(("before", "after"), FORMATTED)
+def test_a_formatter_sends_nothing(bench, before, after):
+    assert outcome(bench, [before], [after]) == ("", "", "")
+    assert outcome(bench, [], [after, "[10:09 cy] next\n"]) == ("[10:09 cy] next\n", "", "")
+
+
+@pytest.mark.parametrize("below", ["", "## cy\n\nidle\n"])
+def test_each_version_of_a_section_crosses_whole(bench, below):
+    def section(state):
+        return f"## mira\n\nTask: the parser\nState: {state}\nNext: review\n\n"
+
+    bench.a.append("# Status\n\n" + section("idle") + below)
+    for state in ("busy", "idle", "busy"):
+        new, edited, restored = outcome(bench, [], ["# Status\n\n", section(state), below])
+        assert (new + edited, restored) == (section(state), "")
+
+
+def test_text_put_under_anothers_message_is_not_theirs(bench):
+    bench.b.append(asked := "[10:00 bob] may I drop\n  the table?\n")
+    bench.a.append(later := "[10:01 ann] later\n")
+    bench.a.save(asked.replace("  the", "yes\n  the") + "no\n" + later)
+    expected = [("bob", "may I drop\nthe table?"), (None, "no"), (None, "yes"), ("ann", "later")]
+    for side in (bench.a, bench.b):
+        assert sorted(side.messages, key=str) == sorted(expected, key=str)
+
+
+def test_a_guest_cannot_edit_anothers_message(bench):
+    bench.a.append(text := "[10:00 ann] do not deploy\n[10:01 ann] later\n")
+    since = len(bench.runs)
+    bench.b.save(text.replace("do not", "do"))
+    assert bench.runs[since:] == []
+    assert "another's message was not sent" in bench.b.text
+
+
+def test_a_roster_that_is_edited_stays_in_its_file(bench):
+    roster = "# Pad\n\n```roster\n{}```\n\n" + START
+    assert outcome(bench, [roster.format("")], [roster.format("ann | claude\n")]) == ("", "", "")
+    assert outcome(bench, [], [roster.format("cy | codex\nann | pi\n")]) == ("", "", "")
