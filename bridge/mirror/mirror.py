@@ -116,6 +116,8 @@ class Mirror:
         except FileNotFoundError:
             self._rewrite = Rewrite(now)
             return
+        still_for = max(0, time.time() - tail.stat.st_mtime)
+        self._stamp, self._still_since = tail.stamp, now - still_for
         if is_new and not tail.size:
             ledger.set("inode", tail.stat.st_ino)
         # Growth is taken for appends only in the very file that we last saw.
@@ -130,8 +132,7 @@ class Mirror:
             if not same_file:
                 ledger.set("inode", tail.stat.st_ino)
         else:
-            resting = time.time() - tail.stat.st_mtime > SETTLE
-            self._rewrite = Rewrite(now, whole=resting and tail.looks_whole())
+            self._rewrite = Rewrite(now, whole=still_for > SETTLE and tail.looks_whole())
 
     def _open(self, create: bool = False) -> Tail:
         """A chat that was private is made again as private."""
@@ -308,9 +309,8 @@ class Mirror:
                 self._observe(tail, log, tail.line_start(tail.size))
             if log.last.is_mid_message and tail.unread < frames.BATCH:
                 self._held_since = min(self._held_since, now)
-                rest = writes.FRESH - max(0, time.time() - tail.stat.st_mtime)
                 until = min(self._still_since + writes.FRESH, self._held_since + _HOLD_AT_MOST)
-                if now < until and rest > 0:
+                if now < until:
                     return until
             self._held_since = _NEVER
             if self._take(tail, log, None):

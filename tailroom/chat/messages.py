@@ -281,7 +281,7 @@ def group(lines: Iterable[Line]) -> list[Message]:
     """Lines as messages, each with its later parts and in its latest version."""
     found: dict[int, Message] = {}
     for line in lines:
-        if line.cut and line.cut.edited and line.opens:
+        if line.cut and line.cut.edited and line.starts:
             found.pop(line.cut.parent, None)
         if message := found.get(line.message):
             message.lines.append(line)

@@ -1,12 +1,14 @@
 """Real mirrors on real files, with a clock that the test moves. Runs pass straight between them."""
 
 import os
+from functools import partial
 from pathlib import Path
+from unittest import mock
 
 from tailroom.bridge.mirror.ledger import Ledger
 from tailroom.bridge.mirror.mirror import Mirror
 from tailroom.chat.messages import group
-from tailroom.files.chatfile import ChatFile
+from tailroom.files import chatfile
 from tailroom.protocol import frames
 from tailroom.state import room_style
 from tests.support import homes
@@ -32,7 +34,7 @@ class Side:
 
     @property
     def messages(self):
-        with ChatFile(str(self.path)) as chat:
+        with chatfile.ChatFile(str(self.path)) as chat:
             return [(each.author, each.text) for each in group(chat.lines(0, chat.size))]
 
     def append(self, text, wait=5):
@@ -66,10 +68,18 @@ class Bench:
         # Ahead of the real clock, so that every write counts as recent.
         self.now = 4e9
         self.runs = []
+        self._patch = mock.patch.object(chatfile, "write", partial(self._write, chatfile.write))
+        self._patch.start()
         self.a, self.b = Side(self, ""), Side(self, "bob")
         self.pass_time(1)
 
+    def _write(self, write, fd, data):
+        end = write(fd, data)
+        os.utime(fd, (self.now, self.now))
+        return end
+
     def close(self):
+        self._patch.stop()
         for side in (self.a, self.b):
             side.mirror.close()
             side.mirror.replica.ledger.close()

@@ -80,6 +80,9 @@ class Edits:
         ]
         after = [key for key in self._new.keys[new.span.start : new.span.stop] if key != diff.BLANK]
         is_at_end, is_last = self._place(old.span)
+        if before == after:
+            # The planner has taken it for a new message that says the same.
+            return False
         if likeness.has_same_words(old.body, new.body):
             pairing.overlay(old.span, new.span)
             return True
@@ -92,8 +95,9 @@ class Edits:
             if is_known:
                 pairing.align(old.span, new.span)
             return bool(is_known)
-        if is_at_end:
-            is_sure = is_sure and is_last and not self._is_copy and self._is_only_one(old)
+        if is_at_end or self._is_copy:
+            is_sure = is_sure and (not is_at_end or (is_last and not self._is_copy))
+            is_sure = is_sure and self._is_only_one(old)
         if not (is_sure or likeness.is_alike(old.body, new.body, is_last or not is_at_end)):
             return False
         roles = bytes(pairing.roles[new.span.start : new.span.stop])
