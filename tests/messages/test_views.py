@@ -32,6 +32,7 @@ SAVES = {
     "plain": lambda text: text,
     "windows": lambda text: "\ufeff" + text.replace("\n", "\r\n"),
     "unterminated": str.rstrip,
+    "pasted": lambda text: text.replace(" ", "\xa0"),
     "padded": lambda text: text.replace("\n", "  \n"),
 }
 
