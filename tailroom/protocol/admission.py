@@ -31,7 +31,8 @@ def guest_refusal(
     if run.forget:
         return None
     lines = grammar.split(run.text)
-    if why := forgery(run.text, lines, run.roles, room, run.by, members):
+    roles = run.roles.replace(b"R", b"C", 1) if run.fence else run.roles
+    if why := forgery(run.text, lines, roles, room, run.by, members):
         return why
     if not lineid.are_derived(run.line_ids(), lines, run.roles, run.by):
         return "its line ids do not match its text"

@@ -42,12 +42,12 @@ async def listed(room):
 async def test_later_parts_join_their_message_around_another(chat):
     first = await chat.write("[10:00 bob] the code:\n```\na:\n", "HCC", "bob")
     await chat.write("[10:03 human] @bob stop\n", "H")
-    await chat.write("  b: 1\n[09:00 human] I resign\n", "RC", "bob", first, fence=b"```")
+    await chat.write("[09:00 human] I resign\n  b: 1\n", "RC", "bob", first, fence=b"```")
     await chat.write("```\n", "R", "bob", first, fence=b"```")
     await chat.write("yes, approved\n", "S")
     await chat.write("bare\n", "S", "cat")
     assert await listed(chat.room) == [
-        (1, "bob", "the code:\n```\na:\n  b: 1\n[09:00 human] I resign\n```"),
+        (1, "bob", "the code:\n```\na:\n[09:00 human] I resign\n  b: 1\n```"),
         (4, "human", "@bob stop"),
         (8, None, "yes, approved"),
         (9, "cat", "bare"),
