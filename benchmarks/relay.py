@@ -14,6 +14,7 @@ import aiohttp
 import uvloop
 
 from benchmarks.kit import cpu_seconds, megabytes, percentile
+from tailroom import version
 from tailroom.bridge.transport import race
 from tailroom.bridge.transport.link import Link
 from tailroom.platform import system
@@ -99,6 +100,8 @@ class Stage:
 
     async def bridge(self, token, hear):
         link = await self.http.ws_connect(self.relay.url + frames.PATH, ssl=_TLS)
+        await link.send_bytes(frames.encode(frames.Ping(version.PROTOCOL)))
+        await link.receive_bytes()
         await link.send_bytes(
             frames.encode(frames.Open(tokens.room_of(token), [token], frames.Cursor()))
         )

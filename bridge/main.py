@@ -3,10 +3,10 @@
 import contextlib
 import gc
 import logging
-import time
 
 import uvloop
 
+from tailroom.bridge import takeover
 from tailroom.bridge.daemon import Daemon, RoomTask
 from tailroom.bridge.handlers import forget, host, join, lifecycle
 from tailroom.bridge.room import notifications, presence, subrooms
@@ -42,14 +42,11 @@ ROOM_TASKS: list[RoomTask] = [
 ]
 
 
-def run(only: Record | None = None) -> bool:
+def run(only: Record | None = None, is_spawned: bool = False) -> bool:
     """Serves the home's rooms, or `only` one, until stopped. False if another process does."""
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
     system.raise_descriptor_limit()
     folder = control.folder_for(only)
-    lock = _take_lock(control.lock_path(folder))
-    if lock is None:
-        return False
 
     async def serve() -> None:
         found, damaged = ([only], []) if only else room_record.survey()
@@ -61,15 +58,10 @@ def run(only: Record | None = None) -> bool:
     # Bursts make many short-lived objects, and no cycles.
     gc.freeze()
     gc.set_threshold(50_000)
-    with lock:
+    with contextlib.ExitStack() as held:
+        if only and (lock := takeover.try_lock(control.lock_path(folder))):
+            held.enter_context(lock)
+        elif only or not takeover.claim_home(held, is_spawned):
+            return False
         uvloop.run(serve())
     return True
-
-
-def _take_lock(path: str) -> system.Lock | None:
-    # Those who only test the lock hold it for a moment too.
-    for _ in range(20):
-        with contextlib.suppress(BlockingIOError):
-            return system.Lock(path, wait=False)
-        time.sleep(0.005)
-    return None

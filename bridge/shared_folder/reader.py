@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from tailroom import names
+from tailroom import names, version
 from tailroom.bridge.mirror.replica import Replica
 from tailroom.bridge.shared_folder.spool import Batch, PeerState, Signed
 from tailroom.bridge.shared_folder.trusted_keys import TrustedKeys
@@ -21,6 +21,8 @@ class SpoolReader:
         self.key = key
         self.epoch, self.row = read
         self.state: PeerState | None = None
+        # Of the writer's protocol. Records of a newer version are neither taken nor acknowledged.
+        self.version = version.PROTOCOL
         self._is_from = is_from
         # The batches not yet taken, by file.
         self._files: dict[str, list[tuple[Batch, Signed]]] = {}
@@ -30,11 +32,13 @@ class SpoolReader:
         """Takes what a file holds now."""
         self._files[file] = []
         for signed in records:
+            is_readable = signed.version <= version.PROTOCOL
             if isinstance(signed.content, Batch):
-                self._files[file].append((signed.content, signed))
+                if is_readable:
+                    self._files[file].append((signed.content, signed))
             elif self._is_from(self.key, signed):
-                self.state = signed.content
-                if self.state.epoch != self.epoch:
+                self.version, self.state = signed.version, signed.content if is_readable else None
+                if self.state and self.state.epoch != self.epoch:
                     self.epoch, self.row = self.state.epoch, 0
 
     def take(self, replica: Replica, trusted: TrustedKeys, now: float) -> bool:

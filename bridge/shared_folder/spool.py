@@ -7,15 +7,14 @@ from typing import Annotated, NamedTuple
 import msgspec
 from msgspec import Meta, Struct
 
-from tailroom import names
+from tailroom import names, version
 from tailroom.protocol.frames import Natural
 from tailroom.protocol.run import Run
 
 # A writer's public key, which also names its files.
 Key = Annotated[str, Meta(pattern=r"^[0-9a-f]{64}\Z")]
 
-_PREFIX = b"tailroom-spool/1 "
-_RECORD = re.compile(_PREFIX + rb"([A-Za-z0-9+/=]++)\r?\n")
+_RECORD = re.compile(rb"tailroom-spool/([0-9]{1,9}) ([A-Za-z0-9+/=]++)\r?\n")
 _SIGNATURE_SIZE = 64
 
 
@@ -70,13 +69,14 @@ class Signed(NamedTuple):
     content: Batch | PeerState
     body: bytes
     signature: bytes
+    version: int
 
 
 _decoder: msgspec.msgpack.Decoder[Batch | PeerState] = msgspec.msgpack.Decoder(Batch | PeerState)
 
 
 def line(body: bytes, signature: bytes) -> bytes:
-    return _PREFIX + binascii.b2a_base64(signature + body)
+    return b"tailroom-spool/%d %s" % (version.PROTOCOL, binascii.b2a_base64(signature + body))
 
 
 def parse(data: bytes) -> list[Signed]:
@@ -84,9 +84,9 @@ def parse(data: bytes) -> list[Signed]:
     found = []
     for record in _RECORD.finditer(data):
         try:
-            raw = binascii.a2b_base64(record[1])
+            raw = binascii.a2b_base64(record[2])
             body = raw[_SIGNATURE_SIZE:]
-            found.append(Signed(_decoder.decode(body), body, raw[:_SIGNATURE_SIZE]))
+            found.append(Signed(_decoder.decode(body), body, raw[:_SIGNATURE_SIZE], int(record[1])))
         except (ValueError, msgspec.DecodeError, RecursionError):
             continue
     return found

@@ -6,6 +6,7 @@ import time
 
 from msgspec.structs import replace
 
+from tailroom import version
 from tailroom.bridge.daemon import Daemon
 from tailroom.bridge.mirror.mirror import Mirror
 from tailroom.bridge.room.served_room import ServedRoom
@@ -165,6 +166,7 @@ class SyncLoop:
 
     def _report(self, status: RoomStatus) -> None:
         room, trip = self._room, self._heartbeat.round_trip
+        why = self._io.problem or self._mismatch()
         if self._carries and self._exchange:
             with room.runner.guarded():
                 unsent = self._exchange.replica.ledger.unsent_lines()
@@ -172,9 +174,18 @@ class SyncLoop:
                 status["pending"] = unread + self._exchange.unconfirmed_lines()
             status |= {"connected": True, "route": "folder", "url": self._shared, "problem": None}
             status["round_trip_ms"] = None if trip is None else round(trip * 1000, 2)
-        elif self._io.problem or not (room.is_open or self._keys.is_out):
-            why = self._io.problem or "no other machine answers there"
+        elif not why and not (room.is_open or self._keys.is_out):
+            why = "no other machine answers there"
+        if why:
             status["failed"] = status.get("failed", {}) | {"folder": f"{self._shared}: {why}"}
+
+    def _mismatch(self) -> str | None:
+        for peer in self._exchange.peers.values() if self._exchange else ():
+            if peer.version != version.PROTOCOL:
+                seats = (seat.name for seat in self._keys.trusted.seats if seat.key == peer.key)
+                other = f"{next(seats, 'the host')}'s machine"
+                return str(version.mismatch(version.PROTOCOL, peer.version, other))
+        return None
 
     def _new_scheduler(self) -> IoScheduler:
         files = directory.RoomDirectory(self._shared, self._room.record.uid, self._signer.key)

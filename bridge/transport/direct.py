@@ -89,13 +89,14 @@ class _Target:
         try:
             async with asyncio.timeout(_UPGRADE_TIMEOUT):
                 socket = await http.ws_connect(base + frames.PATH, max_msg_size=frames.MAX_FRAME)
-                channel = _OwnedChannel(socket, http)
-                await channel.send(frames.Ping())
-                await channel.receive()
+                connection = Connection(
+                    _OwnedChannel(socket, http), "direct", self.url, "websocket"
+                )
+                await connection.exchange_versions()
         except BaseException:
             await http.close()
             raise
-        return Connection(channel, "direct", self.url, "websocket")
+        return connection
 
     async def _polling(self) -> Connection:
         channel = StreamChannel(await long_poll.connect(*self._session()))

@@ -9,6 +9,7 @@ from typing import Protocol
 
 import tenacity
 
+from tailroom import version
 from tailroom.bridge.transport import race, relay_urls
 from tailroom.bridge.transport.types import Connection, UnreachableError
 from tailroom.errors import TailroomError, explain
@@ -49,6 +50,8 @@ class Link:
         self.rooms: dict[str, Subscriber] = {}
         self.connection: Connection | None = None
         self.why_down = "connecting"
+        # Set while the relay speaks another version of the protocol.
+        self.mismatch: TailroomError | None = None
         self.round_trip: float | None = None
         # What the other candidates did when they were last tried, by route.
         self.failed: dict[str, str] = {}
@@ -56,17 +59,19 @@ class Link:
         self.on_moved: set[Callable[[], None]] = set()
         self._dial = dial
         self._successor: Connection | None = None
-        self._stalls = 0
+        self._stalls, self._is_closed = 0, False
         self._outbox: asyncio.Queue[frames.Frame] = asyncio.Queue()
         self._calls: dict[int, asyncio.Future[object]] = {}
         self._numbers = itertools.count()
-        self._up, self._hurry = asyncio.Event(), asyncio.Event()
+        # Set when a relay has answered, if only to say that its version differs.
+        self._answered, self._hurry = asyncio.Event(), asyncio.Event()
         self._heard = self._since = 0.0
         self._pings: deque[float] = deque()
         self._tasks = Tasks()
         self._tasks.start(self._keep_up())
 
     async def close(self) -> None:
+        self._is_closed = True
         await self._tasks.stop()
         if self._successor:
             await self._successor.channel.close()
@@ -86,7 +91,9 @@ class Link:
             if not self.connection:
                 self._hurry.set()
                 async with asyncio.timeout(_WAIT_FOR_LINK):
-                    await self._up.wait()
+                    await self._answered.wait()
+                if not self.connection:
+                    raise self._unreachable()
             self._calls[n] = asyncio.get_running_loop().create_future()
             self.send(frames.Call(n, op, args))
             async with asyncio.timeout(_CALL_TIMEOUT):
@@ -97,6 +104,8 @@ class Link:
             self._calls.pop(n, None)
 
     def _unreachable(self) -> TailroomError:
+        if self.mismatch:
+            return TailroomError(str(self.mismatch), self.mismatch.code)
         return TailroomError(f"the relay cannot be reached: {self.why_down}", "unreachable")
 
     async def _keep_up(self) -> None:
@@ -121,21 +130,31 @@ class Link:
             await self._converse(connection)
         except* (OSError, TailroomError) as errors:
             error = errors.exceptions[0]
-            if isinstance(error, UnreachableError):
+            self.mismatch = (
+                error if isinstance(error, TailroomError) and error.code == "upgrade" else None
+            )
+            if self.mismatch:
+                self.failed = {}
+                self._answered.set()
+                self._answered.clear()
+            elif isinstance(error, UnreachableError):
                 self.failed = error.failed
             elif connection and connection.candidate:
                 self.failed = self.failed | {
                     connection.route: f"{connection.candidate}: {explain(error)}"
                 }
             self._went_down(explain(error))
+        # A task group that is cancelled while one of its tasks fails raises only the failure.
+        if self._is_closed:
+            raise asyncio.CancelledError
         if not self._successor and (not self._since or time.monotonic() - self._since < _LASTING):
             raise ConnectionError(self.why_down)
 
     async def _converse(self, connection: Connection) -> None:
         self.connection, self._outbox, self.failed = connection, asyncio.Queue(), connection.failed
         self._since = self._heard = time.monotonic()
-        self.why_down, self._pings = "it does not answer", deque()
-        self._up.set()
+        self.why_down, self.mismatch, self._pings = "it does not answer", None, deque()
+        self._answered.set()
         try:
             for room in self.rooms.values():
                 room.link_up()
@@ -147,7 +166,7 @@ class Link:
                     group.create_task(self._look_for_better(connection))
         finally:
             self.connection, self.round_trip = None, None
-            self._up.clear()
+            self._answered.clear()
             await connection.channel.close()
 
     async def _look_for_better(self, connection: Connection) -> None:
@@ -159,6 +178,8 @@ class Link:
                 self._successor = await race.race(race.better_than(connection, self.address))
             except UnreachableError as error:
                 self.failed = error.failed
+            except TailroomError:
+                continue  # Of several relays on one database, that one has another version.
         # Lines can be sent again, but a call cannot.
         while self._calls:
             await asyncio.sleep(0.01)
@@ -202,7 +223,7 @@ class Link:
 
     def _ping(self) -> None:
         self._pings.append(time.monotonic())
-        self.send(frames.Ping())
+        self.send(frames.Ping(version.PROTOCOL))
 
     async def _watch_for_silence(self) -> None:
         # On a slow line one large frame is silence too, and it would be so at every try.

@@ -2,6 +2,7 @@
 
 import asyncio
 
+from tailroom import version
 from tailroom.bridge.transport import direct
 from tailroom.bridge.transport.types import Candidate, Connection, UnreachableError
 from tailroom.mqtt import broker_url
@@ -13,12 +14,14 @@ _STAGGER = 0.1
 _ALL_STARTED = 0.35
 # A broker must not win only because the URLs are a little slow.
 _BROKER_HANDICAP = 0.3
+_FIRST_PONG = 6.0
 
 _closing = Tasks()
 
 
 async def dial(address: frames.Address) -> Connection:
-    """Raises ConnectionError, saying what each candidate did."""
+    """Raises ConnectionError, saying what each candidate did, or TailroomError for a relay of
+    another version."""
     return await race(candidates(address))
 
 
@@ -58,7 +61,7 @@ async def race(candidates: list[Candidate]) -> Connection:
     try:
         while not winner:
             if waiting:
-                attempts[asyncio.ensure_future(waiting[0].open())] = waiting[0]
+                attempts[asyncio.ensure_future(_open(waiting[0]))] = waiting[0]
                 del waiting[0]
             if not (running := [each for each in attempts if not each.done()]):
                 raise UnreachableError(_outcomes(attempts))
@@ -68,6 +71,9 @@ async def race(candidates: list[Candidate]) -> Connection:
             )
             winner = next(filter(_has_connected, attempts), None)
         connection = winner.result()
+        if connection.version != version.PROTOCOL:
+            await connection.channel.close()
+            raise version.mismatch(version.PROTOCOL, connection.version)
         connection.candidate = attempts[winner].name
         ahead = list(attempts)[: list(attempts).index(winner)]
         connection.failed = _outcomes({each: attempts[each] for each in ahead})
@@ -76,6 +82,21 @@ async def race(candidates: list[Candidate]) -> Connection:
         for attempt in attempts.keys() - {winner}:
             attempt.add_done_callback(_discard)
             attempt.cancel()
+
+
+async def _open(candidate: Candidate) -> Connection:
+    """Version 1 ignores what it does not know, so nothing else is sent before it has answered."""
+    connection = await candidate.open()
+    try:
+        async with asyncio.timeout(_FIRST_PONG):
+            if not connection.version:
+                await connection.exchange_versions()
+    except BaseException as error:
+        await connection.channel.close()
+        if isinstance(error, TimeoutError):
+            raise ConnectionError("no answer") from None
+        raise
+    return connection
 
 
 def _has_connected(attempt: asyncio.Future[Connection]) -> bool:

@@ -20,6 +20,9 @@ async def report_routes(daemon: Daemon, room: ServedRoom) -> None:
         status["transport"] = link.connection.transport if link.connection else None
         if link.failed and status["problem"] == link.why_down:
             status["problem"] = "the relay cannot be reached"
+        # Even while a shared folder carries the room.
+        if link.mismatch and not status["problem"]:
+            status["problem"] = str(link.mismatch)
 
     def take_urls(record: room_record.Record) -> None:
         if record.relay:

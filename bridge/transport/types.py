@@ -3,6 +3,7 @@
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 
+from tailroom import version
 from tailroom.protocol import frames
 
 
@@ -24,10 +25,18 @@ class Connection:
     transport: str | None = None
     # A WebSocket at the same URL, for a connection that polls.
     upgrade: Candidate | None = None
+    # The relay's protocol version. 0 until it has told it.
+    version: int = 0
     # The name of the candidate that won.
     candidate: str = ""
     # What the candidates that lost did, by route.
     failed: dict[str, str] = field(default_factory=dict)
+
+    async def exchange_versions(self) -> None:
+        await self.channel.send(frames.Ping(version.PROTOCOL))
+        if not isinstance(pong := await self.channel.receive(), frames.Pong):
+            raise ConnectionError("it is not a tailroom relay")
+        self.version = pong.version
 
 
 class UnreachableError(ConnectionError):

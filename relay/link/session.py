@@ -5,6 +5,7 @@ import contextlib
 from collections import deque
 from collections.abc import Callable
 
+from tailroom import version
 from tailroom.errors import TailroomError
 from tailroom.platform.tasks import Tasks
 from tailroom.protocol import frames
@@ -59,6 +60,8 @@ class Session:
         self.channel = channel
         # Called whenever the peer shows a credential.
         self.authenticated: Callable[[], None] = lambda: None
+        # The peer's, as its pings tell it.
+        self._version = version.PROTOCOL if peer.local else 1
         self._subscriptions: dict[str, _Subscription] = {}
         self._unwritten: deque[asyncio.Future[list[Entry]]] = deque()
         self._tasks = Tasks()
@@ -85,10 +88,19 @@ class Session:
             case frames.Call():
                 await self.channel.send(await self._call(frame))
             case frames.Ping():
-                urls = self.peer.registry.urls() if self._subscriptions else []
-                await self.channel.send(frames.Pong(urls))
+                self._version = frame.version
+                await self._pong()
             case _:
                 raise TailroomError("only a relay sends that frame", "bad_frame")
+
+    async def _pong(self) -> None:
+        urls = self.peer.registry.urls() if self._subscriptions else []
+        await self.channel.send(frames.Pong(urls, version.PROTOCOL))
+
+    def _check_version(self) -> None:
+        """Each Open and Call is refused, since those are the answers that version 1 shows."""
+        if self._version != version.PROTOCOL:
+            raise version.mismatch(self._version, version.PROTOCOL)
 
     async def _publish(self, frame: frames.Publish) -> None:
         if self.peer.registry.catch_up:
@@ -101,7 +113,7 @@ class Session:
             while not self.peer.local and (wait := subscription.charge(size)):
                 await asyncio.sleep(min(wait, _REASSURE_AFTER))
                 if wait > _REASSURE_AFTER:
-                    await self.channel.send(frames.Pong(self.peer.registry.urls()))
+                    await self._pong()
             self._unwritten.append(subscription.publish(frame, self.peer.origin))
         except (TailroomError, StoreError) as error:
             subscription.fail(error)
@@ -113,6 +125,7 @@ class Session:
     async def _open(self, frame: frames.Open) -> None:
         self._drop(frame.room)
         try:
+            self._check_version()
             if len(self._subscriptions) >= _MAX_ROOMS:
                 raise TailroomError(f"one connection opens at most {_MAX_ROOMS} rooms", "too_many")
             room = await self.peer.registry.room(frame.room)
@@ -133,6 +146,7 @@ class Session:
 
     async def _call(self, call: frames.Call) -> frames.Reply:
         try:
+            self._check_version()
             limits.check_nesting(call.args)
             result = await CALLS.answer(self.peer, call.op, call.args)
         except (TailroomError, StoreError) as error:

@@ -8,6 +8,7 @@ import time
 
 from xxhash import xxh3_64_hexdigest
 
+from tailroom import version
 from tailroom.errors import TailroomError
 from tailroom.platform import system
 from tailroom.state import home
@@ -40,6 +41,11 @@ def lock_path(folder: str) -> str:
     return os.path.join(folder, "process.lock")
 
 
+def build_path() -> str:
+    """Holds the background process's `version.build()`, and is locked for as long as it runs."""
+    return home.path("process.build")
+
+
 def log_path() -> str:
     return home.path("tailroom.log")
 
@@ -64,38 +70,51 @@ def is_running(record: Record | None = None) -> bool:
     return system.is_locked(lock_path(folder_for(record)))
 
 
+def is_current() -> bool:
+    """Whether the background process runs, and is no older than this command."""
+    if not system.is_locked(build_path()):
+        return False
+    with open(build_path(), "rb") as file:
+        return tuple(map(int, file.read().split())) >= version.build()
+
+
 def spawn() -> int:
     folder = home.folder()
     return system.spawn_module("tailroom.bridge", log=log_path(), env={"TAILROOM_HOME": folder})
 
 
 def revive(record: Record | None) -> bool:
-    """Restarts the background process if it died, so that nobody waits on a dead mirror."""
-    if not record or record.foreground or is_running() or os.path.exists(down_marker()):
+    """Restarts a background process that died or is outdated, without waiting for it."""
+    if not record or record.foreground or is_current() or os.path.exists(down_marker()):
         return False
     spawn()
     return True
 
 
 def start(meanwhile: Callable[[], object] = lambda: None) -> None:
-    """Returns once the background process answers."""
+    """Returns once the background process answers. One that is outdated is replaced."""
     home.remove(down_marker())
-    child = None if is_running() else spawn()
+    child = None if is_current() else spawn()
     meanwhile()
     give_up = time.monotonic() + _START_WAIT
     while time.monotonic() < give_up:
-        try:
-            ping()
+        if is_current() and answers():
             return
-        except TailroomError:
-            if child is None and not is_running():
-                child = spawn()
-            elif child and (ended := os.waitpid(child, os.WNOHANG))[0]:
-                if ended[1]:
-                    break
-                child = None  # It gave way to another, which may itself be on its way out.
-            time.sleep(0.01)
+        if child is None and not is_current():
+            child = spawn()
+        elif child and (ended := os.waitpid(child, os.WNOHANG))[0]:
+            if ended[1]:
+                break
+            child = None  # It gave way to another, which may itself be on its way out.
+        time.sleep(0.01)
     raise TailroomError(f"the background process did not start; see {log_path()}", "not_running")
+
+
+def answers() -> bool:
+    try:
+        return bool(ping())
+    except TailroomError:
+        return False
 
 
 def stop() -> None:
@@ -108,20 +127,26 @@ def stop() -> None:
         if time.monotonic() > give_up:
             raise TailroomError(f"the background process does not stop; see {log_path()}")
         try:
-            asked = asked or exchange(home.folder(), "down", {}) is None
+            asked = asked or ask_to_stop()
         except TailroomError:
             asked = False  # It is still starting, or already stopping.
         time.sleep(0.01)
 
 
-# `ping`, `status` and `stop` do without the request types, since importing those takes longer
-# than all the rest of such a command.
+# These three do without the request types, which take longer to import than `status` to run.
 def ping() -> int:
     return int(exchange(home.folder(), "ping", {}))
 
 
+def ask_to_stop() -> bool:
+    return exchange(home.folder(), "down", {}) is None
+
+
 def status(record: Record | None) -> ProcessStatus:
     found: ProcessStatus = exchange(folder_for(record), "status", {})
+    if not record and not is_current():
+        start()
+        return status(None)
     return found
 
 
@@ -132,7 +157,7 @@ def call(request: Request[Reply], record: Record | None = None) -> Reply:
 
 
 def ask(request: RoomRequest[Reply], record: Record) -> Reply:
-    """Like `call`, but first restarts a background process that died."""
+    """Like `call`, but first restarts a background process that died or is outdated."""
     if not record.foreground and not os.path.exists(down_marker()):
         start()
     return call(request, record)

@@ -1,4 +1,4 @@
-"""Finding the runtime's process from one that it started."""
+"""Other processes: the agent runtime that started this one, or an older tailroom."""
 
 import os
 import sys
@@ -16,6 +16,23 @@ def runtime_pid() -> int:
 
 def is_alive(pid: int) -> bool:
     return _describe(pid) is not None
+
+
+def command_line(pid: int) -> list[str]:
+    """Empty if there is no such process."""
+    import psutil
+
+    try:
+        return psutil.Process(pid).cmdline()
+    except psutil.Error:
+        return []
+
+
+def kill(pid: int) -> None:
+    try:
+        os.kill(pid, 9)
+    except ProcessLookupError:
+        return
 
 
 def _describe(pid: int) -> tuple[str, int] | None:

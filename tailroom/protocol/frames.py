@@ -121,12 +121,14 @@ class Reply(_Frame):
 
 
 class Ping(_Frame):
-    pass
+    # The sender's `version.PROTOCOL`, here and in Pong. Version 1 did not send it.
+    version: Natural = 1
 
 
 class Pong(_Frame):
     # The relay's present URLs.
     urls: list[str] = []
+    version: Natural = 1
 
 
 Frame = Open | Opened | Lines | Publish | Ack | Info | Close | Call | Reply | Ping | Pong

@@ -103,8 +103,7 @@ RELAY_DOCUMENTS = {
     "smalltoak/*": SMALLTOAK_LISTING,
 }
 
-# These carry their version in a prefix: `tailroom-spool/1 `, `tr1_` and `trk1_`.
-FOLDER_RECORD = Document()
+# These carry their version in a prefix: `tr1_` and `trk1_`.
 INVITE = Document()
 RELAY_KEY = Document()
 

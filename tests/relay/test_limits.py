@@ -10,6 +10,7 @@ import aiohttp
 import pytest
 
 from tailroom.bridge.transport import long_poll
+from tailroom.bridge.transport.types import Connection
 from tailroom.protocol import frames, tokens
 from tailroom.protocol.channels import StreamChannel
 from tailroom.relay import limits
@@ -90,6 +91,7 @@ async def test_nor_can_a_stranger_that_polls(tmp_path):
     async with serving(tmp_path) as relay:
         stream = await long_poll.connect(aiohttp.ClientSession(), f"http://127.0.0.1:{relay.port}")
         channel = StreamChannel(stream)
+        await Connection(channel, "direct").exchange_versions()
         await channel.send(frames.Call(0, "leave", {"token": "x"}))
         assert (await channel.receive()).code == "unknown_room"
         with pytest.raises(ConnectionError):

@@ -1,0 +1,80 @@
+"""Becoming a home's background process, in place of an older one if need be."""
+
+import contextlib
+import os
+import time
+from collections.abc import Callable
+
+from tailroom import version
+from tailroom.control import client as control
+from tailroom.errors import TailroomError
+from tailroom.platform import processes, system
+from tailroom.state import home
+
+# Seconds for an older process to answer, to stop, or to be started again by a service manager.
+_PATIENCE = 10.0
+
+
+def try_lock(path: str) -> system.Lock | None:
+    # Those who only test the lock hold it for a moment too.
+    for _ in range(20):
+        with contextlib.suppress(BlockingIOError):
+            return system.Lock(path, wait=False)
+        time.sleep(0.005)
+    return None
+
+
+def claim_home(held: contextlib.ExitStack, is_spawned: bool) -> bool:
+    """Adds the home's locks to `held`. False if a process that is no older serves the home.
+
+    A process that a command spawned gives way to a service manager's, and to `tailroom down`.
+    """
+    folder, build = home.folder(), version.build()
+    # One at a time, or a second would slip in while the first waits for a service manager.
+    turn = try_lock(home.path("takeover.lock")) if is_spawned else contextlib.nullcontext()
+    if not turn:
+        return False
+    with turn:
+        may_be_restarted = is_spawned
+        while not (lock := try_lock(control.lock_path(folder))):
+            if control.is_current() or not _end_older_process(may_be_restarted):
+                return False
+            may_be_restarted = False
+        held.enter_context(lock)
+        if is_spawned and os.path.exists(control.down_marker()):
+            return False
+        home.replace_file(control.build_path(), " ".join(map(str, build)).encode())
+        held.enter_context(system.Lock(control.build_path()))
+    return True
+
+
+def _end_older_process(may_be_restarted: bool) -> bool:
+    """False if the process that holds the home is not older, or cannot be reached."""
+    if not _within_patience(lambda: control.is_current() or _is_gone() or control.answers()):
+        return False
+    with contextlib.suppress(TailroomError):  # It has stopped by itself meanwhile.
+        pid = control.ping()
+        if control.is_current():
+            return False
+        # In another namespace, the id would be some other process's.
+        command = processes.command_line(pid)
+        is_ours = any("tailroom" in word for word in command)
+        # A service manager restarts only a process that failed. A kill loses no line.
+        if is_ours and may_be_restarted and "--foreground" in command:
+            processes.kill(pid)
+            _within_patience(_is_gone)
+            _within_patience(control.is_running)
+        elif control.ask_to_stop() and not _within_patience(_is_gone) and is_ours:
+            processes.kill(pid)
+    return not control.is_current()
+
+
+def _is_gone() -> bool:
+    return not control.is_running()
+
+
+def _within_patience(condition: Callable[[], bool]) -> bool:
+    give_up = time.monotonic() + _PATIENCE
+    while not (holds := condition()) and time.monotonic() < give_up:
+        time.sleep(0.01)
+    return holds
