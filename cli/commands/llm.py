@@ -6,6 +6,7 @@ from tailroom import names
 from tailroom.cli import arguments
 from tailroom.errors import TailroomError
 from tailroom.join.agents.local_model import responder
+from tailroom.join.agents.local_model.endpoint import MAX_TOKENS
 from tailroom.join.agents.local_model.spawn import DEFAULT_NAME, DEFAULT_URL
 from tailroom.state import room_record
 
@@ -34,13 +35,20 @@ def llm_arguments(parser: ArgumentParser) -> None:
         default=responder.TIME_LIMIT,
         help="the time limit of one call (default: 20m)",
     )
+    parser.add_argument(
+        "--max-tokens",
+        type=arguments.count,
+        default=MAX_TOKENS,
+        metavar="N",
+        help="the limit of one reply, with its thinking (default: %(default)s)",
+    )
 
 
 def llm(args: Namespace) -> None:
-    if not args.context or not args.timeout:
-        raise TailroomError("--context and --timeout must be above zero", "usage")
+    if not (args.context and args.timeout and args.max_tokens):
+        raise TailroomError("--context, --timeout and --max-tokens must be above zero", "usage")
     name = names.checked(args.name, instance=True)
-    endpoint = responder.endpoint_for(args.url, args.model, args.timeout)
+    endpoint = responder.endpoint_for(args.url, args.model, args.timeout, args.max_tokens)
     answerer = responder.Answerer(room_record.resolve(args.room), name, endpoint, args.context)
     print(f"Answering @{name} with the model at {endpoint.host}. Ctrl-C stops.", flush=True)
     if answerer.run() == "REVOKED":

@@ -3,10 +3,16 @@
 import json
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from typing import NamedTuple
+
+
+class Raw(NamedTuple):
+    status: int
+    body: str
 
 
 class MockModel:
-    """`answer(request)` gives a reply's text, a (tool, arguments) pair, or an HTTP status."""
+    """`answer(request)` gives a reply's text, a (tool, arguments) pair, a status or a Raw."""
 
     def __init__(self, answer=lambda request: "ok", port=0):
         self.answer = answer
@@ -44,6 +50,8 @@ class _Handler(BaseHTTPRequestHandler):
         answer = self.server.model.answer(request)
         if isinstance(answer, int):
             return self._send(answer, "{}")
+        if isinstance(answer, Raw):
+            return self._send(*answer)
         if api is _completions and not request.get("stream"):
             return self._send(200, json.dumps({"choices": [{"message": {"content": answer}}]}))
         text, call = (answer, None) if isinstance(answer, str) else (None, answer)

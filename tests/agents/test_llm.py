@@ -1,10 +1,13 @@
+import json
 import threading
 
 import pytest
 
 from tailroom.chat import messages
+from tailroom.errors import TailroomError
 from tailroom.join.agents.local_model import spawn
-from tests.agents.mock_model import MockModel
+from tailroom.join.agents.local_model.endpoint import Endpoint, ServerError
+from tests.agents.mock_model import MockModel, Raw
 from tests.agents.support import chat_in
 from tests.support.homes import append, arrives, free_port, is_gone, until
 
@@ -54,6 +57,86 @@ def test_a_failed_call_is_reported_once_and_the_mention_outlives_a_kill(local):
         arrives(file, "bot] here now\n")
     assert file.read_text().count("no answer yet") == 2
     assert model.requests[-1]["model"] == "first-model"
+
+
+def choice(content, finish="stop", **more):
+    message = {"content": content, **more}
+    return Raw(200, json.dumps({"choices": [{"message": message, "finish_reason": finish}]}))
+
+
+def ask(answer):
+    with MockModel(answer) as model:
+        return Endpoint(model.url, "m", "sk-key", 60, 16_384).reply("", "")
+
+
+def test_a_reasoning_model_has_room_to_think_and_a_lost_cause_is_not_retried(local):
+    file = chat_in(local, "[10:00 ann] @gemma think for 5000\n")
+
+    def think(request):
+        needed = int(request["messages"][-1]["content"].split()[-1])
+        if needed > request["max_tokens"]:
+            return choice("<think>private", "length")
+        return choice(f"<think>private</think>done in {needed}")
+
+    with MockModel(think) as model:
+        child = start(local, file, "--url", model.url)
+        arrives(file, "gemma] done in 5000")
+        append(file, "[10:01 ann] @gemma think for 999999\n")
+        arrives(file, "ran out of tokens")
+        assert "--max-tokens" in child.stderr.readline()
+        append(file, "[10:02 ann] @gemma think for 10\n")
+        arrives(file, "gemma] done in 10")
+    assert len(model.requests) == 3
+    assert "private" not in file.read_text()
+
+
+@pytest.mark.parametrize(
+    ("answer", "posted"),
+    [
+        (choice("hm\n</think>\n\nyes"), "yes"),
+        (choice("[THINK]hm[/THINK]yes"), "yes"),
+        (choice("yes", reasoning_content="hm"), "yes"),
+        (choice("strip `</think>` first"), "strip `</think>` first"),
+        (choice("<think>hm</think>ye", "length"), "ye\n(cut off at the token limit)"),
+        (choice("hm, with the opening tag in the prompt", "length"), None),
+        (choice(None, "length", reasoning_content="hm"), None),
+        (choice("<think>hm"), None),
+    ],
+)
+def test_thoughts_are_never_the_answer(answer, posted):
+    if posted:
+        assert ask(lambda _: answer) == posted
+    else:
+        with pytest.raises(TailroomError, match=r"ran out of tokens|empty"):
+            ask(lambda _: answer)
+
+
+def test_a_server_that_refuses_the_token_limit_is_asked_without_it():
+    assert ask(lambda request: 400 if "max_tokens" in request else "fine") == "fine"
+
+
+@pytest.mark.parametrize(
+    ("answer", "reason"),
+    [
+        (Raw(401, '{"error": {"message": "sk-key is wrong", "code": 1}}'), "*** is wrong"),
+        (Raw(200, '{"error": "no model is loaded"}'), "no model is loaded"),
+        (Raw(422, '{"detail": [{"msg": "x"}]}'), '{"detail": [{"msg": "x"}]}'),
+        (Raw(502, "Bad\r\ngateway " + "x" * 999), "Bad gateway " + "x" * 288),
+    ],
+)
+def test_a_reason_is_found_in_any_error_body(answer, reason):
+    with pytest.raises(ServerError) as caught:
+        ask(lambda _: answer)
+    assert caught.value.reason == reason
+
+
+def test_the_servers_reason_is_shown_on_this_machine_only(local):
+    file = chat_in(local, "[10:00 ann] @gemma hi\n")
+    with MockModel(lambda _: Raw(400, '{"error": {"message": "no /srv/m.gguf"}}')) as model:
+        child = start(local, file, "--url", model.url)
+        assert "HTTP 400: no /srv/m.gguf" in child.stderr.readline()
+        arrives(file, "HTTP 400")
+    assert "gguf" not in file.read_text()
 
 
 def test_a_call_has_a_time_limit(local):

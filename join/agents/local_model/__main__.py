@@ -1,4 +1,4 @@
-"""What `starting.start` runs."""
+"""What `spawn.start` runs."""
 
 import sys
 

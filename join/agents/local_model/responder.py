@@ -12,7 +12,7 @@ from tailroom.errors import TailroomError
 from tailroom.files import access_list
 from tailroom.files.chatfile import ChatFile
 from tailroom.join.agents.hooks.loop_guard import Streak
-from tailroom.join.agents.local_model.endpoint import Endpoint
+from tailroom.join.agents.local_model.endpoint import MAX_TOKENS, Endpoint, ServerError
 from tailroom.join.agents.local_model.spawn import DEFAULT_URL
 from tailroom.join.inbox import wait
 from tailroom.join.inbox.batch import Batch, Interest
@@ -37,19 +37,22 @@ _SYSTEM = (
 )
 
 
-class _Held(Exception):
+class _RetryLater(Exception):
     """Keeps the cursor where it is, for another try after some seconds."""
 
     def __init__(self, seconds: float) -> None:
         self.seconds = seconds
 
 
-def endpoint_for(url: str | None, model: str | None, time_limit: float = TIME_LIMIT) -> Endpoint:
+def endpoint_for(
+    url: str | None, model: str | None, time_limit: float = TIME_LIMIT, max_tokens: int = MAX_TOKENS
+) -> Endpoint:
     return Endpoint(
         url or os.environ.get("LM_STUDIO_URL") or DEFAULT_URL,
         model or os.environ.get("GEMMA_MODEL", ""),
         os.environ.get("TAILROOM_LLM_KEY", ""),
         time_limit,
+        max_tokens,
     )
 
 
@@ -80,8 +83,8 @@ class Answerer:
             while not self._stop:
                 try:
                     wait.wait(self._inbox, 3600, self._handle)
-                except _Held as held:
-                    time.sleep(held.seconds)
+                except _RetryLater as retry:
+                    time.sleep(retry.seconds)
         return self._stop
 
     def _handle(self, outcome: wait.Outcome) -> None:
@@ -91,7 +94,7 @@ class Answerer:
         elif any(map(self._interest.wakes, batch.covered)):
             streak = Streak(outcome.permissions, self._name)
             if not streak.allows():
-                raise _Held(_PAUSED_CHECK)
+                raise _RetryLater(_PAUSED_CHECK)
             reply = self._ask(outcome.permissions, batch)
             # The call may have taken minutes.
             if (permissions := Permissions(self._chat)).admits(self._name):
@@ -102,10 +105,15 @@ class Answerer:
         try:
             reply = self._endpoint.reply(_SYSTEM.format(name=self._name), self._prompt(batch))
         except TailroomError as error:
-            self._report(permissions, error)
-            raise _Held(min(2.0 ** min(self._failures - 1, 10), _RETRY_AT_MOST)) from None
+            if error.code != "out_of_tokens":
+                self._report(permissions, error)
+                raise _RetryLater(min(2.0 ** min(self._failures - 1, 10), _RETRY_AT_MOST)) from None
+            # The same prompt would take as long again, and hold up every later mention.
+            self._tell_operator(error, "Raise --max-tokens, or the model's context")
+            reply = f"(no answer: {error}; ask again, perhaps more simply)"
+        else:
+            local.note(self._chat, self._name, problem="")
         self._failures, self._prompt_limit = 0, _MAX_PROMPT
-        local.note(self._chat, self._name, problem="")
         return own_words(reply[:_MAX_REPLY], self._name)
 
     def _prompt(self, batch: Batch) -> str:
@@ -127,16 +135,17 @@ class Answerer:
         if error.code == "refused":
             # Most often the prompt is too long for the model.
             self._prompt_limit = max(1500, self._prompt_limit // 2)
-        said = f"{error} ({self._endpoint.host})"
-        if said != local.facts(self._chat, self._name).get("problem"):
-            print(
-                f"tailroom llm: {said}; check the server, --url and --model. The mention is kept.",
-                file=sys.stderr,
-                flush=True,
-            )
-            local.note(self._chat, self._name, problem=said)
+        self._tell_operator(error, "Check the server, --url and --model. The mention is kept")
         if self._failures == 1:
             post(permissions, self._name, f"{_NO_ANSWER} {error}; I will keep trying)")
+
+    def _tell_operator(self, error: TailroomError, remedy: str) -> None:
+        """On stderr and in `doctor`, which unlike the room stay on this machine."""
+        reason = f": {error.reason}" if isinstance(error, ServerError) and error.reason else ""
+        said = f"{error}{reason} ({self._endpoint.host})"
+        if said != local.facts(self._chat, self._name).get("problem"):
+            print(f"tailroom llm: {said}. {remedy}.", file=sys.stderr, flush=True)
+        local.note(self._chat, self._name, problem=said)
 
 
 def own_words(reply: str, name: str) -> str:
