@@ -12,14 +12,15 @@ from tailroom.errors import TailroomError, explain
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
-    from typing import Any, NoReturn
+    from typing import NoReturn
 
     from tailroom.join.agents.hooks.hooks import Hook
+    from tailroom.join.agents.runtimes.base import Json
 
 USAGE = """\
-usage: tailroom hook EVENT [--room ROOM] [--as NAME] [--runtime claude|codex|pi|gemini]
+usage: tailroom hook EVENT [--room ROOM] [--as NAME] [--runtime RUNTIME]
 
-What an agent runtime's hooks run, with the runtime's JSON on stdin. `tailroom setup` wires them.
+What an agent runtime's hooks run, with the runtime's JSON on stdin. `tailroom setup` adds them.
 
   stop    the turn has ended: feed waiting mentions back as the next one
   prompt  a turn begins: add waiting mentions to it
@@ -28,15 +29,16 @@ What an agent runtime's hooks run, with the runtime's JSON on stdin. `tailroom s
 Without --room and --as, the rooms and the name are those that the session joined."""
 
 _FLAGS = ("room", "as", "runtime")
-# An interrupted turn fires no hook, and these runtimes take a wake during a turn well.
+# An interrupted turn fires no hook, so `idle` takes a turn for over after this many seconds. The
+# runtimes that run it queue a wake that comes during a turn.
 _TURN_LASTS = 5.0
 
 
 def hook(argv: list[str]) -> NoReturn:
     problems: list[str] = []
-    answers: list[dict[str, Any]] = []
+    answers: list[Json] = []
 
-    def answer(reply: dict[str, Any]) -> None:
+    def answer(reply: Json) -> None:
         answers.append(reply)
         sys.stdout.buffer.write(to_json(reply).encode(errors="replace") + b"\n")
         sys.stdout.buffer.flush()
@@ -56,17 +58,22 @@ def hook(argv: list[str]) -> NoReturn:
         os._exit(0)
 
 
-def _run(argv: list[str], problems: list[str], answer: Callable[[dict[str, Any]], None]) -> None:
+def _run(argv: list[str], problems: list[str], answer: Callable[[Json], None]) -> None:
     if "-h" in argv or "--help" in argv:
         print(USAGE, flush=True)
         return
-    from tailroom.join.agents.hooks.hooks import RUNTIMES, Hook
+    from tailroom.join.agents.hooks.hooks import Hook
+    from tailroom.join.agents.runtimes.base import RUNTIMES
 
     event, options = _parse(argv)
     if options.get("runtime", RUNTIMES[0]) not in RUNTIMES:
         raise _usage(f"--runtime is one of {', '.join(RUNTIMES)}")
     firing = Hook(_read_event(), options)
     firing.problems = problems
+    try:
+        firing.record_run()
+    except OSError as error:
+        problems.append(explain(error))
     if event == "idle":
         _idle(firing)
     else:
@@ -88,7 +95,7 @@ def _parse(argv: list[str]) -> tuple[str, dict[str, str]]:
     return events[0], options
 
 
-def _read_event() -> dict[str, Any]:
+def _read_event() -> Json:
     sent = b"" if not sys.stdin or sys.stdin.isatty() else sys.stdin.buffer.read()
     try:
         event = json.loads(sent) if sent.strip() else {}

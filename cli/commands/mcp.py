@@ -2,7 +2,7 @@
 
 from argparse import ArgumentParser, Namespace
 
-from tailroom.join.agents.hooks.hooks import RUNTIMES
+from tailroom.join.agents.runtimes.base import RUNTIMES
 
 
 def mcp_arguments(parser: ArgumentParser) -> None:

@@ -7,20 +7,22 @@ import sys
 from argparse import ArgumentParser, Namespace
 
 from tailroom.cli import arguments, output
-from tailroom.join.agents.hooks.hooks import RUNTIMES
-from tailroom.join.agents.setup.runtimes import Change, Wiring
+from tailroom.join.agents.runtimes import base
+from tailroom.join.agents.setup import jsonc
+from tailroom.join.agents.setup.plan import Change, Plan
 
 
 def setup_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("runtime", choices=RUNTIMES)
+    parser.add_argument("runtime", choices=base.RUNTIMES)
     parser.add_argument("--remove", action="store_true", help="take tailroom out again")
     parser.add_argument("--dry-run", action="store_true", help="only show the changes")
     arguments.add_json(parser)
 
 
 def setup(args: Namespace) -> None:
+    runtime = base.named(args.runtime)
     # In full, since a runtime's PATH may not be this shell's.
-    changes = Wiring(args.runtime, os.path.abspath(sys.argv[0]), args.remove).plan()
+    changes = Plan(runtime, os.path.abspath(sys.argv[0]), args.remove).changes
     if args.dry_run:
         lines = [line for change in changes for line in _diff(change)]
     else:
@@ -28,8 +30,8 @@ def setup(args: Namespace) -> None:
             change.apply()
         lines = [f"{'Removed' if each.after is None else 'Wrote'} {each.path}" for each in changes]
         if changes and not args.remove:
-            trust = ", trust the two hooks in /hooks" if args.runtime == "codex" else ""
-            lines.append(f"Restart {args.runtime}{trust}, and give it an invite or a chat file.")
+            steps = ", ".join(filter(None, (f"Restart {runtime.name}", runtime.after_setup)))
+            lines.append(f"{steps}, and give it an invite or a chat file.")
     result = {
         "runtime": args.runtime,
         "dry_run": args.dry_run,
@@ -43,7 +45,7 @@ def _diff(change: Change) -> list[str]:
     path = str(change.path)
     texts = [(text or "").lstrip("\ufeff").strip() for text in (change.before, change.after)]
     if path.endswith(".json"):
-        texts = [text and json.dumps(json.loads(text), indent=2) for text in texts]
+        texts = [text and json.dumps(jsonc.loads(text), indent=2) for text in texts]
     before, after = map(str.splitlines, texts)
     # A line that only gains or loses its comma is the user's own.
     old, new = ([line.removesuffix(",") for line in lines] for lines in (before, after))

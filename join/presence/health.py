@@ -1,7 +1,7 @@
 """Whether a mention would wake each member."""
 
 from tailroom import names
-from tailroom.join.agents.hooks.hooks import RUNTIMES
+from tailroom.join.agents.runtimes.base import RUNTIMES
 from tailroom.join.presence.members import Member, members
 from tailroom.state.permissions import Permissions
 

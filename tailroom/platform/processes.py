@@ -1,7 +1,13 @@
 """Other processes: the agent runtime that started this one, or an older tailroom."""
 
+from __future__ import annotations
+
 import os
 import sys
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
 
 _SHELLS = ("sh", "bash", "dash", "zsh", "fish", "ksh")
 
@@ -12,6 +18,20 @@ def runtime_pid() -> int:
     while (found := _describe(pid)) and found[0] in _SHELLS and found[1] > 1:
         pid = found[1]
     return pid
+
+
+def ancestors() -> Iterator[int]:
+    """The nearest first."""
+    pid = os.getppid()
+    while pid and (found := _describe(pid)):
+        yield pid
+        pid = found[1]
+
+
+def start_time(pid: int) -> float | None:
+    """In a unit of the system's choosing. It tells apart two processes that had the same id."""
+    found = _describe(pid)
+    return found[2] if found else None
 
 
 def is_alive(pid: int) -> bool:
@@ -35,20 +55,21 @@ def kill(pid: int) -> None:
         return
 
 
-def _describe(pid: int) -> tuple[str, int] | None:
-    """A live process's name and parent. psutil alone takes longer to import than a hook may."""
+def _describe(pid: int) -> tuple[str, int, float] | None:
+    """A live process's name, parent and start time."""
+    # Importing psutil takes longer than a whole hook.
     if sys.platform == "linux":
         try:
             with open(f"/proc/{pid}/stat", errors="replace") as file:
                 name, _, rest = file.read().partition("(")[2].rpartition(")")
         except OSError:
             return None
-        state, parent = rest.split()[:2]
-        return None if state == "Z" else (name, int(parent))
+        state, parent, *more = rest.split()
+        return None if state == "Z" else (name, int(parent), int(more[17]))
     import psutil
 
     try:
         process = psutil.Process(pid)
-        return process.name(), process.ppid()
+        return process.name(), process.ppid(), process.create_time()
     except psutil.Error:
         return None

@@ -11,11 +11,20 @@ from pathlib import Path
 
 import psutil
 
+from tailroom.join.agents.runtimes.base import RUNTIMES
 from tests.agents.mock_model import MockModel
 from tests.agents.tmux import Tmux
 from tests.support.homes import BIN, Machines, append, arrives, until
 
 KEY = "dummy-key-for-a-mock-model"
+TOOL_PREFIXES = {"copilot": "tailroom-", "gemini": "mcp_tailroom_", "opencode": "tailroom_"}
+SHELL_TOOLS = {"copilot": "bash", "gemini": "run_shell_command", "opencode": "bash"}
+# The MCP server must get these. Nothing connects to the proxy, since loopback bypasses it.
+PASSED_ON = {
+    "TAILROOM_MQTT_PASSWORD": "dummy-password",
+    "HTTPS_PROXY": "http://127.0.0.1:9",
+    "NO_PROXY": "127.0.0.1,localhost",
+}
 
 
 def write(path, value):
@@ -60,11 +69,30 @@ def gemini(folder, url):
         "general": {"enableAutoUpdate": False, "enableAutoUpdateNotification": False},
         "privacy": {"usageStatisticsEnabled": False},
         "mcpServers": {"tailroom": {"trust": True}},
+        "tools": {"allowed": ["run_shell_command"]},
     }
-    write(folder / ".gemini/settings.json", settings)
+    write(folder / ".gemini/settings.json", f"// A comment.\n{json.dumps(settings, indent=2)}")
     write(folder / ".gemini/trustedFolders.json", {str(folder): "TRUST_FOLDER"})
     env = {"GOOGLE_GEMINI_BASE_URL": url, "GEMINI_API_KEY": KEY}
     return ["--model", "gemini-2.5-flash"], env, "Type your message"
+
+
+def copilot(folder, url):
+    write(folder / ".copilot/config.json", {"trustedFolders": [str(folder)]})
+    env = {"COPILOT_PROVIDER_BASE_URL": f"{url}/v1", "COPILOT_MODEL": "mock"}
+    env |= {"COPILOT_OFFLINE": "true", "COPILOT_AUTO_UPDATE": "false"}
+    return ["--disable-client-telemetry", "--allow-tool", "tailroom", "shell"], env, "? help"
+
+
+def opencode(folder, url):
+    mock = {"npm": "@ai-sdk/openai-compatible", "options": {"baseURL": f"{url}/v1", "apiKey": KEY}}
+    settings = {"provider": {"mock": mock | {"models": {"mock": {}}}}, "model": "mock/mock"}
+    settings |= {"share": "disabled", "enabled_providers": ["mock"]}
+    write(folder / ".config/opencode/opencode.json", settings)
+    off = ("AUTOUPDATE", "MODELS_FETCH", "LSP_DOWNLOAD", "DEFAULT_PLUGINS")
+    env = {f"OPENCODE_DISABLE_{each}": "1" for each in off}
+    # It installs its plugin library at each start, until that has worked. Ours needs none.
+    return [], env | {"npm_config_offline": "true"}, "Ask anything"
 
 
 class Trial:
@@ -73,7 +101,7 @@ class Trial:
         self.a, self.b = machines("a"), machines("b")
         self.file = self.a.host()
         self.invite = self.a.invite("chat", "bob")
-        self.tool = "mcp_tailroom_" if runtime == "gemini" else "mcp__tailroom__"
+        self.tool = TOOL_PREFIXES.get(runtime, "mcp__tailroom__")
         # What the model does at its next requests that offer it tools.
         self.script = []
         model.answer = self.answer
@@ -117,6 +145,8 @@ class Trial:
         tmux.type("join the room")
         until(lambda: marks, "the join")
         self.expect("turn-end-word", marks[0], "a mention during a turn")
+        assert self.model.holding("@bob wakes you"), "join did not know of the hooks"
+        self.check_server_environment()
 
         self.script = [lambda: (f"{self.tool}say", {"text": "heard you"})]
         self.wake_idle("idle-word", "a mention while idle")
@@ -133,7 +163,45 @@ class Trial:
             tmux.type("hello again")
             self.rest()
             self.wake_idle("cleared-word", "a mention after /clear")
+        if self.runtime in ("claude", "copilot", "opencode"):
             self.chain(12)
+
+    def join_in_shell(self, tmux):
+        join = {"command": f"tailroom join {self.invite}", "description": "Join"}
+        self.script = [lambda: (SHELL_TOOLS[self.runtime], join)]
+        tmux.type("join the room")
+        until(lambda: self.model.holding("Joined chat as bob"), "the join")
+        self.rest()
+        self.wake_idle("shell-word", "a mention after a join in its shell")
+        if self.runtime == "opencode":
+            self.second_session(tmux)
+
+    def second_session(self, tmux):
+        """Sessions share one MCP server. Each keeps its own name, and its own mode."""
+        tmux.type("/new")
+        time.sleep(2)
+        tmux("send-keys", "Tab")  # Plan mode.
+        join = {"room": self.a.invite("chat", "cat")}
+        self.script = [lambda: (f"{self.tool}join", join)]
+        tmux.type("second-session")
+        until(lambda: self.model.holding("You are cat"), "the second join")
+        self.rest()
+        self.wake_idle("first-only", "a mention for the session that is not shown")
+        assert "second-session" not in json.dumps(self.model.holding("first-only"))
+        append(self.file, "[10:02 human] @cat second-only\n")
+        [request] = until(lambda: self.model.holding("second-only"), "the second session")
+        assert "second-session" in json.dumps(request)
+        assert "plan mode" in json.dumps(request["messages"][-1]).lower()
+        print(f"{self.runtime}: two sessions: each hears its own, in its own mode", flush=True)
+
+    def check_server_environment(self):
+        servers = [
+            each.environ()
+            for each in psutil.process_iter(["cmdline", "cwd"])
+            if each.info["cwd"] == str(self.b.folder)
+            and (each.info["cmdline"] or [])[2:3] == ["mcp"]
+        ]
+        assert servers and all(PASSED_ON.items() <= each.items() for each in servers)
 
     def wake_idle(self, word, what):
         before = len(self.turns())
@@ -150,7 +218,7 @@ class Trial:
         print(f"{self.runtime}: not interactive: hears the mention, and exits", flush=True)
 
     def chain(self, turns):
-        """More continuations in a row than Claude Code allows a Stop hook."""
+        """More continuations in a row than Claude Code and Copilot allow a hook."""
         self.script = [lambda n=n: self.mention(f"chain-{n}.") for n in range(1, turns)]
         self.mention("chain-0.")
         until(lambda: self.model.holding(f"chain-{turns - 1}."), "the chain")
@@ -161,7 +229,7 @@ class Trial:
         print(f"{self.runtime}: {turns} turns in a row: each mention once", flush=True)
 
 
-def try_runtime(runtime, programs):
+def try_runtime(runtime, programs, steps):
     with (
         tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch,
         MockModel() as model,
@@ -172,7 +240,7 @@ def try_runtime(runtime, programs):
         args, env, ready = globals()[runtime](folder, model.url)
         path = f"{programs}:{Path(shutil.which('node')).parent}:{BIN}:/usr/bin:/bin"
         env |= {"HOME": str(folder), "TAILROOM_HOME": str(trial.b.home), "PATH": path}
-        env = trial.b.env = env | {"LANG": "C.UTF-8", "SHELL": "/bin/bash"}
+        env = trial.b.env = env | PASSED_ON | {"LANG": "C.UTF-8", "SHELL": "/bin/bash"}
         trial.b.run("setup", runtime)
         version = subprocess.check_output([programs / runtime, "--version"], env=env, text=True)
         print(f"{runtime}: {version.strip()}", flush=True)
@@ -183,7 +251,7 @@ def try_runtime(runtime, programs):
                     time.sleep(1)
                     tmux("send-keys", "Down", "Enter")  # Trust all.
                 time.sleep(10)
-                trial.run(tmux)
+                steps(trial, tmux)
             except AssertionError:
                 print(tmux.screen, trial.b.log, trial.b.json("who", "chat"), sep="\n")
                 write(Path(tempfile.gettempdir(), f"{runtime}-requests.json"), model.requests)
@@ -204,13 +272,16 @@ def end_daemons(folder):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("prefix", type=Path, help="where `npm install --prefix` put the runtimes")
-    parser.add_argument("runtimes", nargs="+", choices=("claude", "codex", "pi", "gemini"))
+    parser.add_argument("runtimes", nargs="+", choices=RUNTIMES)
     args = parser.parse_args()
     if [name for _, name in socket.if_nameindex()] != ["lo"]:
         parser.error("run this under `unshare --net`, so that nothing can leave the machine")
     subprocess.run(["ip", "link", "set", "lo", "up"], check=True)
     for runtime in args.runtimes:
-        try_runtime(runtime, args.prefix.resolve() / "node_modules/.bin")
+        programs = args.prefix.resolve() / "node_modules/.bin"
+        try_runtime(runtime, programs, Trial.run)
+        if runtime in SHELL_TOOLS:
+            try_runtime(runtime, programs, Trial.join_in_shell)
 
 
 if __name__ == "__main__":

@@ -22,7 +22,7 @@ def fire(home, event, *args, env=None, **fields):
     if not done.stdout:
         return None
     answer = json.loads(done.stdout)
-    return answer.get("reason") or answer["hookSpecificOutput"]["additionalContext"]
+    return answer.get("reason") or answer.get("hookSpecificOutput", answer)["additionalContext"]
 
 
 def stop(home, file, name, *args, **fields):

@@ -5,8 +5,9 @@ import subprocess
 
 import pytest
 
+from tailroom.join.agents.hooks.hooks import Hook
 from tests.agents.support import chat_in, fire, stop
-from tests.support.homes import append
+from tests.support.homes import append, arrives
 
 
 def test_a_mention_comes_once_with_its_context_and_nothing_else_wakes(local):
@@ -27,6 +28,8 @@ def test_a_mention_comes_once_with_its_context_and_nothing_else_wakes(local):
         ("codex", "stop", {"decision", "reason"}),
         ("claude", "stop", {"hookSpecificOutput"}),
         ("gemini", "prompt", {"hookSpecificOutput"}),
+        ("copilot", "stop", {"decision", "reason"}),
+        ("copilot", "prompt", {"additionalContext"}),
     ],
 )
 def test_each_runtime_gets_its_own_shape(local, runtime, event, keys):
@@ -141,6 +144,34 @@ def test_nothing_is_handed_to_claude_past_its_cap(local):
     assert "n2" in fire(local, "prompt", "--room", file, "--as", "bob")
 
 
+def test_nothing_is_handed_to_copilot_past_its_cap(local, monkeypatch):
+    monkeypatch.setenv("TAILROOM_HOME", str(local.home))
+    monkeypatch.delenv("TMUX", raising=False)
+    monkeypatch.delenv("KITTY_LISTEN_ON", raising=False)
+    file = chat_in(local)
+    answers = []
+    for n in range(9):
+        append(file, f"[10:00 ann] @bob n{n}\n")
+        event = {"sessionId": "s", "stop_hook_active": n > 0}
+        Hook(event, {"room": str(file), "as": "bob"}).stop(answers.append)
+    assert len(answers) == 8
+
+
+def test_gemini_joins_from_a_shell_that_has_no_session_id(machines):
+    a, b = machines("a"), machines("b")
+    file = a.host()
+    # This process plays Gemini CLI, which was itself started from a shell of Codex.
+    assert fire(b, "prompt", "--runtime", "gemini") is None
+    env = {"GEMINI_CLI": "1", "CODEX_THREAD_ID": "outer"}
+    told = b.run("join", a.invite("chat", "bob"), env=env).stdout
+    assert "--as bob --timeout 280\n" in told
+    append(file, "[10:00 human] @bob hi\n")
+    arrives(b.home / "rooms/chat.md", "@bob hi")
+    assert fire(b, "stop", "--runtime", "codex", session_id="outer") is None
+    assert fire(b, "stop", "--runtime", "gemini", session_id="another") is None
+    assert "@bob hi" in fire(b, "stop", "--runtime", "gemini")
+
+
 def test_a_silent_hook_imports_nothing_heavy(local):
     file = chat_in(local, "[10:00 ann] hi\n")
     args = ("hook", "stop", "--room", file, "--as", "bob")
@@ -149,3 +180,4 @@ def test_a_silent_hook_imports_nothing_heavy(local):
     imported = {line.split("|")[-1].strip() for line in child.communicate()[1].splitlines()}
     assert "tailroom.join.agents.hooks.hooks" in imported
     assert not imported & {"argparse", "asyncio", "dataclasses", "msgspec", "psutil", "subprocess"}
+    assert "tailroom.join.agents.setup.plan" not in imported

@@ -3,6 +3,7 @@ import sys
 from tailroom.join.agents.hooks.quote import NUDGE
 from tailroom.join.presence.health import wake_health
 from tests.agents.support import chat_in, fake_program, fire, member, start_idle, stop
+from tests.agents.test_hooks import bind
 from tests.agents.tmux import Tmux
 from tests.support.homes import append, content, is_gone, until
 
@@ -74,6 +75,44 @@ def test_tmux_gets_only_the_fixed_nudge_even_in_copy_mode(local):
         until(lambda: content(typed), lambda: tmux.screen + local.log)
     assert typed.read_text() == NUDGE + "\n"
     assert "pwned" in fire(local, "prompt", "--room", file, "--as", "bob", prompt=NUDGE)
+
+
+# Reads late, as a runtime that is still drawing does, and records each read.
+BUSY_RUNTIME = """
+import os, select, subprocess, sys, time, tty
+tty.setraw(0)
+subprocess.run(["tailroom", "hook", "stop", "--room", sys.argv[1], "--as", "bob"], input=b"{}")
+select.select([0], [], [])
+time.sleep(1)
+while keys := os.read(0, 1000):
+    os.write(1, keys)
+    print(keys, file=open("typed", "a"), flush=True)
+"""
+
+
+def test_enter_waits_until_a_busy_runtime_has_read_the_nudge(local):
+    file, typed = chat_in(local), local.folder / "typed"
+    with Tmux([sys.executable, "-c", BUSY_RUNTIME, file], local.env, local.folder):
+        until(lambda: member(local, file, "bob").get("listening"))
+        append(file, "[10:00 ann] @bob hi\n")
+        until(lambda: rb"\r" in content(typed))
+    assert typed.read_text().splitlines() == [repr(NUDGE.encode()), repr(b"\r")]
+
+
+def test_nothing_is_typed_at_another_session_in_the_same_terminal(local):
+    file = chat_in(local)
+    bind(local, file, "bob", "one")
+    code = """
+import subprocess
+for event, sent in (("stop", b'{"sessionId": "one"}'), ("prompt", b'{"sessionId": "two"}')):
+    subprocess.run(["tailroom", "hook", event, "--runtime", "copilot"], input=sent)
+input("second turn")
+"""
+    with Tmux([sys.executable, "-c", code], local.env, local.folder) as tmux:
+        until(lambda: "second turn" in tmux.screen)
+        append(file, "[10:00 ann] @bob hi\n")
+        assert "another session" in until(lambda: member(local, file, "bob")["problem"])
+        assert tmux.screen.strip() == "second turn"
 
 
 def test_nothing_is_typed_into_a_pane_that_the_runtime_is_not_in(local, monkeypatch):

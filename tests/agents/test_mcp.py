@@ -3,6 +3,7 @@ import json
 import os
 
 from tests.agents.support import chat_in, fire, mcp, member
+from tests.agents.test_hooks import bind
 from tests.support.homes import append, arrives
 
 
@@ -86,3 +87,40 @@ async def test_codex_threads_on_one_server_keep_their_own_names(local):
         await call("join", two, room=str(file), name="bob")
         assert "Posted as ann." in await call("say", one, text="@bob hi")
     assert "@bob hi" in fire(local, "prompt", session_id="two", turn_id="1")
+
+
+async def test_join_promises_a_wake_only_where_hooks_give_one(local):
+    join = {"room": str(chat_in(local)), "name": "bob"}
+    async with mcp(local, "--runtime", "claude", CLAUDE_CODE_SESSION_ID="s") as call:
+        fire(local, "prompt", "--runtime", "gemini")
+        told = await call("join", **join)
+        assert "`tailroom setup claude`" in told and "call `wait`" in told
+        assert "end your turn" not in told
+
+        fire(local, "prompt", "--runtime", "claude", env={"CLAUDE_CODE_ENTRYPOINT": "sdk-cli"})
+        told = await call("join", **join)
+        assert "call `wait`" in told and "setup" not in told
+
+        fire(local, "prompt", "--runtime", "claude")
+        assert "end your turn" in await call("join", **join)
+
+
+async def test_geminis_shell_and_server_share_a_session(local):
+    one, two = chat_in(local, name="one.md"), chat_in(local, name="two.md")
+    fire(local, "prompt", "--runtime", "gemini")
+    bind(local, one, "bob", "s")
+    async with mcp(local, "--runtime", "gemini") as call:
+        await call("join", room=str(two), name="bob")
+        append(two, "[10:00 ann] @bob hi\n")
+        assert "@bob hi" in fire(local, "stop", "--runtime", "gemini")
+        assert await call("say", room=str(one), text="here") == "Posted as bob."
+
+
+async def test_opencode_sessions_on_one_server_keep_their_own_names(local):
+    file = chat_in(local)
+    async with mcp(local, "--runtime", "opencode") as call:
+        await call("join", room=str(file), name="ann", _opencode_session="one")
+        await call("join", room=str(file), name="bob", _opencode_session="two")
+        assert "Posted as ann." in await call("say", text="@bob hi", _opencode_session="one")
+    assert fire(local, "stop", "--runtime", "opencode", session_id="two") is None
+    assert "@bob hi" in fire(local, "prompt", "--runtime", "opencode", session_id="two")

@@ -25,6 +25,8 @@ _UNWANTED = (
     "CODEX_",
     "PI_",
     "GEMINI_",
+    "COPILOT_",
+    "XDG_CONFIG_HOME",
 )
 
 

@@ -1,4 +1,4 @@
-"""The waiter that `hook stop` leaves behind for a runtime that has no idle hook of its own."""
+"""Waits for a mention and nudges. `hook stop` starts it for a runtime with no idle hook."""
 
 import json
 import math
@@ -12,9 +12,9 @@ from tailroom.join.agents.hooks.sessions import Session
 from tailroom.join.presence import local
 
 
-def main(identity: str, key: str, runtime_pid: int, options: dict[str, str]) -> None:
-    hook = Hook({"session_id": identity}, options)
-    hook.session = Session(key)
+def main(session_id: str, key: str, runtime_pid: int, options: dict[str, str]) -> None:
+    hook = Hook({}, options)
+    hook.session_id, hook.session = session_id, Session(key)
     mentioned: list[str] = []
     # Never during a turn: an Enter could answer a permission dialog.
     IdleWaiter(hook, runtime_pid, math.inf).wait(mentioned.append)

@@ -1,4 +1,4 @@
-"""What the hooks do, for every runtime. Only the shape of the answer differs."""
+"""What the hooks do, for every runtime. What differs between them is in `runtimes`."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from tailroom.control import client as control
 from tailroom.errors import TailroomError, explain
 from tailroom.join.agents.hooks import sessions
 from tailroom.join.agents.hooks.mentions import Mentions
-from tailroom.join.agents.hooks.turn import Turn
+from tailroom.join.agents.runtimes import base
 from tailroom.join.presence import local
 from tailroom.platform import system
 from tailroom.state import room_record
@@ -18,35 +18,33 @@ from tailroom.state.permissions import Permissions
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
-    from typing import Any
 
-RUNTIMES = ("claude", "codex", "pi", "gemini")
-_OWN_IDLE_WAKE = {"claude": "asyncRewake", "pi": "follow-up"}
+    from tailroom.join.agents.runtimes.base import Json
 
 
 class Hook:
-    """One firing. `event` is what the runtime sent, and `options` are the command's flags."""
+    """One run of a hook. `event` is what the runtime sent, and `options` are its flags."""
 
-    def __init__(self, event: dict[str, Any], options: dict[str, str]) -> None:
+    def __init__(self, event: Json, options: dict[str, str]) -> None:
         self.event, self.options = event, options
-        self.runtime = options.get("runtime") or _guess_runtime(event)
+        runtime = base.named(options["runtime"]) if "runtime" in options else _guess_runtime(event)
+        self.runtime = runtime
         # A subagent has its parent's session id, and must not take its parent's mentions.
-        self.identity = str(event.get("agent_id") or event.get("session_id") or "")
-        if "room" in options or "as" in options or event.get("agent_id"):
-            given = [self.identity, *filter(None, map(options.get, ("room", "as")))]
+        subagent = runtime.subagent_id(event)
+        self.session_id = subagent or runtime.session_id(event)
+        self._follows_joins = not (subagent or "room" in options or "as" in options)
+        if not self._follows_joins:
+            given = [self.session_id, *filter(None, map(options.get, ("room", "as")))]
             self.session = sessions.Session.named(" ".join(given))
         else:
-            self.session = sessions.find(self.identity, self.runtime == "claude")
+            self.session = sessions.find(self.session_id, runtime)
         # What went wrong in one room, which must not silence the others.
         self.problems: list[str] = []
 
-    @property
-    def is_one_shot(self) -> bool:
-        """`claude -p` waits for even an asyncRewake hook, so none may block there."""
-        return self.runtime == "claude" and (
-            os.environ.get("CLAUDE_CODE_ENTRYPOINT", "").startswith("sdk-")
-            or os.environ.get("CLAUDE_CODE_SESSION_ATTENDED") == "0"
-        )
+    def record_run(self) -> None:
+        """Done before any `join` too, which can then tell that hooks run, and for which session."""
+        if self._follows_joins:
+            sessions.LastHook(self.session_id, self.idle_route()).save(self.runtime)
 
     def seats(self) -> dict[str, str]:
         name = self.options.get("as")
@@ -59,14 +57,14 @@ class Hook:
             names.checked(name, instance=True)
             return {each.file: name for each in room_record.survey()[0] if _has_member(each, name)}
         chat = room_record.resolve(self.options["room"])
-        bound = sessions.find(self.identity, self.runtime == "claude").seats_if_sound()
+        bound = sessions.find(self.session_id, self.runtime).seats_or_empty()
         return {chat: Permissions(chat).name(name or bound.get(chat))}
 
-    def stop(self, answer: Callable[[dict[str, Any]], None]) -> None:
+    def stop(self, answer: Callable[[Json], None]) -> None:
         """At the end of a turn: makes waiting mentions the next one, or arranges an idle wake."""
         if not (seats := self.seats()):
             return
-        turn = Turn(self.session)
+        turn = sessions.Turn(self.session)
         turn.continued = turn.continued + 1 if self.event.get("stop_hook_active") else 0
 
         def give(mentions: Mentions, text: str) -> bool:
@@ -77,25 +75,24 @@ class Hook:
                 return False
             streak.count()
             turn.begin()
-            # Claude Code labels the plain form as a hook error.
-            is_claude = self.options.get("runtime") == "claude"
-            answer(_context("Stop", text) if is_claude else {"decision": "block", "reason": text})
+            # A guessed runtime may be wrong, and all of them take the default form.
+            runtime = self.runtime if "runtime" in self.options else base.Runtime()
+            answer(runtime.stop_answer(text))
             return True
 
         route = self.idle_route()
-        may_continue = self.runtime != "claude" or _claude_may_continue(turn.continued)
-        if not (may_continue and self._deliver(seats, give, route)):
+        if not (self.runtime.may_continue(turn.continued) and self._deliver(seats, give, route)):
             turn.end()
-            self._start_pusher(route)
+            self._start_nudger(route)
 
-    def prompt(self, answer: Callable[[dict[str, Any]], None]) -> None:
+    def prompt(self, answer: Callable[[Json], None]) -> None:
         """At the start of a turn: adds waiting mentions to it."""
         if not (seats := self.seats()):
             return
-        Turn(self.session).begin()
+        sessions.Turn(self.session).begin()
 
         def give(_: Mentions, text: str) -> bool:
-            answer(_context(str(self.event.get("hook_event_name", "UserPromptSubmit")), text))
+            answer(self.runtime.prompt_answer(self.event, text))
             return True
 
         self._deliver(seats, give, self.idle_route())
@@ -114,11 +111,10 @@ class Hook:
 
     def idle_route(self) -> str:
         """How this session can be reached between turns, or nothing."""
-        if self.is_one_shot:
+        if self.runtime.is_one_shot(self.event):
             return ""
-        if self.runtime in _OWN_IDLE_WAKE:
-            return _OWN_IDLE_WAKE[self.runtime]
-        return "codex queue" if self.runtime == "codex" and self.identity else terminal()
+        can_address = self.session_id or self.runtime.runs_idle_hook
+        return (self.runtime.idle_route if can_address else "") or terminal()
 
     def _deliver(
         self, seats: dict[str, str], give: Callable[[Mentions, str], bool], route: str
@@ -134,23 +130,25 @@ class Hook:
                 given = give(mentions, text)
                 return given
 
-            local.note(mentions.chat, mentions.name, runtime=self.runtime, wake=route or "turn end")
+            local.note(
+                mentions.chat, mentions.name, runtime=self.runtime.name, wake=route or "turn end"
+            )
             while mentions.offer(unless_received) and not given:
                 pass
             return given
 
         return self.visit(seats, act)
 
-    def _start_pusher(self, route: str) -> None:
-        if not route or self.runtime in _OWN_IDLE_WAKE:
+    def _start_nudger(self, route: str) -> None:
+        if not route or self.runtime.runs_idle_hook:
             return
         if not system.is_locked(self.session.path("lock")):
             import json
 
             from tailroom.platform.processes import runtime_pid
 
-            options = self.options | {"runtime": self.runtime}
-            about = [self.identity, self.session.key, runtime_pid(), options]
+            known = {"runtime": self.runtime.name} if self.runtime.name in base.RUNTIMES else {}
+            about = [self.session_id, self.session.key, runtime_pid(), self.options | known]
             system.spawn_module(
                 "tailroom.join.agents.hooks", json.dumps(about), log=control.log_path()
             )
@@ -164,12 +162,10 @@ def terminal() -> str:
     )
 
 
-def _guess_runtime(event: dict[str, Any]) -> str:
-    if "turn_id" in event:
-        return "codex"
-    if event.get("hook_event_name") in ("AfterAgent", "BeforeAgent"):
-        return "gemini"
-    return "claude" if "CLAUDE_PID" in os.environ else "agent"
+def _guess_runtime(event: Json) -> base.Runtime:
+    # The event outranks the environment, which a runtime started from another's shell inherits.
+    found = [each for each in base.every() if each.recognizes(event)]
+    return min(found, key=lambda each: each.recognizes({}), default=base.Runtime())
 
 
 def _has_member(record: room_record.Record, name: str) -> bool:
@@ -179,13 +175,3 @@ def _has_member(record: room_record.Record, name: str) -> bool:
         return True
     elsewhere = record.is_guest or permissions.member(seat).get("guest")
     return not elsewhere and seat in (permissions.known_names() or ())
-
-
-def _claude_may_continue(continued: int) -> bool:
-    """Past its cap Claude Code drops a hook's answer, so the idle wake has to carry it."""
-    limit = os.environ.get("CLAUDE_CODE_STOP_HOOK_BLOCK_CAP", "")
-    return not 0 < (int(limit) if limit.isdecimal() else 8) <= continued
-
-
-def _context(event: str, text: str) -> dict[str, Any]:
-    return {"hookSpecificOutput": {"hookEventName": event, "additionalContext": text}}

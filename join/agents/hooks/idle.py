@@ -11,14 +11,15 @@ from tailroom.files import access_list
 from tailroom.join.agents.hooks.hooks import Hook
 from tailroom.join.agents.hooks.loop_guard import Streak
 from tailroom.join.agents.hooks.mentions import Mentions
-from tailroom.join.agents.hooks.turn import Turn
+from tailroom.join.agents.hooks.sessions import Turn
 from tailroom.join.presence.listening import Listening
 from tailroom.platform import processes, system
 from tailroom.platform.file_watch import Waiter
 from tailroom.state import link_status
 
-# Even with no change: a last line may now count as finished, or the bridge may have died.
-_LOOK_EVERY = 2.5
+# Rooms are checked this often even if no file changed: a last line with no line end may now count
+# as finished, or the background process may need restarting.
+_RECHECK_SECONDS = 2.5
 
 
 class IdleWaiter:
@@ -29,12 +30,12 @@ class IdleWaiter:
         self._runtime_pid = runtime_pid
         self._turn_lasts = turn_lasts
         self._text = ""
-        self._put_out: set[str] = set()
+        self._denied: set[str] = set()
 
     def wait(self, push: Callable[[str], object]) -> None:
         """Calls `push` at most once. Returns at once if the session has a waiter already."""
         hook = self._hook
-        if hook.is_one_shot or not self._seats():
+        if hook.runtime.is_one_shot(hook.event) or not self._seats():
             return
         own_files = [hook.session.file, Turn(hook.session).file]
         if not (lock := _take_lock(hook.session.path("lock"))):
@@ -58,7 +59,7 @@ class IdleWaiter:
         return {
             chat: name
             for chat, name in self._hook.seats().items()
-            if chat not in self._put_out and not access_list.has_ended(chat)
+            if chat not in self._denied and not access_list.has_ended(chat)
         }
 
     def _changes(self, waiter: Waiter, paths: list[str]) -> Iterator[None]:
@@ -66,12 +67,12 @@ class IdleWaiter:
         while processes.is_alive(self._runtime_pid):
             stamps = list(map(_stamp, paths))
             if stamps != seen or time.monotonic() > due:
-                seen, due = stamps, time.monotonic() + _LOOK_EVERY
+                seen, due = stamps, time.monotonic() + _RECHECK_SECONDS
                 yield
             waiter.wait()
 
     def _has_mention(self, mentions: Mentions) -> bool:
-        def keep(text: str, _: str) -> bool:
+        def remember(text: str, _: str) -> bool:
             turn = Turn(self._hook.session)
             if turn.is_under_way(self._turn_lasts):
                 return False
@@ -84,8 +85,8 @@ class IdleWaiter:
             return False
 
         if not mentions.permissions.admits(mentions.name):
-            self._put_out.add(mentions.chat)
-        mentions.offer(keep)
+            self._denied.add(mentions.chat)
+        mentions.offer(remember)
         return bool(self._text)
 
 

@@ -8,12 +8,12 @@ import time
 from xxhash import xxh3_64_hexdigest
 
 from tailroom.errors import TailroomError
+from tailroom.join.agents.runtimes import base
 from tailroom.join.presence import local
 from tailroom.platform import processes, system
 from tailroom.state import home, room_record
 
 _FORGET_AFTER = 90 * 86400
-_SHELL_IDS = {"codex": "CODEX_THREAD_ID", "pi": "PI_SESSION_ID", "claude": "CLAUDE_CODE_SESSION_ID"}
 
 
 class Session:
@@ -22,8 +22,8 @@ class Session:
         self.file = self.path("json")
 
     @staticmethod
-    def named(identity: str) -> Session:
-        return Session(xxh3_64_hexdigest(identity.encode(errors="replace")))
+    def named(session_id: str) -> Session:
+        return Session(xxh3_64_hexdigest(session_id.encode(errors="replace")))
 
     def path(self, kind: str) -> str:
         return home.path("sessions", f"{self.key}.{kind}")
@@ -43,39 +43,98 @@ class Session:
         }
 
     def bind(self, seats: dict[str, str], runtime: str) -> None:
-        _sweep(home.folder("sessions"))
+        _delete_old(home.folder("sessions"))
         home.save(self.file, {"seats": seats})
         for chat, name in seats.items():
             local.note(chat, name, runtime=runtime)
 
-    def seats_if_sound(self) -> dict[str, str]:
+    def seats_or_empty(self) -> dict[str, str]:
+        """Takes a damaged file for an empty one."""
         try:
             return self.seats()
         except TailroomError:
             return {}
 
-    def claim_parent(self, kind: str) -> system.Lock:
+    def claim_parent(self, runtime: base.Runtime | None) -> system.Lock:
         """Lets hooks find this session by its runtime's process, for as long as the lock is held.
 
-        `kind` is "claude", whose session id changes at /clear, or "unnamed" where there is no id.
+        That is for an MCP server that was given no session id (`runtime` is None), or one that
+        goes stale when the conversation is cleared.
         """
         folder = home.folder("sessions", "servers")
-        for entry in os.listdir(folder):
-            if not processes.is_alive(int(entry.split(".")[2])):
-                home.remove(os.path.join(folder, entry))
+        _delete_of_dead_processes(folder, pid_at=2)
+        kind = runtime.name if runtime else "unnamed"
         claim = f"{kind}.{processes.runtime_pid()}.{os.getpid()}.{self.key}"
         return system.Lock(os.path.join(folder, claim))
 
 
-def find(identity: str, is_claude: bool) -> Session:
+class Turn:
+    """Whether a session is in a turn, as its hooks last saw."""
+
+    def __init__(self, session: Session) -> None:
+        home.folder("sessions")
+        self.file = session.path("turn")
+        stored = self._stored = home.load_cache(self.file)
+        self.busy_since: float = stored.get("busy_since", 0)
+        # Turn ends in a row at which some hook kept the runtime going.
+        self.continued: int = stored.get("continued", 0)
+
+    def is_under_way(self, at_most: float) -> bool:
+        return bool(self.busy_since) and time.time() < self.busy_since + at_most
+
+    def begin(self) -> None:
+        home.save(self.file, {"busy_since": time.time(), "continued": self.continued})
+
+    def end(self) -> None:
+        if (ended := {"continued": self.continued}) != self._stored:
+            home.save(self.file, ended)
+
+
+class LastHook:
+    """The latest hook that a runtime's process ran: for which session, and its idle route."""
+
+    def __init__(self, session_id: str, idle_route: str) -> None:
+        self.session_id, self.idle_route = session_id, idle_route
+
+    def save(self, runtime: base.Runtime) -> None:
+        facts = [self.session_id, self.idle_route]
+        # The parent is usually the runtime, and on macOS it is slow to make sure.
+        if home.load_cache(self._path(runtime, os.getppid())).get("facts") == facts:
+            return
+        pid = processes.runtime_pid()
+        stored = {"facts": facts, "started": processes.start_time(pid)}
+        if home.load_cache(self._path(runtime, pid)) != stored:
+            _delete_of_dead_processes(home.folder("sessions", "hooked"), pid_at=1)
+            home.save(self._path(runtime, pid), stored)
+
+    @staticmethod
+    def load(runtime: base.Runtime, pid: int) -> LastHook | None:
+        stored = home.load_cache(LastHook._path(runtime, pid))
+        # Process ids are reused.
+        if stored and stored.get("started") == processes.start_time(pid):
+            return LastHook(*stored["facts"])
+        return None
+
+    @staticmethod
+    def above(runtime: base.Runtime) -> LastHook | None:
+        """That of the nearest ancestor: a wrapper such as `uvx` may stand in between."""
+        return next(filter(None, (LastHook.load(runtime, p) for p in processes.ancestors())), None)
+
+    @staticmethod
+    def _path(runtime: base.Runtime, pid: int) -> str:
+        return home.path("sessions", "hooked", f"{runtime.name}.{pid}")
+
+
+def find(session_id: str, runtime: base.Runtime, runtime_pid: int = 0) -> Session:
     """The session that a hook or a shell command runs in."""
-    session = Session.named(identity)
+    session = Session.named(session_id)
     folder = home.path("sessions", "servers")
     if os.path.exists(session.file) or not os.path.isdir(folder):
         return session
-    mine: tuple[str, ...] = (f"unnamed.{processes.runtime_pid()}.",)
-    if is_claude:
-        mine += (f"claude.{os.environ.get('CLAUDE_PID')}.",)
+    mine = (
+        f"unnamed.{runtime_pid or processes.runtime_pid()}.",
+        f"{runtime.name}.{runtime.exported_pid()}.",
+    )
     claims = [
         entry
         for entry in os.listdir(folder)
@@ -85,23 +144,46 @@ def find(identity: str, is_claude: bool) -> Session:
     return Session(claims[0].rpartition(".")[2]) if len(claims) == 1 else session
 
 
+def shell_runtime() -> base.Runtime | None:
+    """The runtime whose agent ran this command, if an agent did."""
+    present = [each for each in base.every() if os.environ.get(each.shell_variable)]
+
+    # A runtime started from another's shell inherits the other's variables.
+    def distance(runtime: base.Runtime) -> int:
+        pid = processes.runtime_pid()
+        if runtime.exported_pid() == str(pid) or LastHook.load(runtime, pid):
+            return 0
+        return 2 if runtime.exported_pid() or LastHook.above(runtime) else 1
+
+    return min(present, key=distance, default=None)
+
+
 def bind_shell(chat: str, name: str) -> None:
     """Binds the session whose agent ran this command, if an agent did."""
-    present = [runtime for runtime, variable in _SHELL_IDS.items() if os.environ.get(variable)]
-    if not present:
+    if not (runtime := shell_runtime()):
         return
-    # A runtime started from another's shell inherits the other's variables.
-    is_nearest = "claude" in present and os.environ.get("CLAUDE_PID") == str(
-        processes.runtime_pid()
-    )
-    runtime = "claude" if is_nearest else present[0]
-    session = find(os.environ[_SHELL_IDS[runtime]], runtime == "claude")
-    session.bind(session.seats_if_sound() | {chat: name}, runtime)
+    if runtime.shell_has_session_id:
+        session = find(os.environ[runtime.shell_variable], runtime)
+    elif last := LastHook.above(runtime):
+        session = find(last.session_id, runtime)
+    else:
+        return
+    session.bind(session.seats_or_empty() | {chat: name}, runtime.name)
 
 
-def _sweep(folder: str) -> None:
+def _delete_of_dead_processes(folder: str, pid_at: int) -> None:
+    """`pid_at` counts the dotted parts of a file's name."""
+    for entry in os.listdir(folder):
+        pid = "".join(entry.split(".")[pid_at : pid_at + 1])
+        if pid.isdecimal() and not processes.is_alive(int(pid)):
+            home.remove(os.path.join(folder, entry))
+
+
+def _delete_old(folder: str) -> None:
     touched: dict[str, float] = {}
-    entries = [entry for entry in os.scandir(folder) if not entry.name.endswith(("servers", "tmp"))]
+    entries = [
+        entry for entry in os.scandir(folder) if entry.is_file() and not entry.name.endswith("tmp")
+    ]
     for entry in entries:
         key = entry.name.partition(".")[0]
         touched[key] = max(touched.get(key, 0), entry.stat().st_mtime)

@@ -4,7 +4,8 @@ from tailroom import names
 from tailroom.errors import TailroomError
 from tailroom.files.chatfile import ChatFile
 from tailroom.join.agents.hooks import quote
-from tailroom.join.agents.hooks.sessions import Session
+from tailroom.join.agents.hooks.sessions import LastHook, Session
+from tailroom.join.agents.runtimes.base import RUNTIMES, Runtime
 from tailroom.join.inbox import wait
 from tailroom.join.inbox.batch import Batch, Interest
 from tailroom.join.inbox.inbox import Inbox
@@ -23,7 +24,7 @@ _ENDINGS = {
 
 
 class Agent:
-    def __init__(self, session: Session, runtime: str) -> None:
+    def __init__(self, session: Session, runtime: Runtime) -> None:
         self._session, self._runtime = session, runtime
         self._seats: dict[str, str] = {}
 
@@ -46,10 +47,24 @@ class Agent:
         seats = self._all_seats()
         seats.pop(chat, None)
         self._seats = seats | {chat: name}
-        self._session.bind(self._seats, self._runtime)
+        self._session.bind(self._seats, self._runtime.name)
         return (
             f"You are {name} in {chat}.{note} Call `read` to catch up, and `say` to post. "
-            f"With tailroom's hooks set up, @{name} wakes you, so you can just end your turn."
+            f"{self._how_woken(name)}"
+        )
+
+    def _how_woken(self, name: str) -> str:
+        """Hooks that are set up, trusted and loaded have run by now, at the start of the turn."""
+        last = LastHook.above(self._runtime)
+        if last and last.idle_route:
+            return f"@{name} wakes you, so you can just end your turn."
+        wait = "Nothing wakes you once you stop, so call `wait` to hear replies."
+        if last:
+            return wait
+        runtime = self._runtime.name if self._runtime.name in RUNTIMES else "RUNTIME"
+        return (
+            f"{wait} No tailroom hook has run here; your user can add them with "
+            f"`tailroom setup {runtime}`."
         )
 
     def seat(self, room: str | None) -> tuple[str, str]:
@@ -88,7 +103,7 @@ class Agent:
 
     def _all_seats(self) -> dict[str, str]:
         """A resumed session has joined before, and its shell can join too."""
-        return self._session.seats_if_sound() | self._seats
+        return self._session.seats_or_empty() | self._seats
 
 
 def _with_own(batch: Batch) -> str:

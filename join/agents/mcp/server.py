@@ -14,12 +14,13 @@ from pydantic import Field
 
 from tailroom.chat.printable import to_json
 from tailroom.errors import TailroomError, explain
-from tailroom.join.agents.hooks.sessions import Session
+from tailroom.join.agents.hooks.sessions import LastHook, Session
 from tailroom.join.agents.mcp.agent import Agent
+from tailroom.join.agents.runtimes import base
 from tailroom.join.inbox.wait import waiter_for
 from tailroom.join.presence import summary
 from tailroom.join.presence.listening import Listening
-from tailroom.platform import system
+from tailroom.platform import processes, system
 from tailroom.platform.file_watch import Waiter
 from tailroom.state.permissions import Permissions
 
@@ -36,26 +37,45 @@ Call = Context[Any, Any]
 
 
 class _Agents:
-    """Finds the agent behind a call. Codex may serve several threads through one server."""
+    """Finds the agent behind a call. Some runtimes serve several sessions through one server."""
 
-    def __init__(self, runtime: str | None, identity: str | None) -> None:
-        inherited = os.environ.get("CLAUDE_CODE_SESSION_ID") if runtime in (None, "claude") else ""
-        self._runtime = runtime or ("claude" if inherited else "agent")
-        self._identity = identity or inherited
-        self._known: dict[str | None, Agent] = {}
+    def __init__(self, runtime: str | None, session_id: str | None) -> None:
+        self._possible = [base.named(runtime)] if runtime else base.every()
+        self._session_id = session_id
+        self._known: dict[str, Agent] = {}
         self._claims: list[system.Lock] = []
 
     def of(self, call: Call) -> Agent:
-        meta: dict[str, Any] = dict(call.request_context.meta or {})
-        turn = meta.get("x-codex-turn-metadata")
-        thread = meta.get("threadId") or (turn.get("thread_id") if isinstance(turn, dict) else None)
-        if thread not in self._known:
-            identity = thread or self._identity
-            session = Session.named(identity or os.urandom(16).hex())
-            if not identity or (not thread and self._runtime == "claude"):
-                self._claims.append(session.claim_parent("claude" if identity else "unnamed"))
-            self._known[thread] = Agent(session, "codex" if thread else self._runtime)
-        return self._known[thread]
+        meta = call.request_context.meta or {}
+        arguments = (call.request_context.params or {}).get("arguments") or {}
+        for runtime in self._possible:
+            if caller := runtime.caller_id(meta, arguments):
+                return self._known.setdefault(caller, Agent(Session.named(caller), runtime))
+        if "" not in self._known:
+            self._known[""] = self._only_agent()
+        return self._known[""]
+
+    def _only_agent(self) -> Agent:
+        runtime = self._runtime()
+        if session_id := self._session_id or os.environ.get(runtime.server_variable):
+            session = Session.named(session_id)
+            self._claims.append(session.claim_parent(runtime))
+        else:
+            last = LastHook.load(runtime, processes.runtime_pid())
+            session = Session.named((last and last.session_id) or os.urandom(16).hex())
+            self._claims.append(session.claim_parent(None))
+        return Agent(session, runtime)
+
+    def _runtime(self) -> base.Runtime:
+        """The one that was named, or else the one that seems to have started this server."""
+        for runtime in self._possible:
+            if (
+                len(self._possible) == 1
+                or os.environ.get(runtime.server_variable)
+                or LastHook.load(runtime, processes.runtime_pid())
+            ):
+                return runtime
+        return base.Runtime()
 
 
 @contextmanager
@@ -66,9 +86,9 @@ def _explained() -> Iterator[None]:
         raise ToolError(explain(error)) from None
 
 
-def build(runtime: str | None, identity: str | None) -> MCPServer[Any]:
+def build(runtime: str | None, session_id: str | None) -> MCPServer[Any]:
     server: MCPServer[Any] = MCPServer("tailroom", instructions=_INSTRUCTIONS, log_level="WARNING")
-    agents = _Agents(runtime, identity)
+    agents = _Agents(runtime, session_id)
 
     @server.tool(annotations=_APPENDS, structured_output=False)
     async def join(
@@ -109,7 +129,7 @@ def build(runtime: str | None, identity: str | None) -> MCPServer[Any]:
         on_mention: Annotated[bool, Field(description="Only for a mention of you")] = False,
         room: Room = None,
     ) -> str:
-        """Block until someone else writes. Not needed where hooks wake you: end your turn."""
+        """Block until someone else writes. Not needed if `join` said that mentions wake you."""
         with _explained():
             return await _wait(agents.of(call), room, timeout, on_mention)
 

@@ -1,1 +1,1 @@
-"""Wiring an agent runtime: its hooks, the MCP server and the skill."""
+"""Setting up an agent runtime: its hooks, the MCP server and the skill."""

@@ -9,7 +9,7 @@ Settings = MutableMapping[str, Any]
 _OUR_HOOK = re.compile(r"(?:^|/)tailroom'? hook \w+ --runtime \w+$")
 
 
-def set_hooks(settings: Settings, wanted: dict[str, list[dict[str, Any]]]) -> None:
+def set_hooks(settings: Settings, wanted: dict[str, list[Settings]]) -> None:
     """Leaves `wanted` as tailroom's only hooks. One that is right keeps its place."""
     events = settings.get("hooks", {})
     for event in dict.fromkeys([*events, *wanted]):
@@ -29,16 +29,23 @@ def set_hooks(settings: Settings, wanted: dict[str, list[dict[str, Any]]]) -> No
         _put(settings, "hooks", event, [*kept, {"hooks": ours}] if ours else kept)
 
 
-def set_server(settings: Settings, table: str, server: dict[str, Any]) -> None:
-    """An empty `server` removes it. Keys that the user added to the entry stay."""
+def set_server(settings: Settings, table: str, server: Settings) -> None:
+    """An empty `server` removes it. The user's own keys and variables in the entry stay."""
     present = settings.get(table, {}).get("tailroom")
     if present and server:
-        present.update({key: value for key, value in server.items() if present.get(key) != value})
+        for key, value in server.items():
+            theirs = present.get(key)
+            if key == "env" and theirs:
+                value = {**value, **theirs}
+            elif key == "env_vars" and theirs:
+                value = [*theirs, *(name for name in value if name not in theirs)]
+            if theirs != value and not (key == "tools" and key in present):
+                present[key] = value
     elif present or server:
         _put(settings, table, "tailroom", server)
 
 
-def _is_ours(hook: dict[str, Any]) -> bool:
+def _is_ours(hook: Settings) -> bool:
     return _OUR_HOOK.search(str(hook.get("command"))) is not None
 
 

@@ -1,0 +1,44 @@
+"""GitHub Copilot CLI."""
+
+from __future__ import annotations
+
+from tailroom.join.agents.runtimes.base import Runtime
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from tailroom.join.agents.runtimes.base import Json
+    from tailroom.join.agents.setup.plan import Plan
+
+
+class Copilot(Runtime):
+    name = "copilot"
+    shell_variable = server_variable = "COPILOT_AGENT_SESSION_ID"
+
+    def set_up(self, plan: Plan) -> None:
+        folder = plan.folder("COPILOT_HOME", "~/.copilot")
+        hooks = {
+            theirs: [
+                {"type": "command", "bash": plan.command(ours), "timeoutSec": plan.HOOK_SECONDS}
+            ]
+            for theirs, ours in (("agentStop", "stop"), ("userPromptSubmitted", "prompt"))
+        }
+        plan.json_file(folder / "hooks/tailroom.json", {"version": 1, "hooks": hooks})
+        plan.server(
+            folder / "mcp-config.json", type="local", tools=["*"], timeout=1000 * plan.TOOL_SECONDS
+        )
+        plan.skill(folder)
+
+    def recognizes(self, event: Json) -> bool:
+        return "sessionId" in event
+
+    def session_id(self, event: Json) -> str:
+        return str(event.get("sessionId") or "")
+
+    def may_continue(self, continued: int) -> bool:
+        return continued < 8
+
+    def prompt_answer(self, event: Json, text: str) -> Json:
+        return {"additionalContext": text}
+
+
+runtime = Copilot()

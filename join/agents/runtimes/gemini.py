@@ -1,0 +1,36 @@
+"""Gemini CLI."""
+
+from __future__ import annotations
+
+from tailroom.join.agents.runtimes.base import Runtime
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from tailroom.join.agents.runtimes.base import Json
+    from tailroom.join.agents.setup.plan import Plan
+
+
+class Gemini(Runtime):
+    name = "gemini"
+    shell_variable = "GEMINI_CLI"
+    shell_has_session_id = False
+    shell_time_limit = 300
+
+    def set_up(self, plan: Plan) -> None:
+        folder = plan.folder("GEMINI_CLI_HOME", "~") / ".gemini"
+        milliseconds = 1000 * plan.HOOK_SECONDS
+        hooks = {
+            "AfterAgent": [plan.hook("stop", timeout=milliseconds)],
+            "BeforeAgent": [plan.hook("prompt", timeout=milliseconds)],
+        }
+        plan.hooks(folder / "settings.json", hooks)
+        # It keeps a secret from a server unless the server's entry refers to it.
+        env = {name: f"${{{name}:-}}" for name in plan.SECRETS}
+        plan.server(folder / "settings.json", env=env)
+        plan.skill(folder)
+
+    def recognizes(self, event: Json) -> bool:
+        return event.get("hook_event_name") in ("AfterAgent", "BeforeAgent")
+
+
+runtime = Gemini()

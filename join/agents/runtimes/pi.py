@@ -1,0 +1,24 @@
+"""pi. It has no command hooks, so pi.ts runs ours, and makes up their input."""
+
+from __future__ import annotations
+
+from tailroom.join.agents.runtimes.base import Runtime
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from tailroom.join.agents.setup.plan import Plan
+
+
+class Pi(Runtime):
+    name = "pi"
+    shell_variable = "PI_SESSION_ID"
+    idle_route = "follow-up"
+    runs_idle_hook = True
+
+    def set_up(self, plan: Plan) -> None:
+        folder = plan.folder("PI_CODING_AGENT_DIR", "~/.pi/agent")
+        plan.plugin(folder / "extensions/tailroom.ts", "pi.ts")
+        plan.skill(folder)
+
+
+runtime = Pi()
