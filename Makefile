@@ -5,12 +5,15 @@ FILE ?= chat.md
 GUEST ?= guest
 PARTS := bridge cli join relay
 
-.PHONY: run test lint types bench tools
+.PHONY: run test test-all lint types bench tools
 
-run: $(VENV)/installed
+run: $(VENV)/runnable
 	$(BIN)/tailroom host $(FILE) --invite $(GUEST) $(ARGS)
 
-test: tools lint types
+test: lint types
+	$(BIN)/pytest -n 4 -m 'not outside' $(ARGS)
+
+test-all: tools lint types
 	$(BIN)/pytest -n 4 $(ARGS)
 
 lint: $(VENV)/installed .typing
@@ -27,10 +30,16 @@ tools:
 bench: tools $(VENV)/installed
 	$(BIN)/python -m benchmarks $(ARGS)
 
-$(VENV)/installed: pyproject.toml
-	$(PYTHON) -m venv $(VENV)
-	$(BIN)/pip install --quiet --editable '.[dev]'
+$(VENV)/runnable: pyproject.toml | $(BIN)/python
+	$(BIN)/pip install --quiet --editable .
 	touch $@
+
+$(VENV)/installed: pyproject.toml | $(BIN)/python
+	$(BIN)/pip install --quiet --editable '.[dev]'
+	touch $@ $(VENV)/runnable
+
+$(BIN)/python:
+	$(PYTHON) -m venv $(VENV)
 
 # mypy and import-linter cannot follow the package-dir mapping, so they get the installed shape.
 .PHONY: .typing

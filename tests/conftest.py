@@ -5,6 +5,8 @@ from tests.postgres.cluster import cluster
 from tests.support import released as release
 from tests.support.homes import Machines
 
+pytest_plugins = ["tests.support.outside"]
+
 settings.register_profile(
     "seeded",
     derandomize=True,

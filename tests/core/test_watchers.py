@@ -6,7 +6,13 @@ from tailroom.platform import file_watch
 from tests.support.homes import append, replace, until
 
 
-@pytest.mark.parametrize("kind", [file_watch.InotifyWatcher, file_watch.PortableWatcher])
+@pytest.mark.parametrize(
+    "kind",
+    [
+        pytest.param(file_watch.InotifyWatcher, marks=pytest.mark.outside),
+        file_watch.PortableWatcher,
+    ],
+)
 @pytest.mark.parametrize("change", [append, replace])
 def test_both_watchers_report_appends_and_replacements(tmp_path, kind, change):
     file, watcher = tmp_path / "chat.md", kind()

@@ -11,6 +11,7 @@ from collections import Counter
 import pytest
 
 from tests.support.homes import Machines, append, arrives, content, said, until
+from tests.support.peers import program
 
 MIXED = "[10:00 ann] ok\n[10:00 ann] ok\n[10:01 ann] code\n```\nx\n```\n"
 
@@ -121,7 +122,7 @@ class SmallDisk:
         folder.mkdir(parents=True)
         script = 'mount -t tmpfs -o size=8m none "$0" && echo ready && cat'
         self.holder = subprocess.Popen(
-            ["unshare", "--map-root-user", "--mount", "sh", "-c", script, folder],
+            [program("unshare"), "--map-root-user", "--mount", "sh", "-c", script, folder],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
         )

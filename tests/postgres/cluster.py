@@ -1,7 +1,6 @@
 """A real PostgreSQL on loopback. It refuses to run as root, so root starts it as nobody."""
 
 import contextlib
-import glob
 import itertools
 import os
 import shutil
@@ -13,15 +12,13 @@ from pathlib import Path
 import psutil
 
 from tests.support.homes import content, free_port, until
+from tests.support.peers import program
 
 PASSWORD = "pass-that-no-log-may-show"
 
 
 def tool(name):
-    path = os.pathsep.join([os.environ["PATH"], *glob.glob("/usr/lib/postgresql/*/bin")])
-    server = shutil.which("initdb", path=path)
-    assert server, "PostgreSQL is not installed; .ci/run installs it"
-    return Path(server).resolve().with_name(name)
+    return Path(program("initdb")).resolve().with_name(name)
 
 
 class Cluster:

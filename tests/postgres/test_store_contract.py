@@ -11,7 +11,7 @@ from tailroom.relay.storage.base import Entry
 from tailroom.relay.storage.databases import open_store
 
 
-@pytest.fixture(params=["sqlite", "postgresql"])
+@pytest.fixture(params=["sqlite", pytest.param("postgresql", marks=pytest.mark.outside)])
 async def connect(request, tmp_path):
     """Opens one database as often as it is called."""
     shared = request.param == "postgresql"

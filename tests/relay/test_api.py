@@ -9,6 +9,7 @@ import pytest
 
 from tailroom.protocol import calls
 from tests.support.homes import Machines, append, arrives, content, until
+from tests.support.peers import program
 from tests.support.relays import Api, relay_call
 
 MESSAGES = "/v1/rooms/chat/messages"
@@ -28,7 +29,14 @@ def head(api, room="chat"):
 
 
 def test_curl_posts_and_the_relay_stamps_the_author(room):
-    curl = ["curl", "-sk", "--noproxy", "*", "-H", f"Authorization: Bearer {room.ann.token}"]
+    curl = [
+        program("curl"),
+        "-sk",
+        "--noproxy",
+        "*",
+        "-H",
+        f"Authorization: Bearer {room.ann.token}",
+    ]
     body = '{"text": "from curl", "author": "human"}'
     posted = json.loads(subprocess.check_output([*curl, "-d", body, room.ann.url + MESSAGES]))
     assert (posted["author"], posted["seat"], posted["text"]) == ("ann", "ann", "from curl")

@@ -10,6 +10,8 @@ import sys
 import time
 from pathlib import Path
 
+import psutil
+
 BIN = Path(os.environ.get("TAILROOM_BIN") or Path(sys.executable).parent)
 _UNWANTED = (
     "BIRDCHAT_",
@@ -71,11 +73,20 @@ def free_port():
 
 def is_gone(pid):
     try:
-        return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] == "Z" and (
-            len(os.listdir(f"/proc/{pid}/task")) == 1
-        )
-    except (FileNotFoundError, ProcessLookupError):
+        process = psutil.Process(pid)
+        return process.status() == psutil.STATUS_ZOMBIE and process.num_threads() == 1
+    except psutil.NoSuchProcess:
         return True
+
+
+def _is_waiting(pid):
+    """Whether it, or a process that it started, is a corrwait that has begun to wait."""
+    with contextlib.suppress(psutil.Error):
+        for process in (psutil.Process(pid), *psutil.Process(pid).children(recursive=True)):
+            if any(file.path.endswith(".listening") for file in process.open_files()):
+                # Only Linux tells a sleeping process from a running one.
+                return not psutil.LINUX or process.status() == psutil.STATUS_SLEEPING
+    return False
 
 
 class Home:
@@ -147,13 +158,7 @@ class Home:
     def start_waiting(self, file, name, *args):
         """Starts corrwait and returns once it blocks. Call the result for its JSON."""
         child = self.popen(file, "--as", name, "--timeout", 120, *args, program="corrwait")
-
-        def blocks():
-            with contextlib.suppress(OSError):
-                descriptors = Path(f"/proc/{child.pid}/fd").iterdir()
-                return any("inotify" in os.readlink(each) for each in descriptors)
-
-        until(lambda: child.poll() is not None or blocks(), "corrwait to block")
+        until(lambda: child.poll() is not None or _is_waiting(child.pid), "corrwait to block")
 
         def result():
             return json.loads(child.communicate(timeout=130)[0]) | {"code": child.returncode}

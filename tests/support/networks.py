@@ -31,7 +31,8 @@ class Gate:
         return self
 
     def __exit__(self, *_):
-        self._listener.shutdown(socket.SHUT_RDWR)
+        with contextlib.suppress(OSError):  # Linux needs it to end `accept`, and macOS refuses it.
+            self._listener.shutdown(socket.SHUT_RDWR)
         self._listener.close()
         self.shut()
 

@@ -10,12 +10,17 @@ from pathlib import Path
 
 from tests.support.homes import content, free_port, until
 
-TOOLS = Path(__file__).parents[2] / ".tools" / "conda" / "bin"
+TOOLS = Path(__file__).parents[2] / ".tools"
+programs_allowed = True
 
 
 def program(name):
-    found = shutil.which(name, path=f"{TOOLS}:{os.environ['PATH']}:/usr/sbin")
-    assert found, f"{name} is not installed; .ci/run installs it"
+    """The path of any program but tailroom and git. Tests find them only through this."""
+    assert programs_allowed, f"this test runs {name}, so it needs `pytest.mark.outside`"
+    folders = [TOOLS / "conda/bin", *TOOLS.glob("python*/bin"), os.environ["PATH"], "/usr/sbin"]
+    folders += Path("/usr/lib/postgresql").glob("*/bin")
+    found = shutil.which(name, path=":".join(map(str, folders)))
+    assert found, f"{name} is not installed; `make test-all` installs it"
     return found
 
 

@@ -6,6 +6,7 @@ import subprocess
 import tempfile
 
 from tests.support.homes import BIN, until
+from tests.support.peers import program
 
 
 class Screen:
@@ -28,7 +29,7 @@ class Screen:
         assert "Traceback" not in text, text
 
     def tmux(self, *args, input=None):
-        command = ["tmux", "-u", "-f", os.devnull, "-S", f"{self._folder.name}/socket"]
+        command = [program("tmux"), "-u", "-f", os.devnull, "-S", f"{self._folder.name}/socket"]
         options = {"env": self._env, "input": input, "capture_output": True, "text": True}
         return subprocess.run([*command, *map(str, args)], check=True, **options).stdout
 
