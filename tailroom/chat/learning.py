@@ -16,7 +16,6 @@ from tailroom.errors import TailroomError
 Head = re.Match[bytes]
 
 _MIN_ENTRIES = 3
-_FEW_NAMES = 12
 _MAX_NAMES = 40
 # These bound the work on any input.
 _WIDTH = 200
@@ -45,8 +44,8 @@ _END = re.compile(r"(?P<close>[\])*_`>]*(?::[*_]+)?)(?P<separator> ?(?:[:：|·�
 _NOT_A_HEADER = re.compile(r"^[^#]*\{name\}[* ]*[:：][* ]*\{time\}$|(?i:version|release)|\d\.[\d{]")
 
 _AGENT = re.compile(
-    r"claude|codex|gemini|gpt|copilot|cursor|kimi|grok|qwen|opus|sonnet|antigravity|agent|human"
-    r"|assistant|\buser\b|bot\b",
+    r"claude|codex|gemini|gpt|copilot|cursor|kimi|grok|qwen|opus|sonnet|antigravity|human"
+    r"|agent(?![a-z])|assistant|\buser\b|bot\b",
     re.I,
 )
 # What stands where a name could, in changelogs, notes, journals and the logs of programs.
@@ -133,10 +132,11 @@ def _proposals(line: bytes) -> list[str]:
     runs = [at for at, kind in enumerate(kinds) if kind in ("words", "label")][:4]
     labels = ("from", "by", "agent", "author")
     labelled = [at for before, at in pairwise(runs) if tokens[before][0].lower() in labels]
+    addressees = [at for before, at in pairwise(runs) if tokens[before][0].lower() == "to"]
     found = []
     for at in labelled[:1] or runs:
         name = tokens[at]["words"]
-        if not name or name.count(" ") > 3 or _is_label(name):
+        if not name or at in addressees or name.count(" ") > 3 or _is_label(name):
             continue
         last = max(at, kinds.index("time"))
         for later in range(last + 1, len(tokens)):
@@ -183,8 +183,11 @@ def _is_chat(template: Template, heads: list[Head], dated: list[bytes], title: b
         return False
     if _share(heads, lambda head: _is_label(_author(head))) > 1 / 4:
         return False
-    marker = template.text.partition(" ")[0].encode() + b" "
-    if sum(line.startswith(marker) for line in dated) > 2 * len(heads):
+    # Most dated lines that start alike must fit, or a literal word is really someone's name.
+    start = re.match(rb"[^\w\s]+ ?|", heads[0].string)
+    assert start
+    alike = sum(line.startswith(start[0]) if start[0] else line[:1].isalnum() for line in dated)
+    if alike > 2 * len(heads):
         return False
     if not template.text.startswith("#") and _is_other_text(template, heads, len(authors)):
         return False
@@ -194,7 +197,7 @@ def _is_chat(template: Template, heads: list[Head], dated: list[bytes], title: b
     if _OTHER_DOCUMENT.search(title) and not called_chat and not by_agents:
         return False
     timed = _share(heads, lambda head: _CLOCK.search(head[0])) > 1 / 2
-    few_names = len(authors) <= min(2 + len(heads) / 3, _FEW_NAMES)
+    few_names = len(authors) <= 2 + len(heads) / 3
     if _share(heads, _is_addressed) >= 1 / 3 or (by_agents and (timed or few_names)):
         return True
     if len(authors) == 1:

@@ -40,6 +40,12 @@ def test_a_mark_that_varies_becomes_a_field():
     assert (learned.names, learned.count) == (NAMES, 9)
 
 
+def test_an_addressee_is_never_the_author():
+    crowd = [f"w{letter}" for letter in "abcdefghijklmnop"]
+    assert learn(log("MSG | 09:1N | NAME | to:bob | TEXT", 48, crowd)).names == crowd
+    assert learn(log("# 09:1N | INFO | to:NAME | TEXT")) is None
+
+
 def test_headings_win_over_a_longer_list_under_them():
     learned = learn(log("## NAME [09:1N]", 4) + log("- 09:1N NAME: TEXT", 8))
     assert learned.template.text == "## {name} [{time}]"
