@@ -7,12 +7,12 @@ import os
 import re
 import sys
 
+from tailroom.cli import catalog
 from tailroom.errors import TailroomError
 from tailroom.state import home, room_record
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from types import ModuleType
     from typing import NoReturn
 
     from tailroom.control.requests import OptionChanges
@@ -27,7 +27,8 @@ class _Parser(argparse.ArgumentParser):
         super().error(message)
 
 
-def parser_for(name: str, module: ModuleType, summary: str = "") -> argparse.ArgumentParser:
+def parser_for(name: str) -> argparse.ArgumentParser:
+    summary = catalog.COMMANDS[name][1]
     parser = _Parser(
         f"tailroom {name}",
         description=f"{summary[:1].upper()}{summary[1:]}.",
@@ -35,7 +36,7 @@ def parser_for(name: str, module: ModuleType, summary: str = "") -> argparse.Arg
         # With a width given, argparse does not import shutil.
         formatter_class=lambda prog: argparse.HelpFormatter(prog, width=80),
     )
-    getattr(module, f"{name}_arguments")(parser)
+    getattr(catalog.module(name), f"{name}_arguments")(parser)
     return parser
 
 

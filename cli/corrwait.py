@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import getopt
 import os
 import sys
 
 from tailroom.chat.printable import printable, to_json
+from tailroom.cli import flags
 from tailroom.errors import TailroomError, explain
 from tailroom.join.inbox import wait
 from tailroom.join.inbox.batch import Batch, Interest
@@ -55,14 +55,9 @@ class _Run:
         self.code = _EXIT_CODES.get(reason, 0)
 
     def run(self, argv: list[str]) -> None:
-        try:
-            pairs, files = getopt.gnu_getopt(
-                argv, "h", [*_FLAGS, *(f"{name}=" for name in _VALUED)]
-            )
-        except getopt.GetoptError as error:
-            raise _usage(str(error)) from None
-        options = self.options = {flag.lstrip("-"): value for flag, value in pairs}
-        if "help" in options or "h" in options:
+        options, files = flags.split("corrwait", argv, _VALUED, _FLAGS)
+        self.options = options
+        if "help" in options:
             print(USAGE, flush=True)
             self.code = 0
             return
@@ -131,7 +126,7 @@ class _Run:
 
 
 def _usage(problem: str) -> TailroomError:
-    return TailroomError(f"{problem}; see `corrwait --help`", "usage")
+    return flags.mistake("corrwait", problem)
 
 
 def main() -> None:

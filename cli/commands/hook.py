@@ -7,6 +7,7 @@ import os
 import sys
 
 from tailroom.chat.printable import printable, to_json
+from tailroom.cli import flags
 from tailroom.errors import TailroomError, explain
 
 TYPE_CHECKING = False
@@ -28,7 +29,8 @@ What an agent runtime's hooks run, with the runtime's JSON on stdin. `tailroom s
 
 Without --room and --as, the rooms and the name are those that the session joined."""
 
-_FLAGS = ("room", "as", "runtime")
+EVENTS = ("stop", "prompt", "idle")
+VALUED = ("room", "as", "runtime")
 # An interrupted turn fires no hook, so `idle` takes a turn for over after this many seconds. The
 # runtimes that run it queue a wake that comes during a turn.
 _TURN_LASTS = 5.0
@@ -59,13 +61,17 @@ def hook(argv: list[str]) -> NoReturn:
 
 
 def _run(argv: list[str], problems: list[str], answer: Callable[[Json], None]) -> None:
-    if "-h" in argv or "--help" in argv:
+    options, words = flags.split("tailroom hook", argv, VALUED, ("help",))
+    if "help" in options:
         print(USAGE, flush=True)
         return
     from tailroom.join.agents.hooks.hooks import Hook
     from tailroom.join.agents.runtimes.base import RUNTIMES
 
-    event, options = _parse(argv)
+    if (event := " ".join(words).lower()) not in EVENTS:
+        raise _usage("give one event: stop, prompt or idle")
+    if empty := [flag for flag in options if not options[flag]]:
+        raise _usage(f"--{empty[0]} needs a value")
     if options.get("runtime", RUNTIMES[0]) not in RUNTIMES:
         raise _usage(f"--runtime is one of {', '.join(RUNTIMES)}")
     firing = Hook(_read_event(), options)
@@ -78,21 +84,6 @@ def _run(argv: list[str], problems: list[str], answer: Callable[[Json], None]) -
         _idle(firing)
     else:
         (firing.stop if event == "stop" else firing.prompt)(answer)
-
-
-def _parse(argv: list[str]) -> tuple[str, dict[str, str]]:
-    words, events, options = iter(argv), [], {}
-    for word in words:
-        flag, equals, value = word.removeprefix("--").partition("=")
-        if not word.startswith("-"):
-            events.append(word.lower())
-        elif flag in _FLAGS and (value := value if equals else next(words, "")):
-            options[flag] = value
-        else:
-            raise _usage(f"{word} needs a value" if flag in _FLAGS else f"there is no {word}")
-    if events not in (["stop"], ["prompt"], ["idle"]):
-        raise _usage("give one event: stop, prompt or idle")
-    return events[0], options
 
 
 def _read_event() -> Json:
@@ -119,4 +110,4 @@ def _idle(firing: Hook) -> None:
 
 
 def _usage(problem: str) -> TailroomError:
-    return TailroomError(f"{problem}; see `tailroom hook --help`", "usage")
+    return flags.mistake("tailroom hook", problem)

@@ -84,7 +84,7 @@ def _with_wizard(args: Namespace, plan: Plan) -> None:
 
 def _create(args: Namespace, plan: Plan) -> str:
     agents = [name for name in plan.invitees if name not in (plan.model_name, plan.owner)]
-    parser = arguments.parser_for("host", host)
+    parser = arguments.parser_for("host")
     options = [
         f"--as={plan.owner}",
         *(f"--invite={name}" for name in agents),

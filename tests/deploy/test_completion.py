@@ -1,13 +1,13 @@
+import os
 import subprocess
 import uuid
 
 import pytest
 
 from tailroom.cli import corrwait
-from tailroom.cli.completer import complete
-from tailroom.cli.main import COMMANDS
+from tailroom.cli.catalog import COMMANDS
 from tailroom.state.room_record import Record
-from tests.support.homes import Home, until
+from tests.support.homes import BIN, Home, until
 from tests.support.peers import program
 
 SHELLS = {
@@ -15,56 +15,69 @@ SHELLS = {
     "zsh": ("zsh -f", 'autoload -U compinit; compinit -uD; eval "$(tailroom completion zsh)"'),
     "fish": ("fish --no-config", "tailroom completion fish | source"),
 }
+FILES = ["my notes.md", "offered", "own-home/"]
 
 
 @pytest.fixture(autouse=True)
-def rooms(own_home):
+def rooms(own_home, tmp_path):
+    (tmp_path / "my notes.md").touch()
     for label in ("planning", "review"):
         Record({"file": f"/chats/{label}.md", "label": label}).save()
 
 
+@pytest.fixture
+def complete(tmp_path):
+    def ask(line):
+        env = {"_ARGCOMPLETE": "1", "_ARGCOMPLETE_IFS": "\n", "_ARGCOMPLETE_SHELL": "fish"}
+        env |= {"_ARGCOMPLETE_STDOUT_FILENAME": "offered", "_ARGCOMPLETE_SUPPRESS_SPACE": "1"}
+        env |= {"COMP_LINE": line, "COMP_POINT": str(len(line))}
+        subprocess.run([BIN / "tailroom"], env=os.environ | env, cwd=tmp_path, check=True)
+        return sorted((tmp_path / "offered").read_text().replace("\\", "").splitlines())
+
+    return ask
+
+
 @pytest.mark.parametrize(
-    ("line", "words", "files"),
+    ("line", "words"),
     [
-        ("tailroom de", ["deny"], False),
-        ("tailroom --v", ["--version"], False),
-        ("tailroom say ", ["planning", "review"], True),
-        ("tailroom say --as ann p", ["planning"], True),
-        ("tailroom say --as ", [], False),
-        ("tailroom say planning p", [], False),
-        ("tailroom host --listen 127.0.0.1:0 ", [], True),
-        ("tailroom host 'my cha", [], True),
-        ("tailroom bridge ", [], True),
-        ("tailroom join x --fo", ["--folder"], False),
-        ("tailroom join x --folder=", [], True),
-        ("tailroom completion ", ["bash", "zsh", "fish"], False),
-        ("tailroom completion bash ", ["-h", "--help"], False),
-        ("tailroom hook ", ["stop", "prompt", "idle"], False),
-        ("tailroom hook stop --room=r", ["review"], True),
-        ("tailroom hook stop --runtime co", ["codex"], False),
-        ("tailroom nonsense ", [], False),
-        ("/bin/corrwait --timeout 5 r", ["review"], True),
+        ("tailroom de", ["deny"]),
+        ("tailroom --v", ["--version"]),
+        ("tailroom say ", ["planning", "review"]),
+        ("tailroom say m", ["my notes.md"]),
+        ("tailroom say --as ann p", ["planning"]),
+        ("tailroom say --as ", []),
+        ("tailroom say planning p", []),
+        ("tailroom host --listen 127.0.0.1:0 ", FILES),
+        ("tailroom host 'my no", ["my notes.md"]),
+        ("tailroom bridge ", FILES),
+        ("tailroom join x --fo", ["--folder"]),
+        ("tailroom join x --folder=ow", ["--folder=own-home/"]),
+        ("tailroom completion ", ["bash", "fish", "zsh"]),
+        ("tailroom completion bash -", ["--help", "-h"]),
+        ("tailroom hook ", ["idle", "prompt", "stop"]),
+        ("tailroom hook stop --room=r", ["--room=review"]),
+        ("tailroom hook stop --runtime cod", ["codex"]),
+        ("tailroom nonsense x", []),
+        ("/bin/corrwait --timeout 5 r", ["review"]),
     ],
 )
-def test_what_comes_next(line, words, files):
-    offer = complete(line)
-    assert (list(offer.words), offer.files) == (words, files)
+def test_what_comes_next(complete, line, words):
+    assert complete(line) == words
 
 
-def test_every_command_offers_its_flags():
+def test_every_command_offers_its_flags(complete):
     for name in COMMANDS:
-        assert "--help" in complete(f"tailroom {name} --").words
+        assert "--help" in complete(f"tailroom {name} --")
 
 
-def test_corrwait_offers_the_flags_that_it_takes():
-    taken = {f"--{flag}" for flag in (*corrwait._VALUED, *corrwait._FLAGS)} - {"--json"}
-    assert set(complete("corrwait chat.md --").words) == taken
+def test_corrwait_offers_the_flags_that_its_help_names(complete):
+    named = {word for word in corrwait.USAGE.split() if word.startswith("--")}
+    assert set(complete("corrwait chat.md --")) == named | {"--help", "--json"}
 
 
 @pytest.mark.parametrize("shell", SHELLS)
 def test_tab_in_a_real_shell(shell, tmp_path):
     home = Home(tmp_path, TAILROOM_HOME=str(tmp_path / "own-home"))
-    (tmp_path / "my notes.md").touch()
     server = [program("tmux"), "-f", "/dev/null", "-L", f"tailroom-{uuid.uuid4().hex}"]
 
     def tmux(*args):
