@@ -12,7 +12,7 @@ from pathlib import Path
 import psutil
 
 from tests.support.homes import content, free_port, until
-from tests.support.peers import program
+from tests.support.peers import accepts, program, running
 
 PASSWORD = "pass-that-no-log-may-show"
 
@@ -67,6 +67,19 @@ class Cluster:
         finally:
             for process in processes:
                 process.resume()
+
+    @contextlib.contextmanager
+    def pooled(self, url, mode):
+        """Yields the URL through a PgBouncer that has its defaults but for the mode."""
+        port, config = free_port(), self.folder / "pgbouncer.ini"
+        (self.folder / "users").write_text(f'"tailroom" "{PASSWORD}"\n')
+        config.write_text(
+            f"[databases]\n* = host=127.0.0.1 port={self.port}\n[pgbouncer]\npool_mode = {mode}\n"
+            f"listen_addr = 127.0.0.1\nlisten_port = {port}\nunix_socket_dir =\nauth_file = users\n"
+        )
+        with running(program("pgbouncer"), config, **self._as_owner):
+            until(lambda: accepts(port), "PgBouncer")
+            yield url.replace(f":{self.port}/", f":{port}/")
 
     def url(self, name):
         return f"postgresql://tailroom:{PASSWORD}@127.0.0.1:{self.port}/{name}"

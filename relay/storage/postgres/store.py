@@ -10,6 +10,7 @@ import asyncpg
 from asyncpg.pool import PoolConnectionProxy
 
 from tailroom.errors import TailroomError
+from tailroom.platform.tasks import wait_at_most
 from tailroom.protocol.frames import Cursor
 from tailroom.relay.storage.base import Entry, StoreError, decode_entry, encode_entry, up_to_date
 from tailroom.relay.storage.postgres import schema
@@ -21,9 +22,9 @@ _CONNECTIONS = 8
 # No call waits longer for a database that has gone silent.
 _TIMEOUT = 30.0
 _TURN_WAIT = 0.002
+_NOTIFY_WAIT = 5.0
 # What the promises rest on, whatever the server's defaults are.
 _SETTINGS = {
-    "application_name": "tailroom",
     "synchronous_commit": "on",
     "default_transaction_isolation": "read committed",
     # A relay that freezes while it holds a lock must not stop the others.
@@ -42,7 +43,8 @@ class PostgresStore:
             min_size=0,
             max_size=_CONNECTIONS,
             timeout=10,
-            server_settings=_SETTINGS,
+            server_settings={"application_name": "tailroom"},
+            init=_apply_settings,
             reset=_keep_session,
         )
         # Calls about one document return in order, so that no older config replaces a newer.
@@ -57,11 +59,35 @@ class PostgresStore:
             parts = urlsplit(url)
             if parts.netloc.count("@") > 1 or "@" in parts.path or parts.fragment:
                 raise ValueError("a password was cut in two")
+            await store._check_notifications()
             await store._prepare()
         except (ValueError, OverflowError, StoreError, TailroomError) as error:
             await store.close()
             raise _opening_failure(error) from None
         return store
+
+    async def _check_notifications(self) -> None:
+        """A pooler in transaction mode drops them, and relays would miss each other's changes."""
+        heard, channel = asyncio.Event(), f"tailroom_{self.writer}"
+
+        def hear(*_: object) -> None:
+            heard.set()
+
+        async with self._connection() as listener, self._connection() as sender:
+            # Such a pooler also mixes up the prepared statements of its clients.
+            with suppress(
+                asyncpg.DuplicatePreparedStatementError, asyncpg.InvalidSQLStatementNameError
+            ):
+                await listener.add_listener(channel, hear)
+                await sender.execute(f"NOTIFY {channel}")
+                await wait_at_most(_NOTIFY_WAIT, heard)
+                await listener.remove_listener(channel, hear)
+        if not heard.is_set():
+            raise TailroomError(
+                "the database passes on no notifications; connect to it directly, or through a "
+                "pooler in session mode",
+                "storage",
+            )
 
     async def _prepare(self) -> None:
         """The first relay to start upgrades the tables. The others wait, however long it takes."""
@@ -198,6 +224,11 @@ class PostgresStore:
 async def _get(db: "PoolConnectionProxy[asyncpg.Record]", key: str) -> bytes | None:
     body = await db.fetchval("SELECT body FROM tailroom_documents WHERE key = $1", _raw(key))
     return None if body is None else up_to_date(key, body)
+
+
+async def _apply_settings(connection: "asyncpg.Connection[asyncpg.Record]") -> None:
+    """PgBouncer refuses these as startup parameters."""
+    await connection.execute(";".join(f"SET {key} = '{value}'" for key, value in _SETTINGS.items()))
 
 
 async def _keep_session(_connection: object) -> None:
