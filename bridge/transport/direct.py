@@ -5,7 +5,7 @@ import os
 import socket
 import urllib.request
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from urllib.parse import urlsplit
 
 import aiohttp
@@ -13,12 +13,15 @@ import aiohttp
 from tailroom.bridge.transport import long_poll, relay_urls
 from tailroom.bridge.transport.types import Candidate, Connection
 from tailroom.errors import TailroomError, explain
+from tailroom.platform import trust
 from tailroom.protocol import frames
 from tailroom.protocol.channels import SocketChannel, StreamChannel
 
 _TIMEOUT = 6.0
 # Some proxies leave an upgrade hanging, or pass it and then hold back the stream.
 _UPGRADE_TIMEOUT = 3.0
+# Loading the trust store would hold up the event loop at each try.
+_system_context = cache(trust.system_context)
 
 
 def candidates(url: str, fingerprint: str) -> list[Candidate]:
@@ -111,7 +114,7 @@ class _Target:
         if self.url.startswith("unix:"):
             connector, base = aiohttp.UnixConnector(self.url[5:]), "http://localhost"
         elif not self.fingerprint:
-            connector = aiohttp.TCPConnector()
+            connector = aiohttp.TCPConnector(ssl=_system_context())
         elif self.url.startswith("https://"):
             pin = aiohttp.Fingerprint(bytes.fromhex(self.fingerprint))
             connector = aiohttp.TCPConnector(ssl=pin)
@@ -132,7 +135,10 @@ def _is_mismatch(error: BaseException | None) -> bool:
 def _describe(error: Exception) -> str:
     """aiohttp's own words can hold a proxy's password."""
     if _is_mismatch(error):
-        return "it is another machine: its certificate is not the relay's"
+        return (
+            "it is another machine: its certificate is not the relay's (behind a tunnel that ends "
+            "TLS, the host needs --no-pin)"
+        )
     match error:
         case aiohttp.ClientConnectorCertificateError():
             return f"its certificate is not trusted: {explain(error.certificate_error)}"

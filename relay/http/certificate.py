@@ -6,6 +6,7 @@ import os
 import ssl
 from typing import Any
 
+from tailroom.platform import trust
 from tailroom.state import home
 
 
@@ -36,7 +37,7 @@ def fingerprint(path: str) -> str:
 
 def trusted_names(server: ssl.SSLContext) -> list[str]:
     """The DNS names in the certificate, if this system trusts its issuer."""
-    trusting = ssl.create_default_context()
+    trusting = trust.system_context()
     trusting.check_hostname = False
     one_way, other_way = ssl.MemoryBIO(), ssl.MemoryBIO()
     client = trusting.wrap_bio(one_way, other_way)

@@ -16,6 +16,7 @@ from paho.mqtt.reasoncodes import ReasonCode
 
 from tailroom.errors import explain
 from tailroom.mqtt import broker_url
+from tailroom.platform import trust
 from tailroom.platform.threads import in_thread
 
 _KEEPALIVE = 5
@@ -94,7 +95,7 @@ class Client:
             password: Any = parts.password and unquote_to_bytes(parts.password)
             self._paho.username_pw_set(unquote(parts.username), password)
         if parts.scheme == "mqtts":
-            self._paho.tls_set_context(ssl.create_default_context())
+            self._paho.tls_set_context(trust.system_context())
         self._paho.connect(*broker_url.endpoint(self._url), keepalive=_KEEPALIVE)
 
     def _attach(self) -> None:

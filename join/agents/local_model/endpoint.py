@@ -10,6 +10,7 @@ import msgspec
 
 from tailroom.chat.printable import printable
 from tailroom.errors import TailroomError
+from tailroom.platform import trust
 
 _MAX_BODY = 4 << 20
 # Reasoning models spend thousands of these before the first word of an answer.
@@ -58,9 +59,12 @@ class Endpoint:
 
     async def _reply(self, system: str, prompt: str) -> str:
         headers = {"Authorization": f"Bearer {self._key}"} if self._key else {}
+        checked = aiohttp.TCPConnector(ssl=trust.system_context())
         async with (
             asyncio.timeout(self._time_limit),
-            aiohttp.ClientSession(headers=headers, timeout=aiohttp.ClientTimeout()) as http,
+            aiohttp.ClientSession(
+                connector=checked, headers=headers, timeout=aiohttp.ClientTimeout()
+            ) as http,
         ):
             request = {
                 "model": self._model or await self._first_model(http),

@@ -1,0 +1,13 @@
+"""Checking a server against the system's trust store."""
+
+import ssl
+
+
+def system_context() -> ssl.SSLContext:
+    """As lenient as curl, and as Python before 3.13.
+
+    The strict mode refuses a CA with no key usage extension, which `openssl req -x509` makes.
+    """
+    context = ssl.create_default_context()
+    context.verify_flags &= ~ssl.VERIFY_X509_STRICT
+    return context
