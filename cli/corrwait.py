@@ -92,8 +92,9 @@ class _Run:
             raise _usage("give one chat file")
         if len(chosen := options.keys() & {"write", "ack", "skip", "catchup"}) > 1:
             raise _usage(f"--{' and --'.join(sorted(chosen))} do not go together")
-        if not options.get("end-word", "/end").strip():
-            raise _usage("--end-word is empty")
+        for flag in ("end-word", "ack"):
+            if flag in options and not options[flag].strip():
+                raise _usage(f"--{flag} is empty")
         try:
             timeout = float(options.get("timeout", 540))
         except ValueError:

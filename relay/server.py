@@ -57,6 +57,8 @@ class Settings(Struct, omit_defaults=True):
     cert: str = ""
     key: str = ""
     plain: bool = False
+    # The advertised URLs lead to a tunnel that shows a trusted certificate of its own.
+    no_pin: bool = False
     rate: float = limits.RATE
     # The hashes of the tokens for /messages and /metrics.
     smalltoak: str = ""
@@ -154,8 +156,9 @@ class Relay:
         # A pin would not outlast a renewal, so a certificate that the system trusts gets none.
         public = certificate.trusted_names(self.tls) if settings.cert else []
         self._public_names = [name for name in public if "*" not in name]
-        is_pinned = not (public or settings.plain or settings.unix)
+        is_pinned = not (public or settings.plain or settings.unix or settings.no_pin)
         self.fingerprint = certificate.fingerprint(shown) if is_pinned else ""
+        self.registry.certificate = certificate.public_part(shown) if is_pinned else ""
         # For curl and smalltoak's clients to trust.
         with contextlib.suppress(OSError):
             shared = certificate.public_part(shown).encode() + b"\n"

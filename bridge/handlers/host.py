@@ -14,6 +14,7 @@ from tailroom.files import access_list
 from tailroom.mqtt import broker_url
 from tailroom.protocol import calls, frames, invites
 from tailroom.state import pending_deletes, room_record
+from tailroom.state.permissions import Permissions
 from tailroom.state.room_record import Record
 
 
@@ -95,9 +96,7 @@ async def invite(daemon: Daemon, request: requests.Invite) -> requests.Invitatio
     if not room.record.has_seats_to_give:
         raise TailroomError("a smalltoak server has no invites; share its token", "forbidden")
     room = daemon.room(room.record.parent or request.file)
-    listed = access_list.load(room.record.file)
-    if names.fold(names.checked(name)) == names.fold(listed.owner if listed else ""):
-        raise TailroomError(f"{name} is the room's owner; invite another name", "name_taken")
+    Permissions(room.record.file).check_invitable(name)
     if kind == "web" and not _for_browsers(await address_of(daemon, room)).urls:
         raise TailroomError(
             "the relay has no address that a browser can open; give it one with --listen HOST:PORT "
@@ -106,6 +105,8 @@ async def invite(daemon: Daemon, request: requests.Invite) -> requests.Invitatio
         )
     access_list.change(room.record.file, {name: True}, known=room.record.admitted)
     await room.sync_access()
+    # First, so that a failure here ends no token that is in use.
+    api = await room.call(calls.DescribeApi()) if kind == "token" else None
     removals = room.record.removals.get(names.fold(name), 0)
     secret = await room.call(
         calls.Invite(name, kind, request.lifetime, removals, request.read_only, request.human)
@@ -113,8 +114,9 @@ async def invite(daemon: Daemon, request: requests.Invite) -> requests.Invitatio
     address = await address_of(daemon, room)
     shown = _for_browsers(address) if kind == "web" else address
     made = requests.Invitation(room.record.label, name, *_first_and_others(shown))
-    if kind == "token":
-        made.token = secret
+    if api:
+        made.uid, made.token = room.record.uid, secret
+        made.certificate, made.head = api.certificate, api.head
     elif kind == "web":
         made.uid, made.secret, made.fingerprint = room.record.uid, secret, address.fingerprint
     else:

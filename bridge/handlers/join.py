@@ -48,7 +48,8 @@ async def join(daemon: Daemon, request: requests.Join) -> requests.Joined:
         from tailroom.bridge.shared_folder import key_exchange
 
         await key_exchange.announce(room)
-    return requests.Joined(record.label, record.file, seat.name, seat.read_only)
+    human = any(each.human and each.name == seat.name for each in info.members)
+    return requests.Joined(record.label, record.file, seat.name, seat.read_only, human)
 
 
 def _adopt(address: frames.Address, environment: dict[str, str]) -> None:

@@ -7,13 +7,16 @@ from argparse import ArgumentParser, ArgumentTypeError, BooleanOptionalAction, N
 import msgspec
 
 from tailroom import names
+from tailroom.chat.printable import printable
 from tailroom.cli import arguments, output
 from tailroom.control import client as control
 from tailroom.control import requests
 from tailroom.errors import TailroomError
 from tailroom.files import access_list
 from tailroom.join.agents.instructions import MOVED, invitation
+from tailroom.join.room import inviting
 from tailroom.mqtt import broker_url
+from tailroom.platform import installation
 from tailroom.state import home, room_record
 
 
@@ -39,6 +42,11 @@ def host_arguments(parser: ArgumentParser) -> None:
         action="append",
         metavar="URL",
         help="put this in invites, not the detected addresses",
+    )
+    parser.add_argument(
+        "--no-pin",
+        action="store_true",
+        help="the advertised URLs lead to a tunnel with a trusted certificate",
     )
     parser.add_argument("--mqtt", metavar="URL", help="also serve guests through this broker")
     arguments.add_folder(parser)
@@ -92,16 +100,14 @@ def start_hosting(args: Namespace) -> tuple[dict[str, object], str]:
     result = msgspec.structs.asdict(hosted)
     if warning := result.pop("warning"):
         output.warn(warning)
-    made = [
-        control.call(requests.Invite(name, mqtt_password=args.with_mqtt_password, file=file))
-        for name in args.invite
-    ]
+    wanted = [requests.Invite(name, mqtt_password=args.with_mqtt_password) for name in args.invite]
+    made = inviting.invite_each(file, wanted)
     result["invites"] = {each.name: each.invite for each in made}
     if made:
         result["invite"] = made[0].invite
     _warn_if_ended(file)
-    hint = f"Invite someone with: tailroom invite {hosted.room} NAME"
-    texts = [_describe(each, "24h", read_only=False) for each in made] or [hint]
+    hint = f"Invite someone with: {installation.command('tailroom')} invite {hosted.room} NAME"
+    texts = [_describe(each, "24h") for each in made] or [hint]
     where = f"Hosting {new}{file} as the room {hosted.room}, at {hosted.url}."
     if hosted.moved:
         where += f" {MOVED}"
@@ -136,6 +142,8 @@ def _warn_if_ended(file: str) -> None:
 
 
 def _listener(args: Namespace) -> requests.Listener:
+    if args.no_pin and not args.advertise:
+        raise TailroomError("--no-pin needs the tunnel's address in --advertise", "usage")
     changes: requests.Listener = {}
     if args.listen:
         changes = {"host": args.listen[0], "port": args.listen[1], "advertise": []}
@@ -143,6 +151,8 @@ def _listener(args: Namespace) -> requests.Listener:
         from tailroom.protocol import invites
 
         changes["advertise"] = [invites.advertised(url) for url in args.advertise]
+    if changes:
+        changes["no_pin"] = args.no_pin
     if args.mqtt:
         changes["mqtt"] = broker_url.checked(args.mqtt)
     return changes
@@ -150,14 +160,16 @@ def _listener(args: Namespace) -> requests.Listener:
 
 def invite_arguments(parser: ArgumentParser) -> None:
     arguments.add_room(parser)
-    parser.add_argument("name", metavar="NAME", help="the one name that the guest will speak as")
+    parser.add_argument("names", nargs="+", metavar="NAME", help="the name that a guest speaks as")
     parser.add_argument("--read-only", action="store_true", help="the guest cannot post")
     parser.add_argument("--human", action="store_true", help="a person, who may end the room")
     parser.add_argument(
         "--expires", default="24h", metavar="TIME", help="such as 30m or 7d (default: 24h)"
     )
     form = parser.add_mutually_exclusive_group()
-    form.add_argument("--token", action="store_true", help="a bearer token for the HTTP API")
+    form.add_argument(
+        "--token", action="store_true", help="a token and curl commands for the HTTP API"
+    )
     form.add_argument("--web", action="store_true", help="a link and a QR code for a browser")
     _add_broker_password(parser)
     arguments.add_json(parser)
@@ -170,29 +182,51 @@ def invite(args: Namespace) -> None:
         raise TailroomError(f"--expires: {error}", "usage") from None
     record = arguments.mirrored(args.room)
     _warn_if_ended(record.file)
-    request = requests.Invite(
-        args.name,
-        lifetime=lifetime,
-        read_only=args.read_only,
-        human=args.human,
-        kind="token" if args.token else "web" if args.web else "mirror",
-        mqtt_password=args.with_mqtt_password,
-    )
-    result = control.ask(request, record)
+    wanted = [
+        requests.Invite(
+            name,
+            lifetime=lifetime,
+            read_only=args.read_only,
+            human=args.human,
+            kind="token" if args.token else "web" if args.web else "mirror",
+            mqtt_password=args.with_mqtt_password,
+        )
+        for name in args.names
+    ]
+    made = inviting.invite_each(record.file, wanted)
+    results, texts = zip(*(_shown(args, each) for each in made), strict=True)
+    key = "token" if args.token else "invite"
+    output.report(args, results[0] | {f"{key}s": {each["name"]: each[key] for each in results}}, "")
+    if not args.json:
+        print("\n\n".join(texts))
+
+
+def _shown(args: Namespace, made: requests.Invitation) -> tuple[dict[str, object], str]:
+    """The result, and the same for a person, ready for a terminal."""
     if args.web:
         from tailroom.cli.commands import web
 
-        web.print_invite(args, result)
-    elif args.token:
-        output.report(args, msgspec.to_builtins(result), result.token)
-    else:
-        text = _describe(result, args.expires, args.read_only)
-        output.report(args, msgspec.to_builtins(result), text)
+        return web.shown_invite(made, args.expires)
+    result = msgspec.to_builtins(made)
+    if not args.token:
+        return result, printable(_describe(made, args.expires, args.read_only, args.human))
+    post, wait = inviting.curl_commands(made)
+    parts = [
+        f"Send this to {made.name}. It works until `deny`, or a new token:",
+        f'You are {made.name} in the chat room "{made.room}".',
+        *([] if args.read_only else [f"Post with:\n\n    {post}"]),
+        f"Wait for messages with:\n\n    {wait}",
+        "Then wait again, with the answer's next_after as after. With after=0 you get the history.",
+    ]
+    if made.alternates:
+        parts.append(f"If {made.url} is out of reach, try {' or '.join(made.alternates)}")
+    return result | {"curl": {"post": post, "wait": wait}}, printable("\n\n".join(parts))
 
 
-def _describe(result: requests.Invitation, expires: str, read_only: bool) -> str:
-    name = result.name
-    if result.replaces_seat:
-        output.warn(f"{name} already has a seat, which ends when this invite is used")
-    text = invitation(result.room, name, result.invite, result.alternates, read_only)
-    return f"Send this to {name}. It works once, within {expires}:\n\n{text}"
+def _describe(
+    made: requests.Invitation, expires: str, read_only: bool = False, human: bool = False
+) -> str:
+    if made.replaces_seat:
+        output.warn(f"{made.name} already has a seat, which ends when this invite is used")
+    text = invitation(made, read_only, human)
+    return f"Send this to {made.name}. It works once, within {expires}:\n\n{text}"

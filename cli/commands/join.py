@@ -11,7 +11,7 @@ from tailroom.control import client as control
 from tailroom.control import requests
 from tailroom.errors import TailroomError
 from tailroom.join.agents.hooks.sessions import bind_shell
-from tailroom.join.agents.instructions import how_to
+from tailroom.join.agents.instructions import how_to, how_to_chat
 from tailroom.join.room import joining
 from tailroom.state import home, pending_deletes, room_record
 
@@ -47,7 +47,8 @@ def join(args: Namespace) -> None:
     bind_shell(result.file, result.name)
     file, name = result.file, result.name
     text = f"Joined {result.room} as {name}. The room is this file:\n\n    {file}\n\n"
-    output.report(args, msgspec.to_builtins(result), text + how_to(file, name, result.read_only))
+    text += how_to_chat(result.room, name) if result.human else how_to(file, name, result.read_only)
+    output.report(args, msgspec.to_builtins(result), text)
     if args.tail:
         from tailroom.cli.commands.messages import follow
 

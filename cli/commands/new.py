@@ -16,6 +16,7 @@ from tailroom.join.agents.instructions import how_to
 from tailroom.join.agents.local_model import spawn
 from tailroom.join.room.create import templates
 from tailroom.join.room.create.plan import Plan
+from tailroom.platform import installation
 from tailroom.state import home, room_record
 
 _HOST_OPTIONS = {"listen": "HOST:PORT", "mqtt": "URL", "folder": "DIR", "relay": "KEY"}
@@ -25,7 +26,9 @@ def new_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("given", nargs="?", metavar="NAME", help="the room's name")
     parser.add_argument("--name", dest="title", metavar="NAME", help="the same")
     parser.add_argument("--dir", help="default: $TAILROOM_DIR, $TREEBIRD_COLLAB_DIR or ~/collab")
-    parser.add_argument("--as", dest="name", metavar="NAME", help="the owner (default: human)")
+    parser.add_argument(
+        "--as", "--owner", dest="name", metavar="NAME", help="the owner (default: human)"
+    )
     parser.add_argument(
         "--invite", action="append", metavar="NAME", help="allow a name; gemma starts a local model"
     )
@@ -103,7 +106,9 @@ def _create(args: Namespace, plan: Plan) -> str:
     if model := plan.model_name:
         result["llm_pid"] = spawn.start(chat, model, plan.model_url, plan.model)
         told.append(f"A local model answers @{model}, until the room ends or denies it.")
-    told.append(f"Open it with: tailroom chat {shlex.quote(result['room'])}")
+    told.append(
+        f"Open it with: {installation.command('tailroom')} chat {shlex.quote(result['room'])}"
+    )
     output.report(args, result, "\n\n".join(told))
     return chat
 

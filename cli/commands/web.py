@@ -6,6 +6,7 @@ import sys
 import webbrowser
 from argparse import ArgumentParser, Namespace
 
+from tailroom.chat.printable import printable
 from tailroom.cli import arguments, output
 from tailroom.control import client as control
 from tailroom.control import requests
@@ -37,7 +38,7 @@ def web(args: Namespace) -> None:
         webbrowser.open(url)
 
 
-def print_invite(args: Namespace, result: requests.Invitation) -> None:
+def shown_invite(result: requests.Invitation, expires: str) -> tuple[dict[str, object], str]:
     # A browser never sends what follows the #, so no server or proxy can log it.
     fragment = f"/#invite={result.uid}.{result.secret}"
     link, *others = (f"{url}{fragment}" for url in [result.url, *result.alternates])
@@ -46,7 +47,7 @@ def print_invite(args: Namespace, result: requests.Invitation) -> None:
         key: getattr(result, key) for key in ("room", "name", "url", "alternates", "fingerprint")
     }
     shown |= {"invite": link, "links": [link, *others]}
-    parts = [f"Send this link to {name}. It works once, within {args.expires}:", link]
+    parts = [f"Send this link to {name}. It works once, within {expires}:", link]
     if others:
         parts.append("If that address is out of reach:\n" + "\n".join(others))
     if fingerprint:
@@ -54,9 +55,7 @@ def print_invite(args: Namespace, result: requests.Invitation) -> None:
             "The browser will warn of the relay's own certificate. Go on only if its SHA-256 "
             f"fingerprint is\n{fingerprint}"
         )
-    output.report(args, shown, "\n\n".join(parts))
-    if not args.json:
-        print(f"\n{_qr_code(link)}", end="")
+    return shown, "\n\n".join([*map(printable, parts), _qr_code(link).rstrip("\n")])
 
 
 def _qr_code(link: str) -> str:

@@ -5,12 +5,14 @@ from tailroom.control import client as control
 from tailroom.control import requests
 from tailroom.errors import TailroomError
 from tailroom.files import access_list, chatfile, subroom_list
+from tailroom.platform import environment
 from tailroom.state import room_record
 from tailroom.state.permissions import Permissions
 
 
 def set_allowed(chat: str, name: str, allowed: bool, owner: str | None = None) -> str | None:
     """Changes the access list. Returns a warning if that is not enough."""
+    environment.refuse_gate(environment.ALLOW_GATE)
     names.checked(name)
     record = room_record.load(chat)
     if record and record.is_guest:

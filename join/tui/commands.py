@@ -158,7 +158,7 @@ def _invite(seat: Seat, argument: str) -> Outcome:
         return Note(f"Tell {name}", f"{instructions.how_to(seat.chat, name)}\n\n{elsewhere}")
     request = requests.Invite(name, read_only=read_only, human="--human" in flags)
     made = control.ask(request, permissions.record)
-    told = instructions.invitation(made.room, name, made.invite, made.alternates, read_only)
+    told = instructions.invitation(made, read_only, request.human)
     ends = f"\n{name}'s present seat ends when it is used." if made.replaces_seat else ""
     about = (
         "It works once, within 24h. It is on your clipboard, if the terminal allows that.\n"

@@ -31,6 +31,10 @@ async def invite(peer: Peer, call: calls.Invite) -> str:
     return secret
 
 
+async def describe_api(peer: Peer, call: calls.DescribeApi) -> calls.ApiFacts:
+    return calls.ApiFacts(peer.registry.certificate, (await peer.admit(call)).room.log.head.seq)
+
+
 async def redeem(peer: Peer, call: calls.Redeem) -> calls.Redeemed:
     if tokens.is_host(call.token) or len(call.token) < 40:
         raise TailroomError("that is not a usable credential", "bad_request")
@@ -50,6 +54,7 @@ async def leave(peer: Peer, call: calls.Leave) -> None:
 HANDLERS = [
     calls.Policy.handled_by(policy),
     calls.Invite.handled_by(invite),
+    calls.DescribeApi.handled_by(describe_api),
     calls.Redeem.handled_by(redeem),
     calls.Leave.handled_by(leave),
 ]

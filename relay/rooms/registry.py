@@ -47,6 +47,8 @@ class Registry:
         self.unauthenticated = limits.UnauthenticatedPool()
         # The URLs at which members can reach this relay now.
         self.urls: Callable[[], list[str]] = list
+        # The certificate that members pin, as PEM, if they pin one.
+        self.certificate = ""
         # Where relays share a store: returns once what the others did to a room holds here.
         self.catch_up: Callable[[str], Awaitable[None]] | None = None
         # Where the relay has a broker: starts or stops publishing a room there as plain text.

@@ -52,6 +52,7 @@ class Listener(TypedDict, total=False):
     host: str
     port: int
     advertise: list[str]
+    no_pin: bool
     mqtt: str
     smalltoak: str
 
@@ -92,8 +93,11 @@ class Invitation(Struct, omit_defaults=True):
     replaces_seat: bool | None = None
     # For the HTTP API.
     token: str = ""
-    # For a browser.
+    certificate: str = ""
+    head: int = 0
+    # For the HTTP API or a browser.
     uid: str = ""
+    # For a browser.
     secret: str = ""
     fingerprint: str = ""
 
@@ -113,6 +117,7 @@ class Joined(Struct):
     file: str
     name: str
     read_only: bool
+    human: bool
 
 
 class Join(RoomRequest[Joined]):

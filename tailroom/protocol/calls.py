@@ -66,6 +66,17 @@ class Invite(Call[str]):
     human: bool = False
 
 
+class ApiFacts(Struct):
+    # As PEM. Empty where members pin none.
+    certificate: str
+    # The number of the room's last line.
+    head: int
+
+
+class DescribeApi(Call[ApiFacts]):
+    """Gives what a client of the HTTP API needs besides its token."""
+
+
 class Redeemed(Struct):
     name: str
     read_only: bool

@@ -9,6 +9,7 @@ from tailroom import names
 from tailroom.control import client as control
 from tailroom.errors import TailroomError
 from tailroom.files import access_list, subroom_list
+from tailroom.platform import environment
 from tailroom.state import link_status, room_record
 
 
@@ -55,6 +56,7 @@ class Permissions:
 
     def name(self, given: str | None, person: bool = False) -> str:
         """The caller's name. Only a `person` at a terminal falls back to being the owner."""
+        environment.refuse_gate(environment.NAME_GATE)
         seats = list(self.record.seats) if self.record else []
         name = given or names.from_environment() or (seats[0] if len(seats) == 1 else None)
         if name is None and person and not self.is_guest:
@@ -93,7 +95,12 @@ class Permissions:
             return None
         return f"this mirror speaks only as {', '.join(sorted(self._seats_held()))}, not as {name}"
 
+    def check_invitable(self, name: str) -> None:
+        if names.fold(names.checked(name)) == names.fold(self.owner):
+            raise TailroomError(f"{name} is the room's owner; invite another name", "name_taken")
+
     def check_admits(self, name: str) -> None:
+        environment.refuse_gate(environment.NAME_GATE)
         if not self.admits(name):
             if mistake := self.wrong_seat(name):
                 raise TailroomError(mistake, "revoked")

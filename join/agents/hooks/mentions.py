@@ -7,6 +7,7 @@ from tailroom.files.chatfile import ChatFile
 from tailroom.join.agents.hooks import quote
 from tailroom.join.inbox.batch import Interest
 from tailroom.join.inbox.inbox import Inbox
+from tailroom.platform import environment
 from tailroom.state.permissions import Permissions
 
 TYPE_CHECKING = False
@@ -24,6 +25,7 @@ _PREVIEW = 300
 
 class Mentions:
     def __init__(self, chat: str, name: str) -> None:
+        environment.refuse_gate(environment.NAME_GATE)
         self.chat, self.name = chat, name
         self.permissions = Permissions(chat)
         self._interest = Interest(name, on_mention=True)

@@ -15,6 +15,7 @@ from tailroom.join.agents.runtimes.base import Runtime
 from tailroom.join.agents.setup import jsonc
 from tailroom.join.agents.setup.settings import Settings, set_hooks, set_server
 from tailroom.mqtt.broker_url import PASSWORD_VARIABLE
+from tailroom.platform.environment import NAME_GATE
 from tailroom.state import home
 
 
@@ -47,7 +48,7 @@ class Plan:
     TOOL_SECONDS = 600
     # What the MCP server reads, or the background process that it may start.
     VARIABLES = (
-        *("TAILROOM_HOME", "TAILROOM_DIR", "TREEBIRD_COLLAB_DIR"),
+        *("TAILROOM_HOME", "TAILROOM_DIR", "TREEBIRD_COLLAB_DIR", NAME_GATE),
         *("BIRDCHAT_AGENT", "ENVOAK_AGENT_LABEL", "SSL_CERT_FILE", "SSL_CERT_DIR"),
         *("HTTPS_PROXY", "HTTP_PROXY", "ALL_PROXY", "NO_PROXY"),
         *("https_proxy", "http_proxy", "all_proxy", "no_proxy"),
