@@ -1,10 +1,7 @@
 """The background process, as `control.spawn` starts it."""
 
-import os
-
 from tailroom.bridge import main
+from tailroom.platform import system
 
-os.chdir("/")
-# A pipe inherited from an agent's shell would keep that shell waiting.
-os.closerange(3, 256)
+system.detach()
 main.run(is_spawned=True)

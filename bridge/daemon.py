@@ -3,7 +3,6 @@
 import asyncio
 import contextlib
 import functools
-import signal
 import time
 from collections.abc import Callable, Coroutine
 from typing import Any
@@ -19,10 +18,11 @@ from tailroom.bridge.transport.link import Dial, Link
 from tailroom.control import client as control
 from tailroom.control.server import answering
 from tailroom.errors import TailroomError
+from tailroom.platform import event_loop
 from tailroom.platform.tasks import Tasks, wait_at_most
 from tailroom.protocol import frames
 from tailroom.protocol.rpc import Dispatcher
-from tailroom.state import pending_deletes, room_record
+from tailroom.state import paths, pending_deletes, room_record
 from tailroom.state.room_record import Record
 
 # Runs for each room, for as long as the room is served.
@@ -119,16 +119,15 @@ class Daemon:
             await self._links.pop(key).close()
 
     async def run(self, served: list[Record], requests: Dispatcher["Daemon"]) -> None:
-        for number in (signal.SIGTERM, signal.SIGINT):
-            asyncio.get_running_loop().add_signal_handler(number, self.stopping.set)
+        event_loop.on_stop_signal(self.stopping.set)
         try:
             for record in served:
                 room = await self.serve(record)
                 if record.foreground and room.runner.problem:
                     raise room.runner.problem
             self.start_deleters()
-            socket = control.socket_path(self._folder)
-            async with answering(socket, requests, self, control.log_path()):
+            socket = paths.control_socket(self._folder)
+            async with answering(socket, requests, self, paths.log()):
                 checks = asyncio.create_task(self._check_slowly())
                 await self.stopping.wait()
                 checks.cancel()

@@ -12,7 +12,7 @@ from tailroom.errors import TailroomError
 from tailroom.join import interfaces
 from tailroom.mqtt import broker_url
 from tailroom.protocol import frames
-from tailroom.state import home
+from tailroom.state import home, paths
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -34,7 +34,7 @@ class EmbeddedRelay:
         async with self._changing:
             if self.relay and not changes:
                 return self.relay
-            stored = home.load(home.path("hosting.json"))
+            stored = home.load(paths.hosting_settings())
             wanted = msgspec.convert({**(stored or {}), **(changes or {})}, Settings)
             if self.relay and wanted.port == 0 and wanted.host == self.relay.settings.host:
                 wanted.port = self.relay.port
@@ -50,7 +50,7 @@ class EmbeddedRelay:
                 relay = self.relay = await self._start(wanted, may_move)
             # Invites carry the port, so it must be the same at the next start.
             wanted.port = relay.port
-            home.save(home.path("hosting.json"), msgspec.to_builtins(wanted), durable=True)
+            home.save(paths.hosting_settings(), msgspec.to_builtins(wanted), durable=True)
             return relay
 
     async def dial(self, _: frames.Address) -> Connection:
@@ -71,7 +71,7 @@ class EmbeddedRelay:
     async def _start(self, settings: "Settings", may_move: bool) -> "Relay":
         from tailroom.relay.server import Relay
 
-        relay = Relay(home.folder("relay"), settings, interfaces.urls)
+        relay = Relay(home.make(paths.embedded_relay()), settings, interfaces.urls)
         try:
             await relay.start()
         except TailroomError as error:

@@ -5,7 +5,7 @@ import contextlib
 import os
 from collections.abc import Callable
 
-from tailroom.platform import file_watch
+from tailroom.platform import event_loop, file_watch
 
 Callback = Callable[[str], None]
 
@@ -14,7 +14,7 @@ class Watches:
     def __init__(self) -> None:
         self._watcher = file_watch.open_watcher()
         self._callbacks: dict[str, list[Callback]] = {}
-        asyncio.get_running_loop().add_reader(self._watcher.fileno(), self._dispatch)
+        event_loop.on_readable(self._watcher.fileno(), self._dispatch)
 
     def add(self, folder: str, callback: Callback) -> None:
         """`callback` gets each path that changes in the folder."""

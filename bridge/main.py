@@ -4,8 +4,6 @@ import contextlib
 import gc
 import logging
 
-import uvloop
-
 from tailroom.bridge import takeover
 from tailroom.bridge.daemon import Daemon, RoomTask
 from tailroom.bridge.handlers import forget, host, join, lifecycle
@@ -15,9 +13,9 @@ from tailroom.bridge.smalltoak.share import share_with_smalltoak
 from tailroom.bridge.transport.status import report_routes
 from tailroom.bridge.web import handlers as web
 from tailroom.control import client as control
-from tailroom.platform import system
+from tailroom.platform import event_loop
 from tailroom.protocol.rpc import Dispatcher
-from tailroom.state import room_record
+from tailroom.state import paths, room_record
 from tailroom.state.room_record import Record
 
 log = logging.getLogger("tailroom")
@@ -45,7 +43,6 @@ ROOM_TASKS: list[RoomTask] = [
 def run(only: Record | None = None, is_spawned: bool = False) -> bool:
     """Serves the home's rooms, or `only` one, until stopped. False if another process does."""
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
-    system.raise_descriptor_limit()
     folder = control.folder_for(only)
 
     async def serve() -> None:
@@ -59,9 +56,9 @@ def run(only: Record | None = None, is_spawned: bool = False) -> bool:
     gc.freeze()
     gc.set_threshold(50_000)
     with contextlib.ExitStack() as held:
-        if only and (lock := takeover.try_lock(control.lock_path(folder))):
+        if only and (lock := takeover.try_lock(paths.process_lock(folder))):
             held.enter_context(lock)
         elif only or not takeover.claim_home(held, is_spawned):
             return False
-        uvloop.run(serve())
+        event_loop.serve(serve())
     return True

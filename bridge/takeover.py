@@ -9,7 +9,7 @@ from tailroom import version
 from tailroom.control import client as control
 from tailroom.errors import TailroomError
 from tailroom.platform import processes, system
-from tailroom.state import home
+from tailroom.state import home, paths
 
 # Seconds for an older process to answer, to stop, or to be started again by a service manager.
 _PATIENCE = 10.0
@@ -29,22 +29,22 @@ def claim_home(held: contextlib.ExitStack, is_spawned: bool) -> bool:
 
     A process that a command spawned gives way to a service manager's, and to `tailroom down`.
     """
-    folder, build = home.folder(), version.build()
+    folder, build = home.root(), version.build()
     # One at a time, or a second would slip in while the first waits for a service manager.
-    turn = try_lock(home.path("takeover.lock")) if is_spawned else contextlib.nullcontext()
+    turn = try_lock(paths.takeover_lock()) if is_spawned else contextlib.nullcontext()
     if not turn:
         return False
     with turn:
         may_be_restarted = is_spawned
-        while not (lock := try_lock(control.lock_path(folder))):
+        while not (lock := try_lock(paths.process_lock(folder))):
             if control.is_current() or not _end_older_process(may_be_restarted):
                 return False
             may_be_restarted = False
         held.enter_context(lock)
-        if is_spawned and os.path.exists(control.down_marker()):
+        if is_spawned and os.path.exists(paths.down_marker()):
             return False
-        home.replace_file(control.build_path(), " ".join(map(str, build)).encode())
-        held.enter_context(system.Lock(control.build_path()))
+        home.replace_file(paths.build(), " ".join(map(str, build)).encode())
+        held.enter_context(system.Lock(paths.build()))
     return True
 
 

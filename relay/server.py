@@ -9,7 +9,6 @@ from contextlib import AsyncExitStack
 from aiohttp import web
 from msgspec import Struct
 
-from tailroom.control import client as control
 from tailroom.errors import TailroomError, explain
 from tailroom.mqtt import broker_url
 from tailroom.platform import system
@@ -26,7 +25,7 @@ from tailroom.relay.rooms.registry import Registry, Secrets
 from tailroom.relay.smalltoak import routes as smalltoak_routes
 from tailroom.relay.storage import databases
 from tailroom.relay.web import relay_backend
-from tailroom.state import home
+from tailroom.state import home, paths
 
 ROUTES = [
     *websocket.ROUTES,
@@ -196,7 +195,7 @@ class Relay:
 
 def lock_folder(folder: str) -> system.Lock:
     try:
-        return system.Lock(control.lock_path(folder), wait=False)
+        return system.Lock(paths.process_lock(folder), wait=False)
     except BlockingIOError:
         raise TailroomError(
             f"a relay is already running on {folder}; stop it, or choose another --data", "in_use"

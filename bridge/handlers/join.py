@@ -18,7 +18,7 @@ from tailroom.control import requests
 from tailroom.errors import TailroomError, explain
 from tailroom.mqtt import broker_url
 from tailroom.protocol import calls, frames, invites
-from tailroom.state import home, link_status, room_record
+from tailroom.state import home, link_status, paths, room_record
 from tailroom.state.room_record import Record
 
 
@@ -111,7 +111,7 @@ def _check_file(record: Record | None, file: str, merge: bool) -> None:
 
 def _credential(ticket: invites.Invite) -> str:
     """The same for each try at one invite from this home, so that a lost reply can be retried."""
-    path = home.path("secret.json")
+    path = paths.join_secret()
     stored = home.load_cache(path)
     if "secret" not in stored:
         stored = {"secret": secrets.token_hex(32)}
@@ -161,7 +161,7 @@ def _new_record(ticket: invites.Invite, info: frames.RoomInfo, file: str) -> Rec
 def mirror_path(label: str, suffix: str) -> str:
     """An unused file in the rooms folder. Both arguments may come from a peer."""
     suffix = suffix if re.fullmatch(r"\.(md|txt|markdown)", suffix) else ".md"
-    base = os.path.join(os.path.realpath(home.folder("rooms")), names.safe_label(label))
+    base = os.path.join(os.path.realpath(home.make(paths.mirrors())), names.safe_label(label))
     path, number = base + suffix, 1
     while os.path.lexists(path) or room_record.load(path):
         number += 1

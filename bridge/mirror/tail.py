@@ -17,7 +17,7 @@ _CHECKED = 4096
 
 class Tail:
     def __init__(self, path: str, create: bool = False) -> None:
-        flags = os.O_RDWR | os.O_APPEND | os.O_NONBLOCK | (os.O_CREAT if create else 0)
+        flags = os.O_RDWR | os.O_APPEND | system.NO_WAIT | (os.O_CREAT if create else 0)
         self.path = path
         self.fd = os.open(path, flags, 0o666)
         self.offset = 0
@@ -92,8 +92,7 @@ class Tail:
 
     def append(self, data: bytes) -> int:
         """Returns the offset at which the data landed."""
-        space = os.fstatvfs(self.fd)
-        if space.f_blocks and space.f_bfree * space.f_frsize < len(data):
+        if not system.has_room(self.fd, len(data)):
             # Half a line would be glued to whatever is appended next.
             raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), self.path)
         start = chatfile.write(self.fd, data) - len(data)

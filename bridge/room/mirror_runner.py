@@ -19,7 +19,7 @@ from tailroom.errors import TailroomError, explain
 from tailroom.files import sync_tools
 from tailroom.platform import file_watch
 from tailroom.platform.tasks import Tasks
-from tailroom.state import home, room_record
+from tailroom.state import home, paths, room_record
 
 log = logging.getLogger("tailroom")
 
@@ -57,8 +57,8 @@ class MirrorRunner:
         with self.guarded():
             folder = os.path.dirname(self.chat)
             # Any other missing folder may be a disk that is not mounted yet.
-            if folder == os.path.realpath(home.path("rooms")):
-                home.folder("rooms")
+            if folder == os.path.realpath(paths.mirrors()):
+                home.make(paths.mirrors())
             self._watches.add(folder, self._changed)
             book = self._open_ledger()
             try:
@@ -120,6 +120,7 @@ class MirrorRunner:
             self._stepped()
 
     def _open_ledger(self) -> ledger.Ledger:
+        home.make(paths.of_chat(self.chat))
         path = room_record.ledger_path(self.chat)
         try:
             return ledger.Ledger(path)

@@ -9,9 +9,9 @@ from tailroom.bridge.room.served_room import ServedRoom
 from tailroom.control import requests
 from tailroom.errors import TailroomError, explain
 from tailroom.files.chatfile import ChatFile
-from tailroom.join import desktop
 from tailroom.join.inbox.batch import Interest
 from tailroom.join.inbox.follow import Follower
+from tailroom.platform import desktop
 from tailroom.state import room_record
 
 log = logging.getLogger("tailroom")

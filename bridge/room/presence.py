@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import os
 from collections import defaultdict
 from typing import Any
 
@@ -12,11 +11,11 @@ from tailroom.bridge.room.served_room import ServedRoom
 from tailroom.errors import TailroomError
 from tailroom.files.chatfile import ChatFile
 from tailroom.join.agents.hooks import loop_guard
-from tailroom.join.inbox import cursor
 from tailroom.join.presence import local, reports, stitchpad_roster
 from tailroom.join.presence.members import speaks_here
 from tailroom.platform.tasks import wait_at_most
 from tailroom.protocol import calls
+from tailroom.state import home, paths
 from tailroom.state.permissions import Permissions
 
 # The relay syncs each card to disk and sends it to everyone.
@@ -37,8 +36,7 @@ async def share_presence(daemon: Daemon, room: ServedRoom) -> None:
     def note(*_: str) -> None:
         changed.set()
 
-    folder = cursor.folder(room.record.file)
-    os.makedirs(folder, exist_ok=True)
+    folder = home.make(paths.readers(room.record.file))
     daemon.watches.add(folder, note)
     room.listeners.append(note)
     try:

@@ -8,12 +8,13 @@ import stat
 from collections.abc import Callable
 
 from tailroom.bridge.shared_folder import spool
+from tailroom.platform import system
 from tailroom.state import home
 
 _NAME = re.compile(r"([0-9a-f]{64})\.(?:\d{1,19}\.spool|beacon)")
 _MAX_FILE = 8 << 20
 # Others can write here, so a name may have become a link or a pipe.
-_WARY = os.O_NOFOLLOW | os.O_NONBLOCK
+_WARY = system.NO_LINKS | system.NO_WAIT
 
 _Stamp = tuple[int, int, int]
 
@@ -119,7 +120,7 @@ class RoomDirectory:
             os.mkdir(self.path)
             # Other users write here too. Some mounts have no modes.
             with contextlib.suppress(OSError):
-                os.chmod(self.path, mode)
+                system.set_mode(self.path, mode)
 
     def _read(self, name: str) -> bytes:
         """Empty if it cannot be read now. One bad file must not hold up the others."""

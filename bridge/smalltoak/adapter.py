@@ -29,7 +29,7 @@ from tailroom.relay.rooms.registry import Registry, notes_prefix
 from tailroom.relay.rooms.room import Room
 from tailroom.relay.storage.base import StoreError
 from tailroom.relay.storage.sqlite import SqliteStore
-from tailroom.state import home
+from tailroom.state import paths
 from tailroom.state.room_record import Record
 
 log = logging.getLogger("tailroom")
@@ -75,9 +75,7 @@ class _Gateway:
 
     def __init__(self, record: Record) -> None:
         self._record = record
-        self._registry = Registry(
-            SqliteStore(os.path.join(home.state_folder(record.file), "smalltoak.db"))
-        )
+        self._registry = Registry(SqliteStore(paths.smalltoak_store(record.file)))
         self._client = client_for(record)
         self._key = f"{notes_prefix(record.uid)}progress"
         self._inner, self._outer = memory_pair()

@@ -8,6 +8,7 @@ from tailroom.bridge.daemon import Daemon
 from tailroom.bridge.room.served_room import ServedRoom
 from tailroom.control import client as control
 from tailroom.control import requests
+from tailroom.state import paths
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -15,7 +16,7 @@ if TYPE_CHECKING:
 
 
 def _state_path(room: ServedRoom) -> str:
-    return os.path.join(control.folder_for(room.record), "web.json")
+    return paths.web_state(control.folder_for(room.record))
 
 
 @functools.cache

@@ -5,7 +5,7 @@ from __future__ import annotations
 from tailroom.cli import arguments, output
 from tailroom.control import client as control
 from tailroom.errors import TailroomError
-from tailroom.state import home
+from tailroom.state import home, paths
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -25,7 +25,7 @@ def up(args: Namespace) -> None:
     if args.foreground:
         from tailroom.bridge import main
 
-        home.remove(control.down_marker())
+        home.remove(paths.down_marker())
         if not main.run():
             raise TailroomError("the background process is already running; `tailroom down` first")
         return

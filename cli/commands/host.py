@@ -17,7 +17,7 @@ from tailroom.join.agents.instructions import MOVED, invitation
 from tailroom.join.room import inviting
 from tailroom.mqtt import broker_url
 from tailroom.platform import installation
-from tailroom.state import home, room_record
+from tailroom.state import home, paths, room_record
 
 
 def host_arguments(parser: ArgumentParser) -> None:
@@ -119,7 +119,7 @@ def _make_certificate() -> None:
     """Here, so that the background process never holds the library that this takes."""
     from tailroom.relay.http import certificate
 
-    certificate.ensure(home.folder("relay"))
+    certificate.ensure(paths.embedded_relay())
 
 
 def _chat_for(given: str) -> str:

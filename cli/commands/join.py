@@ -13,7 +13,7 @@ from tailroom.errors import TailroomError
 from tailroom.join.agents.hooks.sessions import bind_shell
 from tailroom.join.agents.instructions import how_to, how_to_chat
 from tailroom.join.room import joining
-from tailroom.state import home, pending_deletes, room_record
+from tailroom.state import home, paths, pending_deletes, room_record
 
 
 def join_arguments(parser: ArgumentParser) -> None:
@@ -72,7 +72,7 @@ def leave(args: Namespace) -> None:
         raise TailroomError(
             "a sub-room follows its parent; `tailroom close` it, or leave the parent"
         )
-    told, is_down = False, os.path.exists(control.down_marker())
+    told, is_down = False, os.path.exists(paths.down_marker())
     if record.foreground or is_down:
         was_hosted = pending_deletes.note(record)
         for each in room_record.survey()[0]:

@@ -5,7 +5,7 @@ from argparse import ArgumentParser, Namespace
 from tailroom.cli import arguments, output
 from tailroom.control import client as control
 from tailroom.control import requests
-from tailroom.join import desktop
+from tailroom.platform import desktop
 from tailroom.state.permissions import Permissions
 
 

@@ -13,7 +13,7 @@ from tailroom.protocol import frames, invites, tokens
 from tailroom.relay import limits
 from tailroom.relay.admin import standalone
 from tailroom.relay.server import DEFAULT_PORT, Relay, Settings
-from tailroom.state import home
+from tailroom.state import home, paths
 
 
 def add_storage(parser: ArgumentParser) -> None:
@@ -27,7 +27,7 @@ def add_storage(parser: ArgumentParser) -> None:
 
 def storage(args: Namespace) -> tuple[str, str]:
     """The data folder, and the database's URL if it has one."""
-    folder = args.data or os.environ.get("TAILROOM_DATA") or home.folder("server")
+    folder = args.data or os.environ.get("TAILROOM_DATA") or home.make(paths.standalone_relay())
     database = args.database or environment.secret("TAILROOM_DATABASE")
     return home.real_path(folder), database
 

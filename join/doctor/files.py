@@ -1,7 +1,6 @@
 """A chat file, its sidecars, and the folder and file system that hold them."""
 
 import os
-import sys
 from collections.abc import Iterator
 from shlex import quote
 
@@ -11,7 +10,7 @@ from tailroom.errors import TailroomError, explain
 from tailroom.files import access_list, sync_tools
 from tailroom.files.chatfile import ChatFile
 from tailroom.join.doctor import Finding, encoding
-from tailroom.platform import file_watch
+from tailroom.platform import file_watch, system
 from tailroom.state import home
 from tailroom.state.room_record import Record
 
@@ -85,7 +84,7 @@ def _access_list(chat: str, record: Record | None) -> Finding:
 def _watcher(chat: str) -> Iterator[Finding]:
     if is_remote(chat):
         yield Finding("watcher", True, "a network mount sends no events; changes are polled for")
-    elif sys.platform != "linux":
+    elif not system.IS_LINUX:
         yield Finding("watcher", True, "watchfiles")
     else:
         try:
@@ -122,7 +121,7 @@ def _sync_tools(chat: str, record: Record | None) -> Iterator[Finding]:
 
 
 def examine_home() -> Iterator[Finding]:
-    root = home.folder()
+    root = home.make(home.root())
     move = "`tailroom down`, move it to a local folder, and set TAILROOM_HOME"
     if os.stat(root).st_mode & 0o077:
         yield Finding("home", False, f"others can read {root}", f"`chmod 700 {quote(root)}`")

@@ -10,7 +10,7 @@ from tailroom.control.requests import RoomStatus
 from tailroom.errors import explain
 from tailroom.join import status as home_status
 from tailroom.join.doctor import Finding
-from tailroom.state import home
+from tailroom.state import paths
 from tailroom.state.room_record import Record
 
 
@@ -18,7 +18,7 @@ def process(status: "home_status.HomeStatus", known: list[Record]) -> Iterator[F
     if status["pid"]:
         yield Finding("process", True, f"running as {status['pid']}")
     elif control.is_running():
-        remedy = f"see {control.log_path()}, then `tailroom down; tailroom up`"
+        remedy = f"see {paths.log()}, then `tailroom down; tailroom up`"
         yield Finding("process", False, "it is running, but does not answer", remedy)
     elif any(not record.foreground for record in known):
         yield Finding(
@@ -37,7 +37,7 @@ def process(status: "home_status.HomeStatus", known: list[Record]) -> Iterator[F
 def certificate(known: list[Record]) -> Iterator[Finding]:
     if not any(record.has_seats_to_give and not record.relay for record in known):
         return
-    path = home.path("relay", "identity.pem")
+    path = paths.relay_identity(paths.embedded_relay())
     try:
         ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER).load_cert_chain(path)
     except OSError as error:

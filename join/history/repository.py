@@ -17,7 +17,7 @@ from tailroom.join.inbox.backlog import Backlog
 from tailroom.join.inbox.cursor import make_mark
 from tailroom.platform import system
 from tailroom.protocol import lineid
-from tailroom.state import forgotten, home, reconcile_note
+from tailroom.state import forgotten, home, paths, reconcile_note
 
 # An interrupted import keeps its commits up to the last multiple of this.
 _CHECKPOINT = 20_000
@@ -28,7 +28,7 @@ class Repository:
         if not shutil.which("git"):
             raise TailroomError("`tailroom log` needs git; install it", "no_git")
         self.chat = chat
-        self.folder = Path(home.state_folder(chat), "history")
+        self.folder = Path(paths.history(chat))
         # Messages committed by `update`.
         self.added = 0
         stem, suffix = os.path.splitext(os.path.basename(chat))

@@ -9,7 +9,7 @@ from xxhash import xxh3_64_intdigest
 
 from tailroom.files import chatfile
 from tailroom.platform import system
-from tailroom.state import home
+from tailroom.state import home, paths
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -46,12 +46,12 @@ def _check(chat: ChatFile, offset: int) -> int:
 
 
 def folder(chat: str) -> str:
-    return os.path.join(home.state_folder(chat), "readers")
+    return paths.readers(chat)
 
 
 class Cursor:
     def __init__(self, chat: str, reader: str) -> None:
-        os.makedirs(folder(chat), exist_ok=True)
+        home.make(folder(chat))
         self._base = os.path.join(folder(chat), reader.lower())
         self.reload()
 

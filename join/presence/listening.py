@@ -4,17 +4,15 @@ from __future__ import annotations
 
 import os
 
-from tailroom.join.inbox import cursor
 from tailroom.platform import system
-from tailroom.state import home
+from tailroom.state import home, paths
 
 _SUFFIX = ".listening"
 
 
 class Listening:
     def __init__(self, chat: str, name: str) -> None:
-        os.makedirs(cursor.folder(chat), exist_ok=True)
-        stem = os.path.join(cursor.folder(chat), f"{name.lower()}.{os.urandom(4).hex()}")
+        stem = paths.readers(chat, f"{name.lower()}.{os.urandom(4).hex()}")
         # Locked before it gets its name, or `listeners` could sweep it away as stale.
         self._lock = system.Lock(stem)
         self._path = stem + _SUFFIX
@@ -33,8 +31,8 @@ class Listening:
 
 def listeners(chat: str) -> set[str]:
     """The names, in lower case, that some process on this machine is waiting for."""
-    folder, found = cursor.folder(chat), set()
-    for entry in os.listdir(folder) if os.path.isdir(folder) else ():
+    folder, found = paths.readers(chat), set()
+    for entry in home.entries(folder):
         if entry.endswith(_SUFFIX):
             if system.is_locked(os.path.join(folder, entry)):
                 found.add(entry.partition(".")[0])

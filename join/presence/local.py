@@ -2,11 +2,8 @@
 
 from __future__ import annotations
 
-import os
-
 from tailroom import names
-from tailroom.join.inbox import cursor
-from tailroom.state import home
+from tailroom.state import home, paths
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -26,7 +23,7 @@ _SHARED = {
 
 
 def path(chat: str, name: str, kind: str) -> str:
-    return os.path.join(cursor.folder(chat), f"{name.lower()}.{kind}")
+    return paths.readers(chat, f"{name.lower()}.{kind}")
 
 
 def facts(chat: str, name: str) -> dict[str, Any]:
@@ -37,7 +34,6 @@ def facts(chat: str, name: str) -> dict[str, Any]:
 def note(chat: str, name: str, **changes: str) -> None:
     known = facts(chat, name)
     if known | changes != known:
-        os.makedirs(cursor.folder(chat), exist_ok=True)
         home.save(path(chat, name, "agent"), known | changes)
 
 

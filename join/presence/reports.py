@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import os
-
 from tailroom import names
 from tailroom.files import chatfile
 from tailroom.join.agents.hooks import loop_guard
 from tailroom.join.inbox import cursor
 from tailroom.join.presence import listening, local
+from tailroom.platform import system
+from tailroom.state import home, paths
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 
 def machine() -> str:
-    return os.uname().nodename.partition(".")[0]
+    return system.machine_name()
 
 
 def key_of(message: Message) -> str:
@@ -29,8 +29,7 @@ def key_of(message: Message) -> str:
 
 
 def readers(chat: str) -> set[str]:
-    folder = cursor.folder(chat)
-    entries = os.listdir(folder) if os.path.isdir(folder) else []
+    entries = home.entries(paths.readers(chat))
     return {each.partition(".")[0] for each in entries if each.endswith((".json", ".agent"))}
 
 

@@ -3,7 +3,6 @@
 import os
 import shlex
 import subprocess
-import sys
 
 import tenacity
 from xxhash import xxh32_hexdigest
@@ -12,7 +11,8 @@ from tailroom.control import client as control
 from tailroom.errors import TailroomError, explain
 from tailroom.join.service import managers
 from tailroom.join.service.managers import Service
-from tailroom.state import home
+from tailroom.platform import system
+from tailroom.state import home, paths
 
 
 def describe(program: str) -> Service:
@@ -23,16 +23,16 @@ def describe(program: str) -> Service:
     # With this shell's PATH, it finds the same git, tmux and notifier.
     environment = {"TAILROOM_HOME": home.root(), "PATH": os.environ.get("PATH", os.defpath)}
     command = [os.path.abspath(program), "up", "--foreground"]
-    job = managers.Job(name, command, environment, control.log_path())
-    if sys.platform == "darwin":
-        return managers.launchd(job, user_folder, os.getuid())
+    job = managers.Job(name, command, environment, paths.log())
+    if system.IS_MACOS:
+        return managers.launchd(job, user_folder, system.user_id())
     config = os.environ.get("XDG_CONFIG_HOME") or os.path.join(user_folder, ".config")
     return managers.systemd(job, config)
 
 
 def install(service: Service) -> str | None:
     """Returns once the service answers, with what keeps it from starting at boot, if anything."""
-    home.folder()
+    home.make(home.root())
     os.makedirs(os.path.dirname(service.file), exist_ok=True)
     was_installed = os.path.exists(service.file)
     home.replace_file(service.file, service.text, 0o644)
@@ -49,7 +49,7 @@ def install(service: Service) -> str | None:
         control.start()
         raise TailroomError(
             f"the service did not start: {failure}. The rooms are up, but not across a reboot; "
-            f"see {control.log_path()}",
+            f"see {paths.log()}",
             "not_running",
         )
     return _run(service.linger)

@@ -12,7 +12,7 @@ from tailroom import names
 from tailroom.files import access_list, subroom_list
 from tailroom.platform import system
 from tailroom.protocol import tokens
-from tailroom.state import home, room_record
+from tailroom.state import home, paths, room_record
 from tailroom.state.room_record import Record
 
 _MAX_LABEL = 48
@@ -35,19 +35,21 @@ def owned(chat: str, parent: Record | None) -> dict[str, str]:
 
 def ensure(chat: str, parent: Record | None, label: str) -> str:
     """The sub-room's file, made if need be, with a record that holds the parent's credentials."""
-    with system.Lock(os.path.join(home.state_folder(chat), "sub-files.lock")):
+    with system.Lock(paths.subroom_files_lock(chat)):
         file = owned(chat, parent).get(label) or _create(chat, label)
         rooms, uid = _load(chat), parent.uid if parent else ""
         if label not in rooms.setdefault(uid, {}):
             rooms.get("", {}).pop(label, None)
             rooms[uid][label] = file
-            home.save(_path(chat), {"rooms": rooms}, durable=True)
+            home.save(paths.subroom_files(chat), {"rooms": rooms}, durable=True)
         if parent and parent.uid:
             _inherit(file, parent, label)
     if not (parent and parent.is_guest):
         # For other tools, which look for a list beside each file.
         with contextlib.suppress(OSError):
-            os.symlink(os.path.basename(access_list.list_path(chat)), access_list.list_path(file))
+            system.symlink(
+                os.path.basename(access_list.list_path(chat)), access_list.list_path(file)
+            )
     return file
 
 
@@ -81,10 +83,6 @@ def _create(chat: str, label: str) -> str:
     return file
 
 
-def _path(chat: str) -> str:
-    return os.path.join(home.state_folder(chat), "sub-files.json")
-
-
 def _load(chat: str) -> dict[str, dict[str, str]]:
-    rooms: dict[str, dict[str, str]] = home.load_cache(_path(chat)).get("rooms", {})
+    rooms: dict[str, dict[str, str]] = home.load_cache(paths.subroom_files(chat)).get("rooms", {})
     return rooms

@@ -8,6 +8,7 @@ from pathlib import Path
 import msgspec
 
 from tailroom.errors import TailroomError
+from tailroom.platform import system
 from tailroom.relay.admin.client import opened, using
 from tailroom.relay.rooms.config import RoomConfig
 from tailroom.relay.rooms.room import config_key
@@ -15,7 +16,7 @@ from tailroom.relay.server import lock_folder
 from tailroom.relay.storage import databases
 from tailroom.relay.storage.base import Store, StoreError, last_entry
 from tailroom.relay.storage.sqlite import SqliteStore
-from tailroom.state import home, migrations
+from tailroom.state import home, migrations, paths
 
 # The relay's key and certificate. Written last, so it also says that the backup is whole.
 _IDENTITY = "backup/identity"
@@ -54,7 +55,7 @@ async def restore(folder: str, database: str, path: str, force: bool) -> dict[st
                     home.remove(os.path.join(folder, f"relay.db{ending}"))
             async with opened(folder, database, create=True) as target:
                 await _empty(target, force)
-                home.replace_file(os.path.join(folder, "identity.pem"), identity, durable=True)
+                home.replace_file(paths.relay_identity(folder), identity, durable=True)
                 counts = await _copy(source, target, documents)
                 await databases.identity(folder, target)
     return counts
@@ -62,7 +63,7 @@ async def restore(folder: str, database: str, path: str, force: bool) -> dict[st
 
 async def _checked(copy: str, path: str) -> Store:
     """Reads all of a backup before anything is replaced by it."""
-    os.chmod(copy, 0o600)
+    system.set_mode(copy, 0o600)
     try:
         store = SqliteStore(copy, name=path)
         if await store.is_sound() and await store.get(_IDENTITY):

@@ -13,6 +13,7 @@ from tailroom.relay.rooms.registry import Registry
 from tailroom.relay.server import lock_folder
 from tailroom.relay.storage import databases
 from tailroom.relay.storage.base import Store, StoreError, as_failure
+from tailroom.state import paths
 
 
 @contextlib.asynccontextmanager
@@ -38,7 +39,7 @@ async def using(store: Store) -> AsyncIterator[Store]:
 
 
 async def run(folder: str, database: str, request: Request[Reply]) -> Reply:
-    if system.is_locked(control.lock_path(folder)):
+    if system.is_locked(paths.process_lock(folder)):
         no_answer = (
             f"the relay on {folder} does not answer; try again, or if it is the one that "
             "`tailroom host` starts, run `tailroom down` first"

@@ -4,18 +4,16 @@ import asyncio
 import gc
 import json
 import logging
-import signal
 from collections.abc import Callable
 
-from tailroom.control import client as control
 from tailroom.control.server import answering
 from tailroom.errors import explain
-from tailroom.platform import system
+from tailroom.platform import event_loop
 from tailroom.protocol import frames
 from tailroom.relay.admin import operations
 from tailroom.relay.server import Relay
 from tailroom.relay.storage.base import StoreError, as_failure
-from tailroom.state import room_record
+from tailroom.state import paths, room_record
 
 log = logging.getLogger("tailroom")
 
@@ -35,29 +33,25 @@ class _JsonLines(logging.Formatter):
 
 def run(relay: Relay, ready: Callable[[frames.Address, str], None]) -> None:
     """Serves until SIGTERM or SIGINT. `ready` gets the address and the secret of its own key."""
-    import uvloop
-
     handler = logging.StreamHandler()
     handler.setFormatter(_JsonLines())
     logging.basicConfig(handlers=[handler])
     log.setLevel(logging.INFO)
-    system.raise_descriptor_limit()
     try:
-        uvloop.run(_serve(relay, ready))
+        event_loop.serve(_serve(relay, ready))
     except StoreError as error:
         raise as_failure(error) from None
 
 
 async def _serve(relay: Relay, ready: Callable[[frames.Address, str], None]) -> None:
-    loop, stopping = asyncio.get_running_loop(), asyncio.Event()
-    for number in (signal.SIGTERM, signal.SIGINT):
-        loop.add_signal_handler(number, stopping.set)
+    stopping = asyncio.Event()
+    event_loop.on_stop_signal(stopping.set)
     await relay.start()
     try:
-        loop.add_signal_handler(signal.SIGHUP, _reload, relay)
+        event_loop.on_reload_signal(lambda: _reload(relay))
         admin, address = operations.AdminContext(relay.registry, relay.identity), relay.address
         await admin.note_address(address)
-        socket = control.socket_path(relay.folder)
+        socket = paths.control_socket(relay.folder)
         async with answering(socket, operations.REQUESTS, admin, "the relay's log"):
             # What was imported never dies, so full collections need not visit it.
             gc.freeze()

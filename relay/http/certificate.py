@@ -7,12 +7,12 @@ import ssl
 from typing import Any
 
 from tailroom.platform import trust
-from tailroom.state import home
+from tailroom.state import home, paths
 
 
 def ensure(folder: str) -> str:
     """The path of a PEM file with the key and the certificate, made on first use."""
-    path = os.path.join(folder, "identity.pem")
+    path = paths.relay_identity(folder)
     if not os.path.exists(path):
         home.replace_file(path, _generate(), durable=True)
     return path

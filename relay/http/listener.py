@@ -7,12 +7,8 @@ import asyncio
 import contextlib
 import errno
 import logging
-import os
 import socket
 import ssl
-import stat
-import struct
-import sys
 from collections.abc import Iterator
 from typing import Any, cast
 
@@ -21,9 +17,9 @@ from aiohttp.http import HttpProcessingError
 from aiohttp.typedefs import Handler
 
 from tailroom.errors import explain
+from tailroom.platform import event_loop, unix_socket
 from tailroom.platform.tasks import Tasks
 from tailroom.relay.limits import UnauthenticatedPool
-from tailroom.state import home
 
 log = logging.getLogger("tailroom")
 
@@ -122,7 +118,7 @@ class Acceptor:
                 accepted, _ = listener.accept()
             except BlockingIOError:
                 pending.clear()
-                loop.add_reader(listener.fileno(), pending.set)
+                event_loop.on_readable(listener.fileno(), pending.set)
                 try:
                     await pending.wait()
                 finally:
@@ -132,7 +128,8 @@ class Acceptor:
                     log.warning("cannot accept a connection: %s", explain(error))
                     await asyncio.sleep(1)
             else:
-                connection = Connection(self._server, self._unauthenticated, _peer(accepted))
+                peer = unix_socket.peer(accepted)
+                connection = Connection(self._server, self._unauthenticated, peer)
                 connection.opening = self.tasks.start(self._open(accepted, connection))
                 self._unauthenticated.enter(connection.turn_away)
 
@@ -157,32 +154,5 @@ def tcp(host: str, port: int) -> Iterator[socket.socket]:
         yield listener
 
 
-@contextlib.contextmanager
-def unix(path: str) -> Iterator[socket.socket]:
-    """A socket of mode 0600, in place of one that a dead relay left."""
-    with socket.socket(socket.AF_UNIX) as probe:
-        is_stale = probe.connect_ex(path) == errno.ECONNREFUSED
-    if is_stale and stat.S_ISSOCK(os.lstat(path).st_mode):
-        os.unlink(path)
-    with socket.socket(socket.AF_UNIX) as listener:
-        listener.bind(path)
-        try:
-            # Nobody can connect before `listen`.
-            os.chmod(path, 0o600)
-            listener.listen(_BACKLOG)
-            yield listener
-        finally:
-            home.remove(path)
-
-
-def _peer(accepted: socket.socket) -> dict[str, int] | None:
-    if accepted.family != socket.AF_UNIX:
-        return None
-    if sys.platform == "darwin":
-        # LOCAL_PEERPID and LOCAL_PEERCRED, at SOL_LOCAL.
-        pid = accepted.getsockopt(0, 2)
-        _, uid = struct.unpack_from("II", accepted.getsockopt(0, 1, 76))
-    else:
-        credentials = accepted.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12)
-        pid, uid, _ = struct.unpack("iII", credentials)
-    return {"pid": pid, "uid": uid}
+def unix(path: str) -> contextlib.AbstractContextManager[socket.socket]:
+    return unix_socket.listening(path, _BACKLOG)

@@ -6,12 +6,10 @@ import json
 import os
 import time
 
-from xxhash import xxh3_64_hexdigest
-
 from tailroom import version
 from tailroom.errors import TailroomError
 from tailroom.platform import system
-from tailroom.state import home
+from tailroom.state import home, paths
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -23,69 +21,38 @@ if TYPE_CHECKING:
     from tailroom.protocol.rpc import Reply, Request
     from tailroom.state.room_record import Record
 
-_MAX_SOCKET_PATH = 100
 _START_WAIT = 30.0
 _NO_ANSWER = "the background process is not running, or does not answer; run `tailroom up`"
 
 
 def folder_for(record: Record | None) -> str:
     """Where the process that serves a room keeps its lock and socket."""
-    return (
-        home.state_folder(record.parent or record.file)
-        if record and record.foreground
-        else home.folder()
-    )
-
-
-def lock_path(folder: str) -> str:
-    return os.path.join(folder, "process.lock")
-
-
-def build_path() -> str:
-    """Holds the background process's `version.build()`, and is locked for as long as it runs."""
-    return home.path("process.build")
-
-
-def log_path() -> str:
-    return home.path("tailroom.log")
-
-
-def down_marker() -> str:
-    return home.path("down")
-
-
-def socket_path(folder: str) -> str:
-    path = os.path.join(folder, "control.sock")
-    if len(os.fsencode(path)) <= _MAX_SOCKET_PATH:
-        return path
-    short = f"/tmp/tailroom-{os.getuid()}"
-    os.makedirs(short, 0o700, exist_ok=True)
-    found = os.lstat(short)
-    if found.st_uid != os.getuid() or found.st_mode & 0o077:
-        raise TailroomError(f"{short} is not private; remove it, or use a shorter TAILROOM_HOME")
-    return os.path.join(short, xxh3_64_hexdigest(os.fsencode(folder)))
+    if record and record.foreground:
+        return paths.of_chat(record.parent or record.file)
+    return home.root()
 
 
 def is_running(record: Record | None = None) -> bool:
-    return system.is_locked(lock_path(folder_for(record)))
+    return system.is_locked(paths.process_lock(folder_for(record)))
 
 
 def is_current() -> bool:
     """Whether the background process runs, and is no older than this command."""
-    if not system.is_locked(build_path()):
+    if not system.is_locked(paths.build()):
         return False
-    with open(build_path(), "rb") as file:
+    with open(paths.build(), "rb") as file:
         return tuple(map(int, file.read().split())) >= version.build()
 
 
 def spawn() -> int:
-    folder = home.folder()
-    return system.spawn_module("tailroom.bridge", log=log_path(), env={"TAILROOM_HOME": folder})
+    return system.spawn_module(
+        "tailroom.bridge", log=paths.log(), env={"TAILROOM_HOME": home.root()}
+    )
 
 
 def revive(record: Record | None) -> bool:
     """Restarts a background process that died or is outdated, without waiting for it."""
-    if not record or record.foreground or is_current() or os.path.exists(down_marker()):
+    if not record or record.foreground or is_current() or os.path.exists(paths.down_marker()):
         return False
     spawn()
     return True
@@ -93,7 +60,7 @@ def revive(record: Record | None) -> bool:
 
 def start(meanwhile: Callable[[], object] = lambda: None) -> None:
     """Returns once the background process answers. One that is outdated is replaced."""
-    home.remove(down_marker())
+    home.remove(paths.down_marker())
     child = None if is_current() else spawn()
     meanwhile()
     give_up = time.monotonic() + _START_WAIT
@@ -102,12 +69,12 @@ def start(meanwhile: Callable[[], object] = lambda: None) -> None:
             return
         if child is None and not is_current():
             child = spawn()
-        elif child and (ended := os.waitpid(child, os.WNOHANG))[0]:
-            if ended[1]:
+        elif child and (failure := system.exit_status(child)) is not None:
+            if failure:
                 break
             child = None  # It gave way to another, which may itself be on its way out.
         time.sleep(0.01)
-    raise TailroomError(f"the background process did not start; see {log_path()}", "not_running")
+    raise TailroomError(f"the background process did not start; see {paths.log()}", "not_running")
 
 
 def answers() -> bool:
@@ -119,13 +86,12 @@ def answers() -> bool:
 
 def stop() -> None:
     """Returns once the background process is gone. Nothing restarts it until `start`."""
-    home.folder()
-    home.replace_file(down_marker(), b"")
+    home.replace_file(paths.down_marker(), b"")
     give_up = time.monotonic() + 30
     asked = False
     while is_running():
         if time.monotonic() > give_up:
-            raise TailroomError(f"the background process does not stop; see {log_path()}")
+            raise TailroomError(f"the background process does not stop; see {paths.log()}")
         try:
             asked = asked or ask_to_stop()
         except TailroomError:
@@ -135,11 +101,11 @@ def stop() -> None:
 
 # These three do without the request types, which take longer to import than `status` to run.
 def ping() -> int:
-    return int(exchange(home.folder(), "ping", {}))
+    return int(exchange(home.root(), "ping", {}))
 
 
 def ask_to_stop() -> bool:
-    return exchange(home.folder(), "down", {}) is None
+    return exchange(home.root(), "down", {}) is None
 
 
 def status(record: Record | None) -> ProcessStatus:
@@ -158,7 +124,7 @@ def call(request: Request[Reply], record: Record | None = None) -> Reply:
 
 def ask(request: RoomRequest[Reply], record: Record) -> Reply:
     """Like `call`, but first restarts a background process that died or is outdated."""
-    if not record.foreground and not os.path.exists(down_marker()):
+    if not record.foreground and not os.path.exists(paths.down_marker()):
         start()
     return call(request, record)
 
@@ -172,12 +138,12 @@ def ask_relay(call: Call[Reply], record: Record) -> Reply:
 
 def exchange(folder: str, op: str, args: dict[str, object], no_answer: str = _NO_ANSWER) -> Any:
     """One request to the process that holds a folder, and its reply, both as plain JSON."""
-    import socket
+    from tailroom.platform import unix_socket
 
     try:
-        with socket.socket(socket.AF_UNIX) as connection:
+        with unix_socket.new() as connection:
             connection.settimeout(120)
-            connection.connect(socket_path(folder))
+            connection.connect(paths.control_socket(folder))
             connection.sendall(json.dumps({"op": op, "args": args}).encode() + b"\n")
             reply = json.loads(connection.makefile("rb").readline())
     except (OSError, ValueError):

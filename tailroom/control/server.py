@@ -3,13 +3,13 @@
 import asyncio
 import contextlib
 import logging
-import os
 from collections.abc import AsyncIterator
 from typing import TypeVar
 
 import msgspec
 
 from tailroom.errors import TailroomError, explain
+from tailroom.platform import unix_socket
 from tailroom.protocol import frames
 from tailroom.protocol.rpc import Dispatcher
 from tailroom.state import home
@@ -37,13 +37,7 @@ async def answering(
             await writer.drain()
 
     home.remove(socket)
-    previous = os.umask(0o177)
-    try:
-        server = await asyncio.start_unix_server(answer, socket, limit=frames.MAX_FRAME)
-    finally:
-        os.umask(previous)
-    try:
-        yield
-    finally:
-        server.close()
-        home.remove(socket)
+    with unix_socket.listening(socket) as listener:
+        server = await asyncio.start_server(answer, sock=listener, limit=frames.MAX_FRAME)
+        with contextlib.closing(server):
+            yield

@@ -9,7 +9,7 @@ import time
 from tailroom import names
 from tailroom.errors import TailroomError
 from tailroom.platform import system
-from tailroom.state import home, room_record
+from tailroom.state import home, paths, room_record
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -93,7 +93,7 @@ def change(
     chat: str, verdicts: dict[str, bool], owner: str | None = None, known: list[str] | None = None
 ) -> AccessList:
     """Allows or denies names. A list that has to be made starts with the `known` members."""
-    with system.Lock(os.path.join(home.state_folder(chat), "access.lock")):
+    with system.Lock(paths.access_lock(chat)):
         access = load(chat)
         if access is None:
             access = AccessList({"owner": names.OWNER})

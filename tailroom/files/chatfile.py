@@ -69,7 +69,7 @@ class ChatFile:
     """A chat file as it was when opened: later growth is not read."""
 
     def __init__(self, path: str, flags: int = os.O_RDONLY) -> None:
-        self.fd = _open(path, flags | os.O_NONBLOCK)
+        self.fd = _open(path, flags | system.NO_WAIT)
         self.stat = os.fstat(self.fd)
         self.size = self.stat.st_size
         if not stat.S_ISREG(self.stat.st_mode):

@@ -8,7 +8,7 @@ import os
 from tailroom.errors import TailroomError
 from tailroom.files import access_list
 from tailroom.platform import system
-from tailroom.state import home, room_record
+from tailroom.state import home, paths, room_record
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -41,7 +41,7 @@ def load(chat: str) -> list[Entry]:
 
 def note(chat: str, entry: Entry) -> None:
     """Adds an entry, or updates the one with its id."""
-    with system.Lock(os.path.join(home.state_folder(chat), "subs.lock")):
+    with system.Lock(paths.subroom_list_lock(chat)):
         data = _read(chat)
         listed = next((each for each in data["subs"] if each["id"] == entry["id"]), None)
         if listed is None:

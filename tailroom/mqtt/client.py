@@ -16,7 +16,7 @@ from paho.mqtt.reasoncodes import ReasonCode
 
 from tailroom.errors import explain
 from tailroom.mqtt import broker_url
-from tailroom.platform import trust
+from tailroom.platform import event_loop, trust
 from tailroom.platform.threads import in_thread
 
 _KEEPALIVE = 5
@@ -105,7 +105,7 @@ class Client:
         self._descriptor = self._socket.fileno()
         self._timer = self._loop.call_soon(self._keep_alive)
         self._paho.on_socket_close = lambda *_: self.close("the broker closed the connection")
-        self._loop.add_reader(self._descriptor, self._read)
+        event_loop.on_readable(self._descriptor, self._read)
         self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
 
     async def _answer(self) -> list[ReasonCode]:
@@ -144,7 +144,7 @@ class Client:
             self.close("the broker closed the connection")
         elif self._paho.want_write() and self._drained.is_set():
             self._drained.clear()
-            self._loop.add_writer(self._descriptor, lambda: self._after(self._paho.loop_write()))
+            event_loop.on_writable(self._descriptor, lambda: self._after(self._paho.loop_write()))
         elif not self._paho.want_write() and not self._drained.is_set():
             self._drained.set()
             self._loop.remove_writer(self._descriptor)

@@ -1,4 +1,4 @@
-"""Locks and processes: the calls that differ between platforms."""
+"""Files, locks and processes: the calls that differ between platforms."""
 
 from __future__ import annotations
 
@@ -7,17 +7,26 @@ import fcntl
 import os
 import sys
 
+from tailroom.errors import TailroomError
+
 # Bytes far past the end of any chat. SMB enforces locks, so locking real bytes would block writers.
 APPEND_BYTE = 1 << 62
 _BRIDGE_BYTE = APPEND_BYTE + 1
 # Elsewhere a lock belongs to the process, and closing any descriptor of the file drops it.
 CLAIMS_LAST = sys.platform == "linux"
+IS_LINUX, IS_MACOS = sys.platform == "linux", sys.platform == "darwin"
+# For `os.open`: do not hang on a named pipe, and do not follow a link.
+NO_WAIT, NO_LINKS = os.O_NONBLOCK, os.O_NOFOLLOW
+_MAX_SOCKET_PATH = 100
+
+set_mode, symlink, user_id = os.chmod, os.symlink, os.getuid
 
 
 class Lock:
     """Holds a lock file for a `with` block. The kernel releases it if the holder dies."""
 
     def __init__(self, path: str, wait: bool = True) -> None:
+        make_private(os.path.dirname(path))
         self._fd = os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
         try:
             fcntl.flock(self._fd, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
@@ -30,6 +39,25 @@ class Lock:
 
     def __exit__(self, *_: object) -> None:
         os.close(self._fd)
+
+
+def make_private(folder: str) -> None:
+    """Makes the folder if need be, and any missing above it, for this user alone."""
+    if folder and not os.path.isdir(folder):
+        make_private(os.path.dirname(folder))
+        os.makedirs(folder, 0o700, exist_ok=True)
+
+
+def socket_address(path: str, short_name: str) -> str:
+    """`path`, unless it is too long for a Unix socket."""
+    if len(os.fsencode(path)) <= _MAX_SOCKET_PATH:
+        return path
+    short = f"/tmp/tailroom-{os.getuid()}"
+    make_private(short)
+    found = os.lstat(short)
+    if found.st_uid != os.getuid() or found.st_mode & 0o077:
+        raise TailroomError(f"{short} is not private; remove it, or use a shorter TAILROOM_HOME")
+    return os.path.join(short, short_name)
 
 
 def is_locked(path: str) -> bool:
@@ -78,6 +106,7 @@ def spawn_module(module: str, *args: str, log: str, env: dict[str, str] | None =
     # Not posix_spawn: some builds of Python, such as conda-forge's, lack its `setsid`.
     import subprocess
 
+    make_private(os.path.dirname(log))
     with open(os.open(log, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600), "ab") as output:
         child = subprocess.Popen(
             [sys.executable, "-P", "-m", module, *args],
@@ -90,6 +119,28 @@ def spawn_module(module: str, *args: str, log: str, env: dict[str, str] | None =
     # The caller may wait for the pid, so `subprocess` must neither reap it nor warn that it runs.
     child.returncode = 0
     return child.pid
+
+
+def exit_status(child: int) -> int | None:
+    """None while a process from `spawn_module` runs."""
+    pid, status = os.waitpid(child, os.WNOHANG)
+    return status if pid else None
+
+
+def detach() -> None:
+    """Lets go of the folder and the pipes of whoever started this process, who may wait on them."""
+    os.chdir("/")
+    os.closerange(3, 256)
+
+
+def machine_name() -> str:
+    return os.uname().nodename.partition(".")[0]
+
+
+def has_room(fd: int, size: int) -> bool:
+    """Whether the file's disk can take so many more bytes, as far as it tells."""
+    space = os.fstatvfs(fd)
+    return not space.f_blocks or space.f_bfree * space.f_frsize >= size
 
 
 def sync(fd: int) -> None:

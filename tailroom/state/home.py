@@ -8,6 +8,7 @@ import os
 from xxhash import xxh3_64_hexdigest
 
 from tailroom.errors import TailroomError
+from tailroom.platform import system
 from tailroom.state import migrations
 
 TYPE_CHECKING = False
@@ -33,22 +34,27 @@ def real_path(given: str) -> str:
     return os.path.realpath(os.path.expanduser(given))
 
 
-def folder(*parts: str) -> str:
-    """A folder in the home, made if need be."""
-    wanted = path(*parts)
-    if not os.path.isdir(wanted):
-        os.makedirs(root(), exist_ok=True)
-        os.chmod(root(), 0o700)
-        os.makedirs(wanted, 0o700, exist_ok=True)
-    return wanted
+def make(folder: str) -> str:
+    """Makes a folder of the home, if need be."""
+    if not os.path.isdir(folder):
+        system.make_private(folder)
+        system.set_mode(root(), 0o700)
+    return folder
+
+
+def entries(folder: str) -> list[str]:
+    """The names in a folder, which may not have been made yet."""
+    return sorted(os.listdir(folder)) if os.path.isdir(folder) else []
 
 
 def state_folder(chat: str) -> str:
     """Where this machine keeps what it knows of a chat file, given by its real path."""
-    return folder("files", xxh3_64_hexdigest(os.fsencode(chat)))
+    return path("files", xxh3_64_hexdigest(os.fsencode(chat)))
 
 
 def replace_file(target: str, data: bytes, mode: int = 0o600, durable: bool = False) -> None:
+    if target.startswith(root() + os.sep):
+        make(os.path.dirname(target))
     draft = f"{target}.{os.getpid()}.tmp"
     try:
         with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, mode), "wb") as file:

@@ -21,7 +21,6 @@ def note(old: Record | None, new: Record | None = None) -> bool:
     """Whether `new` leaves a hosted copy behind. Call it before the record is replaced."""
     if not old or not old.has_seats_to_give or is_same_copy(old, new):
         return False
-    home.folder("retired")
     home.save(path(old), old.to_json(), durable=True)
     return True
 
@@ -32,8 +31,8 @@ def is_same_copy(old: Record, new: Record | None) -> bool:
 
 def pending() -> list[Record]:
     """Each as its record last was."""
-    folder, found = home.folder("retired"), []
-    for name in sorted(name for name in os.listdir(folder) if name.endswith(".json")):
+    folder, found = home.path("retired"), []
+    for name in (name for name in home.entries(folder) if name.endswith(".json")):
         # A damaged one has lost the credential that the deletion takes.
         with contextlib.suppress(TailroomError, KeyError):
             found.append(Record(home.load(os.path.join(folder, name)) or {}))

@@ -10,7 +10,7 @@ from tailroom.control import client as control
 from tailroom.errors import TailroomError
 from tailroom.files import access_list, subroom_list
 from tailroom.platform import environment
-from tailroom.state import link_status, room_record
+from tailroom.state import link_status, paths, room_record
 
 
 class Permissions:
@@ -40,7 +40,7 @@ class Permissions:
         if control.is_running(self.record):
             down = None if self.state.get("by_folder") else self.state.get("down")
             return {"why": down["why"][:600], "since": down["since"]} if down else None
-        marker = control.down_marker()
+        marker = paths.down_marker()
         since = os.stat(marker).st_mtime if os.path.exists(marker) else time.time()
         why = "the background process is not running; run `tailroom up`"
         return {"why": why, "since": room_record.timestamp(since)}

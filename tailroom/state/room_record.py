@@ -147,8 +147,8 @@ def delete(chat: str) -> None:
 def survey() -> tuple[list[Record], list[str]]:
     """All records, and what is wrong with each that cannot be read."""
     found, damaged = [], []
-    files = home.folder("files")
-    for name in (entry.name for entry in os.scandir(files) if entry.is_dir()):
+    files = home.path("files")
+    for name in (name for name in home.entries(files) if os.path.isdir(os.path.join(files, name))):
         try:
             if record := load_folder(os.path.join(files, name)):
                 found.append(record)

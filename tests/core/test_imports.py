@@ -1,8 +1,11 @@
-"""No module imports itself by way of others, not even inside a function or only for types."""
+"""What may import and call what."""
 
 import ast
 import graphlib
+import re
 from pathlib import Path
+
+import pytest
 
 from tests.core.test_packaging import PARTS, ROOT
 
@@ -23,7 +26,41 @@ def imported_by(path, modules):
 
 
 def test_imports_form_no_circle():
+    """Not even inside a function, or only for types."""
     modules = {name_of(path): path for part in PARTS for path in (ROOT / part).rglob("*.py")}
     graph = {name: set(imported_by(path, modules)) for name, path in modules.items()}
     assert "tailroom.errors" in graph["tailroom.cli.main"]
     graphlib.TopologicalSorter(graph).prepare()
+
+
+OWNERS = {
+    "state": r"home\.(path|state_folder)",
+    "platform": r"fcntl|resource|select|signal|uvloop|inotify_simple|watchfiles"
+    r"|sys\.platform|socket\.(AF_UNIX|SO_PEERCRED)|asyncio\.\w+_unix_\w+"
+    r"|.*\.add_(reader|writer|signal_handler)"
+    r"|os\.(O_NONBLOCK|O_NOFOLLOW|chmod|closerange|fdatasync|f?statvfs|fork|gete?uid|kill"
+    r"|posix_spawn|set_blocking|symlink|umask|uname|waitpid)",
+}
+
+
+def names_in(path):
+    for node in ast.walk(ast.parse(path.read_text())):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            yield node.module
+            yield from (f"{node.module.rpartition('.')[2]}.{alias.name}" for alias in node.names)
+        elif isinstance(node, ast.Attribute):
+            yield f"{getattr(node.value, 'id', '')}.{node.attr}"
+
+
+@pytest.mark.parametrize("owner", OWNERS)
+def test_paths_in_the_home_and_platform_calls_each_have_one_package(owner):
+    users = {
+        (name_of(path), name)
+        for part in PARTS
+        for path in (ROOT / part).rglob("*.py")
+        for name in names_in(path)
+        if re.fullmatch(OWNERS[owner], name)
+    }
+    assert users and not {each for each in users if not each[0].startswith(f"tailroom.{owner}.")}

@@ -40,7 +40,7 @@ def sql(path, statement):
 def test_a_home_file_takes_the_steps_that_it_lacks(monkeypatch, version, trail):
     monkeypatch.setitem(migrations.HOME_FILES, "readers/*.json", TRAIL)
     # A reader's name may be that of another kind of file.
-    path = home.folder("files", "0", "readers") + "/room.json"
+    path = home.make(home.path("files", "0", "readers")) + "/room.json"
     home.replace_file(path, json.dumps({"trail": [], "version": version}).encode())
     assert home.load(path) == {"trail": trail}
     home.save(path, home.load(path))
@@ -49,7 +49,7 @@ def test_a_home_file_takes_the_steps_that_it_lacks(monkeypatch, version, trail):
 
 @pytest.mark.parametrize("version", [0, -1, "1", None, 0.5])
 def test_a_version_that_is_none_is_damage(version):
-    path = home.folder() + "/web.json"
+    path = home.make(home.root()) + "/web.json"
     home.replace_file(path, json.dumps({"port": 1, "version": version}).encode())
     with pytest.raises(TailroomError, match="is damaged"):
         home.load(path)
@@ -59,7 +59,7 @@ def test_a_version_that_is_none_is_damage(version):
 @pytest.mark.parametrize("pattern", migrations.HOME_FILES)
 def test_a_newer_home_file_is_neither_read_nor_replaced(pattern):
     folder, _, name = pattern.replace("*", "bob").rpartition("/")
-    path = f"{home.folder(folder)}/{name}"
+    path = f"{home.make(home.path(folder))}/{name}"
     assert migrations.of_home_file(path) is migrations.HOME_FILES[pattern]
     stored = json.dumps({"version": migrations.HOME_FILES[pattern].version + 1}).encode()
     home.replace_file(path, stored)

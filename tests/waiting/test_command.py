@@ -78,3 +78,14 @@ def test_a_wake_imports_nothing_heavy(chat):
         "socket",
         "hashlib",
     }
+
+
+def test_the_home_is_made_by_the_first_write_and_is_private(machines):
+    home = machines("fresh")
+    (home.folder / "chat.md").write_text("[10:00 ann] hi\n")
+    for command in (["status"], ["read", "chat.md"], ["subs", "chat.md"]):
+        home.run(*command)
+    assert not home.home.exists()
+    home.run("say", "chat.md", "hello", "--as", "bob")
+    home.corrwait("chat.md", "--as", "bob", "--catchup")
+    assert {each.stat().st_mode & 0o777 for each in home.home.glob("**/")} == {0o700}

@@ -12,7 +12,7 @@ from tailroom.join.agents.hooks.mentions import Mentions
 from tailroom.join.agents.runtimes import base
 from tailroom.join.presence import local
 from tailroom.platform import system
-from tailroom.state import room_record
+from tailroom.state import paths, room_record
 from tailroom.state.permissions import Permissions
 
 TYPE_CHECKING = False
@@ -149,9 +149,7 @@ class Hook:
 
             known = {"runtime": self.runtime.name} if self.runtime.name in base.RUNTIMES else {}
             about = [self.session_id, self.session.key, runtime_pid(), self.options | known]
-            system.spawn_module(
-                "tailroom.join.agents.hooks", json.dumps(about), log=control.log_path()
-            )
+            system.spawn_module("tailroom.join.agents.hooks", json.dumps(about), log=paths.log())
 
 
 def terminal() -> str:

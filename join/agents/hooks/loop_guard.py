@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import time
 
 from tailroom import names
@@ -11,7 +10,7 @@ from tailroom.files import chatfile
 from tailroom.files.chatfile import ChatFile
 from tailroom.join.presence import local
 from tailroom.platform import system
-from tailroom.state import home
+from tailroom.state import home, paths
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -33,7 +32,7 @@ def cap(permissions: Permissions) -> int:
     """Zero is no cap."""
     found = permissions.info.get("settings", {}).get("wake_cap")
     if found is None:
-        found = home.load_cache(_setting_path(permissions.chat)).get("cap")
+        found = home.load_cache(paths.guard_setting(permissions.chat)).get("cap")
     return found if isinstance(found, int) and found >= 0 else DEFAULT_CAP
 
 
@@ -42,11 +41,7 @@ def set_cap(permissions: Permissions, wakes: int) -> None:
         from tailroom.protocol import calls
 
         control.ask_relay(calls.Settings({"wake_cap": wakes}), permissions.record)
-    home.save(_setting_path(permissions.chat), {"cap": wakes})
-
-
-def _setting_path(chat: str) -> str:
-    return os.path.join(home.state_folder(chat), "guard.json")
+    home.save(paths.guard_setting(permissions.chat), {"cap": wakes})
 
 
 def _streak_path(chat: str, name: str) -> str:
@@ -118,7 +113,7 @@ def announce(permissions: Permissions) -> None:
     """Writes the notice in this machine's file, unless it stands there since a person spoke."""
     from tailroom.chat import compose
 
-    with system.Lock(_setting_path(permissions.chat) + ".lock"):
+    with system.Lock(paths.guard_setting(permissions.chat) + ".lock"):
         with ChatFile(permissions.chat) as file:
             recent = file.last_messages(min(cap(permissions), 500) + 2)
         for message in reversed(recent):

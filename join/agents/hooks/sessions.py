@@ -11,7 +11,7 @@ from tailroom.errors import TailroomError
 from tailroom.join.agents.runtimes import base
 from tailroom.join.presence import local
 from tailroom.platform import processes, system
-from tailroom.state import home, room_record
+from tailroom.state import home, paths, room_record
 
 _FORGET_AFTER = 90 * 86400
 
@@ -26,7 +26,7 @@ class Session:
         return Session(xxh3_64_hexdigest(session_id.encode(errors="replace")))
 
     def path(self, kind: str) -> str:
-        return home.path("sessions", f"{self.key}.{kind}")
+        return paths.sessions(f"{self.key}.{kind}")
 
     def seats(self) -> dict[str, str]:
         """The name in each chat, the latest joined last."""
@@ -43,7 +43,7 @@ class Session:
         }
 
     def bind(self, seats: dict[str, str], runtime: str) -> None:
-        _delete_old(home.folder("sessions"))
+        _delete_old(home.make(paths.sessions()))
         home.save(self.file, {"seats": seats})
         for chat, name in seats.items():
             local.note(chat, name, runtime=runtime)
@@ -61,7 +61,7 @@ class Session:
         That is for an MCP server that was given no session id (`runtime` is None), or one that
         goes stale when the conversation is cleared.
         """
-        folder = home.folder("sessions", "servers")
+        folder = paths.mcp_servers()
         _delete_of_dead_processes(folder, pid_at=2)
         kind = runtime.name if runtime else "unnamed"
         claim = f"{kind}.{processes.runtime_pid()}.{os.getpid()}.{self.key}"
@@ -72,7 +72,6 @@ class Turn:
     """Whether a session is in a turn, as its hooks last saw."""
 
     def __init__(self, session: Session) -> None:
-        home.folder("sessions")
         self.file = session.path("turn")
         stored = self._stored = home.load_cache(self.file)
         self.busy_since: float = stored.get("busy_since", 0)
@@ -104,7 +103,7 @@ class LastHook:
         pid = processes.runtime_pid()
         stored = {"facts": facts, "started": processes.start_time(pid)}
         if home.load_cache(self._path(runtime, pid)) != stored:
-            _delete_of_dead_processes(home.folder("sessions", "hooked"), pid_at=1)
+            _delete_of_dead_processes(paths.last_hooks(), pid_at=1)
             home.save(self._path(runtime, pid), stored)
 
     @staticmethod
@@ -122,13 +121,13 @@ class LastHook:
 
     @staticmethod
     def _path(runtime: base.Runtime, pid: int) -> str:
-        return home.path("sessions", "hooked", f"{runtime.name}.{pid}")
+        return paths.last_hooks(f"{runtime.name}.{pid}")
 
 
 def find(session_id: str, runtime: base.Runtime, runtime_pid: int = 0) -> Session:
     """The session that a hook or a shell command runs in."""
     session = Session.named(session_id)
-    folder = home.path("sessions", "servers")
+    folder = paths.mcp_servers()
     if os.path.exists(session.file) or not os.path.isdir(folder):
         return session
     mine = (
@@ -173,7 +172,7 @@ def bind_shell(chat: str, name: str) -> None:
 
 def _delete_of_dead_processes(folder: str, pid_at: int) -> None:
     """`pid_at` counts the dotted parts of a file's name."""
-    for entry in os.listdir(folder):
+    for entry in home.entries(folder):
         pid = "".join(entry.split(".")[pid_at : pid_at + 1])
         if pid.isdecimal() and not processes.is_alive(int(pid)):
             home.remove(os.path.join(folder, entry))

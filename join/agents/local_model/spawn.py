@@ -1,10 +1,9 @@
 """Running `tailroom llm` apart from the terminal."""
 
-from tailroom.control import client as control
 from tailroom.join.inbox.batch import Interest
 from tailroom.join.inbox.inbox import Inbox
 from tailroom.platform import system
-from tailroom.state import home
+from tailroom.state import home, paths
 
 DEFAULT_NAME = "gemma"
 DEFAULT_URL = "http://localhost:1234"
@@ -14,8 +13,8 @@ def start(chat: str, name: str = DEFAULT_NAME, url: str = "", model: str = "") -
     """Returns the pid of a process that answers for `name` until the room ends or denies it."""
     Inbox(chat, Interest(name)).begin()
     # A URL may hold a password, so it stays off the command line.
-    given = {"TAILROOM_HOME": home.folder(), "LM_STUDIO_URL": url, "GEMMA_MODEL": model}
+    given = {"TAILROOM_HOME": home.root(), "LM_STUDIO_URL": url, "GEMMA_MODEL": model}
     env = {key: value for key, value in given.items() if value}
     return system.spawn_module(
-        "tailroom.join.agents.local_model", chat, name, log=control.log_path(), env=env
+        "tailroom.join.agents.local_model", chat, name, log=paths.log(), env=env
     )

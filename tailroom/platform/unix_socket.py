@@ -1,0 +1,47 @@
+"""Unix sockets."""
+
+import contextlib
+import errno
+import os
+import socket
+import stat
+import struct
+import sys
+from collections.abc import Iterator
+
+
+def new() -> socket.socket:
+    return socket.socket(socket.AF_UNIX)
+
+
+@contextlib.contextmanager
+def listening(path: str, backlog: int = 100) -> Iterator[socket.socket]:
+    """A socket of mode 0600, in place of one that a dead process left."""
+    with new() as probe:
+        is_stale = probe.connect_ex(path) == errno.ECONNREFUSED
+    if is_stale and stat.S_ISSOCK(os.lstat(path).st_mode):
+        os.unlink(path)
+    with new() as listener:
+        listener.bind(path)
+        try:
+            # Nobody can connect before `listen`.
+            os.chmod(path, 0o600)
+            listener.listen(backlog)
+            yield listener
+        finally:
+            with contextlib.suppress(FileNotFoundError):
+                os.unlink(path)
+
+
+def peer(accepted: socket.socket) -> dict[str, int] | None:
+    """The process at the other end, or None for a socket of another family."""
+    if accepted.family != socket.AF_UNIX:
+        return None
+    if sys.platform == "darwin":
+        # LOCAL_PEERPID and LOCAL_PEERCRED, at SOL_LOCAL.
+        pid = accepted.getsockopt(0, 2)
+        _, uid = struct.unpack_from("II", accepted.getsockopt(0, 1, 76))
+    else:
+        credentials = accepted.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12)
+        pid, uid, _ = struct.unpack("iII", credentials)
+    return {"pid": pid, "uid": uid}

@@ -1,0 +1,70 @@
+"""Where things are in the home. A lookup creates nothing: folders are made on the first write.
+
+A file that has a module in this package, such as a room's record, is named there.
+"""
+
+import os
+
+from xxhash import xxh3_64_hexdigest
+
+from tailroom.platform import system
+from tailroom.state import home
+
+
+class _InHome:
+    def __init__(self, *parts: str) -> None:
+        self._parts = parts
+
+    def __call__(self, *more: str) -> str:
+        return home.path(*self._parts, *more)
+
+
+class _OfChat(_InHome):
+    def __call__(self, chat: str, *more: str) -> str:  # type: ignore[override]
+        return os.path.join(home.state_folder(chat), *self._parts, *more)
+
+
+log = _InHome("tailroom.log")
+# While this exists, nothing restarts the background process.
+down_marker = _InHome("down")
+# Holds the background process's `version.build()`, and is locked for as long as it runs.
+build = _InHome("process.build")
+takeover_lock = _InHome("takeover.lock")
+join_secret = _InHome("secret.json")
+hosting_settings = _InHome("hosting.json")
+# Folders.
+mirrors = _InHome("rooms")
+embedded_relay = _InHome("relay")
+standalone_relay = _InHome("server")
+sessions = _InHome("sessions")
+mcp_servers = _InHome("sessions", "servers")
+last_hooks = _InHome("sessions", "hooked")
+
+# These take a chat's real path.
+of_chat = _OfChat()
+readers = _OfChat("readers")
+history = _OfChat("history")
+access_lock = _OfChat("access.lock")
+subroom_list_lock = _OfChat("subs.lock")
+subroom_files = _OfChat("sub-files.json")
+subroom_files_lock = _OfChat("sub-files.lock")
+guard_setting = _OfChat("guard.json")
+smalltoak_store = _OfChat("smalltoak.db")
+
+
+# These take the folder of a process: the home, a chat's own for `tailroom bridge`, or a relay's.
+def process_lock(folder: str) -> str:
+    return os.path.join(folder, "process.lock")
+
+
+def control_socket(folder: str) -> str:
+    path = os.path.join(folder, "control.sock")
+    return system.socket_address(path, xxh3_64_hexdigest(os.fsencode(folder)))
+
+
+def web_state(folder: str) -> str:
+    return os.path.join(folder, "web.json")
+
+
+def relay_identity(folder: str) -> str:
+    return os.path.join(folder, "identity.pem")
