@@ -5,11 +5,11 @@ import os
 from argparse import ArgumentParser, Namespace, RawDescriptionHelpFormatter
 
 from tailroom.cli import arguments, output
-from tailroom.cli.commands.relay import add_storage, storage
+from tailroom.cli.commands.relay import add_storage
 from tailroom.errors import TailroomError
 from tailroom.protocol import invites
 from tailroom.protocol.rpc import Reply, Request
-from tailroom.relay.admin import backups, client, requests
+from tailroom.relay.admin import backups, client, requests, standalone
 from tailroom.relay.limits import MIB
 from tailroom.relay.rooms import hosting_keys
 
@@ -47,7 +47,7 @@ def admin(args: Namespace) -> None:
     wanted = _ACTIONS[args.action][0]
     if len(args.operands) != len(wanted.split()):
         raise TailroomError(f"usage: tailroom admin {args.action} {wanted}".strip(), "usage")
-    output.report(args, *asyncio.run(_act(args, *storage(args))))
+    output.report(args, *asyncio.run(_act(args, *standalone.storage(args.data, args.database))))
 
 
 async def _act(args: Namespace, folder: str, database: str) -> tuple[object, str]:

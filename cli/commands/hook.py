@@ -15,7 +15,6 @@ if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import NoReturn
 
-    from tailroom.join.agents.hooks.hooks import Hook
     from tailroom.join.agents.runtimes.base import Json
 
 USAGE = """\
@@ -31,9 +30,6 @@ Without --room and --as, the rooms and the name are those that the session joine
 
 EVENTS = ("stop", "prompt", "idle")
 VALUED = ("room", "as", "runtime")
-# An interrupted turn fires no hook, so `idle` takes a turn for over after this many seconds. The
-# runtimes that run it queue a wake that comes during a turn.
-_TURN_LASTS = 5.0
 
 
 def hook(argv: list[str]) -> NoReturn:
@@ -65,7 +61,7 @@ def _run(argv: list[str], problems: list[str], answer: Callable[[Json], None]) -
     if "help" in options:
         print(USAGE, flush=True)
         return
-    from tailroom.join.agents.hooks.hooks import Hook
+    from tailroom.join.agents.hooks import dispatch
     from tailroom.join.agents.runtimes.base import RUNTIMES
 
     if (event := " ".join(words).lower()) not in EVENTS:
@@ -74,16 +70,7 @@ def _run(argv: list[str], problems: list[str], answer: Callable[[Json], None]) -
         raise _usage(f"--{empty[0]} needs a value")
     if options.get("runtime", RUNTIMES[0]) not in RUNTIMES:
         raise _usage(f"--runtime is one of {', '.join(RUNTIMES)}")
-    firing = Hook(_read_event(), options)
-    firing.problems = problems
-    try:
-        firing.record_run()
-    except OSError as error:
-        problems.append(explain(error))
-    if event == "idle":
-        _idle(firing)
-    else:
-        (firing.stop if event == "stop" else firing.prompt)(answer)
+    dispatch.run(event, _read_event(), options, problems, answer, _push)
 
 
 def _read_event() -> Json:
@@ -97,16 +84,10 @@ def _read_event() -> Json:
     return event
 
 
-def _idle(firing: Hook) -> None:
-    from tailroom.join.agents.hooks.idle import IdleWaiter
-    from tailroom.platform.processes import runtime_pid
-
-    def push(text: str) -> None:
-        sys.stderr.buffer.write(text.encode(errors="replace") + b"\n")
-        sys.stderr.buffer.flush()
-        os._exit(2)
-
-    IdleWaiter(firing, runtime_pid(), _TURN_LASTS).wait(push)
+def _push(text: str) -> None:
+    sys.stderr.buffer.write(text.encode(errors="replace") + b"\n")
+    sys.stderr.buffer.flush()
+    os._exit(2)
 
 
 def _usage(problem: str) -> TailroomError:

@@ -1,19 +1,15 @@
 """`join` and `leave`."""
 
-import os
 import sys
 from argparse import ArgumentParser, Namespace
 
 import msgspec
 
 from tailroom.cli import arguments, output
-from tailroom.control import client as control
-from tailroom.control import requests
-from tailroom.errors import TailroomError
 from tailroom.join.agents.hooks.sessions import bind_shell
 from tailroom.join.agents.instructions import how_to, how_to_chat
-from tailroom.join.room import joining
-from tailroom.state import home, paths, pending_deletes, room_record
+from tailroom.join.room import joining, leaving
+from tailroom.state import home
 
 
 def join_arguments(parser: ArgumentParser) -> None:
@@ -66,23 +62,7 @@ def leave_arguments(parser: ArgumentParser) -> None:
 
 def leave(args: Namespace) -> None:
     record = arguments.mirrored(args.room)
-    if record.foreground and control.is_running(record):
-        raise TailroomError(f"`tailroom bridge` serves {record.file}; stop that first")
-    if record.parent:
-        raise TailroomError(
-            "a sub-room follows its parent; `tailroom close` it, or leave the parent"
-        )
-    told, is_down = False, os.path.exists(paths.down_marker())
-    if record.foreground or is_down:
-        was_hosted = pending_deletes.note(record)
-        for each in room_record.survey()[0]:
-            if record.file in (each.file, each.parent):
-                room_record.delete(each.file)
-        if was_hosted and not is_down:
-            control.start()
-            told = control.call(requests.Retire(file=record.file))
-    else:
-        told = control.ask(requests.Leave(), record)
+    told = leaving.leave(record)
     if record.is_guest and not told:
         output.warn(
             "the relay was not reached, so lines that were still pending are only in this file; "

@@ -1,6 +1,5 @@
 """`new`."""
 
-import os
 import shlex
 import time
 from argparse import ArgumentParser, Namespace
@@ -11,13 +10,12 @@ from tailroom.cli import arguments, output
 from tailroom.cli.commands import host
 from tailroom.cli.main import run
 from tailroom.errors import TailroomError
-from tailroom.files import access_list
 from tailroom.join.agents.instructions import how_to
 from tailroom.join.agents.local_model import spawn
 from tailroom.join.room.create import templates
-from tailroom.join.room.create.plan import Plan
+from tailroom.join.room.create.plan import Plan, removed_unless_hosted
 from tailroom.platform import installation
-from tailroom.state import home, room_record
+from tailroom.state import home
 
 _HOST_OPTIONS = {"listen": "HOST:PORT", "mqtt": "URL", "folder": "DIR", "relay": "KEY"}
 
@@ -86,11 +84,10 @@ def _with_wizard(args: Namespace, plan: Plan) -> None:
 
 
 def _create(args: Namespace, plan: Plan) -> str:
-    agents = [name for name in plan.invitees if name not in (plan.model_name, plan.owner)]
     parser = arguments.parser_for("host")
     options = [
         f"--as={plan.owner}",
-        *(f"--invite={name}" for name in agents),
+        *(f"--invite={name}" for name in plan.agents),
         *(plan.hosting or ()),
     ]
     host_args = parser.parse_args(["FILE", *options])
@@ -98,9 +95,10 @@ def _create(args: Namespace, plan: Plan) -> str:
     result: dict[str, Any] = {"room": chat, "file": chat, "invited": plan.invitees}
     told = [f"Created {chat}"]
     if plan.hosting is None:
-        told += [f"Tell {name}:\n\n{how_to(chat, name)}" for name in agents]
+        told += [f"Tell {name}:\n\n{how_to(chat, name)}" for name in plan.agents]
     else:
-        hosted, text = _host(host_args)
+        with removed_unless_hosted(chat):
+            hosted, text = host.start_hosting(host_args)
         result |= hosted
         told.append(text)
     if model := plan.model_name:
@@ -111,17 +109,6 @@ def _create(args: Namespace, plan: Plan) -> str:
     )
     output.report(args, result, "\n\n".join(told))
     return chat
-
-
-def _host(args: Namespace) -> tuple[dict[str, object], str]:
-    """A room that cannot be hosted is taken back, so that the next try gets the same name."""
-    try:
-        return host.start_hosting(args)
-    except TailroomError:
-        if not room_record.load(args.file):
-            os.unlink(args.file)
-            home.remove(access_list.list_path(args.file))
-        raise
 
 
 def _open_chat(chat: str, plan: Plan) -> None:

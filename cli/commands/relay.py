@@ -3,17 +3,14 @@
 import os
 from argparse import ArgumentParser, Namespace
 
-from tailroom import smalltoak
 from tailroom.cli import arguments, output
 from tailroom.errors import TailroomError
 from tailroom.join import interfaces
 from tailroom.mqtt import broker_url
-from tailroom.platform import environment
-from tailroom.protocol import frames, invites, tokens
+from tailroom.protocol import frames, invites
 from tailroom.relay import limits
 from tailroom.relay.admin import standalone
 from tailroom.relay.server import DEFAULT_PORT, Relay, Settings
-from tailroom.state import home, paths
 
 
 def add_storage(parser: ArgumentParser) -> None:
@@ -23,13 +20,6 @@ def add_storage(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--database", metavar="URL", help="postgresql://… (default: $TAILROOM_DATABASE, or SQLite)"
     )
-
-
-def storage(args: Namespace) -> tuple[str, str]:
-    """The data folder, and the database's URL if it has one."""
-    folder = args.data or os.environ.get("TAILROOM_DATA") or home.make(paths.standalone_relay())
-    database = args.database or environment.secret("TAILROOM_DATABASE")
-    return home.real_path(folder), database
 
 
 def _listener(text: str) -> tuple[str, int] | str:
@@ -75,9 +65,8 @@ def relay_arguments(parser: ArgumentParser) -> None:
 
 
 def relay(args: Namespace) -> None:
-    folder, database = storage(args)
+    folder, database = standalone.storage(args.data, args.database)
     settings = _settings(args, database)
-    os.makedirs(folder, 0o700, exist_ok=True)
 
     def ready(address: frames.Address, secret: str) -> None:
         key = invites.encode_key(invites.RelayKey(address, secret))
@@ -110,8 +99,5 @@ def _settings(args: Namespace, database: str) -> Settings:
     settings.advertise = [invites.advertised(url, has_tls) for url in args.advertise]
     if args.mqtt:
         settings.mqtt = broker_url.checked(args.mqtt)
-    if args.smalltoak:
-        settings.smalltoak = smalltoak.token_digest()
-    if token := environment.secret("TAILROOM_METRICS_TOKEN"):
-        settings.metrics = tokens.digest(token)
+    standalone.read_secrets(settings, args.smalltoak)
     return settings

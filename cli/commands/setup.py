@@ -1,15 +1,13 @@
 """`setup`."""
 
-import difflib
-import json
 import os
 import sys
 from argparse import ArgumentParser, Namespace
 
 from tailroom.cli import arguments, output
 from tailroom.join.agents.runtimes import base
-from tailroom.join.agents.setup import jsonc
-from tailroom.join.agents.setup.plan import Change, Plan
+from tailroom.join.agents.setup import diff
+from tailroom.join.agents.setup.plan import Plan
 
 
 def setup_arguments(parser: ArgumentParser) -> None:
@@ -24,7 +22,7 @@ def setup(args: Namespace) -> None:
     # In full, since a runtime's PATH may not be this shell's.
     changes = Plan(runtime, os.path.abspath(sys.argv[0]), args.remove).changes
     if args.dry_run:
-        lines = [line for change in changes for line in _diff(change)]
+        lines = [line for change in changes for line in diff.lines(change)]
     else:
         for change in changes:
             change.apply()
@@ -38,23 +36,3 @@ def setup(args: Namespace) -> None:
         "changed": [str(change.path) for change in changes],
     }
     output.report(args, result, "\n".join(lines) or "Nothing to change.")
-
-
-def _diff(change: Change) -> list[str]:
-    """Only what changes in meaning, with no context: the user's other settings may hold keys."""
-    path = str(change.path)
-    texts = [(text or "").lstrip("\ufeff").strip() for text in (change.before, change.after)]
-    if path.endswith(".json"):
-        texts = [text and json.dumps(jsonc.loads(text), indent=2) for text in texts]
-    before, after = map(str.splitlines, texts)
-    # A line that only gains or loses its comma is the user's own.
-    old, new = ([line.removesuffix(",") for line in lines] for lines in (before, after))
-    shown = [f"--- {path}", f"+++ {path}"]
-    for tag, start, end, new_start, new_end in difflib.SequenceMatcher(
-        None, old, new
-    ).get_opcodes():
-        if tag != "equal":
-            shown.append(f"@@ line {new_start + 1} @@")
-            shown += [f"-{line}" for line in before[start:end]]
-            shown += [f"+{line}" for line in after[new_start:new_end]]
-    return shown

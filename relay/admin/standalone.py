@@ -4,16 +4,18 @@ import asyncio
 import gc
 import json
 import logging
+import os
 from collections.abc import Callable
 
+from tailroom import smalltoak
 from tailroom.control.server import answering
 from tailroom.errors import explain
-from tailroom.platform import event_loop
-from tailroom.protocol import frames
+from tailroom.platform import environment, event_loop
+from tailroom.protocol import frames, tokens
 from tailroom.relay.admin import operations
-from tailroom.relay.server import Relay
+from tailroom.relay.server import Relay, Settings
 from tailroom.relay.storage.base import StoreError, as_failure
-from tailroom.state import paths, room_record
+from tailroom.state import home, paths, room_record
 
 log = logging.getLogger("tailroom")
 
@@ -31,8 +33,22 @@ class _JsonLines(logging.Formatter):
         return json.dumps(line)
 
 
+def storage(folder: str | None, database: str | None) -> tuple[str, str]:
+    """The data folder, and the database's URL if it has one, each with its default."""
+    folder = folder or os.environ.get("TAILROOM_DATA") or home.make(paths.standalone_relay())
+    return home.real_path(folder), database or environment.secret("TAILROOM_DATABASE")
+
+
+def read_secrets(settings: Settings, serves_smalltoak: bool) -> None:
+    if serves_smalltoak:
+        settings.smalltoak = smalltoak.token_digest()
+    if token := environment.secret("TAILROOM_METRICS_TOKEN"):
+        settings.metrics = tokens.digest(token)
+
+
 def run(relay: Relay, ready: Callable[[frames.Address, str], None]) -> None:
     """Serves until SIGTERM or SIGINT. `ready` gets the address and the secret of its own key."""
+    os.makedirs(relay.folder, 0o700, exist_ok=True)
     handler = logging.StreamHandler()
     handler.setFormatter(_JsonLines())
     logging.basicConfig(handlers=[handler])

@@ -3,9 +3,11 @@
 import contextlib
 import itertools
 import os
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from tailroom import names
+from tailroom.errors import TailroomError
 from tailroom.files import access_list, subroom_list
 from tailroom.join.agents.local_model.spawn import DEFAULT_NAME
 from tailroom.join.room.create import templates
@@ -34,6 +36,10 @@ class Plan:
     def model_name(self) -> str | None:
         return next((each for each in self.invitees if names.fold(each) == DEFAULT_NAME), None)
 
+    @property
+    def agents(self) -> list[str]:
+        return [name for name in self.invitees if name not in (self.model_name, self.owner)]
+
     def create(self) -> str:
         """Writes the chat and its access list, and returns its path. No file is overwritten."""
         members = [names.checked(each) for each in (self.owner, *self.invitees)]
@@ -50,6 +56,18 @@ class Plan:
         # The person at this machine may step in, even when an agent made the room.
         access_list.change(chat, dict.fromkeys([*members, names.OWNER], True), self.owner)
         return chat
+
+
+@contextlib.contextmanager
+def removed_unless_hosted(chat: str) -> Iterator[None]:
+    """A new room that cannot be hosted is removed, so that the next try gets the same name."""
+    try:
+        yield
+    except TailroomError:
+        if not room_record.load(chat):
+            os.unlink(chat)
+            home.remove(access_list.list_path(chat))
+        raise
 
 
 def _has_a_past(chat: str) -> bool:
