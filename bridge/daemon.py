@@ -84,7 +84,7 @@ class Daemon:
     def start_deleters(self) -> None:
         for old in pending_deletes.pending():
             with contextlib.suppress(TailroomError):
-                # Whoever serves the file now can take in the old copy's lines.
+                # The room that now serves the file takes in the lines of its old relay.
                 successor = room_record.load(old.file) if old.relay else None
                 path = pending_deletes.path(old)
                 if path not in self._deleters and control.folder_for(successor) == self._folder:

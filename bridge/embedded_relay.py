@@ -16,26 +16,26 @@ from tailroom.state import home, paths
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from tailroom.relay.server import Relay, Settings
+    from tailroom.relay.server import Relay, RelaySettings
 
 
 class EmbeddedRelay:
     def __init__(self) -> None:
         self.relay: Relay | None = None
-        # About the latest change of settings, for whoever made it.
+        # A warning that the latest change of settings gave, for the command that made it.
         self.warning: str | None = None
         self._changing = asyncio.Lock()
 
     async def ensure(self, changes: Listener | None = None) -> "Relay":
         """The running relay. `changes` to its settings are kept for later starts."""
         # A guest's process never needs the server's modules.
-        from tailroom.relay.server import Settings
+        from tailroom.relay.server import RelaySettings
 
         async with self._changing:
             if self.relay and not changes:
                 return self.relay
             stored = home.load(paths.hosting_settings())
-            wanted = msgspec.convert({**(stored or {}), **(changes or {})}, Settings)
+            wanted = msgspec.convert({**(stored or {}), **(changes or {})}, RelaySettings)
             if self.relay and wanted.port == 0 and wanted.host == self.relay.settings.host:
                 wanted.port = self.relay.port
             if changes:
@@ -68,7 +68,7 @@ class EmbeddedRelay:
         if relay:
             await relay.stop()
 
-    async def _start(self, settings: "Settings", may_move: bool) -> "Relay":
+    async def _start(self, settings: "RelaySettings", may_move: bool) -> "Relay":
         from tailroom.relay.server import Relay
 
         relay = Relay(home.make(paths.embedded_relay()), settings, interfaces.urls)
@@ -84,9 +84,9 @@ class EmbeddedRelay:
 
 async def _try_broker(url: str) -> str | None:
     """A broker that is away may come back, but a wrong password will not mend itself."""
-    from tailroom.mqtt.client import Client, LoginRefusedError
+    from tailroom.mqtt.client import BrokerClient, LoginRefusedError
 
-    client = Client(url)
+    client = BrokerClient(url)
     try:
         await client.connect(["tailroom/v1/check"])
     except LoginRefusedError as error:

@@ -9,7 +9,7 @@ import msgspec
 
 from tailroom import names
 from tailroom.bridge import main
-from tailroom.bridge.room.enroll import enrol, new_record
+from tailroom.bridge.room.enroll import enroll, new_record
 from tailroom.control import client as control
 from tailroom.errors import TailroomError
 from tailroom.files import access_list
@@ -70,7 +70,7 @@ async def _on_relay(old: Record | None, file: str, label: str, key: invites.Rela
         owner = record.options.owner = access_list.change(file, {}, None, record.admitted).owner
     # A room that is on the relay already starts even while the relay is away.
     if (record.relay_key, record.relay) != (key.secret, msgspec.to_builtins(key.address)):
-        await enrol(record, owner, key)
+        await enroll(record, owner, key)
     return record
 
 

@@ -27,7 +27,7 @@ _IPV6_PER_INTERFACE = 2
 _MAX_URLS = 12
 
 
-class Address(NamedTuple):
+class InterfaceAddress(NamedTuple):
     interface: str
     ip: IP
     prefix: int
@@ -57,13 +57,15 @@ class Address(NamedTuple):
         )
 
 
-def rank(addresses: Iterable[Address], listen: str = "") -> list[tuple[Address, int | None]]:
+def rank(
+    addresses: Iterable[InterfaceAddress], listen: str = ""
+) -> list[tuple[InterfaceAddress, int | None]]:
     """The addresses, best first, each with its rank from 1, or None if it is not to be offered.
 
     `listen` is the relay's wildcard: 0.0.0.0, :: or, for both, empty.
     """
     versions = {"": (4, 6), "0.0.0.0": (4,), "::": (6,)}[listen]
-    offered: list[Address] = []
+    offered: list[InterfaceAddress] = []
     others = []
     seen: Counter[str] = Counter()
     for address in sorted(addresses, key=_merit):
@@ -82,12 +84,12 @@ def rank(addresses: Iterable[Address], listen: str = "") -> list[tuple[Address, 
     return [*((each, n) for n, each in enumerate(offered, 1)), *((each, None) for each in others)]
 
 
-def _merit(address: Address) -> tuple[int, int, bool, str, int]:
+def _merit(address: InterfaceAddress) -> tuple[int, int, bool, str, int]:
     kind = _KINDS.index(address.kind)
     return kind, address.ip.version, not address.gateway, address.interface, int(address.ip)
 
 
-def detect() -> list[Address]:
+def detect() -> list[InterfaceAddress]:
     # netifaces does not say whether an interface is up.
     import psutil
 
@@ -104,7 +106,9 @@ def detect() -> list[Address]:
             mask = ipaddress.ip_address(entry.get("netmask", "::").partition("/")[0])
             tunnel = "pointopoint" in state.flags
             addresses.append(
-                Address(name, ip, int(mask).bit_count(), state.isup, name in gateways, tunnel)
+                InterfaceAddress(
+                    name, ip, int(mask).bit_count(), state.isup, name in gateways, tunnel
+                )
             )
     return addresses
 

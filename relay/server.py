@@ -43,7 +43,7 @@ DEFAULT_PORT = 7475
 Detector = Callable[[str, int], list[str]]
 
 
-class Settings(Struct, omit_defaults=True):
+class RelaySettings(Struct, omit_defaults=True):
     # Empty for all interfaces.
     host: str = ""
     port: int = DEFAULT_PORT
@@ -74,7 +74,7 @@ class Relay:
     fingerprint: str
     tls: ssl.SSLContext
 
-    def __init__(self, folder: str, settings: Settings, detect: Detector) -> None:
+    def __init__(self, folder: str, settings: RelaySettings, detect: Detector) -> None:
         self.settings = settings
         self._detect = detect
         self.folder = folder
@@ -168,7 +168,7 @@ class Relay:
             middlewares=[listener.limit_unauthenticated, errors.as_json],
             client_max_size=frames.MAX_FRAME,
         )
-        app[REGISTRY], app[long_poll.POOL] = self.registry, long_poll.Pool()
+        app[REGISTRY], app[long_poll.POOL] = self.registry, long_poll.PolledConnections()
         app.add_routes(ROUTES)
         runner = self.runner = web.AppRunner(
             app, shutdown_timeout=self.settings.grace, handler_cancellation=True

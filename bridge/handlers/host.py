@@ -24,7 +24,7 @@ async def host(daemon: Daemon, request: requests.Host) -> requests.Hosted:
         record = await hosted_record(daemon, file, request.label)
         is_new = room_record.load(file) is None
         if request.key:
-            await enroll.enrol(record, request.owner, invites.decode_key(request.key))
+            await enroll.enroll(record, request.owner, invites.decode_key(request.key))
         elif listener or not record.relay:
             await daemon.embedded_relay.ensure(listener)
             record.relay, record.relay_key = None, ""

@@ -11,7 +11,7 @@ class EndSync:
     def __init__(self, record: Record) -> None:
         self._chat = record.file
         self._is_host = bool(record.host_token)
-        # What the file's folder and the relay last agreed on.
+        # Whether the room had ended, when the end marker and the relay last agreed.
         self._agreed = record.options.ended
         self.on_relay: bool | None = None
         self.is_due = False

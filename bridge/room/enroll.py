@@ -20,7 +20,7 @@ def new_record(file: str, label: str) -> Record:
     return Record({"file": file, "label": label, "uid": tokens.room_of(token), "host_token": token})
 
 
-async def enrol(record: Record, owner: str, key: RelayKey) -> None:
+async def enroll(record: Record, owner: str, key: RelayKey) -> None:
     """Points the record at the relay, once that has accepted the key."""
     address = msgspec.to_builtins(key.address)
     link = Link(key.address, race.dial)

@@ -62,7 +62,7 @@ async def _show(room: ServedRoom, follower: Follower, interest: Interest) -> Non
     except (TailroomError, OSError) as error:
         log.warning("a desktop notification failed: %s", explain(error))
     except subprocess.SubprocessError:
-        # Its message holds the command, and so chat text.
+        # The error's own message would put chat text in the log.
         log.warning("a desktop notification failed; run `tailroom down` and `up` on the desktop")
 
 

@@ -3,7 +3,7 @@
 import time
 
 _ASK_AFTER_ANSWER = 5.0
-# Sync tools hold back a file that keeps changing, so an open question stands for longer.
+# Sync tools hold back a file that keeps changing, so an unanswered probe is kept for longer.
 _ASK_AGAIN = 60.0
 _GRACE = 12.0
 _ASSUMED_ROUND_TRIP = 20.0

@@ -55,10 +55,10 @@ class PeerState(Struct, tag="beacon", omit_defaults=True):
     marks: list[Mark] = []
     # The epoch and the row up to which it has each other writer's spool.
     read: dict[Key, tuple[str, Natural]] = {}
-    # Set while it has no relay. The others echo it, which shows that the folder carries.
+    # Set while it has no relay. The others echo it, which shows that the folder works.
     asked: Natural = 0
     echoes: dict[Key, Natural] = {}
-    # The rest counts only from the host.
+    # The fields below are believed only in the host's state.
     seats: list[Seat] = []
     revoked: list[str] = []
     # The row after which the room ended.

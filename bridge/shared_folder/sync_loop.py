@@ -68,7 +68,7 @@ class SyncLoop:
                 files = self._plan_files(mirror, top_room, now)
         self._tell()
         if files is None or not self._exchange:
-            # A failure steps the room, which must not bring us straight back.
+            # A failure calls the room's listeners, which must not wake this loop at once.
             self._wake.clear()
             self._due = now + _RETRY
             return

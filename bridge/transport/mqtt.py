@@ -6,7 +6,7 @@ import ssl
 
 from tailroom.bridge.transport.types import Connection
 from tailroom.mqtt import broker_url, byte_stream, retransmit
-from tailroom.mqtt.client import Client
+from tailroom.mqtt.client import BrokerClient
 from tailroom.mqtt.tls import TlsStream
 from tailroom.protocol import frames
 from tailroom.protocol.channels import StreamChannel
@@ -14,12 +14,12 @@ from tailroom.protocol.channels import StreamChannel
 _HANDSHAKE = 6.0
 
 
-class _BrokerStream(byte_stream.Pipe):
+class _BrokerStream(byte_stream.BrokerStream):
     """A pipe with a client of its own, to whichever relay with that certificate answers first."""
 
     def __init__(self, url: str, fingerprint: str) -> None:
         self._own = secrets.token_bytes(byte_stream.NAME_SIZE)
-        self._client, self._fingerprint = Client(url), fingerprint
+        self._client, self._fingerprint = BrokerClient(url), fingerprint
         self._relay: bytes | None = None
         self._outbox = byte_stream.topic(fingerprint, byte_stream.RELAYS)
         super().__init__(self._own, lambda message: self._client.publish(self._outbox, message))
@@ -50,7 +50,7 @@ async def connect(address: frames.Address) -> Connection:
     url, _, own = address.mqtt.partition("#")
     fingerprint = own or address.fingerprint
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-    # The pin is the check.
+    # The pinned fingerprint is checked instead.
     context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
     below = _BrokerStream(url, fingerprint)
     await below.open()

@@ -4,7 +4,7 @@ import ipaddress
 from urllib.parse import urlsplit
 
 _MAX_TOLD = 16
-# A laptop comes back to the networks that it has been on.
+# Older URLs are kept, since a laptop returns to networks that it has been on.
 _MAX_FORMER = 4
 _MAX_LENGTH = 300
 

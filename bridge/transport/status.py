@@ -29,7 +29,7 @@ async def report_routes(daemon: Daemon, room: ServedRoom) -> None:
             record.relay["urls"] = link.address.urls
 
     def moved() -> None:
-        # On a full disk, the relay tells again after the next start.
+        # If the disk is full, the relay sends its URLs again after the next start.
         with contextlib.suppress(OSError, TailroomError):
             room_record.update(room.record.file, take_urls)
         take_urls(room.record)

@@ -13,7 +13,7 @@ from tailroom.errors import TailroomError
 from tailroom.join.agents.instructions import how_to
 from tailroom.join.agents.local_model import spawn
 from tailroom.join.room.create import templates
-from tailroom.join.room.create.plan import Plan, removed_unless_hosted
+from tailroom.join.room.create.plan import RoomPlan, removed_unless_hosted
 from tailroom.platform import installation
 from tailroom.state import home
 
@@ -51,9 +51,9 @@ def new(args: Namespace) -> None:
         _open_chat(chat, plan)
 
 
-def _plan(args: Namespace) -> Plan:
+def _plan(args: Namespace) -> RoomPlan:
     given = [f"--{each}={value}" for each in _HOST_OPTIONS if (value := getattr(args, each))]
-    return Plan(
+    return RoomPlan(
         name=args.title or args.given or args.topic or time.strftime("room-%Y-%m-%d"),
         folder=args.dir or home.chats_folder(),
         owner=args.name or names.OWNER,
@@ -65,7 +65,7 @@ def _plan(args: Namespace) -> Plan:
     )
 
 
-def _with_wizard(args: Namespace, plan: Plan) -> None:
+def _with_wizard(args: Namespace, plan: RoomPlan) -> None:
     from tailroom.join.room.create import wizard
 
     try:
@@ -83,7 +83,7 @@ def _with_wizard(args: Namespace, plan: Plan) -> None:
         _open_chat(chat, plan)
 
 
-def _create(args: Namespace, plan: Plan) -> str:
+def _create(args: Namespace, plan: RoomPlan) -> str:
     parser = arguments.parser_for("host")
     options = [
         f"--as={plan.owner}",
@@ -111,5 +111,5 @@ def _create(args: Namespace, plan: Plan) -> str:
     return chat
 
 
-def _open_chat(chat: str, plan: Plan) -> None:
+def _open_chat(chat: str, plan: RoomPlan) -> None:
     run(["chat", chat, "--as", plan.owner])

@@ -10,7 +10,7 @@ from tailroom.mqtt import broker_url
 from tailroom.protocol import frames, invites
 from tailroom.relay import limits
 from tailroom.relay.admin import standalone
-from tailroom.relay.server import DEFAULT_PORT, Relay, Settings
+from tailroom.relay.server import DEFAULT_PORT, Relay, RelaySettings
 
 
 def add_storage(parser: ArgumentParser) -> None:
@@ -82,12 +82,14 @@ def relay(args: Namespace) -> None:
     standalone.run(Relay(folder, settings, interfaces.urls), ready)
 
 
-def _settings(args: Namespace, database: str) -> Settings:
+def _settings(args: Namespace, database: str) -> RelaySettings:
     if args.key and not args.cert:
         raise TailroomError("--key is a certificate's private key; give --cert too", "usage")
     if not 0 < args.rate < float("inf"):
         raise TailroomError("--rate takes a number of MiB above 0", "usage")
-    settings = Settings(database=database, plain=args.plain, rate=args.rate * limits.MIB, grace=0.5)
+    settings = RelaySettings(
+        database=database, plain=args.plain, rate=args.rate * limits.MIB, grace=0.5
+    )
     settings.cert, settings.key = args.cert, args.key
     if isinstance(args.listen, str):
         if args.cert:

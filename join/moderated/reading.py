@@ -7,7 +7,7 @@ from tailroom.files.chatfile import ChatFile
 from tailroom.join.moderated import header
 from tailroom.join.moderated.floor import Floor, Minutes
 
-# As long as one round of the watch loop that the header teaches.
+# One round of the watch loop that the room's header tells agents to run.
 _QUIET_AFTER = 500
 _HEAD = 32 << 10
 

@@ -2,7 +2,7 @@
 
 from tailroom import names
 from tailroom.join.agents.runtimes.base import RUNTIMES
-from tailroom.join.presence.members import Member, members
+from tailroom.join.presence.members import MemberStatus, members
 from tailroom.state.permissions import Permissions
 
 
@@ -18,7 +18,7 @@ def wake_health(chat: str) -> list[tuple[bool, str, str]]:
     ]
 
 
-def _judge(member: Member) -> tuple[bool, str, str]:
+def _judge(member: MemberStatus) -> tuple[bool, str, str]:
     name = member.name
     there = "" if member.here or not member.machine else f" on {member.machine}"
     setup = f"`tailroom setup {member.runtime if member.runtime in RUNTIMES else 'RUNTIME'}`{there}"

@@ -14,7 +14,7 @@ RECENT = 500
 
 
 @dataclass
-class Member:
+class MemberStatus:
     name: str
     role: str
     allowed: bool
@@ -34,7 +34,7 @@ class Member:
     unread: int | None
 
 
-def members(permissions: Permissions) -> list[Member]:
+def members(permissions: Permissions) -> list[MemberStatus]:
     with ChatFile(permissions.chat) as file:
         recent = file.last_messages(RECENT)
         here = reports.gather(permissions, file)
@@ -53,7 +53,7 @@ def members(permissions: Permissions) -> list[Member]:
             each.author for each in recent if each.author and each.author != names.NOTICE_AUTHOR
         ]
     listed += [*adapters, *(name for name in (*here, *elsewhere) if permissions.admits(name))]
-    found: dict[str, Member] = {}
+    found: dict[str, MemberStatus] = {}
     for name in listed:
         folded, seat = names.fold(name), names.seat_of(name)
         if folded in found:
@@ -63,7 +63,7 @@ def members(permissions: Permissions) -> list[Member]:
         is_here = folded in here and (speaks_here(permissions, seat) or folded not in elsewhere)
         told = here[folded] if is_here else elsewhere.get(folded, {})
         is_owner = seat == names.fold(permissions.owner)
-        found[folded] = Member(
+        found[folded] = MemberStatus(
             name,
             "owner" if is_owner else "guest" if seated.get("guest") else "member",
             permissions.admits(name) or name in visitors,

@@ -11,7 +11,7 @@ from tailroom.control import client as control
 from tailroom.errors import TailroomError, explain
 from tailroom.files import access_list
 from tailroom.files.subroom_list import parent_of
-from tailroom.join.presence.members import Member, members
+from tailroom.join.presence.members import MemberStatus, members
 from tailroom.join.subrooms import manage
 from tailroom.join.tui import palette
 from tailroom.state.permissions import Permissions
@@ -25,7 +25,7 @@ class Overview:
     link_colour: str = palette.MUTED
     # Why the reader should not expect a message to arrive.
     trouble: str = ""
-    members: list[Member] = field(default_factory=list)
+    members: list[MemberStatus] = field(default_factory=list)
     subs: list[dict[str, Any]] = field(default_factory=list)
 
     def sidebar(self, reader: str) -> Text:
@@ -74,7 +74,7 @@ def _link(permissions: Permissions) -> tuple[str, str, str]:
     return "connected", palette.GOOD, ""
 
 
-def _member(member: Member, reader: str) -> Text:
+def _member(member: MemberStatus, reader: str) -> Text:
     is_reader = member.name.lower() == reader.lower()
     present = is_reader or member.listening or (member.role == "guest" and member.online)
     tags = {

@@ -13,7 +13,7 @@ from tailroom.errors import explain
 from tailroom.platform import environment, event_loop
 from tailroom.protocol import frames, tokens
 from tailroom.relay.admin import operations
-from tailroom.relay.server import Relay, Settings
+from tailroom.relay.server import Relay, RelaySettings
 from tailroom.relay.storage.base import StoreError, as_failure
 from tailroom.state import home, paths, room_record
 
@@ -39,7 +39,7 @@ def storage(folder: str | None, database: str | None) -> tuple[str, str]:
     return home.real_path(folder), database or environment.secret("TAILROOM_DATABASE")
 
 
-def read_secrets(settings: Settings, serves_smalltoak: bool) -> None:
+def read_secrets(settings: RelaySettings, serves_smalltoak: bool) -> None:
     if serves_smalltoak:
         settings.smalltoak = smalltoak.token_digest()
     if token := environment.secret("TAILROOM_METRICS_TOKEN"):

@@ -43,9 +43,7 @@ class _Quiet(logging.LoggerAdapter[logging.Logger]):
             super().log(level, msg, *args, **options)
 
 
-class Connection(web.RequestHandler):
-    """One connection."""
-
+class IncomingConnection(web.RequestHandler):
     def __init__(
         self, server: web.Server, unauthenticated: UnauthenticatedPool, peer: dict[str, int] | None
     ) -> None:
@@ -83,8 +81,8 @@ class Connection(web.RequestHandler):
             asyncio.get_running_loop().call_later(0.5, transport.abort)
 
 
-def connection_of(request: web.Request) -> Connection | None:
-    return request.protocol if isinstance(request.protocol, Connection) else None
+def connection_of(request: web.Request) -> IncomingConnection | None:
+    return request.protocol if isinstance(request.protocol, IncomingConnection) else None
 
 
 @web.middleware
@@ -129,11 +127,11 @@ class Acceptor:
                     await asyncio.sleep(1)
             else:
                 peer = unix_socket.peer(accepted)
-                connection = Connection(self._server, self._unauthenticated, peer)
+                connection = IncomingConnection(self._server, self._unauthenticated, peer)
                 connection.opening = self.tasks.start(self._open(accepted, connection))
                 self._unauthenticated.enter(connection.turn_away)
 
-    async def _open(self, accepted: socket.socket, connection: Connection) -> None:
+    async def _open(self, accepted: socket.socket, connection: IncomingConnection) -> None:
         loop = asyncio.get_running_loop()
         try:
             await loop.connect_accepted_socket(lambda: connection, accepted, ssl=self._tls)

@@ -43,13 +43,13 @@ class _Polled:
         self.down.end()
 
 
-class Pool:
+class PolledConnections:
     def __init__(self) -> None:
         self.connections: dict[str, _Polled] = {}
         self.tasks = Tasks()
 
 
-POOL = web.AppKey("long_poll", Pool)
+POOL = web.AppKey("long_poll", PolledConnections)
 
 
 async def connect(request: web.Request) -> web.Response:

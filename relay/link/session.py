@@ -240,7 +240,7 @@ class _Subscription:
         while True:
             self._wake.clear()
             if self._own and not self._acks:
-                # Lets those who are waiting for these lines hear first.
+                # Lets subscribers get these lines before the sender gets its acknowledgement.
                 await asyncio.sleep(0)
             entries = await room.log.read(cursor.seq)
             while entries and entries[-1].continues:

@@ -7,7 +7,7 @@ import secrets
 import tenacity
 
 from tailroom.mqtt import byte_stream, retransmit
-from tailroom.mqtt.client import Client
+from tailroom.mqtt.client import BrokerClient
 from tailroom.mqtt.tls import TlsStream
 from tailroom.platform.tasks import Tasks
 from tailroom.protocol.channels import StreamChannel
@@ -22,15 +22,15 @@ _MAX_HANDSHAKES = 256
 
 class Gateway:
     def __init__(self, registry: Registry, url: str, identity: str) -> None:
-        self.client: Client | None = None
+        self.client: BrokerClient | None = None
         self.problem: str | None = "connecting"
         self._registry, self._url = registry, url
         self._tls = certificate.server_context(identity)
         self._tls.num_tickets = 0
         self._fingerprint = certificate.fingerprint(identity)
         self._name = b""
-        self._pipes: dict[bytes, byte_stream.Pipe] = {}
-        self._handshakes: set[byte_stream.Pipe] = set()
+        self._pipes: dict[bytes, byte_stream.BrokerStream] = {}
+        self._handshakes: set[byte_stream.BrokerStream] = set()
         self._tasks = Tasks()
 
     async def run(self) -> None:
@@ -41,8 +41,8 @@ class Gateway:
         while True:
             await self._attend(await retrying(self._connect))
 
-    async def _connect(self) -> Client:
-        client, self._name = Client(self._url), secrets.token_bytes(byte_stream.NAME_SIZE)
+    async def _connect(self) -> BrokerClient:
+        client, self._name = BrokerClient(self._url), secrets.token_bytes(byte_stream.NAME_SIZE)
         inboxes = [self._topic(byte_stream.RELAYS), self._topic(self._name.hex())]
         try:
             await client.connect(
@@ -53,7 +53,7 @@ class Gateway:
             raise
         return client
 
-    async def _attend(self, client: Client) -> None:
+    async def _attend(self, client: BrokerClient) -> None:
         self.client, self.problem = client, None
         client.on_message = lambda message: self._hear(client, message)
         try:
@@ -68,7 +68,7 @@ class Gateway:
             await self._tasks.stop()
         await asyncio.sleep(0.05)
 
-    def _hear(self, client: Client, message: bytes) -> None:
+    def _hear(self, client: BrokerClient, message: bytes) -> None:
         packet = retransmit.decode(message)
         if packet is None:
             return
@@ -76,7 +76,7 @@ class Gateway:
         is_first = packet.chunk and not packet.seq and not packet.ack
         if is_first and sender not in self._pipes and len(self._handshakes) < _MAX_HANDSHAKES:
             inbox = self._topic(sender.hex())
-            new = self._pipes[sender] = byte_stream.Pipe(
+            new = self._pipes[sender] = byte_stream.BrokerStream(
                 self._name, lambda m: client.publish(inbox, m)
             )
             self._handshakes.add(new)
@@ -86,7 +86,7 @@ class Gateway:
         elif packet.chunk and not is_first:
             client.publish(self._topic(sender.hex()), byte_stream.farewell(self._name))
 
-    async def _serve(self, inner: byte_stream.Pipe) -> None:
+    async def _serve(self, inner: byte_stream.BrokerStream) -> None:
         stream = TlsStream(inner, self._tls)
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(_HANDSHAKE):

@@ -24,7 +24,7 @@ def farewell(name: bytes) -> bytes:
     return Packet(name, retransmit.CLOSED).encode()
 
 
-class Pipe(Waitable):
+class BrokerStream(Waitable):
     def __init__(self, name: bytes, publish: Callable[[bytes], None]) -> None:
         super().__init__()
         self._name, self._publish = name, publish

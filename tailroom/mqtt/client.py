@@ -28,8 +28,8 @@ class LoginRefusedError(ConnectionError):
     pass
 
 
-class Client:
-    """Everything goes at QoS 0: a broker loses messages at any QoS, so `Pipe` sends again."""
+class BrokerClient:
+    """Everything goes at QoS 0: a broker loses messages at any QoS, so the stream sends again."""
 
     def __init__(self, url: str) -> None:
         self.on_message: Callable[[bytes], None] = lambda _: None

@@ -15,7 +15,7 @@ from tailroom.protocol import frames, tokens
 from tailroom.protocol.channels import StreamChannel
 from tailroom.relay import limits
 from tailroom.relay.rooms.config import Grant, RoomConfig
-from tailroom.relay.server import Relay, Settings
+from tailroom.relay.server import Relay, RelaySettings
 from tests.support.homes import append, arrives, said, until
 from tests.support.relays import Api, RelayProcess
 
@@ -25,7 +25,7 @@ MESSAGES = "/v1/rooms/chat/messages"
 @contextlib.asynccontextmanager
 async def serving(folder, plain=True):
     """A relay in this process, with a room in which `relay.token` has a seat."""
-    relay = Relay(str(folder), Settings("127.0.0.1", 0, plain=plain), lambda *_: [])
+    relay = Relay(str(folder), RelaySettings("127.0.0.1", 0, plain=plain), lambda *_: [])
     await relay.start()
     relay.room = await relay.registry.create(
         tokens.room_of(tokens.new_host()), RoomConfig("chat", "", "h")

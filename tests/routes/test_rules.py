@@ -9,13 +9,13 @@ from hypothesis import strategies as st
 
 from tailroom.bridge.transport import relay_urls
 from tailroom.errors import TailroomError
-from tailroom.join.interfaces import Address, rank
+from tailroom.join.interfaces import InterfaceAddress, rank
 from tailroom.mqtt import broker_url, retransmit
 
 
 def address(interface, text, **flags):
     parsed = ip_interface(text)
-    return Address(interface, parsed.ip, parsed.network.prefixlen, **flags)
+    return InterfaceAddress(interface, parsed.ip, parsed.network.prefixlen, **flags)
 
 
 LAPTOP = [

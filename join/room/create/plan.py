@@ -15,7 +15,7 @@ from tailroom.state import home, room_record
 
 
 @dataclass
-class Plan:
+class RoomPlan:
     name: str
     folder: str
     owner: str = names.OWNER

@@ -12,7 +12,7 @@ from tailroom import names
 from tailroom.errors import TailroomError
 from tailroom.join.agents.local_model.spawn import DEFAULT_NAME, DEFAULT_URL
 from tailroom.join.room.create import templates
-from tailroom.join.room.create.plan import Plan
+from tailroom.join.room.create.plan import RoomPlan
 from tailroom.mqtt import broker_url
 
 _T = TypeVar("_T")
@@ -26,7 +26,7 @@ _ROUTES = {
 _console = Console(highlight=False, markup=False, emoji=False)
 
 
-def complete(plan: Plan) -> bool:
+def complete(plan: RoomPlan) -> bool:
     """Fills in the plan, whose fields are the defaults. False if the person backs out."""
     _console.print("A new room. Enter takes the answer in parentheses, and Ctrl-C stops.")
     _step("Name")
@@ -97,7 +97,7 @@ def _hosting(route: str) -> list[str] | None:
     return [] if route == "direct" else None
 
 
-def _ask_model(plan: Plan) -> None:
+def _ask_model(plan: RoomPlan) -> None:
     if not plan.model_name and confirm(f"Should a local model answer @{DEFAULT_NAME}?", False):
         plan.invitees.append(DEFAULT_NAME)
     if plan.model_name:

@@ -19,7 +19,7 @@ _HEARTBEAT = 5.0
 _DOCUMENT = "document"
 
 
-class Follower(Protocol):
+class ChangeHandler(Protocol):
     def log_changed(self, room: str) -> None: ...
 
     async def document_changed(self, key: str) -> None: ...
@@ -36,7 +36,7 @@ class Changes:
     def __init__(self, url: str, writer: str) -> None:
         self._url = url
         self._writer = writer
-        self._follower: Follower | None = None
+        self._follower: ChangeHandler | None = None
         self._documents: set[str] = set()
         self._waiting: list[asyncio.Future[None]] = []
         self._wake = asyncio.Event()
@@ -49,7 +49,7 @@ class Changes:
             self._wake.set()
             await told
 
-    async def follow(self, follower: Follower) -> None:
+    async def follow(self, follower: ChangeHandler) -> None:
         """Runs until cancelled, through any outage."""
         self._follower = follower
         retrying = tenacity.AsyncRetrying(
@@ -63,7 +63,7 @@ class Changes:
             self._follower = None
             self._release(len(self._waiting), "the relay is stopping")
 
-    async def _attempt(self, follower: Follower) -> None:
+    async def _attempt(self, follower: ChangeHandler) -> None:
         """Returns when a connection is lost that worked, and raises if it never did."""
         try:
             with as_store_error():
@@ -75,7 +75,7 @@ class Changes:
             log.warning("lost the database: %s", error)
             self._lost = True
 
-    async def _listen(self, follower: Follower) -> None:
+    async def _listen(self, follower: ChangeHandler) -> None:
         connection = await asyncpg.connect(
             self._url,
             timeout=_HEARTBEAT,

@@ -16,14 +16,14 @@ _EVERY = 0.5
 _RENEWAL = 5.0
 
 
-class _Roll(msgspec.Struct):
+class _Attendance(msgspec.Struct):
     rooms: dict[str, list[str]]
-    # Only its changing counts, so the relays' clocks need not agree.
+    # Only whether it has changed matters, so the relays' clocks need not agree.
     beat: int
     version: int = FORMAT_VERSION
 
 
-class Presence:
+class SharedPresence:
     def __init__(self, registry: Registry, writer: str) -> None:
         self._registry = registry
         self._key = _PREFIX + writer
@@ -42,7 +42,7 @@ class Presence:
         here = {uid: room.presence.here for uid, room in self._registry.rooms.items()}
         rooms = {uid: sorted(names) for uid, names in here.items() if names}
         beat = int(time.monotonic() / _RENEWAL)
-        roll = msgspec.json.encode(_Roll(rooms, beat)) if rooms else None
+        roll = msgspec.json.encode(_Attendance(rooms, beat)) if rooms else None
         if roll != self._told:
             self._told = await self._registry.store.update(self._key, lambda _: roll)
 
@@ -59,7 +59,7 @@ class Presence:
                 await self._registry.store.update(key, lambda _: None)
                 continue
             self._heard[key] = (roll, since)
-            for uid, names in msgspec.json.decode(roll, type=_Roll).rooms.items():
+            for uid, names in msgspec.json.decode(roll, type=_Attendance).rooms.items():
                 online.setdefault(uid, set()).update(names)
         for uid, room in self._registry.rooms.items():
             room.presence.see_elsewhere(online.get(uid, set()))

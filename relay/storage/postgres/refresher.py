@@ -13,7 +13,7 @@ _CONFIGS = config_key("")
 _RETRY_AFTER = 0.5
 
 
-class Replica:
+class RoomRefresher:
     def __init__(self, registry: Registry, store: PostgresStore, tasks: Tasks) -> None:
         self._registry = registry
         self._store = store
