@@ -20,7 +20,9 @@ def setup_arguments(parser: ArgumentParser) -> None:
 def setup(args: Namespace) -> None:
     runtime = base.named(args.runtime)
     # In full, since a runtime's PATH may not be this shell's.
-    changes = Plan(runtime, os.path.abspath(sys.argv[0]), args.remove).changes
+    plan = Plan(runtime.name, os.path.abspath(sys.argv[0]), args.remove)
+    runtime.set_up(plan)
+    changes = plan.changes
     if args.dry_run:
         lines = [line for change in changes for line in diff.lines(change)]
     else:

@@ -11,7 +11,6 @@ from pathlib import Path
 import tomlkit
 
 from tailroom.errors import TailroomError
-from tailroom.join.agents.runtimes.base import Runtime
 from tailroom.join.agents.setup import jsonc
 from tailroom.join.agents.setup.settings import Settings, set_hooks, set_server
 from tailroom.mqtt.broker_url import PASSWORD_VARIABLE
@@ -55,10 +54,9 @@ class Plan:
     )
     SECRETS = (PASSWORD_VARIABLE,)
 
-    def __init__(self, runtime: Runtime, program: str, remove: bool) -> None:
-        self._runtime, self._program, self._remove = runtime.name, program, remove
+    def __init__(self, runtime: str, program: str, remove: bool) -> None:
+        self._runtime, self._program, self._remove = runtime, program, remove
         self._files: dict[Path, Change] = {}
-        runtime.set_up(self)
 
     @property
     def changes(self) -> list[Change]:
