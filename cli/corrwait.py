@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import getopt
 import os
 import sys
 
 from tailroom.chat.printable import printable, to_json
+from tailroom.cli import flags
 from tailroom.errors import TailroomError, explain
 from tailroom.join.inbox import wait
 from tailroom.join.inbox.batch import Batch, Interest
@@ -58,14 +58,9 @@ class _Run:
         self.code = _EXIT_CODES.get(reason, 0)
 
     def run(self, argv: list[str]) -> None:
-        try:
-            pairs, files = getopt.gnu_getopt(
-                argv, "h", [*_FLAGS, *(f"{name}=" for name in _VALUED)]
-            )
-        except getopt.GetoptError as error:
-            raise _usage(str(error)) from None
-        options = self.options = {flag.lstrip("-"): value for flag, value in pairs}
-        if "help" in options or "h" in options:
+        options, files = flags.split("corrwait", argv, _VALUED, _FLAGS)
+        self.options = options
+        if "help" in options:
             print(USAGE, flush=True)
             self.code = 0
             return
@@ -102,8 +97,9 @@ class _Run:
             raise _usage("give one chat file")
         if len(chosen := options.keys() & {"write", "ack", "skip", "catchup"}) > 1:
             raise _usage(f"--{' and --'.join(sorted(chosen))} do not go together")
-        if not options.get("end-word", "/end").strip():
-            raise _usage("--end-word is empty")
+        for flag in ("end-word", "ack"):
+            if flag in options and not options[flag].strip():
+                raise _usage(f"--{flag} is empty")
         try:
             timeout = float(options.get("timeout", 540))
         except ValueError:
@@ -148,7 +144,7 @@ def _listed(batch: Batch, chat: str) -> list[dict[str, object]]:
 
 
 def _usage(problem: str) -> TailroomError:
-    return TailroomError(f"{problem}; see `corrwait --help`", "usage")
+    return flags.mistake("corrwait", problem)
 
 
 def main() -> None:

@@ -9,7 +9,6 @@ from contextlib import AsyncExitStack
 from aiohttp import web
 from msgspec import Struct
 
-from tailroom.control import client as control
 from tailroom.errors import TailroomError, explain
 from tailroom.mqtt import broker_url
 from tailroom.platform import system
@@ -26,7 +25,7 @@ from tailroom.relay.rooms.registry import Registry, Secrets
 from tailroom.relay.smalltoak import routes as smalltoak_routes
 from tailroom.relay.storage import databases
 from tailroom.relay.web import relay_backend
-from tailroom.state import home
+from tailroom.state import home, paths
 
 ROUTES = [
     *websocket.ROUTES,
@@ -44,7 +43,7 @@ DEFAULT_PORT = 7475
 Detector = Callable[[str, int], list[str]]
 
 
-class Settings(Struct, omit_defaults=True):
+class RelaySettings(Struct, omit_defaults=True):
     # Empty for all interfaces.
     host: str = ""
     port: int = DEFAULT_PORT
@@ -57,6 +56,8 @@ class Settings(Struct, omit_defaults=True):
     cert: str = ""
     key: str = ""
     plain: bool = False
+    # The advertised URLs lead to a tunnel that shows a trusted certificate of its own.
+    no_pin: bool = False
     rate: float = limits.RATE
     # The hashes of the tokens for /messages and /metrics.
     smalltoak: str = ""
@@ -73,7 +74,7 @@ class Relay:
     fingerprint: str
     tls: ssl.SSLContext
 
-    def __init__(self, folder: str, settings: Settings, detect: Detector) -> None:
+    def __init__(self, folder: str, settings: RelaySettings, detect: Detector) -> None:
         self.settings = settings
         self._detect = detect
         self.folder = folder
@@ -154,8 +155,9 @@ class Relay:
         # A pin would not outlast a renewal, so a certificate that the system trusts gets none.
         public = certificate.trusted_names(self.tls) if settings.cert else []
         self._public_names = [name for name in public if "*" not in name]
-        is_pinned = not (public or settings.plain or settings.unix)
+        is_pinned = not (public or settings.plain or settings.unix or settings.no_pin)
         self.fingerprint = certificate.fingerprint(shown) if is_pinned else ""
+        self.registry.certificate = certificate.public_part(shown) if is_pinned else ""
         # For curl and smalltoak's clients to trust.
         with contextlib.suppress(OSError):
             shared = certificate.public_part(shown).encode() + b"\n"
@@ -166,7 +168,7 @@ class Relay:
             middlewares=[listener.limit_unauthenticated, errors.as_json],
             client_max_size=frames.MAX_FRAME,
         )
-        app[REGISTRY], app[long_poll.POOL] = self.registry, long_poll.Pool()
+        app[REGISTRY], app[long_poll.POOL] = self.registry, long_poll.PolledConnections()
         app.add_routes(ROUTES)
         runner = self.runner = web.AppRunner(
             app, shutdown_timeout=self.settings.grace, handler_cancellation=True
@@ -193,7 +195,7 @@ class Relay:
 
 def lock_folder(folder: str) -> system.Lock:
     try:
-        return system.Lock(control.lock_path(folder), wait=False)
+        return system.Lock(paths.process_lock(folder), wait=False)
     except BlockingIOError:
         raise TailroomError(
             f"a relay is already running on {folder}; stop it, or choose another --data", "in_use"

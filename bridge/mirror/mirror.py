@@ -223,8 +223,7 @@ class Mirror:
                 return _NEVER
         if not tail or not tail.size:
             tail = tail or self._open(create=True)
-            if (mode := self._ledger.get("mode")) and stat.S_IMODE(tail.stat.st_mode) & ~mode:
-                os.fchmod(tail.fd, mode)
+            system.restrict(tail.fd, self._ledger.get("mode") or 0o777)
         tail.check_encoding()
         if is_first:
             self._ledger.set("inode", tail.stat.st_ino)

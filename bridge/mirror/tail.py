@@ -22,7 +22,7 @@ class Tail(chatfile.ChatFile):
     """With a `mode`, the file is made if it is missing."""
 
     def __init__(self, path: str, mode: int | None = None) -> None:
-        flags = os.O_RDWR | os.O_APPEND | os.O_NOFOLLOW
+        flags = os.O_RDWR | os.O_APPEND | system.NO_LINKS
         if mode is not None and not os.path.lexists(path):
             os.close(os.open(path, flags | os.O_CREAT, mode))
         if stat.S_ISLNK(os.lstat(path).st_mode):
@@ -115,8 +115,7 @@ class Tail(chatfile.ChatFile):
 
     def write(self, data: bytes) -> int:
         """Returns the offset at which the data landed."""
-        space = os.fstatvfs(self.fd)
-        if space.f_blocks and space.f_bfree * space.f_frsize < len(data):
+        if not system.has_room(self.fd, len(data)):
             # Half a line would be glued to whatever is appended next.
             raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), self.path)
         start = chatfile.write(self.fd, data) - len(data)

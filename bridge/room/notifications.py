@@ -9,9 +9,9 @@ from tailroom.bridge.room.served_room import ServedRoom
 from tailroom.control import requests
 from tailroom.errors import TailroomError, explain
 from tailroom.files.chatfile import ChatFile
-from tailroom.join import desktop
 from tailroom.join.inbox.batch import Interest
 from tailroom.join.inbox.follow import Follower
+from tailroom.platform import desktop
 from tailroom.state import room_record
 
 log = logging.getLogger("tailroom")
@@ -63,7 +63,7 @@ async def _show(room: ServedRoom, follower: Follower, interest: Interest) -> Non
     except (TailroomError, OSError) as error:
         log.warning("a desktop notification failed: %s", explain(error))
     except subprocess.SubprocessError:
-        # Its message holds the command, and so chat text.
+        # The error's own message would put chat text in the log.
         log.warning("a desktop notification failed; run `tailroom down` and `up` on the desktop")
 
 

@@ -7,15 +7,14 @@ from typing import Annotated, NamedTuple
 import msgspec
 from msgspec import Meta, Struct
 
-from tailroom import names
+from tailroom import names, version
 from tailroom.protocol.frames import Natural
 from tailroom.protocol.run import Run
 
 # A writer's public key, which also names its files.
 Key = Annotated[str, Meta(pattern=r"^[0-9a-f]{64}\Z")]
 
-_PREFIX = b"tailroom-spool/1 "
-_RECORD = re.compile(_PREFIX + rb"([A-Za-z0-9+/=]++)\r?\n")
+_RECORD = re.compile(rb"tailroom-spool/([0-9]{1,9}) ([A-Za-z0-9+/=]++)\r?\n")
 _SIGNATURE_SIZE = 64
 
 
@@ -56,10 +55,10 @@ class PeerState(Struct, tag="beacon", omit_defaults=True):
     marks: list[Mark] = []
     # The epoch and the row up to which it has each other writer's spool.
     read: dict[Key, tuple[str, Natural]] = {}
-    # Set while it has no relay. The others echo it, which shows that the folder carries.
+    # Set while it has no relay. The others echo it, which shows that the folder works.
     asked: Natural = 0
     echoes: dict[Key, Natural] = {}
-    # The rest counts only from the host.
+    # The fields below are believed only in the host's state.
     seats: list[Seat] = []
     revoked: list[str] = []
     # The row after which the room ended.
@@ -72,13 +71,14 @@ class Signed(NamedTuple):
     content: Batch | PeerState
     body: bytes
     signature: bytes
+    version: int
 
 
 _decoder: msgspec.msgpack.Decoder[Batch | PeerState] = msgspec.msgpack.Decoder(Batch | PeerState)
 
 
 def line(body: bytes, signature: bytes) -> bytes:
-    return _PREFIX + binascii.b2a_base64(signature + body)
+    return b"tailroom-spool/%d %s" % (version.PROTOCOL, binascii.b2a_base64(signature + body))
 
 
 def parse(data: bytes) -> list[Signed]:
@@ -86,9 +86,9 @@ def parse(data: bytes) -> list[Signed]:
     found = []
     for record in _RECORD.finditer(data):
         try:
-            raw = binascii.a2b_base64(record[1])
+            raw = binascii.a2b_base64(record[2])
             body = raw[_SIGNATURE_SIZE:]
-            found.append(Signed(_decoder.decode(body), body, raw[:_SIGNATURE_SIZE]))
+            found.append(Signed(_decoder.decode(body), body, raw[:_SIGNATURE_SIZE], int(record[1])))
         except (ValueError, msgspec.DecodeError, RecursionError):
             continue
     return found

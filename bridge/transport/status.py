@@ -20,13 +20,16 @@ async def report_routes(daemon: Daemon, room: ServedRoom) -> None:
         status["transport"] = link.connection.transport if link.connection else None
         if link.failed and status["problem"] == link.why_down:
             status["problem"] = "the relay cannot be reached"
+        # Even while a shared folder carries the room.
+        if link.mismatch and not status["problem"]:
+            status["problem"] = str(link.mismatch)
 
     def take_urls(record: room_record.Record) -> None:
         if record.relay:
             record.relay["urls"] = link.address.urls
 
     def moved() -> None:
-        # On a full disk, the relay tells again after the next start.
+        # If the disk is full, the relay sends its URLs again after the next start.
         with contextlib.suppress(OSError, TailroomError):
             room_record.update(room.record.file, take_urls)
         take_urls(room.record)

@@ -7,19 +7,20 @@ import os
 import sys
 
 from tailroom.chat.printable import printable, to_json
+from tailroom.cli import flags
 from tailroom.errors import TailroomError, explain
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
-    from typing import Any, NoReturn
+    from typing import NoReturn
 
-    from tailroom.join.agents.hooks.hooks import Hook
+    from tailroom.join.agents.runtimes.base import Json
 
 USAGE = """\
-usage: tailroom hook EVENT [--room ROOM] [--as NAME] [--runtime claude|codex|pi|gemini]
+usage: tailroom hook EVENT [--room ROOM] [--as NAME] [--runtime RUNTIME]
 
-What an agent runtime's hooks run, with the runtime's JSON on stdin. `tailroom setup` wires them.
+What an agent runtime's hooks run, with the runtime's JSON on stdin. `tailroom setup` adds them.
 
   stop    the turn has ended: feed waiting mentions back as the next one
   prompt  a turn begins: add waiting mentions to it
@@ -27,16 +28,15 @@ What an agent runtime's hooks run, with the runtime's JSON on stdin. `tailroom s
 
 Without --room and --as, the rooms and the name are those that the session joined."""
 
-_FLAGS = ("room", "as", "runtime")
-# An interrupted turn fires no hook, and these runtimes take a wake during a turn well.
-_TURN_LASTS = 5.0
+EVENTS = ("stop", "prompt", "idle")
+VALUED = ("room", "as", "runtime")
 
 
 def hook(argv: list[str]) -> NoReturn:
     problems: list[str] = []
-    answers: list[dict[str, Any]] = []
+    answers: list[Json] = []
 
-    def answer(reply: dict[str, Any]) -> None:
+    def answer(reply: Json) -> None:
         answers.append(reply)
         sys.stdout.buffer.write(to_json(reply).encode(errors="replace") + b"\n")
         sys.stdout.buffer.flush()
@@ -56,39 +56,24 @@ def hook(argv: list[str]) -> NoReturn:
         os._exit(0)
 
 
-def _run(argv: list[str], problems: list[str], answer: Callable[[dict[str, Any]], None]) -> None:
-    if "-h" in argv or "--help" in argv:
+def _run(argv: list[str], problems: list[str], answer: Callable[[Json], None]) -> None:
+    options, words = flags.split("tailroom hook", argv, VALUED, ("help",))
+    if "help" in options:
         print(USAGE, flush=True)
         return
-    from tailroom.join.agents.hooks.hooks import RUNTIMES, Hook
+    from tailroom.join.agents.hooks import dispatch
+    from tailroom.join.agents.runtimes.base import RUNTIMES
 
-    event, options = _parse(argv)
+    if (event := " ".join(words).lower()) not in EVENTS:
+        raise _usage("give one event: stop, prompt or idle")
+    if empty := [flag for flag in options if not options[flag]]:
+        raise _usage(f"--{empty[0]} needs a value")
     if options.get("runtime", RUNTIMES[0]) not in RUNTIMES:
         raise _usage(f"--runtime is one of {', '.join(RUNTIMES)}")
-    firing = Hook(_read_event(), options)
-    firing.problems = problems
-    if event == "idle":
-        _idle(firing)
-    else:
-        (firing.stop if event == "stop" else firing.prompt)(answer)
+    dispatch.run(event, _read_event(), options, problems, answer, _push)
 
 
-def _parse(argv: list[str]) -> tuple[str, dict[str, str]]:
-    words, events, options = iter(argv), [], {}
-    for word in words:
-        flag, equals, value = word.removeprefix("--").partition("=")
-        if not word.startswith("-"):
-            events.append(word.lower())
-        elif flag in _FLAGS and (value := value if equals else next(words, "")):
-            options[flag] = value
-        else:
-            raise _usage(f"{word} needs a value" if flag in _FLAGS else f"there is no {word}")
-    if events not in (["stop"], ["prompt"], ["idle"]):
-        raise _usage("give one event: stop, prompt or idle")
-    return events[0], options
-
-
-def _read_event() -> dict[str, Any]:
+def _read_event() -> Json:
     sent = b"" if not sys.stdin or sys.stdin.isatty() else sys.stdin.buffer.read()
     try:
         event = json.loads(sent) if sent.strip() else {}
@@ -99,17 +84,11 @@ def _read_event() -> dict[str, Any]:
     return event
 
 
-def _idle(firing: Hook) -> None:
-    from tailroom.join.agents.hooks.idle import IdleWaiter
-    from tailroom.platform.processes import runtime_pid
-
-    def push(text: str) -> None:
-        sys.stderr.buffer.write(text.encode(errors="replace") + b"\n")
-        sys.stderr.buffer.flush()
-        os._exit(2)
-
-    IdleWaiter(firing, runtime_pid(), _TURN_LASTS).wait(push)
+def _push(text: str) -> None:
+    sys.stderr.buffer.write(text.encode(errors="replace") + b"\n")
+    sys.stderr.buffer.flush()
+    os._exit(2)
 
 
 def _usage(problem: str) -> TailroomError:
-    return TailroomError(f"{problem}; see `tailroom hook --help`", "usage")
+    return flags.mistake("tailroom hook", problem)

@@ -1,6 +1,5 @@
 """`new`."""
 
-import os
 import shlex
 import time
 from argparse import ArgumentParser, Namespace
@@ -11,12 +10,12 @@ from tailroom.cli import arguments, output
 from tailroom.cli.commands import host
 from tailroom.cli.main import run
 from tailroom.errors import TailroomError
-from tailroom.files import access_list
 from tailroom.join.agents.instructions import how_to
 from tailroom.join.agents.local_model import spawn
 from tailroom.join.room.create import templates
-from tailroom.join.room.create.plan import Plan
-from tailroom.state import home, room_record
+from tailroom.join.room.create.plan import RoomPlan, removed_unless_hosted
+from tailroom.platform import installation
+from tailroom.state import home
 
 _HOST_OPTIONS = {"listen": "HOST:PORT", "mqtt": "URL", "folder": "DIR", "relay": "KEY"}
 
@@ -25,7 +24,9 @@ def new_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("given", nargs="?", metavar="NAME", help="the room's name")
     parser.add_argument("--name", dest="title", metavar="NAME", help="the same")
     parser.add_argument("--dir", help="default: $TAILROOM_DIR, $TREEBIRD_COLLAB_DIR or ~/collab")
-    parser.add_argument("--as", dest="name", metavar="NAME", help="the owner (default: human)")
+    parser.add_argument(
+        "--as", "--owner", dest="name", metavar="NAME", help="the owner (default: human)"
+    )
     parser.add_argument(
         "--invite", action="append", metavar="NAME", help="allow a name; gemma starts a local model"
     )
@@ -50,9 +51,9 @@ def new(args: Namespace) -> None:
         _open_chat(chat, plan)
 
 
-def _plan(args: Namespace) -> Plan:
+def _plan(args: Namespace) -> RoomPlan:
     given = [f"--{each}={value}" for each in _HOST_OPTIONS if (value := getattr(args, each))]
-    return Plan(
+    return RoomPlan(
         name=args.title or args.given or args.topic or time.strftime("room-%Y-%m-%d"),
         folder=args.dir or home.chats_folder(),
         owner=args.name or names.OWNER,
@@ -64,7 +65,7 @@ def _plan(args: Namespace) -> Plan:
     )
 
 
-def _with_wizard(args: Namespace, plan: Plan) -> None:
+def _with_wizard(args: Namespace, plan: RoomPlan) -> None:
     from tailroom.join.room.create import wizard
 
     try:
@@ -82,12 +83,11 @@ def _with_wizard(args: Namespace, plan: Plan) -> None:
         _open_chat(chat, plan)
 
 
-def _create(args: Namespace, plan: Plan) -> str:
-    agents = [name for name in plan.invitees if name not in (plan.model_name, plan.owner)]
-    parser = arguments.parser_for("host", host)
+def _create(args: Namespace, plan: RoomPlan) -> str:
+    parser = arguments.parser_for("host")
     options = [
         f"--as={plan.owner}",
-        *(f"--invite={name}" for name in agents),
+        *(f"--invite={name}" for name in plan.agents),
         *(plan.hosting or ()),
     ]
     host_args = parser.parse_args(["FILE", *options])
@@ -95,29 +95,21 @@ def _create(args: Namespace, plan: Plan) -> str:
     result: dict[str, Any] = {"room": chat, "file": chat, "invited": plan.invitees}
     told = [f"Created {chat}"]
     if plan.hosting is None:
-        told += [f"Tell {name}:\n\n{how_to(chat, name)}" for name in agents]
+        told += [f"Tell {name}:\n\n{how_to(chat, name)}" for name in plan.agents]
     else:
-        hosted, text = _host(host_args)
+        with removed_unless_hosted(chat):
+            hosted, text = host.start_hosting(host_args)
         result |= hosted
         told.append(text)
     if model := plan.model_name:
         result["llm_pid"] = spawn.start(chat, model, plan.model_url, plan.model)
         told.append(f"A local model answers @{model}, until the room ends or denies it.")
-    told.append(f"Open it with: tailroom chat {shlex.quote(result['room'])}")
+    told.append(
+        f"Open it with: {installation.command('tailroom')} chat {shlex.quote(result['room'])}"
+    )
     output.report(args, result, "\n\n".join(told))
     return chat
 
 
-def _host(args: Namespace) -> tuple[dict[str, object], str]:
-    """A room that cannot be hosted is taken back, so that the next try gets the same name."""
-    try:
-        return host.start_hosting(args)
-    except TailroomError:
-        if not room_record.load(args.file):
-            os.unlink(args.file)
-            home.remove(access_list.list_path(args.file))
-        raise
-
-
-def _open_chat(chat: str, plan: Plan) -> None:
+def _open_chat(chat: str, plan: RoomPlan) -> None:
     run(["chat", chat, "--as", plan.owner])

@@ -4,18 +4,18 @@ import asyncio
 import gc
 import json
 import logging
-import signal
+import os
 from collections.abc import Callable
 
-from tailroom.control import client as control
+from tailroom import smalltoak
 from tailroom.control.server import answering
 from tailroom.errors import explain
-from tailroom.platform import system
-from tailroom.protocol import frames
+from tailroom.platform import environment, event_loop
+from tailroom.protocol import frames, tokens
 from tailroom.relay.admin import operations
-from tailroom.relay.server import Relay
+from tailroom.relay.server import Relay, RelaySettings
 from tailroom.relay.storage.base import StoreError, as_failure
-from tailroom.state import room_record
+from tailroom.state import home, paths, room_record
 
 log = logging.getLogger("tailroom")
 
@@ -33,31 +33,41 @@ class _JsonLines(logging.Formatter):
         return json.dumps(line)
 
 
+def storage(folder: str | None, database: str | None) -> tuple[str, str]:
+    """The data folder, and the database's URL if it has one, each with its default."""
+    folder = folder or os.environ.get("TAILROOM_DATA") or home.make(paths.standalone_relay())
+    return home.real_path(folder), database or environment.secret("TAILROOM_DATABASE")
+
+
+def read_secrets(settings: RelaySettings, serves_smalltoak: bool) -> None:
+    if serves_smalltoak:
+        settings.smalltoak = smalltoak.token_digest()
+    if token := environment.secret("TAILROOM_METRICS_TOKEN"):
+        settings.metrics = tokens.digest(token)
+
+
 def run(relay: Relay, ready: Callable[[frames.Address, str], None]) -> None:
     """Serves until SIGTERM or SIGINT. `ready` gets the address and the secret of its own key."""
-    import uvloop
-
+    os.makedirs(relay.folder, 0o700, exist_ok=True)
     handler = logging.StreamHandler()
     handler.setFormatter(_JsonLines())
     logging.basicConfig(handlers=[handler])
     log.setLevel(logging.INFO)
-    system.raise_descriptor_limit()
     try:
-        uvloop.run(_serve(relay, ready))
+        event_loop.serve(_serve(relay, ready))
     except StoreError as error:
         raise as_failure(error) from None
 
 
 async def _serve(relay: Relay, ready: Callable[[frames.Address, str], None]) -> None:
-    loop, stopping = asyncio.get_running_loop(), asyncio.Event()
-    for number in (signal.SIGTERM, signal.SIGINT):
-        loop.add_signal_handler(number, stopping.set)
+    stopping = asyncio.Event()
+    event_loop.on_stop_signal(stopping.set)
     await relay.start()
     try:
-        loop.add_signal_handler(signal.SIGHUP, _reload, relay)
+        event_loop.on_reload_signal(lambda: _reload(relay))
         admin, address = operations.AdminContext(relay.registry, relay.identity), relay.address
         await admin.note_address(address)
-        socket = control.socket_path(relay.folder)
+        socket = paths.control_socket(relay.folder)
         async with answering(socket, operations.REQUESTS, admin, "the relay's log"):
             # What was imported never dies, so full collections need not visit it.
             gc.freeze()

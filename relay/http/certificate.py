@@ -6,12 +6,13 @@ import os
 import ssl
 from typing import Any
 
-from tailroom.state import home
+from tailroom.platform import trust
+from tailroom.state import home, paths
 
 
 def ensure(folder: str) -> str:
     """The path of a PEM file with the key and the certificate, made on first use."""
-    path = os.path.join(folder, "identity.pem")
+    path = paths.relay_identity(folder)
     if not os.path.exists(path):
         home.replace_file(path, _generate(), durable=True)
     return path
@@ -36,7 +37,7 @@ def fingerprint(path: str) -> str:
 
 def trusted_names(server: ssl.SSLContext) -> list[str]:
     """The DNS names in the certificate, if this system trusts its issuer."""
-    trusting = ssl.create_default_context()
+    trusting = trust.system_context()
     trusting.check_hostname = False
     one_way, other_way = ssl.MemoryBIO(), ssl.MemoryBIO()
     client = trusting.wrap_bio(one_way, other_way)

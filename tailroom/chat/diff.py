@@ -23,7 +23,8 @@ _MARKUP = b" \t\r\0*_\\`\"';,|#>"
 # A list's mark, or a whole line that says nothing: a rule, a divider, a placeholder, git's marker.
 _WORDLESS = (
     rb"\n(?=[-+*_=:|<> \t\d])[ \t]*+(?:(?:[-+]|\d{1,9}+[.)])(?=[ \t]++[^-\s])"
-    rb"|(?:[-+*_=:| \t]++(?:\d{4}-\d\d-\d\d -++)?|[*_]\\?\[[Aa]waiting.*|[<|>]{7} .*)[ \t\r]*+(?=\n))"
+    rb"|(?:[-+*_=:| \t]++(?:\d{4}-\d\d-\d\d -++)?"
+    rb"|[*_]\\?\[[Aa]waiting.*|[<|>]{7} .*)[ \t\r]*+(?=\n))"
 )
 # Past this many lines, a sample of them is enough to line the versions up.
 _SAMPLE_FROM = 1 << 14

@@ -84,7 +84,7 @@ class ChatFile:
 
     def __init__(self, path: str, flags: int = os.O_RDONLY) -> None:
         self.path = path
-        self.fd = _open(path, flags | os.O_NONBLOCK)
+        self.fd = _open(path, flags | system.NO_WAIT)
         self.stat = os.fstat(self.fd)
         self.size = self.stat.st_size
         with contextlib.ExitStack() as held:

@@ -1,4 +1,4 @@
-"""Locks and processes: the calls that differ between platforms."""
+"""Files, locks and processes: the calls that differ between platforms."""
 
 from __future__ import annotations
 
@@ -7,6 +7,8 @@ import errno
 import fcntl
 import os
 import sys
+
+from tailroom.errors import TailroomError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -17,12 +19,19 @@ APPEND_BYTE = 1 << 62
 _BRIDGE_BYTE = APPEND_BYTE + 1
 # Elsewhere a lock belongs to the process, and closing any descriptor of the file drops it.
 CLAIMS_LAST = sys.platform == "linux"
+IS_LINUX, IS_MACOS = sys.platform == "linux", sys.platform == "darwin"
+# For `os.open`: do not hang on a named pipe, and do not follow a link.
+NO_WAIT, NO_LINKS = os.O_NONBLOCK, os.O_NOFOLLOW
+_MAX_SOCKET_PATH = 100
+
+set_mode, symlink, user_id = os.chmod, os.symlink, os.getuid
 
 
 class Lock:
     """Holds a lock file for a `with` block. The kernel releases it if the holder dies."""
 
     def __init__(self, path: str, wait: bool = True) -> None:
+        make_private(os.path.dirname(path))
         self.fd = os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
         try:
             fcntl.flock(self.fd, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
@@ -45,6 +54,31 @@ def shared_lock(fd: int) -> Iterator[None]:
         yield
     finally:
         fcntl.flock(fd, fcntl.LOCK_UN)
+
+
+def restrict(fd: int, mode: int) -> None:
+    """Takes away the permissions that `mode` lacks."""
+    if (found := os.fstat(fd).st_mode & 0o777) & ~mode:
+        os.fchmod(fd, found & mode)
+
+
+def make_private(folder: str) -> None:
+    """Makes the folder if need be, and any missing above it, for this user alone."""
+    if folder and not os.path.isdir(folder):
+        make_private(os.path.dirname(folder))
+        os.makedirs(folder, 0o700, exist_ok=True)
+
+
+def socket_address(path: str, short_name: str) -> str:
+    """`path`, unless it is too long for a Unix socket."""
+    if len(os.fsencode(path)) <= _MAX_SOCKET_PATH:
+        return path
+    short = f"/tmp/tailroom-{os.getuid()}"
+    make_private(short)
+    found = os.lstat(short)
+    if found.st_uid != os.getuid() or found.st_mode & 0o077:
+        raise TailroomError(f"{short} is not private; remove it, or use a shorter TAILROOM_HOME")
+    return os.path.join(short, short_name)
 
 
 def is_locked(path: str) -> bool:
@@ -93,6 +127,7 @@ def spawn_module(module: str, *args: str, log: str, env: dict[str, str] | None =
     # Not posix_spawn: some builds of Python, such as conda-forge's, lack its `setsid`.
     import subprocess
 
+    make_private(os.path.dirname(log))
     with open(os.open(log, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600), "ab") as output:
         child = subprocess.Popen(
             [sys.executable, "-P", "-m", module, *args],
@@ -105,6 +140,28 @@ def spawn_module(module: str, *args: str, log: str, env: dict[str, str] | None =
     # The caller may wait for the pid, so `subprocess` must neither reap it nor warn that it runs.
     child.returncode = 0
     return child.pid
+
+
+def exit_status(child: int) -> int | None:
+    """None while a process from `spawn_module` runs."""
+    pid, status = os.waitpid(child, os.WNOHANG)
+    return status if pid else None
+
+
+def detach() -> None:
+    """Lets go of the folder and the pipes of whoever started this process, who may wait on them."""
+    os.chdir("/")
+    os.closerange(3, 256)
+
+
+def machine_name() -> str:
+    return os.uname().nodename.partition(".")[0]
+
+
+def has_room(fd: int, size: int) -> bool:
+    """Whether the file's disk can take so many more bytes, as far as it tells."""
+    space = os.fstatvfs(fd)
+    return not space.f_blocks or space.f_bfree * space.f_frsize >= size
 
 
 def sync(fd: int) -> None:

@@ -95,7 +95,7 @@ class Bench:
         raise AssertionError("the mirrors never come to rest")
 
     def crossing(self, since):
-        """The text of the new messages and of the edits that were published since that many runs."""
+        """The text of the new messages, and of the edits, published after that many runs."""
         runs = [run for run in self.runs[since:] if not run.forget]
         return tuple(
             b"".join(run.text for run in runs if run.edits == edits).decode()

@@ -257,7 +257,8 @@ FORMATTED = [
     ),
     (
         "## @ann · 09:38 PM\n\none two three four\n\n    code\n\n## @cy · 09:39 PM\n\nfive\nsix\n",
-        "## @ann · 09:38 PM\n\none two\nthree four\n\n```\ncode\n```\n\n## @cy · 09:39 PM\n\nfive six\n",
+        "## @ann · 09:38 PM\n\none two\nthree four\n\n```\ncode\n```\n\n"
+        "## @cy · 09:39 PM\n\nfive six\n",
     ),
     ("[10:00 ann] one two\n[10:01 cy] three four\n", "[10:00 ann] one two [10:01 cy] three four\n"),
     ("Title\n=====\nsome long text\nhere\n", "# Title\n\nsome long\ntext here\n"),
