@@ -206,9 +206,10 @@ async def as_written(room: Room, number: int) -> AsyncIterator[tuple[Entry, Mess
 async def numbers(room: Room, line_ids: list[bytes]) -> list[int | None]:
     """The id of the message that each line opens, resumes or replaces."""
     found: dict[bytes, int] = {}
+    end = room.log.head.seq
     async for entry, held in room.log.holding(line_ids):
         found |= {each.line_ids[:ID_SIZE]: each.id for each in of_entry(room, entry)}
         for line_id, origin in updates.origins(entry, held):
-            if room.log.updates.of(origin.number, room.log.head.seq):
+            if room.log.updates.of(origin.number, end) and await _at(room, origin.number, end):
                 found[line_id] = origin.number
     return list(map(found.get, line_ids))
