@@ -71,7 +71,7 @@ def is_byline(line: bytes, others: Collection[str]) -> bool:
     """
     if not line[:1].strip():
         return False
-    found = _BYLINE.match(_visible(grammar.without_colours(line[:200])))
+    found = _BYLINE.match(_visible(grammar.as_seen(line[:200])))
     return bool(found and names.fold(found[2]) in others and (found[1] or found[3]))
 
 

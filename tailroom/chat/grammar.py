@@ -66,10 +66,13 @@ class Grammar:
 
     def match(self, line: bytes) -> Head | None:
         """A line's header, fences aside."""
+        if line.isascii() and b"\x1b" not in line:
+            return self.header.match(line)
+        padded = line
         for blank in _BLANKS:
-            line = line.replace(blank, b" " * len(blank))
-        return self.header.match(line) or (
-            self.header.match(without_colours(line)) if b"\x1b" in line else None
+            padded = padded.replace(blank, b" " * len(blank))
+        return self.header.match(padded) or (
+            None if is_plain(line) else self.header.match(as_seen(line))
         )
 
     def match_all(self, lines: list[bytes], joined: bytes) -> list[Head | None]:
@@ -97,8 +100,11 @@ def is_plain(text: bytes) -> bool:
     return b"\x1b" not in text and not any(holds(text, blank, rare=-1) for blank in _BLANKS)
 
 
-def without_colours(text: bytes) -> bytes:
-    return re.sub(_COLOUR, b"", text)
+def as_seen(text: bytes) -> bytes:
+    """Without colour codes, and with ordinary blanks."""
+    for blank in _BLANKS:
+        text = text.replace(blank, b" ")
+    return re.sub(_COLOUR, b"", text) if b"\x1b" in text else text
 
 
 def split(text: bytes) -> list[bytes]:

@@ -110,7 +110,7 @@ def of_file(chat: str, read: Read, size: int) -> Style:
     said = [line for line in ends if not line.startswith(b" ") and not grammar.is_inert(line)]
     if said and not style.header and all(map(match, said)):
         return style
-    timed = re.findall(_TIMED_LINE, b"\n" + _ends(read, size, _GLANCE))
+    timed = re.findall(_TIMED_LINE, b"\n" + grammar.as_seen(_ends(read, size, _GLANCE)))
     heads = [match(line[1:]) for line in timed]
     unread = heads.count(None)
     is_read = any(head and head.lastgroup == "learned" for head in heads)
@@ -126,7 +126,7 @@ def learn(read: Read, size: int) -> Learned | None:
     from tailroom.chat import learning
     from tailroom.chat.structure import CODE, Structure
 
-    lines = grammar.split(grammar.without_colours(_ends(read, size, _SAMPLE)))
+    lines = grammar.split(grammar.as_seen(_ends(read, size, _SAMPLE)))
     roles = Structure(lines, grammar.of()).roles
     return learning.learn(
         [b"" if role == CODE else line for line, role in zip(lines, roles, strict=True)]

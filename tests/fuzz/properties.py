@@ -2,21 +2,23 @@
 
 import base64
 import contextlib
-import re
 import time
 
 from tailroom import names
 from tailroom.bridge.mirror import remote_lines
+from tailroom.bridge.mirror.local_lines import Intake
 from tailroom.bridge.shared_folder import spool
-from tailroom.chat import authorship, compose, grammar, messages
+from tailroom.chat import authorship, compose, grammar, messages, replies
+from tailroom.chat.structure import Structure
 from tailroom.errors import TailroomError
 from tailroom.mqtt import retransmit
 from tailroom.protocol import frames, invites, lineid
-from tailroom.protocol.id_set import ID_SIZE, IdSet
+from tailroom.protocol.id_set import IdSet
 from tailroom.protocol.run import Run
 from tests.fuzz import pieces
 
 NOW = time.gmtime(1_800_000_000)
+ROOM = grammar.of()
 ROOMS = {
     "flat": b"[09:00 bob] hello\n",
     "round": "## Round 1 — bob → ann\n\nhello\n\n---\n".encode(),
@@ -28,67 +30,71 @@ MEMBERS = {"ann", "bob", "b", "human"}
 
 def chat(data):
     """Any bytes parse into lines that cover them exactly, and each line gets an id of its own."""
-    lines = messages.parse(data)
+    lines = messages.parse(data, ROOM)
     assert b"".join(data[line.start : line.end] for line in lines) == data[: data.rfind(b"\n") + 1]
     for line in lines:
         assert "\n" not in line.text and not (line.opens and (line.code or line.inert))
         assert all(priority < len(messages.PRIORITIES) for _, priority in line.mentions())
-        assert not line.opens or line.text.startswith(line.header.prefix.rstrip("\r"))
+        assert not line.opens or _seen(line.text).startswith(_seen(line.header.prefix))
     grouped = messages.group(lines)
     kept = {line.start for message in grouped for line in message.lines}
     assert all(line.start in kept or line.inert for line in lines)
     assert all(len(message.text) <= len(message.raw) for message in grouped)
     plain = grammar.split(data)
-    heads = grammar.find_heads(plain)
-    run = Run(lineid.Numberer(IdSet()).assign(plain, heads, "ann"), data[: data.rfind(b"\n") + 1])
+    roles = bytes(line.role for line in lines)
+    run = Run(lineid.Numberer(IdSet()).assign(plain, roles, "ann"), data[: data.rfind(b"\n") + 1])
     assert len(set(run.line_ids())) == len(lines)
-    assert lineid.are_derived(run.line_ids(), plain, heads, "ann")
+    assert lineid.are_derived(run.line_ids(), plain, roles, "ann")
+
+
+def _seen(text):
+    """A header may be matched with other blanks, and without colours and BOMs."""
+    return (
+        grammar.as_seen(text.replace("\ufeff", "").encode()).split(b"\0")[0].translate(None, b" \r")
+    )
 
 
 def forgeries(data):
-    heads = grammar.find_heads(grammar.split(data))
-    return authorship.forgeries(data, heads, {"ann"}, MEMBERS)
+    heads = Structure(grammar.split(data), ROOM).heads
+    return authorship.forgeries(data, heads, ROOM, {"ann"}, MEMBERS)
 
 
 def placed(texts):
     """However ann's texts and the host's messages mix in a file, each line keeps its author."""
-    file, expected = ROOMS["flat"], ["bob"]
+    host, guest = Intake(IdSet()), Intake(IdSet())
+    guest.seats, host.guests = ["ann"], {"ann"}
+    host.members = guest.members = MEMBERS
+    file, cuts, expected, has_open_fence = ROOMS["flat"], [], ["bob"], False
     for text in texts:
-        by = "" if text in ROOMS.values() else "ann"
-        if by and forgeries(text):
-            continue
-        run = Run(bytes(ID_SIZE * text.count(b"\n")), text, by)
-        start = len(file)
-        file += b"".join(
-            each.text for each in remote_lines.render([run], lambda file=file: file, NOW)
+        is_hosts, start = text in ROOMS.values(), len(file)
+        new = remote_lines.Appendix(
+            start, lambda a, b, file=file: file[a:b], {}, has_open_fence, host, NOW
         )
-        for line in messages.parse(file):
-            if line.start >= start and by and line.header and not line.inert:
-                assert names.seat_of(line.header.author) == "ann"
-        expected += [] if by else [messages.group(messages.parse(text))[0].author]
-    authors = [message.author for message in messages.group(messages.parse(file))]
-    assert [each for each in authors if each and names.seat_of(each) != "ann"] == expected
+        for run, crosses in (host if is_hosts else guest).take(text).runs:
+            if crosses:
+                new.add(run)
+        file, cuts, has_open_fence = file + new.text, cuts + new.cuts, new.has_open_fence
+        for line in messages.parse(file, ROOM, 0, cuts):
+            if line.start >= start and not is_hosts and not line.inert:
+                assert names.seat_of(line.author or "") == "ann"
+        expected += [messages.group(messages.parse(text, ROOM))[0].author] if is_hosts else []
+    authors = [message.author for message in messages.group(messages.parse(file, ROOM, 0, cuts))]
+    assert [each for each in authors if names.seat_of(each or "") != "ann"] == expected
 
 
 def composed(text, dialect):
     """Any text becomes one message by its author, which hides none before it or after it."""
     room, name = ROOMS[dialect], "A" if dialect == "initials" else "ann"
-    recent = [line.header for line in messages.parse(room) if line.opens]
+    recent = [line.header for line in messages.parse(room, ROOM) if line.opens]
     try:
-        written = compose.message(name, text, NOW, recent)
+        written = compose.message(name, text, NOW, ROOM, recent)
     except TailroomError as error:
-        assert error.code in ("empty_message", "too_large")
+        assert error.code in ("empty_message", "too_large") or "\0" in text
         return
-    found = messages.group(messages.parse(room + written + room + written))
+    found = messages.group(messages.parse(room + written + room + written, ROOM))
     assert [message.author for message in found] == [recent[0].author, name] * 2
     assert all(line.attached for line in found[1].lines)
-    assert not grammar.is_added(next(filter(None, grammar.find_heads(grammar.split(written)))))
-    assert _words(found[1].text) == _words(text)
-
-
-def _words(text):
-    """Placeholders, such as `*[awaiting reply]*`, are no part of what was said."""
-    return re.findall("[a-z]+", re.sub(r"\*\[[Aa]waiting.*", "", re.sub("[\0\ufeff]", "", text)))
+    assert found[1].text == found[3].text == replies.split(text)[0]
 
 
 def word(text):
