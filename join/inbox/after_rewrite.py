@@ -15,7 +15,7 @@ from xxhash import xxh3_64_intdigest
 
 from tailroom.chat import diff, grammar, times
 from tailroom.join.inbox import seen
-from tailroom.join.inbox.seen import CALLS, END, GONE, HEADER, LENGTH, START, TRIMMED
+from tailroom.join.inbox.seen import CALLS, END, GONE, HEADER, LENGTH, START, TIMED, TRIMMED
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -41,7 +41,7 @@ class _Text:
         self.said = [lines.start + at for at in worded]
         self.keys = [self.rows[2 * at] for at in worded]
         self.facts = [self.rows[2 * at + 1] for at in worded]
-        self.header = self.rows[1] & HEADER
+        self.header, self.is_timed = self.rows[1] & HEADER, bool(self.rows[1] & TIMED)
 
     def resembles(self, other: _Text) -> bool:
         mine, theirs = ([each for each in text.facts if each & START] for text in (self, other))
@@ -99,18 +99,7 @@ class Changes:
         worded = [each for each in same if any(map(LENGTH.__and__, self._facts(each[0], each[2])))]
         top, self._top, _ = worded[0] if worded else (0, 0, 0)
         self._foot = worded[-1][1] + worded[-1][2] if worded else 0
-        last = next((at for at in reversed(range(len(old) // 2)) if old[2 * at + 1] & LENGTH), -1)
-        # Whether the last line seen is still there.
-        self.is_intact = True
-        for _, removed in judged:
-            for text in removed:
-                self.is_intact &= last not in text.lines
-                flags = GONE | (TRIMMED if text.lines.start <= top and worded else 0)
-                for key, facts in zip(text.keys, text.facts, strict=True):
-                    self._gone.extend((key, facts | flags))
-        self._pool: dict[int, list[int]] = {}
-        for at in range(0, len(self._gone), 2):
-            self._pool.setdefault(self._gone[at], []).append(at + 1)
+        self._remove([text for _, removed in judged for text in removed], top if worded else -1)
         passed = 0
         for (was, now), (verdicts, _) in zip(hunks, judged, strict=True):
             kept = old[2 * passed : 2 * was.start]
@@ -121,6 +110,22 @@ class Changes:
         self._rows.append((0, old[2 * passed :], old[2 * passed :]))
         left = (self._gone[at : at + 2] for at in range(0, len(self._gone), 2))
         self._gone = array("Q", (word for row in left if row[1] for word in row))
+
+    def _remove(self, texts: list[_Text], top: int) -> None:
+        """`top` is the first old line that is still there."""
+        old = self._old
+        last = next((at for at in reversed(range(len(old) // 2)) if old[2 * at + 1] & LENGTH), -1)
+        # Whether the last line seen is still there.
+        self.is_intact = not texts or last not in texts[-1].lines
+        # Only the last message is gone, and if it returns it may well be a new one.
+        self.may_repeat = len(texts) == 1 and not texts[0].is_timed
+        self._pool: dict[int, list[int]] = {}
+        for text in texts:
+            flags = GONE | (TRIMMED if text.lines.start <= top else 0)
+            for key, facts in zip(text.keys, text.facts, strict=True):
+                self._gone.extend((key, facts | flags))
+        for at in range(0, len(self._gone), 2):
+            self._pool.setdefault(self._gone[at], []).append(at + 1)
 
     def _facts(self, line: int, count: int) -> array[int]:
         return self._old[2 * line + 1 : 2 * (line + min(count, _REACH)) : 2]
@@ -194,16 +199,13 @@ class Changes:
             if kept.issuperset(twin.said):
                 if had.issuperset(text.said[:1]):
                     return twin
-            elif text.resembles(twin) or (self._headers[twin.header] == 1 and self._clock(text)[1]):
+            elif text.resembles(twin) or (self._headers[twin.header] == 1 and text.is_timed):
                 return twin
         return None
 
-    def _clock(self, text: _Text) -> tuple[bool, bool]:
-        """Whether its header has a date, and a time of day."""
+    def _is_dated(self, text: _Text) -> bool:
         head = self._head(text.lines.start)
-        stamp = times.stamp(grammar.prefix(head)) if head else ""
-        day, second, _ = times.moment(stamp)
-        return day is not None, second is not None
+        return bool(head and times.moment(times.stamp(grammar.prefix(head)))[0])
 
     def _came_back(self, text: _Text, new: list[int]) -> bool:
         """Whether lines that were removed have moved or returned, and are not written anew."""
@@ -211,11 +213,10 @@ class Changes:
         if not new or any(len(self._pool.get(key, ())) < count for key, count in wanted.items()):
             return False
         if not any(self._starts[new[0]] in span for span in self._known):
-            has_day, has_time = self._clock(text)
             if self._gone[self._pool[next(iter(wanted))][-1]] & TRIMMED:
-                is_old = (has_day and has_time) or text.lines.start <= self._top
+                is_old = (text.is_timed and self._is_dated(text)) or text.lines.start <= self._top
             else:
-                is_old = has_time or new[-1] < self._foot
+                is_old = text.is_timed or new[-1] < self._foot
             if not is_old:
                 return False
         for key in wanted.elements():

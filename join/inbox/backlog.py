@@ -51,7 +51,7 @@ class Backlog:
             self._changes, self._spans, self._edits = changes, changes.spans, changes.edits
             # While the last lines seen are missing they may come back, as when an editor is
             # halfway through saving. Passing now would make them look new.
-            self.worth_passing = changes.is_intact
+            self.worth_passing = changes.is_intact or (changes.may_repeat and file.is_still())
 
     def lines(self) -> Iterator[Line]:
         return self._with_edits(self._unread())

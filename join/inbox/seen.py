@@ -5,6 +5,7 @@ A line takes two words of an array. The first is its `diff.keys`. The second has
 
 from __future__ import annotations
 
+import re
 from array import array
 
 from xxhash import xxh3_64_intdigest
@@ -26,8 +27,10 @@ LENGTH = (1 << 21) - 1
 CALLS = 1 << 21
 # It has left the file. If it is trimmed too, it left from the top.
 GONE, TRIMMED = 1 << 22, 1 << 23
+# It is a header with a time of day.
+TIMED = 1 << 24
 # Hashes of its header, and of how its text starts and ends. They tell an edit from a new message.
-HEADER, START, END = ((1 << 20) - 1) << 24, ((1 << 10) - 1) << 44, ((1 << 10) - 1) << 54
+HEADER, START, END = ((1 << 19) - 1) << 25, ((1 << 10) - 1) << 44, ((1 << 10) - 1) << 54
 _EDGE = 8
 # Further than this from both ends of a long stretch, an edit counts as a new message.
 _DETAILED = 256 << 10
@@ -43,7 +46,7 @@ def rows(text: bytes, room: Grammar, calls: Calls) -> array[int]:
         said = words
         if head:
             header = diff.words(head[0])
-            facts |= _hashed(header, HEADER)
+            facts |= _hashed(header, HEADER) | (TIMED if re.search(rb"\d:\d", header) else 0)
             said = words[len(header) :]
         if facts and said:
             facts |= _hashed(said[:_EDGE], START) | _hashed(said[-_EDGE:], END)

@@ -90,7 +90,8 @@ def test_a_settled_room_closes_on_every_machine_and_only_by_its_host(machines):
     arrives(file_a, "bob] ack")
     a.run("end", "room")
     until(lambda: os.path.exists(f"{file_b}.end"))
-    assert content(file_b).endswith(b"ack\n== closed ==\n")
+    assert re.search(r"ack\n\[.* tailroom\] ⟨unsigned⟩\n== closed ==\n\Z", file_b.read_text())
+    assert b.json("who", "room")["moderated"]["closed"]
     assert content(file_b).count(b"\n== closed ==\n") == 1
 
 

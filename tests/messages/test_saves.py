@@ -89,6 +89,14 @@ def test_a_new_message_that_repeats_a_trimmed_one_wakes(tmp_path, twin, looks_be
     assert log.news() == twin.strip()
 
 
+def test_so_does_one_that_repeats_a_deleted_last_message(tmp_path):
+    log = read_log(tmp_path, "[B] go\n[A] done\n")
+    log.save("[B] go\n")
+    assert log.news() is None
+    log.add("[A] done\n")
+    assert log.news() == "[A] done"
+
+
 def test_lines_that_are_moved_or_put_back_wake_nobody(tmp_path):
     lines = [f"[10:0{n} ann] line {n}\n" for n in range(6)]
     log = read_log(tmp_path, "".join(lines))
