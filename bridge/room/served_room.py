@@ -10,13 +10,12 @@ from collections.abc import Callable, Mapping
 import msgspec
 from msgspec.structs import replace
 
-from tailroom import names
 from tailroom.bridge.file_watches import Watches
-from tailroom.bridge.mirror.ledger import Row
 from tailroom.bridge.mirror.mirror import Mirror
 from tailroom.bridge.room import access_sync, style_sync
 from tailroom.bridge.room.end_sync import EndSync
 from tailroom.bridge.room.mirror_runner import MirrorRunner
+from tailroom.bridge.room.subscription import State, Subscription, tell_members
 from tailroom.bridge.transport.link import Link
 from tailroom.control.requests import RoomStatus
 from tailroom.errors import TailroomError
@@ -30,9 +29,6 @@ from tailroom.state.room_style import Style
 
 log = logging.getLogger("tailroom")
 
-# The bytes that a backlog is read in, and the publishes that may await their acknowledgement. More
-# is faster, but other rooms' lines queue behind them.
-_PACE_ALONE, _PACE_SHARED = (2 * frames.BATCH, 6), (frames.BATCH // 3, 2)
 _REOPEN_AFTER = 1.0
 
 
@@ -53,15 +49,12 @@ class ServedRoom:
         with contextlib.suppress(msgspec.ValidationError):
             self.info = msgspec.convert(self.state.get("info"), frames.RoomInfo | None)
         self.style = Style()
-        self.is_open = False
-        self.progress = (0, 0)
+        self._subscription = Subscription(record.uid, record.label)
         self._why_closed = "connecting"
         self._watches = watches
         self._ending = EndSync(record)
         self._sidecars = self._sidecar_stamps()
-        self._unacknowledged: dict[int, list[Row]] = {}
         self._opening: asyncio.Task[None] | None = None
-        self._opens_asked = 0
 
     def start(self) -> None:
         self._watches.add(os.path.dirname(self.record.file), self._file_changed)
@@ -135,6 +128,14 @@ class ServedRoom:
         return self.info.members if self.info else []
 
     @property
+    def is_open(self) -> bool:
+        return self._subscription.state == State.OPEN
+
+    @property
+    def progress(self) -> tuple[int, int]:
+        return self._subscription.progress
+
+    @property
     def is_synced(self) -> bool:
         """Whether the file holds the room's history."""
         mirror = self.runner.mirror
@@ -188,7 +189,7 @@ class ServedRoom:
     # What the link calls
 
     def link_up(self) -> None:
-        self._opens_asked = 0
+        self._subscription.link_up()
         self._reopen()
 
     def link_down(self, why: str) -> None:
@@ -204,32 +205,13 @@ class ServedRoom:
         if self.runner.later(when_free):
             return
         mirror = self.runner.mirror
-        if isinstance(frame, frames.Opened) or (
-            isinstance(frame, frames.Close) and not self.is_open
-        ):
-            # Only the answer to the latest Open counts.
-            self._opens_asked = max(0, self._opens_asked - 1)
-            if self._opens_asked or self._opening:
-                return
-        elif not self.is_open:
-            return
-        if mirror:
-            with self.runner.guarded():
+        with self.runner.guarded():
+            if self._subscription.hear(mirror.replica if mirror else None, frame) and mirror:
                 self._apply(mirror, frame)
-            self.runner.step()
+                self.runner.step()
 
     def _apply(self, mirror: Mirror, frame: frames.Frame) -> None:
         match frame:
-            case frames.Lines():
-                mirror.replica.receive(frame)
-                self.progress = (frame.cursor.seq, frame.head)
-            case frames.Ack() if frame.n in self._unacknowledged:
-                mirror.replica.acknowledge(self._unacknowledged.pop(frame.n), frame.refused)
-            case frames.Opened():
-                if frame.reset:
-                    log.warning("%s: the relay's log has changed; refilling it", self.record.label)
-                    mirror.replica.reset()
-                self.is_open = True
             case frames.Info():
                 self.info, self._ending.on_relay = frame.info, frame.info.ended
                 self._ending.is_due = True
@@ -250,11 +232,8 @@ class ServedRoom:
     def _closed(self, why: str) -> None:
         if self._opening:
             self._opening.cancel()
-        self.is_open, self._opening, self._why_closed = False, None, why
-        self._ending.on_relay = None
-        self._unacknowledged.clear()
-        if self.runner.mirror:
-            self.runner.mirror.replica.disconnect()
+        self._opening, self._why_closed, self._ending.on_relay = None, why, None
+        self._subscription.close(self.runner.mirror.replica if self.runner.mirror else None)
         self._report_down()
 
     def _report_down(self) -> None:
@@ -279,10 +258,7 @@ class ServedRoom:
         self._opening = None
         if self.link and (mirror := self.runner.mirror):
             with self.runner.guarded():
-                self.link.send(
-                    frames.Open(self.record.uid, self.record.tokens, mirror.replica.connect())
-                )
-                self._opens_asked += 1
+                self.link.send(self._subscription.open(mirror.replica, self.record.tokens))
 
     # What the runner calls
 
@@ -292,12 +268,8 @@ class ServedRoom:
             self._reopen()
 
     def _brief(self, mirror: Mirror) -> None:
-        intake, members = mirror.replica.intake, self.members
-        intake.members = {names.fold(member.name) for member in members}
-        intake.guests = {names.fold(member.name) for member in members if member.guest}
-        if self.record.is_guest:
-            writers = {each.name for each in members if each.seated and not each.read_only}
-            intake.seats = sorted(self.record.seats, key=lambda name: name not in writers)
+        seats = self.record.seats if self.record.is_guest else ()
+        tell_members(mirror.replica.intake, self.members, seats)
 
     def _stepped(self) -> None:
         mirror, link = self.runner.mirror, self.link
@@ -309,14 +281,8 @@ class ServedRoom:
         self._tell_listeners()
 
     def _publish(self, mirror: Mirror, link: Link) -> None:
-        mirror.stride, window = _PACE_SHARED if len(link.rooms) > 1 else _PACE_ALONE
-        while (
-            len(self._unacknowledged) < window
-            and time.monotonic() >= mirror.publish_after
-            and (rows := mirror.replica.outgoing(mirror.stride))
-        ):
-            self._unacknowledged[rows[-1].n] = rows
-            link.send(frames.Publish(self.record.uid, rows[-1].n, [row.run for row in rows]))
+        for frame in self._subscription.publishes(mirror, time.monotonic(), len(link.rooms) > 1):
+            link.send(frame)
         if self._ending.is_due and self.is_synced and not mirror.replica.ledger.unsent_lines():
             ended = self._ending.settle()
             if ended is not None:
