@@ -77,6 +77,8 @@ class LastWrite:
         self, text: bytes, when: float, room: Grammar, guests: Collection[str] = ()
     ) -> list[Cut]:
         """Takes the next whole lines, written at the time `when`. `guests` write elsewhere."""
+        if not text:
+            return []
         lines, at = grammar.split(text), structure.offsets(text, self.offset)
         first = next((i for i, line in enumerate(lines) if not grammar.is_inert(line)), len(lines))
         cuts = self._opening(lines, at, first, when, room, guests)
