@@ -105,6 +105,8 @@ class Appendix:
             if found.roles[index] == CODE and index < closed:
                 return False
             if head := self._room.match(line):
+                if head[0] == b"[X]" and index not in found.cuts and not found.heads[index]:
+                    return False  # A checkbox.
                 return names.seat_of(grammar.author(head)) != guest
             return authorship.is_byline(line, others)
 

@@ -20,8 +20,6 @@ _SUSPECT = [
         grammar.BOM,
     )
 ]
-_ESCAPE = r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b]*(?:\x07|\x1b\\)?|\x1b.|\x9b[0-?]*[ -/]*[@-~]"
-_BREAK = re.compile(_ESCAPE + r"|[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029]")
 # Signs, a time, a word such as `From`, and then a name that does not go on as a sentence.
 _BYLINE = re.compile(
     rf"(?!@)((?:\W*+(?:{times.pattern()}|(?i:from|by|round \d++)\b))*+\W*+)"
@@ -75,6 +73,12 @@ def is_byline(line: bytes, others: Collection[str]) -> bool:
     return bool(found and names.fold(found[2]) in others and (found[1] or found[3]))
 
 
+def hides_header(text: bytes, room: Grammar) -> bool:
+    """Whether a header follows something in a line that could pass for a line break."""
+    suspects = filter(_is_suspect, text.split(b"\n")) if _is_suspect(text) else ()
+    return any(_hidden_heads(line, room, after=1) for line in suspects)
+
+
 def _is_suspect(text: bytes) -> bool:
     if text.translate(None, _NOT_CONTROLS):
         return True
@@ -86,8 +90,10 @@ def _visible(line: bytes) -> str:
     return text if text.isascii() else "".join(c for c in text if unicodedata.category(c) != "Cf")
 
 
-def _hidden_heads(line: bytes, room: Grammar) -> list[grammar.Head]:
+def _hidden_heads(line: bytes, room: Grammar, after: int = 0) -> list[grammar.Head]:
     """The headers that a terminal, or a reader with other line breaks, would see."""
-    pieces = _BREAK.split(_visible(line))
-    candidates = (piece.encode() for piece in [*pieces, "".join(pieces)])
+    pieces = re.split(grammar.BREAK, re.sub(r"\x1b\[[0-?]*+m", "", _visible(line)))
+    candidates = (
+        piece.encode() for piece in [pieces[0], "".join(pieces)][2 * after :] + pieces[1:]
+    )
     return [head for head in map(room.match, candidates) if head]

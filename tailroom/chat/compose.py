@@ -42,7 +42,7 @@ def message(
     shape = _Shape(name, now, room, recent or [], initials)
     divider = [time.strftime("--- %Y-%m-%d ---", now)] if new_day and shape.has_no_date else []
     # The last layout indents every line, so that none can pass for a header or for filler.
-    *plainer, safe = shape.layouts(text.split("\n"))
+    *plainer, safe = shape.layouts(_with_safe_breaks(text, room).split("\n"))
     if f"@{names.seat_of(name)}" in text.lower():
         # An unindented line that names its writer would be taken for another's answer.
         plainer = [each for each in plainer if all(ln[:2] in ("", INDENT) for ln in each[1:])]
@@ -111,6 +111,15 @@ class _Shape:
         if self.is_block:
             yield [*top, lines[0], *(indented if self.dialect == "stitchpad" else lines)[1:]]
         yield [*top, *indented]
+
+
+def _with_safe_breaks(text: str, room: Grammar) -> str:
+    if text.replace("\n", "").isprintable():
+        return text
+    from tailroom.chat import authorship
+
+    hides = authorship.hides_header(text.encode("utf-8", "surrogateescape"), room)
+    return messages.indent_breaks(text) if hides or messages.unindent_breaks(text) != text else text
 
 
 def _indented(lines: list[str]) -> list[str]:

@@ -45,6 +45,12 @@ _OPERATOR = r"|\[(?P<initials>OP)\](?!\S)"
 _BLANKS = ("\N{NO-BREAK SPACE}".encode(), "\N{NARROW NO-BREAK SPACE}".encode())
 _COLOUR = rb"\x1b\[[\d;]*m"
 
+# What a terminal, or a program that splits lines otherwise, may take for the start of a line.
+BREAK = (
+    r"\x1b\[[0-?]*+[ -/]*+[@-ln-~]|\x1b\][^\x07\x1b\n]*+(?:\x07|\x1b\\)?|\x1b[^[\n]|\x9b[0-?]*+[ -/]*+[@-~]"
+    r"|[\x00-\x08\x0b-\x1a\x1c-\x1f\x7f-\x9f\u2028\u2029]"
+)
+
 FENCE = re.compile(rb"( {0,3})(`{3,}+(?=[^`]*$)|~{3,})\s*(\S?)")
 _INERT = re.compile(rb"\s*+(?:-{3,}+(?: \d{4}-\d\d-\d\d -{3,}+)?|\*\[[Aa]waiting[^\]]*+\]\*)?\s*+$")
 

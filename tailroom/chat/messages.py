@@ -25,6 +25,7 @@ QUOTE_INDENT = b"    "
 MENTION = re.compile(
     rf"(?<![A-Za-z0-9_@/])_{{0,3}}(@{{1,3}})({names.NAME}+(?:#\d+)?)(?![A-Za-z0-9_-]|\.[a-z]{{2,}}\b)"
 )
+_INNER_BREAK = rf"(?>{grammar.BREAK})(?=[^\n])"
 _CODE_SPAN = r"(?<!`)(`{1,3})(?!`).{1,2000}?(?<!`)\1(?!`)"
 
 
@@ -176,7 +177,19 @@ class Message:
         has_header = header is not None and header.dialect != "bare"
         if has_header and all(line.startswith(INDENT) for line in body if line):
             body = [line.removeprefix(INDENT) for line in body]
-        return "\n".join(title + body)
+        return unindent_breaks("\n".join(title + body))
+
+
+def indent_breaks(text: str) -> str:
+    """Indents what follows a CR or the like, as a line is indented after a line break."""
+    return re.sub(_INNER_BREAK, rf"\g<0>{INDENT}", text)
+
+
+def unindent_breaks(text: str) -> str:
+    if INDENT not in text or text.replace("\n", "").isprintable():
+        return text
+    plain = re.sub(f"({_INNER_BREAK}){INDENT}", r"\1", text)
+    return plain if indent_breaks(plain) == text else text
 
 
 def _exact(line: Line) -> str:

@@ -32,7 +32,7 @@ def activity(chat: str, changed_at: float) -> Activity:
     common = "../.." if os.path.exists(os.path.join(folder, "commondir")) else "."
     is_midway = any(os.path.exists(os.path.join(folder, name)) for name in _MIDWAY)
     wrote = is_near("index", 0)
-    moved = wrote and (is_near("HEAD", -_NEAR) or is_near(f"{common}/refs/stash", -_NEAR))
+    moved = wrote and (is_near("HEAD", 0) or is_near(f"{common}/refs/stash", -_NEAR))
     return Activity(is_near("index.lock", -_NEAR), wrote or is_midway, moved or is_midway)
 
 

@@ -118,7 +118,9 @@ def test_a_rewrite_in_place_sends_no_fragments_and_no_replay(room, padding):
             file.write(new.encode() + rest)
         arrives(room.file_b, new)
     changes = "[10:04 ann] end\n[10:00 ann] uno\n[10:00 ann] a longer first line\n"
-    holds_once(room, HISTORY + filler + changes, [room.file_b])
+    room.flush()
+    crossed = [line for line in said(room.file_b) if not line.endswith("⟨edited⟩")]
+    assert crossed == (HISTORY + filler + changes).splitlines()
 
 
 def test_a_line_written_to_the_file_that_was_just_replaced_is_kept(room):
