@@ -9,6 +9,8 @@ def test_a_guest_answers_a_learned_log_and_wakes_only_whom_it_names(machines):
     shape = next(iter(shapes.SHAPES))
     (a.folder / "chat.md").write_bytes(b"\n".join(shapes.log(shape)) + b"\n")
     file = a.host()
+    for name in ("mira", "odile"):
+        a.run("allow", "chat", name)
     mirror = b.join(a.invite("chat", "bob"))
     assert [m["author"] for m in b.json("read", "chat", "-n", 3)["messages"]] == [
         *("Bob", "Odile", "Mira")
