@@ -125,7 +125,9 @@ class Pairing:
         """What is known of a matched line overrules its text."""
         span, old = region.new, self.old
         lines, cuts = self.new.lines(span), {}
-        is_loose, is_after_new = True, False
+        # The header that the region began with may itself have been edited.
+        is_loose = not region.old or old.roles[region.old.start] != HEADER
+        is_after_new = False
         for index, line in enumerate(lines):
             a = region.pairs.get(span.start + index)
             has_words = self.new.keys[span.start + index] != diff.BLANK
