@@ -249,7 +249,9 @@ class Mirror:
         with self._write_log(tail) as log:
             if not log.holds or log.last.offset < end:
                 log.relocate(end)
-            log.add([cut for cut in healed.cuts if not log.cuts(cut.offset, cut.offset + 1)])
+            # The ledger knows whose a line is. The log has only guessed where its cuts now fall.
+            had = {cut.offset: cut.author for cut in log.cuts(0, end)} if healed.cuts else {}
+            log.add([cut for cut in healed.cuts if had.get(cut.offset) != cut.author])
         reconcile_note.leave(self.path, [*healed.returned, range(size, size + healed.restored)])
         if rewrite.whole:
             self.publish_after = now + SETTLE

@@ -303,3 +303,44 @@ def test_a_roster_that_is_edited_stays_in_its_file(bench):
     roster = "# Pad\n\n```roster\n{}```\n\n" + START
     assert outcome(bench, [roster.format("")], [roster.format("ann | claude\n")]) == ("", "", "")
     assert outcome(bench, [], [roster.format("cy | codex\nann | pi\n")]) == ("", "", "")
+
+
+def test_a_changed_title_keeps_its_body(tmp_path):
+    with closing(Bench(tmp_path, HEADER)) as bench:
+        new = dated(1).replace("- day 1", "- first day")
+        assert outcome(bench, [dated(1), dated(2)], [new, dated(2)]) == ("", new, "")
+
+
+def test_two_entries_that_share_a_label_are_not_twins(bench):
+    entry = "### {0}\n\nDone:\n- the work of {0}\n\n".format
+    bench.a.append("notes\n")
+    bench.a.save(entry("ann") + "notes\n", wait=0)
+    bench.b.append(entry("bob"))
+    for side in (bench.a, bench.b):
+        assert entry("ann") in side.text and entry("bob") in side.text
+
+
+@pytest.mark.parametrize("trimmed", ["first\n", "first\nsecond\n"])
+def test_bare_text_keeps_its_author_when_the_text_above_is_trimmed(bench, trimmed):
+    bench.a.append("first\n")
+    bench.b.append("second\nand more\n")
+    bench.a.append("third\n")
+    bench.a.save(bench.a.text.removeprefix(trimmed))
+    assert [author for author, _ in bench.a.messages] == ["bob", None]
+
+
+def test_equal_bare_lines_keep_their_authors_below_a_new_entry(bench):
+    bench.a.append("done\n")
+    bench.b.append("done\n")
+    bench.b.save("[10:00 bob] first\n" + bench.b.text)
+    assert bench.b.messages == [("bob", "first"), (None, "done"), ("bob", "done")]
+
+
+def test_short_lines_below_a_changed_one_are_not_sent_again(bench):
+    before, below = "ann> we will ship the build on monday\n", "ann> ok\nbob> see you\n"
+    after = before.replace("monday", "friday")
+    assert outcome(bench, ["ann> ok\n", before, below], ["ann> ok\n", after, below]) == (
+        "",
+        after,
+        "",
+    )

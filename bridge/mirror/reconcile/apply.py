@@ -1,5 +1,6 @@
 """Reconciling: reading the two versions, and applying the plan to the ledger."""
 
+import re
 import zlib
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -169,7 +170,7 @@ class _Job:
             replica.tell([f"@{seat} a change to another's message was not sent; it stays here."])
         if replica.caught_up:
             replica.trim_doubts()
-        return cuts + (self._cuts_for_returned() if in_file else [])
+        return cuts + (self._cuts_for_kept() if in_file else [])
 
     def _tombstones(self, span: range) -> Iterator[Run]:
         is_guest = bool(self._replica.intake.seats)
@@ -207,14 +208,15 @@ class _Job:
             return [Cut(new.offset(below), BARE)]
         return [Cut(new.offset(below), RESUME, grammar.author(head), new.offset(start))]
 
-    def _cuts_for_returned(self) -> list[Cut]:
-        """Bare text that a program has brought is not part of the message above it."""
+    def _cuts_for_kept(self) -> list[Cut]:
+        """Bare text keeps its author, whatever stands above it now."""
         plan = self.plan
-        starts = (i for span in plan.returned for i in span if plan.roles[i] == BARE)
+        starts = [found.start() for found in re.finditer(b"S", plan.roles)]
+        ids = b"".join([plan.ids[i * ID_SIZE : (i + 1) * ID_SIZE] for i in starts])
         return [
             Cut(self._new.offset(i), BARE, line.run.by)
-            for i in starts
-            for line in self._index.lines(bytes(plan.ids[i * ID_SIZE : (i + 1) * ID_SIZE]))
+            for i, line in zip(starts, self._index.lines(ids), strict=True)
+            if line.row
         ]
 
 

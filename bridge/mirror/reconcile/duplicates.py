@@ -1,25 +1,29 @@
 """Bare lines that reached two machines by a sync tool, and got an id on each. No I/O."""
 
-from collections import deque
+from typing import NamedTuple
 
 from tailroom.chat import diff
 from tailroom.chat.structure import HEADER
 from tailroom.protocol.run import Run
 
 
-def loose_lines(run: Run, unsettled: set[bytes]) -> list[tuple[bytes, int]]:
-    """The id and key of each unsettled line that has no unsettled header to tell it apart.
+class _Loose(NamedTuple):
+    """Lines that were written together, and have no unsettled header to tell them apart."""
 
-    Two machines that both came by such a line may have given it different ids.
-    """
-    loose, header = [], b""
-    for line_id, role, key in zip(
-        run.line_ids(), run.roles, diff.exact_keys(run.text), strict=True
-    ):
-        header = line_id if role == HEADER else header
-        if line_id in unsettled and header not in unsettled:
-            loose.append((line_id, key))
-    return loose
+    ids: list[bytes]
+    keys: list[int]
+    found: bool
+
+
+def _loose(runs: list[tuple[Run, set[bytes]]]) -> list[_Loose]:
+    texts = []
+    for run, unsettled in runs:
+        ids, keys = run.line_ids(), diff.exact_keys(run.text)
+        for _, span in run.messages():
+            is_new = run.roles[span.start] == HEADER and ids[span.start] in unsettled
+            if lines := [] if is_new else [at for at in span if ids[at] in unsettled]:
+                texts.append(_Loose([ids[i] for i in lines], [keys[i] for i in lines], run.found))
+    return texts
 
 
 def pair_twins(
@@ -27,15 +31,32 @@ def pair_twins(
 ) -> dict[bytes, bytes]:
     """For lines of ours that have arrived as theirs, their id by ours.
 
-    Two people's identical bare lines stay two, so one side must have found its line in a file.
+    Two people's identical bare lines stay two, so one side must have found its lines in a file.
+    It may have found several writes as one, but each of those whole: two entries that only share
+    a label such as `Done:` are not twins.
     """
-    pools: dict[tuple[int, bool], deque[bytes]] = {}
-    for run, unsettled in ours:
-        for line_id, key in loose_lines(run, unsettled):
-            pools.setdefault((key, run.found), deque()).append(line_id)
-    pairs = {}
-    for run, unsettled in theirs if pools else ():
-        for line_id, key in loose_lines(run, unsettled):
-            if pool := pools.get((key, True)) or (run.found and pools.get((key, False))):
-                pairs[pool.popleft()] = line_id
+    pairs: dict[bytes, bytes] = {}
+    paired: set[bytes] = set()
+
+    def pair(parts: list[_Loose], wholes: list[_Loose], is_ours: bool) -> None:
+        places: dict[int, list[tuple[_Loose, int]]] = {}
+        for whole in (each for each in wholes if each.found):
+            for at in reversed(range(len(whole.keys))):
+                places.setdefault(whole.keys[at], []).append((whole, at))
+        for part in (each for each in parts if paired.isdisjoint(each.ids)):
+            candidates = places.get(part.keys[0], [])
+            for index in reversed(range(len(candidates))):
+                whole, at = candidates[index]
+                span = slice(at, at + len(part.keys))
+                if whole.keys[span] == part.keys and paired.isdisjoint(twins := whole.ids[span]):
+                    own, other = (part.ids, twins) if is_ours else (twins, part.ids)
+                    pairs.update(zip(own, other, strict=True))
+                    paired.update(own, other)
+                    del candidates[index]
+                    break
+
+    if own_texts := _loose(ours):
+        other_texts = _loose(theirs)
+        pair(other_texts, own_texts[::-1], False)
+        pair(own_texts, other_texts[::-1], True)
     return pairs

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
-from tailroom.bridge.mirror.reconcile.regions import Region
+from tailroom.bridge.mirror.reconcile.regions import REACH, Region
 from tailroom.bridge.mirror.reconcile.versions import After, Before
 from tailroom.chat import diff
 from tailroom.chat.grammar import Grammar
@@ -137,7 +137,7 @@ class Pairing:
                 )
                 if old.roles[a] != RESUME or is_loose:
                     cuts[index] = Cut(0, BARE if is_loose else HEADER)
-            elif a is not None and has_words and is_loose and is_after_new:
+            elif a is not None and has_words and is_loose and is_after_new and self._is_bare(a):
                 cuts[index] = Cut(0, BARE)
             elif a is not None and self.room.match(line):
                 cuts[index] = Cut(0, old.roles[a])
@@ -145,6 +145,11 @@ class Pairing:
         self.roles[span.start : span.stop] = Structure(lines, self.room, cuts).roles
         found = _UNIT.finditer(self.roles, span.start, span.stop)
         return [_unit(range(*each.span()), region, self.roles, self.new) for each in found]
+
+    def _is_bare(self, a: int) -> bool:
+        """Whether an old line stood under no header."""
+        start = max(self.old.roles.rfind(role, max(0, a - REACH), a) for role in STARTS)
+        return start < 0 or self.old.roles[start] != HEADER
 
     def _continues(self, part: int) -> bool:
         return self._resumes(part, max(self.old.roles.rfind(role, 0, part) for role in b"HS"))

@@ -24,7 +24,7 @@ from tailroom.bridge.mirror.reconcile.regions import Region
 from tailroom.bridge.mirror.reconcile.versions import After, Before, worded
 from tailroom.chat import diff, grammar
 from tailroom.chat.grammar import Grammar
-from tailroom.chat.structure import CODE
+from tailroom.chat.structure import BARE, BODY, CODE, STARTS
 from tailroom.protocol.id_set import ID_SIZE
 from tailroom.protocol.run import join_lines
 
@@ -95,6 +95,7 @@ class _Planner:
             self._keep_local(region)
             if self._cause != Cause.OTHER_COPY:
                 self._edits.of_bare_text(region)
+        self._mark_orphans()
         back = sorted(b for b, a in pairing.source.items() if a >= old.placed)
         return Plan(
             pairing.ids,
@@ -261,6 +262,18 @@ class _Planner:
             elif self._new.keys[b] in keys and (ids := self._known.find([self._new.line(b)], b"S")):
                 self._known.claim(ids)
                 self._give(range(b, b + 1), ids)
+
+    def _mark_orphans(self) -> None:
+        """What is left of a text whose start is gone does not belong to the one above it."""
+        pairing, old, above = self._pairing, self._old, -1
+        for b, a in sorted(pairing.source.items()):
+            if old.keys[a] == diff.BLANK:
+                continue
+            if pairing.roles[b] == BODY and a != above + 1:
+                start = max(old.roles.rfind(role, max(0, a - regions.REACH), a) for role in STARTS)
+                if above < start and old.roles[start] == BARE and not pairing.used[start]:
+                    pairing.roles[b] = BARE
+            above = a
 
     def _keep_local(self, region: Region) -> None:
         """Git's conflict markers and the rows of a stitchpad roster are not messages."""

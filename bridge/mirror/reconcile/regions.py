@@ -14,8 +14,8 @@ Match = tuple[int, int, int]
 
 # How many lines away a message's start is looked for, and how many are taken where there is none.
 REACH, SECTION = 2000, 200
-# The bytes up to which a line might well be written twice.
-SHORT = 40
+# The bytes and the words up to which a line might well be written twice.
+SHORT, _FEW_WORDS = 40, 6
 # This many equal lines in a row are no coincidence, whatever they say.
 _MANY = 20
 
@@ -31,7 +31,11 @@ class Region:
 def stands_out(line: bytes, room: Grammar) -> bool:
     """Whether nobody is likely to write this line again."""
     head = room.match(line)
-    return len(line) > SHORT or bool(head and times.stamp(grammar.prefix(head)))
+    return (
+        len(line) > SHORT
+        or len(line.split()) > _FEW_WORDS
+        or bool(head and times.stamp(grammar.prefix(head)))
+    )
 
 
 def slide(matches: list[Match], new: After) -> list[Match]:
@@ -88,7 +92,7 @@ def _convinces(match: Match, above: Match, old: Before, new: After, room: Gramma
     if finishes and not added and (lines[1:] or old.roles[lines[0]] == ord("H")):
         return True
     rare = [index for index in lines if old.keys.count(old.keys[index]) == 1]
-    if len(rare) > 1 or (rare and not (removed or added)):
+    if len(rare) > 1 or (rare and (not (removed or added) or (finishes and lines[1:]))):
         return True
     return bool(rare) and stands_out(new.line(b + rare[0] - a), room)
 
