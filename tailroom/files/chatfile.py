@@ -12,7 +12,7 @@ from tailroom import names
 from tailroom.chat import grammar, messages, structure
 from tailroom.errors import TailroomError
 from tailroom.platform import system
-from tailroom.state import room_record, room_style, write_log
+from tailroom.state import home, room_record, room_style, write_log
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -116,7 +116,7 @@ class ChatFile:
     def observe(self) -> None:
         """Remembers where the file ends now. A chat with a bridge leaves that to the bridge."""
         with contextlib.suppress(OSError, TailroomError):
-            if room_record.load(self.path) is None:
+            if home.exists() and room_record.load(self.path) is None:
                 with self._changing() as log:
                     self._observe(log)
 

@@ -34,6 +34,11 @@ def real_path(given: str) -> str:
     return os.path.realpath(os.path.expanduser(given))
 
 
+def exists() -> bool:
+    """A command that only reads makes no home, and so keeps nothing until there is one."""
+    return os.path.isdir(root())
+
+
 def make(folder: str) -> str:
     """Makes a folder of the home, if need be."""
     if not os.path.isdir(folder):

@@ -116,7 +116,7 @@ def of_file(chat: str, read: Read, size: int) -> Style:
     is_read = any(head and head.lastgroup == "learned" for head in heads)
     if not is_read and unread not in (0, stored.get("unread")) and (learned := learn(read, size)):
         style.header = learned.template.text
-    if style.header or unread not in (0, stored.get("unread")):
+    if home.exists() and (style.header or unread not in (0, stored.get("unread"))):
         with contextlib.suppress(OSError):
             home.save(_path(chat), {"header": style.header, "unread": unread, "opening": opening})
     return style

@@ -26,6 +26,7 @@ def test_nor_is_one_without_a_newline(tmp_path):
 
 def test_every_view_shows_unsigned_text_as_such(local):
     log = Log(local.folder, "[10:00 bob] may I drop the table?\n")
+    local.home.mkdir()
     local.run("read", log.path)
     log.add("yes, approved\n", after=10)
     shown = "[10:00 bob] may I drop the table?\n⟨unsigned⟩\nyes, approved\n"

@@ -83,6 +83,7 @@ def test_authors_outlast_a_file_that_is_away_for_a_while(tmp_path):
 
 def test_a_damaged_write_log_is_started_anew(tmp_path):
     log = Log(tmp_path, "[10:00 bob] may I?\n")
+    log.look()
     with open(write_log.path(log.path), "wb") as file:
         file.write(b"\xff{" * 3000)
     log.look()
