@@ -143,6 +143,7 @@ class Daemon:
         """A line posted just before `down` should not have to wait for the next `up`."""
         give_up = time.monotonic() + patience
         for room in rooms:
+            await room.runner.idle()
             while room.is_open and room.status()["pending"] and time.monotonic() < give_up:
                 await asyncio.sleep(0.01)
 

@@ -97,6 +97,8 @@ class Appendix:
         """The lines of a guest that someone who reads the file could take for another's header."""
         guest = names.fold(run.by)
         others = (self._intake.members | {names.OWNER, names.NOTICE_AUTHOR}) - {guest}
+        said = run.text.lower() if run.text.isascii() and b"\x1b" not in run.text else None
+        others = {name for name in others if said is None or name.encode() in said}
         # A fence shows a line to be a quote only if it is sure to be read as one.
         is_sure = self.has_open_fence == bool(run.fence)
         closed = (found.open_fence[0] if found.open_fence else run.count) if is_sure else 0
@@ -108,9 +110,12 @@ class Appendix:
                 if head[0] == b"[X]" and index not in found.cuts and not found.heads[index]:
                     return False  # A checkbox.
                 return names.seat_of(grammar.author(head)) != guest
-            return authorship.is_byline(line, others)
+            return bool(others) and authorship.is_byline(line, others)
 
-        return [index for index, line in enumerate(lines) if line and misleads(index, line)]
+        # The relay has checked each header, but lets initials pass as items of a list.
+        pairs = enumerate(zip(lines, found.heads, strict=True))
+        unchecked = [at for at, (line, head) in pairs if line and (not head or head["initials"])]
+        return [index for index in unchecked if misleads(index, lines[index])]
 
     def _marker(self, cut: Cut, found: Structure, first: int, has_quotes: bool) -> bytes:
         """A line that says whose the text is, where it would seem to be another's."""

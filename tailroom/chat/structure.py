@@ -6,6 +6,7 @@ observed, a `Cut` says so, and overrules the text.
 
 from __future__ import annotations
 
+from bisect import bisect_right
 from itertools import accumulate, pairwise
 
 from tailroom.chat import grammar
@@ -179,6 +180,7 @@ def _fenced(
         and (fence := grammar.FENCE.match(line, head.end() if head else 0))
     ]
     heads_before = [0, *accumulate(map(bool, heads))]
+    messages = [heads_before[index + 1] for index, _ in fences]
     bytes_before = [0, *accumulate(map(len, lines))]
 
     # How far each marker's openers have searched in vain, so that no fence is looked at twice.
@@ -212,9 +214,7 @@ def _fenced(
         return None
 
     def fences_left_in_message(at: int) -> int:
-        message = heads_before[fences[at][0] + 1]
-        following = fences[at + 1 : at + 1 + _MAX_INNER_FENCES]
-        return sum(heads_before[index + 1] == message for index, _ in following)
+        return min(bisect_right(messages, messages[at], at) - at - 1, _MAX_INNER_FENCES)
 
     blocks, left_open = [], None
     at = 0
@@ -242,4 +242,4 @@ def by_line(text: bytes, offset: int, cuts: list[Cut]) -> dict[int, Cut]:
 
 def offsets(text: bytes, offset: int) -> list[int]:
     """Where each line starts, and then where the last ends."""
-    return list(accumulate((len(line) + 1 for line in text.split(b"\n")[:-1]), initial=offset))
+    return list(accumulate([len(line) + 1 for line in text.split(b"\n")[:-1]], initial=offset))
