@@ -7,13 +7,14 @@ from itertools import accumulate
 from typing import NamedTuple
 
 from tailroom.bridge.mirror.ledger import Ledger
+from tailroom.chat.structure import BARE, BODY, CODE, RESUME, STARTS
 from tailroom.protocol.id_set import ID_SIZE
 from tailroom.protocol.lineid import NO_ID
 from tailroom.protocol.run import Run
 
 # Most searches are for recent lines, and for lines near the last that was found.
 _RECENT_ROWS = 1000
-_NEAR = 4096 * ID_SIZE
+_NEAR = 2048 * ID_SIZE
 
 
 class Written(NamedTuple):
@@ -53,7 +54,7 @@ class JournalIndex:
                 ):
                     size += ID_SIZE
                 first = (found - self._starts[index]) // ID_SIZE
-                self._last = found + size
+                self._near[0] = found + size
                 yield self._rows[index], range(first, first + size // ID_SIZE)
             at += size
 
@@ -65,15 +66,18 @@ class JournalIndex:
         return found
 
     def runs(self, ids: bytes) -> Iterator[Run]:
+        """Lines without the start of their message resume it."""
         for n, span in self.places(ids):
-            if n:
-                run = self._row(n)[0]
-                yield run.only([index in span for index in range(run.count)])
-
-    def roles(self, ids: bytes) -> bytes:
-        return b"".join(
-            self._row(n)[0].roles[span.start : span.stop] or b"-" for n, span in self.places(ids)
-        )
+            if not n:
+                continue
+            run, lines = self._row(n)
+            part = run.part(span.start, span.stop, lines)
+            if part.roles[0] in (BODY, CODE):
+                above = max(run.roles.rfind(role, 0, span.start) for role in STARTS)
+                part.roles = bytes([BARE if above < 0 else RESUME]) + part.roles[1:]
+                is_part = above < 0 or run.roles[above] == RESUME
+                part.parent = run.parent if is_part else run.id_at(above)
+            yield part
 
     def _read_row(self, n: int) -> tuple[Run, list[bytes]]:
         run = self._ledger.row(n).run if n else UNKNOWN.run
@@ -81,7 +85,9 @@ class JournalIndex:
 
     def _load(self, after: int) -> None:
         rows = self._ledger.ids_by_row(after)
-        self._is_whole, self._last = not after, 0
+        self._is_whole = not after
+        # Where the last searches ended, since a file interleaves several stretches of the journal.
+        self._near = [0] * 4
         self._rows = [n for n, _ in rows]
         self._starts = list(accumulate((len(ids) for _, ids in rows), initial=0))
         self._ids = b"".join([ids for _, ids in rows])
@@ -89,9 +95,11 @@ class JournalIndex:
     def _find(self, line_id: bytes) -> int:
         if line_id == NO_ID:
             return -1
-        near = max(0, self._last - _NEAR)
-        for start, stop in ((self._last, self._last + _NEAR), (near, None), (0, near + ID_SIZE)):
+        near = self._near
+        windows = [(max(0, at - _NEAR), at + _NEAR) for at in near]
+        for index, (start, stop) in enumerate([*windows, (near[0], None), (0, near[0] + ID_SIZE)]):
             if (found := self._ids.find(line_id, start, stop)) % ID_SIZE == 0:
+                near.insert(0, near.pop(min(index, len(near) - 1)))
                 return found
         if self._is_whole:
             return -1

@@ -114,8 +114,9 @@ def _anchors(
     """
     is_large = max(a_end - a, b_end - b) > _SAMPLE_FROM
     for mask in (63, 0) if is_large else (0,):
-        here = [(key, i) for i, key in enumerate(old[a:a_end], a) if not key & mask]
         there = [(key, j) for j, key in enumerate(new[b:b_end], b) if not key & mask]
+        wanted = {key for key, _ in there}
+        here = [(key, i) for i, key in enumerate(old[a:a_end], a) if key in wanted]
         if pairs := _pairs(_unique(here), _unique(there)):
             return pairs
     return _pairs(_numbered(here), _numbered(there))

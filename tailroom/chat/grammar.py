@@ -47,7 +47,8 @@ _COLOUR = rb"\x1b\[[\d;]*m"
 
 # What a terminal, or a program that splits lines otherwise, may take for the start of a line.
 BREAK = (
-    r"\x1b\[[0-?]*+[ -/]*+[@-ln-~]|\x1b\][^\x07\x1b\n]*+(?:\x07|\x1b\\)?|\x1b[^[\n]|\x9b[0-?]*+[ -/]*+[@-~]"
+    r"\x1b\[[0-?]*+[ -/]*+[@-ln-~]|\x1b\][^\x07\x1b\n]*+(?:\x07|\x1b\\)?"
+    r"|\x1b[^[\n]|\x9b[0-?]*+[ -/]*+[@-~]"
     r"|[\x00-\x08\x0b-\x1a\x1c-\x1f\x7f-\x9f\u2028\u2029]"
 )
 

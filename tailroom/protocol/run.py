@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Container, Iterable, Iterator, Mapping
-from itertools import compress
+from itertools import compress, count
 from typing import Annotated
 
 from msgspec import Meta, Struct
@@ -38,12 +38,12 @@ class Run(Struct, omit_defaults=True):
     edits: bool = False
 
     def __post_init__(self) -> None:
-        count = self.text.count(b"\n")
-        if self.text[-1:] not in (b"", b"\n") or len(self.ids) != count * ID_SIZE:
+        lines = self.text.count(b"\n")
+        if self.text[-1:] not in (b"", b"\n") or len(self.ids) != lines * ID_SIZE:
             raise ValueError("a run needs whole lines and one id for each")
         if not self.roles:
             self.roles = roles_from(self.text, grammar.of())
-        elif len(self.roles) != count or self.roles.translate(None, b"HSRBC-X"):
+        elif len(self.roles) != lines or self.roles.translate(None, b"HSRBC-X"):
             raise ValueError("a run needs one role for each line")
 
     @property
@@ -105,10 +105,11 @@ class Run(Struct, omit_defaults=True):
         ids = self.line_ids()
         if tombstones.keys().isdisjoint(ids):
             return self
+        roles = bytearray(self.roles)
+        for index in compress(count(), map(tombstones.__contains__, ids)):
+            roles[index] = FORGOTTEN
         text = join_lines(map(tombstones.get, ids, self.lines()))
-        pairs = zip(ids, self.roles, strict=True)
-        roles = bytes(FORGOTTEN if each in tombstones else role for each, role in pairs)
-        return replace(self, text=text, roles=roles)
+        return replace(self, text=text, roles=bytes(roles))
 
     def living(self) -> "Run":
         """Without its forgotten lines."""

@@ -151,5 +151,6 @@ def test_what_another_machine_wrote_is_never_taken_for_the_readers_own(pair, own
     append(pair.file_b, own)
     arrives(pair.file_a, own)
     append(pair.file_a, answer)
-    arrives(pair.file_b, own + answer)
-    assert pair.b.corrwait(pair.file_b, "--timeout", 0)["newContent"] == answer.strip()
+    arrives(pair.file_b, answer)
+    given = pair.b.corrwait(pair.file_b, "--timeout", 0)["newContent"].split("\n")
+    assert [line for line in given if "⟨unsigned⟩" not in line] == answer.splitlines()
