@@ -3,13 +3,18 @@
 import time
 from collections.abc import Callable
 
+from msgspec.structs import replace
+
+from tailroom import names
 from tailroom.bridge.mirror import layout
+from tailroom.bridge.mirror.journal_index import JournalIndex
 from tailroom.bridge.mirror.ledger import Row
 from tailroom.bridge.mirror.remote_lines import Appendix
 from tailroom.bridge.mirror.replica import Replica
 from tailroom.bridge.mirror.tail import Tail
 from tailroom.chat.structure import HEADER, Cut
 from tailroom.protocol import frames
+from tailroom.protocol.run import Run
 from tailroom.state.write_log import WriteLog
 
 
@@ -52,11 +57,12 @@ class Appender:
     def _render(self, rows: list[Row], when: int, has_open_fence: bool) -> tuple[Appendix, int]:
         """Also returns how many of its bytes are in the file already."""
         tail, intake = self._tail, self._replica.intake
-        parents = layout.offsets_of(self._ledger, tail, (row.run.parent for row in rows))
+        runs = self._with_present_parents([row.run for row in rows])
+        parents = layout.offsets_of(self._ledger, tail, (run.parent for run in runs))
         now = intake.style.clock(when)
         new = Appendix(tail.offset, tail.read, parents, has_open_fence, intake, now)
-        for row in rows:
-            new.add(row.run)
+        for run in runs:
+            new.add(run)
         if (
             not new.text
             or tail.size == tail.offset
@@ -67,6 +73,28 @@ class Appender:
         new.text.insert(0, 0)
         _shift(new.cuts, tail.offset + 1, 1)
         return new, 1
+
+    def _with_present_parents(self, runs: list[Run]) -> list[Run]:
+        """An edit replaces the version that this file has, which may not be the one before it."""
+        if not any(run.edits for run in runs):
+            return runs
+        index = JournalIndex(self._ledger)
+        coming = {each for run in runs for each in run.living().line_ids()}
+
+        def present(edit: Run) -> bytes:
+            line, tried = edit.parent, set()
+            while line and line not in tried:
+                tried.add(line)
+                earlier = index.lines(line)[0].run
+                # The relay cannot check this for a message that it has lost.
+                if edit.by and names.fold(earlier.by) != names.fold(edit.by):
+                    break
+                if line in coming or layout.offsets_of(self._ledger, self._tail, [line]):
+                    return line
+                line = earlier.parent if earlier.edits and earlier.id_at(0) == line else b""
+            return b""
+
+        return [replace(run, parent=present(run)) if run.edits else run for run in runs]
 
     def _find(self, new: Appendix, through: int) -> bool:
         """Another writer may have got ahead of the append, or only part of it may be there."""

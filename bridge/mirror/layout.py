@@ -1,5 +1,6 @@
 """Between the offsets of a file's lines and their ids."""
 
+from bisect import bisect_left
 from collections.abc import Iterable
 
 from tailroom.bridge.mirror.ledger import Ledger
@@ -29,4 +30,16 @@ def offsets_of(ledger: Ledger, tail: Tail, ids: Iterable[bytes]) -> dict[bytes, 
             found |= {each: starts[block.ids.index(each) // ID_SIZE] for each in here}
             if not (wanted := wanted - here):
                 break
+    return found
+
+
+def inside_messages(ledger: Ledger, tail: Tail, offsets: list[int]) -> set[int]:
+    """Those of the sorted offsets at which a line only goes on from the one above."""
+    found: set[int] = set()
+    for block in ledger.blocks() if offsets else ():
+        here = offsets[bisect_left(offsets, block.start) : bisect_left(offsets, block.end)]
+        if here and block.roles:
+            starts = structure.offsets(tail.read(block.start, block.end), block.start)
+            roles = dict(zip(starts, block.roles, strict=False))
+            found.update(at for at in here if roles.get(at) in (structure.BODY, structure.CODE))
     return found

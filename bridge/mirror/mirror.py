@@ -17,6 +17,7 @@ from tailroom.bridge.mirror.replica import Replica
 from tailroom.bridge.mirror.rewrite import SETTLE, SETTLE_AT_MOST, Rewrite
 from tailroom.bridge.mirror.tail import Tail
 from tailroom.chat import diff, grammar, writes
+from tailroom.chat.structure import BARE, Cut
 from tailroom.files import chatfile, git, sync_tools
 from tailroom.platform import system
 from tailroom.protocol import frames, lineid
@@ -245,13 +246,8 @@ class Mirror:
         if not (healed := apply.heal(self.replica, tail, cause, by_git.may_return)):
             rewrite.whole = False
             return False
-        end, self._found_until, self._found_by = self._ledger.end, size, cause
-        with self._write_log(tail) as log:
-            if not log.holds or log.last.offset < end:
-                log.relocate(end)
-            # The ledger knows whose a line is. The log has only guessed where its cuts now fall.
-            had = {cut.offset: cut.author for cut in log.cuts(0, end)} if healed.cuts else {}
-            log.add([cut for cut in healed.cuts if had.get(cut.offset) != cut.author])
+        self._found_until, self._found_by = size, cause
+        self._correct_cuts(tail)
         reconcile_note.leave(self.path, [*healed.returned, range(size, size + healed.restored)])
         if rewrite.whole:
             self.publish_after = now + SETTLE
@@ -263,6 +259,31 @@ class Mirror:
             )
         self.conflicts.due = self.conflicts.due or cause == Cause.SYNC_TOOL
         return True
+
+    def _correct_cuts(self, tail: Tail) -> None:
+        """The ledger knows whose a line is. The write log can only guess where its cuts now fall.
+
+        What the log has yet to learn waits in the ledger, so that a crash cannot lose it.
+        """
+        ledger = self._ledger
+        cuts, twins = [Cut(*each) for each in ledger.get("cuts") or ()], ledger.get("twins") or ()
+        at = layout.offsets_of(ledger, tail, (line for each in twins for line in each[:2]))
+        cuts += [
+            Cut(at[line], role, by, at.get(parent, -1), edited=bool(parent))
+            for line, parent, role, by in twins
+            if line in at and (parent in at or not parent)
+        ]
+        with self._write_log(tail) as log:
+            if not log.holds or log.last.offset < ledger.end:
+                log.relocate(ledger.end)
+            guessed = log.cuts(0, ledger.end)
+            bare = [cut.offset for cut in guessed if cut.role == BARE]
+            log.remove(wrong := layout.inside_messages(ledger, tail, bare))
+            had = {c.offset: (c.role, c.author, c.parent) for c in guessed if c.offset not in wrong}
+            log.add([c for c in cuts if had.get(c.offset) != (c.role, c.author, c.parent)])
+        with ledger.transaction():
+            ledger.set("cuts", None)
+            ledger.set("twins", None)
 
     def _write_log(self, tail: Tail) -> contextlib.AbstractContextManager[WriteLog]:
         return write_log.changing(self.path, self.replica.intake.style.grammar, tail.read)
@@ -277,6 +298,8 @@ class Mirror:
 
     def _follow(self, tail: Tail, now: float) -> float:
         ledger, due = self._ledger, _NEVER
+        if ledger.get("cuts") is not None or ledger.get("twins"):
+            self._correct_cuts(tail)
         if ledger.get("placing"):
             self._append(tail, now, Appender.resume)
         if ledger.get("restoring") and tail.unread and tail.size > self._found_until:

@@ -10,6 +10,7 @@ from tailroom.bridge.mirror.reconcile.duplicates import pair_twins
 from tailroom.chat import compose
 from tailroom.chat.messages import MAX_UNSIGNED
 from tailroom.chat.structure import BARE
+from tailroom.files import sync_tools
 from tailroom.protocol import frames, lineid
 from tailroom.protocol.frames import Cursor
 from tailroom.protocol.id_set import IdSet, unpack
@@ -194,6 +195,11 @@ class Replica:
         """Takes each run as it came, with the part of it that is new here."""
         in_doubt = arrivals and (self._has_doubts or any(run.found for run, _ in arrivals))
         twins = self._settle_twins(arrivals) if in_doubt else set()
+        self._note_twins(
+            (run.id_at(0), run.parent, run.roles[0], run.by)
+            for run, new in arrivals
+            if run.edits and run.parent and not new.edits
+        )
         for _, new in arrivals:
             if new.ids:
                 whole = not twins or twins.isdisjoint(new.line_ids())
@@ -216,7 +222,9 @@ class Replica:
             if n not in in_flight
         }
         theirs = [(run, set(new.line_ids())) for run, new in arrivals]
-        pairs = pair_twins(list(ours.values()), theirs)
+        is_copied = bool(ledger.get("copied") or sync_tools.managing(self._chat))
+        pairs = pair_twins(list(ours.values()), theirs, is_copied)
+        twins = set(pairs.values())
         for n, (run, unsettled) in ours.items():
             if not unsettled.isdisjoint(pairs):
                 ledger.rewrite(n, run.only([each not in pairs for each in run.line_ids()]))
@@ -224,8 +232,19 @@ class Replica:
                 ledger.set_doubt(n, b"".join(unsettled - pairs.keys()))
         if pairs:
             ledger.rename(pairs.get)
+            self._note_twins(
+                (run.id_at(at), b"", BARE, run.by)
+                for run, _ in arrivals
+                for at, role in enumerate(run.roles)
+                if role == BARE and run.id_at(at) in twins
+            )
         self._has_doubts = bool(ledger.doubts())
-        return set(pairs.values())
+        return twins
+
+    def _note_twins(self, twins: Iterable[tuple[bytes, bytes, int, str]]) -> None:
+        """Of lines that the file had before they arrived: id, earlier version, role and author."""
+        if found := list(twins):
+            self.ledger.set("twins", [*(self.ledger.get("twins") or ()), *found])
 
     def _finish_catching_up(self) -> None:
         ledger = self.ledger

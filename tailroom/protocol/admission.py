@@ -42,10 +42,12 @@ def guest_refusal(
 def under_parent(run: Run, parent_by: str | None) -> Run:
     """Nobody resumes another's message, and only the host edits one. Such text stands alone.
 
-    `parent_by` is the `by` of the run that holds the parent, or None if that is not known.
+    `parent_by` is the `by` of the run that holds the parent, or None if that is not known. Then
+    each mirror that has the parent checks an edit for itself.
     """
     is_own = parent_by is not None and names.fold(parent_by) == names.fold(run.by)
-    if is_own or (not run.by and (parent_by is None or run.edits)):
+    is_unknown = parent_by is None
+    if is_own or (run.edits and is_unknown) or (not run.by and (is_unknown or run.edits)):
         return run
     return replace(run, roles=run.roles.replace(b"R", b"S"), parent=b"", fence=b"", edits=False)
 

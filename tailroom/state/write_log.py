@@ -147,6 +147,12 @@ class WriteLog:
         placed |= {cut.offset: (cut, self._keys(cut)) for cut in cuts}
         self._count, self._added = first, gone + [placed[each] for each in sorted(placed)]
 
+    def remove(self, offsets: Collection[int]) -> None:
+        if offsets:
+            first = self._index(min(offsets))
+            rows = self._rows(first, self._count) + self._added
+            self._count, self._added = first, [row for row in rows if row[0].offset not in offsets]
+
     def relocate(self, end: int) -> None:
         """Finds each cut's line again, after an edit. What lies past `end` is not yet observed."""
         if rows := self._rows(0, self._count) + self._added:

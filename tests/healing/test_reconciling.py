@@ -1,6 +1,7 @@
 """What crosses, and what is restored, when a chat is saved with changes."""
 
 from contextlib import closing
+from unittest import mock
 
 import pytest
 
@@ -344,3 +345,57 @@ def test_short_lines_below_a_changed_one_are_not_sent_again(bench):
         after,
         "",
     )
+
+
+def report(title, work):
+    return f"### {title}\n\nDone:\n- {work}\nNot done:\n- tests\n\n"
+
+
+def test_an_entry_saved_above_one_with_the_same_title_crosses_in_order(bench):
+    old, new = report("ann", "parser"), report("ann", "lexer")
+    assert outcome(bench, [old], [new, old]) == (new, "", "")
+
+
+def test_a_lost_entry_that_ends_like_the_one_above_is_restored(bench):
+    one, two, top = report("ann", "parser"), report("ann", "lexer"), "a note at the top\n"
+    assert outcome(bench, [one, two], [top, one]) == (top, "", two)
+
+
+def test_a_short_line_below_an_edited_one_is_not_sent_again(bench):
+    before = "we will ship the new build on monday morning\n"
+    after = before.replace("monday", "friday")
+    assert outcome(bench, [before, "done\n"], [after, "done\n"]) == ("", after, "")
+
+
+def test_a_word_that_was_saved_here_does_not_swallow_anothers(bench):
+    bench.a.append("[10:00 ann] ready?\n")
+    bench.a.save("done\n" + bench.a.text)
+    bench.b.append("done\n")
+    assert bench.a.messages == [(None, "done"), ("ann", "ready?"), ("bob", "done")]
+
+
+def test_lost_bare_text_does_not_cut_the_message_that_stood_above_it(bench):
+    kept = "[10:00 ann] run\n```\nmake\n```\n"
+    bench.a.append("[09:00 ann] old\n" + kept)
+    bench.b.append("done\n")
+    bench.a.save(kept)
+    assert bench.a.messages == [("ann", "run\n```\nmake\n```"), ("bob", "done")]
+
+
+def test_a_mirror_that_missed_one_edit_shows_only_the_next(bench):
+    text = "[10:00 ann] the key is {}\n[10:01 ann] later\n".format
+    bench.a.append(text("one"))
+    with mock.patch.object(bench.b, "step", lambda: float("inf")):
+        bench.a.save(text("two"))
+        bench.a.save(text("three"))
+    bench.pass_time(5)
+    assert bench.b.messages == [("ann", "later"), ("ann", "the key is three")]
+
+
+def test_a_synced_copy_with_both_versions_shows_the_later(bench):
+    (bench.a.path.parent / ".stfolder").mkdir()
+    text = "[10:00 ann] the key is {}\n[10:01 ann] later\n".format
+    bench.a.append(text("sk-live"))
+    bench.a.save(text("REDACTED"))
+    bench.a.save(bench.b.text)
+    assert bench.a.messages == bench.b.messages

@@ -30,8 +30,7 @@ from tailroom.protocol.run import Run
 
 @dataclass
 class Healed:
-    # For the write log, and the bytes that are not new to a reader.
-    cuts: list[Cut]
+    # The bytes that are not new to a reader.
     returned: list[range]
     # The bytes that are to be appended.
     restored: int
@@ -63,11 +62,13 @@ def heal(replica: Replica, tail: Tail, cause: Cause, may_return: bool) -> Healed
         ledger.truncate(start)
         ledger.add_blocks([*_blocks(new, plan, end), *foot])
         ledger.set("placing", None)
+        ledger.set("copied", cause != Cause.WRITER)
+        ledger.set("cuts", [(c.offset, c.role, c.author, c.parent, b"", c.edited) for c in cuts])
         ledger.set("inode", tail.stat.st_ino)
     if plan.edits:
         ledger.wipe_old_pages()
     returned = [range(new.offset(span.start), new.offset(span.stop)) for span in plan.returned]
-    return Healed(cuts, returned, restored)
+    return Healed(returned, restored)
 
 
 def salvage(replica: Replica, text: bytes, revive: bool = True) -> None:
@@ -170,7 +171,7 @@ class _Job:
             replica.tell([f"@{seat} a change to another's message was not sent; it stays here."])
         if replica.caught_up:
             replica.trim_doubts()
-        return cuts + (self._cuts_for_kept() if in_file else [])
+        return cuts + ([*self._cuts_for_kept(), *self._cuts_for_versions()] if in_file else [])
 
     def _tombstones(self, span: range) -> Iterator[Run]:
         is_guest = bool(self._replica.intake.seats)
@@ -218,6 +219,17 @@ class _Job:
             for i, line in zip(starts, self._index.lines(ids), strict=True)
             if line.row
         ]
+
+    def _cuts_for_versions(self) -> Iterator[Cut]:
+        """Another machine's copy of the file has both versions of an edited message."""
+        new, ids = self._new, self.plan.ids
+        for piece, first in zip(new.pieces, new.firsts, strict=True):
+            for marker in re.finditer(grammar.EDITED + b"\r?\n", piece.text):
+                at = first + piece.text.count(b"\n", 0, marker.end())
+                for _, _, run in self._index.lines(bytes(ids[at * ID_SIZE : (at + 1) * ID_SIZE])):
+                    if run.edits and run.parent and (above := ids.find(run.parent)) >= 0:
+                        parent = new.offset(above // ID_SIZE)
+                        yield Cut(new.offset(at), run.roles[0], run.by, parent, edited=True)
 
 
 def _unchanged_ends(

@@ -6,6 +6,9 @@ from tailroom.chat import diff
 from tailroom.chat.structure import HEADER
 from tailroom.protocol.run import Run
 
+# The bytes up to which two people might well write the same.
+_SHORT = 20
+
 
 class _Loose(NamedTuple):
     """Lines that were written together, and have no unsettled header to tell them apart."""
@@ -13,27 +16,31 @@ class _Loose(NamedTuple):
     ids: list[bytes]
     keys: list[int]
     found: bool
+    is_short: bool
 
 
 def _loose(runs: list[tuple[Run, set[bytes]]]) -> list[_Loose]:
     texts = []
     for run, unsettled in runs:
-        ids, keys = run.line_ids(), diff.exact_keys(run.text)
+        ids, keys, raw = run.line_ids(), diff.exact_keys(run.text), run.lines()
         for _, span in run.messages():
             is_new = run.roles[span.start] == HEADER and ids[span.start] in unsettled
             if lines := [] if is_new else [at for at in span if ids[at] in unsettled]:
-                texts.append(_Loose([ids[i] for i in lines], [keys[i] for i in lines], run.found))
+                is_short = sum(len(raw[at]) for at in lines) <= _SHORT
+                chosen = [ids[at] for at in lines], [keys[at] for at in lines]
+                texts.append(_Loose(*chosen, run.found, is_short))
     return texts
 
 
 def pair_twins(
-    ours: list[tuple[Run, set[bytes]]], theirs: list[tuple[Run, set[bytes]]]
+    ours: list[tuple[Run, set[bytes]]], theirs: list[tuple[Run, set[bytes]]], is_copied: bool
 ) -> dict[bytes, bytes]:
     """For lines of ours that have arrived as theirs, their id by ours.
 
     Two people's identical bare lines stay two, so one side must have found its lines in a file.
     It may have found several writes as one, but each of those whole: two entries that only share
-    a label such as `Done:` are not twins.
+    a label such as `Done:` are not twins. Nor is a short text such as `done`, unless a program is
+    known to have copied the file.
     """
     pairs: dict[bytes, bytes] = {}
     paired: set[bytes] = set()
@@ -44,7 +51,7 @@ def pair_twins(
             for at in reversed(range(len(whole.keys))):
                 places.setdefault(whole.keys[at], []).append((whole, at))
         for part in (each for each in parts if paired.isdisjoint(each.ids)):
-            candidates = places.get(part.keys[0], [])
+            candidates = places.get(part.keys[0], []) if is_copied or not part.is_short else []
             for index in reversed(range(len(candidates))):
                 whole, at = candidates[index]
                 span = slice(at, at + len(part.keys))

@@ -95,6 +95,7 @@ class _Planner:
             self._keep_local(region)
             if self._cause != Cause.OTHER_COPY:
                 self._edits.of_bare_text(region)
+        self._undo_coincidences()
         self._mark_orphans()
         back = sorted(b for b, a in pairing.source.items() if a >= old.placed)
         return Plan(
@@ -111,7 +112,7 @@ class _Planner:
     def _regions(self) -> list[Region]:
         """Also keeps all that lies outside them."""
         pairing, old, new = self._pairing, self._old, self._new
-        matches = regions.slide(diff.matches(old.keys, new.keys), new)
+        matches = regions.slide(diff.matches(old.keys, new.keys), old, new)
         if not self._is_copy and old.is_end:
             matches = regions.without_coincidences(matches, old, new, pairing.room)
         for a, b, size in matches:
@@ -259,9 +260,33 @@ class _Planner:
         for b in left:
             if found_at := pool.get(self._new.keys[b]):
                 pairing.pair(found_at.popleft(), b)
-            elif self._new.keys[b] in keys and (ids := self._known.find([self._new.line(b)], b"S")):
-                self._known.claim(ids)
-                self._give(range(b, b + 1), ids)
+            elif self._new.keys[b] in keys:
+                self._recognise_line(b)
+
+    def _recognise_line(self, b: int) -> None:
+        if self._is_copy and (ids := self._known.find([self._new.line(b)], b"S")):
+            self._known.claim(ids)
+            self._give(range(b, b + 1), ids)
+
+    def _undo_coincidences(self) -> None:
+        """Bare text that is to be appended has not come already just because a label of it has."""
+        pairing, old, new = self._pairing, self._old, self._new
+        first = 0 if self._cause in (Cause.SYNC_TOOL, Cause.OTHER_COPY) else old.placed
+        places = {a: b for b, a in pairing.source.items() if a >= first}
+        for unit in (u for region in self._all if places for u in pairing.old_units(region)):
+            kept = {a: places[a] for a in unit.span if a in places}
+            missing = [a for a in worded(old.keys, unit.span) if not pairing.used[a]]
+            if unit.has_header or not (kept and missing) or len(kept) >= regions.MANY:
+                continue
+            is_cut_short = max(kept) < missing[0] and max(kept.values()) == len(new.keys) - 1
+            is_edited = any(edit.old.start in unit.span for edit in self._edits.found)
+            if not (is_cut_short or is_edited) and not any(
+                regions.stands_out(new.line(b), pairing.room) for b in kept.values()
+            ):
+                for a, b in kept.items():
+                    pairing.unsettle(range(a, a + 1), range(b, b + 1))
+                    del pairing.source[b]
+                    self._recognise_line(b)
 
     def _mark_orphans(self) -> None:
         """What is left of a text whose start is gone does not belong to the one above it."""

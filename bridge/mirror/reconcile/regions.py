@@ -2,8 +2,9 @@
 
 from bisect import bisect_right
 from dataclasses import dataclass, field
-from itertools import pairwise
+from itertools import chain, pairwise
 
+from tailroom.bridge.mirror.reconcile import likeness
 from tailroom.bridge.mirror.reconcile.versions import After, Before, has_words, worded
 from tailroom.chat import diff, grammar, times
 from tailroom.chat.grammar import Grammar
@@ -17,7 +18,7 @@ REACH, SECTION = 2000, 200
 # The bytes and the words up to which a line might well be written twice.
 SHORT, _FEW_WORDS = 40, 6
 # This many equal lines in a row are no coincidence, whatever they say.
-_MANY = 20
+MANY = 20
 
 
 @dataclass(eq=False)
@@ -38,23 +39,36 @@ def stands_out(line: bytes, room: Grammar) -> bool:
     )
 
 
-def slide(matches: list[Match], new: After) -> list[Match]:
-    """Moves each insertion up to the start of a paragraph, where the lines allow both."""
+def slide(matches: list[Match], old: Before, new: After) -> list[Match]:
+    """Moves each insertion up to the start of a write, or else of a paragraph, where the lines
+    allow both. A removal moves down in the same way."""
     keys, moved = new.keys, matches[:1]
     for a, b, size in matches[1:]:
         above_a, above_b, above = moved[-1]
-        start, by = above_b + above, 0
-        while a == above_a + above and by <= min(above, SECTION):
-            if keys[start - by] != diff.BLANK and (
-                start == by or keys[start - by - 1] == diff.BLANK
-            ):
-                moved[-1], a, b, size = (above_a, above_b, above - by), a - by, b - by, size + by
+        start, steps = above_b + above, []
+        for by in range(min(above, SECTION) + 1) if a == above_a + above else ():
+            if by and keys[start - by] != keys[b - by]:
                 break
-            by += 1
-            if keys[start - by] != keys[b - by]:
-                break
-        moved.append((a, b, size))
+            if keys[start - by] != diff.BLANK:
+                steps.append(by)
+        writes = (by for by in steps if old.roles[a - by] in STARTS)
+        paragraphs = (by for by in steps if start == by or keys[start - by - 1] == diff.BLANK)
+        by = next(chain(writes, paragraphs), 0)
+        if b == start:
+            by = -_down_to_a_write(above_a + above, a, size, old)
+        moved[-1] = (above_a, above_b, above - by)
+        moved.append((a - by, b - by, size + by))
     return [match for match in moved if match[2]]
+
+
+def _down_to_a_write(start: int, stop: int, most: int, old: Before) -> int:
+    """How far removed lines can move down, so that they begin where a write did."""
+    for by in range(min(most, SECTION) + 1):
+        if old.roles[start + by] in STARTS:
+            return by
+        if by == most or old.keys[start + by] != old.keys[stop + by]:
+            break
+    return 0
 
 
 def without_coincidences(
@@ -80,8 +94,8 @@ def without_coincidences(
 
 def _convinces(match: Match, above: Match, old: Before, new: After, room: Grammar) -> bool:
     a, b, size = match
-    lines = worded(old.keys, range(a, a + min(size, 10 * _MANY)))
-    if not lines or len(lines) >= _MANY:
+    lines = worded(old.keys, range(a, a + min(size, 10 * MANY)))
+    if not lines or len(lines) >= MANY:
         return bool(lines)
     removed = has_words(old.keys, range(above[0] + above[2], a))
     added = has_words(new.keys, range(above[1] + above[2], b))
@@ -91,10 +105,20 @@ def _convinces(match: Match, above: Match, old: Before, new: After, room: Gramma
         return True
     if finishes and not added and (lines[1:] or old.roles[lines[0]] == ord("H")):
         return True
+    if finishes and removed and added and _is_edit(above, match, old, new):
+        return True
     rare = [index for index in lines if old.keys.count(old.keys[index]) == 1]
     if len(rare) > 1 or (rare and (not (removed or added) or (finishes and lines[1:]))):
         return True
     return bool(rare) and stands_out(new.line(b + rare[0] - a), room)
+
+
+def _is_edit(above: Match, below: Match, old: Before, new: After) -> bool:
+    before, after = (range(above[side] + above[2], below[side]) for side in (0, 1))
+    if len(before) > MANY or len(after) > MANY:
+        return False
+    text = b"\n".join(line.text for line in old.written(before))
+    return likeness.is_alike(text, new.text(after), is_last=False)
 
 
 def _doubtful_ending(match: Match, old: Before, new: After, room: Grammar) -> int | None:
