@@ -12,6 +12,7 @@ from tailroom.bridge.mirror.ledger import Row
 from tailroom.bridge.mirror.remote_lines import Appendix
 from tailroom.bridge.mirror.replica import Replica
 from tailroom.bridge.mirror.tail import Tail
+from tailroom.chat import grammar
 from tailroom.chat.structure import HEADER, Cut
 from tailroom.protocol import frames
 from tailroom.protocol.run import Run
@@ -86,15 +87,20 @@ class Appender:
             while line and line not in tried:
                 tried.add(line)
                 earlier = index.lines(line)[0].run
-                # The relay cannot check this for a message that it has lost.
-                if edit.by and names.fold(earlier.by) != names.fold(edit.by):
-                    break
-                if line in coming or layout.offsets_of(self._ledger, self._tail, [line]):
-                    return line
+                at = layout.offsets_of(self._ledger, self._tail, [line]).get(line)
+                if at is not None or line in coming:
+                    # The relay cannot check the owner of a message that it has lost.
+                    owner = names.fold(earlier.by) or self._seat_at(at)
+                    return line if not edit.by or owner == names.fold(edit.by) else b""
                 line = earlier.parent if earlier.edits and earlier.id_at(0) == line else b""
             return b""
 
         return [replace(run, parent=present(run)) if run.edits else run for run in runs]
+
+    def _seat_at(self, offset: int | None) -> str:
+        text = b"" if offset is None else self._tail.read(offset, offset + 1024)
+        head = self._replica.intake.style.grammar.match(text.partition(b"\n")[0])
+        return names.seat_of(grammar.author(head)) if head else ""
 
     def _find(self, new: Appendix, through: int) -> bool:
         """Another writer may have got ahead of the append, or only part of it may be there."""

@@ -79,6 +79,11 @@ class JournalIndex:
                 part.parent = run.parent if is_part else run.id_at(above)
             yield part
 
+    def roles(self, ids: bytes) -> bytes:
+        return b"".join(
+            self._row(n)[0].roles[span.start : span.stop] or b"-" for n, span in self.places(ids)
+        )
+
     def _read_row(self, n: int) -> tuple[Run, list[bytes]]:
         run = self._ledger.row(n).run if n else UNKNOWN.run
         return run, run.lines() or [b""]

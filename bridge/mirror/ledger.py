@@ -8,7 +8,7 @@ import enum
 import os
 import sqlite3
 import zlib
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator
 from contextlib import closing, contextmanager
 from functools import cache
 from typing import Any, NamedTuple
@@ -18,6 +18,7 @@ from msgspec.structs import astuple
 
 from tailroom.chat import diff
 from tailroom.chat.grammar import MAX_LINE
+from tailroom.chat.structure import BARE
 from tailroom.errors import TailroomError
 from tailroom.platform import system
 from tailroom.protocol.id_set import ID_SIZE, unpack
@@ -321,14 +322,24 @@ class Ledger:
         self._db.execute("DELETE FROM layout WHERE start >= ?", (start,))
         self._load_last_block()
 
-    def rename(self, new_id: Callable[[bytes, bytes], bytes]) -> None:
-        """Passes each id in the layout, and in copies, through `new_id(id, default)`."""
+    def rename(self, new_id: Callable[[bytes, bytes], bytes], starts: Container[bytes]) -> None:
+        """Passes each id in the layout, and in copies, through `new_id(id, default)`.
+
+        The lines with the ids in `starts` then open bare text.
+        """
         for table, key, which in (("layout", "start", "1"), ("journal", "n", "kind = 2")):
             query = f"SELECT {key}, ids FROM {table} WHERE {which}"
             for at, packed in self._db.execute(query).fetchall():
                 ids = unpack(packed)
                 if (renamed := b"".join(map(new_id, ids, ids))) != packed:
                     self._db.execute(f"UPDATE {table} SET ids = ? WHERE {key} = ?", (renamed, at))
+        for block in list(self.blocks()):
+            pairs = zip(unpack(block.ids), block.roles or b"", strict=False)
+            roles = bytes(BARE if each in starts else role for each, role in pairs)
+            if roles and roles != block.roles:
+                self._db.execute(
+                    "UPDATE layout SET roles = ? WHERE start = ?", (roles, block.start)
+                )
         self._load_last_block()
 
     def _load_last_block(self) -> None:

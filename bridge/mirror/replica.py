@@ -9,7 +9,7 @@ from tailroom.bridge.mirror.local_lines import Intake, Taken
 from tailroom.bridge.mirror.reconcile.duplicates import pair_twins
 from tailroom.chat import compose
 from tailroom.chat.messages import MAX_UNSIGNED
-from tailroom.chat.structure import BARE
+from tailroom.chat.structure import BARE, RESUME
 from tailroom.files import sync_tools
 from tailroom.protocol import frames, lineid
 from tailroom.protocol.frames import Cursor
@@ -224,20 +224,23 @@ class Replica:
         theirs = [(run, set(new.line_ids())) for run, new in arrivals]
         is_copied = bool(ledger.get("copied") or sync_tools.managing(self._chat))
         pairs = pair_twins(list(ours.values()), theirs, is_copied)
-        twins = set(pairs.values())
+        twins, texts = set(pairs.values()), list[Run]()
         for n, (run, unsettled) in ours.items():
             if not unsettled.isdisjoint(pairs):
-                ledger.rewrite(n, run.only([each not in pairs for each in run.line_ids()]))
+                ledger.rewrite(n, rest := run.only([each not in pairs for each in run.line_ids()]))
+                texts.append(rest)
             if run.found:
                 ledger.set_doubt(n, b"".join(unsettled - pairs.keys()))
         if pairs:
-            ledger.rename(pairs.get)
-            self._note_twins(
-                (run.id_at(at), b"", BARE, run.by)
-                for run, _ in arrivals
-                for at, role in enumerate(run.roles)
-                if role == BARE and run.id_at(at) in twins
-            )
+            texts += [new.among(twins) for _, new in arrivals]
+            starts = {
+                run.id_at(span.start): run.by
+                for run in texts
+                for _, span in run.messages()
+                if run.roles[span.start] in (BARE, RESUME)
+            }
+            ledger.rename(pairs.get, starts)
+            self._note_twins((line_id, b"", BARE, by) for line_id, by in starts.items())
         self._has_doubts = bool(ledger.doubts())
         return twins
 

@@ -293,9 +293,12 @@ def _after(head: Head, line: bytes, room: Grammar) -> str:
 def group(lines: Iterable[Line]) -> list[Message]:
     """Lines as messages, each with its later parts and in its latest version."""
     found: dict[int, Message] = {}
+    # Two edits can name one earlier version, if the first had not been acknowledged.
+    latest: dict[int, int] = {}
     for line in lines:
         if line.cut and line.cut.edited and line.starts:
-            found.pop(line.cut.parent, None)
+            found.pop(latest.get(line.cut.parent, line.cut.parent), None)
+            latest[line.cut.parent] = line.message
         if message := found.get(line.message):
             message.lines.append(line)
         elif not line.inert:

@@ -15,6 +15,7 @@ from tailroom.protocol.id_set import ID_SIZE
 
 # A message, or filler, or one forgotten line.
 _MESSAGE = re.compile(rb"[HSR][BC]*|[-BC]+|X")
+_REST = re.compile(rb"(?<=X)[BC]+")
 
 
 class Run(Struct, omit_defaults=True):
@@ -108,7 +109,13 @@ class Run(Struct, omit_defaults=True):
         roles = bytearray(self.roles)
         for index in compress(count(), map(tombstones.__contains__, ids)):
             roles[index] = FORGOTTEN
-        text = join_lines(map(tombstones.get, ids, self.lines()))
+        lines = self.lines()
+        # What is left of a text whose start is erased must not pass for part of the one above.
+        for rest in _REST.finditer(bytes(roles)):
+            said = (at for at in range(*rest.span()) if not grammar.is_inert(lines[at]))
+            if (first := next(said, None)) is not None:
+                roles[first] = BARE
+        text = join_lines(map(tombstones.get, ids, lines))
         return replace(self, text=text, roles=bytes(roles))
 
     def living(self) -> "Run":

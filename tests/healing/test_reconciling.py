@@ -369,7 +369,7 @@ def test_a_short_line_below_an_edited_one_is_not_sent_again(bench):
 
 def test_a_word_that_was_saved_here_does_not_swallow_anothers(bench):
     bench.a.append("[10:00 ann] ready?\n")
-    bench.a.save("done\n" + bench.a.text)
+    bench.a.save("done\n" + bench.a.text, wait=0.1)
     bench.b.append("done\n")
     assert bench.a.messages == [(None, "done"), ("ann", "ready?"), ("bob", "done")]
 
@@ -377,9 +377,9 @@ def test_a_word_that_was_saved_here_does_not_swallow_anothers(bench):
 def test_lost_bare_text_does_not_cut_the_message_that_stood_above_it(bench):
     kept = "[10:00 ann] run\n```\nmake\n```\n"
     bench.a.append("[09:00 ann] old\n" + kept)
-    bench.b.append("done\n")
+    bench.a.append("done\n")
     bench.a.save(kept)
-    assert bench.a.messages == [("ann", "run\n```\nmake\n```"), ("bob", "done")]
+    assert bench.a.messages == [("ann", "run\n```\nmake\n```"), (None, "done")]
 
 
 def test_a_mirror_that_missed_one_edit_shows_only_the_next(bench):

@@ -63,7 +63,9 @@ def heal(replica: Replica, tail: Tail, cause: Cause, may_return: bool) -> Healed
         ledger.add_blocks([*_blocks(new, plan, end), *foot])
         ledger.set("placing", None)
         ledger.set("copied", cause != Cause.WRITER)
-        ledger.set("cuts", [(c.offset, c.role, c.author, c.parent, b"", c.edited) for c in cuts])
+        ledger.set(
+            "cuts", [(c.offset, c.role, c.author, c.parent, c.fence, c.edited) for c in cuts]
+        )
         ledger.set("inode", tail.stat.st_ino)
     if plan.edits:
         ledger.wipe_old_pages()
@@ -159,7 +161,7 @@ class _Job:
         cuts, tombstones = [], []
         changes = [*(Edit(range(0), span, False) for span in plan.added), *plan.edits]
         for edit in sorted(changes, key=lambda each: each.new.start):
-            parent = self._old.ids_in(edit.old[:1]) if edit.is_whole else b""
+            parent = self._version_before(edit.old.start) if edit.is_whole else b""
             for run in self._tombstones(edit.old):
                 tombstones.append(run := replace(run, edits=True, parent=parent))
                 replica.withdraw(run)
@@ -172,6 +174,15 @@ class _Job:
         if replica.caught_up:
             replica.trim_doubts()
         return cuts + ([*self._cuts_for_kept(), *self._cuts_for_versions()] if in_file else [])
+
+    def _version_before(self, index: int) -> bytes:
+        """An edit that is replaced before it was sent is never sent, so nobody could place it."""
+        line_id, (_, row, run) = self._old.ids_in(range(index, index + 1)), self._old.line(index)
+        is_edit = run.edits and run.id_at(0) == line_id
+        is_unsent = is_edit and any(
+            each.n == row for each in self._replica.ledger.unsent(row - 1, 1)
+        )
+        return run.parent if is_unsent else line_id
 
     def _tombstones(self, span: range) -> Iterator[Run]:
         is_guest = bool(self._replica.intake.seats)
@@ -209,16 +220,27 @@ class _Job:
             return [Cut(new.offset(below), BARE)]
         return [Cut(new.offset(below), RESUME, grammar.author(head), new.offset(start))]
 
-    def _cuts_for_kept(self) -> list[Cut]:
-        """Bare text keeps its author, whatever stands above it now."""
-        plan = self.plan
-        starts = [found.start() for found in re.finditer(b"S", plan.roles)]
-        ids = b"".join([plan.ids[i * ID_SIZE : (i + 1) * ID_SIZE] for i in starts])
-        return [
-            Cut(self._new.offset(i), BARE, line.run.by)
-            for i, line in zip(starts, self._index.lines(ids), strict=True)
-            if line.row
-        ]
+    def _cuts_for_kept(self) -> Iterator[Cut]:
+        """Text with no header keeps its author, whatever stands above it now."""
+        plan, new = self.plan, self._new
+        for span in plan.returned:
+            known = self._index.roles(bytes(plan.ids[span.start * ID_SIZE : span.stop * ID_SIZE]))
+            for found in re.finditer(b"[SR]", known):
+                plan.roles[span.start + found.start()] = found[0][0]
+        starts = [found.start() for found in re.finditer(b"[SR]", plan.roles)]
+        ids = [bytes(plan.ids[at * ID_SIZE : (at + 1) * ID_SIZE]) for at in starts]
+        lines = self._index.lines(b"".join(ids))
+        for at, line_id, (_, row, run) in zip(starts, ids, lines, strict=True):
+            if row and plan.roles[at] == BARE:
+                yield Cut(new.offset(at), BARE, run.by)
+            elif run.parent and run.id_at(0) == line_id:
+                above = plan.ids.rfind(run.parent, 0, at * ID_SIZE) // ID_SIZE
+                room = self._replica.intake.style.grammar
+                head = room.match(new.line(above)) if above >= 0 else None
+                author = grammar.author(head) if head else run.by
+                if above >= 0 or self._old.is_top:
+                    parent = new.offset(above) if above >= 0 else -1
+                    yield Cut(new.offset(at), RESUME, author, parent, run.fence)
 
     def _cuts_for_versions(self) -> Iterator[Cut]:
         """Another machine's copy of the file has both versions of an edited message."""
@@ -229,7 +251,7 @@ class _Job:
                 for _, _, run in self._index.lines(bytes(ids[at * ID_SIZE : (at + 1) * ID_SIZE])):
                     if run.edits and run.parent and (above := ids.find(run.parent)) >= 0:
                         parent = new.offset(above // ID_SIZE)
-                        yield Cut(new.offset(at), run.roles[0], run.by, parent, edited=True)
+                        yield Cut(new.offset(at), self.plan.roles[at], run.by, parent, edited=True)
 
 
 def _unchanged_ends(

@@ -108,7 +108,8 @@ def _convinces(match: Match, above: Match, old: Before, new: After, room: Gramma
     if finishes and removed and added and _is_edit(above, match, old, new):
         return True
     rare = [index for index in lines if old.keys.count(old.keys[index]) == 1]
-    if len(rare) > 1 or (rare and (not (removed or added) or (finishes and lines[1:]))):
+    is_in_place = (finishes or not removed) if lines[1:] else not (removed or added)
+    if len(rare) > 1 or (rare and is_in_place):
         return True
     return bool(rare) and stands_out(new.line(b + rare[0] - a), room)
 
