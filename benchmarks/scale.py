@@ -145,10 +145,16 @@ def many_mirrors(bench):
         )
 
 
+LEARNED = "### {name} [{time}] - "
+
+
 def shapes(bench, pair):
     kinds = {dialect: {"dialect": dialect} for dialect in DIALECTS}
     kinds |= {"non-Latin text": {"script": "other"}, "10 KB messages": {"size": 13_000}}
+    kinds["a learned header"] = {"dialect": "learned"}
     for name, options in kinds.items():
+        if options.get("dialect") == "learned":
+            pair.a.host("chat.md", "--header", LEARNED)
         bench.report(
             f"Append latency, {name}",
             median(latencies(bench, pair.file_a, pair.file_b, 100, **options)),
