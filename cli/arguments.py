@@ -74,11 +74,7 @@ def is_person() -> bool:
 
 
 def mirrored(room: str) -> room_record.Record:
-    chat = room_record.resolve(room)
-    record = room_record.load(chat)
-    if record is None:
-        raise TailroomError(f"{chat} is not mirrored; run `tailroom host {room}`", "unknown_room")
-    return record
+    return room_record.mirrored(room_record.resolve(room))
 
 
 def duration(text: str) -> float:

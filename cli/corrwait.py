@@ -8,15 +8,17 @@ import sys
 from tailroom.chat.printable import printable, to_json
 from tailroom.cli import flags
 from tailroom.errors import TailroomError, explain
-from tailroom.join.inbox import wait
-from tailroom.join.inbox.batch import Batch, Interest
-from tailroom.join.inbox.inbox import BUDGET, Inbox
-from tailroom.state import room_record
-from tailroom.state.permissions import Permissions
+from tailroom.join.api import opening
+from tailroom.join.api.room import Wanted
+from tailroom.join.inbox.batch import Batch
+from tailroom.join.inbox.inbox import BUDGET
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
+
+    from tailroom.join.api.room import Room
+    from tailroom.join.inbox.wait import Outcome
 
 USAGE = """\
 usage: corrwait FILE [--as NAME] [options]
@@ -46,6 +48,8 @@ _EXIT_CODES = {"END": 1, "TIMEOUT": 2, "REVOKED": 3, "ERROR": 4}
 
 
 class _Run:
+    room: Room
+
     def __init__(self) -> None:
         self.agent: str | None = None
         self.options: dict[str, str] = {}
@@ -66,29 +70,40 @@ class _Run:
             return
         self.agent = options.get("as")
         timeout = self._check(files)
-        permissions = Permissions(room_record.resolve(files[0]))
-        name = self.agent = permissions.name(self.agent)
-        interest = Interest(name, "on-mention" in options, options.get("end-word", "/end"))
-        is_twice = "raw" in options or {"lines", "messages"} <= options.keys()
-        overhead = _PER_MESSAGE if "messages" in options else 0
-        inbox = Inbox(permissions.chat, interest, BUDGET // 2 if is_twice else BUDGET, overhead)
-        if not permissions.admits(name):
-            mistake = permissions.wrong_seat(name)
-            self.say("REVOKED", **({"warnings": [mistake]} if mistake else {}))
-        elif "write" in options or "ack" in options:
-            from tailroom.join.room.posting import post
+        self.room = opening.existing(files[0], self.agent)
+        try:
+            self.agent = self.room.name
+            self._act(timeout)
+        except TailroomError as error:
+            if error.code != "revoked":
+                raise
+            self._revoked()
 
+    def _act(self, timeout: float) -> None:
+        options, room = self.options, self.room
+        if "write" in options or "ack" in options:
             text = options["write"] if "write" in options else f"✓ ack {options['ack']}"
-            warnings = post(permissions, name, text)
+            warnings = room.say(text)
             self.say(
                 "WROTE" if "write" in options else "ACKED",
                 **({"warnings": warnings} if warnings else {}),
             )
         elif "skip" in options:
-            inbox.skip()
-            self.say("CATCHUP", woke=False, **self._content(Batch(), permissions.chat))
+            room.skip()
+            self.say("CATCHUP", woke=False, **self._content(Batch()))
         else:
-            wait.wait(inbox, timeout, self._report, "peek" in options)
+            is_twice = "raw" in options or {"lines", "messages"} <= options.keys()
+            wanted = Wanted(
+                "on-mention" in options,
+                options.get("end-word", "/end"),
+                BUDGET // 2 if is_twice else BUDGET,
+                _PER_MESSAGE if "messages" in options else 0,
+            )
+            room.deliver(wanted, timeout, self._report, "peek" in options)
+
+    def _revoked(self) -> None:
+        mistake = self.room.wrong_seat()
+        self.say("REVOKED", **({"warnings": [mistake]} if mistake else {}))
 
     def _check(self, files: list[str]) -> float:
         """Returns the timeout."""
@@ -108,38 +123,33 @@ class _Run:
             raise _usage("--timeout takes a number of seconds")
         return 0 if "catchup" in options else timeout
 
-    def _report(self, outcome: wait.Outcome) -> None:
+    def _report(self, outcome: Outcome) -> None:
         options, batch, reason = self.options, outcome.batch, outcome.reason
+        if reason == "REVOKED":
+            self._revoked()
+            return
         fields: dict[str, Any] = {}
         if "catchup" in options and reason in ("WAKE", "TIMEOUT"):
             reason, fields["woke"] = "CATCHUP", reason == "WAKE"
-        if reason not in ("TIMEOUT", "REVOKED"):
-            fields |= self._content(batch, outcome.permissions.chat)
+        if reason != "TIMEOUT":
+            fields |= self._content(batch)
             fields |= {"catchup": outcome.at_once, "priority": batch.priority}
-        extras = {
-            "more": batch.count_more(),
-            "earlier": batch.earlier,
-            "link": outcome.permissions.link,
-        }
+        extras = {"more": batch.count_more(), "earlier": batch.earlier, "link": self.room.link}
         self.say(reason, **fields, **{key: value for key, value in extras.items() if value})
 
-    def _content(self, batch: Batch, chat: str) -> dict[str, Any]:
+    def _content(self, batch: Batch) -> dict[str, Any]:
         options = self.options
         lines = {"wakeLines": batch.wake_lines} if options.keys() & {"raw", "lines"} else {}
         if "messages" in options:
-            return {"messages": _listed(batch, chat), **lines}
+            return {"messages": _listed(batch, self.room), **lines}
         return lines if lines and "raw" not in options else {"newContent": batch.content, **lines}
 
 
-def _listed(batch: Batch, chat: str) -> list[dict[str, object]]:
-    from tailroom.join.room import message_ids
-
-    found = batch.messages()
-    ids = message_ids.at_offsets(chat, [each.lines[0].message for each in found]) if found else []
+def _listed(batch: Batch, room: Room) -> list[dict[str, object]]:
     return [
-        {"id": number, "author": each.author, "text": each.text, "files": []}
+        {"id": each.id, "author": each.author, "text": each.text, "files": []}
         | ({"edited": True} if each.edited else {})
-        for number, each in zip(ids, found, strict=True)
+        for each in room.numbered(batch.messages())
     ]
 
 

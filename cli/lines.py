@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from collections.abc import Iterable
 
     from tailroom.chat.messages import Line, Message
-    from tailroom.state.room_style import Style
+    from tailroom.join.api.room import Room
 
 _AUTHOR_COLOURS = (36, 32, 35, 34, 33, 96, 92, 95, 94)
 
@@ -35,10 +35,10 @@ def print_lines(lines: Iterable[Line], above: Line | None = None) -> Line | None
     return above
 
 
-def listed(message: Message, style: Style) -> dict[str, object]:
+def listed(message: Message, room: Room) -> dict[str, object]:
     """A message for `--json`."""
-    stamp = message.header.stamp if message.header else None
-    local = style.for_reader(stamp or "")
+    stamp = message.time
+    local = room.local_time(stamp or "")
     return (
         {"author": message.author, "time": stamp, "text": message.text, "raw": message.raw}
         | ({"local_time": local} if stamp and local != stamp else {})

@@ -1,1 +1,27 @@
-"""Chat rooms that are plain markdown files."""
+"""Chat rooms that are plain markdown files. docs/python.md describes these names."""
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from tailroom.chat.messages import Message
+    from tailroom.errors import TailroomError
+    from tailroom.join.api.opening import open_room
+    from tailroom.join.api.room import News, Room
+    from tailroom.join.presence.members import MemberStatus
+else:
+
+    def __getattr__(name):
+        """Imports on first use, since every command imports this package."""
+        if name not in _MODULES:
+            raise AttributeError(f"module 'tailroom' has no attribute {name!r}")
+        return getattr(__import__(f"tailroom.{_MODULES[name]}", fromlist=[name]), name)
+
+
+__all__ = ["MemberStatus", "Message", "News", "Room", "TailroomError", "open_room"]
+_MODULES = {
+    "MemberStatus": "join.presence.members",
+    "Message": "chat.messages",
+    "News": "join.api.room",
+    "Room": "join.api.room",
+    "TailroomError": "errors",
+    "open_room": "join.api.opening",
+}

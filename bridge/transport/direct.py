@@ -3,18 +3,16 @@
 import asyncio
 import os
 import socket
-import urllib.request
 from dataclasses import dataclass
 from functools import cache, partial
-from urllib.parse import urlsplit
 
 import aiohttp
 
-from tailroom.bridge.transport import long_poll, relay_urls
+from tailroom.bridge.transport import long_poll
 from tailroom.bridge.transport.types import Candidate, Connection
 from tailroom.errors import TailroomError, explain
 from tailroom.platform import trust
-from tailroom.protocol import frames
+from tailroom.protocol import frames, proxies
 from tailroom.protocol.channels import SocketChannel, StreamChannel
 
 _TIMEOUT = 6.0
@@ -25,23 +23,8 @@ _system_context = cache(trust.system_context)
 
 
 def candidates(url: str, fingerprint: str) -> list[Candidate]:
-    """Through the environment's proxy first, and then without it, since it may not reach a LAN."""
-    proxy = _proxy_for(url)
-    targets = [_Target(url, fingerprint, each) for each in ([proxy, None] if proxy else [None])]
+    targets = [_Target(url, fingerprint, proxy) for proxy in proxies.to_try(url)]
     return [Candidate("direct", target.name, target.connect) for target in targets]
-
-
-def _proxy_for(url: str) -> str | None:
-    try:
-        parts, proxies = urlsplit(url), urllib.request.getproxies_environment()
-        proxy = proxies.get(parts.scheme) or proxies.get("all")
-        # A proxy could read plain HTTP that was never meant to leave this machine.
-        private = parts.scheme != "https" and (parts.scheme != "http" or relay_urls.is_local(url))
-        if not proxy or private or urllib.request.proxy_bypass(parts.netloc):
-            return None
-    except ValueError:
-        return None
-    return proxy if "://" in proxy else f"http://{proxy}"
 
 
 class _OwnedChannel(SocketChannel):
@@ -66,9 +49,7 @@ class _Target:
 
     @property
     def name(self) -> str:
-        if not self.proxy:
-            return self.url
-        return f"{self.url} through the proxy {self.proxy.partition('://')[2].rpartition('@')[2]}"
+        return proxies.describe(self.url, self.proxy)
 
     async def connect(self, may_poll: bool = True) -> Connection:
         try:
@@ -108,9 +89,7 @@ class _Target:
 
     def _session(self) -> tuple[aiohttp.ClientSession, str]:
         connector: aiohttp.BaseConnector
-        base = self.url
-        if self.proxy and not self.proxy.startswith("http://"):
-            raise ValueError("only an http:// proxy can be used")
+        base, proxy = self.url, proxies.checked(self.proxy)
         if self.url.startswith("unix:"):
             connector, base = aiohttp.UnixConnector(self.url[5:]), "http://localhost"
         elif not self.fingerprint:
@@ -122,7 +101,7 @@ class _Target:
             # aiohttp would ignore the pin.
             raise ValueError("a pinned certificate needs https")
         forever = aiohttp.ClientTimeout()
-        return aiohttp.ClientSession(connector=connector, proxy=self.proxy, timeout=forever), base
+        return aiohttp.ClientSession(connector=connector, proxy=proxy, timeout=forever), base
 
 
 def _is_mismatch(error: BaseException | None) -> bool:

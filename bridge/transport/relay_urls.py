@@ -1,20 +1,11 @@
 """Keeping a relay's URLs up to date. No I/O."""
 
-import ipaddress
-from urllib.parse import urlsplit
+from tailroom.protocol.proxies import is_local
 
 _MAX_TOLD = 16
 # Older URLs are kept, since a laptop returns to networks that it has been on.
 _MAX_FORMER = 4
 _MAX_LENGTH = 300
-
-
-def is_local(url: str) -> bool:
-    try:
-        host = urlsplit(url).hostname
-        return host in (None, "localhost") or ipaddress.ip_address(host or "").is_loopback
-    except ValueError:
-        return False
 
 
 def updated(known: list[str], told: list[str], in_use: str) -> list[str]:

@@ -5,7 +5,7 @@ from argparse import ArgumentParser, Namespace
 
 from tailroom.cli import arguments
 from tailroom.errors import TailroomError
-from tailroom.state import room_record
+from tailroom.join.api.file_room import FileRoom
 from tailroom.state.permissions import Permissions
 
 
@@ -15,19 +15,18 @@ def chat_arguments(parser: ArgumentParser) -> None:
 
 
 def chat(args: Namespace) -> int:
-    permissions = Permissions(room_record.resolve(args.room))
+    room = FileRoom(args.room, args.name, is_person=True)
     if not arguments.is_person():
         raise TailroomError(
             "the chat needs a terminal; without one, use `tailroom tail` and `tailroom say`",
             "usage",
         )
-    name = permissions.name(args.name, person=True)
-    permissions.check_admits(name)
+    Permissions(room.file).check_admits(room.name)
     # Textual's many classes would set off collections that find nothing.
     gc.disable()
     from tailroom.join.tui.app import ChatApp
 
-    app = ChatApp(permissions.chat, name)
+    app = ChatApp(room.file, room.name)
     gc.freeze()
     gc.enable()
     app.run()

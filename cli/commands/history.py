@@ -4,12 +4,9 @@ import shlex
 import sys
 from argparse import ArgumentParser, Namespace
 
-from tailroom.chat.search import Query
 from tailroom.cli import arguments, output
 from tailroom.cli.lines import listed, print_lines
-from tailroom.files.chatfile import ChatFile
-from tailroom.join.history import file_search
-from tailroom.state import room_record
+from tailroom.join.api.file_room import FileRoom
 
 
 def search_arguments(parser: ArgumentParser) -> None:
@@ -27,13 +24,11 @@ def search_arguments(parser: ArgumentParser) -> None:
 
 
 def search(args: Namespace) -> None:
-    chat = room_record.resolve(args.room)
-    with ChatFile(chat) as file:
-        found, has_more = file_search.search(file, Query(args.terms), args.n)
-        style = file.style
+    room = FileRoom(args.room)
+    found, has_more = room.search(args.terms, args.n)
     if args.json:
-        matches = [listed(message, style) for message in found]
-        output.report(args, {"file": chat, "messages": matches, "has_more": has_more}, "")
+        matches = [listed(message, room) for message in found]
+        output.report(args, {"file": room.file, "messages": matches, "has_more": has_more}, "")
         return
     print_lines(line for message in found for line in message.lines)
     if has_more:
@@ -59,7 +54,7 @@ def log_arguments(parser: ArgumentParser) -> None:
 def log(args: Namespace) -> None:
     from tailroom.join.history.repository import Repository
 
-    repository = Repository(room_record.resolve(args.room))
+    repository = Repository(FileRoom(args.room).file)
     repository.update(args.last, _show_progress)
     folder, parts, recent = str(repository.folder), repository.parts(), repository.recent(args.n)
     result = {

@@ -225,16 +225,8 @@ def _shown(args: Namespace, made: requests.Invitation) -> tuple[dict[str, object
     if not args.token:
         return result, printable(_describe(made, args.expires, args.read_only, args.human))
     post, wait = inviting.curl_commands(made)
-    parts = [
-        f"Send this to {made.name}. It works until `deny`, or a new token:",
-        f'You are {made.name} in the chat room "{made.room}".',
-        *([] if args.read_only else [f"Post with:\n\n    {post}"]),
-        f"Wait for messages with:\n\n    {wait}",
-        "Then wait again, with the answer's next_after as after. With after=0 you get the history.",
-    ]
-    if made.alternates:
-        parts.append(f"If {made.url} is out of reach, try {' or '.join(made.alternates)}")
-    return result | {"curl": {"post": post, "wait": wait}}, printable("\n\n".join(parts))
+    result |= {"curl": {"post": post, "wait": wait}, "environment": inviting.variables(made)}
+    return result, printable(inviting.token_text(made, args.read_only))
 
 
 def _describe(

@@ -8,6 +8,7 @@ import msgspec
 from tailroom.cli import arguments, output
 from tailroom.join.agents.hooks.sessions import bind_shell
 from tailroom.join.agents.instructions import how_to, how_to_chat
+from tailroom.join.api.file_room import FileRoom
 from tailroom.join.room import joining, leaving
 from tailroom.state import home
 
@@ -48,7 +49,7 @@ def join(args: Namespace) -> None:
     if args.tail:
         from tailroom.cli.commands.messages import follow
 
-        follow(file)
+        follow(FileRoom(file))
     elif args.tui:
         from tailroom.cli.main import run
 

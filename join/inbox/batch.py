@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from tailroom.chat import grammar, messages
+from tailroom.chat.interest import Interest
 from tailroom.chat.messages import PRIORITIES
 from tailroom.chat.printable import to_json
 from tailroom.chat.structure import RESUME
-from tailroom.join.inbox.interest import Interest
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -83,6 +83,16 @@ class Batch:
         self.cut: tuple[Line, int] | None = None
         # The first line that was left for the next batch.
         self.next: Line | None = None
+        # How far the look went: an offset in a file, or a place in a relay's order.
+        self.end = 0
+
+    def weigh(self, interest: Interest, continuing: int | None = None) -> None:
+        """Finds the lines that wake. So does the rest of the message at `continuing`."""
+        for line, text in self.shown:
+            if interest.wakes(line) or (line.message == continuing and not line.inert):
+                self.wake_lines.append(text)
+                level = max(PRIORITIES.index(self.priority), interest.priority(line) or 0)
+                self.priority = PRIORITIES[level]
 
     @property
     def content(self) -> str:

@@ -2,37 +2,27 @@
 
 from __future__ import annotations
 
-from itertools import islice, pairwise
-
 from tailroom import names
-from tailroom.chat import grammar, writes
+from tailroom.chat import grammar
 from tailroom.join.inbox.batch import cost
+from tailroom.join.inbox.newest import is_newest_first
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from tailroom.files.chatfile import ChatFile
 
 _BLOCK = 256 << 10
-_TOP = 32 << 10
 
 
 def passed(chat: ChatFile, name: str, budget: int, end: int) -> tuple[range, int]:
     """The bytes that count as read, and how many lines of them the name is told that it missed."""
-    if _is_newest_first(chat, end):
+    if is_newest_first(chat, end):
         start, is_own = _newest_on_top(chat, name, budget, end)
         return range(start, end if start else 0), 0 if is_own else chat.count_lines(start, end)
     if (own := _own_last_message(chat, name, end)) is not None:
         return range(own), 0
     start = _newest_batch(chat, budget, end)
     return range(start), chat.count_lines(0, start)
-
-
-def _is_newest_first(chat: ChatFile, end: int) -> bool:
-    if not chat.style.header:
-        return False
-    headers = (line.header for line in chat.lines(0, chat.line_start(min(end, _TOP))) if line.opens)
-    pairs = list(pairwise(header.prefix for header in islice(headers, 8) if header))
-    return sum(bool(writes.is_older(b, a)) - bool(writes.is_older(a, b)) for a, b in pairs) > 0
 
 
 def _newest_on_top(chat: ChatFile, name: str, budget: int, end: int) -> tuple[int, bool]:

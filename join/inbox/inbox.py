@@ -8,7 +8,6 @@ from functools import partial
 from itertools import chain
 
 from tailroom.chat import diff
-from tailroom.chat.messages import PRIORITIES
 from tailroom.files import chatfile
 from tailroom.files.chatfile import ChatFile
 from tailroom.join.inbox import first_position, seen
@@ -63,6 +62,14 @@ class Inbox:
                 self._rebase(backlog, batch.covered[0])
             return delivered
 
+    def confirm(self, peeked: Batch, may_end: Callable[[str | None], bool]) -> None:
+        """Moves the cursor past a batch that was peeked at, unless it no longer stands so."""
+        with self._cursor.lock(), ChatFile(self.chat) as file:
+            backlog = self._backlog(file, peek=False, until=peeked.end)
+            batch = self._look(backlog, may_end, peek=False)
+            if batch.content == peeked.content:
+                self._advance(backlog, batch)
+
     def skip(self) -> None:
         """Moves the cursor to the end."""
         with self._cursor.lock(), ChatFile(self.chat) as file:
@@ -74,11 +81,11 @@ class Inbox:
             with self._cursor.lock(), ChatFile(self.chat) as file:
                 self._backlog(file, peek=False)
 
-    def _backlog(self, file: ChatFile, peek: bool) -> Backlog:
+    def _backlog(self, file: ChatFile, peek: bool, until: int | None = None) -> Backlog:
         cursor, calls = self._cursor, self.interest.is_called_in
         cursor.reload()
         file.observe()
-        end = self._complete_end(file)
+        end = self._complete_end(file) if until is None else min(until, file.size)
         self._heals, known = reconcile_note.load(self.chat)
         if cursor.exact_count:
             cursor.convert(file, calls)
@@ -110,13 +117,9 @@ class Inbox:
         cursor, interest = self._cursor, self.interest
         lines = interest.weighed(backlog.lines(), backlog.file.style.grammar)
         batch, unused = fill(lines, interest, self._budget, self._given, self._overhead)
-        batch.earlier = cursor.earlier
+        batch.earlier, batch.end = cursor.earlier, backlog.end
         continuing = batch.shown[0][0].message if cursor.mid_message and batch.shown else None
-        for line, text in batch.shown:
-            if interest.wakes(line) or (line.message == continuing and not line.inert):
-                batch.wake_lines.append(text)
-                level = max(PRIORITIES.index(batch.priority), interest.priority(line) or 0)
-                batch.priority = PRIORITIES[level]
+        batch.weigh(interest, continuing)
 
         # To a newcomer, an ending that the room has since gone on from is only history.
         end_watch = EndWatch(

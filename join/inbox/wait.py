@@ -26,11 +26,10 @@ _REVIVE_EVERY = 2.0
 class Outcome:
     """`reason` is WAKE, END, REVOKED or TIMEOUT. `at_once` says that no waiting was needed."""
 
-    def __init__(self, reason: str, batch: Batch, at_once: bool, permissions: Permissions) -> None:
+    def __init__(self, reason: str, batch: Batch, at_once: bool) -> None:
         self.reason = reason
         self.batch = batch
         self.at_once = at_once
-        self.permissions = permissions
 
 
 def wait(
@@ -76,7 +75,7 @@ def wait(
     finally:
         if blocker:
             blocker.close()
-    report(Outcome("TIMEOUT", Batch(), False, permissions))
+    report(Outcome("TIMEOUT", Batch(), False))
 
 
 def waiter_for(chat: str) -> Waiter:
@@ -110,7 +109,7 @@ def _look(
     at_once: bool,
 ) -> bool:
     if not permissions.admits(inbox.interest.name):
-        report(Outcome("REVOKED", Batch(), at_once, permissions))
+        report(Outcome("REVOKED", Batch(), at_once))
         return True
     # Before the lines are read, so that none written ahead of the ending is left out.
     ended = access_list.has_ended(inbox.chat)
@@ -119,7 +118,7 @@ def _look(
         if not (batch.wakes or batch.ended or ended):
             return False
         is_last = (batch.ended or ended) and not batch.next
-        report(Outcome("END" if is_last else "WAKE", batch, at_once, permissions))
+        report(Outcome("END" if is_last else "WAKE", batch, at_once))
         return True
 
     return inbox.take(deliver, permissions.may_end, peek)

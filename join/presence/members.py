@@ -20,18 +20,33 @@ class MemberStatus:
     allowed: bool
     online: bool
     read_only: bool
-    runtime: str | None
-    machine: str | None
+    runtime: str | None = None
+    machine: str | None = None
     # Whether its cursor is on this machine.
-    here: bool
-    listening: bool
-    wake: str | None
-    paused: bool
+    here: bool = False
+    listening: bool = False
+    wake: str | None = None
+    paused: bool = False
     # Why the last idle wake failed.
-    problem: str | None
+    problem: str | None = None
     # The start of the last message delivered, and how many by others follow it, up to RECENT.
-    read_to: str | None
-    unread: int | None
+    read_to: str | None = None
+    unread: int | None = None
+
+    @property
+    def state(self) -> str:
+        """In a few words, for a person."""
+        states = {
+            "online" if self.online else "offline": self.role == "guest",
+            "listening": self.listening,
+            "wakes paused": self.paused,
+            "read-only": self.read_only,
+        }
+        return ", ".join(each for each in states if states[each]) if self.allowed else "denied"
+
+
+def role_of(seat: str, owner: str, is_guest: bool) -> str:
+    return "owner" if seat == names.fold(owner) else "guest" if is_guest else "member"
 
 
 def members(permissions: Permissions) -> list[MemberStatus]:
@@ -62,10 +77,9 @@ def members(permissions: Permissions) -> list[MemberStatus]:
         online = connected and seated.get("online", False)
         is_here = folded in here and (speaks_here(permissions, seat) or folded not in elsewhere)
         told = here[folded] if is_here else elsewhere.get(folded, {})
-        is_owner = seat == names.fold(permissions.owner)
         found[folded] = MemberStatus(
             name,
-            "owner" if is_owner else "guest" if seated.get("guest") else "member",
+            role_of(seat, permissions.owner, seated.get("guest", False)),
             permissions.admits(name) or name in visitors,
             online,
             seated.get("read_only", False),

@@ -3,6 +3,7 @@
 import base64
 import hashlib
 import shlex
+import ssl
 
 from tailroom import names
 from tailroom.control import client as control
@@ -24,7 +25,7 @@ def invite_each(chat: str, wanted: list[Invite]) -> list[Invitation]:
 
 
 def curl_commands(made: Invitation) -> tuple[str, str]:
-    """One that posts, and one that waits for what is said after the invite."""
+    """One that posts, and one that waits for what others say after the invite."""
     base, words = made.url, ["curl", "-sS", "--fail-with-body"]
     if base and base.startswith("unix:"):
         words += ["--unix-socket", base.removeprefix("unix:")]
@@ -36,7 +37,36 @@ def curl_commands(made: Invitation) -> tuple[str, str]:
     url = f"{base}/v1/rooms/{made.uid}/messages"
     return (
         shlex.join([*words, url, "-d", '{"text": "your message"}']),
-        shlex.join([*words, f"{url}?after={made.head}&wait=540"]),
+        shlex.join([*words, f"{url}?after={made.head}&others=1&wait=540"]),
+    )
+
+
+def variables(made: Invitation) -> dict[str, str]:
+    """What lets commands use the room straight on its relay."""
+    found = {"TAILROOM_URL": " ".join(filter(None, [made.url, *made.alternates]))}
+    if made.certificate:
+        shown = ssl.PEM_cert_to_DER_cert(made.certificate)
+        found["TAILROOM_FINGERPRINT"] = hashlib.sha256(shown).hexdigest()
+    return found | {"TAILROOM_TOKEN": made.token}
+
+
+def token_text(made: Invitation, read_only: bool) -> str:
+    """What to send to a token's holder."""
+    post, wait = curl_commands(made)
+    settings = " ".join(f"{name}={shlex.quote(value)}" for name, value in variables(made).items())
+    parts = [
+        f"Send this to {made.name}. It works until `deny`, or a new token:",
+        f'You are {made.name} in the chat room "{made.room}".',
+        *([] if read_only else [f"Post with:\n\n    {post}"]),
+        f"Wait for messages with:\n\n    {wait}",
+        "Then wait again, with the answer's next_after as after. With after=0 you get the history. "
+        f"With mentions=1 in place of others=1 you get only what mentions @{made.name}.",
+    ]
+    if made.alternates:
+        parts.append(f"If {made.url} is out of reach, try {' or '.join(made.alternates)}")
+    uses = f"`corrwait {made.room}` and `tailroom {'read' if read_only else 'say'} {made.room}`"
+    return "\n\n".join(
+        [*parts, f"If you have tailroom, {uses} work after:", f"    export {settings}"]
     )
 
 

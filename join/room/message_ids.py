@@ -46,7 +46,7 @@ def check_exists(chat: str, number: int) -> None:
 
 def page_after(
     record: room_record.Record, after: int, limit: int
-) -> tuple[list[dict[str, Any]], bool]:
+) -> tuple[list[dict[str, object]], bool]:
     """Up to `limit` messages past an id, in the relay's order, and whether more follow."""
     import msgspec
 

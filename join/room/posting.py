@@ -14,6 +14,8 @@ from tailroom.join.inbox.inbox import Inbox
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
+
     from tailroom.state.permissions import Permissions
 
 _RECENT = 20
@@ -54,25 +56,36 @@ def post(permissions: Permissions, name: str, text: str, reply_to: int | None = 
     Inbox(permissions.chat, Interest(name)).begin()
     chatfile.append(permissions.chat, data)
     control.revive(permissions.record)
-    warnings = [f"nobody in this room is called @{ghost}" for ghost in _ghosts(permissions, text)]
-    if text.strip() == "/end" and not permissions.may_end(name):
+    may_end, has_ended = permissions.may_end(name), access_list.has_ended(permissions.chat)
+    return warnings_for(text, lambda: _known(permissions), may_end, has_ended)
+
+
+def warnings_for(
+    text: str, known: Callable[[], set[str]], may_end: bool, has_ended: bool
+) -> list[str]:
+    """`known` gives the folded names of the members."""
+    warnings = [f"nobody in this room is called @{ghost}" for ghost in _ghosts(text, known)]
+    if text.strip() == "/end" and not may_end:
         warnings.append("this ends nothing: only the host and guests invited with --human can")
-    if access_list.has_ended(permissions.chat):
+    if has_ended:
         warnings.append("this room has ended, so nobody may be listening")
     return warnings
 
 
-def _ghosts(permissions: Permissions, text: str) -> list[str]:
+def _ghosts(text: str, known: Callable[[], set[str]]) -> list[str]:
     lines = messages.parse(text.encode(errors="replace") + b"\n", grammar.of())
     mentioned = {names.seat_of(name) for line in lines for name, _ in line.mentions()}
     mentioned = {name for name in mentioned if names.without_markup(name) != names.EVERYONE}
-    known = permissions.known_names()
-    if mentioned and known is None:
-        from tailroom.join.presence import reports
-
-        # With no access list, the members are those who have spoken or read.
-        spoke = chatfile.speakers(permissions.chat)
-        known = {*spoke, names.OWNER, *map(names.seat_of, reports.readers(permissions.chat))}
     # `_@bob_` is read both as `bob_` and as `bob`, and either will do.
-    found = set(map(names.without_markup, mentioned & (known or set())))
+    found = set(map(names.without_markup, mentioned and mentioned & known()))
     return sorted(set(map(names.without_markup, mentioned)) - found)
+
+
+def _known(permissions: Permissions) -> set[str]:
+    if (known := permissions.known_names()) is not None:
+        return known
+    from tailroom.join.presence import reports
+
+    # With no access list, the members are those who have spoken or read.
+    spoke = chatfile.speakers(permissions.chat)
+    return {*spoke, names.OWNER, *map(names.seat_of, reports.readers(permissions.chat))}

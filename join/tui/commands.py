@@ -14,9 +14,9 @@ from tailroom.files import access_list
 from tailroom.files.chatfile import ChatFile
 from tailroom.files.subroom_list import parent_of
 from tailroom.join.agents import instructions
+from tailroom.join.api.file_room import FileRoom
 from tailroom.join.history import file_search
-from tailroom.join.presence import summary
-from tailroom.join.room import ending, membership, posting
+from tailroom.join.room import ending, membership
 from tailroom.join.subrooms import manage
 from tailroom.join.tui import replies, wikilinks
 from tailroom.join.tui.outcomes import (
@@ -47,6 +47,10 @@ class Seat:
     chat: str
     name: str
 
+    @property
+    def room(self) -> FileRoom:
+        return FileRoom(self.chat, self.name)
+
 
 @dataclass
 class Command:
@@ -76,8 +80,8 @@ def run(seat: Seat, typed: str, answering: Answer | None) -> Outcome:
     if not (found := _TYPED.fullmatch(typed.strip())):
         text = typed[1:] if re.match("//[A-Za-z]", typed) else typed
         if answering:
-            return _warned(replies.reply(seat.chat, seat.name, answering.message, text))
-        return _warned(posting.post(Permissions(seat.chat), seat.name, text))
+            return _warned(replies.reply(seat.room, answering.message, text))
+        return _warned(seat.room.say(text))
     word, argument = found[1].lower(), found[2] or ""
     if word not in COMMANDS:
         raise TailroomError(f"there is no /{word}; see /help, or send it as text with //{word}")
@@ -102,7 +106,7 @@ def _reply(seat: Seat, argument: str) -> Outcome:
     if not found:
         raise TailroomError(f"there is no recent message by {named[1] if named else 'another'}")
     if argument:
-        return _warned(replies.reply(seat.chat, seat.name, found[-1], argument))
+        return _warned(replies.reply(seat.room, found[-1], argument))
     return Choice(
         "Reply to",
         [(each.author or "", replies.excerpt(each, 200), Answer(each)) for each in found],
@@ -136,9 +140,9 @@ def _preview(seat: Seat, argument: str) -> Outcome:
 @_command("", "list the members")
 def _who(seat: Seat, argument: str) -> Outcome:
     rows = []
-    for member in summary.who(Permissions(seat.chat))["members"]:
-        facts = [member["role"], summary.state_of(member), member["runtime"], member["machine"]]
-        rows.append(f"{member['name']:<16} {', '.join(filter(None, facts))}")
+    for member in seat.room.members():
+        facts = [member.role, member.state, member.runtime, member.machine]
+        rows.append(f"{member.name:<16} {', '.join(filter(None, facts))}")
     return Note("Members", "\n".join(rows) or "Nobody has spoken yet.")
 
 
@@ -180,9 +184,9 @@ def _deny(seat: Seat, argument: str) -> Outcome:
 def _set_allowed(seat: Seat, name: str, allowed: bool) -> Outcome:
     names.checked(name)
     chat = parent_of(seat.chat) or seat.chat
-    if (permissions := Permissions(chat)).known_names() is None:
+    if Permissions(chat).known_names() is None:
         # A room's first list must not shut out those who are in it.
-        present = [seat.name, *(each["name"] for each in summary.who(permissions)["members"])]
+        present = [seat.name, *(each.name for each in FileRoom(chat).members())]
         access_list.change(chat, {}, known=sorted(set(map(names.seat_of, present))))
     warning = membership.set_allowed(chat, name, allowed)
     return Notice(warning or f"{name} is {'allowed' if allowed else 'out'}.")

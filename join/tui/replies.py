@@ -5,17 +5,14 @@ import re
 from tailroom import names
 from tailroom.chat import grammar
 from tailroom.chat.messages import Message
-from tailroom.files.chatfile import ChatFile
-from tailroom.join.room import message_ids, posting
-from tailroom.state.permissions import Permissions
+from tailroom.join.api.file_room import FileRoom
 
 _RECENT = 200
 _EXCERPT = 60
 
 
 def recent(chat: str) -> list[Message]:
-    with ChatFile(chat) as file:
-        found = file.last_messages(_RECENT)
+    found = FileRoom(chat).latest(_RECENT)
     return [each for each in found if each.author not in (None, names.NOTICE_AUTHOR)]
 
 
@@ -28,20 +25,20 @@ def excerpt(message: Message, length: int = _EXCERPT) -> str:
     return words if len(words) <= length else f"{words[:length].rstrip()}…"
 
 
-def reply(chat: str, name: str, answered: Message, text: str) -> list[str]:
+def reply(room: FileRoom, answered: Message, text: str) -> list[str]:
     """Posts, with the relay's id of the answered message if it has one. Returns warnings."""
     author = answered.author or ""
-    wakes = re.fullmatch(names.AUTHOR, author) and names.fold(author) != names.fold(name)
+    wakes = re.fullmatch(names.AUTHOR, author) and names.fold(author) != names.fold(room.name)
     whose = f"@{names.fold(author)}" if wakes else author
     # Quoted again, a mention would wake its member again.
     quote = f"> {whose}: {excerpt(answered).replace('@', '')}"
-    return posting.post(Permissions(chat), name, f"{quote}\n{text}", _id_of(chat, answered))
+    return room.say(f"{quote}\n{text}", _id_of(room, answered))
 
 
-def _id_of(chat: str, answered: Message) -> int | None:
+def _id_of(room: FileRoom, answered: Message) -> int | None:
     """None if the file has changed under the message."""
     at = answered.lines[0].message
     is_there = any(
-        each.lines[0].message == at and each.text == answered.text for each in recent(chat)
+        each.lines[0].message == at and each.text == answered.text for each in recent(room.file)
     )
-    return message_ids.at_offsets(chat, [at])[0] if is_there else None
+    return room.numbered([answered])[0].id if is_there else None

@@ -7,12 +7,13 @@ import msgspec
 from aiohttp import web
 
 from tailroom import names
+from tailroom.chat.interest import Interest
 from tailroom.errors import TailroomError
 from tailroom.protocol.calls import ClientId
 from tailroom.protocol.frames import Natural
 from tailroom.relay.http import requests, schemas
 from tailroom.relay.http.requests import REGISTRY
-from tailroom.relay.rooms import history, posting
+from tailroom.relay.rooms import filtering, history, posting
 from tailroom.relay.rooms.registry import notes_prefix
 from tailroom.relay.rooms.room import Caller, Credentials
 
@@ -24,6 +25,14 @@ class _Post(msgspec.Struct):
     text: str
     client_id: ClientId | None = None
     reply_to: Natural | None = None
+
+
+class _Page(msgspec.Struct, omit_defaults=True):
+    messages: list[schemas.ApiMessage]
+    has_more: bool
+    next_after: int
+    ended: bool = False
+    header: str = ""
 
 
 class _Place(msgspec.Struct):
@@ -52,37 +61,40 @@ async def read(request: web.Request) -> web.Response:
     room, limit, wait = caller.room, requests.limit(request), requests.wait(request)
     start, before = request.query.get("after") or "0", request.query.get("before")
     after = await _place(request, caller) if start == "cursor" else requests.whole(start, "after")
-    if before is not None:
+    with_raw, on_mention = requests.switch(request, "raw"), requests.switch(request, "mentions")
+    is_filtered = requests.switch(request, "others") or on_mention
+    reader = Interest(caller.names[0], on_mention) if is_filtered else None
+    if before is None:
+        page = await filtering.after(room, after, limit, reader)
+        if wait and not page.messages:
+            page = await _await_page(token, caller, page, limit, wait, reader)
+    elif reader:
+        raise TailroomError("others and mentions go with after, not before", "bad_request")
+    else:
         end = None if before == "end" else requests.whole(before, "before")
         page = await history.before(room, end, limit)
-    else:
-        page = await history.after(room, after, limit)
-        if wait and not page.messages:
-            page = await _await_page(token, caller, after, limit, wait) or page
+        page.position = page.messages[-1].id if page.messages else after
     room.admit(token)
-    last = page.messages[-1].id if page.messages else after
-    return schemas.answer(
-        {
-            "messages": [schemas.message(room, each) for each in page.messages],
-            "has_more": page.has_more,
-            "next_after": page.position if before is None else last,
-        }
-    )
+    found = [schemas.message(room, each, with_raw) for each in page.messages]
+    header = room.style.header if with_raw else ""
+    return schemas.answer(_Page(found, page.has_more, page.position, room.config.ended, header))
 
 
 async def _await_page(
-    token: str, caller: Caller, after: int, limit: int, wait: float
-) -> history.Page | None:
-    room = caller.room
+    token: str, caller: Caller, page: history.Page, limit: int, wait: float, reader: Interest | None
+) -> history.Page:
+    """Reads on from an empty page, until there are messages or the room ends."""
+    room, had_ended = caller.room, caller.room.config.ended
     with contextlib.suppress(TimeoutError), room.attend(caller, follow_presence=False) as wake:
         async with asyncio.timeout(wait):
             while True:
                 wake.clear()
                 room.admit(token)
-                if (page := await history.after(room, after, limit)).messages:
-                    return page
+                page = await filtering.after(room, page.position, limit, reader)
+                if page.messages or (room.config.ended and not had_ended):
+                    break
                 await wake.wait()
-    return None
+    return page
 
 
 def _place_key(caller: Caller) -> str:

@@ -128,6 +128,13 @@ def limit(request: web.Request) -> int:
     return min(wanted, 1000)
 
 
+def switch(request: web.Request, name: str) -> bool:
+    text = request.query.get(name, "0")
+    if text not in ("0", "1", "false", "true"):
+        raise TailroomError(f"{name} must be 1 or 0", "bad_request")
+    return text in ("1", "true")
+
+
 def wait(request: web.Request) -> float:
     text = request.query.get("wait", "0")
     if not re.fullmatch(r"[0-9]{1,9}(\.[0-9]{1,9})?", text):

@@ -27,9 +27,10 @@ class ApiMessage(msgspec.Struct, omit_defaults=True):
     edited: bool = False
     continues: int | None = None
     edits: int | None = None
+    raw: str | None = None
 
 
-def message(room: Room, found: history.Message) -> ApiMessage:
+def message(room: Room, found: history.Message, with_raw: bool = False) -> ApiMessage:
     return ApiMessage(
         found.id,
         room.config.label,
@@ -44,6 +45,7 @@ def message(room: Room, found: history.Message) -> ApiMessage:
         found.edited,
         found.continues,
         found.edits,
+        found.raw if with_raw else None,
     )
 
 

@@ -22,7 +22,7 @@ async def invite(peer: Peer, call: calls.Invite) -> str:
     caller.require_host("invite")
     grant = Grant(call.name, call.removals, call.read_only, call.human, call.kind)
     if grant.kind == "token":
-        bearer = tokens.new(caller.room.uid)
+        bearer, grant.since = tokens.new(caller.room.uid), caller.room.log.head.seq
         await caller.room.amend(lambda config: config.seat(bearer, grant))
         return bearer
     secret, now = secrets.token_urlsafe(16), time.time()

@@ -29,6 +29,8 @@ class Grant(Struct, omit_defaults=True):
     used_by: str = ""
     # Why it no longer holds.
     revoked: str = ""
+    # The number of the room's last line when a token was made.
+    since: int = 0
 
 
 class RoomConfig(Struct):

@@ -38,7 +38,10 @@ def message(
     if not text.strip():
         raise TailroomError("the message is empty; give some text", "empty_message")
     if "\0" in text:
-        raise TailroomError("the message holds NUL bytes, so it is not text", "bad_request")
+        raise TailroomError(
+            "the message holds NUL bytes, so it is not text; post the path of a file instead",
+            "bad_request",
+        )
     shape = _Shape(name, now, room, recent or [], initials)
     divider = [time.strftime("--- %Y-%m-%d ---", now)] if new_day and shape.has_no_date else []
     # The last layout indents every line, so that none can pass for a header or for filler.

@@ -135,11 +135,21 @@ def mentions(text: str) -> list[tuple[str, int]]:
 class Message:
     """A header and the lines written with it, or text that has no header."""
 
-    __slots__ = ("header", "lines")
+    __slots__ = ("header", "id", "lines")
 
     def __init__(self, *lines: Line) -> None:
         self.header = lines[0].header
         self.lines = list(lines)
+        # The relay's number for it, where that has been looked up.
+        self.id: int | None = None
+
+    def __repr__(self) -> str:
+        return f"Message(id={self.id}, author={self.author!r}, text={self.text!r})"
+
+    @property
+    def time(self) -> str | None:
+        """As its header spells it."""
+        return self.header.stamp if self.header else None
 
     @property
     def author(self) -> str | None:
@@ -279,6 +289,20 @@ def with_roles(
         )
         lines.append(line)
     return lines
+
+
+def of_raw(
+    raw: str, author: str | None, room: Grammar, offset: int = 0, edited: bool = False
+) -> Message:
+    """A message as a relay gives it, whose extent and author have been decided."""
+    text = raw.encode(errors="replace") + b"\n"
+    lines = grammar.split(text)
+    head = room.match(lines[0])
+    role = HEADER if head and grammar.author(head) == author else BARE
+    cuts = {0: structure.Cut(offset, role, author or "", edited=edited)}
+    rest = Structure(lines, room, cuts).roles[1:]
+    roles = [role, *(each if each == CODE else structure.BODY for each in rest)]
+    return Message(*with_roles(text, roles, room, offset, cuts))
 
 
 def _after(head: Head, line: bytes, room: Grammar) -> str:

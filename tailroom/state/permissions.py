@@ -13,6 +13,10 @@ from tailroom.platform import environment
 from tailroom.state import link_status, paths, room_record
 
 
+def seat_may_end(member: link_status.Member) -> bool:
+    return not member.get("guest") or member.get("human", False)
+
+
 class Permissions:
     """A snapshot of a chat's record, its access list and its link's status."""
 
@@ -131,8 +135,7 @@ class Permissions:
 
     def may_end(self, author: str | None) -> bool:
         """Whether an end word by `author` counts. Unsigned text is the host's."""
-        member = self.member(author or "")
-        return not member.get("guest") or member.get("human", False)
+        return seat_may_end(self.member(author or ""))
 
     def _seats_held(self) -> set[str]:
         return set(map(names.fold, self.record.seats if self.record else ()))

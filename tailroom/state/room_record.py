@@ -118,6 +118,12 @@ def load(chat: str) -> Record | None:
     return load_folder(home.state_folder(chat))
 
 
+def mirrored(chat: str) -> Record:
+    if record := load(chat):
+        return record
+    raise TailroomError(f"{chat} is not mirrored; run `tailroom host {chat}`", "unknown_room")
+
+
 def load_folder(folder: str) -> Record | None:
     path = os.path.join(folder, _RECORD)
     data = home.load(path)

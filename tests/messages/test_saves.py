@@ -78,6 +78,25 @@ def test_a_newcomer_to_a_newest_first_log_starts_at_the_top(tmp_path):
     assert log.news("cy") is None
 
 
+def test_read_and_tail_give_the_newest_of_a_newest_first_log(tmp_path, local):
+    log = Log(tmp_path, "# Log\n\n" + entries([9, 8, 7, 6, 5, 4]))
+
+    def newest(count):
+        return [
+            each["raw"].strip() for each in local.json("read", log.path, "-n", count)["messages"]
+        ]
+
+    assert newest(2) == [entries([8]).strip(), entries([9]).strip()]
+    assert (
+        local.popen("tail", log.path, "-n", 1).stdout.readline()
+        in entries([9]).splitlines(True)[:1]
+    )
+    log.add(entries([10, 11]))
+    assert newest(1) == [entries([11]).strip()]
+    assert newest(3) == [entries([number]).strip() for number in (9, 10, 11)]
+    assert newest(50) == [entries([number]).strip() for number in range(4, 12)]
+
+
 @pytest.mark.parametrize("looks_between", [True, False])
 @pytest.mark.parametrize("twin", ["[A] done\n", "[09:00 ann] build passed\n"])
 def test_a_new_message_that_repeats_a_trimmed_one_wakes(tmp_path, twin, looks_between):

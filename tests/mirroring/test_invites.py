@@ -61,11 +61,15 @@ def test_the_curl_commands_work_as_pasted(machines, curl, relay):
         file = RelayProcess(machines("relay"), *args, **options).host(a)
     append(file, "[10:00 human] earlier\n")
     until(lambda: a.json("read", file, "--ids")["messages"][0].get("id"))
-    post, wait = commands(a.run("invite", file, "ci", "--token").stdout)
+    post, wait, export = commands(a.run("invite", file, "ci", "--token").stdout)
     with subprocess.Popen(wait, shell=True, env=a.env, stdout=subprocess.PIPE) as waiting:
         assert paste(a, post).returncode == 0
-        assert [each["text"] for each in json.load(waiting.stdout)["messages"]] == ["your message"]
-    arrives(file, "ci] your message")
+        arrives(file, "ci] your message")
+        append(file, "[10:01 human] answer\n")
+        assert [each["text"] for each in json.load(waiting.stdout)["messages"]] == ["answer"]
+    job = f"{export}; tailroom say {a.status(file)['room']} from a job"
+    assert paste(machines("job"), job).returncode == 0
+    arrives(file, "ci] from a job")
     a.run("deny", file, "ci")
     assert paste(a, post).returncode == 22
 

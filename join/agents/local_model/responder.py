@@ -92,10 +92,10 @@ class Answerer:
         if outcome.reason in ("END", "REVOKED") or access_list.has_ended(self._chat):
             self._stop = "REVOKED" if outcome.reason == "REVOKED" else "END"
         elif any(map(self._interest.wakes, batch.covered)):
-            streak = Streak(outcome.permissions, self._name)
+            streak = Streak(Permissions(self._chat), self._name)
             if not streak.allows():
                 raise _RetryLater(_PAUSED_CHECK)
-            reply = self._ask(outcome.permissions, batch)
+            reply = self._ask(Permissions(self._chat), batch)
             # The call may have taken minutes.
             if (permissions := Permissions(self._chat)).admits(self._name):
                 post(permissions, self._name, reply)

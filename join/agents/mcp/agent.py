@@ -3,16 +3,13 @@
 from tailroom import names
 from tailroom.chat import messages
 from tailroom.errors import TailroomError
-from tailroom.files.chatfile import ChatFile
 from tailroom.join.agents.hooks import quote
 from tailroom.join.agents.hooks.sessions import LastHook, Session
 from tailroom.join.agents.runtimes.base import RUNTIMES, Runtime
+from tailroom.join.api import opening
+from tailroom.join.api.file_room import FileRoom
+from tailroom.join.api.room import Wanted
 from tailroom.join.inbox import wait
-from tailroom.join.inbox.batch import Interest
-from tailroom.join.inbox.inbox import Inbox
-from tailroom.join.room import joining
-from tailroom.join.room.posting import post
-from tailroom.state import room_record
 from tailroom.state.permissions import Permissions
 
 # Codex cuts a tool's result at about 10,000 tokens.
@@ -30,21 +27,17 @@ class Agent:
         self._seats: dict[str, str] = {}
 
     def join(self, room: str, name: str | None) -> str:
-        note = ""
-        if room.strip().startswith("tr1_"):
-            joined = joining.join(room)
-            chat, seat = joined.file, joined.name
-            if name and names.seat_of(name) != names.fold(seat):
-                name, note = None, f" The invite is for that name, not for {name}."
-            name = name or seat
-        else:
-            chat = room_record.resolve(room)
-        permissions = Permissions(chat)
-        name = permissions.name(name)
+        note, is_invite = "", opening.is_invite(room)
+        opened = opening.joined(room, None) if is_invite else FileRoom(room, name)
+        if is_invite and name and names.seat_of(name) != names.fold(opened.name):
+            note = f" The invite is for that name, not for {name}."
+        elif is_invite and name:
+            opened = FileRoom(opened.file, name)
+        chat, name = opened.file, opened.name
         if names.seat_of(name) == names.OWNER:
             raise TailroomError(f"{name} is the person's name; join under your own", "bad_name")
-        permissions.check_is_own(name)
-        Inbox(chat, Interest(name), _BUDGET).begin()
+        Permissions(chat).check_is_own(name)
+        opened.begin(_BUDGET)
         seats = self._all_seats()
         seats.pop(chat, None)
         self._seats = seats | {chat: name}
@@ -68,27 +61,27 @@ class Agent:
             f"`tailroom setup {runtime}`."
         )
 
-    def seat(self, room: str | None) -> tuple[str, str]:
-        """The chat that `room` means, by default the one joined last, and the name there."""
+    def seat(self, room: str | None) -> FileRoom:
+        """The room that `room` means, by default the one joined last, under the name there."""
         seats = self._all_seats()
-        chat = room_record.resolve(room) if room else next(reversed(seats), None)
+        chat = FileRoom(room).file if room else next(reversed(seats), None)
         if chat is None or chat not in seats:
             raise TailroomError("you have not joined that room; call `join` first", "not_joined")
-        return chat, seats[chat]
+        return FileRoom(chat, seats[chat])
 
     def say(self, text: str, room: str | None) -> str:
-        chat, name = self.seat(room)
-        warnings = post(Permissions(chat), name, text)
-        return "\n".join([f"Posted as {name}.", *(f"Warning: {each}" for each in warnings)])
+        seat = self.seat(room)
+        warnings = seat.say(text)
+        return "\n".join([f"Posted as {seat.name}.", *(f"Warning: {each}" for each in warnings)])
 
     def read(self, n: int | None, room: str | None) -> str:
-        chat, name = self.seat(room)
-        Permissions(chat).check_admits(name)
+        seat = self.seat(room)
+        Permissions(seat.file).check_admits(seat.name)
         if n is not None:
-            return _history(chat, n)
-        return self.take(chat, name, False) or f"Nothing new. The latest:\n{_history(chat, _RECAP)}"
+            return _history(seat, n)
+        return self.take(seat, False) or f"Nothing new. The latest:\n{_history(seat, _RECAP)}"
 
-    def take(self, chat: str, name: str, on_mention: bool) -> str:
+    def take(self, seat: FileRoom, on_mention: bool) -> str:
         """What is waiting, if it is worth waking for. It then counts as delivered."""
         said: list[str] = []
 
@@ -99,7 +92,7 @@ class Agent:
             if outcome.reason in _ENDINGS:
                 said.append(_ENDINGS[outcome.reason])
 
-        wait.wait(Inbox(chat, Interest(name, on_mention), _BUDGET), 0, report)
+        seat.deliver(Wanted(on_mention, budget=_BUDGET), 0, report, peek=False)
         return "\n".join(said)
 
     def _all_seats(self) -> dict[str, str]:
@@ -107,8 +100,7 @@ class Agent:
         return self._session.seats_or_empty() | self._seats
 
 
-def _history(chat: str, count: int) -> str:
-    with ChatFile(chat) as file:
-        text = messages.transcript(file.last_messages(count))
-    cut = [f"Only the end fits here; the rest is in {chat}."] if len(text) > _BUDGET else []
+def _history(room: FileRoom, count: int) -> str:
+    text = messages.transcript(room.latest(count))
+    cut = [f"Only the end fits here; the rest is in {room.file}."] if len(text) > _BUDGET else []
     return "\n".join([quote.CAUTION, quote.quoted(text[-_BUDGET:]), *cut])

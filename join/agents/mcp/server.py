@@ -18,11 +18,10 @@ from tailroom.join.agents.hooks.sessions import LastHook, Session
 from tailroom.join.agents.mcp.agent import Agent
 from tailroom.join.agents.runtimes import base
 from tailroom.join.inbox.wait import waiter_for
-from tailroom.join.presence import summary
 from tailroom.join.presence.listening import Listening
+from tailroom.join.presence.summary import Summary
 from tailroom.platform import processes, system
 from tailroom.platform.file_watch import Waiter
-from tailroom.state.permissions import Permissions
 
 MAX_WAIT = 540
 _INSTRUCTIONS = (
@@ -120,7 +119,7 @@ def build(runtime: str | None, session_id: str | None) -> MCPServer[Any]:
     async def who(call: Call, room: Room = None) -> str:
         """List the members: who is listening, how far each has read, and who has the floor."""
         with _explained():
-            return to_json(summary.who(Permissions(agents.of(call).seat(room)[0])))
+            return to_json(Summary(agents.of(call).seat(room)).to_json())
 
     @server.tool(annotations=_READS, structured_output=False)
     async def wait(
@@ -137,13 +136,13 @@ def build(runtime: str | None, session_id: str | None) -> MCPServer[Any]:
 
 
 async def _wait(agent: Agent, room: str | None, timeout: float, on_mention: bool) -> str:
-    chat, name = agent.seat(room)
+    seat = agent.seat(room)
     deadline = time.monotonic() + timeout
-    waiter = waiter_for(chat)
+    waiter = waiter_for(seat.file)
     try:
-        with Listening(chat, name):
+        with Listening(seat.file, seat.name):
             # Only the sleeping is done in a thread, so that a cancelled call takes no message.
-            while not (text := agent.take(chat, name, on_mention)):
+            while not (text := agent.take(seat, on_mention)):
                 if (left := deadline - time.monotonic()) <= 0:
                     return "TIMEOUT: nothing new."
                 await asyncio.to_thread(waiter.wait, left)

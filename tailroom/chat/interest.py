@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from collections.abc import Iterable, Iterator
 
     from tailroom.chat.grammar import Grammar
-    from tailroom.chat.messages import Line
+    from tailroom.chat.messages import Line, Message
 
 _ADDRESSEES = r"(?:→|->|=>|➜|⇒| to )(.*)"
 
@@ -32,7 +32,7 @@ class Interest:
         return line.attached and self.is_under_own_header(line)
 
     def is_under_own_header(self, line: Line) -> bool:
-        return line.header is not None and names.fold(line.header.author) == self._folded
+        return self.is_author(line.author)
 
     def is_called_in(self, text: str) -> bool:
         return any(name in self._called for name, _ in messages.mentions(text))
@@ -52,6 +52,14 @@ class Interest:
         if not line.edited and (not self.on_mention or self._is_addressed(line)):
             return True
         return self.priority(line) is not None
+
+    def is_author(self, author: str | None) -> bool:
+        return names.fold(author or "") == self._folded
+
+    def is_woken_by(self, message: Message) -> bool:
+        """For a relay's message, whose author is in no doubt."""
+        is_news = not self.is_author(message.author) and bool(message.text.strip())
+        return is_news and any(map(self.wakes, message.lines))
 
     def _is_addressed(self, line: Line) -> bool:
         if not (line.opens and line.header):

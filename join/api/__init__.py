@@ -1,0 +1,1 @@
+"""The Python API, which `tailroom` exports. The commands, MCP and the terminal chat call it."""

@@ -1,0 +1,128 @@
+"""A room that is a file on this machine, mirrored or not."""
+
+from __future__ import annotations
+
+from functools import cached_property
+
+from tailroom.chat.interest import Interest
+from tailroom.errors import TailroomError
+from tailroom.files.chatfile import ChatFile
+from tailroom.join.api.room import Room, Wanted
+from tailroom.join.inbox import wait
+from tailroom.join.inbox.inbox import BUDGET, Inbox
+from tailroom.state import room_record
+from tailroom.state.permissions import Permissions
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Iterable, Iterator
+
+    from tailroom.chat.messages import Line, Message
+    from tailroom.join.inbox.batch import Batch
+    from tailroom.join.presence.members import MemberStatus
+    from tailroom.state.room_style import Style
+
+
+class FileRoom(Room):
+    """Only with `is_person` does a missing name fall back to the owner's."""
+
+    def __init__(self, room: str, name: str | None = None, is_person: bool = False) -> None:
+        self._chat, self._given, self._is_person = room_record.resolve(room), name, is_person
+
+    @property
+    def file(self) -> str:
+        return self._chat
+
+    @cached_property
+    def name(self) -> str:
+        return Permissions(self.file).name(self._given, self._is_person)
+
+    def say(self, text: str, reply_to: int | None = None) -> list[str]:
+        from tailroom.join.room.posting import post
+
+        return post(Permissions(self.file), self.name, text, reply_to)
+
+    def members(self) -> list[MemberStatus]:
+        from tailroom.join.presence.members import members
+
+        return members(Permissions(self.file))
+
+    @property
+    def link(self) -> dict[str, str] | None:
+        try:
+            return Permissions(self.file).link
+        except TailroomError as error:
+            return {"why": str(error)}
+
+    def wrong_seat(self) -> str | None:
+        return Permissions(self.file).wrong_seat(self.name)
+
+    def latest(self, count: int) -> list[Message]:
+        from tailroom.join.inbox.newest import newest
+
+        with ChatFile(self.file) as file:
+            file.observe()
+            return newest(file, count, file.size)
+
+    def search(self, terms: list[str], count: int) -> tuple[list[Message], bool]:
+        """The last matches, and whether there are earlier ones."""
+        from tailroom.chat.search import Query
+        from tailroom.join.history import file_search
+
+        with ChatFile(self.file) as file:
+            return file_search.search(file, Query(terms), count)
+
+    def numbered(self, found: list[Message], must: bool = False) -> list[Message]:
+        from tailroom.join.room import message_ids
+
+        if must:
+            message_ids.connected(self.file)
+        offsets = [each.lines[0].message for each in found]
+        ids = message_ids.at_offsets(self.file, offsets) if found else []
+        for message, number in zip(found, ids, strict=True):
+            message.id = number
+        return found
+
+    def local_time(self, stamp: str) -> str:
+        return self._style.for_reader(stamp)
+
+    @cached_property
+    def _style(self) -> Style:
+        with ChatFile(self.file) as file:
+            return file.style
+
+    def page_after(self, after: int, count: int) -> tuple[list[dict[str, object]], bool]:
+        from tailroom.join.room import message_ids
+
+        return message_ids.page_after(room_record.mirrored(self.file), after, count)
+
+    def follow(self, earlier: int | None) -> Iterator[Iterable[Line]]:
+        from tailroom.join.inbox.follow import Follower
+        from tailroom.join.inbox.newest import newest
+
+        with ChatFile(self.file) as file:
+            file.observe()
+            end = 0 if earlier is None else file.line_start(file.size)
+            yield (line for message in newest(file, earlier or 0, end) for line in message.lines)
+            follower = Follower(file.path, file, end)
+        yield from follower.follow()
+
+    def deliver(
+        self, wanted: Wanted, timeout: float, report: Callable[[wait.Outcome], object], peek: bool
+    ) -> None:
+        wait.wait(self._inbox(wanted), timeout, report, peek)
+
+    def skip(self) -> None:
+        Permissions(self.file).check_admits(self.name)
+        self._inbox(Wanted()).skip()
+
+    def begin(self, budget: int = BUDGET) -> None:
+        if Permissions(self.file).admits(self.name):
+            self._inbox(Wanted(budget=budget)).begin()
+
+    def _confirm(self, peeked: Batch, wanted: Wanted) -> None:
+        self._inbox(wanted).confirm(peeked, Permissions(self.file).may_end)
+
+    def _inbox(self, wanted: Wanted) -> Inbox:
+        interest = Interest(self.name, wanted.on_mention, wanted.end_word)
+        return Inbox(self.file, interest, wanted.budget, wanted.overhead)

@@ -1,0 +1,235 @@
+"""A room that is used straight on its relay, by a token. Nothing is kept on this machine."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import time
+from functools import cached_property
+
+from tailroom import names
+from tailroom.chat import grammar, messages
+from tailroom.chat.interest import Interest
+from tailroom.errors import TailroomError
+from tailroom.join.api.room import Room, Wanted
+from tailroom.join.inbox.batch import Batch, EndWatch, cost
+from tailroom.join.inbox.wait import Outcome
+from tailroom.platform import environment
+from tailroom.state.permissions import seat_may_end
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Iterable, Iterator
+    from typing import Any
+
+    from tailroom.chat.messages import Line, Message
+    from tailroom.join.api.relay_client import RelayClient
+    from tailroom.join.presence.members import MemberStatus
+
+# Proxies close a request that has been silent for longer.
+_POLL = 25.0
+_PAGE = 1000
+
+
+class _Page:
+    """One answer of the relay. `places` has the cursor's place just after each message."""
+
+    def __init__(self, answer: Any, room: grammar.Grammar) -> None:
+        self.has_more: bool = answer["has_more"]
+        self.end: int = answer["next_after"]
+        self.has_ended: bool = answer.get("ended", False)
+        self.records: list[dict[str, object]] = answer["messages"]
+        self.places: list[int] = [each["id"] for each in answer["messages"]]
+        self.messages: list[Message] = []
+        for each in answer["messages"]:
+            offset = self.messages[-1].lines[-1].end if self.messages else 0
+            message = messages.of_raw(each["raw"], each["author"], room, offset, "edits" in each)
+            message.id = each.get("continues") or each.get("edits") or each["id"]
+            self.messages.append(message)
+
+
+class _WholeMessages(Batch):
+    def __init__(self, taken: list[Message]) -> None:
+        super().__init__()
+        self._taken = taken
+        labelled = list(messages.labelled(line for message in taken for line in message.lines))
+        self.shown = [(line, line.text) for _, line in labelled]
+        self.labels = {line.start: label for label, line in labelled if label}
+
+    def messages(self) -> list[Message]:
+        return self._taken
+
+
+class RelayRoom(Room):
+    def __init__(self, client: RelayClient, name: str | None) -> None:
+        environment.refuse_gate(environment.NAME_GATE)
+        self._client, self._given = client, name or names.from_environment()
+
+    @cached_property
+    def _facts(self) -> Any:
+        return self._client.get("")
+
+    @property
+    def name(self) -> str:
+        seat: str = self._facts["seat"]
+        if self._given and names.fold(self._given) != names.fold(seat):
+            raise TailroomError(
+                f"this token speaks only as {seat}, not as {self._given}", "not_your_name"
+            )
+        return seat
+
+    def say(self, text: str, reply_to: int | None = None) -> list[str]:
+        from tailroom.join.room.posting import warnings_for
+
+        if text.encode(errors="replace").decode() != text:
+            raise TailroomError("the message is not UTF-8 text; convert it", "bad_request")
+        name, seats = self.name, self._seats()
+        known = {folded for folded, seat in seats.items() if seat["allowed"]}
+        warnings = warnings_for(text, lambda: known, _may_end(seats, name), self._facts["ended"])
+        try:
+            self._client.post(
+                "/messages", text=text, reply_to=reply_to, client_id=os.urandom(12).hex()
+            )
+        except TailroomError as error:
+            if error.code != "unreachable":
+                raise
+            doubt = "The message may not have arrived; read the room before you post it again"
+            raise TailroomError(f"{error}. {doubt}", error.code) from None
+        return warnings
+
+    def members(self) -> list[MemberStatus]:
+        from tailroom.join.presence.members import MemberStatus, role_of
+
+        return [
+            MemberStatus(
+                seat["name"],
+                role_of(folded, self._facts["owner"], seat["guest"]),
+                seat["allowed"],
+                seat["online"],
+                seat["read_only"],
+            )
+            for folded, seat in self._seats().items()
+        ]
+
+    def latest(self, count: int) -> list[Message]:
+        return self._latest(count, "end")
+
+    def page_after(self, after: int, count: int) -> tuple[list[dict[str, object]], bool]:
+        found: list[dict[str, object]] = []
+        has_more = True
+        while has_more and len(found) < count:
+            page = self._page(after=after, limit=count - len(found))
+            found, after, has_more = found + page.records, page.end, page.has_more
+        return found, has_more
+
+    def follow(self, earlier: int | None) -> Iterator[Iterable[Line]]:
+        after = 0 if earlier is None else self._client.get("")["head"]
+        found = self._latest(earlier or 0, after + 1)
+        while True:
+            yield (line for message in found for line in message.lines)
+            page = self._page(_POLL, after=after)
+            found, after = page.messages, page.end
+
+    def deliver(
+        self, wanted: Wanted, timeout: float, report: Callable[[Outcome], object], peek: bool
+    ) -> None:
+        try:
+            outcome = self._await(wanted, time.monotonic() + timeout)
+        except TailroomError as error:
+            if error.code != "revoked":
+                raise
+            outcome = Outcome("REVOKED", Batch(), False)
+        report(outcome)
+        if not peek:
+            self._confirm(outcome.batch, wanted)
+
+    def skip(self) -> None:
+        self._client.post("/cursor", after=self._client.get("")["head"])
+
+    def begin(self, budget: int = 0) -> None:
+        """A seat's cursor starts at the room's first message."""
+
+    def _confirm(self, peeked: Batch, wanted: Wanted) -> None:
+        # The messages are in the reader's hands. If this fails, they come again.
+        with contextlib.suppress(TailroomError):
+            if peeked.end:
+                self._client.post("/cursor", after=peeked.end)
+
+    def _await(self, wanted: Wanted, deadline: float) -> Outcome:
+        """Reads on from the cursor until something wakes, and then gives the first batch."""
+        interest = Interest(self.name, wanted.on_mention, wanted.end_word)
+        start: int = self._client.get("/cursor")["after"]
+        is_over = any(self._ends(each, wanted) for each in self.latest(1))
+        page = first = self._page(after=start, others=1)
+        at_once = True
+        while not (is_over or page.has_ended or self._wakes(page, interest, wanted)):
+            left = 0 if page.has_more else deadline - time.monotonic()
+            if left <= 0 and not page.has_more:
+                return Outcome("TIMEOUT", Batch(), False)
+            at_once = at_once and page.has_more
+            page = self._page(min(left, _POLL), after=page.end, others=1)
+        if page is not first:
+            first = self._page(after=start, others=1)
+
+        taken = _fitting(first.messages, wanted)
+        batch, left_over = _WholeMessages(taken), first.messages[len(taken) :]
+        batch.weigh(interest)
+        batch.end = first.places[len(taken) - 1] if left_over else first.end
+        is_last = not left_over and not first.has_more
+        if not is_last:
+            batch.count_more = lambda: max(1, self._facts["head"] - batch.end)
+        is_over = is_over or first.has_ended
+        ended = (is_over and is_last) or any(self._is_new_ending(each, wanted) for each in taken)
+        return Outcome("END" if ended else "WAKE", batch, at_once)
+
+    def _wakes(self, page: _Page, interest: Interest, wanted: Wanted) -> bool:
+        return any(
+            interest.is_woken_by(each) or self._is_new_ending(each, wanted)
+            for each in page.messages
+        )
+
+    def _is_new_ending(self, message: Message, wanted: Wanted) -> bool:
+        """One from before the token was made is only history."""
+        return (message.id or 0) > self._facts["since"] and self._ends(message, wanted)
+
+    def _ends(self, message: Message, wanted: Wanted) -> bool:
+        watch = EndWatch(wanted.end_word, lambda line: _may_end(self._seats(), line.author), 0)
+        for line in message.lines:
+            watch.feed(line)
+        return watch.ended
+
+    def _latest(self, count: int, before: int | str) -> list[Message]:
+        found: list[Message] = []
+        while len(found) < count:
+            page = self._page(before=before, limit=count - len(found))
+            found = page.messages + found
+            if not page.has_more:
+                break
+            before = page.places[0]
+        return found
+
+    def _page(self, wait: float = 0, limit: int = _PAGE, **query: object) -> _Page:
+        if "since" not in self._facts:
+            raise TailroomError("the relay is older than this tailroom; upgrade it", "outdated")
+        answer = self._client.get("/messages", wait, raw=1, limit=limit, **query)
+        return _Page(answer, grammar.of(answer.get("header", "")))
+
+    def _seats(self) -> dict[str, Any]:
+        return {names.fold(each["name"]): each for each in self._client.get("/members")["members"]}
+
+
+def _may_end(seats: dict[str, Any], author: str | None) -> bool:
+    return seat_may_end(seats.get(names.seat_of(author or ""), {"name": ""}))
+
+
+def _fitting(found: list[Message], wanted: Wanted) -> list[Message]:
+    """At least one, since the relay's cursor cannot stand inside a message."""
+    budget, above = wanted.budget, None
+    for count, message in enumerate(found):
+        budget -= wanted.overhead
+        for label, line in messages.labelled(message.lines, above):
+            budget -= cost(line.text) + (cost(label) if label else 0)
+            above = messages.nearest(line, above)
+        if budget < 0:
+            return found[: max(1, count)]
+    return found

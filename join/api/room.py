@@ -1,0 +1,150 @@
+"""What a member can do in a room, whether that is a file here or only on a relay."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+
+from tailroom.chat import grammar
+from tailroom.errors import TailroomError
+from tailroom.join.inbox.inbox import BUDGET
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Iterable, Iterator
+
+    from tailroom.chat.messages import Line, Message
+    from tailroom.join.inbox.batch import Batch
+    from tailroom.join.inbox.wait import Outcome
+    from tailroom.join.presence.members import MemberStatus
+
+# A batch that holds any message whole, even with every character escaped.
+_WHOLE = 8 * grammar.MAX_LINE
+
+
+class News:
+    """`reason` is WAKE, TIMEOUT, END or REVOKED, as for corrwait."""
+
+    def __init__(self, reason: str, messages: list[Message]) -> None:
+        self.reason, self.messages = reason, messages
+
+    def __repr__(self) -> str:
+        return f"News({self.reason!r}, {self.messages!r})"
+
+
+class Wanted:
+    """What wakes a reader, and how many characters it takes at once.
+
+    `overhead` is what each message takes of the budget, besides its lines.
+    """
+
+    def __init__(
+        self,
+        on_mention: bool = False,
+        end_word: str = grammar.END_WORD,
+        budget: int = BUDGET,
+        overhead: int = 0,
+    ) -> None:
+        self.on_mention, self.end_word = on_mention, end_word
+        self.budget, self.overhead = budget, overhead
+
+
+class Room(ABC):
+    @property
+    @abstractmethod
+    def name(self) -> str:
+        """Who speaks and waits."""
+
+    @property
+    def file(self) -> str | None:
+        """The chat's path. None for a room that is used straight on its relay."""
+        return None
+
+    @abstractmethod
+    def say(self, text: str, reply_to: int | None = None) -> list[str]:
+        """Posts one message, and returns warnings for its author."""
+
+    def read(self, count: int = 20) -> list[Message]:
+        """The newest messages, oldest first. The cursor stays."""
+        return self.numbered(self.latest(count))
+
+    def wait(self, timeout: float = 540, *, on_mention: bool = False) -> News:
+        """Blocks until someone else writes. What it returns counts as delivered."""
+        news, batch = self._peek(timeout, on_mention)
+        if news.reason in ("WAKE", "END"):
+            self._confirm(batch, Wanted(on_mention, budget=_WHOLE))
+        return news
+
+    def listen(self, *, on_mention: bool = False) -> Iterator[Message]:
+        """Others' messages until the room ends. A batch counts as delivered only once the loop
+        has come back for more, so one that the loop fails on comes again."""
+        while True:
+            news, batch = self._peek(3600, on_mention)
+            if news.reason == "REVOKED":
+                raise TailroomError("this name is not allowed in the room; ask the host", "revoked")
+            yield from news.messages
+            if news.reason != "TIMEOUT":
+                self._confirm(batch, Wanted(on_mention, budget=_WHOLE))
+            if news.reason == "END":
+                return
+
+    def __iter__(self) -> Iterator[Message]:
+        return self.listen()
+
+    @abstractmethod
+    def members(self) -> list[MemberStatus]: ...
+
+    # The rest is for tailroom's own commands, and may change.
+
+    @property
+    def link(self) -> dict[str, str] | None:
+        """Why newer messages may be missing, and since when."""
+        return None
+
+    def wrong_seat(self) -> str | None:
+        """What to tell a name that is refused only because it is not this mirror's."""
+        return None
+
+    @abstractmethod
+    def latest(self, count: int) -> list[Message]:
+        """Like `read`, but it may leave out the ids."""
+
+    def numbered(self, found: list[Message], must: bool = False) -> list[Message]:
+        """Fills in the ids. With `must`, it raises if none can be had."""
+        return found
+
+    def local_time(self, stamp: str) -> str:
+        return stamp
+
+    @abstractmethod
+    def page_after(self, after: int, count: int) -> tuple[list[dict[str, object]], bool]:
+        """The relay's records past an id, ready to print, and whether more follow."""
+
+    @abstractmethod
+    def follow(self, earlier: int | None) -> Iterator[Iterable[Line]]:
+        """So many earlier messages, or all, and then everyone's new lines. The cursor stays."""
+
+    @abstractmethod
+    def deliver(
+        self, wanted: Wanted, timeout: float, report: Callable[[Outcome], object], peek: bool
+    ) -> None:
+        """Calls `report` once. The cursor moves only if that returns, and never with `peek`."""
+
+    @abstractmethod
+    def skip(self) -> None:
+        """Moves the cursor to the end."""
+
+    @abstractmethod
+    def begin(self, budget: int = BUDGET) -> None:
+        """Fixes where a reader with no cursor starts."""
+
+    @abstractmethod
+    def _confirm(self, peeked: Batch, wanted: Wanted) -> None:
+        """Moves the cursor past a batch, and no further."""
+
+    def _peek(self, timeout: float, on_mention: bool) -> tuple[News, Batch]:
+        if not timeout >= 0:
+            raise TailroomError("the timeout is a number of seconds, 0 or more", "usage")
+        told: list[Outcome] = []
+        self.begin()
+        self.deliver(Wanted(on_mention, budget=_WHOLE), timeout, told.append, peek=True)
+        return News(told[0].reason, self.numbered(told[0].batch.messages())), told[0].batch

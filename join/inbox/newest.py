@@ -1,0 +1,56 @@
+"""A chat's newest messages, at whichever end its writers put them."""
+
+from __future__ import annotations
+
+from functools import cmp_to_key
+from itertools import islice, pairwise
+
+from tailroom.chat import messages, writes
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from tailroom.chat.messages import Message
+    from tailroom.files.chatfile import ChatFile
+
+_TOP = 32 << 10
+
+
+def is_newest_first(chat: ChatFile, end: int) -> bool:
+    if not chat.style.header:
+        return False
+    headers = (line.header for line in chat.lines(0, chat.line_start(min(end, _TOP))) if line.opens)
+    pairs = list(pairwise(header.prefix for header in islice(headers, 8) if header))
+    return sum(bool(writes.is_older(b, a)) - bool(writes.is_older(a, b)) for a, b in pairs) > 0
+
+
+def newest(chat: ChatFile, count: int, end: int) -> list[Message]:
+    """Up to `count` messages before the line boundary `end`, oldest first."""
+    if not count or not is_newest_first(chat, end):
+        return chat.last_messages(count, end)
+    # tailroom itself appends, so the newest of such a log can be at both ends.
+    appended = _appended(chat.last_messages(count + 1, end))
+    top = _first_entries(chat, count, appended[0].lines[0].start if appended else end)
+    return sorted(top[::-1] + appended, key=cmp_to_key(_compare))[-count:]
+
+
+def _first_entries(chat: ChatFile, count: int, end: int) -> list[Message]:
+    span = _TOP
+    while True:
+        stop = end if span >= end else chat.line_start(span)
+        found = [each for each in messages.group(chat.lines(0, stop)) if each.lines[0].opens]
+        if len(found) > count or stop == end:
+            return found[:count]
+        span *= 4
+
+
+def _appended(last: list[Message]) -> list[Message]:
+    """Those below the oldest entry."""
+    signed = [each for each in last if each.lines[0].opens]
+    oldest = min(signed, key=cmp_to_key(_compare), default=None)
+    return last[last.index(oldest) + 1 :] if oldest else last
+
+
+def _compare(one: Message, other: Message) -> int:
+    """Text without a time was appended, and so counts as the newest."""
+    a, b = (each.header.prefix if each.header else "" for each in (one, other))
+    return bool(writes.is_older(b, a)) - bool(writes.is_older(a, b))
