@@ -120,6 +120,8 @@ class Mirror:
         still_for = max(0, time.time() - tail.stat.st_mtime)
         self._stamp, self._still_since = tail.stamp, now - still_for
         if is_new and not tail.size:
+            # This starts the write log, which otherwise could not place the first write.
+            ledger.set("cuts", [])
             ledger.set("inode", tail.stat.st_ino)
         # Growth is taken for appends only in the very file that we last saw.
         same_file = (

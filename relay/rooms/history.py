@@ -106,13 +106,18 @@ async def _updated(room: Room, entry: Entry, number: int, end: int) -> Message |
     return found
 
 
+def _is_update(entry: Entry, message: Message) -> bool:
+    """A later part may open with blank lines, and is then numbered from its first text."""
+    return bool(entry.parent) and message.id < entry.first + next(entry.run.messages())[1].stop
+
+
 async def current(room: Room, entry: Entry, end: int) -> list[Message]:
     """The messages that start in an entry, each with its updates up to line `end`."""
     found = of_entry(room, entry)
     updated = room.log.updates.within(entry)
     if not updated and not entry.parent:
         return found
-    found = [m for m in found if m.id not in updated and not (entry.parent and m.id == entry.first)]
+    found = [m for m in found if m.id not in updated and not _is_update(entry, m)]
     found += filter(None, [await _updated(room, entry, number, end) for number in updated])
     return sorted(found, key=lambda message: message.id)
 
@@ -194,7 +199,7 @@ async def as_written(room: Room, number: int) -> AsyncIterator[tuple[Entry, Mess
     while position < end and (entries := await room.log.read(position)):
         for entry in entries:
             for message in of_entry(room, entry):
-                if entry.parent and message.id == entry.first and not message.author:
+                if _is_update(entry, message) and not message.author:
                     whole = await _at(room, entry.parent, end)
                     message.author = whole.author if whole else None
                 if message.id > number:

@@ -140,8 +140,7 @@ class LastWrite:
     def _with_quotes(self, found: Structure, at: list[int], room: Grammar) -> Structure:
         """A header in an open fence is a quote if it is older than the message that holds it."""
         opener = found.open_fence[0] if found.open_fence else 0
-        holder = next(filter(None, reversed(found.heads[: opener + 1])), None)
-        prefix = grammar.prefix(holder) if holder else self.fenced.prefix
+        prefix = self._draft_at(found, at, opener).prefix
         cuts = dict(found.cuts)
         for index, head in enumerate(found.heads[opener + 1 :], opener + 1):
             if head and not self.doubts and is_older(grammar.prefix(head), prefix):

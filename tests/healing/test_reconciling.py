@@ -399,3 +399,18 @@ def test_a_synced_copy_with_both_versions_shows_the_later(bench):
     bench.a.save(text("REDACTED"))
     bench.a.save(bench.b.text)
     assert bench.a.messages == bench.b.messages
+
+
+def test_an_edit_takes_along_the_part_that_was_written_later(bench):
+    bench.a.append("[10:00 ann] the key is sk-live\n", wait=0.5)
+    bench.a.append("  keep it safe\n")
+    bench.a.save(bench.a.text.replace("sk-live", "REDACTED"))
+    assert bench.b.messages == [("ann", "the key is REDACTED\nkeep it safe")]
+
+
+def test_trimming_an_old_version_hides_no_other_message(bench):
+    old, other = "[10:00 ann] result:\n  sk-live\n", "[10:00 ann] result:\n  all green\n"
+    bench.a.append(old + other)
+    bench.a.save(old.replace("sk-live", "REDACTED") + other)
+    bench.b.save(bench.b.text.removeprefix(old))
+    assert bench.b.messages == [("ann", "result:\nall green"), ("ann", "result:\nREDACTED")]

@@ -22,7 +22,7 @@ from tailroom.bridge.mirror.replica import Replica, tombstone_runs
 from tailroom.bridge.mirror.tail import Tail
 from tailroom.chat import grammar
 from tailroom.chat.diff import BLANK
-from tailroom.chat.structure import BARE, BODY, CODE, RESUME, STARTS, Cut
+from tailroom.chat.structure import BARE, BODY, CODE, HEADER, RESUME, STARTS, Cut
 from tailroom.protocol import frames, lineid
 from tailroom.protocol.id_set import ID_SIZE, IdSet, unpack
 from tailroom.protocol.run import Run
@@ -225,8 +225,10 @@ class _Job:
         plan, new = self.plan, self._new
         for span in plan.returned:
             known = self._index.roles(bytes(plan.ids[span.start * ID_SIZE : span.stop * ID_SIZE]))
-            for found in re.finditer(b"[SR]", known):
-                plan.roles[span.start + found.start()] = found[0][0]
+            # An erased line has lost its role.
+            for found in re.finditer(b"[SR]|(?<!X)X", known):
+                if plan.roles[at := span.start + found.start()] != HEADER:
+                    plan.roles[at] = RESUME if found[0] == b"R" else BARE
         starts = [found.start() for found in re.finditer(b"[SR]", plan.roles)]
         ids = [bytes(plan.ids[at * ID_SIZE : (at + 1) * ID_SIZE]) for at in starts]
         lines = self._index.lines(b"".join(ids))
@@ -249,9 +251,21 @@ class _Job:
             for marker in re.finditer(grammar.EDITED + b"\r?\n", piece.text):
                 at = first + piece.text.count(b"\n", 0, marker.end())
                 for _, _, run in self._index.lines(bytes(ids[at * ID_SIZE : (at + 1) * ID_SIZE])):
-                    if run.edits and run.parent and (above := ids.find(run.parent)) >= 0:
-                        parent = new.offset(above // ID_SIZE)
+                    above = self._earlier_version(run, at)
+                    if above >= 0 or (run.edits and self._old.is_top):
+                        parent = new.offset(above) if above >= 0 else -1
                         yield Cut(new.offset(at), self.plan.roles[at], run.by, parent, edited=True)
+
+    def _earlier_version(self, run: Run, below: int) -> int:
+        """The line above that one at which the file has a version that the run replaces, or -1."""
+        tried = set()
+        while run.edits and run.parent and run.parent not in tried:
+            if (found := self.plan.ids.rfind(run.parent, 0, below * ID_SIZE)) >= 0:
+                return found // ID_SIZE
+            tried.add(parent := run.parent)
+            if (run := self._index.lines(parent)[0].run).id_at(0) != parent:
+                break
+        return -1
 
 
 def _unchanged_ends(

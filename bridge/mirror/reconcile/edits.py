@@ -184,8 +184,12 @@ class Edits:
         self.found.append(edit)
 
     def _is_whole(self, span: range) -> bool:
-        roles = self._old.roles
-        return roles[span.start] == BARE and (span.stop == len(roles) or roles[span.stop] in STARTS)
+        """Lines that were tidied out of this file are still part of the text elsewhere."""
+        roles, first = self._old.roles, self._old.ids_in(span[:1])
+        if roles[span.start] != BARE or (span.stop < len(roles) and roles[span.stop] not in STARTS):
+            return False
+        run = self._old.line(span.start).run
+        return all(len(sent) <= len(span) for root, sent in run.messages() if root == first)
 
     def _is_own(self, by: str) -> bool:
         return names.fold(by) in self._seats if self._seats else not by

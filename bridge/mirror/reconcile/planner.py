@@ -289,14 +289,14 @@ class _Planner:
                     self._recognise_line(b)
 
     def _mark_orphans(self) -> None:
-        """What is left of a text whose start is gone does not belong to the one above it."""
+        """What is left of a text whose start is elsewhere does not belong to the one above it."""
         pairing, old, above = self._pairing, self._old, -1
         for b, a in sorted(pairing.source.items()):
             if old.keys[a] == diff.BLANK:
                 continue
             if pairing.roles[b] == BODY and a != above + 1:
                 start = max(old.roles.rfind(role, max(0, a - regions.REACH), a) for role in STARTS)
-                if above < start and old.roles[start] == BARE and not pairing.used[start]:
+                if start >= 0 and old.roles[start] == BARE and not start <= above < a:
                     pairing.roles[b] = BARE
             above = a
 

@@ -150,7 +150,8 @@ def regions(matches: list[Match], old: Before, new: After) -> list[Region]:
             continue
         first = max(old.roles.rfind(role, max(0, a - REACH), a) for role in STARTS)
         first = max(0, a - SECTION) if first < 0 else first
-        ends = [at for role in STARTS if (at := old.roles.find(role, a_end, a_end + REACH)) >= 0]
+        # A later part that stands directly below is edited with its message.
+        ends = [at for role in b"HS" if (at := old.roles.find(role, a_end, a_end + REACH)) >= 0]
         stop = min(ends, default=min(len(old.keys), a_end + SECTION))
         new_first, new_stop = min(b, in_new(first)) if first else 0, max(b_end, in_new(stop))
         if found and (first < found[-1].old.stop or new_first < found[-1].new.stop):
