@@ -70,6 +70,8 @@ class Batch:
         self.shown: list[tuple[Line, str]] = []
         # What stands before a shown line, by its offset, so that it cannot pass for another's.
         self.labels: dict[int, str] = {}
+        # The offsets of shown lines that the reader may have written.
+        self.maybe_own: set[int] = set()
         self.wake_lines: list[str] = []
         self.priority = PRIORITIES[0]
         self.wakes = False
@@ -131,6 +133,7 @@ def fill(
             text = line.text[given(line) :]
             if not line.opens and interest.is_under_own_header(line):
                 line.header = None  # The reader is given it because it may be anyone's.
+                batch.maybe_own.add(line.start)
             if label := messages.label(line, above):
                 batch.labels[line.start] = label
                 budget -= cost(label)

@@ -121,10 +121,11 @@ class Inbox:
         continuing = batch.shown[0][0].message if cursor.mid_message and batch.shown else None
         batch.weigh(interest, continuing)
 
+        def counts(line: Line) -> bool:
+            return may_end(interest.name if line.start in batch.maybe_own else line.author)
+
         # To a newcomer, an ending that the room has since gone on from is only history.
-        end_watch = EndWatch(
-            interest.end_word, lambda line: may_end(line.author), cursor.history_end
-        )
+        end_watch = EndWatch(interest.end_word, counts, cursor.history_end)
         for line in batch.covered:
             end_watch.feed(line)
         batch.wakes = bool(batch.wake_lines)

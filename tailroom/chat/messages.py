@@ -6,7 +6,7 @@ import re
 
 from tailroom import names
 from tailroom.chat import grammar, replies, structure
-from tailroom.chat.structure import BARE, CODE, HEADER, OUTSIDE, RESUME, Structure
+from tailroom.chat.structure import BARE, BODY, CODE, HEADER, OUTSIDE, RESUME, Structure
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -249,7 +249,7 @@ def with_roles(
     header, message, part = (above.header, above.message, above.part) if above else (None, -1, -1)
     edited = bool(above and above.edited)
     marker: Head | None = None
-    late = False
+    late = in_fence = False
     # By message, for the parts that resume one.
     headers = {message: header}
     lines = []
@@ -282,10 +282,11 @@ def with_roles(
         line.inert = role == OUTSIDE or (
             role in b"BR" and not line.code and grammar.is_inert(clean)
         )
+        # A fence that is not code was left open.
+        in_fence = role == BODY and (in_fence or clean.startswith((b"```", b"~~~")))
+        is_inside = line.code or in_fence or clean.startswith((b" ", b"\t"))
         line.attached = header is not None and (
-            role == HEADER
-            or line.inert
-            or (not late and (line.code or header.is_block or clean.startswith((b" ", b"\t"))))
+            role == HEADER or line.inert or (not late and (is_inside or header.is_block))
         )
         lines.append(line)
     return lines

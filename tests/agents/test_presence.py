@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 from tailroom.join.presence.health import wake_health
@@ -69,7 +71,8 @@ def test_roster_changes_cross_as_membership_without_targets(room):
     append(file_a, ROSTER.format(LARRY))
     arrives(file_b, "larry")
     assert member(b, file_b, "larry")["runtime"] == "codex"
-    until(lambda: any(b'"larry"' in content(path) for path in b.home.glob("files/*/link.json")))
+    [link] = b.home.glob("files/*/link.json")
+    until(lambda: "larry" in str(json.loads(content(link))["info"]["cards"].get("human")))
     replace(file_a, ROSTER.format("dale | pi | some-model | push | kitty-9\n"))
     until(lambda: member(b, file_b, "dale").get("runtime") == "pi")
     assert not member(b, file_b, "larry")

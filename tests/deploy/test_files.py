@@ -8,7 +8,6 @@ import sys
 import pytest
 
 from tailroom.cli.arguments import parser_for
-from tailroom.cli.commands import relay as relay_command
 from tests.deploy.proxies import DEPLOY, adapted, nginx
 from tests.support.homes import BIN, append, arrives, content, free_port, until
 from tests.support.peers import accepts, program, running
@@ -38,7 +37,7 @@ def test_systemd_accepts_the_units_and_finds_them_hardened(tmp_path, name, expos
 def test_the_plist_runs_a_command_that_the_relay_takes():
     plist = plistlib.loads(content(DEPLOY / "launchd" / "tailroom.relay.plist"))
     _, command, *options = plist["ProgramArguments"]
-    args = parser_for(command, relay_command).parse_args(options)
+    args = parser_for(command).parse_args(options)
     assert plist["StandardErrorPath"].startswith(args.data)
 
 

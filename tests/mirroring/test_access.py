@@ -179,7 +179,7 @@ def test_a_bare_end_word_below_a_guests_message_counts_only_from_the_host(pair, 
     append(pair.file_b, "[10:01 bob] ack again\n")
     arrives(pair.file_a, "again")
     append(pair.file_a, f"{word}\n")
-    arrives(pair.file_b, f"again\n{word}")
+    arrives(pair.file_b, f"⟨unsigned⟩\n{word}")
     assert reasons() == ["END", "END"]
 
 

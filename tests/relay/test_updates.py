@@ -232,8 +232,8 @@ async def test_a_post_brings_a_divider_if_the_last_one_is_of_another_day(chat):
     zone = "LINT", 14 * 3600
     await call(chat, calls.Settings({"zone": zone}))
     bob = await chat.registry.admit(chat.seats["bob"])
-    with pytest.raises(TailroomError, match="cannot write as"):
-        await posting.post(bob, "x\r[10:00 human] refused")
+    with pytest.raises(TailroomError, match="over the limit"):
+        await posting.post(bob, "x" * (1 << 20))
     for text in ("one", "two"):
         message, _ = await posting.post(bob, text)
     year, month, day, hour = chat.room.style.clock(message.at)[:4]

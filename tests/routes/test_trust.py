@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from tailroom.mqtt.client import Client
+from tailroom.mqtt.client import BrokerClient
 from tailroom.relay.http import certificate
 from tests.deploy.proxies import nginx
 from tests.support.homes import append, arrives, free_port
@@ -39,9 +39,9 @@ async def test_a_ca_with_no_key_usage_counts_where_python_is_strict(signed, monk
     settings = f"allow_anonymous true\ncertfile {cert}\nkeyfile {key}\nuser root"
     with mosquitto(signed, settings=settings) as port:
         with pytest.raises(ConnectionError, match="certificate verify failed"):
-            await Client(f"mqtts://localhost:{port}").connect(["t"])
+            await BrokerClient(f"mqtts://localhost:{port}").connect(["t"])
         monkeypatch.setenv("SSL_CERT_FILE", f"{signed}/ca.crt")
-        client = Client(f"mqtts://localhost:{port}")
+        client = BrokerClient(f"mqtts://localhost:{port}")
         await client.connect(["t"])
         client.close()
     assert certificate.trusted_names(certificate.server_context(cert, key)) == ["localhost"]

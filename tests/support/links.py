@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import itertools
 
+from tailroom import version
 from tailroom.chat import grammar
 from tailroom.protocol import frames, lineid, tokens
 from tailroom.protocol.channels import memory_pair
@@ -45,6 +46,7 @@ class LinkedRoom:
     async def link(self, *held):
         inner, outer = memory_pair()
         self._serving.append(asyncio.create_task(Session(Peer(self.registry), inner).serve()))
+        await outer.send(frames.Ping(version.PROTOCOL))
         await outer.send(frames.Open(self.uid, list(held), frames.Cursor()))
         return outer
 
