@@ -122,7 +122,7 @@ def test_a_large_history_is_in_the_file_when_join_returns(machines):
     a, b = machines("a"), machines("b")
     history = "".join(f"[10:00 ann] {n}\n```\n[09:00 cy] quoted\n```\n\n" for n in range(30_000))
     append(a.folder / "chat.md", history + "\n" * 200_000)
-    file = a.host()
+    a.settled(file := a.host())
     assert content(b.join(a.invite("chat", "bob"))) == content(file)
 
 
