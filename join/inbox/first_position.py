@@ -63,9 +63,9 @@ def _own_last_message(chat: ChatFile, name: str, end: int) -> int | None:
 
 def _newest_batch(chat: ChatFile, budget: int, end: int) -> int:
     """The offset of the oldest message from which all the rest fits the budget."""
-    start = chat.line_start(max(0, end - 4 * budget))
+    start = chat.message_start(max(0, end - 4 * budget))
     begin = None
-    for line in reversed(list(chat.lines(start, end))):
+    for line in reversed(list(chat.lines(start, end, start))):
         budget -= cost(line.text)
         if budget < 0 and begin is not None:
             return begin

@@ -118,6 +118,11 @@ def test_a_proxy_variable_reaches_a_running_process_and_its_password_is_never_sh
         mirror = b.json("join", a.invite("chat", "bob"), env=proxy)["file"]
         until(lambda: b"CONNECT 127.0.0.1" in content(machines.folder / "tinyproxy.log"), "CONNECT")
         until(lambda: b.status(mirror)["connected"] and not b.status(mirror)["failed"], "the proxy")
+        job = a.json("invite", "chat", "ci", "--token")["environment"] | proxy
+        job["TAILROOM_URL"] = job["TAILROOM_URL"].replace("127.0.0.1", "localhost")
+        b.run("say", "chat", "from a job", env=job)
+        arrives(machines.folder / "tinyproxy.log", "CONNECT localhost")
+    assert "hunter2" not in b.fails("read", "chat", env=job | {"TAILROOM_FINGERPRINT": ""})
     append(file, "[10:00 human] without it\n")
     arrives(mirror, "without it")
     printed = b.run("status").stdout
