@@ -197,9 +197,9 @@ class Soak:
         lost, doubled, misattributed = Counter(), Counter(), Counter()
         wanted = Counter(line for line, _ in self.written.elements())
         for name, home in self.homes.items():
-            with mock.patch.dict(os.environ, TAILROOM_HOME=str(home.home)):
-                with ChatFile(str(self.files[name])) as chat:
-                    found = group(chat.lines(0, chat.size))
+            at_home = mock.patch.dict(os.environ, TAILROOM_HOME=str(home.home))
+            with at_home, ChatFile(str(self.files[name])) as chat:
+                found = group(chat.lines(0, chat.size))
             # Bare text on the host is nobody's, unless it continues a message.
             held = Counter(
                 (line, "ann" if not each.author and line.startswith("a note") else each.author)
