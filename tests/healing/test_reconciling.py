@@ -262,6 +262,10 @@ FORMATTED = [
         "## @cy · 09:39 PM\n\nfive six\n",
     ),
     ("[10:00 ann] one two\n[10:01 cy] three four\n", "[10:00 ann] one two [10:01 cy] three four\n"),
+    (
+        "## @ann · 09:38 PM\n\n### Plan:\n- [X] a &amp; b\n```\n$ ls\n```\n(docs)[http://x.y]\n",
+        "## @ann · 09:38 PM\n\n### Plan\n\n- [x] a & b\n\n```\nls\n```\n\n[docs](http://x.y)\n",
+    ),
     ("Title\n=====\nsome long text\nhere\n", "# Title\n\nsome long\ntext here\n"),
 ]
 

@@ -1,5 +1,6 @@
 """Whether one text is another version of a second, or only stands in its place. No I/O."""
 
+import html
 import re
 from collections import Counter
 
@@ -16,7 +17,10 @@ def has_same_words(old: bytes, new: bytes) -> bool:
 
 
 def _joined(text: bytes) -> bytes:
-    return diff.words(text).translate(None, b"\n~-+<")
+    """Besides markup, formatters change entities, checkboxes, brackets, and a shell's prompt."""
+    plain = html.unescape(text.decode("utf-8", "surrogateescape")).replace("[X]", "[x]")
+    words = diff.words(plain.encode("utf-8", "surrogateescape"))
+    return words.translate(None, b"\n~-+<[]():$")
 
 
 def is_redacted(text: bytes) -> bool:
