@@ -46,7 +46,7 @@ class Daemon:
         self.changing = asyncio.Lock()
         self._links: dict[str, Link] = {}
         self._deleters: dict[str, OldCopyDeleter] = {}
-        self._tasks = Tasks()
+        self.tasks = Tasks()
 
     def room(self, file: str) -> ServedRoom:
         if file not in self.rooms:
@@ -89,7 +89,7 @@ class Daemon:
                 path = pending_deletes.path(old)
                 if path not in self._deleters and control.folder_for(successor) == self._folder:
                     self._deleters[path] = OldCopyDeleter(old, self._dial_for(old), self.rooms)
-                    self._tasks.start(self._run_deleter(path))
+                    self.tasks.start(self._run_deleter(path))
 
     async def _run_deleter(self, path: str) -> None:
         try:
@@ -133,7 +133,7 @@ class Daemon:
                 checks.cancel()
             await self.finish_sending(*self.rooms.values())
         finally:
-            await self._tasks.stop()
+            await self.tasks.stop()
             for file in list(self.rooms):
                 await self.drop(file)
             await self.embedded_relay.stop()

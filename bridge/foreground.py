@@ -12,7 +12,8 @@ from tailroom.bridge import main
 from tailroom.bridge.room.enroll import enroll, new_record
 from tailroom.control import client as control
 from tailroom.errors import TailroomError
-from tailroom.files import access_list
+from tailroom.files import chatfile
+from tailroom.join.room import membership
 from tailroom.protocol import invites
 from tailroom.state import pending_deletes, room_record
 from tailroom.state.room_record import Record
@@ -31,6 +32,8 @@ def prepare(file: str, label: str | None, through: invites.RelayKey | Smalltoak 
     record = room_record.load(file)
     if record and (not record.foreground or control.is_running(record)):
         raise _second_bridge(file)
+    if not record and os.path.exists(file):
+        chatfile.check_is_text(file)
     label = label or (record.label if record else os.path.splitext(os.path.basename(file))[0])
     if isinstance(through, Smalltoak):
         return asyncio.run(_on_smalltoak(record, file, label, through))
@@ -66,8 +69,7 @@ def _fresh(old: Record | None, file: str, label: str) -> Record:
 
 async def _on_relay(old: Record | None, file: str, label: str, key: invites.RelayKey) -> Record:
     record = old if old and old.relay else _fresh(old, file, label)
-    with open(file, "ab"):
-        owner = record.options.owner = access_list.change(file, {}, None, record.admitted).owner
+    owner = record.options.owner = membership.prepare(file, old)
     # A room that is on the relay already starts even while the relay is away.
     if (record.relay_key, record.relay) != (key.secret, msgspec.to_builtins(key.address)):
         await enroll(record, owner, key)

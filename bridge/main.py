@@ -6,7 +6,7 @@ import logging
 
 from tailroom.bridge import takeover
 from tailroom.bridge.daemon import Daemon, RoomTask
-from tailroom.bridge.handlers import forget, host, join, lifecycle, message_ids
+from tailroom.bridge.handlers import forget, host, join, lifecycle, message_ids, move
 from tailroom.bridge.room import notifications, presence, subrooms
 from tailroom.bridge.shared_folder.task import sync_through_folder
 from tailroom.bridge.smalltoak.share import share_with_smalltoak
@@ -26,11 +26,13 @@ REQUESTS = Dispatcher(
     *join.HANDLERS,
     *forget.HANDLERS,
     *message_ids.HANDLERS,
+    *move.HANDLERS,
     *notifications.HANDLERS,
     *subrooms.HANDLERS,
     *web.HANDLERS,
 )
 ROOM_TASKS: list[RoomTask] = [
+    move.follow_folder,
     web.refresh_pages,
     sync_through_folder,
     notifications.notify_of_mentions,

@@ -9,6 +9,7 @@ import sys
 
 from tailroom.cli import catalog
 from tailroom.errors import TailroomError
+from tailroom.join.room import finding
 from tailroom.state import home, room_record
 
 TYPE_CHECKING = False
@@ -74,7 +75,7 @@ def is_person() -> bool:
 
 
 def mirrored(room: str) -> room_record.Record:
-    return room_record.mirrored(room_record.resolve(room))
+    return room_record.mirrored(finding.resolve(room))
 
 
 def duration(text: str) -> float:

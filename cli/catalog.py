@@ -9,6 +9,7 @@ _GROUPS = {
         "invite": ("host", "print an invite for a name"),
         "join": ("join", "make a room a local file"),
         "leave": ("join", "stop mirroring a room, and keep its file"),
+        "move": ("move", "move a room's file, or say where it has gone"),
         "new": ("new", "create a room; with no arguments, step by step"),
         "allow": ("allow", "let a name in"),
         "deny": ("allow", "put a name out, at once"),

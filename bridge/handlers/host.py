@@ -10,7 +10,7 @@ from tailroom.bridge.room.served_room import ServedRoom
 from tailroom.control import client as control
 from tailroom.control import requests
 from tailroom.errors import TailroomError
-from tailroom.files import access_list
+from tailroom.files import access_list, identity
 from tailroom.mqtt import broker_url
 from tailroom.protocol import calls, frames, invites
 from tailroom.state import pending_deletes, room_record
@@ -100,6 +100,7 @@ async def invite(daemon: Daemon, request: requests.Invite) -> requests.Invitatio
     if not room.record.has_seats_to_give:
         raise TailroomError("a smalltoak server has no invites; share its token", "forbidden")
     room = daemon.room(room.record.parent or request.file)
+    identity.check(room.record.file)
     Permissions(room.record.file).check_invitable(name)
     if kind == "web" and not _for_browsers(await address_of(daemon, room)).urls:
         raise TailroomError(

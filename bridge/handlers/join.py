@@ -5,6 +5,7 @@ import hmac
 import os
 import re
 import secrets
+import time
 
 import msgspec
 import tenacity
@@ -12,14 +13,19 @@ import tenacity
 from tailroom import names
 from tailroom.bridge.daemon import Daemon
 from tailroom.bridge.handlers.lifecycle import discard
+from tailroom.bridge.mirror.replica import Replica
+from tailroom.bridge.room.served_room import ServedRoom
 from tailroom.bridge.transport import race
 from tailroom.control import client as control
 from tailroom.control import requests
 from tailroom.errors import TailroomError, explain
+from tailroom.files import chatfile
 from tailroom.mqtt import broker_url
 from tailroom.protocol import calls, frames, invites, style_settings
 from tailroom.state import home, link_status, paths, room_record, room_style
 from tailroom.state.room_record import Record
+
+_CATCH_UP = 10.0
 
 
 async def join(daemon: Daemon, request: requests.Join) -> requests.Joined:
@@ -29,6 +35,8 @@ async def join(daemon: Daemon, request: requests.Join) -> requests.Joined:
         record = _existing(ticket)
         # Before the invite is spent.
         _check_file(record, file, request.merge)
+        if record and record.is_guest:
+            await _hold_back_if_denied(daemon, record)
         token = _credential(ticket)
         seat = await _redeem(ticket, token, "folder" in request.options)
         info = seat.info
@@ -52,6 +60,33 @@ async def join(daemon: Daemon, request: requests.Join) -> requests.Joined:
         await key_exchange.announce(room)
     human = any(each.human and each.name == seat.name for each in info.members)
     return requests.Joined(record.label, record.file, seat.name, seat.read_only, human)
+
+
+async def _hold_back_if_denied(daemon: Daemon, record: Record) -> None:
+    """What a guest wrote while it was out must not cross with its new seat."""
+    rooms = [r for file, r in daemon.rooms.items() if record.file in (file, r.record.parent)]
+    give_up = time.monotonic() + _CATCH_UP
+    for room in rooms:
+        while _is_unsettled(room) and time.monotonic() < give_up:
+            await asyncio.sleep(0.02)
+    if daemon.room(record.file).state.get("seats") == []:
+        for room in rooms:
+            room.runner.step()
+            await room.runner.idle()
+            room.runner.amend(_hold_unsent)
+
+
+def _is_unsettled(room: ServedRoom) -> bool:
+    """Whether it has yet to learn that its seat is gone, or to read what was written since."""
+    if room.state.get("seats") != []:
+        return room.problem == "connecting"
+    return not room.runner.mirror or room.runner.mirror.is_behind
+
+
+def _hold_unsent(replica: Replica) -> None:
+    rows = [row for row in replica.ledger.unsent() if not row.run.forget]
+    why = "it was written while you were out of the room. It stays in this file"
+    replica.acknowledge(rows, dict.fromkeys(range(len(rows)), why))
 
 
 def _adopt(address: frames.Address, environment: dict[str, str]) -> None:
@@ -103,7 +138,9 @@ def _check_file(record: Record | None, file: str, merge: bool) -> None:
             raise PermissionError("it is a folder, or cannot be written")
     except OSError as error:
         raise TailroomError(f"cannot use {file}: {explain(error)}", "bad_file") from None
-    if has_text and not merge:
+    if has_text and merge:
+        chatfile.check_is_text(file)
+    elif has_text:
         raise TailroomError(
             f"{file} already holds text, which joining would publish; add --merge if you mean "
             "that, or choose another --file",

@@ -18,7 +18,7 @@ from tailroom.bridge.mirror.rewrite import SETTLE, SETTLE_AT_MOST, Rewrite
 from tailroom.bridge.mirror.tail import Tail
 from tailroom.chat import diff, grammar, writes
 from tailroom.chat.structure import BARE, Cut
-from tailroom.files import chatfile, git, sync_tools
+from tailroom.files import chatfile, git, identity, sync_tools
 from tailroom.platform import system
 from tailroom.protocol import frames, lineid
 from tailroom.state import reconcile_note, room_style, write_log
@@ -123,9 +123,12 @@ class Mirror:
             # This starts the write log, which otherwise could not place the first write.
             ledger.set("cuts", [])
             ledger.set("inode", tail.stat.st_ino)
+        has_moved = ledger.get("path") not in (None, os.fsencode(self.path))
+        ledger.set("path", os.fsencode(self.path))
         # Growth is taken for appends only in the very file that we last saw.
         same_file = (
             ledger.get("inode") == tail.stat.st_ino
+            and not has_moved
             and not sync_tools.managing(self.path)
             and not git.activity(self.path, tail.stat.st_mtime).wrote
         )
@@ -139,6 +142,7 @@ class Mirror:
 
     def _open(self, create: bool = False) -> Tail:
         """A chat that was private is made again as private."""
+        identity.check(self.path)
         mode = self._ledger.get("mode") or 0o666
         tail = self._tail = Tail(self.path, mode if create else None)
         tail.claim()
@@ -183,6 +187,7 @@ class Mirror:
             if found.st_size and self._ledger.get("mode") != stat.S_IMODE(found.st_mode):
                 self._ledger.set("mode", stat.S_IMODE(found.st_mode))
         else:
+            identity.check(self.path)
             if tail:
                 self._retire(tail, now)
             if found:

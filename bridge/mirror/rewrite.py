@@ -2,7 +2,7 @@
 
 import os
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from tailroom.bridge.mirror.tail import Tail
 from tailroom.files import chatfile, git
@@ -25,7 +25,7 @@ class Rewrite:
     whole: bool = False
     # It has only grown, while lines were waiting to be restored to it.
     grew: bool = False
-    by_git: git.Activity = git.Activity()  # noqa: RUF009 - a tuple
+    by_git: git.Activity = field(default_factory=git.Activity)
 
     def ready_at(self, path: str, tail: Tail | None, still_since: float, now: float) -> float:
         changed_at = tail.stat.st_mtime if tail else os.stat(os.path.dirname(path)).st_mtime

@@ -2,7 +2,6 @@
 
 import errno
 import os
-import stat
 import zlib
 
 from tailroom.bridge.mirror import chunks
@@ -10,7 +9,7 @@ from tailroom.bridge.mirror.ledger import Block
 from tailroom.chat import grammar
 from tailroom.chat.grammar import Grammar
 from tailroom.errors import TailroomError
-from tailroom.files import chatfile
+from tailroom.files import chatfile, identity
 from tailroom.platform import system
 from tailroom.protocol import frames
 
@@ -25,12 +24,7 @@ class Tail(chatfile.ChatFile):
         flags = os.O_RDWR | os.O_APPEND | system.NO_LINKS
         if mode is not None and not os.path.lexists(path):
             os.close(os.open(path, flags | os.O_CREAT, mode))
-        if stat.S_ISLNK(os.lstat(path).st_mode):
-            raise TailroomError(
-                f"{path} has become a link to another file, which is not published; remove the "
-                "link to get the chat back",
-                "not_a_file",
-            )
+        identity.check_is_no_link(path)
         super().__init__(path, flags)
         self.offset = 0
         self._before_offset = b""

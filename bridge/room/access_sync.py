@@ -5,7 +5,7 @@ import os
 
 from tailroom.bridge.transport.link import Link
 from tailroom.errors import TailroomError
-from tailroom.files import access_list
+from tailroom.files import access_list, identity
 from tailroom.protocol import calls
 from tailroom.state import room_record
 from tailroom.state.room_record import Record
@@ -22,7 +22,10 @@ def stamp(chat: str) -> object:
 def note_access(chat: str) -> tuple[Record, access_list.AccessList | None]:
     """Remembers who was removed, so that it holds even if the list is rolled back."""
     try:
+        identity.check(chat)
         listed = access_list.load(chat)
+        with contextlib.suppress(OSError):
+            access_list.note_edits(chat)
     except (TailroomError, OSError):
         listed = None  # A list that cannot be read changes no seat.
 

@@ -1,6 +1,6 @@
 """Keeps the end marker beside a file and the room on the relay in agreement."""
 
-from tailroom.files import access_list
+from tailroom.files import access_list, identity
 from tailroom.state import home, room_record
 from tailroom.state.room_record import Record
 
@@ -23,7 +23,7 @@ class EndSync:
         """
         here, there = access_list.has_ended(self._chat), self.on_relay
         self.is_due = False
-        if there is None:
+        if there is None or identity.problem(self._chat):
             return None
         if self._is_host and here != there and (here or self._agreed):
             return here

@@ -18,7 +18,7 @@ from tailroom.bridge.mirror import ledger
 from tailroom.bridge.mirror.mirror import Mirror
 from tailroom.bridge.mirror.replica import Replica
 from tailroom.errors import TailroomError, explain
-from tailroom.files import sync_tools
+from tailroom.files import identity, sync_tools
 from tailroom.platform import file_watch, threads
 from tailroom.platform.tasks import Tasks
 from tailroom.state import home, paths, room_record, room_style
@@ -68,6 +68,8 @@ class MirrorRunner:
             if folder == os.path.realpath(paths.mirrors()):
                 home.make(paths.mirrors())
             self._watches.add(folder, self._changed)
+            identity.check(self.chat)
+            identity.note(self.chat)
             book = self._open_ledger()
             try:
                 self.mirror = Mirror(self.chat, book, self._has_relay)
@@ -192,7 +194,7 @@ class MirrorRunner:
             return
         if path in (self.chat, file_watch.EVERYTHING):
             self.step()
-        elif "conflict" in path and self.mirror and sync_tools.is_conflict_copy(self.chat, path):
+        elif self.mirror and sync_tools.has_conflict_name(self.chat, path):
             self.mirror.conflicts.due = True
             self.step()
 

@@ -10,7 +10,7 @@ from tailroom.bridge.daemon import Daemon
 from tailroom.bridge.room.served_room import ServedRoom
 from tailroom.control import requests
 from tailroom.errors import TailroomError, explain
-from tailroom.files import subroom_list
+from tailroom.files import identity, subroom_list
 from tailroom.join.subrooms import files
 from tailroom.protocol import calls
 from tailroom.state import room_record
@@ -74,6 +74,8 @@ async def _mirror(daemon: Daemon, room: ServedRoom) -> None:
     """Gives each sub-room a file, serves it with the parent's present seats, and lists it."""
     chat, announced = room.record.file, _announced(room)
     here = {}
+    if identity.problem(chat):
+        return
     for label in {**files.owned(chat, room.record), **announced}:
         async with daemon.changing:
             if daemon.rooms.get(chat) is not room:
@@ -103,7 +105,7 @@ async def _mirror(daemon: Daemon, room: ServedRoom) -> None:
 async def _announce(daemon: Daemon, room: ServedRoom) -> None:
     """Tells the relay what it lacks: news from while it was out of reach, or what it has lost."""
     record, announced = room.record, _announced(room)
-    owned = files.owned(record.file, record)
+    owned = {} if identity.problem(record.file) else files.owned(record.file, record)
     entries = (
         [each for each in subroom_list.load(record.file) if each["id"] in owned] if owned else []
     )

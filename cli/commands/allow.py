@@ -3,8 +3,8 @@
 from argparse import ArgumentParser, Namespace
 
 from tailroom.cli import arguments, output
+from tailroom.join.room import finding
 from tailroom.join.room.membership import set_allowed
-from tailroom.state import room_record
 
 
 def deny_arguments(parser: ArgumentParser) -> None:
@@ -27,7 +27,7 @@ def deny(args: Namespace) -> None:
 
 
 def _change(args: Namespace, allowed: bool, owner: str | None, text: str) -> None:
-    chat = room_record.resolve(args.room)
+    chat = finding.resolve(args.room)
     if warning := set_allowed(chat, args.name, allowed, owner):
         output.warn(warning)
     output.warn_of_old_copies(chat)

@@ -6,6 +6,7 @@ from argparse import ArgumentParser, Namespace
 
 from tailroom.cli import output
 from tailroom.join.agents.instructions import MOVED
+from tailroom.join.room import finding
 from tailroom.protocol import invites
 from tailroom.state import home
 from tailroom.state.room_record import Record
@@ -36,7 +37,7 @@ def bridge(args: Namespace) -> None:
     url = args.smalltoak_url
     server = foreground.Smalltoak(url, args.id, args.cert_file, output.warn) if url else None
     through = invites.decode_key(args.relay) if args.relay else server
-    record = foreground.prepare(home.real_path(args.file), args.id, through)
+    record = foreground.prepare(finding.follow(home.real_path(args.file)), args.id, through)
     moved = f" {MOVED}" if foreground.save(record) and record.relay else ""
     print(f"{_doing(record)}{moved} Ctrl-C stops.", file=sys.stderr, flush=True)
     foreground.serve(record)

@@ -4,7 +4,7 @@ from argparse import ArgumentParser, Namespace
 
 from tailroom.cli import arguments, output
 from tailroom.join.doctor.report import findings
-from tailroom.state import room_record
+from tailroom.join.room import finding
 
 
 def doctor_arguments(parser: ArgumentParser) -> None:
@@ -15,14 +15,14 @@ def doctor_arguments(parser: ArgumentParser) -> None:
 
 
 def doctor(args: Namespace) -> int:
-    found = findings(room_record.resolve(args.room) if args.room else None)
+    found = findings(finding.resolve(args.room) if args.room else None)
     listed = [{"room": room or None, **each._asdict()} for room in found for each in found[room]]
     problems = sum(not each["ok"] for each in listed)
     lines = []
     for room, each_finding in found.items():
         lines.append(room or "This machine")
-        for check, ok, finding, remedy in each_finding:
-            lines.append(f"  {'ok  ' if ok else 'FAIL'} {check}: {finding}")
+        for check, ok, text, remedy in each_finding:
+            lines.append(f"  {'ok  ' if ok else 'FAIL'} {check}: {text}")
             lines += [] if ok else [f"       mend: {remedy}"]
     lines.append(f"{problems} problem(s)." if problems else "All is well.")
     output.report(args, {"ok": not problems, "findings": listed}, "\n".join(lines))

@@ -3,8 +3,7 @@
 from argparse import ArgumentParser, Namespace
 
 from tailroom.cli import arguments, output
-from tailroom.join.room import ending
-from tailroom.state import room_record
+from tailroom.join.room import ending, finding
 from tailroom.state.permissions import Permissions
 
 
@@ -17,6 +16,6 @@ def end_arguments(parser: ArgumentParser) -> None:
 
 
 def end(args: Namespace) -> None:
-    permissions = Permissions(room_record.resolve(args.room))
+    permissions = Permissions(finding.resolve(args.room))
     ending.end(permissions, args.force)
     output.report(args, {"file": permissions.chat, "ended": True}, "The room has ended.")

@@ -5,7 +5,7 @@ from argparse import ArgumentParser, Namespace
 from tailroom.cli import arguments, output
 from tailroom.join.agents.hooks import loop_guard
 from tailroom.join.presence.members import members
-from tailroom.state import room_record
+from tailroom.join.room import finding
 from tailroom.state.permissions import Permissions
 
 
@@ -22,7 +22,7 @@ def guard_arguments(parser: ArgumentParser) -> None:
 
 
 def guard(args: Namespace) -> None:
-    chat = room_record.resolve(args.room)
+    chat = finding.resolve(args.room)
     if args.cap is not None:
         loop_guard.set_cap(Permissions(chat), args.cap)
     permissions = Permissions(chat)

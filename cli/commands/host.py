@@ -13,12 +13,18 @@ from tailroom.cli import arguments, output
 from tailroom.control import client as control
 from tailroom.control import requests
 from tailroom.errors import TailroomError
-from tailroom.files import access_list
+from tailroom.files import access_list, git
 from tailroom.join.agents.instructions import MOVED, invitation
-from tailroom.join.room import inviting
+from tailroom.join.room import finding, inviting, membership, moving
 from tailroom.mqtt import broker_url
 from tailroom.platform import installation
 from tailroom.state import home, paths, room_record
+
+_IN_GIT = (
+    "{name} is in a git work tree. If it is tracked, each message is an uncommitted change, a "
+    "commit holds what guests said, and whatever git brings into the file is published. To keep "
+    "the room out of git, add `{name}*` to .gitignore"
+)
 
 
 def host_arguments(parser: ArgumentParser) -> None:
@@ -83,6 +89,7 @@ def start_hosting(args: Namespace) -> tuple[dict[str, object], str]:
     for name in filter(None, [args.name, *args.invite]):
         names.checked(name)
     listener, options = _listener(args), arguments.folder_option(args)
+    moving.before_hosting(file, is_named=bool(args.room))
     record = room_record.load(file)
     if args.relay and listener:
         raise TailroomError(
@@ -101,11 +108,13 @@ def start_hosting(args: Namespace) -> tuple[dict[str, object], str]:
         listener["smalltoak"] = smalltoak.token_digest()
     owner = names.OWNER
     if not (record and record.is_guest):
-        with open(file, "ab"):
-            owner = access_list.change(file, {}, args.name, record.admitted if record else []).owner
+        owner = membership.prepare(file, record, args.name)
     control.start(meanwhile=(lambda: None) if key else _make_certificate)
     label = args.room or os.path.splitext(os.path.basename(file))[0]
     hosted = control.call(requests.Host(label, owner, listener, options, key, file=file))
+    moving.note_link(args.file, file)
+    if not record and git.is_in_work_tree(file):
+        output.warn(_IN_GIT.format(name=os.path.basename(file)))
     result = msgspec.structs.asdict(hosted)
     if warning := result.pop("warning"):
         output.warn(warning)
@@ -139,7 +148,7 @@ def _make_certificate() -> None:
 def _chat_for(given: str) -> str:
     """A bare word that is a room's id means that room, and not a new file."""
     with contextlib.suppress(TailroomError):
-        return room_record.resolve(given)
+        return finding.resolve(given)
     return home.real_path(given)
 
 

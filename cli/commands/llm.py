@@ -8,7 +8,7 @@ from tailroom.errors import TailroomError
 from tailroom.join.agents.local_model import responder
 from tailroom.join.agents.local_model.endpoint import MAX_TOKENS
 from tailroom.join.agents.local_model.spawn import DEFAULT_NAME, DEFAULT_URL
-from tailroom.state import room_record
+from tailroom.join.room import finding
 
 
 def llm_arguments(parser: ArgumentParser) -> None:
@@ -49,7 +49,7 @@ def llm(args: Namespace) -> None:
         raise TailroomError("--context, --timeout and --max-tokens must be above zero", "usage")
     name = names.checked(args.name, instance=True)
     endpoint = responder.endpoint_for(args.url, args.model, args.timeout, args.max_tokens)
-    answerer = responder.Answerer(room_record.resolve(args.room), name, endpoint, args.context)
+    answerer = responder.Answerer(finding.resolve(args.room), name, endpoint, args.context)
     print(f"Answering @{name} with the model at {endpoint.host}. Ctrl-C stops.", flush=True)
     if answerer.run() == "REVOKED":
         raise TailroomError(f"{name} was put out of the room; ask its owner", "revoked")

@@ -6,6 +6,7 @@ from typing import Any
 
 from tailroom.cli import arguments, output
 from tailroom.files.subroom_list import parent_of
+from tailroom.join.room import finding
 from tailroom.join.subrooms import manage
 from tailroom.state import room_record
 from tailroom.state.permissions import Permissions
@@ -36,7 +37,7 @@ def subs_arguments(parser: ArgumentParser) -> None:
 
 
 def subs(args: Namespace) -> None:
-    entries = [_with_room(each) for each in manage.listed(room_record.resolve(args.room))]
+    entries = [_with_room(each) for each in manage.listed(finding.resolve(args.room))]
     columns = ("id", "status", "openedBy", "file")
     rows = [[str(each.get(column, "")) for column in columns] for each in entries]
     hint = f"No sub-rooms. Open one with: tailroom sub {shlex.quote(args.room)} TOPIC"
@@ -59,7 +60,7 @@ def close(args: Namespace) -> None:
 
 
 def _caller(args: Namespace) -> tuple[str, str]:
-    permissions = Permissions(room_record.resolve(args.room))
+    permissions = Permissions(finding.resolve(args.room))
     return permissions.chat, permissions.name(args.name, arguments.is_person())
 
 

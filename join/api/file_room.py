@@ -10,6 +10,7 @@ from tailroom.files.chatfile import ChatFile
 from tailroom.join.api.room import Room, Wanted
 from tailroom.join.inbox import wait
 from tailroom.join.inbox.inbox import BUDGET, Inbox
+from tailroom.join.room import finding
 from tailroom.state import room_record
 from tailroom.state.permissions import Permissions
 
@@ -27,7 +28,7 @@ class FileRoom(Room):
     """Only with `is_person` does a missing name fall back to the owner's."""
 
     def __init__(self, room: str, name: str | None = None, is_person: bool = False) -> None:
-        self._chat, self._given, self._is_person = room_record.resolve(room), name, is_person
+        self._chat, self._given, self._is_person = finding.resolve(room), name, is_person
 
     @property
     def file(self) -> str:

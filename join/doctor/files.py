@@ -7,7 +7,7 @@ from shlex import quote
 import psutil
 
 from tailroom.errors import TailroomError, explain
-from tailroom.files import access_list, sync_tools
+from tailroom.files import access_list, identity, sync_tools
 from tailroom.files.chatfile import ChatFile
 from tailroom.join.doctor import Finding, encoding
 from tailroom.join.moderated import header as moderated
@@ -23,6 +23,10 @@ _INTRODUCTION = 8
 
 
 def examine(chat: str, record: Record | None) -> Iterator[Finding]:
+    if astray := identity.problem(chat) if record else identity.origin(chat):
+        cause, _, remedy = str(astray).rpartition("; ")
+        yield Finding("file", False, cause, remedy)
+        return
     try:
         with ChatFile(chat) as file:
             yield from encoding.examine(chat, file.pieces(0, file.size))

@@ -40,6 +40,10 @@ class Inbox:
         self._unfinished = (-1, 0.0)
         self._heals = 0
 
+    def follow(self, chat: str) -> None:
+        """The chat has moved there, with its cursors."""
+        self.chat, self._cursor = chat, Cursor(chat, self.interest.name)
+
     def take(
         self,
         deliver: Callable[[Batch], bool],

@@ -8,7 +8,7 @@ from tailroom.control import client as control
 from tailroom.errors import TailroomError
 from tailroom.files import access_list
 from tailroom.join.inbox.batch import Batch
-from tailroom.state import link_status
+from tailroom.state import link_status, places
 from tailroom.state.permissions import Permissions
 
 TYPE_CHECKING = False
@@ -58,6 +58,10 @@ def wait(
                 last_good = time.monotonic()
             # A network mount fails a read when the file changes under it.
             except (TailroomError, OSError) as error:
+                if not reported and (moved := places.moved_to(chat)) != chat:
+                    inbox.follow(moved)
+                    wait(inbox, max(0, deadline - time.monotonic()), report, peek)
+                    return
                 is_mistake = not blocker and isinstance(error, TailroomError)
                 if reported or is_mistake or time.monotonic() > min(last_good + _GRACE, deadline):
                     raise

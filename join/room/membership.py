@@ -1,13 +1,34 @@
 """Allowing and denying names."""
 
+import os
+import re
+
 from tailroom import names
 from tailroom.control import client as control
 from tailroom.control import requests
 from tailroom.errors import TailroomError
 from tailroom.files import access_list, chatfile, subroom_list
+from tailroom.join.presence import listening, reports
 from tailroom.platform import environment
 from tailroom.state import room_record
 from tailroom.state.permissions import Permissions
+
+
+def prepare(chat: str, record: room_record.Record | None, owner: str | None = None) -> str:
+    """Makes the file and the access list of a chat that is to be hosted. Returns its owner."""
+    if not record and os.path.exists(chat):
+        chatfile.check_is_text(chat)
+    with open(chat, "ab"):
+        known = record.admitted if record and record.host_token else _taking_part(chat)
+    return access_list.change(chat, {}, owner, known).owner
+
+
+def _taking_part(chat: str) -> list[str]:
+    """Without a list everyone is in, so a first list must not shut these out."""
+    readers = reports.readers(chat) | listening.listeners(chat)
+    found = chatfile.speakers(chat) | set(map(names.seat_of, readers))
+    reserved = {names.OWNER, names.NOTICE_AUTHOR, names.EVERYONE}
+    return sorted(name for name in found - reserved if re.fullmatch(names.NAME, name))
 
 
 def set_allowed(chat: str, name: str, allowed: bool, owner: str | None = None) -> str | None:
@@ -24,8 +45,7 @@ def set_allowed(chat: str, name: str, allowed: bool, owner: str | None = None) -
         listed = access_list.load(chat)
         if names.fold(name) == names.fold(listed.owner if listed else names.OWNER):
             raise TailroomError(f"{name} is the room's owner; `tailroom end` ends it", "forbidden")
-        # Without a list everyone is in, so those who have spoken stay in.
-        known = known or ([] if listed else sorted(chatfile.speakers(chat)))
+        known = known or ([] if listed else _taking_part(chat))
         everyone = [*listed.agents, listed.owner] if listed else [*known, name]
         everyone += Permissions(chat).visitors
         if names.fold(name) not in map(names.fold, everyone):

@@ -11,6 +11,7 @@ from tailroom.files import access_list, chatfile
 from tailroom.files.chatfile import ChatFile
 from tailroom.join.inbox.batch import Interest
 from tailroom.join.inbox.inbox import Inbox
+from tailroom.join.room import finding
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -45,6 +46,7 @@ def _last_day(file: ChatFile) -> str:
 
 def post(permissions: Permissions, name: str, text: str, reply_to: int | None = None) -> list[str]:
     """Appends the message, and returns warnings for its author."""
+    astray = finding.check_reaches_its_room(permissions.chat, permissions.record)
     permissions.check_may_post(name)
     if reply_to is not None:
         from tailroom.chat import replies
@@ -57,7 +59,7 @@ def post(permissions: Permissions, name: str, text: str, reply_to: int | None = 
     chatfile.append(permissions.chat, data)
     control.revive(permissions.record)
     may_end, has_ended = permissions.may_end(name), access_list.has_ended(permissions.chat)
-    return warnings_for(text, lambda: _known(permissions), may_end, has_ended)
+    return astray + warnings_for(text, lambda: _known(permissions), may_end, has_ended)
 
 
 def warnings_for(

@@ -53,6 +53,18 @@ def ensure(chat: str, parent: Record | None, label: str) -> str:
     return file
 
 
+def every(chat: str) -> list[str]:
+    return [file for files in _load(chat).values() for file in files.values()]
+
+
+def rename(chat: str, new_paths: dict[str, str]) -> None:
+    rooms = {
+        uid: {label: new_paths[file] for label, file in files.items()}
+        for uid, files in _load(chat).items()
+    }
+    home.save(paths.subroom_files(chat), {"rooms": rooms}, durable=True)
+
+
 def credentials(record: Record) -> dict[str, object]:
     shared = ("relay", "relay_key", "host_token", "seats", "foreground")
     return {key: getattr(record, key) for key in shared}

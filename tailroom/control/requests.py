@@ -147,6 +147,13 @@ class Leave(RoomRequest[bool]):
     """Stops mirroring, and keeps the file. True if the relay was told."""
 
 
+class Move(RoomRequest[None]):
+    """Gives the room's file a new path. With `merge`, that may hold another text."""
+
+    path: str
+    merge: bool = False
+
+
 class Retire(RoomRequest[bool]):
     """Has relays delete the room's old copies. False if that is still being tried."""
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
 import os
 import time
@@ -10,6 +11,7 @@ from tailroom import names
 from tailroom.errors import TailroomError
 from tailroom.platform import system
 from tailroom.state import home, paths, room_record
+from tailroom.state.decisions import Decisions
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -25,12 +27,30 @@ def end_path(chat: str) -> str:
 
 
 def has_ended(chat: str) -> bool:
-    return os.path.exists(end_path(chat))
+    """A marker that git checked out ends nothing: it tells of another time, or another clone."""
+    try:
+        found = os.stat(end_path(chat))
+    except OSError:
+        return False
+    if home.load_cache(paths.ending(chat)).get("marked") == found.st_mtime_ns:
+        return True
+    from tailroom.files import git
+
+    if git.has_written(end_path(chat), found):
+        return False
+    _note_ending(chat)
+    return True
 
 
 def mark_ended(chat: str) -> None:
     with open(end_path(chat), "a"):
-        pass
+        _note_ending(chat)
+
+
+def _note_ending(chat: str) -> None:
+    """So that the marker still counts once it is committed."""
+    with contextlib.suppress(OSError):
+        home.save(paths.ending(chat), {"marked": os.stat(end_path(chat)).st_mtime_ns})
 
 
 class AccessList:
@@ -43,6 +63,12 @@ class AccessList:
     @property
     def owner(self) -> str:
         return str(self.data.get("owner") or names.OWNER)
+
+    @property
+    def revision(self) -> int | None:
+        """Rises with each change by tailroom. An edit by hand leaves it as it is."""
+        revision = self.data.get("revision")
+        return revision if isinstance(revision, int) else None
 
     def verdicts(self) -> dict[str, bool]:
         """Whether each listed name is allowed. Of two spellings of a name, a denial wins."""
@@ -64,7 +90,26 @@ class AccessList:
 
 
 def load(chat: str) -> AccessList | None:
-    """The chat's list, or None if it has none."""
+    """The chat's list, or None if it has none.
+
+    Git or a sync tool may have put an older one back. What was decided since then still holds.
+    """
+    if access := _read(chat):
+        decisions = Decisions(chat)
+        for name, allowed in decisions.since(access.revision, access.verdicts()).items():
+            access.set(name, allowed)
+    return access
+
+
+def note_edits(chat: str) -> None:
+    """Remembers whom an edit by hand has put out, in case the list is rolled back."""
+    with system.Lock(paths.access_lock(chat)):
+        if (access := load(chat)) and access.revision:
+            decisions = Decisions(chat)
+            decisions.note(access.revision, decisions.withdrawn(access.verdicts()), {})
+
+
+def _read(chat: str) -> AccessList | None:
     path = list_path(chat)
     try:
         with open(path, "rb") as file:
@@ -95,15 +140,25 @@ def change(
     """Allows or denies names. A list that has to be made starts with the `known` members."""
     with system.Lock(paths.access_lock(chat)):
         access = load(chat)
+        decisions = Decisions(chat)
         if access is None:
             access = AccessList({"owner": names.OWNER})
             verdicts = dict.fromkeys(known or [], True) | verdicts
+        elif not verdicts and owner in (None, access.owner):
+            return access
+        elif access.revision is None:
+            decisions.unmarked = access.verdicts()
         if owner:
             access.data["owner"] = owner
+        before = access.verdicts()
         for name, allowed in verdicts.items():
             access.set(name, allowed)
+        # A time, so that a list from another clone or a later project compares too.
+        revision = max(int(time.time() * 1000), (access.revision or 0) + 1, decisions.latest + 1)
+        access.data["revision"] = revision
         text = json.dumps(access.data, indent=2) + "\n"
         path = list_path(chat)
         mode = os.stat(path).st_mode & 0o777 if os.path.exists(path) else 0o666
         home.replace_file(path, text.encode(), mode, durable=True)
+        decisions.note(revision, verdicts, before)
         return access

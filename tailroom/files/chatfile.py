@@ -27,6 +27,8 @@ _WINDOW = 128 << 10
 _LOCK_WAIT = 1.0
 # Of a line that is over the limit, readers get this much.
 _STUB = 1000
+# Not NUL, which UTF-16 has, nor those that a terminal's output has.
+_CONTROLS = bytes([*range(1, 7), *range(14, 27), *range(28, 32)])
 
 
 def check_encoding(path: str, opening: bytes) -> None:
@@ -41,6 +43,18 @@ def check_encoding(path: str, opening: bytes) -> None:
         raise TailroomError(
             f"the lines of {path} end with CR alone; save it with LF or CRLF line endings",
             "bad_encoding",
+        )
+
+
+def check_is_text(path: str) -> None:
+    """Before a file is first shared, since a bridge would publish it and append to it."""
+    with ChatFile(path) as file:
+        opening = file.read(0, 8192)
+    controls = len(opening) - len(opening.translate(None, _CONTROLS))
+    if opening.startswith(b"%PDF-") or b"\0\0\0" in opening[:512] or controls > len(opening) / 32:
+        raise TailroomError(
+            f"{path} is a binary file, and a chat must be text; name a .md or .txt file",
+            "not_text",
         )
 
 

@@ -1,20 +1,21 @@
 """What git is doing to a chat's folder, read from the files in `.git`. It runs no program."""
 
 import os
-from typing import NamedTuple
+import re
 
 # Seconds between git's writing a file and its other traces.
 _NEAR = 2.0
 _MIDWAY = ("MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "rebase-merge", "rebase-apply")
 
 
-class Activity(NamedTuple):
-    # It is writing files at this moment.
-    is_locked: bool = False
-    # It made the change, or is in the middle of a merge or a rebase.
-    wrote: bool = False
-    # It is likely to bring the old text back: this is a stash, another branch, or a merge.
-    may_return: bool = False
+class Activity:
+    def __init__(self, is_locked: bool = False, wrote: bool = False, may_return: bool = False):
+        # It is writing files at this moment.
+        self.is_locked = is_locked
+        # It made the change, or is in the middle of a merge or a rebase.
+        self.wrote = wrote
+        # It is likely to bring the old text back: this is a stash, another branch, or a merge.
+        self.may_return = may_return
 
 
 def activity(chat: str, changed_at: float) -> Activity:
@@ -34,6 +35,28 @@ def activity(chat: str, changed_at: float) -> Activity:
     wrote = is_near("index", 0)
     moved = wrote and (is_near("HEAD", 0) or is_near(f"{common}/refs/stash", -_NEAR))
     return Activity(is_near("index.lock", -_NEAR), wrote or is_midway, moved or is_midway)
+
+
+def has_written(path: str, found: os.stat_result) -> bool:
+    """Whether git may be writing the file now, or has it in its index just as it is."""
+    if not (folder := _git_folder(path)):
+        return False
+    # In this order, since the lock becomes the index.
+    if activity(path, found.st_mtime).is_locked:
+        return True
+    # An entry holds the time of the file's last change, its device, and its inode.
+    seconds, nanoseconds = divmod(found.st_mtime_ns, 10**9)
+    changed, inode = (seconds << 32 | nanoseconds) % 2**64, found.st_ino % 2**32
+    entry = re.escape(changed.to_bytes(8)) + b"...." + re.escape(inode.to_bytes(4))
+    try:
+        with open(os.path.join(folder, "index"), "rb") as index:
+            return re.search(entry, index.read(), re.DOTALL) is not None
+    except OSError:
+        return False
+
+
+def is_in_work_tree(path: str) -> bool:
+    return _git_folder(path) is not None
 
 
 def _git_folder(chat: str) -> str | None:

@@ -6,7 +6,7 @@ import json
 import os
 
 from tailroom.errors import TailroomError
-from tailroom.files import access_list
+from tailroom.files import access_list, git
 from tailroom.platform import system
 from tailroom.state import home, paths, room_record
 
@@ -32,7 +32,7 @@ def load(chat: str) -> list[Entry]:
         {
             "topic": entry["id"],
             **entry,
-            "file": (file := os.path.join(os.path.dirname(chat), os.path.basename(entry["file"]))),
+            "file": (file := _beside(chat, entry)),
             "status": "closed" if access_list.has_ended(file) else entry.get("status", "active"),
         }
         for entry in _read(chat)["subs"]
@@ -51,6 +51,14 @@ def note(chat: str, entry: Entry) -> None:
         home.replace_file(list_path(chat), (json.dumps(data, indent=2) + "\n").encode(), 0o666)
 
 
+def rename(chat: str, new_paths: dict[str, str]) -> None:
+    """Only a new name is written, since a list's folders are not used."""
+    by_name = {os.path.basename(old): new for old, new in new_paths.items()}
+    for entry in load(chat):
+        if (new := by_name.get(os.path.basename(entry["file"]), entry["file"])) != entry["file"]:
+            note(chat, {"id": entry["id"], "file": new})
+
+
 def parent_of(chat: str, record: room_record.Record | None = None) -> str | None:
     """The chat whose sub-room this is, by its record or else by the lists beside it."""
     if (record := record or room_record.load(chat)) and record.parent:
@@ -67,6 +75,7 @@ def _read(chat: str) -> dict[str, Any]:
     try:
         with open(list_path(chat), "rb") as file:
             data: dict[str, Any] = json.load(file)
+            found = os.fstat(file.fileno())
         for entry in data["subs"]:
             if not all(isinstance(entry[key], str) for key in ("id", "file")):
                 raise ValueError('"id" and "file" must be text')
@@ -77,4 +86,15 @@ def _read(chat: str) -> dict[str, Any]:
             f"the list of sub-rooms {list_path(chat)} is damaged ({error}); mend or delete it",
             "damaged_subs",
         ) from None
+    closed = [each for each in data["subs"] if "closedAt" in each or each.get("status") == "closed"]
+    unmarked = [each for each in closed if not access_list.has_ended(_beside(chat, each))]
+    # A list that git checked out closes nothing.
+    if unmarked and git.has_written(list_path(chat), found):
+        for entry in unmarked:
+            entry.pop("closedAt", None)
+            entry["status"] = "active"
     return data
+
+
+def _beside(chat: str, entry: Entry) -> str:
+    return os.path.join(os.path.dirname(chat), os.path.basename(entry["file"]))

@@ -3,7 +3,13 @@
 import os
 import re
 
+from tailroom.files import identity
+
 _MARKERS = {".stfolder": "Syncthing", ".dropbox": "Dropbox", ".dropbox.cache": "Dropbox"}
+_SURE = re.compile(r"\.sync-conflict-\d{8}-\d{6}(-\w+)?| \([^/]*conflicted copy[^/]*\)")
+# Dropbox's in any language: some words and a date in brackets, and a number if there are several.
+_TRANSLATED = re.compile(r" \(([^/]+?) ?\d{4}-\d\d-\d\d[^/]*\)")
+_CONFLICT = re.compile(r"[ck]onfli|конфл|競合|冲突|衝突|충돌", re.IGNORECASE)
 
 
 def managing(chat: str) -> str | None:
@@ -20,14 +26,30 @@ def managing(chat: str) -> str | None:
             return None
 
 
-def is_conflict_copy(chat: str, other: str) -> bool:
-    stem, suffix = os.path.splitext(chat)
-    mark = other[len(stem) : len(other) - len(suffix)]
-    pattern = r"\.sync-conflict-\d{8}-\d{6}(-\w+)?| \([^/]*conflicted copy[^/]*\)"
-    return other.startswith(stem) and other.endswith(suffix) and bool(re.fullmatch(pattern, mark))
+def has_conflict_name(chat: str, other: str) -> bool:
+    mark = _mark(chat, other)
+    if _SURE.fullmatch(mark):
+        return True
+    if not (found := _TRANSLATED.fullmatch(mark)):
+        return False
+    # Not "(backup 2027-01-04)". The shortest has two words besides the user's name.
+    is_phrase = len(found[1].split()) > 2 or not found[1].isascii()
+    return bool(_CONFLICT.search(mark)) or (is_phrase and managing(chat) == "Dropbox")
 
 
 def conflict_copies(chat: str) -> list[str]:
-    folder = os.path.dirname(chat)
-    paths = (os.path.join(folder, name) for name in os.listdir(folder) if "conflict" in name)
-    return sorted(path for path in paths if is_conflict_copy(chat, path))
+    """A name that is not known for certain must also hold this chat's messages."""
+    folder, stem = os.path.split(os.path.splitext(chat)[0])
+    paths = (os.path.join(folder, name) for name in os.listdir(folder) if name.startswith(stem))
+    return sorted(
+        path
+        for path in paths
+        if has_conflict_name(chat, path)
+        and (_SURE.fullmatch(_mark(chat, path)) or identity.has_marks(path, identity.marks(chat)))
+    )
+
+
+def _mark(chat: str, other: str) -> str:
+    stem, suffix = os.path.splitext(chat)
+    is_like = other.startswith(stem) and other.endswith(suffix)
+    return other[len(stem) : len(other) - len(suffix)] if is_like else ""

@@ -62,6 +62,35 @@ def restrict(fd: int, mode: int) -> None:
         os.fchmod(fd, found & mode)
 
 
+def identity(path: str) -> list[int]:
+    """A file's inode and birth time, since inodes are soon used again. Empty if it is missing.
+
+    The time is 0 on a file system that keeps none.
+    """
+    try:
+        found = os.stat(path)
+    except OSError:
+        return []
+    if sys.platform != "linux":
+        return [found.st_ino, int(getattr(found, "st_birthtime", 0) * 1e6)]
+    import ctypes
+
+    # Python has no `statx`. These are AT_FDCWD, STATX_BTIME, and that field's place.
+    answer, statx = ctypes.create_string_buffer(256), getattr(ctypes.pythonapi, "statx", None)
+    if not statx or statx(-100, os.fsencode(path), 0, 0x800, answer):
+        return [found.st_ino, 0]
+    words = memoryview(answer.raw).cast("I")
+    born = memoryview(answer.raw).cast("q")[10] * 10**9 + words[22]
+    return [found.st_ino, born if words[0] & 0x800 else 0]
+
+
+def path_of(fd: int) -> str:
+    """Where an open file or folder is now."""
+    if sys.platform == "darwin":
+        return os.fsdecode(fcntl.fcntl(fd, fcntl.F_GETPATH, bytes(1024)).rstrip(b"\0"))
+    return os.readlink(f"/proc/self/fd/{fd}")
+
+
 def make_private(folder: str) -> None:
     """Makes the folder if need be, and any missing above it, for this user alone."""
     if folder and not os.path.isdir(folder):

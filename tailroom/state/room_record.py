@@ -8,7 +8,7 @@ import time
 from tailroom import names
 from tailroom.errors import TailroomError
 from tailroom.platform import system
-from tailroom.state import home, link_status
+from tailroom.state import home, link_status, places
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -154,6 +154,7 @@ def delete(chat: str) -> None:
         home.remove(os.path.join(home.state_folder(chat), name))
     home.remove(link_status.path(chat))
     room_style.forget(chat)
+    places.forget(chat)
 
 
 def survey() -> tuple[list[Record], list[str]]:
@@ -188,6 +189,8 @@ def resolve(room: str) -> str:
     path = home.real_path(room)
     if os.path.exists(path) or load(path):
         return path
+    if (moved := places.moved_to(path)) != path:
+        return moved
     for suffix in (".md", ".txt") if is_bare else ():
         if os.path.isfile(made := home.real_path(os.path.join(home.chats_folder(), room + suffix))):
             return made

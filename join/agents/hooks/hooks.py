@@ -11,6 +11,7 @@ from tailroom.join.agents.hooks import sessions
 from tailroom.join.agents.hooks.mentions import Mentions
 from tailroom.join.agents.runtimes import base
 from tailroom.join.presence import local
+from tailroom.join.room import finding
 from tailroom.platform import system
 from tailroom.state import paths, room_record
 from tailroom.state.permissions import Permissions
@@ -56,7 +57,7 @@ class Hook:
         if "room" not in self.options and name is not None:
             names.checked(name, instance=True)
             return {each.file: name for each in room_record.survey()[0] if _has_member(each, name)}
-        chat = room_record.resolve(self.options["room"])
+        chat = finding.resolve(self.options["room"])
         bound = sessions.find(self.session_id, self.runtime).seats_or_empty()
         return {chat: Permissions(chat).name(name or bound.get(chat))}
 

@@ -11,7 +11,7 @@ from tailroom.errors import TailroomError
 from tailroom.join.agents.runtimes import base
 from tailroom.join.presence import local
 from tailroom.platform import processes, system
-from tailroom.state import home, paths, room_record
+from tailroom.state import home, paths, places, room_record
 
 _FORGET_AFTER = 90 * 86400
 
@@ -38,7 +38,7 @@ class Session:
         # A mirrored file that is missing will be back. Any other was deleted on purpose.
         return {
             chat: name
-            for chat, name in seats.items()
+            for chat, name in zip(map(places.moved_to, seats), seats.values(), strict=True)
             if os.path.exists(chat) or room_record.load(chat)
         }
 

@@ -1,0 +1,94 @@
+"""Giving a chat a new path: its sidecars, its sub-rooms, and all that this home knows of it.
+
+No process may be serving the room meanwhile.
+"""
+
+import os
+import shutil
+
+from tailroom.errors import TailroomError
+from tailroom.files import access_list, chatfile, identity, subroom_list
+from tailroom.join.subrooms import files as sub_files
+from tailroom.platform import system
+from tailroom.state import home, places, room_record
+
+_SIDECARS = (access_list.list_path, access_list.end_path, subroom_list.list_path)
+
+
+def check(old: str, new: str, merge: bool) -> None:
+    record = room_record.load(old)
+    if record and record.parent:
+        raise TailroomError("a sub-room follows its parent; move that", "usage")
+    if new != old and (other := room_record.load(new)):
+        raise TailroomError(
+            f"{new} already belongs to the room {other.label}; choose another path",
+            "already_mirrored",
+        )
+    if not os.path.exists(new):
+        if not record and not os.path.exists(old):
+            raise TailroomError(f"neither {old} nor {new} exists", "no_file")
+        return
+    chatfile.check_is_text(new)
+    place = places.load(old)
+    is_own = (
+        (os.path.basename(new), system.identity(os.path.dirname(new)))
+        == (os.path.basename(old), place.get("folder"))
+        or system.identity(new) in place.get("files", ())
+        or identity.has_marks(new, place.get("marks", []))
+        or not (place.get("marks") or identity.marks(new))
+    )
+    if record and not merge and not is_own and os.path.getsize(new):
+        raise TailroomError(
+            f"{new} holds other text than the room {record.label}, which moving there would "
+            "publish; add --merge if you mean that, or choose another path",
+            "file_not_empty",
+        )
+
+
+def relocate(old: str, new: str) -> list[str]:
+    """Returns the chat's new path, and those of its sub-rooms."""
+    os.makedirs(os.path.dirname(new), exist_ok=True)
+    is_ours = not identity.problem(old)
+    subs = {file: _sub_path(file, old, new) for file in sub_files.every(old)}
+    for source, target in {old: new, **subs}.items():
+        # A file that happens to have a sub-room's name there has to pass for the sub-room's.
+        is_vouched = source == old or not os.path.exists(target) or not os.path.getsize(target)
+        if source != old and os.path.islink(link := access_list.list_path(source)) and is_ours:
+            os.unlink(link)
+        for path in (str, *_SIDECARS):
+            _bring(path(source), path(target), is_ours)
+        _refile(source, target, "" if source == old else new, is_vouched)
+    sub_files.rename(new, subs)
+    subroom_list.rename(new, subs)
+    return [new, *subs.values()]
+
+
+def _sub_path(file: str, old: str, new: str) -> str:
+    """It is named after its parent, unless that name is taken."""
+    stem, suffix = os.path.splitext(new)
+    label = os.path.splitext(file)[0].removeprefix(os.path.splitext(old)[0])
+    renamed, kept = (
+        stem + label + suffix,
+        os.path.join(os.path.dirname(new), os.path.basename(file)),
+    )
+    return kept if os.path.lexists(renamed) or os.sep in label else renamed
+
+
+def _bring(source: str, target: str, is_ours: bool) -> None:
+    """What is at the target stays. The source may have come along under its old name."""
+    beside = os.path.join(os.path.dirname(target), os.path.basename(source))
+    came_along = not is_ours and os.path.dirname(source) != os.path.dirname(target)
+    path = source if is_ours else beside if came_along else None
+    if path and os.path.isfile(path) and not os.path.islink(path) and not os.path.lexists(target):
+        shutil.move(path, target)
+
+
+def _refile(old: str, new: str, parent: str, is_vouched: bool) -> None:
+    if new != old:
+        places.move_state(old, new)
+    if record := room_record.load(new):
+        record.file, record.parent = new, record.parent and parent
+        record.save()
+        places.update(new, {"home": home.root()})
+        if is_vouched:
+            identity.note(new)
