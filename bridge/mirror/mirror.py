@@ -171,6 +171,8 @@ class Mirror:
             return True
         if self._tail and not system.CLAIMS_LAST:
             self._tail.claim()
+        if self._tail and found.st_mode != self._tail.stat.st_mode:
+            return True
         if folder != self._folder_changed:
             self._folder_changed, self.conflicts.due = folder, True
             return True
@@ -184,8 +186,7 @@ class Mirror:
         tail = self._tail
         if tail and found and os.path.samestat(found, tail.stat):
             tail.refresh(found)
-            if found.st_size and self._ledger.get("mode") != stat.S_IMODE(found.st_mode):
-                self._ledger.set("mode", stat.S_IMODE(found.st_mode))
+            self._note_mode(tail)
         else:
             identity.check(self.path)
             if tail:
@@ -204,9 +205,15 @@ class Mirror:
                 if not self._tail.offset_holds():
                     self._rewrite = Rewrite(now)
 
+    def _note_mode(self, tail: Tail) -> None:
+        mode = stat.S_IMODE(tail.stat.st_mode)
+        if tail.size and not self._rewrite and mode != self._ledger.get("mode"):
+            self._ledger.set("mode", mode)
+
     def _retire(self, tail: Tail, now: float) -> None:
         """The path no longer names this file. Keeps whatever was written to it."""
         tail.refresh()
+        self._note_mode(tail)
         if self._rewrite or self._ledger.get("placing") or not tail.offset_holds():
             text = tail.read(0, tail.size)
             tail.seek(text.rfind(b"\n") + 1)
@@ -253,6 +260,8 @@ class Mirror:
         if not (healed := apply.heal(self.replica, tail, cause, by_git.may_return)):
             rewrite.whole = False
             return False
+        if healed.restored:
+            system.restrict(tail.fd, self._ledger.get("mode") or 0o777)
         self._found_until, self._found_by = size, cause
         self._correct_cuts(tail)
         reconcile_note.leave(self.path, [*healed.returned, range(size, size + healed.restored)])

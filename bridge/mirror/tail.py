@@ -2,6 +2,7 @@
 
 import errno
 import os
+import stat
 import zlib
 
 from tailroom.bridge.mirror import chunks
@@ -24,7 +25,8 @@ class Tail(chatfile.ChatFile):
         flags = os.O_RDWR | os.O_APPEND | system.NO_LINKS
         if mode is not None and not os.path.lexists(path):
             os.close(os.open(path, flags | os.O_CREAT, mode))
-        identity.check_is_no_link(path)
+        if stat.S_ISLNK(os.lstat(path).st_mode):
+            raise identity.link_problem(path)
         super().__init__(path, flags)
         self.offset = 0
         self._before_offset = b""

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import os
 import time
 
 from tailroom.control import client as control
 from tailroom.errors import TailroomError
-from tailroom.files import access_list
+from tailroom.files import access_list, identity
 from tailroom.join.inbox.batch import Batch
 from tailroom.state import link_status, places
 from tailroom.state.permissions import Permissions
@@ -63,7 +64,8 @@ def wait(
                     wait(inbox, max(0, deadline - time.monotonic()), report, peek)
                     return
                 is_mistake = not blocker and isinstance(error, TailroomError)
-                if reported or is_mistake or time.monotonic() > min(last_good + _GRACE, deadline):
+                is_late = time.monotonic() > min(last_good + _GRACE, deadline)
+                if reported or ((is_mistake or is_late) and not _will_return(permissions)):
                     raise
             now = time.monotonic()
             if now >= deadline:
@@ -80,6 +82,13 @@ def wait(
         if blocker:
             blocker.close()
     report(Outcome("TIMEOUT", Batch(), False))
+
+
+def _will_return(permissions: Permissions) -> bool:
+    """A bridge leaves a chat missing for as long as git has put it away."""
+    chat, record = permissions.chat, permissions.record
+    is_served = record is not None and control.is_running(record)
+    return is_served and not os.path.lexists(chat) and not identity.problem(chat)
 
 
 def waiter_for(chat: str) -> Waiter:

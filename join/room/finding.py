@@ -34,8 +34,9 @@ def follow(chat: str) -> str:
 
 def check_reaches_its_room(chat: str, record: room_record.Record | None) -> list[str]:
     """Refuses a file that its room has lost. Returns a warning for one that may be meant so."""
+    if record and os.path.islink(chat):
+        raise identity.link_problem(chat)
     if record:
-        identity.check_is_no_link(chat)
         return [str(problem)] if (problem := identity.problem(chat)) else []
     if not (origin := identity.origin(chat)):
         return []

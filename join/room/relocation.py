@@ -30,12 +30,13 @@ def check(old: str, new: str, merge: bool) -> None:
         return
     chatfile.check_is_text(new)
     place = places.load(old)
+    marks = (not identity.problem(old) and identity.marks(old)) or place.get("marks", [])
     is_own = (
         (os.path.basename(new), system.identity(os.path.dirname(new)))
         == (os.path.basename(old), place.get("folder"))
         or system.identity(new) in place.get("files", ())
-        or identity.has_marks(new, place.get("marks", []))
-        or not (place.get("marks") or identity.marks(new))
+        or identity.has_marks(new, marks)
+        or not (marks or identity.marks(new))
     )
     if record and not merge and not is_own and os.path.getsize(new):
         raise TailroomError(

@@ -36,7 +36,7 @@ def has_ended(chat: str) -> bool:
         return True
     from tailroom.files import git
 
-    if git.has_written(end_path(chat), found):
+    if git.has_written(end_path(chat)):
         return False
     _note_ending(chat)
     return True

@@ -3,8 +3,8 @@
 import os
 import re
 
-# Seconds between git's writing a file and its other traces.
-_NEAR = 2.0
+# Seconds between git's writing a file and its other traces, and the same in a large checkout.
+_NEAR, _LONG = 2.0, 10.0
 _MIDWAY = ("MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "rebase-merge", "rebase-apply")
 
 
@@ -23,28 +23,44 @@ def activity(chat: str, changed_at: float) -> Activity:
     if not (folder := _git_folder(chat)):
         return Activity()
 
-    def is_near(name: str, earliest: float) -> bool:
-        try:
-            return earliest <= os.stat(os.path.join(folder, name)).st_mtime - changed_at <= _NEAR
-        except OSError:
-            return False
+    def is_near(name: str, earliest: float, latest: float = _NEAR) -> bool:
+        return earliest <= _changed_at(folder, name) - changed_at <= latest
 
     # A linked work tree's folder is `.git/worktrees/NAME`, and the stash is in `.git`.
     common = "../.." if os.path.exists(os.path.join(folder, "commondir")) else "."
     is_midway = any(os.path.exists(os.path.join(folder, name)) for name in _MIDWAY)
-    wrote = is_near("index", 0)
-    moved = wrote and (is_near("HEAD", 0) or is_near(f"{common}/refs/stash", -_NEAR))
-    return Activity(is_near("index.lock", -_NEAR), wrote or is_midway, moved or is_midway)
+    # The lock comes first, since it becomes the index.
+    is_locked = is_near("index.lock", -_LONG)
+    has_moved = is_near("HEAD", -_NEAR, _LONG) or is_near(f"{common}/refs/stash", -_NEAR)
+    # The index may have been written again since, or only at the end of a long checkout.
+    wrote = is_near("index", 0) or (
+        has_moved and is_near("index", 0, float("inf")) and _is_as_in_index(folder, chat)
+    )
+    return Activity(is_locked, wrote or is_midway, (wrote and has_moved) or is_midway)
 
 
-def has_written(path: str, found: os.stat_result) -> bool:
+def has_written(path: str) -> bool:
     """Whether git may be writing the file now, or has it in its index just as it is."""
     if not (folder := _git_folder(path)):
         return False
-    # In this order, since the lock becomes the index.
-    if activity(path, found.st_mtime).is_locked:
+    is_locked = abs(_changed_at(folder, "index.lock") - _changed_at(path)) <= _LONG
+    return is_locked or _is_as_in_index(folder, path)
+
+
+def _changed_at(*path: str) -> float:
+    try:
+        return os.stat(os.path.join(*path)).st_mtime
+    except OSError:
+        return float("-inf")
+
+
+def _is_as_in_index(folder: str, path: str) -> bool:
+    """A missing file passes, since git leaves no trace of those that it removes."""
+    try:
+        found = os.stat(path)
+    except FileNotFoundError:
         return True
-    # An entry holds the time of the file's last change, its device, and its inode.
+    # In each version of the index, an entry holds the file's mtime, its device, and its inode.
     seconds, nanoseconds = divmod(found.st_mtime_ns, 10**9)
     changed, inode = (seconds << 32 | nanoseconds) % 2**64, found.st_ino % 2**32
     entry = re.escape(changed.to_bytes(8)) + b"...." + re.escape(inode.to_bytes(4))

@@ -79,13 +79,12 @@ def problem(chat: str) -> TailroomError | None:
     )
 
 
-def check_is_no_link(chat: str) -> None:
-    if os.path.islink(chat):
-        raise TailroomError(
-            f"{chat} has become a link to another file, which is not published; remove the link "
-            f"to get the chat back, or run `tailroom move` to make that file the room's",
-            "not_a_file",
-        )
+def link_problem(chat: str) -> TailroomError:
+    return TailroomError(
+        f"{chat} has become a link to another file, which is not published; remove the link to get "
+        "the chat back",
+        "not_a_file",
+    )
 
 
 def check(chat: str) -> None:

@@ -75,7 +75,6 @@ def _read(chat: str) -> dict[str, Any]:
     try:
         with open(list_path(chat), "rb") as file:
             data: dict[str, Any] = json.load(file)
-            found = os.fstat(file.fileno())
         for entry in data["subs"]:
             if not all(isinstance(entry[key], str) for key in ("id", "file")):
                 raise ValueError('"id" and "file" must be text')
@@ -89,7 +88,7 @@ def _read(chat: str) -> dict[str, Any]:
     closed = [each for each in data["subs"] if "closedAt" in each or each.get("status") == "closed"]
     unmarked = [each for each in closed if not access_list.has_ended(_beside(chat, each))]
     # A list that git checked out closes nothing.
-    if unmarked and git.has_written(list_path(chat), found):
+    if unmarked and git.has_written(list_path(chat)):
         for entry in unmarked:
             entry.pop("closedAt", None)
             entry["status"] = "active"

@@ -194,7 +194,7 @@ def test_a_private_chat_comes_back_private(pair, how):
     else:
         pair.file_a.rename(pair.a.folder / "chat.md.1")
     if how == "rotated and made anew":
-        pair.file_a.touch(0o644)
+        append(pair.file_a, "[10:00 human] anew\n")
     pair.a.run("up")
     arrives(pair.file_a, "human] flush 1")
     assert stat.S_IMODE(pair.file_a.stat().st_mode) == 0o600
