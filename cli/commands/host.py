@@ -113,7 +113,7 @@ def start_hosting(args: Namespace) -> tuple[dict[str, object], str]:
     label = args.room or os.path.splitext(os.path.basename(file))[0]
     hosted = control.call(requests.Host(label, owner, listener, options, key, file=file))
     moving.note_link(args.file, file)
-    if not record and git.is_in_work_tree(file):
+    if not record and git.folder_of(file):
         output.warn(_IN_GIT.format(name=os.path.basename(file)))
     result = msgspec.structs.asdict(hosted)
     if warning := result.pop("warning"):

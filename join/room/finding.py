@@ -7,7 +7,7 @@ import os
 
 from tailroom.errors import TailroomError
 from tailroom.files import identity
-from tailroom.state import room_record
+from tailroom.state import places, room_record
 
 
 def resolve(room: str) -> str:
@@ -19,8 +19,10 @@ def follow(chat: str) -> str:
     record, new = room_record.load(chat), None
     if record and not os.path.exists(chat):
         new = identity.search(chat)
-    elif not record and (origin := identity.origin(chat, by_text=False)) and origin.how == "folder":
-        record, new = origin.record, chat
+    elif not record and os.path.exists(chat):
+        with contextlib.suppress(OSError):
+            places.end_forwarding(chat)
+        record, new = identity.in_moved_folder(chat), chat
     if record and new:
         from tailroom.join.room import moving
 

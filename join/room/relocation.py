@@ -49,15 +49,16 @@ def check(old: str, new: str, merge: bool) -> None:
 def relocate(old: str, new: str) -> list[str]:
     """Returns the chat's new path, and those of its sub-rooms."""
     os.makedirs(os.path.dirname(new), exist_ok=True)
-    is_ours = not identity.problem(old)
+    is_there = not identity.problem(old)
+    has_come = system.identity(os.path.dirname(new)) == places.load(old).get("folder")
     subs = {file: _sub_path(file, old, new) for file in sub_files.every(old)}
     for source, target in {old: new, **subs}.items():
         # A file that happens to have a sub-room's name there has to pass for the sub-room's.
         is_vouched = source == old or not os.path.exists(target) or not os.path.getsize(target)
-        if source != old and os.path.islink(link := access_list.list_path(source)) and is_ours:
-            os.unlink(link)
-        for path in (str, *_SIDECARS):
-            _bring(path(source), path(target), is_ours)
+        if has_come:
+            _bring(os.path.join(os.path.dirname(target), os.path.basename(source)), target)
+        elif is_there:
+            _bring(source, target)
         _refile(source, target, "" if source == old else new, is_vouched)
     sub_files.rename(new, subs)
     subroom_list.rename(new, subs)
@@ -75,13 +76,25 @@ def _sub_path(file: str, old: str, new: str) -> str:
     return kept if os.path.lexists(renamed) or os.sep in label else renamed
 
 
-def _bring(source: str, target: str, is_ours: bool) -> None:
-    """What is at the target stays. The source may have come along under its old name."""
-    beside = os.path.join(os.path.dirname(target), os.path.basename(source))
-    came_along = not is_ours and os.path.dirname(source) != os.path.dirname(target)
-    path = source if is_ours else beside if came_along else None
-    if path and os.path.isfile(path) and not os.path.islink(path) and not os.path.lexists(target):
-        shutil.move(path, target)
+def _bring(source: str, target: str) -> None:
+    """A chat that is at the target stays, and gets the room's sidecars."""
+    if source == target:
+        return
+    if _is_plain_file(source) and not os.path.lexists(target):
+        shutil.move(source, target)
+    # Another copy of the project keeps its own.
+    stays = os.path.exists(source) and os.path.dirname(source) != os.path.dirname(target)
+    for path in _SIDECARS:
+        if _is_plain_file(path(source)):
+            home.remove(path(target))
+            (shutil.copy2 if stays else shutil.move)(path(source), path(target))
+        elif not stays and subroom_list.INFIX in os.path.basename(source):
+            # A sub-room's link to its parent's list, which is made again.
+            home.remove(path(source))
+
+
+def _is_plain_file(path: str) -> bool:
+    return os.path.isfile(path) and not os.path.islink(path)
 
 
 def _refile(old: str, new: str, parent: str, is_vouched: bool) -> None:

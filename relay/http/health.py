@@ -45,7 +45,7 @@ class _Collector:
         from prometheus_client.core import CounterMetricFamily as Counter
         from prometheus_client.core import GaugeMetricFamily as Gauge
 
-        registry, rooms = self._registry, self._registry.rooms.values()
+        registry, rooms = self._registry, list(self._registry.rooms.values())
         attending, stored = sum(len(r.presence) for r in rooms), sum(r.log.size for r in rooms)
         yield Gauge("tailroom_rooms", "Rooms in memory", len(rooms))
         yield Gauge("tailroom_room_bytes", "Stored size of those rooms", stored)

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import gc
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from functools import partial
@@ -10,6 +11,7 @@ from weakref import WeakValueDictionary
 import msgspec
 
 from tailroom.errors import TailroomError
+from tailroom.platform.tasks import Tasks
 from tailroom.protocol import tokens
 from tailroom.relay import limits
 from tailroom.relay.rooms import hosting_keys
@@ -17,6 +19,9 @@ from tailroom.relay.rooms.config import RoomConfig
 from tailroom.relay.rooms.log import Tally
 from tailroom.relay.rooms.room import Caller, Room, config_key, no_such_room
 from tailroom.relay.storage.base import Store, last_entry
+
+# A room that nothing has used for this many seconds, or at most twice as many, leaves memory.
+IDLE = 30.0
 
 
 def ban_key(uid: str) -> str:
@@ -40,7 +45,11 @@ class Secrets:
 class Registry:
     def __init__(self, store: Store, rate: float = limits.RATE) -> None:
         self.store = store
-        self.rooms: dict[str, Room] = {}
+        # A room stays in memory while anything uses it, so there are never two of it.
+        self.rooms: WeakValueDictionary[str, Room] = WeakValueDictionary()
+        self._lately_used: dict[str, Room] = {}
+        self._tasks = Tasks()
+        self._sweeper: asyncio.Task[None] | None = None
         self.loading: dict[str, asyncio.Task[Room]] = {}
         self.secrets = Secrets()
         self.tally = Tally()
@@ -60,7 +69,9 @@ class Registry:
     async def room(self, uid: str) -> Room:
         if self.catch_up:
             await self.catch_up(uid)
-        return await self._find(uid)
+        room = self._lately_used[uid] = await self._find(uid)
+        self._sweeper = self._sweeper or self._tasks.start(self._unload_idle_rooms())
+        return room
 
     async def loaded(self, uid: str) -> Room | None:
         """The room if it is in memory, or on its way there."""
@@ -135,9 +146,20 @@ class Registry:
                 await room.authority.amend(lambda parent: parent.remove_sub(room.uid))
 
     async def close(self) -> None:
-        for room in self.rooms.values():
+        await self._tasks.stop()
+        for room in list(self.rooms.values()):
             await room.log.close()
         await self.store.close()
+
+    async def _unload_idle_rooms(self) -> None:
+        kept: dict[str, Room] = {}
+        while True:
+            await asyncio.sleep(IDLE)
+            attended = {uid: room for uid, room in self.rooms.items() if len(room.presence)}
+            before, kept, self._lately_used = set(kept), self._lately_used | attended, {}
+            if not before.issubset(kept):
+                # A room refers to itself, and an idle relay would not collect it for days.
+                gc.collect()
 
     def _changing(self, root: str) -> asyncio.Lock:
         """Or a sub-room that is made while its parent is deleted would outlive it."""

@@ -66,7 +66,7 @@ class AccessList:
 
     @property
     def revision(self) -> int | None:
-        """Rises with each change by tailroom. An edit by hand leaves it as it is."""
+        """Once the chat is hosted, it rises with each change. An edit by hand leaves it as it is."""
         revision = self.data.get("revision")
         return revision if isinstance(revision, int) else None
 
@@ -147,18 +147,20 @@ def change(
         elif not verdicts and owner in (None, access.owner):
             return access
         elif access.revision is None:
-            decisions.unmarked = access.verdicts()
+            decisions.note_unmarked(access.verdicts())
         if owner:
             access.data["owner"] = owner
         before = access.verdicts()
         for name, allowed in verdicts.items():
             access.set(name, allowed)
-        # A time, so that a list from another clone or a later project compares too.
-        revision = max(int(time.time() * 1000), (access.revision or 0) + 1, decisions.latest + 1)
-        access.data["revision"] = revision
+        if access.revision or room_record.load(chat):
+            # A time, so that a list from another clone or a later project compares too.
+            last = max(access.revision or 0, decisions.latest)
+            access.data["revision"] = max(int(time.time() * 1000), last + 1)
         text = json.dumps(access.data, indent=2) + "\n"
         path = list_path(chat)
         mode = os.stat(path).st_mode & 0o777 if os.path.exists(path) else 0o666
         home.replace_file(path, text.encode(), mode, durable=True)
-        decisions.note(revision, verdicts, before)
+        if access.revision:
+            decisions.note(access.revision, verdicts, before)
         return access

@@ -20,7 +20,7 @@ class Activity:
 
 def activity(chat: str, changed_at: float) -> Activity:
     """`changed_at` is when the chat was written or removed."""
-    if not (folder := _git_folder(chat)):
+    if not (folder := folder_of(chat)):
         return Activity()
 
     def is_near(name: str, earliest: float, latest: float = _NEAR) -> bool:
@@ -41,7 +41,7 @@ def activity(chat: str, changed_at: float) -> Activity:
 
 def has_written(path: str) -> bool:
     """Whether git may be writing the file now, or has it in its index just as it is."""
-    if not (folder := _git_folder(path)):
+    if not (folder := folder_of(path)):
         return False
     is_locked = abs(_changed_at(folder, "index.lock") - _changed_at(path)) <= _LONG
     return is_locked or _is_as_in_index(folder, path)
@@ -71,11 +71,8 @@ def _is_as_in_index(folder: str, path: str) -> bool:
         return False
 
 
-def is_in_work_tree(path: str) -> bool:
-    return _git_folder(path) is not None
-
-
-def _git_folder(chat: str) -> str | None:
+def folder_of(chat: str) -> str | None:
+    """The `.git` of the work tree that a path lies in."""
     folder = chat
     while folder != (folder := os.path.dirname(folder)):
         if os.path.isdir(path := os.path.join(folder, ".git")):

@@ -8,6 +8,7 @@ from xxhash import xxh3_64_intdigest
 
 from tailroom.chat import messages
 from tailroom.errors import TailroomError
+from tailroom.files import git
 from tailroom.files.chatfile import ChatFile
 from tailroom.platform import system
 from tailroom.state import home, paths, places, room_record
@@ -60,7 +61,11 @@ def problem(chat: str) -> TailroomError | None:
     folder = os.path.dirname(chat)
     if is_in_its_folder(chat) or folder == os.path.realpath(paths.mirrors()):
         return None
-    found, wanted = system.identity(folder), places.load(chat).get("marks", [])
+    found, place = system.identity(folder), places.load(chat)
+    wanted = place.get("marks", [])
+    # Git removes a folder and makes it again, as branches come and go.
+    if found and place.get("repository") and place["repository"] == _repository(chat):
+        return None
     # A mount that tells no birth times may number its folders anew each time.
     is_unknown = bool(found) and not found[1] and not wanted
     if is_unknown or (os.path.exists(chat) and has_marks(chat, wanted)):
@@ -97,12 +102,16 @@ def note(chat: str) -> None:
     place = places.load(chat)
     new: places.Place = {"home": place.get("home", home.root())}
     if folder := system.identity(os.path.dirname(chat)):
-        new["folder"] = folder
+        new["folder"], new["repository"] = folder, _repository(chat)
     if (file := system.identity(chat)) and not os.path.islink(chat):
         others = [each for each in place.get("files", []) if each != file]
         new["files"] = [*others, file][-_FILES:]
         new["marks"] = marks(chat) or place.get("marks", [])
     places.update(chat, new)
+
+
+def _repository(chat: str) -> list[int]:
+    return system.identity(folder) if (folder := git.folder_of(chat)) else []
 
 
 def search(chat: str) -> str | None:
@@ -128,9 +137,8 @@ def search(chat: str) -> str | None:
 class Origin:
     """The room that an unmirrored file came from.
 
-    `how` is "folder" if the room's folder has moved, and "renamed" if its file has. A copy is
-    "heir" if the room has no file left or the home was copied too, and otherwise "copy". A "link"
-    is what the link by which the room was hosted leads to now.
+    `how` is "renamed" if it is the very file. A copy is "heir" if the room's folder is gone or the
+    home was copied too, and otherwise "copy". A "link" is what a hosted link leads to now.
     """
 
     def __init__(self, path: str, record: room_record.Record, how: str) -> None:
@@ -150,29 +158,40 @@ class Origin:
         )
 
 
-def origin(path: str, by_text: bool = True) -> Origin | None:
-    """For a path with no record. Without `by_text` the file is not read."""
+def in_moved_folder(path: str) -> room_record.Record | None:
+    """The room whose folder has moved, if that has put its file at this path. Cheap if none."""
+    folder, name = os.path.split(path)
+    for place in places.survey():
+        is_like = os.path.basename(place["chat"]) == name and os.path.isdir(folder)
+        if is_like and os.stat(folder).st_ino == place["folder"][0]:
+            is_sure = place["folder"][1] or has_marks(path, place.get("marks", []))
+            if is_sure and system.identity(folder) == place["folder"] and problem(place["chat"]):
+                return room_record.load(place["chat"])
+    return None
+
+
+def origin(path: str) -> Origin | None:
+    """For a path with no record."""
+    if record := in_moved_folder(path):
+        return Origin(path, record, "renamed")
     known = list(places.survey())
     if not known:
         return None
-    folder, file = system.identity(os.path.dirname(path)), system.identity(path)
+    file = system.identity(path)
     keys: set[int] | None = None
     found = {}
     for place in known:
         chat, wanted = place["chat"], place.get("marks", [])
-        has_name = os.path.basename(chat) == os.path.basename(path)
-        if has_name and place["folder"] == folder and folder[1] and problem(chat):
-            found["folder"] = chat
-        elif file in place.get("files", ()) and file[1]:
+        if file in place.get("files", ()) and file[1]:
             found["renamed"] = chat
         elif os.path.realpath(place.get("link", chat)) == path:
             found["link"] = chat
-        elif by_text and wanted:
+        elif wanted:
             keys = set(_keys(path, _REACH, foot=True)) if keys is None else keys
             if not keys.isdisjoint(wanted) and has_marks(path, wanted):
                 is_left = place["home"] != home.root() or problem(chat)
                 found["heir" if is_left else "copy"] = chat
-    for how in ("folder", "renamed", "heir", "link", "copy"):
+    for how in ("renamed", "heir", "link", "copy"):
         if how in found and (record := room_record.load(found[how])):
             return Origin(path, record, how)
     return None

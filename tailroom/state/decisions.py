@@ -5,6 +5,8 @@ from __future__ import annotations
 from tailroom import names
 from tailroom.state import home, paths
 
+_UNMARKED = 50
+
 
 class Decisions:
     def __init__(self, chat: str) -> None:
@@ -12,8 +14,8 @@ class Decisions:
         stored = home.load_cache(self._path)
         # By name: the revision, whether it is allowed, and whether a list has ever denied it.
         self._by_name: dict[str, tuple[int, bool, bool]] = stored.get("names", {})
-        # The verdicts of the last list that had no revision, by which it is known if it returns.
-        self.unmarked: dict[str, bool] | None = stored.get("unmarked")
+        # The verdicts of earlier lists that had no revision, by which they are known.
+        self._unmarked: list[dict[str, bool]] = stored.get("unmarked", [])
 
     @property
     def latest(self) -> int:
@@ -21,7 +23,7 @@ class Decisions:
 
     def since(self, revision: int | None, verdicts: dict[str, bool]) -> dict[str, bool]:
         """What a list is too old to know. Any other without a revision was written afresh."""
-        if revision is None and verdicts != self.unmarked:
+        if revision is None and verdicts not in self._unmarked:
             return {}
         denied = _folded(verdicts, allowed=False)
         return {
@@ -47,8 +49,14 @@ class Decisions:
             was_denied = any(earlier) or not allowed or names.fold(name) in denied
             self._by_name[name] = revision, allowed, was_denied
         if verdicts:
-            stored = {"names": self._by_name, "unmarked": self.unmarked}
-            home.save(self._path, stored, durable=True)
+            self._save()
+
+    def note_unmarked(self, verdicts: dict[str, bool]) -> None:
+        self._unmarked = [*self._unmarked, verdicts][-_UNMARKED:]
+        self._save()
+
+    def _save(self) -> None:
+        home.save(self._path, {"names": self._by_name, "unmarked": self._unmarked}, durable=True)
 
 
 def _folded(verdicts: dict[str, bool], allowed: bool) -> set[str]:

@@ -14,8 +14,9 @@ if TYPE_CHECKING:
 
     class Place(TypedDict, total=False):
         chat: str
-        # As `system.identity` gives them: its folder, and the last few files at its path.
+        # As `system.identity` gives them: its folder, any `.git`, and the last files at its path.
         folder: list[int]
+        repository: list[int]
         files: list[list[int]]
         # The keys of its first messages.
         marks: list[int]
@@ -39,6 +40,7 @@ def update(chat: str, changes: Place) -> None:
     folder = home.state_folder(chat)
     with system.Lock(os.path.join(folder, "place.lock")):
         if (new := (old := load(chat)) | changes | {"chat": chat}) != old:
+            end_forwarding(chat)
             home.save(os.path.join(folder, _PLACE), {**new})
 
 
@@ -63,6 +65,11 @@ def moved_to(chat: str) -> str:
     return chat
 
 
+def end_forwarding(chat: str) -> None:
+    """Another chat has come to a path that a room has left."""
+    home.remove(os.path.join(home.state_folder(chat), _FORWARD))
+
+
 def move_state(old: str, new: str) -> None:
     """Files all that this home knows of a chat under its new path, in one rename."""
     import shutil
@@ -70,6 +77,6 @@ def move_state(old: str, new: str) -> None:
     source, target = home.make(home.state_folder(old)), home.state_folder(new)
     # A reader may have come to the new path first.
     shutil.rmtree(target, ignore_errors=True)
-    home.remove(os.path.join(source, _FORWARD))
+    end_forwarding(old)
     os.rename(source, target)
     home.save(os.path.join(source, _FORWARD), {"to": new})

@@ -163,7 +163,13 @@ def survey() -> tuple[list[Record], list[str]]:
     files = home.path("files")
     for name in (name for name in home.entries(files) if os.path.isdir(os.path.join(files, name))):
         try:
-            if record := load_folder(os.path.join(files, name)):
+            record = load_folder(folder := os.path.join(files, name))
+            if record and home.state_folder(record.file) != folder:
+                damaged.append(
+                    f"a move of {record.label} was cut short; run `tailroom down`, and then "
+                    "`tailroom move PATH PATH` with its new path"
+                )
+            elif record:
                 found.append(record)
         except TailroomError as error:
             damaged.append(str(error))
@@ -189,7 +195,8 @@ def resolve(room: str) -> str:
     path = home.real_path(room)
     if os.path.exists(path) or load(path):
         return path
-    if (moved := places.moved_to(path)) != path:
+    # A folder at the old path may be another project's.
+    if not os.path.isdir(os.path.dirname(path)) and (moved := places.moved_to(path)) != path:
         return moved
     for suffix in (".md", ".txt") if is_bare else ():
         if os.path.isfile(made := home.real_path(os.path.join(home.chats_folder(), room + suffix))):

@@ -268,6 +268,17 @@ def test_a_checkout_ends_and_closes_nothing(machines):
     assert a.status(project.file_a)["ended"]
 
 
+def test_a_folder_that_git_removes_and_makes_again_is_the_same_place(machines):
+    project = Project(machines)
+    project.file_a = Path(project.a.json("move", "chat", "proj/notes/")["file"])
+    project.talk()
+    project.git("clean", "-fdx")
+    until(lambda: "is gone" in (project.a.status(project.file_a)["problem"] or ""))
+    project.file_a.parent.mkdir()
+    arrives(project.file_a, NEW)
+    project.holds(OLD, NEW)
+
+
 def test_host_says_once_what_tracking_means(local):
     git = Git(local, local.folder / "proj")
     git.folder.mkdir()

@@ -84,6 +84,25 @@ def test_a_waiting_reader_and_a_sub_room_follow_too(machines):
     assert a.corrwait("else/team.md", "--as", "eve")["reason"] == "REVOKED"
 
 
+def test_a_new_project_at_the_path_that_a_room_has_left_is_another_room(machines):
+    room = Hosted(machines)
+    room.project.rename(room.a.folder / "proj2")
+    until(lambda: "proj2" in room.rooms()["chat"]["file"])
+    assert room.a.json("invite", room.file_a, "cy")["room"] == "chat"
+    room.file_a.parent.mkdir(parents=True)
+    assert room.a.json("host", room.file_a)["room"] == "chat-2"
+
+
+def test_a_local_chat_takes_its_cursors_along(local):
+    old = local.folder / "chat.md"
+    old.write_text(f"{FIRST}\n")
+    local.corrwait(old, "--as", "ann", "--catchup")
+    append(old, "[09:01 human] unread\n")
+    new = old.rename(local.folder / "team.md")
+    local.run("move", old, new)
+    assert local.corrwait(new, "--as", "ann")["newContent"] == "[09:01 human] unread"
+
+
 @pytest.mark.parametrize("is_down", [False, True])
 def test_a_renamed_file_names_move(machines, is_down):
     room = Hosted(machines)
@@ -147,6 +166,7 @@ def test_another_project_at_the_same_path_is_left_alone(machines, is_down):
     assert "tailroom move chat" in a.run("say", room.file_a, "--as", "human", "hi").stderr
     assert b"anyone" not in content(room.file_a)
 
+    (a.folder / "chat.md").write_text(text)
     a.run("move", "chat", "again.md")
     arrives(a.folder / "again.md", "anyone?")
     room.file_a = a.folder / "again.md"
