@@ -11,7 +11,7 @@ from tailroom.join.api.room import Room, Wanted
 from tailroom.join.inbox import wait
 from tailroom.join.inbox.inbox import BUDGET, Inbox
 from tailroom.join.room import finding
-from tailroom.state import room_record
+from tailroom.state import places, room_record
 from tailroom.state.permissions import Permissions
 
 TYPE_CHECKING = False
@@ -32,6 +32,7 @@ class FileRoom(Room):
 
     @property
     def file(self) -> str:
+        self._chat = places.moved_to(self._chat)
         return self._chat
 
     @cached_property

@@ -66,7 +66,7 @@ class AccessList:
 
     @property
     def revision(self) -> int | None:
-        """Once the chat is hosted, it rises with each change. An edit by hand leaves it as it is."""
+        """Once the chat is hosted, it rises with each change. An edit by hand leaves it alone."""
         revision = self.data.get("revision")
         return revision if isinstance(revision, int) else None
 
