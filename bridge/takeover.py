@@ -8,7 +8,7 @@ from collections.abc import Callable
 from tailroom import version
 from tailroom.control import client as control
 from tailroom.errors import TailroomError
-from tailroom.platform import processes, system
+from tailroom.platform import network, processes, system
 from tailroom.state import home, paths
 
 # Seconds for an older process to answer, to stop, or to be started again by a service manager.
@@ -43,6 +43,8 @@ def claim_home(held: contextlib.ExitStack, is_spawned: bool) -> bool:
         held.enter_context(lock)
         if is_spawned and os.path.exists(paths.down_marker()):
             return False
+        note = {"pid": os.getpid(), "network": network.identity(), "cut_off": network.is_cut_off()}
+        home.save(paths.process_note(), note)
         home.replace_file(paths.build(), " ".join(map(str, build)).encode())
         held.enter_context(system.Lock(paths.build()))
     return True

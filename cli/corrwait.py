@@ -12,6 +12,7 @@ from tailroom.join.api import opening
 from tailroom.join.api.room import Wanted
 from tailroom.join.inbox.batch import Batch
 from tailroom.join.inbox.inbox import BUDGET
+from tailroom.platform import processes
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -44,6 +45,7 @@ _VALUED = ("as", "timeout", "end-word", "write", "ack")
 _FLAGS = ("on-mention", "catchup", "peek", "skip", "lines", "raw", "messages", "json", "help")
 # The characters that `--messages` prints around each text.
 _PER_MESSAGE = 70
+_ORPHAN = "the shell that started this corrwait has exited, so the cursor has not moved"
 _EXIT_CODES = {"END": 1, "TIMEOUT": 2, "REVOKED": 3, "ERROR": 4}
 
 
@@ -54,6 +56,12 @@ class _Run:
         self.agent: str | None = None
         self.options: dict[str, str] = {}
         self.code = 4
+        self._parent = os.getppid()
+        self._is_orphan = False
+
+    def _is_heard(self) -> bool:
+        self._is_orphan = processes.is_orphan(self._parent)
+        return not self._is_orphan
 
     def say(self, reason: str, **fields: Any) -> None:
         line = to_json({"reason": reason, "agent": self.agent, **fields}) + "\n"
@@ -98,6 +106,7 @@ class _Run:
                 options.get("end-word", "/end"),
                 BUDGET // 2 if is_twice else BUDGET,
                 _PER_MESSAGE if "messages" in options else 0,
+                self._is_heard,
             )
             room.deliver(wanted, timeout, self._report, "peek" in options)
 
@@ -134,7 +143,8 @@ class _Run:
         if reason != "TIMEOUT":
             fields |= self._content(batch)
             fields |= {"catchup": outcome.at_once, "priority": batch.priority}
-        extras = {"more": batch.count_more(), "earlier": batch.earlier, "link": self.room.link}
+        extras: dict[str, object] = {"more": batch.count_more(), "earlier": batch.earlier}
+        extras |= {"link": self.room.link, "warnings": [_ORPHAN] * self._is_orphan}
         self.say(reason, **fields, **{key: value for key, value in extras.items() if value})
 
     def _content(self, batch: Batch) -> dict[str, Any]:

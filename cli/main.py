@@ -56,6 +56,7 @@ def main() -> int:
         return 130
     except (TailroomError, OSError) as error:
         from tailroom.chat.printable import printable
+        from tailroom.state import sandbox
 
-        print(f"tailroom: {printable(explain(error))}", file=sys.stderr)
+        print(f"tailroom: {printable(explain(error))}{sandbox.hint(error)}", file=sys.stderr)
         return 1

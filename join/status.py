@@ -5,10 +5,12 @@ from __future__ import annotations
 from tailroom.control import client as control
 from tailroom.errors import TailroomError
 from tailroom.files import access_list
-from tailroom.state import pending_deletes, room_record
+from tailroom.state import home, paths, pending_deletes, room_record, sandbox
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from typing import Any
+
     from tailroom.control.requests import ProcessStatus, RoomStatus
 
     class HomeStatus(ProcessStatus):
@@ -29,10 +31,20 @@ def gather() -> HomeStatus:
 
 
 def _ask(record: room_record.Record | None) -> ProcessStatus:
+    """A sandbox cannot reach the process, and gets what that has written down."""
     try:
         return control.status(record)
-    except TailroomError:
-        return {"pid": None, "rooms": []}
+    except TailroomError as error:
+        is_barred = error.code == "sandbox" or sandbox.is_inside()
+        if not (is_barred and control.is_running(record)):
+            return {"pid": None, "rooms": []}
+    folder = control.folder_for(record)
+    served = [each for each in room_record.survey()[0] if control.folder_for(each) == folder]
+    rooms: list[Any] = [home.load_cache(paths.room_status(each.file)) for each in served]
+    return {
+        "pid": home.load_cache(paths.process_note()).get("pid"),
+        "rooms": [*filter(None, rooms)],
+    }
 
 
 def _unserved(record: room_record.Record) -> RoomStatus:
@@ -44,6 +56,6 @@ def _unserved(record: room_record.Record) -> RoomStatus:
         "connected": False,
         "route": None,
         "pending": None,
-        "problem": f"no process serves it; run `{remedy}`",
+        "problem": f"no process serves it; run `{remedy}`{sandbox.where()}",
         "ended": access_list.has_ended(record.file),
     }

@@ -34,6 +34,8 @@ _AUDIT_BYTES = 256 << 10
 # Reconciling a larger file could hold up other rooms.
 _LARGE = 256 << 10
 _POLL = 0.1
+# Every room waits while another process holds the write log.
+_LOG_PATIENCE = 1.0
 _NEVER = float("inf")
 
 
@@ -302,7 +304,8 @@ class Mirror:
             ledger.set("twins", None)
 
     def _write_log(self, tail: Tail) -> contextlib.AbstractContextManager[WriteLog]:
-        return write_log.changing(self.path, self.replica.intake.style.grammar, tail.read)
+        room = self.replica.intake.style.grammar
+        return write_log.changing(self.path, room, tail.read, patience=_LOG_PATIENCE)
 
     def _has_arrivals(self) -> bool:
         return self._ledger.has_unplaced(after=(self._ledger.get("restoring") or (0,))[0])

@@ -11,7 +11,7 @@ from tailroom.chat import grammar
 from tailroom.chat.grammar import Grammar
 from tailroom.errors import TailroomError
 from tailroom.files import chatfile, identity
-from tailroom.platform import system
+from tailroom.platform import real_paths, system
 from tailroom.protocol import frames
 
 _CHECKED = 4096
@@ -22,9 +22,9 @@ class Tail(chatfile.ChatFile):
     """With a `mode`, the file is made if it is missing."""
 
     def __init__(self, path: str, mode: int | None = None) -> None:
-        flags = os.O_RDWR | os.O_APPEND | system.NO_LINKS
+        flags = os.O_RDWR | os.O_APPEND
         if mode is not None and not os.path.lexists(path):
-            os.close(os.open(path, flags | os.O_CREAT, mode))
+            os.close(real_paths.open_file(path, flags | os.O_CREAT, mode))
         if stat.S_ISLNK(os.lstat(path).st_mode):
             raise identity.link_problem(path)
         super().__init__(path, flags)

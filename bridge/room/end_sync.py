@@ -1,7 +1,7 @@
 """Keeps the end marker beside a file and the room on the relay in agreement."""
 
 from tailroom.files import access_list, identity
-from tailroom.state import home, room_record
+from tailroom.state import room_record
 from tailroom.state.room_record import Record
 
 
@@ -31,7 +31,7 @@ class EndSync:
             if there:
                 access_list.mark_ended(self._chat)
             else:
-                home.remove(access_list.end_path(self._chat))
+                access_list.unmark_ended(self._chat)
             room_record.update(self._chat, lambda record: record.options.update({"ended": there}))
             self._agreed = there
         return None

@@ -44,6 +44,8 @@ class ServedRoom:
         self.listeners: list[Callable[[], None]] = []
         # Each adds keys to `status`, and may replace some.
         self.reporters: list[Callable[[RoomStatus], None]] = []
+        # Each is called with the slow check.
+        self.checks: list[Callable[[], None]] = []
         self.state = link_status.load(record.file)
         self.info: frames.RoomInfo | None = None
         with contextlib.suppress(msgspec.ValidationError):
@@ -175,6 +177,8 @@ class ServedRoom:
     def check(self) -> None:
         """The slow check, for changes that sent no event."""
         self.runner.check()
+        for check in self.checks:
+            check()
         if self.record.host_token:
             self._check_sidecars()
 
@@ -184,7 +188,7 @@ class ServedRoom:
             # On a full disk, `status` still has it.
             with contextlib.suppress(OSError):
                 link_status.save(self.record.file, self.state)
-            self._tell_listeners()
+            self.tell_listeners()
 
     # What the link calls
 
@@ -278,7 +282,7 @@ class ServedRoom:
             self._closed("connecting")
         elif link and mirror and self.is_open:
             self._publish(mirror, link)
-        self._tell_listeners()
+        self.tell_listeners()
 
     def _publish(self, mirror: Mirror, link: Link) -> None:
         for frame in self._subscription.publishes(mirror, time.monotonic(), len(link.rooms) > 1):
@@ -293,7 +297,7 @@ class ServedRoom:
         with contextlib.suppress(TailroomError):
             await self.call(calls.End(ended))
 
-    def _tell_listeners(self) -> None:
+    def tell_listeners(self) -> None:
         for listener in self.listeners:
             listener()
 

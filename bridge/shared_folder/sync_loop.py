@@ -20,7 +20,6 @@ from tailroom.bridge.shared_folder.spool import PeerState
 from tailroom.control.requests import RoomStatus
 from tailroom.files import access_list
 from tailroom.protocol import style_settings
-from tailroom.state import home
 
 # Seconds for which acknowledgements gather, while some machine depends on them, and otherwise.
 _ACK_FAST, _ACK_SLOW = 0.2, 2.0
@@ -131,7 +130,7 @@ class SyncLoop:
             access_list.mark_ended(chat)
             memory.ended = True
         elif ended is None and memory.ended:
-            home.remove(access_list.end_path(chat))
+            access_list.unmark_ended(chat)
             memory.ended = False
 
     def _may_spool_at(self, mirror: Mirror, now: float) -> float:

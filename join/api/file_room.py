@@ -112,7 +112,7 @@ class FileRoom(Room):
     def deliver(
         self, wanted: Wanted, timeout: float, report: Callable[[wait.Outcome], object], peek: bool
     ) -> None:
-        wait.wait(self._inbox(wanted), timeout, report, peek)
+        wait.wait(self._inbox(wanted), timeout, report, peek, wanted.is_heard)
 
     def skip(self) -> None:
         Permissions(self.file).check_admits(self.name)

@@ -139,6 +139,7 @@ class RelayRoom(Room):
             if error.code != "revoked":
                 raise
             outcome = Outcome("REVOKED", Batch(), False)
+        peek = peek or not wanted.is_heard()
         report(outcome)
         if not peek:
             self._confirm(outcome.batch, wanted)

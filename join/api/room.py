@@ -34,7 +34,8 @@ class News:
 class Wanted:
     """What wakes a reader, and how many characters it takes at once.
 
-    `overhead` is what each message takes of the budget, besides its lines.
+    `overhead` is what each message takes of the budget, besides its lines. Unless `is_heard`, the
+    reader only peeks.
     """
 
     def __init__(
@@ -43,7 +44,9 @@ class Wanted:
         end_word: str = grammar.END_WORD,
         budget: int = BUDGET,
         overhead: int = 0,
+        is_heard: Callable[[], bool] = lambda: True,
     ) -> None:
+        self.is_heard = is_heard
         self.on_mention, self.end_word = on_mention, end_word
         self.budget, self.overhead = budget, overhead
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 from array import array
 
@@ -9,7 +10,7 @@ from xxhash import xxh3_64_intdigest
 
 from tailroom.join.inbox import seen
 from tailroom.platform import system
-from tailroom.state import home, paths
+from tailroom.state import home, migrations, paths, sandbox
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -20,6 +21,8 @@ if TYPE_CHECKING:
     from tailroom.join.inbox.seen import Calls
 
 _CHECKED = 256 << 10
+_MARK = ("offset", "context", "check", "inode", "mtime")
+_COUNTS = ("serial", "seen_count", "heals", "earlier", "history_end")
 
 
 def make_mark(chat: ChatFile, offset: int, context: int) -> dict[str, int]:
@@ -50,18 +53,41 @@ def folder(chat: str) -> str:
     return paths.readers(chat)
 
 
+def _is_sound(stored: dict[str, Any]) -> bool:
+    """Whether a cursor from a spare folder can be used without harm."""
+    try:
+        marks = [stored[key] for key in ("mark", "quiet") if stored[key] is not None]
+        numbers = [mark[key] for mark in marks for key in _MARK] + [stored[key] for key in _COUNTS]
+        numbers += stored["mid_line"] or ()
+    except (KeyError, TypeError):
+        return False
+    are_whole = all(type(number) is int and 0 <= number < 1 << 64 for number in numbers)
+    return are_whole and stored["seen_count"] < 1 << 28
+
+
 class Cursor:
+    """It is stored in the home, and by sandboxed commands in a spare folder. The later counts."""
+
     def __init__(self, chat: str, reader: str) -> None:
-        home.make(folder(chat))
-        self._base = os.path.join(folder(chat), reader.lower())
+        self._chat = chat
+        self._in_home = os.path.join(folder(chat), reader.lower())
         self.reload()
 
     def lock(self) -> system.Lock:
-        return system.Lock(self._base + ".lock")
+        if not sandbox.is_inside():
+            home.make(folder(self._chat))
+        return sandbox.lock(self._chat, self._in_home + ".lock")
 
     def reload(self) -> None:
-        stored = home.load_cache(self._base + ".json")
+        # The path that it was read from, without a suffix.
+        self._base, stored = self._in_home, home.load_cache(self._in_home + ".json")
+        for base in sandbox.copies(self._chat, self._in_home):
+            copy = sandbox.load(base + ".json", migrations.CURSOR)
+            if _is_sound(copy) and copy["serial"] > stored.get("serial", 0):
+                self._base, stored = base, copy | {"exact_count": 0}
         self.exists = bool(stored)
+        # How often it has been saved.
+        self.serial: int = stored.get("serial", 0)
         # None while the unread lines are scattered through a replaced file.
         self.mark: dict[str, int] | None = stored.get("mark")
         # The mark up to which nothing mentions the reader, to spare reading it again.
@@ -81,9 +107,19 @@ class Cursor:
         self.mid_line: list[int] | None = stored.get("mid_line")
 
     def save(self) -> None:
-        fields = {key: value for key, value in vars(self).items() if key not in ("_base", "exists")}
-        home.save(self._base + ".json", fields)
+        self._take_over()
+        self.serial += 1
+        fields = {key: value for key, value in vars(self).items() if key[0] != "_"}
+        del fields["exists"]
+        sandbox.save(self._base + ".json", fields, migrations.CURSOR)
         self.exists = True
+
+    def _take_over(self) -> None:
+        """Brings the rows to the place that this command writes."""
+        if (own := sandbox.writable(self._chat, self._in_home)) != self._base:
+            rows = self.seen()
+            home.replace_file(own + ".rows", rows.tobytes())
+            self._base, self.seen_count = own, len(rows)
 
     def seen(self) -> array[int]:
         rows = self._words(".rows", self.seen_count)
@@ -92,6 +128,7 @@ class Cursor:
     def add_seen(self, rows: Iterable[array[int]], afresh: bool = False) -> None:
         """Counts only once `save` has run, so a crash in between delivers the lines again."""
         self.seen_count = 0 if afresh else self.seen_count
+        self._take_over()
         with open(os.open(self._base + ".rows", os.O_WRONLY | os.O_CREAT, 0o600), "wb") as file:
             file.seek(self.seen_count * 8)
             for some in rows:
@@ -110,6 +147,10 @@ class Cursor:
         home.remove(self._base + ".seen")
 
     def _words(self, suffix: str, count: int) -> array[int]:
-        with open(self._base + suffix, "a+b") as file:
-            stored = os.pread(file.fileno(), 8 * count, 0)
+        stored = b""
+        with (
+            contextlib.suppress(FileNotFoundError),
+            sandbox.open_either(self._base + suffix) as file,
+        ):
+            stored = file.read(min(8 * count, os.fstat(file.fileno()).st_size))
         return array("Q", stored[: len(stored) // 8 * 8])

@@ -34,9 +34,16 @@ class Outcome:
 
 
 def wait(
-    inbox: Inbox, timeout: float, report: Callable[[Outcome], object], peek: bool = False
+    inbox: Inbox,
+    timeout: float,
+    report: Callable[[Outcome], object],
+    peek: bool = False,
+    is_heard: Callable[[], bool] = lambda: True,
 ) -> None:
-    """Calls `report` once. The cursor moves only if it returns without raising."""
+    """Calls `report` once. The cursor moves only if it returns without raising.
+
+    Unless `is_heard`, the reader only peeks, and does not count as listening.
+    """
     chat = inbox.chat
     deadline = time.monotonic() + timeout
     permissions = Permissions(chat)
@@ -54,6 +61,10 @@ def wait(
         while True:
             try:
                 permissions = Permissions(chat) if blocker else permissions
+                if not is_heard():
+                    peek = True
+                    if blocker:
+                        blocker.stop_listening()
                 if _look(inbox, permissions, report_once, peek, at_once=not blocker):
                     return
                 last_good = time.monotonic()
@@ -61,7 +72,7 @@ def wait(
             except (TailroomError, OSError) as error:
                 if not reported and (moved := places.moved_to(chat)) != chat:
                     inbox.follow(moved)
-                    wait(inbox, max(0, deadline - time.monotonic()), report, peek)
+                    wait(inbox, max(0, deadline - time.monotonic()), report, peek, is_heard)
                     return
                 is_mistake = not blocker and isinstance(error, TailroomError)
                 is_late = time.monotonic() > min(last_good + _GRACE, deadline)
@@ -109,8 +120,11 @@ class _Blocker:
         self._listening = Listening(inbox.chat, inbox.interest.name)
         self.waiter = waiter_for(inbox.chat)
 
-    def close(self) -> None:
+    def stop_listening(self) -> None:
         self._listening.close()
+
+    def close(self) -> None:
+        self.stop_listening()
         self.waiter.close()
 
 

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 
-from tailroom.platform import system
-from tailroom.state import home, paths
+from tailroom.platform import real_paths, system
+from tailroom.state import home, paths, sandbox
 
 _SUFFIX = ".listening"
 
@@ -13,6 +14,7 @@ _SUFFIX = ".listening"
 class Listening:
     def __init__(self, chat: str, name: str) -> None:
         stem = paths.readers(chat, f"{name.lower()}.{os.urandom(4).hex()}")
+        stem = sandbox.writable(chat, stem)
         # Locked before it gets its name, or `listeners` could sweep it away as stale.
         self._lock = system.Lock(stem)
         self._path = stem + _SUFFIX
@@ -25,17 +27,21 @@ class Listening:
         self.close()
 
     def close(self) -> None:
-        home.remove(self._path)
-        self._lock.__exit__()
+        """May be called again."""
+        if path := self._path:
+            self._path = ""
+            home.remove(path)
+            self._lock.__exit__()
 
 
 def listeners(chat: str) -> set[str]:
     """The names, in lower case, that some process on this machine is waiting for."""
-    folder, found = paths.readers(chat), set()
-    for entry in home.entries(folder):
-        if entry.endswith(_SUFFIX):
-            if system.is_locked(os.path.join(folder, entry)):
-                found.add(entry.partition(".")[0])
-            else:
-                home.remove(os.path.join(folder, entry))
+    in_home = [paths.readers(chat, each) for each in home.entries(paths.readers(chat))]
+    spare, found = sandbox.entries(chat, _SUFFIX), set()
+    for path in [each for each in in_home if each.endswith(_SUFFIX)] + spare:
+        with contextlib.suppress(OSError):
+            if system.is_locked(path, real_paths.open_regular if path in spare else None):
+                found.add(os.path.basename(path).partition(".")[0])
+            elif (path in spare) == sandbox.is_inside():
+                home.remove(path)
     return found

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import os
+import re
+
 from tailroom import names
 from tailroom.chat import diff
 from tailroom.join.agents.hooks import loop_guard
 from tailroom.join.inbox import cursor
 from tailroom.join.presence import listening, local
 from tailroom.platform import system
-from tailroom.state import home, paths
+from tailroom.state import home, paths, sandbox
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -30,6 +33,7 @@ def key_of(message: Message) -> str:
 
 def readers(chat: str) -> set[str]:
     entries = home.entries(paths.readers(chat))
+    entries += map(os.path.basename, sandbox.entries(chat, ".json"))
     return {each.partition(".")[0] for each in entries if each.endswith((".json", ".agent"))}
 
 
@@ -38,6 +42,8 @@ def gather(permissions: Permissions, file: ChatFile) -> dict[str, dict[str, Any]
     chat, found = permissions.chat, {}
     listeners = listening.listeners(chat)
     for name in sorted(readers(chat) | listeners):
+        if not re.fullmatch(names.AUTHOR, name):
+            continue
         facts = local.facts(chat, name)
         report = facts | {
             "machine": machine(),

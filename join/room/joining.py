@@ -7,6 +7,7 @@ from collections.abc import Callable
 from tailroom.control import client as control
 from tailroom.control import requests
 from tailroom.errors import TailroomError
+from tailroom.state import sandbox
 
 # Seconds without a connection after which `join` stops waiting for the history.
 _PATIENCE = 30.0
@@ -19,6 +20,12 @@ def join(
     options: requests.OptionChanges | None = None,
     on_progress: Callable[[int, int], object] = lambda lines, total: None,
 ) -> requests.Joined:
+    if sandbox.is_inside() or (control.is_sandboxed() and not control.answers()):
+        raise TailroomError(
+            f"joining cannot be done from inside a sandbox; {sandbox.ASK}, or call tailroom's "
+            "`join` tool. The invite is still good, and the commands that it leads to work inside",
+            "sandbox",
+        )
     # The background process may have started without these.
     environment = {
         key: value

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import time
 
 from tailroom import names
@@ -12,6 +13,7 @@ from tailroom.files.chatfile import ChatFile
 from tailroom.join.inbox.batch import Interest
 from tailroom.join.inbox.inbox import Inbox
 from tailroom.join.room import finding
+from tailroom.state import sandbox
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -20,6 +22,10 @@ if TYPE_CHECKING:
     from tailroom.state.permissions import Permissions
 
 _RECENT = 20
+_NOT_SENT = (
+    "not sent yet: the background process is not running, and a sandbox cannot start it. The "
+    "message waits until `tailroom up` has run outside the sandbox"
+)
 _DIVIDER_REACH = (16 << 10, 4 << 20)
 
 
@@ -56,10 +62,23 @@ def post(permissions: Permissions, name: str, text: str, reply_to: int | None = 
         text = replies.marked(text, reply_to)
     data = render(permissions.chat, name, text)
     Inbox(permissions.chat, Interest(name)).begin()
-    chatfile.append(permissions.chat, data)
-    control.revive(permissions.record)
+    unsent = [] if _append(permissions, name, text, data) else [_NOT_SENT]
     may_end, has_ended = permissions.may_end(name), access_list.has_ended(permissions.chat)
-    return astray + warnings_for(text, lambda: _known(permissions), may_end, has_ended)
+    return astray + unsent + warnings_for(text, lambda: _known(permissions), may_end, has_ended)
+
+
+def _append(permissions: Permissions, name: str, text: str, data: bytes) -> bool:
+    """False if a sandbox keeps the message from being sent for now."""
+    chat, record = permissions.chat, permissions.record
+    if os.access(chat, os.W_OK) or not sandbox.is_inside():
+        chatfile.append(chat, data)
+    else:
+        from tailroom.join.room import outbox
+
+        outbox.hand_in(permissions, name, text)
+    if control.revive(record) or not record or not record.uid:
+        return True
+    return control.is_running(record) or not control.is_sandboxed()
 
 
 def warnings_for(

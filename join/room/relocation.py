@@ -9,7 +9,7 @@ import shutil
 from tailroom.errors import TailroomError
 from tailroom.files import access_list, chatfile, identity, subroom_list
 from tailroom.join.subrooms import files as sub_files
-from tailroom.platform import system
+from tailroom.platform import real_paths, system
 from tailroom.state import home, places, room_record
 
 _SIDECARS = (access_list.list_path, access_list.end_path, subroom_list.list_path)
@@ -86,11 +86,11 @@ def _bring(source: str, target: str) -> None:
     stays = os.path.exists(source) and os.path.dirname(source) != os.path.dirname(target)
     for path in _SIDECARS:
         if _is_plain_file(path(source)):
-            home.remove(path(target))
+            real_paths.remove(path(target))
             (shutil.copy2 if stays else shutil.move)(path(source), path(target))
         elif not stays and subroom_list.INFIX in os.path.basename(source):
             # A sub-room's link to its parent's list, which is made again.
-            home.remove(path(source))
+            real_paths.remove(path(source))
 
 
 def _is_plain_file(path: str) -> bool:

@@ -10,9 +10,9 @@ import os
 
 from tailroom import names
 from tailroom.files import access_list, subroom_list
-from tailroom.platform import system
+from tailroom.platform import real_paths, system
 from tailroom.protocol import tokens
-from tailroom.state import home, paths, room_record
+from tailroom.state import home, paths, room_record, sandbox
 from tailroom.state.room_record import Record
 
 _MAX_LABEL = 48
@@ -35,6 +35,20 @@ def owned(chat: str, parent: Record | None) -> dict[str, str]:
 
 def ensure(chat: str, parent: Record | None, label: str) -> str:
     """The sub-room's file, made if need be, with a record that holds the parent's credentials."""
+    if sandbox.is_inside() and parent and parent.uid:
+        raise sandbox.refusal("opening a sub-room of a shared room")
+    # One that a sandboxed command makes stays local, even if the chat is hosted later.
+    file = _create(chat, label) if sandbox.is_inside() else _own(chat, parent, label)
+    if not (parent and parent.is_guest):
+        # For other tools, which look for a list beside each file.
+        with contextlib.suppress(OSError):
+            real_paths.link(
+                os.path.basename(access_list.list_path(chat)), access_list.list_path(file)
+            )
+    return file
+
+
+def _own(chat: str, parent: Record | None, label: str) -> str:
     with system.Lock(paths.subroom_files_lock(chat)):
         file = owned(chat, parent).get(label) or _create(chat, label)
         rooms, uid = _load(chat), parent.uid if parent else ""
@@ -44,12 +58,6 @@ def ensure(chat: str, parent: Record | None, label: str) -> str:
             home.save(paths.subroom_files(chat), {"rooms": rooms}, durable=True)
         if parent and parent.uid:
             _inherit(file, parent, label)
-    if not (parent and parent.is_guest):
-        # For other tools, which look for a list beside each file.
-        with contextlib.suppress(OSError):
-            system.symlink(
-                os.path.basename(access_list.list_path(chat)), access_list.list_path(file)
-            )
     return file
 
 
@@ -90,7 +98,7 @@ def _create(chat: str, label: str) -> str:
     for number in itertools.count(1):
         file = f"{base}{subroom_list.INFIX}{label}{f'-{number}' if number > 1 else ''}{suffix}"
         if not room_record.load(file) and not access_list.has_ended(file):
-            with contextlib.suppress(FileExistsError), open(file, "x"):
+            with contextlib.suppress(FileExistsError), open(file, "x", opener=real_paths.open_file):
                 break
     return file
 

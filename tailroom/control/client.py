@@ -8,8 +8,8 @@ import time
 
 from tailroom import version
 from tailroom.errors import TailroomError
-from tailroom.platform import system
-from tailroom.state import home, paths
+from tailroom.platform import network, system
+from tailroom.state import home, paths, sandbox
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -37,11 +37,27 @@ def is_running(record: Record | None = None) -> bool:
 
 
 def is_current() -> bool:
-    """Whether the background process runs, and is no older than this command."""
+    """Whether the background process runs, and is no older than this command.
+
+    One that has no network, where this command has, does not count.
+    """
     if not system.is_locked(paths.build()):
+        return False
+    note = home.load_cache(paths.process_note())
+    if note.get("cut_off") and note["network"] != network.identity() and not network.is_cut_off():
         return False
     with open(paths.build(), "rb") as file:
         return tuple(map(int, file.read().split())) >= version.build()
+
+
+def is_sandboxed() -> bool:
+    """Whether a background process that this command started would be of no use."""
+    if sandbox.is_inside() or network.refuses_sockets():
+        return True
+    # A machine that is offline is no sandbox: its process has always run there.
+    usual = home.load_cache(paths.process_note()).get("network", network.identity())
+    is_elsewhere = usual != network.identity() and not os.path.exists(paths.down_marker())
+    return is_elsewhere and network.is_cut_off()
 
 
 def spawn() -> int:
@@ -54,12 +70,20 @@ def revive(record: Record | None) -> bool:
     """Restarts a background process that died or is outdated, without waiting for it."""
     if not record or record.foreground or is_current() or os.path.exists(paths.down_marker()):
         return False
+    if is_sandboxed():
+        return False
     spawn()
     return True
 
 
 def start(meanwhile: Callable[[], object] = lambda: None) -> None:
     """Returns once the background process answers. One that is outdated is replaced."""
+    if is_sandboxed():
+        if not is_running():
+            raise sandbox.refusal("starting the background process")
+        ping()
+        meanwhile()
+        return
     home.remove(paths.down_marker())
     child = None if is_current() else spawn()
     meanwhile()
@@ -86,6 +110,8 @@ def answers() -> bool:
 
 def stop() -> None:
     """Returns once the background process is gone. Nothing restarts it until `start`."""
+    if is_running() and network.refuses_sockets():
+        raise sandbox.refusal("stopping the background process")
     home.replace_file(paths.down_marker(), b"")
     give_up = time.monotonic() + 30
     asked = False
@@ -110,7 +136,7 @@ def ask_to_stop() -> bool:
 
 def status(record: Record | None) -> ProcessStatus:
     found: ProcessStatus = exchange(folder_for(record), "status", {})
-    if not record and not is_current():
+    if not record and not is_current() and not is_sandboxed():
         start()
         return status(None)
     return found
@@ -146,6 +172,8 @@ def exchange(folder: str, op: str, args: dict[str, object], no_answer: str = _NO
             connection.connect(paths.control_socket(folder))
             connection.sendall(json.dumps({"op": op, "args": args}).encode() + b"\n")
             reply = json.loads(connection.makefile("rb").readline())
+    except PermissionError:
+        raise sandbox.refusal("asking the background process") from None
     except (OSError, ValueError):
         raise TailroomError(no_answer, "not_running") from None
     if "error" in reply:

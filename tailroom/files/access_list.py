@@ -9,8 +9,8 @@ import time
 
 from tailroom import names
 from tailroom.errors import TailroomError
-from tailroom.platform import system
-from tailroom.state import home, paths, room_record
+from tailroom.platform import real_paths, system
+from tailroom.state import home, paths, room_record, sandbox
 from tailroom.state.decisions import Decisions
 
 TYPE_CHECKING = False
@@ -43,7 +43,7 @@ def has_ended(chat: str) -> bool:
 
 
 def mark_ended(chat: str) -> None:
-    with open(end_path(chat), "a"):
+    with open(end_path(chat), "a", opener=real_paths.open_file):
         _note_ending(chat)
 
 
@@ -51,6 +51,10 @@ def _note_ending(chat: str) -> None:
     """So that the marker still counts once it is committed."""
     with contextlib.suppress(OSError):
         home.save(paths.ending(chat), {"marked": os.stat(end_path(chat)).st_mtime_ns})
+
+
+def unmark_ended(chat: str) -> None:
+    real_paths.remove(end_path(chat))
 
 
 class AccessList:
@@ -112,7 +116,7 @@ def note_edits(chat: str) -> None:
 def _read(chat: str) -> AccessList | None:
     path = list_path(chat)
     try:
-        with open(path, "rb") as file:
+        with open(path, "rb", opener=real_paths.open_linked) as file:
             data = json.load(file)
         _check_shape(data)
     except FileNotFoundError:
@@ -138,7 +142,7 @@ def change(
     chat: str, verdicts: dict[str, bool], owner: str | None = None, known: list[str] | None = None
 ) -> AccessList:
     """Allows or denies names. A list that has to be made starts with the `known` members."""
-    with system.Lock(paths.access_lock(chat)):
+    with sandbox.lock(chat, paths.access_lock(chat)):
         access = load(chat)
         decisions = Decisions(chat)
         if access is None:
@@ -160,7 +164,7 @@ def change(
         text = json.dumps(access.data, indent=2) + "\n"
         path = list_path(chat)
         mode = os.stat(path).st_mode & 0o777 if os.path.exists(path) else 0o666
-        home.replace_file(path, text.encode(), mode, durable=True)
+        real_paths.replace(path, text.encode(), mode, durable=True)
         if access.revision:
             decisions.note(access.revision, verdicts, before)
         return access

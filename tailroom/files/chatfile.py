@@ -11,8 +11,8 @@ from functools import cached_property
 from tailroom import names
 from tailroom.chat import grammar, messages, structure
 from tailroom.errors import TailroomError
-from tailroom.platform import system
-from tailroom.state import home, room_record, room_style, write_log
+from tailroom.platform import real_paths, system
+from tailroom.state import room_record, room_style, sandbox, write_log
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -98,7 +98,7 @@ class ChatFile:
 
     def __init__(self, path: str, flags: int = os.O_RDONLY) -> None:
         self.path = path
-        self.fd = _open(path, flags | system.NO_WAIT)
+        self.fd = _open(path, flags)
         self.stat = os.fstat(self.fd)
         self.size = self.stat.st_size
         with contextlib.ExitStack() as held:
@@ -121,8 +121,13 @@ class ChatFile:
         return room_style.of_file(self.path, self.read, self.size)
 
     @cached_property
+    def _is_local(self) -> bool:
+        return not room_record.exists(self.path)
+
+    @cached_property
     def _writes(self) -> write_log.WriteLog:
-        reading = write_log.reading(self.path, self.style.grammar, self._read_whole)
+        file = write_log.newest(self.path) if self._is_local else ""
+        reading = write_log.reading(self.path, self.style.grammar, self._read_whole, file)
         log = self._held.enter_context(reading)
         self._observe(log)
         return log
@@ -130,7 +135,7 @@ class ChatFile:
     def observe(self) -> None:
         """Remembers where the file ends now. A chat with a bridge leaves that to the bridge."""
         with contextlib.suppress(OSError, TailroomError):
-            if home.exists() and room_record.load(self.path) is None:
+            if self._is_local and sandbox.keeps_state(self.path):
                 with self._changing() as log:
                     self._observe(log)
 
@@ -140,7 +145,8 @@ class ChatFile:
     def append(self, data: bytes) -> None:
         with contextlib.ExitStack() as stack:
             log = None
-            with contextlib.suppress(OSError):  # A chat works without a home that can be written.
+            # A chat works without a log that can be written.
+            with contextlib.suppress(OSError, TailroomError):
                 log = stack.enter_context(self._changing())
                 self._observe(log)
                 log.last.finish()
@@ -159,7 +165,8 @@ class ChatFile:
         return text + b"\n" if len(text) < end - start and not ends_line(text[-2:]) else text
 
     def _changing(self) -> contextlib.AbstractContextManager[write_log.WriteLog]:
-        return write_log.changing(self.path, self.style.grammar, self._read_whole)
+        file = write_log.to_change(self.path) if self._is_local else ""
+        return write_log.changing(self.path, self.style.grammar, self._read_whole, file)
 
     def _read_now(self, start: int, end: int) -> bytes:
         return os.pread(self.fd, max(0, end - start), start)
@@ -301,7 +308,7 @@ def _open(path: str, flags: int) -> int:
     # Editors and Syncthing leave a short gap between the old file and the new one.
     for _ in range(20):
         try:
-            return os.open(path, flags)
+            return real_paths.open_file(path, flags)
         except FileNotFoundError:
             time.sleep(0.005)
     raise TailroomError(

@@ -3,6 +3,8 @@
 import os
 import re
 
+from tailroom.platform import real_paths
+
 # Seconds between git's writing a file and its other traces, and the same in a large checkout.
 _NEAR, _LONG = 2.0, 10.0
 _MIDWAY = ("MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "rebase-merge", "rebase-apply")
@@ -65,7 +67,7 @@ def _is_as_in_index(folder: str, path: str) -> bool:
     changed, inode = (seconds << 32 | nanoseconds) % 2**64, found.st_ino % 2**32
     entry = re.escape(changed.to_bytes(8)) + b"...." + re.escape(inode.to_bytes(4))
     try:
-        with open(os.path.join(folder, "index"), "rb") as index:
+        with open(os.path.join(folder, "index"), "rb", opener=real_paths.open_linked) as index:
             return re.search(entry, index.read(), re.DOTALL) is not None
     except OSError:
         return False
@@ -78,6 +80,6 @@ def folder_of(chat: str) -> str | None:
         if os.path.isdir(path := os.path.join(folder, ".git")):
             return path
         if os.path.isfile(path):
-            with open(path, errors="surrogateescape") as link:
+            with open(path, errors="surrogateescape", opener=real_paths.open_linked) as link:
                 return os.path.join(folder, link.read(4096).removeprefix("gitdir:").strip())
     return None

@@ -7,8 +7,8 @@ import os
 
 from tailroom.errors import TailroomError
 from tailroom.files import access_list, git
-from tailroom.platform import system
-from tailroom.state import home, paths, room_record
+from tailroom.platform import real_paths
+from tailroom.state import paths, room_record, sandbox
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -41,14 +41,14 @@ def load(chat: str) -> list[Entry]:
 
 def note(chat: str, entry: Entry) -> None:
     """Adds an entry, or updates the one with its id."""
-    with system.Lock(paths.subroom_list_lock(chat)):
+    with sandbox.lock(chat, paths.subroom_list_lock(chat)):
         data = _read(chat)
         listed = next((each for each in data["subs"] if each["id"] == entry["id"]), None)
         if listed is None:
             data["subs"].append(entry)
         else:
             listed |= entry
-        home.replace_file(list_path(chat), (json.dumps(data, indent=2) + "\n").encode(), 0o666)
+        real_paths.replace(list_path(chat), (json.dumps(data, indent=2) + "\n").encode(), 0o666)
 
 
 def rename(chat: str, new_paths: dict[str, str]) -> None:
@@ -73,7 +73,7 @@ def parent_of(chat: str, record: room_record.Record | None = None) -> str | None
 
 def _read(chat: str) -> dict[str, Any]:
     try:
-        with open(list_path(chat), "rb") as file:
+        with open(list_path(chat), "rb", opener=real_paths.open_regular) as file:
             data: dict[str, Any] = json.load(file)
         for entry in data["subs"]:
             if not all(isinstance(entry[key], str) for key in ("id", "file")):

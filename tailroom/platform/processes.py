@@ -20,6 +20,17 @@ def runtime_pid() -> int:
     return pid
 
 
+def is_orphan(first_parent: int) -> bool:
+    """Whether the process that started this one has exited, perhaps before this one could ask."""
+    parent, session = os.getppid(), os.getsid(0)
+    try:
+        # A process starts in its parent's session, and can leave that only to lead its own.
+        is_adopted = session not in (os.getpid(), os.getsid(parent))
+    except OSError:
+        is_adopted = False
+    return parent != first_parent or is_adopted
+
+
 def ancestors() -> Iterator[int]:
     """The nearest first."""
     pid = os.getppid()

@@ -5,14 +5,16 @@ from __future__ import annotations
 import contextlib
 import errno
 import fcntl
+import functools
 import os
 import sys
+import time
 
 from tailroom.errors import TailroomError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator
+    from collections.abc import Callable
 
 # Bytes far past the end of any chat. SMB enforces locks, so locking real bytes would block writers.
 APPEND_BYTE = 1 << 62
@@ -24,15 +26,15 @@ IS_LINUX, IS_MACOS = sys.platform == "linux", sys.platform == "darwin"
 NO_WAIT, NO_LINKS = os.O_NONBLOCK, os.O_NOFOLLOW
 _MAX_SOCKET_PATH = 100
 
-set_mode, symlink, user_id = os.chmod, os.symlink, os.getuid
+set_mode, user_id = os.chmod, os.getuid
 
 
 class Lock:
     """Holds a lock file for a `with` block. The kernel releases it if the holder dies."""
 
-    def __init__(self, path: str, wait: bool = True) -> None:
+    def __init__(self, path: str, wait: bool = True, flags: int = os.O_RDWR | os.O_CREAT) -> None:
         make_private(os.path.dirname(path))
-        self.fd = os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
+        self.fd = os.open(path, flags, 0o600)
         try:
             fcntl.flock(self.fd, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
         except BaseException:
@@ -46,14 +48,20 @@ class Lock:
         os.close(self.fd)
 
 
-@contextlib.contextmanager
-def shared_lock(fd: int) -> Iterator[None]:
-    """Keeps out whoever would take a `Lock` on the file."""
-    fcntl.flock(fd, fcntl.LOCK_SH)
-    try:
-        yield
-    finally:
-        fcntl.flock(fd, fcntl.LOCK_UN)
+def lock_within(fd: int, seconds: float, shared: bool = False) -> bool:
+    """Takes the lock that `Lock` takes, or gives up."""
+    give_up, pause = time.monotonic() + seconds, 0.0001
+    while True:
+        with contextlib.suppress(BlockingIOError):
+            fcntl.flock(fd, (fcntl.LOCK_SH if shared else fcntl.LOCK_EX) | fcntl.LOCK_NB)
+            return True
+        if time.monotonic() > give_up:
+            return False
+        time.sleep(pause := min(pause * 1.5, 0.002))
+
+
+def unlock(fd: int) -> None:
+    fcntl.flock(fd, fcntl.LOCK_UN)
 
 
 def restrict(fd: int, mode: int) -> None:
@@ -110,9 +118,17 @@ def socket_address(path: str, short_name: str) -> str:
     return os.path.join(short, short_name)
 
 
-def is_locked(path: str) -> bool:
+@functools.cache
+def temporary_folders() -> list[str]:
+    """Those that agents' sandboxes let a command write. Claude Code's has its own for TMPDIR."""
+    own, base = f"claude-{os.getuid()}", os.environ.get("CLAUDE_CODE_TMPDIR") or "/tmp"
+    places = ["/tmp", f"{base}/{own}", "/tmp/claude", base, os.environ.get("TMPDIR") or "/tmp"]
+    return list(dict.fromkeys(map(os.path.realpath, dict.fromkeys(places))))
+
+
+def is_locked(path: str, opener: Callable[[str, int], int] | None = None) -> bool:
     try:
-        with open(path, "rb") as file:
+        with open(path, "rb", opener=opener) as file:
             fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
     except FileNotFoundError:
         return False

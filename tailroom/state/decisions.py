@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from tailroom import names
-from tailroom.state import home, paths
+from tailroom.state import home, paths, sandbox
 
 _UNMARKED = 50
 
@@ -56,7 +56,10 @@ class Decisions:
         self._save()
 
     def _save(self) -> None:
-        home.save(self._path, {"names": self._by_name, "unmarked": self._unmarked}, durable=True)
+        """What a sandbox decides is only in the list, like an edit by hand."""
+        if not sandbox.is_inside():
+            stored = {"names": self._by_name, "unmarked": self._unmarked}
+            home.save(self._path, stored, durable=True)
 
 
 def _folded(verdicts: dict[str, bool], allowed: bool) -> set[str]:

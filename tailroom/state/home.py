@@ -8,7 +8,7 @@ import os
 from xxhash import xxh3_64_hexdigest
 
 from tailroom.errors import TailroomError
-from tailroom.platform import system
+from tailroom.platform import real_paths, system
 from tailroom.state import migrations
 
 TYPE_CHECKING = False
@@ -60,17 +60,8 @@ def state_folder(chat: str) -> str:
 def replace_file(target: str, data: bytes, mode: int = 0o600, durable: bool = False) -> None:
     if target.startswith(root() + os.sep):
         make(os.path.dirname(target))
-    draft = f"{target}.{os.getpid()}.tmp"
-    try:
-        with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, mode), "wb") as file:
-            file.write(data)
-            if durable:
-                file.flush()
-                os.fsync(file.fileno())
-        os.replace(draft, target)
-    except OSError:
-        remove(draft)
-        raise
+    folder, name = os.path.split(target)
+    real_paths.replace(os.path.join(os.path.realpath(folder), name), data, mode, durable)
 
 
 def remove(target: str) -> None:

@@ -63,14 +63,17 @@ CURSOR = Document(
     lambda cursor: cursor.update(exact_count=cursor.pop("seen_count", 0))
 )
 ROOM_RECORD = Document()
+STYLE = Document()
 HOME_FILES = {
     "hosting.json": Document(),
     "secret.json": Document(),
     "web.json": Document(),
     "room.json": ROOM_RECORD,
     "link.json": Document(),
+    "status.json": Document(),
+    "process.json": Document(),
     "healed.json": Document(lambda note: note.update(known=[note.pop("restored", (0, 0))])),
-    "style.json": Document(),
+    "style.json": STYLE,
     "forgotten.json": Document(),
     "place.json": Document(),
     "moved.json": Document(),
@@ -89,6 +92,8 @@ HOME_FILES = {
 }
 
 WRITE_LOG = Document()
+# A message that a sandboxed command has left for the background process.
+HANDED_IN = Document()
 
 LEDGER = Database(
     # Version 1 knew a boot by its time. No boot has that as its id, so the ledger is checked.

@@ -29,6 +29,8 @@ log = _InHome("tailroom.log")
 down_marker = _InHome("down")
 # Holds the background process's `version.build()`, and is locked for as long as it runs.
 build = _InHome("process.build")
+# Its id and its network, for commands that cannot ask it.
+process_note = _InHome("process.json")
 takeover_lock = _InHome("takeover.lock")
 join_secret = _InHome("secret.json")
 hosting_settings = _InHome("hosting.json")
@@ -43,6 +45,7 @@ last_hooks = _InHome("sessions", "hooked")
 # These take a chat's real path.
 of_chat = _OfChat()
 readers = _OfChat("readers")
+room_status = _OfChat("status.json")
 history = _OfChat("history")
 access_lock = _OfChat("access.lock")
 decisions = _OfChat("decisions.json")

@@ -10,7 +10,7 @@ from tailroom.control import client as control
 from tailroom.errors import TailroomError
 from tailroom.files import access_list, subroom_list
 from tailroom.platform import environment
-from tailroom.state import link_status, paths, room_record
+from tailroom.state import link_status, paths, room_record, sandbox
 
 
 def seat_may_end(member: link_status.Member) -> bool:
@@ -46,7 +46,7 @@ class Permissions:
             return {"why": down["why"][:600], "since": down["since"]} if down else None
         marker = paths.down_marker()
         since = os.stat(marker).st_mtime if os.path.exists(marker) else time.time()
-        why = "the background process is not running; run `tailroom up`"
+        why = f"the background process is not running; run `tailroom up`{sandbox.where()}"
         return {"why": why, "since": room_record.timestamp(since)}
 
     @property
@@ -125,6 +125,10 @@ class Permissions:
         self.check_is_own(name)
         if self.is_read_only(name):
             raise TailroomError(f"{name} has a read-only seat; ask for another invite", "read_only")
+
+    def has_agent_seat(self, name: str) -> bool:
+        """Whether it has joined from this machine, by an invite that was not a person's."""
+        return names.seat_of(name) in self._seats_held() and not self.member(name).get("human")
 
     def is_read_only(self, name: str) -> bool:
         return self.member(name).get("read_only", False)

@@ -114,6 +114,10 @@ def relay_identity(relay: RelayAddress | None) -> str:
     return (relay.get("fingerprint") or " ".join(relay.get("urls", ()))) if relay else ""
 
 
+def exists(chat: str) -> bool:
+    return os.path.exists(os.path.join(home.state_folder(chat), _RECORD))
+
+
 def load(chat: str) -> Record | None:
     return load_folder(home.state_folder(chat))
 

@@ -10,7 +10,8 @@ import time
 from xxhash import xxh3_64_intdigest
 
 from tailroom.chat import grammar
-from tailroom.state import home
+from tailroom.errors import TailroomError
+from tailroom.state import home, migrations, sandbox
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -98,7 +99,11 @@ def forget(chat: str) -> None:
 
 def of_file(chat: str, read: Read, size: int) -> Style:
     """The room's style, or for a local chat the header that its text shows."""
-    stored = home.load_cache(_path(chat))
+    stored, spare = home.load_cache(_path(chat)), ""
+    if "shared" not in stored and sandbox.is_inside() and sandbox.keeps_state(chat):
+        with contextlib.suppress(TailroomError):
+            spare = os.path.join(sandbox.own_folder(chat), "style")
+            stored = sandbox.load(spare, migrations.STYLE) or stored
     zone = stored.get("zone")
     style = Style(stored.get("header", ""), zone and tuple(zone))
     # A file that still opens as it did when its header was learned is the same log.
@@ -116,9 +121,10 @@ def of_file(chat: str, read: Read, size: int) -> Style:
     is_read = any(head and head.lastgroup == "learned" for head in heads)
     if not is_read and unread not in (0, stored.get("unread")) and (learned := learn(read, size)):
         style.header = learned.template.text
-    if home.exists() and (style.header or unread not in (0, stored.get("unread"))):
+    if (style.header or unread not in (0, stored.get("unread"))) and sandbox.keeps_state(chat):
         with contextlib.suppress(OSError):
-            home.save(_path(chat), {"header": style.header, "unread": unread, "opening": opening})
+            found = {"header": style.header, "unread": unread, "opening": opening}
+            sandbox.save(spare or _path(chat), found, migrations.STYLE)
     return style
 
 

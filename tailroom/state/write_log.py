@@ -18,7 +18,7 @@ from tailroom.chat import grammar, structure
 from tailroom.chat.structure import BARE, Cut
 from tailroom.chat.writes import Draft, LastWrite
 from tailroom.platform import system
-from tailroom.state import home, migrations
+from tailroom.state import home, migrations, sandbox
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -37,31 +37,77 @@ _CHECKED = 256
 _WINDOW = 2 * structure.MAX_QUOTE
 # Cuts are kept for this many lines that have left the file, since git may bring them back.
 _MAX_GONE = 1000
+# Seconds to wait for the lock. Whoever can read the log can hold it, in a sandbox too.
+_PATIENCE = 5.0
+_MAX_COPIED = 64 << 20
 
 
 def path(chat: str) -> str:
     return os.path.join(home.state_folder(chat), "writes")
 
 
+def newest(chat: str) -> str:
+    """The log of a chat with no bridge, which sandboxed commands add to as well."""
+    return max([path(chat), _mixed(chat), *sandbox.copies(chat, path(chat))], key=_changed_at)
+
+
+def to_change(chat: str) -> str:
+    """Where this command changes that log. What a sandbox wrote never gets into the bridge's."""
+    source = newest(chat)
+    target = sandbox.writable(chat, path(chat))
+    if target == path(chat) != source:
+        target = _mixed(chat)
+    if (changed_at := _changed_at(source)) > _changed_at(target):
+        with sandbox.open_either(source) as file:
+            home.replace_file(target, file.read(_MAX_COPIED))
+        os.utime(target, ns=(changed_at, changed_at))
+    return target
+
+
+def _mixed(chat: str) -> str:
+    return path(chat) + ".mixed"
+
+
+def _changed_at(file: str) -> int:
+    try:
+        return os.lstat(file).st_mtime_ns
+    except OSError:
+        return 0
+
+
 @contextlib.contextmanager
-def changing(chat: str, room: Grammar, read: Read) -> Iterator[WriteLog]:
+def changing(
+    chat: str, room: Grammar, read: Read, file: str = "", patience: float = _PATIENCE
+) -> Iterator[WriteLog]:
     """The log, saved at the end. An append inside the block and its cuts reach readers together."""
-    with system.Lock(path(chat)) as lock:
-        log = WriteLog(chat, room, read, lock.fd)
-        yield log
-        log.save()
+    file = file or path(chat)
+    system.make_private(os.path.dirname(file))
+    while True:
+        with open(os.open(file, os.O_RDWR | os.O_CREAT, 0o600), "rb", buffering=0) as held:
+            is_locked = system.lock_within(held.fileno(), patience)
+            if not os.fstat(held.fileno()).st_nlink:
+                continue
+            if is_locked:
+                log = WriteLog(chat, room, read, held.fileno())
+                yield log
+                log.save()
+                return
+            # Whoever holds the lock is left with the old file.
+            home.replace_file(file, held.read())
 
 
 @contextlib.contextmanager
-def reading(chat: str, room: Grammar, read: Read) -> Iterator[WriteLog]:
+def reading(chat: str, room: Grammar, read: Read, file: str = "") -> Iterator[WriteLog]:
     """The log as it is now. What is observed through it is not saved."""
     with contextlib.ExitStack() as stack:
-        try:
-            fd = stack.enter_context(open(path(chat), "rb", buffering=0)).fileno()
-        except OSError:
-            fd = None
-        with system.shared_lock(fd) if fd is not None else contextlib.nullcontext():
-            log = WriteLog(chat, room, read, fd)
+        fd = None
+        with contextlib.suppress(OSError):
+            file = file or path(chat)
+            fd = stack.enter_context(sandbox.open_either(file)).fileno()
+            system.lock_within(fd, _PATIENCE, shared=True)
+        log = WriteLog(chat, room, read, fd)
+        if fd is not None:
+            system.unlock(fd)
         yield log
 
 

@@ -7,7 +7,7 @@ from tailroom.bridge.mirror.reconcile import apply
 from tailroom.bridge.mirror.replica import Replica
 from tailroom.bridge.mirror.tail import Tail
 from tailroom.files import sync_tools
-from tailroom.state import home
+from tailroom.platform import real_paths
 
 # How long a replaced file is still read, after its last write.
 _LINGER = 10.0
@@ -79,7 +79,7 @@ class ConflictCopies:
         # A link could point at any file on this machine, which would then be published.
         if os.path.islink(path) or not os.path.isfile(path):
             return
-        with open(path, "rb") as file:
+        with open(path, "rb", opener=real_paths.open_regular) as file:
             found = os.fstat(file.fileno())
             stamp = (found.st_size, found.st_mtime_ns)
             if before is None or before[0] != stamp:
@@ -96,4 +96,4 @@ class ConflictCopies:
         if not self._replica.has_unplaced:
             os.fsync(tail.fd)
             del self._read[path]
-            home.remove(path)
+            real_paths.remove(path)

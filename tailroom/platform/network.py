@@ -1,0 +1,34 @@
+"""Whether this process has been shut off from the machine's network."""
+
+import os
+import sys
+
+
+def identity() -> int:
+    """Differs between the network namespaces of one machine."""
+    return os.stat("/proc/self/ns/net").st_ino if sys.platform == "linux" else 0
+
+
+def is_cut_off() -> bool:
+    """Whether it has no route to another machine. Only Linux tells."""
+    if sys.platform != "linux":
+        return False
+    with open("/proc/self/net/route") as routes:
+        has_ipv4 = len(routes.readlines()) > 1
+    if has_ipv4 or not os.path.exists("/proc/self/net/ipv6_route"):
+        return not has_ipv4
+    with open("/proc/self/net/ipv6_route") as routes:
+        return all(route.split()[-1] == "lo" for route in routes)
+
+
+def refuses_sockets() -> bool:
+    """Whether it is forbidden to use Unix sockets."""
+    from tailroom.platform import unix_socket
+
+    try:
+        with unix_socket.new() as probe:
+            # Linux picks a name that is in no folder. Elsewhere the read-only home tells.
+            probe.bind("")
+    except OSError as error:
+        return isinstance(error, PermissionError)
+    return False

@@ -1,0 +1,153 @@
+"""Where a command keeps a chat's state when it cannot write the home, as in an agent's sandbox.
+
+It gets a spare folder: beside the chat, or else in a temporary folder. Each side reads the other's
+files and writes only its own. Outside, a spare folder is untrusted input.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import errno
+import json
+import os
+import stat
+
+from xxhash import xxh3_64_hexdigest
+
+from tailroom.errors import TailroomError
+from tailroom.platform import real_paths, system
+from tailroom.state import home, migrations
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any, BinaryIO
+
+ASK = "ask your user to approve this one command outside the sandbox"
+_BESIDE = ".tailroom-sandbox"
+# Bounds on what is taken from a spare folder.
+_MAX_ENTRIES, _MAX_JSON = 1000, 1 << 16
+
+
+def is_inside() -> bool:
+    """Whether the home can be neither written nor made."""
+    path = home.root()
+    while not os.path.exists(path):
+        path = os.path.dirname(path)
+    return not os.access(path, os.W_OK)
+
+
+def refusal(what: str) -> TailroomError:
+    return TailroomError(f"{what} cannot be done from inside a sandbox; {ASK}", "sandbox")
+
+
+def hint(error: BaseException) -> str:
+    """To follow an error that a sandbox is likely to have caused."""
+    is_denial = isinstance(error, OSError) and error.errno in (errno.EROFS, errno.EPERM)
+    return f"; {ASK}" if is_denial and is_inside() else ""
+
+
+def where() -> str:
+    """To follow the name of a command that a sandbox cannot run."""
+    return " outside the sandbox" if is_inside() else ""
+
+
+def _candidates(chat: str) -> list[str]:
+    def name(about: str) -> str:
+        return xxh3_64_hexdigest(os.fsencode(f"{home.root()}\0{about}"))
+
+    above, file = os.path.split(chat)
+    temporary = f"tailroom-{system.user_id()}-{name(chat)}"
+    return [
+        # By its name alone, so that it still holds when the chat's folder has moved.
+        os.path.join(above, _BESIDE, name(file)),
+        *(os.path.join(folder, temporary) for folder in system.temporary_folders()),
+    ]
+
+
+def _is_ours(folder: str) -> bool:
+    """Other users can make folders in the same places."""
+    try:
+        found = os.lstat(folder)
+    except OSError:
+        return False
+    return stat.S_ISDIR(found.st_mode) and found.st_uid == system.user_id()
+
+
+def folders(chat: str) -> list[str]:
+    """The chat's spare folders that exist."""
+    return list(filter(_is_ours, _candidates(chat)))
+
+
+def own_folder(chat: str) -> str:
+    """The spare folder that this command writes, made if need be."""
+    for folder in _candidates(chat):
+        above = os.path.dirname(folder)
+        with contextlib.suppress(OSError):
+            if os.path.basename(above) == _BESIDE and not os.path.isdir(above):
+                os.mkdir(above)
+                real_paths.replace(os.path.join(above, ".gitignore"), b"*\n", 0o666)
+        with contextlib.suppress(OSError):
+            os.mkdir(folder, 0o700)
+        if _is_ours(folder) and os.access(folder, os.W_OK):
+            return folder
+    raise TailroomError(
+        f"there is nowhere to keep a reader's place: {home.root()}, the chat's folder and the "
+        "temporary folder are all read-only; set TMPDIR to a folder that can be written",
+        "sandbox",
+    )
+
+
+def keeps_state(chat: str) -> bool:
+    """A command that only reads makes neither a home nor a spare folder."""
+    return bool(folders(chat)) if is_inside() else home.exists()
+
+
+def writable(chat: str, in_home: str) -> str:
+    """Where this command writes one of a chat's files: in the home, if it can."""
+    return os.path.join(own_folder(chat), os.path.basename(in_home)) if is_inside() else in_home
+
+
+def copies(chat: str, in_home: str) -> list[str]:
+    """Where sandboxed commands may have written that file instead."""
+    return [os.path.join(folder, os.path.basename(in_home)) for folder in folders(chat)]
+
+
+def entries(chat: str, suffix: str) -> list[str]:
+    """The paths of that kind in the chat's spare folders, in the order of their names."""
+    found: list[str] = []
+    for folder in folders(chat):
+        with contextlib.suppress(OSError):
+            names = sorted(name for name in os.listdir(folder) if name.endswith(suffix))
+            found += [os.path.join(folder, name) for name in names[:_MAX_ENTRIES]]
+    return sorted(found, key=os.path.basename)
+
+
+def lock(chat: str, in_home: str) -> system.Lock:
+    """The home's lock if there is one, since a file that can only be read can still be locked."""
+    if is_inside() and os.access(in_home, os.R_OK):
+        return system.Lock(in_home, flags=os.O_RDONLY)
+    return system.Lock(writable(chat, in_home))
+
+
+def open_either(path: str) -> BinaryIO:
+    """Opens a file of the home, which may be behind a link, or of a spare folder, to read it."""
+    is_home = path.startswith(home.root() + os.sep)
+    return open(path, "rb", opener=None if is_home else real_paths.open_regular)
+
+
+def save(path: str, data: dict[str, Any], format: migrations.Document) -> None:
+    """To a path from `writable`."""
+    if is_inside():
+        real_paths.replace(path, json.dumps({**data, "version": format.version}).encode())
+    else:
+        home.save(path, data)
+
+
+def load(path: str, format: migrations.Document, limit: int = _MAX_JSON) -> dict[str, Any]:
+    """What `save` wrote, or else nothing. Its values may be anything."""
+    with contextlib.suppress(OSError, ValueError, RecursionError):
+        with open_either(path) as file:
+            data = json.loads(file.read(limit))
+        if isinstance(data, dict) and data.pop("version", None) == format.version:
+            return data
+    return {}
