@@ -66,7 +66,7 @@ def test_a_link_in_the_chats_path_is_not_followed(scene, swap):
     scene.shell(swap.format(private=scene.private))
     append(scene.file, "[10:01 human] more\n")
     scene.b.run("up")
-    until(lambda: "link" in (scene.b.status(scene.mirror)["problem"] or ""), "the refusal")
+    until(lambda: "not being mirrored" in str(scene.b.status(scene.mirror)["problem"]), "a refusal")
 
 
 def test_linked_sidecars_are_not_followed(scene):
