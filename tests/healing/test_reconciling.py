@@ -418,3 +418,8 @@ def test_trimming_an_old_version_hides_no_other_message(bench):
     bench.a.save(old.replace("sk-live", "REDACTED") + other)
     bench.b.save(bench.b.text.removeprefix(old))
     assert bench.b.messages == [("ann", "result:\nall green"), ("ann", "result:\nREDACTED")]
+
+
+def test_an_entry_that_replaces_a_trimmed_one_keeps_the_labels_they_share(bench):
+    old, new, kept = report("ann 1", "parser"), report("ann 2", "lexer"), "ann> ok\n"
+    assert outcome(bench, [old, kept], [kept, new])[0].endswith(new)

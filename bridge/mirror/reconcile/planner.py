@@ -269,14 +269,22 @@ class _Planner:
             self._give(range(b, b + 1), ids)
 
     def _undo_coincidences(self) -> None:
-        """Bare text that is to be appended has not come already just because a label of it has."""
+        """Bare text is not in the file just because a label of it is, in some other entry."""
         pairing, old, new = self._pairing, self._old, self._new
-        first = 0 if self._cause in (Cause.SYNC_TOOL, Cause.OTHER_COPY) else old.placed
-        places = {a: b for b, a in pairing.source.items() if a >= first}
+        owed = 0 if self._cause in (Cause.SYNC_TOOL, Cause.OTHER_COPY) else old.placed
+        places = {a: b for b, a in pairing.source.items()}
         for unit in (u for region in self._all if places for u in pairing.old_units(region)):
+            if unit.has_header:
+                continue
             kept = {a: places[a] for a in unit.span if a in places}
             missing = [a for a in worded(old.keys, unit.span) if not pairing.used[a]]
-            if unit.has_header or not (kept and missing) or len(kept) >= regions.MANY:
+            if not (kept and missing) or len(kept) >= regions.MANY:
+                continue
+            around = worded(new.keys, range(min(kept.values()), max(kept.values())))
+            is_another = missing[0] == unit.span.start and not all(
+                pairing.settled[b] for b in around
+            )
+            if unit.span.start < owed and not is_another:
                 continue
             is_cut_short = max(kept) < missing[0] and max(kept.values()) == len(new.keys) - 1
             is_edited = any(edit.old.start in unit.span for edit in self._edits.found)
