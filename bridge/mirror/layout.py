@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from tailroom.bridge.mirror.ledger import Ledger
 from tailroom.bridge.mirror.tail import Tail
 from tailroom.chat import structure
+from tailroom.chat.structure import BARE, BODY, CODE, RESUME, Cut
 from tailroom.protocol.id_set import ID_SIZE, unpack
 from tailroom.protocol.lineid import NO_ID
 
@@ -33,13 +34,19 @@ def offsets_of(ledger: Ledger, tail: Tail, ids: Iterable[bytes]) -> dict[bytes, 
     return found
 
 
-def inside_messages(ledger: Ledger, tail: Tail, offsets: list[int]) -> set[int]:
-    """Those of the sorted offsets at which a line only goes on from the one above."""
-    found: set[int] = set()
+def misplaced(ledger: Ledger, tail: Tail, cuts: list[Cut]) -> set[int]:
+    """The offsets of the sorted cuts that split a message which the ledger has whole."""
+    starting = {cut.offset: cut for cut in cuts if cut.role in (BARE, RESUME)}
+    offsets, found = list(starting), set()
     for block in ledger.blocks() if offsets else ():
-        here = offsets[bisect_left(offsets, block.start) : bisect_left(offsets, block.end)]
-        if here and block.roles:
+        if block.roles and bisect_left(offsets, block.start) < bisect_left(offsets, block.end):
             starts = structure.offsets(tail.read(block.start, block.end), block.start)
-            roles = dict(zip(starts, block.roles, strict=False))
-            found.update(at for at in here if roles.get(at) in (structure.BODY, structure.CODE))
+            message = None
+            for at, role in zip(starts, block.roles, strict=False):
+                if role not in (BODY, CODE):
+                    message = starting[at].parent if role == RESUME and at in starting else at
+                elif (cut := starting.get(at)) and (
+                    cut.role == BARE or message not in (None, cut.parent)
+                ):
+                    found.add(at)
     return found

@@ -17,7 +17,7 @@ from tailroom.bridge.mirror.replica import Replica
 from tailroom.bridge.mirror.rewrite import SETTLE, SETTLE_AT_MOST, Rewrite
 from tailroom.bridge.mirror.tail import Tail
 from tailroom.chat import diff, grammar, writes
-from tailroom.chat.structure import BARE, Cut
+from tailroom.chat.structure import Cut
 from tailroom.files import chatfile, git, identity, sync_tools
 from tailroom.platform import system
 from tailroom.protocol import frames, lineid
@@ -295,8 +295,7 @@ class Mirror:
             if not log.holds or log.last.offset < ledger.end:
                 log.relocate(ledger.end)
             guessed = log.cuts(0, ledger.end)
-            bare = [cut.offset for cut in guessed if cut.role == BARE]
-            log.remove(wrong := layout.inside_messages(ledger, tail, bare))
+            log.remove(wrong := layout.misplaced(ledger, tail, guessed))
             had = {c.offset: (c.role, c.author, c.parent) for c in guessed if c.offset not in wrong}
             log.add([c for c in cuts if had.get(c.offset) != (c.role, c.author, c.parent)])
         with ledger.transaction():

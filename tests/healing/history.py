@@ -308,6 +308,7 @@ class History:
                 # What stood above it would then have been tidied away.
                 for other in removed:
                     other.may_lack.add(person.name)
+                    other.may_double += other.versions
 
     def edit(self, person):
         sections = self.opened(person)

@@ -129,7 +129,7 @@ class Oracle:
                 self.require("author", len(named) < 2, each.text, named)
 
     def check_reader(self, view, found, given, was_rewritten):
-        """A reader gets all that the file holds. Only a save or an edit may give it a line twice."""
+        """A reader gets all that the file holds, and a line twice only after a save or an edit."""
         held = Counter(line for _, raw in found for line in said(raw))
         self.require("cursor", not held - given, view, "skipped", held - given)
         if not was_rewritten and not any(each.versions for each in self.messages):

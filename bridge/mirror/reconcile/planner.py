@@ -14,7 +14,7 @@ import re
 from collections import defaultdict, deque
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
-from itertools import islice
+from itertools import groupby, islice
 
 from tailroom.bridge.mirror.reconcile import likeness, losses, regions
 from tailroom.bridge.mirror.reconcile.edits import Edit, Edits
@@ -24,7 +24,7 @@ from tailroom.bridge.mirror.reconcile.regions import Region
 from tailroom.bridge.mirror.reconcile.versions import After, Before, worded
 from tailroom.chat import diff, grammar
 from tailroom.chat.grammar import Grammar
-from tailroom.chat.structure import BARE, BODY, CODE, STARTS
+from tailroom.chat.structure import BARE, BODY, CODE, HEADER, STARTS
 from tailroom.protocol.id_set import ID_SIZE
 from tailroom.protocol.run import join_lines
 
@@ -90,12 +90,16 @@ class _Planner:
             if news := [unit for unit in units[region] if self._is_open_message(unit)]:
                 olds = (each for each in pairing.old_units(region) if self._is_unused_message(each))
                 self._edits.of_messages(list(islice(olds, len(news) + 1000)), news)
+        if self._is_copy:
+            self._keep_bare_writes(found)
         self._keep_bare_lines(units)
         for region in found:
             self._keep_local(region)
             if self._cause != Cause.OTHER_COPY:
                 self._edits.of_bare_text(region)
         self._undo_coincidences()
+        for region in found if self._is_copy else ():
+            self._recognise_bare(region)
         self._mark_orphans()
         back = sorted(b for b, a in pairing.source.items() if a >= old.placed)
         return Plan(
@@ -239,6 +243,23 @@ class _Planner:
         self._pairing.settle(range(0), span)
         self._returned.append(span)
 
+    def _keep_bare_writes(self, found: list[Region]) -> None:
+        """A copy may have them in any order, and their labels must stay with each."""
+        pairing, keys = self._pairing, self._new.keys
+        lines = [b for region in found for b in worded(keys, region.new)]
+        places: dict[int, list[int]] = defaultdict(list)
+        for at, b in enumerate(lines):
+            places[keys[b]].append(at)
+        for old in (unit for region in self._all for unit in pairing.old_units(region)):
+            if old.has_header or len(old.words) < 2 or pairing.used[old.span.start]:
+                continue
+            rarest = min(range(len(old.words)), key=lambda at: len(places[old.words[at]]))
+            for at in places[old.words[rarest]][: regions.MANY]:
+                here = lines[max(0, at - rarest) : at - rarest + len(old.words)]
+                if tuple(keys[b] for b in here if not pairing.settled[b]) == old.words:
+                    pairing.align(old.span, range(here[0], here[-1] + 1))
+                    break
+
     def _keep_bare_lines(self, units: dict[Region, list[Unit]]) -> None:
         """Text under no header has no messages to go by, so it is matched line by line."""
         pairing, left = self._pairing, []
@@ -260,41 +281,45 @@ class _Planner:
         for b in left:
             if found_at := pool.get(self._new.keys[b]):
                 pairing.pair(found_at.popleft(), b)
-            elif self._new.keys[b] in keys:
-                self._recognise_line(b)
-
-    def _recognise_line(self, b: int) -> None:
-        if self._is_copy and (ids := self._known.find([self._new.line(b)], b"S")):
-            self._known.claim(ids)
-            self._give(range(b, b + 1), ids)
 
     def _undo_coincidences(self) -> None:
         """Bare text is not in the file just because a label of it is, in some other entry."""
         pairing, old, new = self._pairing, self._old, self._new
-        owed = 0 if self._cause in (Cause.SYNC_TOOL, Cause.OTHER_COPY) else old.placed
         places = {a: b for b, a in pairing.source.items()}
         for unit in (u for region in self._all if places for u in pairing.old_units(region)):
-            if unit.has_header:
+            lines = [] if unit.has_header else worded(old.keys, unit.span)
+            kept = [places[a] for a in lines if a in places]
+            missing = [a for a in lines if not pairing.used[a]]
+            if not (kept and missing) or any(e.old.start in unit.span for e in self._edits.found):
                 continue
-            kept = {a: places[a] for a in unit.span if a in places}
-            missing = [a for a in worded(old.keys, unit.span) if not pairing.used[a]]
-            if not (kept and missing) or len(kept) >= regions.MANY:
-                continue
-            around = worded(new.keys, range(min(kept.values()), max(kept.values())))
-            is_another = missing[0] == unit.span.start and not all(
-                pairing.settled[b] for b in around
-            )
-            if unit.span.start < owed and not is_another:
-                continue
-            is_cut_short = max(kept) < missing[0] and max(kept.values()) == len(new.keys) - 1
-            is_edited = any(edit.old.start in unit.span for edit in self._edits.found)
-            if not (is_cut_short or is_edited) and not any(
-                regions.stands_out(new.line(b), pairing.room) for b in kept.values()
-            ):
-                for a, b in kept.items():
-                    pairing.unsettle(range(a, a + 1), range(b, b + 1))
-                    del pairing.source[b]
-                    self._recognise_line(b)
+            if unit.span.start < old.placed:
+                around = worded(new.keys, range(min(kept), max(kept)))
+                if missing[0] != unit.span.start or all(pairing.settled[b] for b in around):
+                    continue
+            for _, some in groupby(unit.span, set(missing).__contains__):
+                pairs = [(a, places[a]) for a in some if a in places]
+                is_cut_short = pairs and pairs[0][0] == unit.span.start
+                is_cut_short = is_cut_short and pairs[-1][1] == len(new.keys) - 1
+                if is_cut_short or len(pairs) >= regions.MANY:
+                    continue
+                if not any(regions.stands_out(new.line(b), pairing.room) for _, b in pairs):
+                    for a, b in pairs:
+                        pairing.unsettle(range(a, a + 1), range(b, b + 1))
+                        del pairing.source[b]
+
+    def _recognise_bare(self, region: Region) -> None:
+        """A label counts as known only among other known lines."""
+        pairing, new = self._pairing, self._new
+        for stretch in list(pairing.open_stretches(region.new)):
+            header = pairing.roles.find(HEADER, stretch.start, stretch.stop)
+            lines = worded(new.keys, stretch if header < 0 else range(stretch.start, header))
+            is_known = all(self._known.find([new.line(b)], b"S") for b in lines)
+            for b in lines:
+                if (is_known or regions.stands_out(new.line(b), pairing.room)) and (
+                    ids := self._known.find([new.line(b)], b"S")
+                ):
+                    self._known.claim(ids)
+                    self._give(range(b, b + 1), ids)
 
     def _mark_orphans(self) -> None:
         """What is left of a text whose start is elsewhere does not belong to the one above it."""
