@@ -1,6 +1,6 @@
 """One seeded history of three machines and a relay.
 
-Where no program could tell what happened, an event says so to the oracle, with the reason. Nothing
+Where the files cannot tell what happened, an event says so to the oracle, with the reason. Nothing
 else is excused. To try more seeds: `python -m tests.healing.history $(seq 1000)`.
 """
 
