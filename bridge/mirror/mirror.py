@@ -217,12 +217,11 @@ class Mirror:
         tail.refresh()
         self._note_mode(tail)
         if self._rewrite or self._ledger.get("placing") or not tail.offset_holds():
-            text = tail.read(0, tail.size)
-            tail.seek(text.rfind(b"\n") + 1)
+            tail.seek(tail.line_start(tail.size))
             # Git's versions on the way to its result were written by nobody.
             by_git = self._rewrite and self._rewrite.by_git.wrote and not self._rewrite.grew
             if self._ledger.get("inode") is not None and not by_git:
-                apply.salvage(self.replica, text[: tail.offset], revive=False)
+                apply.salvage(self.replica, tail, sync_tools.managing(self.path) is not None)
         self._replaced.add(tail, now)
         self._tail, self._rewrite = None, Rewrite(now)
 

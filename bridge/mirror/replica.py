@@ -9,7 +9,7 @@ from tailroom.bridge.mirror.local_lines import Intake, Taken
 from tailroom.bridge.mirror.reconcile.duplicates import pair_twins
 from tailroom.chat import compose
 from tailroom.chat.messages import MAX_UNSIGNED
-from tailroom.chat.structure import BARE, RESUME
+from tailroom.chat.structure import BARE, FORGOTTEN, HEADER, RESUME
 from tailroom.files import sync_tools
 from tailroom.protocol import frames, lineid
 from tailroom.protocol.frames import Cursor
@@ -198,7 +198,7 @@ class Replica:
         self._note_twins(
             (run.id_at(0), run.parent, run.roles[0], run.by)
             for run, new in arrivals
-            if run.edits and run.parent and not new.edits
+            if run.edits and run.parent and not new.edits and run.roles[0] != FORGOTTEN
         )
         for _, new in arrivals:
             if new.ids:
@@ -241,8 +241,31 @@ class Replica:
             }
             ledger.rename(pairs.get, starts)
             self._note_twins((line_id, b"", BARE, by) for line_id, by in starts.items())
+        for n, (run, unsettled) in ours.items() if self.intake.seats else ():
+            if ledger.row(n).kind == Kind.HELD:
+                self._claim_additions(n, run, unsettled - pairs.keys(), arrived)
         self._has_doubts = bool(ledger.doubts())
         return twins
+
+    def _claim_additions(
+        self, n: int, held: Run, unsettled: set[bytes], arrived: set[bytes]
+    ) -> None:
+        """A sync tool brought another's message, and a guest wrote below it before either was read.
+
+        Now that the message has arrived, what it lacks is known to be the guest's.
+        """
+        ids, lines = held.line_ids(), held.lines()
+        for _, span in held.messages():
+            added = [at for at in span if ids[at] in unsettled]
+            if held.roles[span.start] == HEADER and ids[span.start] in arrived and added:
+                taken = self.intake.take(join_lines(lines[at] for at in added), found=True)
+                self.record(taken, quiet=True)
+                renamed = dict(zip([ids[at] for at in added], unpack(taken.ids), strict=True))
+                starts = [run.id_at(0) for run, _ in taken.runs if run.roles[0] == BARE]
+                self.ledger.rename(renamed.get, starts)
+                self._note_twins((each, b"", BARE, self.intake.seats[0]) for each in starts)
+                unsettled -= renamed.keys()
+                self.ledger.set_doubt(n, b"".join(unsettled))
 
     def _note_twins(self, twins: Iterable[tuple[bytes, bytes, int, str]]) -> None:
         """Of lines that the file had before they arrived: id, earlier version, role and author."""

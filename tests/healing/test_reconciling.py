@@ -423,3 +423,27 @@ def test_trimming_an_old_version_hides_no_other_message(bench):
 def test_an_entry_that_replaces_a_trimmed_one_keeps_the_labels_they_share(bench):
     old, new, kept = report("ann 1", "parser"), report("ann 2", "lexer"), "ann> ok\n"
     assert outcome(bench, [old, kept], [kept, new])[0].endswith(new)
+
+
+def test_anothers_repeated_messages_are_never_taken_for_the_guests_new_ones(bench):
+    bench.a.append(stale := "[10:00 ann] ok\n" * 2)
+    bench.a.append(later := "[10:04 ann] later\n")
+    bench.b.save("[10:05 bob] on top\n" + stale)
+    assert bench.b.text == "[10:05 bob] on top\n" + stale + later
+
+
+def test_a_redaction_that_is_saved_twice_in_a_moment_is_still_an_edit(bench):
+    bench.a.append("[10:00 ann] hello\n[10:01 ann] the key is sk-live-123\n")
+    since, text = len(bench.runs), "[10:00 ann] hello\n[10:01 ann] the key is REDACTED\nand"
+    bench.a.save(text, wait=1)
+    bench.a.save(text.removesuffix("and"))
+    assert bench.crossing(since) == ("", "[10:01 ann] the key is REDACTED\n")
+    assert bench.a.text == text.removesuffix("and")
+
+
+def test_a_guests_text_below_a_message_that_a_sync_tool_brought_crosses(bench):
+    (bench.b.path.parent / ".stfolder").mkdir()
+    bench.b.save("[10:00 ann] shall I deploy?\nyes, but only to staging\n")
+    bench.a.append("[10:00 ann] shall I deploy?\n")
+    for side in (bench.a, bench.b):
+        assert side.messages == [("ann", "shall I deploy?"), ("bob", "yes, but only to staging")]

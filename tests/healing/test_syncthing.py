@@ -41,7 +41,7 @@ def come_to_rest(expected, *files):
     def snapshot():
         return [
             (
-                Counter(said(file)),
+                Counter(line for line in said(file) if not line.endswith("⟨continued⟩")),
                 file.stat().st_mtime_ns,
                 sorted(file.parent.glob("*conflict*.md")),
             )

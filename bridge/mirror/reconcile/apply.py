@@ -73,17 +73,24 @@ def heal(replica: Replica, tail: Tail, cause: Cause, may_return: bool) -> Healed
     return Healed(returned, restored)
 
 
-def salvage(replica: Replica, text: bytes, revive: bool = True) -> None:
-    """Queues for appending each line of another copy of the chat that the file lacks.
-
-    Without `revive`, lines that were tidied out of the file stay out.
-    """
+def recover(replica: Replica, text: bytes) -> None:
+    """Queues for appending each line of a conflict copy that the file lacks."""
     parts = chunks.of(text, frames.BATCH, replica.intake.style.grammar)
     new = After(Piece(0, len(part), 0, part) for part in parts)
     job = _Job(replica, list(replica.ledger.blocks()), new, Cause.OTHER_COPY, [], [])
     with replica.ledger.transaction():
-        if revive:
-            job.queue_returned()
+        job.queue_returned()
+        job.take_changes(in_file=False)
+
+
+def salvage(replica: Replica, tail: Tail, is_synced: bool) -> None:
+    """Queues for appending what is new in a version that was replaced before it was reconciled."""
+    cause = Cause.OTHER_COPY if is_synced else Cause.WRITER
+    new = After(_pieces(tail, 0, tail.offset))
+    job = _Job(replica, list(replica.ledger.blocks()), new, cause, [], [])
+    # The version that replaced it has the last word on edits.
+    job.plan.edits, job.plan.was_refused = [], False
+    with replica.ledger.transaction():
         job.take_changes(in_file=False)
 
 
@@ -102,7 +109,8 @@ class _Job:
         ledger, intake = replica.ledger, replica.intake
         self._replica, self._new, self._cause = replica, new, cause
         self._index = index = JournalIndex(ledger)
-        self._old = old = Before(index.lines, is_top=not head, is_end=not foot)
+        seats = set(map(names.fold, intake.seats))
+        self._old = old = Before(index.lines, seats, is_top=not head, is_end=not foot)
         for block in changed:
             if block.roles is None or block.keys is None:
                 # Forgotten lines have no text to get a key from, so they must be recognised.
@@ -122,8 +130,7 @@ class _Job:
             return b"".join([old.ids, *(block.ids for block in head + foot)])
 
         known = KnownLines(replica.known, in_file, intake.members)
-        seats = set(map(names.fold, intake.seats))
-        self.plan = planner.plan(old, new, known, intake.style.grammar, seats, cause)
+        self.plan = planner.plan(old, new, known, intake.style.grammar, cause)
 
     def queue_missing(self, may_return: bool) -> int:
         """Returns the size of what is queued."""

@@ -2,10 +2,8 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Collection
 from typing import NamedTuple
 
-from tailroom import names
 from tailroom.bridge.mirror.reconcile import likeness
 from tailroom.bridge.mirror.reconcile.known_lines import KnownLines
 from tailroom.bridge.mirror.reconcile.pairing import Pairing, Unit
@@ -35,12 +33,10 @@ class _Text(NamedTuple):
 
 
 class Edits:
-    """`seats` are the guest's folded names. With `is_copy`, a program put the file in place."""
+    """With `is_copy`, a program put the file in place."""
 
-    def __init__(
-        self, pairing: Pairing, known: KnownLines, seats: Collection[str], is_copy: bool
-    ) -> None:
-        self._pairing, self._known, self._seats, self._is_copy = pairing, known, seats, is_copy
+    def __init__(self, pairing: Pairing, known: KnownLines, is_copy: bool) -> None:
+        self._pairing, self._known, self._is_copy = pairing, known, is_copy
         self._old, self._new = pairing.old, pairing.new
         self.found: list[Edit] = []
         # Whether a guest changed a message that is not its own.
@@ -88,7 +84,7 @@ class Edits:
             return True
         rest = iter(after)
         # Nothing that was typed here may pass for the words of someone on another machine.
-        is_added_to = not self._is_own(old.by) and all(key in rest for key in before)
+        is_added_to = not self._old.is_own(old.by) and all(key in rest for key in before)
         is_cut_short = is_at_end and after == before[: len(after)]
         if is_added_to or is_cut_short:
             is_known = is_sure or pairing.used[max(0, old.span.start - 1)]
@@ -101,7 +97,7 @@ class Edits:
         if not (is_sure or likeness.is_alike(old.body, new.body, is_last or not is_at_end)):
             return False
         roles = bytes(pairing.roles[new.span.start : new.span.stop])
-        if self._seats and not self._is_own(old.by):
+        if self._old.seats and not self._old.is_own(old.by):
             self.was_refused = True
             pairing.overlay(old.span, new.span)
         elif likeness.is_redacted(old.body) and self._known.find(self._new.lines(new.span), roles):
@@ -132,7 +128,9 @@ class Edits:
             is_at_end, is_last = self._place(removed)
             if likeness.has_same_words(old, new):
                 pairing.overlay(removed, stretch)
-            elif self._seats and not all(self._is_own(line.run.by) for line in written if line.row):
+            elif self._old.seats and not all(
+                self._old.is_own(line.run.by) for line in written if line.row
+            ):
                 continue
             elif section := self._section(stretch, region, max(line.row for line in written)):
                 self._add(section)
@@ -190,9 +188,6 @@ class Edits:
             return False
         run = self._old.line(span.start).run
         return all(len(sent) <= len(span) for root, sent in run.messages() if root == first)
-
-    def _is_own(self, by: str) -> bool:
-        return names.fold(by) in self._seats if self._seats else not by
 
     def _place(self, span: range) -> tuple[bool, bool]:
         """Whether nothing below these old lines was kept, and whether nothing stood there."""

@@ -84,7 +84,7 @@ class ConflictCopies:
             stamp = (found.st_size, found.st_mtime_ns)
             if before is None or before[0] != stamp:
                 text = file.read()
-                apply.salvage(self._replica, text[: text.rfind(b"\n") + 1])
+                apply.recover(self._replica, text[: text.rfind(b"\n") + 1])
                 self._read[path] = (stamp, now)
                 return
             self._read[path] = before
@@ -92,7 +92,7 @@ class ConflictCopies:
                 return
             # Once more, now with an unfinished last line, since the chat may have changed again.
             text = file.read()
-            apply.salvage(self._replica, text if text[-1:] in (b"", b"\n") else text + b"\n")
+            apply.recover(self._replica, text if text[-1:] in (b"", b"\n") else text + b"\n")
         if not self._replica.has_unplaced:
             os.fsync(tail.fd)
             del self._read[path]

@@ -12,7 +12,7 @@ The two versions are compared as sequences of lines. Where they differ, whole me
 import enum
 import re
 from collections import defaultdict, deque
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import groupby, islice
 
@@ -59,20 +59,16 @@ class Plan:
     was_refused: bool
 
 
-def plan(
-    old: Before, new: After, known: KnownLines, room: Grammar, seats: Collection[str], cause: Cause
-) -> Plan:
-    return _Planner(Pairing(old, new, room), known, seats, cause).plan()
+def plan(old: Before, new: After, known: KnownLines, room: Grammar, cause: Cause) -> Plan:
+    return _Planner(Pairing(old, new, room), known, cause).plan()
 
 
 class _Planner:
-    def __init__(
-        self, pairing: Pairing, known: KnownLines, seats: Collection[str], cause: Cause
-    ) -> None:
+    def __init__(self, pairing: Pairing, known: KnownLines, cause: Cause) -> None:
         self._pairing, self._known, self._cause = pairing, known, cause
         self._old, self._new = pairing.old, pairing.new
         self._is_copy = cause != Cause.WRITER
-        self._edits = Edits(pairing, known, seats, self._is_copy)
+        self._edits = Edits(pairing, known, self._is_copy)
         self._returned: list[range] = []
         self._all: list[Region] = []
         self._has_conflict = cause == Cause.GIT and any(
@@ -171,8 +167,9 @@ class _Planner:
             return old if (old := in_place(new)) and old.words == new.words else None
 
         def moved_a_little(new: Unit) -> Unit | None:
+            old = first_free(near.get((new.region, new.words)))
             is_sure = not self._is_last(new.region) or self._is_rare(new, anywhere)
-            return first_free(near.get((new.region, new.words))) if is_sure else None
+            return old if old and (is_sure or self._old.is_foreign_header(old.span.start)) else None
 
         def moved(new: Unit) -> Unit | None:
             old = first_free(anywhere.get(new.words))

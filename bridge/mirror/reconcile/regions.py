@@ -105,6 +105,8 @@ def _convinces(match: Match, above: Match, old: Before, new: After, room: Gramma
         return True
     if finishes and not added and (lines[1:] or old.roles[lines[0]] == ord("H")):
         return True
+    if any(map(old.is_foreign_header, lines)):
+        return True
     if finishes and removed and added and _is_edit(above, match, old, new):
         return True
     rare = [index for index in lines if old.keys.count(old.keys[index]) == 1]
@@ -129,7 +131,9 @@ def _doubtful_ending(match: Match, old: Before, new: After, room: Grammar) -> in
     if last is None or not has_words(old.keys, range(a + size, old.held)):
         return None
     line = new.line(b + last)
-    is_doubtful = room.match(line) and not stands_out(line, room)
+    is_doubtful = room.match(line) and not (
+        stands_out(line, room) or old.is_foreign_header(a + last)
+    )
     is_last = not has_words(new.keys, range(b + size, len(new.keys)))
     # A line that came by a save is known to be in that editor.
     return last if is_doubtful and is_last and not old.line(a + last).run.found else None

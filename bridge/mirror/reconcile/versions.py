@@ -2,13 +2,15 @@
 
 from array import array
 from bisect import bisect_right
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import NamedTuple
 
+from tailroom import names
 from tailroom.bridge.mirror.journal_index import Written
 from tailroom.chat import diff, grammar
+from tailroom.chat.structure import HEADER
 from tailroom.protocol.id_set import ID_SIZE
 from tailroom.protocol.run import Run
 
@@ -18,6 +20,8 @@ class Before:
     """The file as last seen, then the lines to be restored to it, then those that have arrived."""
 
     look_up: Callable[[bytes], list[Written]]
+    # The folded names of the guest who writes to this file. None on the host.
+    seats: Collection[str]
     keys: "array[int]" = field(default_factory=lambda: array("Q"))
     roles: bytearray = field(default_factory=bytearray)
     ids: bytearray = field(default_factory=bytearray)
@@ -36,6 +40,14 @@ class Before:
     def add_runs(self, runs: Iterable[Run]) -> None:
         for run in map(Run.living, runs):
             self.add(run.ids, run.roles, diff.keys(run.text).tobytes())
+
+    def is_own(self, by: str) -> bool:
+        """Whether a run by that seat was written on this machine."""
+        return names.fold(by) in self.seats if self.seats else not by
+
+    def is_foreign_header(self, index: int) -> bool:
+        """Nobody here would type such a line anew."""
+        return self.roles[index] == HEADER and not self.is_own(self.line(index).run.by)
 
     def ids_in(self, span: range) -> bytes:
         return bytes(self.ids[span.start * ID_SIZE : span.stop * ID_SIZE])
