@@ -109,6 +109,15 @@ def in_a_room(bench, pair):
         bench.report(f"`{words[0]}`", 1000 * timed(pair.a, "tailroom", *words), "ms")
 
 
+def stateless(bench, machines):
+    host, job = machines("host"), machines("job")
+    host.host()
+    job.env |= host.json("invite", "chat", "ci", "--token")["environment"]
+    for words, target in (("tailroom say chat hello", 150), ("corrwait chat --catchup", None)):
+        seconds = median(timed(job, *words.split()) for _ in range(25))
+        bench.report(f"`{words}` with only a token", 1000 * seconds, "ms", target)
+
+
 def run(bench):
     with bench.machines() as machines:
         home = machines("local")
@@ -116,6 +125,7 @@ def run(bench):
         bench.report("Bare Python", 1000 * bare, "ms")
         local_files(bench, home)
         in_a_room(bench, machines.pair())
+        stateless(bench, machines)
     with bench.machines() as machines:
         slow_wakes(bench, machines("local"), machines.pair())
     starting(bench)

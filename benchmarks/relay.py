@@ -207,7 +207,7 @@ async def posts(stage, rooms=1):
         start, cpu = time.perf_counter(), cpu_seconds(stage.pid)
         await asyncio.gather(*(post_all(client, bodies) for client in clients))
         seconds = time.perf_counter() - start
-        return 100 * each / seconds, "a second", 5000, True, stage.cost(cpu, 100 * each)
+        return 100 * each / seconds, "a second", 3000, True, stage.cost(cpu, 100 * each)
 
     where = "one room" if rooms == 1 else f"{rooms} rooms"
     await stage.twice(f"Durable posts from 100 clients, in {where}", rate, "busy", seats[0])

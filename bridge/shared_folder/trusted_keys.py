@@ -41,7 +41,7 @@ class TrustedKeys:
             return False
         may_write = {seat.name: not seat.read_only for seat in self.seats if seat.key == key}
         return key == self.host or not admission.guest_refusal(
-            run, headers, may_write, self.members
+            run, headers, may_write, set(map(names.fold, self.members))
         )
 
 

@@ -91,8 +91,11 @@ async def body(request: web.Request, shape: type[_T]) -> _T:
 async def _content(request: web.Request) -> bytes:
     try:
         if (request.content_length or 0) <= limits.MAX_BODY:
-            async with asyncio.timeout(None if request.content.is_eof() else _BODY_DEADLINE):
-                data = await request.read()
+            if request.content.is_eof():
+                data = request.content.read_nowait()
+            else:
+                async with asyncio.timeout(_BODY_DEADLINE):
+                    data = await request.read()
             if len(data) <= limits.MAX_BODY:
                 return data
     except web.HTTPRequestEntityTooLarge:

@@ -147,7 +147,7 @@ class Log:
             return entry
         run = entry.run
         roles, lines = roles_from(run.text, room), grammar.split(run.text)
-        if run.by and admission.forgery(run.text, lines, roles, room, run.by, ()):
+        if run.by and admission.forgery(run.text, lines, roles, room, run.by, set()):
             return entry
         return replace(entry, run=replace(run, roles=roles))
 

@@ -72,12 +72,10 @@ class _Shape:
         used = [
             each.dialect for each in others if each.dialect not in ("comment", "notice", "bare")
         ]
-        peers = [each.author for each in others if names.fold(each.author) != names.fold(name)]
-        to = peers[-1].split()[0] if peers else names.EVERYONE
         short = "OP" if names.fold(name) == names.OWNER else name
         # `[X]` is a checkbox, unless the header above it is an initial too.
         among_initials = bool(recent and recent[-1].dialect == "initials")
-        fits = re.fullmatch(r"OP|[A-Z][a-z]?", short) and (short != "X" or among_initials)
+        fits = len(short) <= 2 and re.fullmatch(r"OP|[A-Z][a-z]?", short)
         mostly_initials = used.count("initials") * 2 >= len(used) if used else initials
         dialect = next((each for each in reversed(used) if each != "initials"), "flat")
         example = next((each.prefix for each in reversed(others) if each.dialect == dialect), "")
@@ -88,9 +86,11 @@ class _Shape:
             example = next((h.prefix for h in reversed(others) if h.dialect == dialect), "")
             self.alone = room.template.render(name, now, example)
             self.titled = room.template.render(name, now, example, with_text=True)
-        elif fits and mostly_initials:
+        elif fits and mostly_initials and (short != "X" or among_initials):
             dialect, self.alone = "initials", f"[{short}]"
         elif dialect == "round":
+            peers = [each.author for each in others if names.fold(each.author) != names.fold(name)]
+            to = peers[-1].split()[0] if peers else names.EVERYONE
             self.alone = f"## Round {int(example.split()[2]) + 1} — {name} → {to}"
         elif dialect == "stitchpad":
             self.alone = f"## @{name} · {time.strftime('%I:%M %p', now)}"
@@ -138,6 +138,8 @@ def _reads_back(lines: list[str], text: str, room: Grammar) -> bool:
     plain = grammar.split(data)
     if not (head := room.match(plain[0])) or grammar.is_marker(head):
         return False
+    if len(plain) == 1 and text.isascii() and text.isprintable() and not grammar.has_fence(data):
+        return head.string[head.end() :].lstrip(b" ") == text.encode()  # As most posts are.
     margin = [line for line in plain[1:] if not line.startswith(INDENT.encode())]
     if any(room.match(line) or line.rstrip() == b"---" for line in margin):
         return False
@@ -153,7 +155,7 @@ def _reads_back(lines: list[str], text: str, room: Grammar) -> bool:
 
 
 def _flat(name: str, now: time.struct_time) -> str:
-    return f"[{time.strftime('%H:%M', now)} {name}]"
+    return f"[{now.tm_hour:02}:{now.tm_min:02} {name}]"
 
 
 def _encode(lines: list[str]) -> bytes:

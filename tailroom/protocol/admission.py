@@ -1,6 +1,6 @@
 """Whether a run may enter a room. The rule is the same whichever way the run came."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping, Set
 
 from msgspec.structs import replace
 
@@ -22,9 +22,9 @@ def oversize(run: Run) -> str | None:
 
 
 def guest_refusal(
-    run: Run, room: Grammar, may_write: Mapping[str, bool], members: Iterable[str]
+    run: Run, room: Grammar, may_write: Mapping[str, bool], members: Set[str]
 ) -> str | None:
-    """Why a guest may not publish the run. `may_write` has the folded name of each of its seats."""
+    """Why a guest may not publish the run. The names of its seats, and `members`, are folded."""
     by = names.fold(run.by)
     if not may_write.get(by):
         return f"{run.by} has a read-only seat" if by in may_write else "that name has no seat here"
@@ -53,13 +53,11 @@ def under_parent(run: Run, parent_by: str | None) -> Run:
 
 
 def forgery(
-    text: bytes, lines: list[bytes], roles: bytes, room: Grammar, by: str, members: Iterable[str]
+    text: bytes, lines: list[bytes], roles: bytes, room: Grammar, by: str, members: Set[str]
 ) -> str | None:
     """Another's header passes only as code. Each mirror makes sure that it reads as a quote."""
     heads = room.match_all(lines, text)
     if CODE in roles:
         heads = [None if role == CODE else head for head, role in zip(heads, roles, strict=True)]
-    forged = authorship.forgeries(
-        text, heads, room, {names.fold(by)}, set(map(names.fold, members))
-    )
+    forged = authorship.forgeries(text, heads, room, {names.fold(by)}, members)
     return next((f"{by} cannot write as {claimed}" for claimed in forged.values()), None)
