@@ -11,6 +11,7 @@ import os
 import re
 import ssl
 import time
+from functools import cached_property
 from urllib.parse import quote, unquote, urlencode, urlsplit
 
 from tailroom.errors import TailroomError, explain
@@ -112,7 +113,7 @@ class RelayClient:
             host = first.hostname or "localhost"
             port = first.port or (443 if first.scheme == "https" else 80)
             connection = (
-                http.client.HTTPSConnection(host, port, timeout=_CONNECT, context=self._context())
+                http.client.HTTPSConnection(host, port, timeout=_CONNECT, context=self._context)
                 if relay.scheme == "https"
                 else http.client.HTTPConnection(host, port, timeout=_CONNECT)
             )
@@ -137,6 +138,7 @@ class RelayClient:
             failing.pop_all()
         return connection
 
+    @cached_property
     def _context(self) -> ssl.SSLContext:
         if not self._fingerprint:
             return trust.system_context()

@@ -83,9 +83,7 @@ class RelayRoom(Room):
 
         if text.encode(errors="replace").decode() != text:
             raise TailroomError("the message is not UTF-8 text; convert it", "bad_request")
-        name, seats = self.name, self._seats()
-        known = {folded for folded, seat in seats.items() if seat["allowed"]}
-        warnings = warnings_for(text, lambda: known, _may_end(seats, name), self._facts["ended"])
+        warnings = warnings_for(self.name, text, self._allowed, self._may_end, self._facts["ended"])
         try:
             self._client.post(
                 "/messages", text=text, reply_to=reply_to, client_id=os.urandom(12).hex()
@@ -194,7 +192,7 @@ class RelayRoom(Room):
         return (message.id or 0) > self._facts["since"] and self._ends(message, wanted)
 
     def _ends(self, message: Message, wanted: Wanted) -> bool:
-        watch = EndWatch(wanted.end_word, lambda line: _may_end(self._seats(), line.author), 0)
+        watch = EndWatch(wanted.end_word, lambda line: self._may_end(line.author), 0)
         for line in message.lines:
             watch.feed(line)
         return watch.ended
@@ -218,9 +216,11 @@ class RelayRoom(Room):
     def _seats(self) -> dict[str, Any]:
         return {names.fold(each["name"]): each for each in self._client.get("/members")["members"]}
 
+    def _allowed(self) -> set[str]:
+        return {folded for folded, seat in self._seats().items() if seat["allowed"]}
 
-def _may_end(seats: dict[str, Any], author: str | None) -> bool:
-    return seat_may_end(seats.get(names.seat_of(author or ""), {"name": ""}))
+    def _may_end(self, author: str | None) -> bool:
+        return seat_may_end(self._seats().get(names.seat_of(author or ""), {"name": ""}))
 
 
 def _fitting(found: list[Message], wanted: Wanted) -> list[Message]:

@@ -63,8 +63,8 @@ def post(permissions: Permissions, name: str, text: str, reply_to: int | None = 
     data = render(permissions.chat, name, text)
     Inbox(permissions.chat, Interest(name)).begin()
     unsent = [] if _append(permissions, name, text, data) else [_NOT_SENT]
-    may_end, has_ended = permissions.may_end(name), access_list.has_ended(permissions.chat)
-    return astray + unsent + warnings_for(text, lambda: _known(permissions), may_end, has_ended)
+    known, has_ended = (lambda: _known(permissions)), access_list.has_ended(permissions.chat)
+    return astray + unsent + warnings_for(name, text, known, permissions.may_end, has_ended)
 
 
 def _append(permissions: Permissions, name: str, text: str, data: bytes) -> bool:
@@ -82,11 +82,15 @@ def _append(permissions: Permissions, name: str, text: str, data: bytes) -> bool
 
 
 def warnings_for(
-    text: str, known: Callable[[], set[str]], may_end: bool, has_ended: bool
+    name: str,
+    text: str,
+    known: Callable[[], set[str]],
+    may_end: Callable[[str], bool],
+    has_ended: bool,
 ) -> list[str]:
     """`known` gives the folded names of the members."""
     warnings = [f"nobody in this room is called @{ghost}" for ghost in _ghosts(text, known)]
-    if text.strip() == "/end" and not may_end:
+    if text.strip() == "/end" and not may_end(name):
         warnings.append("this ends nothing: only the host and guests invited with --human can")
     if has_ended:
         warnings.append("this room has ended, so nobody may be listening")
