@@ -5,7 +5,6 @@ from __future__ import annotations
 import contextlib
 import os
 import time
-from functools import cached_property
 
 from tailroom import names
 from tailroom.chat import grammar, messages
@@ -64,10 +63,15 @@ class RelayRoom(Room):
     def __init__(self, client: RelayClient, name: str | None) -> None:
         environment.refuse_gate(environment.NAME_GATE)
         self._client, self._given = client, name or names.from_environment()
+        self._known: tuple[float, Any] = float("-inf"), None
 
-    @cached_property
+    @property
     def _facts(self) -> Any:
-        return self._client.get("")
+        """What the relay says of the room and the seat, asked for at most once a second."""
+        if time.monotonic() > self._known[0] + 1:
+            facts = self._client.get("")
+            self._known = time.monotonic(), facts
+        return self._known[1]
 
     @property
     def name(self) -> str:
@@ -168,6 +172,9 @@ class RelayRoom(Room):
             at_once = at_once and page.has_more
             page = self._page(min(left, _POLL), after=page.end, others=1)
         if page is not first:
+            # Another run may have moved the cursor on, or a restore of the relay moved it back.
+            if self._client.get("/cursor")["after"] != start:
+                return self._await(wanted, deadline)
             first = self._page(after=start, others=1)
 
         taken = _fitting(first.messages, wanted)
@@ -176,7 +183,8 @@ class RelayRoom(Room):
         batch.end = first.places[len(taken) - 1] if left_over else first.end
         is_last = not left_over and not first.has_more
         if not is_last:
-            batch.count_more = lambda: max(1, self._facts["head"] - batch.end)
+            more = max(1, self._facts["head"] - batch.end)
+            batch.count_more = lambda: more
         is_over = is_over or first.has_ended
         ended = (is_over and is_last) or any(self._is_new_ending(each, wanted) for each in taken)
         return Outcome("END" if ended else "WAKE", batch, at_once)
@@ -189,7 +197,7 @@ class RelayRoom(Room):
 
     def _is_new_ending(self, message: Message, wanted: Wanted) -> bool:
         """One from before the token was made is only history."""
-        return (message.id or 0) > self._facts["since"] and self._ends(message, wanted)
+        return self._ends(message, wanted) and (message.id or 0) > self._facts["since"]
 
     def _ends(self, message: Message, wanted: Wanted) -> bool:
         watch = EndWatch(wanted.end_word, lambda line: self._may_end(line.author), 0)
@@ -208,9 +216,9 @@ class RelayRoom(Room):
         return found
 
     def _page(self, wait: float = 0, limit: int = _PAGE, **query: object) -> _Page:
-        if "since" not in self._facts:
-            raise TailroomError("the relay is older than this tailroom; upgrade it", "outdated")
         answer = self._client.get("/messages", wait, raw=1, limit=limit, **query)
+        if any("raw" not in each for each in answer["messages"]):
+            raise TailroomError("the relay is older than this tailroom; upgrade it", "outdated")
         return _Page(answer, grammar.of(answer.get("header", "")))
 
     def _seats(self) -> dict[str, Any]:

@@ -68,7 +68,7 @@ class Room(ABC):
 
     def read(self, count: int = 20) -> list[Message]:
         """The newest messages, oldest first. The cursor stays."""
-        return self.numbered(self.latest(count))
+        return self.numbered(self.latest(max(0, count)))
 
     def wait(self, timeout: float = 540, *, on_mention: bool = False) -> News:
         """Blocks until someone else writes. What it returns counts as delivered."""
