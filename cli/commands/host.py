@@ -1,30 +1,17 @@
 """`host` and `invite`."""
 
-import contextlib
-import os
 from argparse import ArgumentParser, ArgumentTypeError, BooleanOptionalAction, Namespace
 
 import msgspec
 
-from tailroom import names
-from tailroom.chat import grammar
+from tailroom.bridge import hosting
 from tailroom.chat.printable import printable
 from tailroom.cli import arguments, output
-from tailroom.control import client as control
 from tailroom.control import requests
 from tailroom.errors import TailroomError
-from tailroom.files import access_list, git
 from tailroom.join.agents.instructions import MOVED, invitation
-from tailroom.join.room import finding, inviting, membership, moving
-from tailroom.mqtt import broker_url
+from tailroom.join.room import inviting
 from tailroom.platform import installation
-from tailroom.state import home, paths, room_record
-
-_IN_GIT = (
-    "{name} is in a git work tree. If it is tracked, each message is an uncommitted change, a "
-    "commit holds what guests said, and whatever git brings into the file is published. To keep "
-    "the room out of git, add `{name}*` to .gitignore"
-)
 
 
 def host_arguments(parser: ArgumentParser) -> None:
@@ -84,46 +71,29 @@ def host(args: Namespace) -> None:
 
 def start_hosting(args: Namespace) -> tuple[dict[str, object], str]:
     """Returns the result, and the same for a person."""
-    file = _chat_for(args.file)
-    new = "" if os.path.exists(file) else "the new file "
-    for name in filter(None, [args.name, *args.invite]):
-        names.checked(name)
-    listener, options = _listener(args), arguments.folder_option(args)
-    moving.before_hosting(file, is_named=bool(args.room))
-    record = room_record.load(file)
-    if args.relay and listener:
-        raise TailroomError(
-            "--listen, --advertise and --mqtt belong to the relay; give them to `tailroom relay`",
-            "usage",
-        )
-    key = _resolved(args.relay) if args.relay else ""
-    if args.header is not None:
-        grammar.of(args.header)
-        options["header"] = args.header
-    if args.smalltoak is not None:
-        options["smalltoak"] = args.smalltoak
-    if args.smalltoak and not key and (listener or not (record and record.relay)):
-        from tailroom import smalltoak
-
-        listener["smalltoak"] = smalltoak.token_digest()
-    owner = names.OWNER
-    if not (record and record.is_guest):
-        owner = membership.prepare(file, record, args.name)
-    control.start(meanwhile=(lambda: None) if key else _make_certificate)
-    label = args.room or os.path.splitext(os.path.basename(file))[0]
-    hosted = control.call(requests.Host(label, owner, listener, options, key, file=file))
-    moving.note_link(args.file, file)
-    if not record and git.folder_of(file):
-        output.warn(_IN_GIT.format(name=os.path.basename(file)))
+    settings = hosting.Settings(
+        file=args.file,
+        room=args.room,
+        owner=args.name,
+        invite=args.invite,
+        header=args.header,
+        listen=args.listen,
+        advertise=args.advertise,
+        no_pin=args.no_pin,
+        mqtt=args.mqtt,
+        relay=args.relay,
+        smalltoak=args.smalltoak,
+        options=arguments.folder_option(args),
+    )
+    hosted, is_new = hosting.host(settings, output.warn)
+    file, new = hosted.file, "the new file " if is_new else ""
     result = msgspec.structs.asdict(hosted)
-    if warning := result.pop("warning"):
-        output.warn(warning)
+    del result["warning"]
     wanted = [requests.Invite(name, mqtt_password=args.with_mqtt_password) for name in args.invite]
-    made = inviting.invite_each(file, wanted)
+    made = inviting.invite_each(file, wanted, output.warn)
     result["invites"] = {each.name: each.invite for each in made}
     if made:
         result["invite"] = made[0].invite
-    _warn_if_ended(file)
     hint = f"Invite someone with: {installation.command('tailroom')} invite {hosted.room} NAME"
     texts = [_describe(each, "24h") for each in made] or [hint]
     where = f"Hosting {new}{file} as the room {hosted.room}, at {hosted.url}."
@@ -136,49 +106,6 @@ def start_hosting(args: Namespace) -> tuple[dict[str, object], str]:
         )
         where += printable(f"\nMessages open with the header {hosted.header!r}, {seen}.")
     return result, "\n\n".join([where, *texts])
-
-
-def _make_certificate() -> None:
-    """Here, so that the background process never holds the library that this takes."""
-    from tailroom.relay.http import certificate
-
-    certificate.ensure(paths.embedded_relay())
-
-
-def _chat_for(given: str) -> str:
-    """A bare word that is a room's id means that room, and not a new file."""
-    with contextlib.suppress(TailroomError):
-        return finding.resolve(given)
-    return home.real_path(given)
-
-
-def _resolved(key: str) -> str:
-    """With what it needs from this environment, which the background process may not have."""
-    from tailroom.protocol import invites
-
-    return invites.encode_key(invites.decode_key(key))
-
-
-def _warn_if_ended(file: str) -> None:
-    if access_list.has_ended(file):
-        output.warn(f"this room has ended; remove {access_list.end_path(file)} to open it again")
-
-
-def _listener(args: Namespace) -> requests.Listener:
-    if args.no_pin and not args.advertise:
-        raise TailroomError("--no-pin needs the tunnel's address in --advertise", "usage")
-    changes: requests.Listener = {}
-    if args.listen:
-        changes = {"host": args.listen[0], "port": args.listen[1], "advertise": []}
-    if args.advertise:
-        from tailroom.protocol import invites
-
-        changes["advertise"] = [invites.advertised(url) for url in args.advertise]
-    if changes:
-        changes["no_pin"] = args.no_pin
-    if args.mqtt:
-        changes["mqtt"] = broker_url.checked(args.mqtt)
-    return changes
 
 
 def invite_arguments(parser: ArgumentParser) -> None:
@@ -204,7 +131,6 @@ def invite(args: Namespace) -> None:
     except ArgumentTypeError as error:
         raise TailroomError(f"--expires: {error}", "usage") from None
     record = arguments.mirrored(args.room)
-    _warn_if_ended(record.file)
     wanted = [
         requests.Invite(
             name,
@@ -216,7 +142,7 @@ def invite(args: Namespace) -> None:
         )
         for name in args.names
     ]
-    made = inviting.invite_each(record.file, wanted)
+    made = inviting.invite_each(record.file, wanted, output.warn)
     results, texts = zip(*(_shown(args, each) for each in made), strict=True)
     key = "token" if args.token else "invite"
     output.report(args, results[0] | {f"{key}s": {each["name"]: each[key] for each in results}}, "")
@@ -241,7 +167,5 @@ def _shown(args: Namespace, made: requests.Invitation) -> tuple[dict[str, object
 def _describe(
     made: requests.Invitation, expires: str, read_only: bool = False, human: bool = False
 ) -> str:
-    if made.replaces_seat:
-        output.warn(f"{made.name} already has a seat, which ends when this invite is used")
     text = invitation(made, read_only, human)
     return f"Send this to {made.name}. It works once, within {expires}:\n\n{text}"

@@ -3,16 +3,17 @@
 import base64
 import hashlib
 import shlex
-import ssl
+from collections.abc import Callable
 
 from tailroom import names
 from tailroom.control import client as control
 from tailroom.control.requests import Invitation, Invite
+from tailroom.files import access_list
 from tailroom.platform import environment
 from tailroom.state.permissions import Permissions
 
 
-def invite_each(chat: str, wanted: list[Invite]) -> list[Invitation]:
+def invite_each(chat: str, wanted: list[Invite], warn: Callable[[str], object]) -> list[Invitation]:
     """Checks every name first, since a new token ends the name's old one."""
     permissions = Permissions(chat)
     assert permissions.record
@@ -21,7 +22,12 @@ def invite_each(chat: str, wanted: list[Invite]) -> list[Invitation]:
         environment.refuse_gate(environment.ALLOW_GATE)
         permissions.check_invitable(request.name)
         by_name.setdefault(names.fold(request.name), request)
-    return [control.ask(request, permissions.record) for request in by_name.values()]
+    if access_list.has_ended(chat):
+        warn(f"this room has ended; remove {access_list.end_path(chat)} to open it again")
+    made = [control.ask(request, permissions.record) for request in by_name.values()]
+    for name in (each.name for each in made if each.replaces_seat):
+        warn(f"{name} already has a seat, which ends when this invite is used")
+    return made
 
 
 def curl_commands(made: Invitation) -> tuple[str, str]:
@@ -45,6 +51,8 @@ def variables(made: Invitation) -> dict[str, str]:
     """What lets commands use the room straight on its relay."""
     found = {"TAILROOM_URL": " ".join(filter(None, [made.url, *made.alternates]))}
     if made.certificate:
+        import ssl
+
         shown = ssl.PEM_cert_to_DER_cert(made.certificate)
         found["TAILROOM_FINGERPRINT"] = hashlib.sha256(shown).hexdigest()
     return found | {"TAILROOM_TOKEN": made.token}

@@ -1,0 +1,115 @@
+"""Sharing a file: what `host` checks and prepares, before the background process takes over."""
+
+import contextlib
+import os
+from collections.abc import Callable
+from typing import NamedTuple
+
+from tailroom import names
+from tailroom.chat import grammar
+from tailroom.control import client as control
+from tailroom.control import requests
+from tailroom.errors import TailroomError
+from tailroom.files import git
+from tailroom.join.room import finding, membership, moving
+from tailroom.mqtt import broker_url
+from tailroom.state import home, paths, room_record
+
+_IN_GIT = (
+    "{name} is in a git work tree. If it is tracked, each message is an uncommitted change, a "
+    "commit holds what guests said, and whatever git brings into the file is published. To keep "
+    "the room out of git, add `{name}*` to .gitignore"
+)
+
+
+class Settings(NamedTuple):
+    """The options of `tailroom host`. What is None stays as it is."""
+
+    file: str
+    room: str | None
+    owner: str | None
+    invite: list[str]
+    header: str | None
+    listen: tuple[str, int] | None
+    advertise: list[str] | None
+    no_pin: bool
+    mqtt: str | None
+    relay: str | None
+    smalltoak: bool | None
+    options: requests.OptionChanges
+
+
+def host(wanted: Settings, warn: Callable[[str], object]) -> tuple[requests.Hosted, bool]:
+    """Also says whether the file is new."""
+    file = _chat_for(wanted.file)
+    is_new = not os.path.exists(file)
+    for name in filter(None, [wanted.owner, *wanted.invite]):
+        names.checked(name)
+    listener, options = _listener(wanted), wanted.options.copy()
+    moving.before_hosting(file, is_named=bool(wanted.room))
+    record = room_record.load(file)
+    if wanted.relay and listener:
+        raise TailroomError(
+            "--listen, --advertise and --mqtt belong to the relay; give them to `tailroom relay`",
+            "usage",
+        )
+    key = _resolved(wanted.relay) if wanted.relay else ""
+    if wanted.header is not None:
+        grammar.of(wanted.header)
+        options["header"] = wanted.header
+    if wanted.smalltoak is not None:
+        options["smalltoak"] = wanted.smalltoak
+    if wanted.smalltoak and not key and (listener or not (record and record.relay)):
+        from tailroom import smalltoak
+
+        listener["smalltoak"] = smalltoak.token_digest()
+    owner = names.OWNER
+    if not (record and record.is_guest):
+        owner = membership.prepare(file, record, wanted.owner)
+    control.start(meanwhile=(lambda: None) if key else _make_certificate)
+    label = wanted.room or os.path.splitext(os.path.basename(file))[0]
+    hosted = control.call(requests.Host(label, owner, listener, options, key, file=file))
+    moving.note_link(wanted.file, file)
+    if not record and git.folder_of(file):
+        warn(_IN_GIT.format(name=os.path.basename(file)))
+    if hosted.warning:
+        warn(hosted.warning)
+    return hosted, is_new
+
+
+def _make_certificate() -> None:
+    """Here, so that the background process never holds the library that this takes."""
+    from tailroom.relay.http import certificate
+
+    certificate.ensure(paths.embedded_relay())
+
+
+def _chat_for(given: str) -> str:
+    """A bare word that is a room's id means that room, and not a new file."""
+    with contextlib.suppress(TailroomError):
+        return finding.resolve(given)
+    return home.real_path(given)
+
+
+def _resolved(key: str) -> str:
+    """With what it needs from this environment, which the background process may not have."""
+    from tailroom.protocol import invites
+
+    return invites.encode_key(invites.decode_key(key))
+
+
+def _listener(wanted: Settings) -> requests.Listener:
+    if wanted.no_pin and not wanted.advertise:
+        raise TailroomError("--no-pin needs the tunnel's address in --advertise", "usage")
+    changes: requests.Listener = {}
+    if wanted.listen:
+        changes = {"host": wanted.listen[0], "port": wanted.listen[1], "advertise": []}
+    if wanted.advertise:
+        from tailroom.protocol import invites
+
+        changes["advertise"] = [invites.advertised(url) for url in wanted.advertise]
+    if changes:
+        changes["no_pin"] = wanted.no_pin
+    if wanted.mqtt:
+        changes["mqtt"] = broker_url.checked(wanted.mqtt)
+    return changes
