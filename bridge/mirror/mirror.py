@@ -265,7 +265,8 @@ class Mirror:
             system.restrict(tail.fd, self._ledger.get("mode") or 0o777)
         self._found_until, self._found_by = size, cause
         self._correct_cuts(tail)
-        reconcile_note.leave(self.path, [*healed.returned, range(size, size + healed.restored)])
+        known = [*healed.returned, range(size, size + healed.restored)]
+        reconcile_note.leave(self.path, known, bool(self._ledger.get("restoring")))
         if rewrite.whole:
             self.publish_after = now + SETTLE
         # Files that keep being saved must not put the restoring off for ever.

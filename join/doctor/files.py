@@ -1,6 +1,7 @@
 """A chat file, its sidecars, and the folder and file system that hold them."""
 
 import os
+import time
 from collections.abc import Iterator
 from shlex import quote
 
@@ -12,7 +13,7 @@ from tailroom.files.chatfile import ChatFile
 from tailroom.join.doctor import Finding, encoding
 from tailroom.join.moderated import header as moderated
 from tailroom.platform import file_watch, system
-from tailroom.state import home
+from tailroom.state import home, reconcile_note
 from tailroom.state.room_record import Record
 
 _REMOTE = ("nfs", "cifs", "smb", "fuse.", "9p", "drvfs", "virtiofs", "afpfs", "macfuse")
@@ -41,6 +42,13 @@ def examine(chat: str, record: Record | None) -> Iterator[Finding]:
         return
     if not os.access(chat, os.W_OK):
         yield Finding("file", False, "it cannot be written", f"`chmod u+w {quote(chat)}`")
+    if when := reconcile_note.last_restored(chat):
+        yield Finding(
+            "healing",
+            True,
+            f"a save at {time.strftime('%Y-%m-%d %H:%M', time.localtime(when))} lacked the newest "
+            "messages, which are appended again; to be rid of one, use `tailroom forget`",
+        )
     yield _access_list(chat, record)
     yield from _watcher(chat)
     yield space("file system", os.path.dirname(chat))

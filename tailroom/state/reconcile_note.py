@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import time
 
 from tailroom.state import home
 
@@ -22,6 +23,13 @@ def load(chat: str) -> tuple[int, list[range]]:
     return note.get("count", 0), [range(*span) for span in note.get("known", [(0, 0)])]
 
 
-def leave(chat: str, known: list[range]) -> None:
+def last_restored(chat: str) -> float | None:
+    """When a save last lost lines, which were then appended again."""
+    when: float | None = home.load_cache(_path(chat)).get("restored_at")
+    return when
+
+
+def leave(chat: str, known: list[range], restores: bool = False) -> None:
     spans = [(span.start, span.stop) for span in known[-_MAX_SPANS:]]
-    home.save(_path(chat), {"count": load(chat)[0] + 1, "known": spans})
+    when = time.time() if restores else last_restored(chat)
+    home.save(_path(chat), {"count": load(chat)[0] + 1, "known": spans, "restored_at": when})

@@ -94,6 +94,8 @@ def test_a_waiting_guest_is_not_woken_by_restored_lines(room):
     arrives(room.file_b, "three")
     append(room.file_a, "[10:09 ann] fresh\n")
     assert result()["newContent"] == "[10:09 ann] fresh"
+    assert "appended again" in room.b.run("doctor", check=False).stdout
+    assert "appended again" not in room.a.run("doctor", check=False).stdout
 
 
 @pytest.mark.parametrize("put_back", ["write", "append"])
