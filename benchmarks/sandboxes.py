@@ -1,45 +1,52 @@
 """Inside Codex's sandbox."""
 
 import json
+import os
 import sys
 import tempfile
+from pathlib import Path
 from statistics import median
+from types import SimpleNamespace
 
-from benchmarks.kit import Bench, percentile
+from benchmarks.kit import Bench
 from benchmarks.mirroring import wakes
 from tests.support.homes import BIN, Home, append
 from tests.support.sandboxes import codex, inside, machines_apart
 
-_UNIT = "x bare Python"
+_MEASURES = {
+    "`corrwait` with a message waiting": 3,
+    "`say` in the workspace": 4,
+    "`say` to a mirror in the home, until it is there": 4,
+}
 
 
 def run(bench):
+    count = 5 if bench.quick else 31
     with machines_apart() as machines:
         a, b = machines("a"), machines("b")
         box, file = inside(b, codex), a.host()
         mirror = b.join(a.invite("chat", "bob"))
-        found = wakes(bench, _Pair(box, file, mirror), 5 if bench.quick else 40)
-        bench.report("A remote append until `corrwait` prints, median", median(found), "ms", 10)
-        bench.report("The same, 90th percentile", percentile(found, 0.9), "ms")
-        append(local := box.folder / "local.md", bench.chat(100))
-        # The sandbox's own start is no part of a ratio, so they are all taken in one run of it.
-        root = __file__.rpartition("/benchmarks/")[0]
-        env = {"PYTHONPATH": root, "TAILROOM_BIN": str(BIN)}
-        command = "-m", "benchmarks.sandboxes", local, mirror
-        ratios = json.loads(box.run(*command, program=sys.executable, env=env).stdout)
-        bench.report("`corrwait` with a message waiting", ratios[0], _UNIT, 3)
-        bench.report("`say` in the workspace", ratios[1], _UNIT, 4)
-        bench.report("`say` to a mirror in the home, until it is there", ratios[2], _UNIT, 4)
+        pairs = [SimpleNamespace(b=each, file_a=file, file_b=mirror) for each in (box, b)]
+        rounds = [[wakes(bench, pair, 1)[0] for pair in pairs] for _ in range(count)]
+        here, there = map(median, zip(*rounds, strict=True))
+        what = "A remote append until `corrwait` prints, median"
+        bench.report(what, here, "ms", 10, note=f"Outside: {there:.2f}")
+        inner, outer = _ratios_in(box, mirror), _ratios_in(b, mirror)
+        for (what, target), here, there in zip(_MEASURES.items(), inner, outer, strict=True):
+            bench.report(what, here, "x bare Python", target, note=f"Outside: {there:.2f}")
 
 
-class _Pair:
-    def __init__(self, b, file_a, file_b):
-        self.b, self.file_a, self.file_b = b, file_a, file_b
+def _ratios_in(home, mirror):
+    """The sandbox's own start is no part of a ratio, so they are all taken in one run of it."""
+    env = {"PYTHONPATH": str(Path(__file__).parents[1]), "TAILROOM_BIN": str(BIN)}
+    command = "-m", "benchmarks.sandboxes", home.folder / "local.md", mirror
+    return json.loads(home.run(*command, program=sys.executable, env=env).stdout)
 
 
 def _ratios(local, mirror):
     bench, home = Bench(tempfile.gettempdir(), 0, False), Home(".")
-    home.env = None
+    home.env = {key: value for key, value in os.environ.items() if key != "PYTHONPATH"}
+    append(local, bench.chat(100))
 
     def arrive():
         append(local, bench.message())

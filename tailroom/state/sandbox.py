@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import contextlib
 import errno
+import functools
 import json
 import os
 import stat
@@ -51,9 +52,10 @@ def where() -> str:
     return " outside the sandbox" if is_inside() else ""
 
 
-def _candidates(chat: str) -> list[str]:
+@functools.lru_cache(1024)
+def _candidates(root: str, chat: str) -> list[str]:
     def name(about: str) -> str:
-        return xxh3_64_hexdigest(os.fsencode(f"{home.root()}\0{about}"))
+        return xxh3_64_hexdigest(os.fsencode(f"{root}\0{about}"))
 
     above, file = os.path.split(chat)
     temporary = f"tailroom-{system.user_id()}-{name(chat)}"
@@ -75,12 +77,12 @@ def _is_ours(folder: str) -> bool:
 
 def folders(chat: str) -> list[str]:
     """The chat's spare folders that exist."""
-    return list(filter(_is_ours, _candidates(chat)))
+    return list(filter(_is_ours, _candidates(home.root(), chat)))
 
 
 def own_folder(chat: str) -> str:
     """The spare folder that this command writes, made if need be."""
-    for folder in _candidates(chat):
+    for folder in _candidates(home.root(), chat):
         above = os.path.dirname(folder)
         with contextlib.suppress(OSError):
             if os.path.basename(above) == _BESIDE and not os.path.isdir(above):
