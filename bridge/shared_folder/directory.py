@@ -8,13 +8,10 @@ import stat
 from collections.abc import Callable
 
 from tailroom.bridge.shared_folder import spool
-from tailroom.platform import system
-from tailroom.state import home
+from tailroom.platform import real_paths
 
 _NAME = re.compile(r"([0-9a-f]{64})\.(?:\d{1,19}\.spool|beacon)")
 _MAX_FILE = 8 << 20
-# Others can write here, so a name may have become a link or a pipe.
-_WARY = system.NO_LINKS | system.NO_WAIT
 
 _Stamp = tuple[int, int, int]
 
@@ -106,8 +103,8 @@ class RoomDirectory:
         if old != data:
             path, start = os.path.join(self.path, name), len(old) if data.startswith(old) else 0
             if not start and os.path.islink(path):
-                os.unlink(path)
-            with open(path, "ab" if start else "wb", opener=_open_warily) as file:
+                real_paths.remove(path)
+            with open(path, "ab" if start else "wb", opener=real_paths.open_file) as file:
                 file.write(data[start:])
             stamp = self._stamp(name)
         self._written[name] = data, stamp
@@ -117,23 +114,17 @@ class RoomDirectory:
             raise OSError(errno.ENOENT, "it is no longer mounted", self._shared)
         mode = stat.S_IMODE(os.stat(self._shared).st_mode)
         with contextlib.suppress(FileExistsError):
-            os.mkdir(self.path)
-            # Other users write here too. Some mounts have no modes.
-            with contextlib.suppress(OSError):
-                system.set_mode(self.path, mode)
+            # Other users write here too.
+            real_paths.make_folder(self.path, mode)
 
     def _read(self, name: str) -> bytes:
         """Empty if it cannot be read now. One bad file must not hold up the others."""
         try:
-            with open(os.path.join(self.path, name), "rb", opener=_open_warily) as file:
+            with open(os.path.join(self.path, name), "rb", opener=real_paths.open_file) as file:
                 return file.read(min(os.fstat(file.fileno()).st_size, _MAX_FILE)) or b""
         except OSError:
             return b""
 
     def _remove(self, name: str) -> None:
         with contextlib.suppress(PermissionError, IsADirectoryError):
-            home.remove(os.path.join(self.path, name))
-
-
-def _open_warily(path: str, flags: int) -> int:
-    return os.open(path, flags | _WARY, 0o666)
+            real_paths.remove(os.path.join(self.path, name))

@@ -10,12 +10,13 @@ from tailroom.errors import TailroomError
 from tailroom.files import access_list, chatfile, subroom_list
 from tailroom.join.presence import listening, reports
 from tailroom.platform import environment
-from tailroom.state import room_record
+from tailroom.state import room_record, sandbox
 from tailroom.state.permissions import Permissions
 
 
 def prepare(chat: str, record: room_record.Record | None, owner: str | None = None) -> str:
     """Makes the file and the access list of a chat that is to be hosted. Returns its owner."""
+    sandbox.refuse("hosting")
     if not record and os.path.exists(chat):
         chatfile.check_is_text(chat)
     with open(chat, "ab"):
@@ -40,6 +41,8 @@ def set_allowed(chat: str, name: str, allowed: bool, owner: str | None = None) -
         raise TailroomError("only the room's host can allow or deny; ask there", "forbidden")
     if parent := subroom_list.parent_of(chat, record):
         return set_allowed(parent, name, allowed, owner)
+    if record and record.host_token:
+        sandbox.refuse("changing who is in a hosted room")
     known = record.admitted if record else []
     if not allowed:
         listed = access_list.load(chat)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from tailroom.control import client as control
 from tailroom.errors import TailroomError
-from tailroom.state import link_status, room_record
+from tailroom.state import link_status, room_record, sandbox
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -35,6 +35,7 @@ def connected(chat: str) -> room_record.Record:
         raise TailroomError(
             "ids come from the relay, and this file is not connected to one", "unreachable"
         )
+    sandbox.refuse("getting message ids")
     return record
 
 

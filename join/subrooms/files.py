@@ -35,8 +35,8 @@ def owned(chat: str, parent: Record | None) -> dict[str, str]:
 
 def ensure(chat: str, parent: Record | None, label: str) -> str:
     """The sub-room's file, made if need be, with a record that holds the parent's credentials."""
-    if sandbox.is_inside() and parent and parent.uid:
-        raise sandbox.refusal("opening a sub-room of a shared room")
+    if parent and parent.uid:
+        sandbox.refuse("opening a sub-room of a shared room")
     # One that a sandboxed command makes stays local, even if the chat is hosted later.
     file = _create(chat, label) if sandbox.is_inside() else _own(chat, parent, label)
     if not (parent and parent.is_guest):

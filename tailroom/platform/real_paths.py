@@ -82,6 +82,15 @@ def remove(path: str) -> None:
         os.unlink(name, dir_fd=folder)
 
 
+def make_folder(path: str, mode: int) -> None:
+    """With that very mode, if the file system has modes."""
+    with _place(path) as (folder, name):
+        os.mkdir(name, dir_fd=folder)
+    with contextlib.suppress(OSError), contextlib.ExitStack() as held:
+        held.callback(os.close, made := open_file(path, os.O_RDONLY | os.O_DIRECTORY))
+        os.fchmod(made, mode)
+
+
 def link(to: str, path: str) -> None:
     with _place(path) as (folder, name):
         os.symlink(to, name, dir_fd=folder)

@@ -22,8 +22,6 @@ _BRIDGE_BYTE = APPEND_BYTE + 1
 # Elsewhere a lock belongs to the process, and closing any descriptor of the file drops it.
 CLAIMS_LAST = sys.platform == "linux"
 IS_LINUX, IS_MACOS = sys.platform == "linux", sys.platform == "darwin"
-# For `os.open`: do not hang on a named pipe, and do not follow a link.
-NO_WAIT, NO_LINKS = os.O_NONBLOCK, os.O_NOFOLLOW
 _MAX_SOCKET_PATH = 100
 
 set_mode, user_id = os.chmod, os.getuid

@@ -41,6 +41,12 @@ def refusal(what: str) -> TailroomError:
     return TailroomError(f"{what} cannot be done from inside a sandbox; {ASK}", "sandbox")
 
 
+def refuse(what: str) -> None:
+    """Before the first step of something that would fail halfway."""
+    if is_inside():
+        raise refusal(what)
+
+
 def hint(error: BaseException) -> str:
     """To follow an error that a sandbox is likely to have caused."""
     is_denial = isinstance(error, OSError) and error.errno in (errno.EROFS, errno.EPERM)

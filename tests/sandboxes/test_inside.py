@@ -70,6 +70,8 @@ def test_a_local_room_is_run_from_inside(local):
     box.run("end", file)
     assert box.corrwait(file, "--as", "cy")["reason"] == "END"
     assert "outside the sandbox" in box.fails("guard", file, "--cap", "0")
+    assert "outside the sandbox" in box.fails("host", "new.md")
+    assert not list(box.folder.glob("new.md*"))
 
 
 @both

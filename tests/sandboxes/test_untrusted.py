@@ -82,6 +82,21 @@ def test_linked_sidecars_are_not_followed(scene):
     until(lambda: "link" in scene.b.log, "the marker to be refused")
 
 
+def test_a_link_in_a_shared_folder_is_not_followed(machines):
+    a, b = machines("a"), machines("b")
+    box = inside(a, codex)
+    (shared := box.folder / "shared").mkdir()
+    (private := a.folder / "private").mkdir()
+    file = a.host("chat.md", "--folder", shared)
+    b.join(a.invite("chat", "bob"))
+    [beacon] = until(lambda: list(shared.glob("*/*.beacon")), "the host's file")
+    a.run("down")
+    box.run("-ec", f"rm -r {beacon.parent}; ln -s {private} {beacon.parent}", program="/bin/sh")
+    a.run("up")
+    until(lambda: "link" in str(a.status(file).get("failed")), lambda: a.status(file))
+    assert not list(private.iterdir())
+
+
 def test_pipes_and_a_repositorys_settings_stop_and_run_nothing(machines):
     a, b = machines("a"), machines("b")
     box = inside(a, codex)
