@@ -98,6 +98,8 @@ def warnings_for(
 
 
 def _ghosts(text: str, known: Callable[[], set[str]]) -> list[str]:
+    if "@" not in text:
+        return []
     lines = messages.parse(text.encode(errors="replace") + b"\n", grammar.of())
     mentioned = {names.seat_of(name) for line in lines for name, _ in line.mentions()}
     mentioned = {name for name in mentioned if names.without_markup(name) != names.EVERYONE}
