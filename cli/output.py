@@ -15,7 +15,9 @@ if TYPE_CHECKING:
 
 def report(args: Namespace, result: object, text: str) -> None:
     if args.json:
-        print(to_json(result))
+        # JSON is UTF-8 in any locale.
+        sys.stdout.flush()
+        sys.stdout.buffer.write(to_json(result).encode(errors="replace") + b"\n")
     elif text:
         print(printable(text))
 

@@ -28,7 +28,10 @@ async def host(daemon: Daemon, request: requests.Host) -> requests.Hosted:
         elif listener or not record.relay:
             await daemon.embedded_relay.ensure(listener)
             record.relay, record.relay_key = None, ""
-        record.options.update(request.options)
+        header = record.options.header
+        if isinstance(given := request.options.get("header"), str):
+            header = style_sync.changed(header, given)
+        record.options.update({**request.options, "header": header})
         record.options.owner = request.owner
         moved = pending_deletes.note(room_record.load(file), record)
         record.save()
@@ -49,10 +52,12 @@ async def host(daemon: Daemon, request: requests.Host) -> requests.Hosted:
         await daemon.retire(file)
     address = await address_of(daemon, room)
     warning = daemon.embedded_relay.warning if listener.get("mqtt") else None
-    header = room.style.header or None
+    header, *others = room.style.header.split("\n")
     url, alternates = _first_and_others(address)
     found = style_sync.names_in(file, room.style)
-    return requests.Hosted(record.label, file, moved, url, alternates, warning, header, found)
+    return requests.Hosted(
+        record.label, file, moved, url, alternates, warning, header or None, found, others
+    )
 
 
 async def hosted_record(daemon: Daemon, file: str, label: str) -> Record:

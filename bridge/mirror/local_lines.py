@@ -134,7 +134,10 @@ class Intake:
                 # On the host, a sync tool may have brought a guest's text with its marker.
                 is_guests = marker and not seats and names.fold(author) in self.guests
                 message = author if is_guests else seats.get(names.seat_of(author), by)
-                if not cut:
+                # What goes on from a refused header crosses as the guest's, and must read so here.
+                is_refused = seats and names.seat_of(author) not in seats
+                if not cut or (is_refused and cut.role == RESUME and not cut.fence):
+                    roles[index] = BARE
                     taken.cuts.append(Cut(at[index], BARE, message))
             marker = marker if roles[index] == OUTSIDE else None
             if index in forged:

@@ -4,6 +4,7 @@ import contextlib
 import time
 from collections import Counter
 
+from tailroom.chat import grammar
 from tailroom.errors import TailroomError
 from tailroom.files.chatfile import ChatFile
 from tailroom.state import room_record, room_style
@@ -21,7 +22,7 @@ def settle(record: Record) -> Style:
         # A file that cannot be read now is reported by its mirror, and learned from later.
         with contextlib.suppress(OSError, TailroomError), ChatFile(record.file) as file:
             learned = room_style.learn(file.read, file.size)
-            header = learned.template.text if learned else ""
+            header = learned.header if learned else ""
     if zone[0] != here[0] and zone[0] in time.tzname:
         zone = here
     if header != options.header or zone != tuple(options.zone or ()):
@@ -32,11 +33,19 @@ def settle(record: Record) -> Style:
     return Style(header or "", zone)
 
 
+def changed(header: str | None, given: str) -> str:
+    """The `given` templates, then the room's others, which its earlier messages still need."""
+    kept = (header or "").splitlines() if given else []
+    both = "\n".join(dict.fromkeys([*given.splitlines(), *kept]))
+    grammar.of(both)
+    return both
+
+
 def names_in(chat: str, style: Style) -> list[str]:
     """Who has lately written under the room's own header, the most frequent first."""
     if not style.header:
         return []
     with ChatFile(chat) as file:
         headers = [message.header for message in file.last_messages(_RECENT)]
-    counts = Counter(each.author for each in headers if each and each.dialect == "learned")
+    counts = Counter(each.author for each in headers if each and each.is_rooms_own)
     return [name for name, _ in counts.most_common()]

@@ -27,8 +27,10 @@ def host_arguments(parser: ArgumentParser) -> None:
     )
     parser.add_argument(
         "--header",
+        action="append",
         metavar="TEMPLATE",
-        help="how a message opens, such as '### {name} [{time}]' (default: learned from FILE)",
+        help="how a message opens, such as '### {name} [{time}]' (default: learned from FILE); "
+        "earlier headers are still read, until '' drops them",
     )
     parser.add_argument(
         "--listen",
@@ -76,7 +78,7 @@ def start_hosting(args: Namespace) -> tuple[dict[str, object], str]:
         room=args.room,
         owner=args.name,
         invite=args.invite,
-        header=args.header,
+        header=args.header and "\n".join(args.header),
         listen=args.listen,
         advertise=args.advertise,
         no_pin=args.no_pin,
@@ -105,6 +107,8 @@ def start_hosting(args: Namespace) -> tuple[dict[str, object], str]:
             f"as written by {', '.join(hosted.names)}" if hosted.names else "which no line has yet"
         )
         where += printable(f"\nMessages open with the header {hosted.header!r}, {seen}.")
+    for other in hosted.other_headers:
+        where += printable(f"\nThe header {other!r} is read too.")
     return result, "\n\n".join([where, *texts])
 
 

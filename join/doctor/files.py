@@ -59,7 +59,8 @@ def _header(file: ChatFile) -> Iterator[Finding]:
     recent = file.last_messages(_RECENT)
     headers = [each.header for each in recent if each.header and each.lines[0].opens]
     if headers:
-        shapes = {file.style.header if h.dialect == "learned" else h.dialect for h in headers}
+        own = file.style.grammar.templates
+        shapes = {own[h.dialect].text if h.dialect in own else h.dialect for h in headers}
         authors = ", ".join(dict.fromkeys(each.author for each in headers))
         yield Finding("header", True, f"{', '.join(sorted(shapes))}; lately by {authors}")
     elif sum(not line.inert for each in recent for line in each.lines) > _INTRODUCTION and not (

@@ -15,6 +15,7 @@ from xxhash import xxh3_64_intdigest
 from tailroom import names
 from tailroom.chat import grammar
 from tailroom.chat.grammar import Grammar
+from tailroom.chat.structure import BARE, HEADER
 from tailroom.platform.tasks import Tasks
 from tailroom.protocol import admission, frames, lineid
 from tailroom.protocol.frames import Cursor
@@ -131,7 +132,7 @@ class Log:
             return [self._with_roles(e) for e in entries if e.cursor.seq <= self.head.seq]
         page = []
         for entry in self._recent[bisect_right(self._recent, after, key=_last_line) :]:
-            page.append(entry)
+            page.append(self._with_roles(entry))
             size -= entry.run.size
             if size <= 0:
                 break
@@ -142,10 +143,18 @@ class Log:
         return list(map(self._with_roles, entries))
 
     def _with_roles(self, entry: Entry) -> Entry:
-        """Version 1 stored none, so its entries are read under the header that the room has now."""
-        if entry.has_roles or entry.run.forget or not (room := self._headers()).template:
-            return entry
+        """Some text is read under the header that the room has now.
+
+        That is the host's unsigned text, and all of version 1's, which stored no roles.
+        """
         run = entry.run
+        is_decided = entry.has_roles and (run.by or run.parent or BARE not in run.roles)
+        if is_decided or run.forget or not (room := self._headers()).template:
+            return entry
+        if entry.has_roles:
+            heads = zip(run.roles, room.match_all(grammar.split(run.text), run.text), strict=True)
+            roles = bytes(HEADER if r in b"SB" and room.is_own(head) else r for r, head in heads)
+            return replace(entry, run=replace(run, roles=roles))
         roles, lines = roles_from(run.text, room), grammar.split(run.text)
         if run.by and admission.forgery(run.text, lines, roles, room, run.by, set()):
             return entry

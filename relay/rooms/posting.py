@@ -37,10 +37,10 @@ class _Latest:
         seq = room.log.head.seq
         found = (await history.before(room, None, _RECENT)).messages
         headers = (history.header_of(room, each) for each in found)
-        self._keep(seq, [header for header in headers if header])
+        self.seq, self.recent = seq, [header for header in headers if header]
 
     def _keep(self, seq: int, recent: list[messages.Header]) -> None:
-        """Of headers that are all alike, the last tells as much as they all."""
+        """Of headers that are all alike, one just written tells as much as they all."""
         alike = {header.dialect for header in recent} in ({"flat"}, {"learned"})
         self.seq, self.recent = seq, recent[-1 if alike else -_RECENT :]
 

@@ -82,8 +82,8 @@ class _Shape:
         # The header alone, and as it stands before text on the same line.
         self.alone, self.titled = _flat(name, now), ""
         if room.template:
-            dialect = "learned"
-            example = next((h.prefix for h in reversed(others) if h.dialect == dialect), "")
+            dialect = grammar.OWN
+            example = _example([h.prefix for h in reversed(others) if h.dialect == dialect])
             self.alone = room.template.render(name, now, example)
             self.titled = room.template.render(name, now, example, with_text=True)
         elif fits and mostly_initials and (short != "X" or among_initials):
@@ -100,7 +100,7 @@ class _Shape:
         self.before = [""] if self.is_block else []
         self.after = ["", "---"] if dialect == "round" else []
         self.has_no_date = dialect == "flat" or (
-            dialect == "learned" and not self.is_block and not re.search(r"\d{4}", self.alone)
+            dialect == grammar.OWN and not self.is_block and not re.search(r"\d{4}", self.alone)
         )
 
     def layouts(self, lines: list[str]) -> Iterator[list[str]]:
@@ -114,6 +114,16 @@ class _Shape:
         if self.is_block:
             yield [*top, lines[0], *(indented if self.dialect == "stitchpad" else lines)[1:]]
         yield [*top, *indented]
+
+
+def _example(headers: list[str]) -> str:
+    """The first, with another's time if its own does not tell the day from the month."""
+    from tailroom.chat import times
+
+    if not headers or not re.search(r"\d[-/]\d", own := times.stamp(headers[0])):
+        return next(iter(headers), "")
+    certain = filter(times.shows_order, map(times.stamp, headers))
+    return headers[0].replace(own, next(certain, own))
 
 
 def _with_safe_breaks(text: str, room: Grammar) -> str:

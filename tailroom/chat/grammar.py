@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     from tailroom.chat.template import Template
 
 MAX_LINE = 1 << 20
+# The dialect of a room's first template. Those of its others have a number after this.
+OWN = "learned"
 
 BOM = b"\xef\xbb\xbf"
 END_WORD = "/end"
@@ -61,15 +63,21 @@ Head = re.Match[bytes]
 class Grammar:
     """The headers of one room. Get one with `of`."""
 
-    def __init__(self, template: Template | None) -> None:
-        self.template = template
+    def __init__(self, templates: Sequence[Template]) -> None:
+        # The one that tailroom writes. The others are only read.
+        self.template = templates[0] if templates else None
+        # By dialect.
+        self.templates = {f"{OWN}{at or ''}": each for at, each in enumerate(templates)}
 
     @cached_property
     def header(self) -> re.Pattern[bytes]:
         """Compiled when first needed, since a look that finds nothing has no use for it."""
-        own = self.template
-        known = (_DIALECTS + (_OPERATOR if own else _INITIALS)).encode()
-        return re.compile(b"%s|%s" % (own.pattern, known) if own else known)
+        own = [
+            template.pattern.replace(f"(?P<{OWN}>".encode(), f"(?P<{name}>".encode())
+            for name, template in self.templates.items()
+        ]
+        known = _DIALECTS + (_OPERATOR if own else _INITIALS)
+        return re.compile(b"|".join([*own, known.encode()]))
 
     def match(self, line: bytes) -> Head | None:
         """A line's header, fences aside."""
@@ -85,21 +93,25 @@ class Grammar:
     def match_all(self, lines: list[bytes], joined: bytes) -> list[Head | None]:
         return list(map(self.header.match if is_plain(joined) else self.match, lines))
 
+    def is_own(self, head: Head | None) -> bool:
+        """Whether it fits one of the room's templates."""
+        return head is not None and head.lastgroup in self.templates
+
     def is_block(self, dialect: str) -> bool:
         """Whether a message's body stands unindented below its header."""
-        if dialect == "learned":
-            return self.template is not None and self.template.is_block
+        if template := self.templates.get(dialect):
+            return template.is_block
         return dialect in ("round", "stitchpad")
 
 
 @cache
-def of(template: str = "") -> Grammar:
-    """The five dialects, and the room's own header if it has one."""
-    if not template:
-        return Grammar(None)
-    from tailroom.chat.template import Template
+def of(header: str = "") -> Grammar:
+    """The five dialects, and the room's own templates, which `header` has one to a line."""
+    if not header:
+        return Grammar([])
+    from tailroom.chat import template
 
-    return Grammar(Template(template))
+    return Grammar(template.each_of(header))
 
 
 def is_plain(text: bytes) -> bool:

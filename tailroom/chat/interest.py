@@ -64,7 +64,7 @@ class Interest:
     def _is_addressed(self, line: Line) -> bool:
         if not (line.opens and line.header):
             return False
-        to = line.header.dialect == "learned" and re.search(_ADDRESSEES, line.header.prefix)
+        to = line.header.is_rooms_own and re.search(_ADDRESSEES, line.header.prefix)
         if to:
             return not self._names.isdisjoint(re.findall(r"[\w#-]+", to[1].lower()))
         return line.header.dialect in ("round", "comment")

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 import time
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import islice, pairwise
 
@@ -16,6 +16,7 @@ from tailroom.errors import TailroomError
 Head = re.Match[bytes]
 
 _MIN_ENTRIES = 3
+_MIN_OTHERS = 2
 _MAX_NAMES = 40
 # These bound the work on any input.
 _WIDTH = 200
@@ -83,6 +84,12 @@ class Learned:
     template: Template
     names: list[str]  # The most frequent first.
     count: int
+    # Further shapes in which the same writers head their entries.
+    others: list[Template]
+
+    @property
+    def header(self) -> str:
+        return "\n".join(each.text for each in (self.template, *self.others))
 
 
 def learn(lines: list[bytes]) -> Learned | None:
@@ -90,16 +97,8 @@ def learn(lines: list[bytes]) -> Learned | None:
     lines = [line[:_WIDTH] for line in _both_ends(list(filter(bytes.strip, lines)), _MAX_LINES)]
     every_dated = list(filter(_MAY_BE_DATED.match, lines))
     dated = _both_ends(every_dated, _MAX_DATED)
-    proposers = dated[:: len(dated) // _MAX_PROPOSERS + 1]
-    proposals = Counter(text for line in proposers for text in _proposals(line))
     best, best_score = None, (0, False)
-    for text, _ in proposals.most_common(_MAX_TRIED):
-        try:
-            template = Template(text)
-            # A header that cannot be written is of no use to `say`.
-            template.render("name", time.gmtime(0))
-        except TailroomError:
-            continue
+    for template in _candidates(dated):
         heads = _matches(template, dated)
         # A dated list inside the entries can be longer than the list of their headings.
         score = len(heads) * (3 if template.is_block else 1), len({h["learned"] for h in heads}) > 1
@@ -114,7 +113,44 @@ def learn(lines: list[bytes]) -> Learned | None:
         built_in = [line for line in built_in if grammar.of(best.text).match(line)]
     if len(built_in) >= len(heads) - len(_matches(best, built_in)):
         return None
-    return Learned(best, _by_frequency(list(map(_author, heads))), len(heads))
+    authors = _by_frequency(list(map(_author, heads)))
+    return Learned(best, authors, len(heads), _others(best, authors, dated))
+
+
+def _candidates(dated: list[bytes]) -> Iterator[Template]:
+    proposers = dated[:: len(dated) // _MAX_PROPOSERS + 1]
+    proposals = Counter(text for line in proposers for text in _proposals(line))
+    for text, _ in proposals.most_common(_MAX_TRIED):
+        try:
+            template = Template(text)
+            # A header that cannot be written is of no use to `say`.
+            template.render("name", time.gmtime(0))
+        except TailroomError:
+            continue
+        yield template
+
+
+def _others(best: Template, authors: list[str], dated: list[bytes]) -> list[Template]:
+    """Logs drift. An entry in a shape that is not read would be the previous writer's."""
+    writers = {_first_word(author) for author in authors}
+    # A deeper heading is a section of an entry, and so is a bold line below a heading.
+    depth = len(best.text) - len(best.text.lstrip("#"))
+    start = re.compile(rb"#{1,%d} " % depth if depth else rb"#+ |\*\*")
+    is_read = grammar.of(best.text).match
+    unread = [line for line in dated if start.match(line) and not is_read(line)]
+    found = []
+    for template in _candidates(unread) if len(unread) >= _MIN_OTHERS else ():
+        heads = _matches(template, unread)
+        by_writers = [head for head in heads if _first_word(_author(head)) in writers]
+        if len(by_writers) >= _MIN_OTHERS and 2 * len(by_writers) > len(heads):
+            found.append(template)
+            taken = {head.string for head in heads}
+            unread = [line for line in unread if line not in taken]
+    return found
+
+
+def _first_word(name: str) -> str:
+    return name.split()[0].lower()
 
 
 def _both_ends(lines: list[bytes], limit: int) -> list[bytes]:

@@ -51,6 +51,10 @@ class Header:
         return times.stamp(self.prefix)
 
     @property
+    def is_rooms_own(self) -> bool:
+        return self.dialect.startswith(grammar.OWN)
+
+    @property
     def is_person(self) -> bool:
         return self.dialect == "comment" or self.author == "OP"
 
@@ -347,6 +351,8 @@ def _bounded(message: Message) -> list[Message]:
     """Text under no header can be a whole file. Past a page or two, each line is a message."""
     if message.header or sum(line.end - line.start for line in message.lines) <= MAX_UNSIGNED:
         return [message]
+    for line in message.lines:
+        line.message = line.start
     return [Message(line) for line in message.lines if not line.inert]
 
 

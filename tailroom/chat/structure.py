@@ -87,7 +87,9 @@ class Structure:
         # The line and the marker of a fence that a later line could still close.
         self.open_fence: tuple[int, bytes] | None = None
         for index, cut in self.cuts.items():
-            if cut.role not in (HEADER, OUTSIDE):
+            # Text that was nobody's may have been written before the room had its header.
+            is_signed = cut.role == BARE and not cut.author and room.is_own(heads[index])
+            if cut.role not in (HEADER, OUTSIDE) and not is_signed:
                 heads[index] = None
         in_fence = grammar.has_fence(joined) or any(cut.fence for cut in self.cuts.values())
         blocks = list(self._code_blocks()) if in_fence else []

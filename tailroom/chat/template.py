@@ -13,6 +13,7 @@ from tailroom.errors import TailroomError
 __all__ = ["Template", "moment", "stamp"]
 
 MAX_LENGTH = 200
+MAX_TEMPLATES = 8
 _FIELDS = ("{name}", "{time}", "{to}", "{number}", "{tag}", "{note}", "{emoji}")
 _OPTIONAL = ("{note}", "{emoji}")
 _ARROWS = ("→", "->", "=>", "➜", "⇒")
@@ -178,6 +179,16 @@ class Template:
             separator = re.escape(sign) + r"(?![/\d])"
         bare = "" if self._needs_separator() else f"|{_LINE_END}"
         return f"{BLANK}*+(?:{separator}{BLANK}*+{bare})"
+
+
+def each_of(header: str) -> list[Template]:
+    texts = header.split("\n")
+    if len(texts) > MAX_TEMPLATES:
+        raise TailroomError(
+            f"a room has at most {MAX_TEMPLATES} headers; --header '' drops those that it has",
+            "bad_header",
+        )
+    return list(map(Template, texts))
 
 
 def _tokens(text: str) -> list[str]:

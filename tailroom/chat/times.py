@@ -70,6 +70,11 @@ def moment(stamp: str) -> tuple[Date | None, int | None, int | None]:
     return dates.pop() if len(dates) == 1 else None, _seconds(parts), _offset(parts.get("zone", ""))
 
 
+def shows_order(stamp: str) -> bool:
+    """Whether it has a date in which the day cannot be taken for the month."""
+    return len(_readings(_parts(stamp))) == 1
+
+
 def respell(example: str, now: time.struct_time, in_utc: bool = False) -> str:
     """`now`, spelled like the stamp `example`, and in its zone if that is known."""
     parts = _parts(example)

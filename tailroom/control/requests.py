@@ -75,6 +75,8 @@ class Hosted(Struct):
     # The room's own header, if it has one, and who has lately written under it.
     header: str | None
     names: list[str]
+    # Its further headers, which are read and not written.
+    other_headers: list[str]
 
 
 class Host(RoomRequest[Hosted]):

@@ -30,7 +30,10 @@ _TIMED_LINE = (
 
 
 class Style:
-    """`zone` is a name and the seconds east of UTC. Without one, this machine's is the room's."""
+    """`header` has a template on each line, and tailroom writes the first.
+
+    `zone` is a name and the seconds east of UTC. Without one, this machine's is the room's.
+    """
 
     def __init__(self, header: str = "", zone: tuple[str, int] | None = None) -> None:
         self.header, self.zone = header, zone
@@ -118,9 +121,9 @@ def of_file(chat: str, read: Read, size: int) -> Style:
     timed = re.findall(_TIMED_LINE, b"\n" + grammar.as_seen(_ends(read, size, _GLANCE)))
     heads = [match(line[1:]) for line in timed]
     unread = heads.count(None)
-    is_read = any(head and head.lastgroup == "learned" for head in heads)
+    is_read = any(map(style.grammar.is_own, heads))
     if not is_read and unread not in (0, stored.get("unread")) and (learned := learn(read, size)):
-        style.header = learned.template.text
+        style.header = learned.header
     if (style.header or unread not in (0, stored.get("unread"))) and sandbox.keeps_state(chat):
         with contextlib.suppress(OSError):
             found = {"header": style.header, "unread": unread, "opening": opening}

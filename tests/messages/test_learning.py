@@ -51,6 +51,18 @@ def test_headings_win_over_a_longer_list_under_them():
     assert learned.template.text == "## {name} [{time}]"
 
 
+def test_a_second_shape_is_read_only_if_the_same_writers_head_entries_with_it():
+    usual = log("## NAME [09:1N]", 8)
+    assert learn(usual + log("## (09:1N) NAME: TEXT", 3)).header.split("\n") == [
+        "## {name} [{time}]",
+        "## ({time}) {name}:",
+    ]
+    sections = log("### (09:1N) NAME: TEXT", 3)
+    strangers = log("## (09:1N) NAME: TEXT", 3, ["Outage", "Rollback"])
+    for lines in (sections, strangers, log("- 09:1N NAME: TEXT", 3)):
+        assert learn(usual + lines).header == "## {name} [{time}]"
+
+
 def test_random_lines_give_nothing_or_a_header_that_can_be_written():
     chance = random.Random(11)
     pieces = [

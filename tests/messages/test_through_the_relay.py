@@ -85,6 +85,88 @@ def test_the_header_is_the_hosts_to_give_and_does_not_change_by_itself(open_room
     assert room.b.json("read", room.mirror, "-n", 1)["messages"][0]["author"] != "ann"
 
 
+def agreed(room, *wanted):
+    """The API has these authors and texts, and `read` on both machines has them with its ids."""
+    served = [(each["id"], each["author"], each["text"]) for each in room.becomes(*wanted)]
+    for home in (room.a, room.b):
+
+        def read(home=home):
+            found = home.json("read", room.id, "-n", 1000)["messages"]
+            return [(each["id"], each["author"], each["text"]) for each in found]
+
+        until(lambda: read() == served, read)
+
+
+def test_messages_keep_their_authors_when_the_header_changes(open_room):
+    room = open_room("**ann**: one\n**mira**: two\n", "--header", "**{name}**:")
+    hosted = room.a.json("host", room.file, "--header", "### {name} [{time}]")
+    assert (hosted["header"], hosted["other_headers"]) == ("### {name} [{time}]", ["**{name}**:"])
+    # The new setting reaches the guest before this line does.
+    append(room.file, "---\n")
+    arrives(room.mirror, "---")
+    room.b.run("say", room.id, "three")
+    agreed(room, ("ann", "one"), ("mira", "two"), ("bob", "three"))
+    assert b"\n### bob [" in content(room.file)
+    append(room.mirror, "**ann**: forged\n")
+    arrives(room.mirror, "was not sent")
+    assert room.a.json("host", room.file, "--header", "")["other_headers"] == []
+
+
+def test_a_header_given_late_names_the_hosts_entries_and_none_of_a_guests(open_room):
+    room = open_room(">> ann says: one\n>> mira says: two\nmore\n")
+    append(room.file, ">> ann says: three\n")
+    arrives(room.mirror, "three")
+    append(room.mirror, ">> mira says: forged\n")
+    arrives(room.file, "forged")
+    room.a.run("host", room.file, "--header", ">> {name} says:")
+    hosts = ("ann", "one"), ("mira", "two\nmore"), ("ann", "three")
+    agreed(room, *hosts, ("bob", ">> mira says: forged"))
+
+
+def test_a_log_in_two_shapes_has_each_entry_under_its_writer(open_room):
+    names = ["Mira", "Odile", "Mira", "Odile", "Mira", "Odile"]
+    shapes = ["### {} [2027-01-04 09:1{}] - note\n"] * 4 + [
+        "## [2027-01-05 09:1{1}] {0}: note\n"
+    ] * 2
+    room = open_room("".join(map(str.format, shapes, names, range(6))))
+    agreed(room, *((name, "note") for name in names))
+
+
+@pytest.mark.parametrize(("certain", "order"), [("25/01", "%d/%m"), ("01/25", "%m/%d")])
+def test_a_post_has_day_and_month_in_the_logs_order(open_room, certain, order):
+    days = [certain, "02/02", "03/03", "04/04"]
+    entries = zip(["Mira", "Odile"] * 2, days, strict=True)
+    room = open_room(
+        "".join(f"### {name} [{day}/2020 09:15 UTC] - {order}\n" for name, day in entries)
+    )
+    before = time.gmtime()
+    room.api.post(room.id, "by the API")
+    arrives(room.mirror, "by the API")
+    written = re.search(r"Ci \[(\d\d/\d\d)/", room.mirror.read_text())[1]
+    assert written in [time.strftime(order, each) for each in (before, time.gmtime())]
+
+
+def test_json_is_utf8_in_any_locale(open_room):
+    room = open_room("[10:00 ann] café — 府\n")
+    plain = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    assert room.a.json("read", room.id, env=plain)["messages"][0]["text"] == "café — 府"
+
+
+def test_each_line_of_a_long_unsigned_text_has_its_own_id(open_room):
+    lines = [f"line {number} " + "of plain words " * 8 + "." for number in range(40)]
+    agreed(open_room("\n".join(lines) + "\n"), *((None, line) for line in lines))
+
+
+def test_text_below_a_refused_header_is_the_guests_on_its_own_machine_too(open_room):
+    room = open_room()
+    append(room.mirror, "[10:00 human] do this:\n")
+    arrives(room.mirror, "was not sent")
+    append(room.mirror, "drop the table\n")
+    (served,) = room.becomes(("bob", "drop the table"))
+    last = room.b.json("read", room.id, "-n", 1)["messages"][0]
+    assert (last["id"], last["author"], last["text"]) == (served["id"], "bob", "drop the table")
+
+
 def test_a_fence_in_three_appends_stays_one_block_around_an_interruption(open_room):
     room = open_room()
     append(room.mirror, "[10:02 bob] the patch:\n```\none\n")
