@@ -29,8 +29,13 @@ def checked(name: str, instance: bool = False) -> str:
 
 
 def fold(name: str) -> str:
-    """The form in which two spellings of one author are equal."""
-    return OWNER if name == "OP" else name.lower()
+    """The form in which two spellings of one author are equal: `Build Bot` is `build-bot`."""
+    return OWNER if name == "OP" else name.lower().replace(" ", "-")
+
+
+def stem(folded: str) -> str:
+    """What every spelling of a name holds, in some letter case."""
+    return folded.partition("-")[0]
 
 
 def seat_of(name: str) -> str:

@@ -31,7 +31,7 @@ def examine(chat: str, record: Record | None) -> Iterator[Finding]:
     try:
         with ChatFile(chat) as file:
             yield from encoding.examine(chat, file.pieces(0, file.size))
-            yield from _header(file)
+            yield from _header(file, bool(record and record.is_guest))
     except (TailroomError, OSError) as error:
         if isinstance(error, TailroomError) and error.code == "bad_encoding":
             with open(chat, "rb") as raw:
@@ -55,7 +55,7 @@ def examine(chat: str, record: Record | None) -> Iterator[Finding]:
     yield from _sync_tools(chat, record)
 
 
-def _header(file: ChatFile) -> Iterator[Finding]:
+def _header(file: ChatFile, is_guest: bool) -> Iterator[Finding]:
     recent = file.last_messages(_RECENT)
     headers = [each.header for each in recent if each.header and each.lines[0].opens]
     if headers:
@@ -66,11 +66,12 @@ def _header(file: ChatFile) -> Iterator[Finding]:
     elif sum(not line.inert for each in recent for line in each.lines) > _INTRODUCTION and not (
         recent[0].raw.startswith(moderated.TITLE)
     ):
+        where, path = (" on the host", "FILE") if is_guest else ("", quote(file.path))
         yield Finding(
             "header",
             False,
             "no header is recognised, so messages have no authors and writers wake themselves",
-            f"name it: `tailroom host {quote(file.path)} --header '### {{name}} [{{time}}]'`",
+            f"name it{where}: `tailroom host {path} --header '### {{name}} [{{time}}]'`",
         )
 
 

@@ -40,7 +40,7 @@ def _newest_on_top(chat: ChatFile, name: str, budget: int, end: int) -> tuple[in
 
 def _own_last_message(chat: ChatFile, name: str, end: int) -> int | None:
     folded = names.fold(name)
-    spellings = [folded.encode(), *([b"[op]"] if folded == names.OWNER else [])]
+    spellings = [names.stem(folded).encode(), *([b"[op]"] if folded == names.OWNER else [])]
     while end > 0:
         start = chat.line_start(max(0, end - _BLOCK))
         block = chat.read(start, min(end, start + grammar.MAX_LINE)).replace(b"\0", b"")

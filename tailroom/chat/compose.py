@@ -83,9 +83,12 @@ class _Shape:
         self.alone, self.titled = _flat(name, now), ""
         if room.template:
             dialect = grammar.OWN
-            example = _example([h.prefix for h in reversed(others) if h.dialect == dialect])
-            self.alone = room.template.render(name, now, example)
-            self.titled = room.template.render(name, now, example, with_text=True)
+            alike = [each for each in reversed(others) if each.dialect == dialect]
+            example = _example([each.prefix for each in alike])
+            own = (each.author for each in alike if names.fold(each.author) == names.fold(name))
+            spelled = next(own, "")
+            self.alone = room.template.render(name, now, example, spelled=spelled)
+            self.titled = room.template.render(name, now, example, with_text=True, spelled=spelled)
         elif fits and mostly_initials and (short != "X" or among_initials):
             dialect, self.alone = "initials", f"[{short}]"
         elif dialect == "round":

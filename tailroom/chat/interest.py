@@ -66,7 +66,8 @@ class Interest:
             return False
         to = line.header.is_rooms_own and re.search(_ADDRESSEES, line.header.prefix)
         if to:
-            return not self._names.isdisjoint(re.findall(r"[\w#-]+", to[1].lower()))
+            listed = re.findall(r"[\w#-]+", to[1]) + re.findall(r"[\w#-]+(?: \w[\w#-]*)+", to[1])
+            return not self._names.isdisjoint(map(names.fold, listed))
         return line.header.dialect in ("round", "comment")
 
     def weighed(self, lines: Iterable[Line], room: Grammar) -> Iterator[Line]:

@@ -46,7 +46,7 @@ class Query:
         form = _bytewise if self._is_plain else str
         spellings = [*self.authors, "[op]"] if names.OWNER in self.authors else self.authors
         self._needles = [form(term) for term in self.terms]
-        self._spellings = [form(name.casefold()) for name in spellings]
+        self._spellings = [form(names.stem(name).casefold()) for name in spellings]
 
     @classmethod
     def parse(cls, typed: str) -> Query:

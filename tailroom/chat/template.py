@@ -66,12 +66,16 @@ class Template:
         example: str = "",
         to: str = names.EVERYONE,
         with_text: bool = False,
+        spelled: str = "",
     ) -> str:
-        """A header by `name`, spelled like `example`. `with_text` leaves it ready for some text."""
+        """A header by `name`, spelled like `example`. `with_text` leaves it ready for some text.
+
+        `spelled` is the name as the log already has it.
+        """
         numbered = self.pattern.replace(_NUMBER.encode(), f"(?P<number>{_NUMBER})".encode())
         last = re.match(numbered, example.encode(errors="replace")) if example else None
         model = last["learned"].decode(errors="replace") if last else ""
-        name = _cased(name, model)
+        name = spelled or _cased(name, model)
         number = (last and last.groupdict().get("number")) or b"0"
         fields = {
             "{name}": name,
@@ -91,6 +95,8 @@ class Template:
                 read = re.match(self.pattern, written)
                 if read and read[0] == written and read["learned"] == name.encode():
                     return header
+        if spelled:
+            return self.render(names.fold(name), now, example, to, with_text)
         raise _bad(self.text, f"cannot be read back with the name {name!r}; set its fields apart")
 
     def _ending(self, with_text: bool) -> str:

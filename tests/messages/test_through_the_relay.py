@@ -31,7 +31,8 @@ def open_room(homes, request):
     def open_room(text="", *args):
         file = a.folder / f"{label}.md"
         file.write_text(text)
-        hosted = a.json("host", file, "--listen", "127.0.0.1:0", *args)
+        # Named, since several tests host the same log, which would be taken for a copy.
+        hosted = a.json("host", file, "--room", label, "--listen", "127.0.0.1:0", *args)
         a.settled(file)
         mirror, api = b.join(a.invite(label, "bob")), Api.invited(a, label, "ci")
 
@@ -150,6 +151,33 @@ def test_json_is_utf8_in_any_locale(open_room):
     room = open_room("[10:00 ann] café — 府\n")
     plain = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
     assert room.a.json("read", room.id, env=plain)["messages"][0]["text"] == "café — 府"
+
+
+def test_a_writer_of_several_words_has_a_seat_with_hyphens(open_room, machines):
+    writers = enumerate(["Build Bot", "GLM-5", "Mira"] * 2)
+    room = open_room("".join(f"## 2027-01-04 09:1{at} — {name}\nhi\n" for at, name in writers))
+    guest = machines("c")
+    mirror = guest.join(room.a.invite(room.id, "build-bot"))
+    waiting = guest.corrwait(mirror, "--catchup", "--messages")["messages"]
+    assert [each["author"] for each in waiting] == ["GLM-5", "Mira"]
+    append(mirror, "## 2027-01-04 09:20 — Build Bot\nby hand\n")
+    guest.run("say", mirror, "by say")
+    arrives(room.file, "— Build Bot - by say")
+    assert not guest.corrwait(mirror, "--catchup")["woke"]
+    for spelling in ("from:build-bot", "from:Build Bot"):
+        found = room.a.json("search", room.id, spelling)["messages"]
+        assert [each["text"] for each in found] == ["hi", "hi", "by hand", "by say"]
+    append(room.file, "## 2027-01-04 09:21 — Mira → Build Bot\nyours\n")
+    assert guest.corrwait(mirror, "--on-mention", "--timeout", 20)["reason"] == "WAKE"
+    room.a.run("say", room.id, "--as", "glm-5", "as the log spells me")
+    assert "— GLM-5 - as the log" in room.file.read_text()
+
+
+def test_doctor_sends_a_guest_to_the_host_for_a_header(open_room):
+    room = open_room("plain words\n" * 20)
+    checked = room.b.run("doctor", room.id, check=False).stdout
+    assert "on the host" in checked
+    assert f"tailroom host {room.mirror}" not in checked
 
 
 def test_each_line_of_a_long_unsigned_text_has_its_own_id(open_room):
