@@ -1,4 +1,4 @@
-"""What one caller can use of a relay. docs/limits.md lists the figures."""
+"""What one caller can use of a relay. docs/reference/limits.md lists the figures."""
 
 import asyncio
 import time

@@ -1,4 +1,4 @@
-"""Chat rooms that are plain markdown files. docs/python.md describes these names."""
+"""Chat rooms that are plain markdown files. docs/reference/python.md describes these names."""
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -1,4 +1,4 @@
-"""What bridges and relays send each other. docs/protocol.md gives the conversation."""
+"""What bridges and relays send each other. docs/internals/protocol.md gives the conversation."""
 
 from typing import Annotated, Any, Protocol
 

@@ -1,4 +1,4 @@
-"""Drives the real agent runtimes against a mock model. Run by hand: see docs/agents.md."""
+"""Drives the real agent runtimes against a mock model. Run by hand: see docs/guides/agents.md."""
 
 import argparse
 import json

@@ -88,7 +88,7 @@ def test_a_restored_relay_waits_for_the_host_and_is_refilled(machines):
     assert sorted(said(file_a)) == sorted(said(file_b))
     assert len([line for line in said(file_a) if "hunter2" not in line]) == len(expected)
     assert ann.post("chat", "in the backup", client_id="old") == kept
-    # The limit that docs/api.md states.
+    # The limit that docs/reference/api.md states.
     ann.post("chat", "refilled", client_id="new")
     assert ann.texts("chat").count("refilled") == 2
 
