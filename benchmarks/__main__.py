@@ -5,6 +5,7 @@ import importlib
 import os
 import pkgutil
 import platform
+import re
 import secrets
 import shutil
 import subprocess
@@ -15,6 +16,21 @@ from pathlib import Path
 ROOT = Path(__file__).parents[1]
 PAGE = ROOT / "docs" / "benchmarks.md"
 _MARK = "<!-- `make bench` writes everything below. -->\n"
+# The rows that a user would choose by. The page also has every row that misses its target.
+_CHOSEN = {
+    "commands": r"^(`say`|`corrwait` with).* 1,000,000|learned|sandbox|no state|^`host`|^`join`",
+    "healing": ".",
+    "scale": r"^(Joining|Peak|200 |One room|`host`)|, (flat|a learned header)$|all 50 mirrors",
+    "agents": r"nothing new, 1,000,000|learned|median",
+    "terminal": r"(never meet|takes a key|`read` prints), 1,000,000",
+    "web": r"^(Page usable|Search for two).*1,000,000 lines, invite",
+    "routes": r"^(Failover|Append to remote file|Added by)",
+    "relay": r"(connections|in one room|in 100 rooms|bridges, p99)$",
+    "soak": ".",
+    "steady": ".",
+    "mirroring": r"urst|median|^Memory|^Idle",
+    "api": r"POST|after=",
+}
 
 
 def install():
@@ -36,7 +52,8 @@ def number(value):
 def section(name, title, rows, seed):
     lines = [f"## {title}", "", f"Suite `{name}`, seed {seed}.", ""]
     lines += ["| Measure | Result | Target | | Basis |", "|---|---|---|---|---|"]
-    for row in sorted(rows, key=lambda row: -row.gap):
+    chosen = [row for row in rows if row.gap > 1 or re.search(_CHOSEN[name], row.measure)]
+    for row in sorted(chosen, key=lambda row: -row.gap):
         target = verdict = ""
         if row.target is not None:
             target = f"{'≥' if row.at_least else '≤'} {number(row.target)}"
