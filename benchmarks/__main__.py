@@ -18,14 +18,15 @@ PAGE = ROOT / "docs" / "benchmarks.md"
 _MARK = "<!-- `make bench` writes everything below. -->\n"
 # The rows that a user would choose by. The page also has every row that misses its target.
 _CHOSEN = {
-    "commands": r"^(`say`|`corrwait` with).* 1,000,000|learned|sandbox|no state|^`host`|^`join`",
+    "commands": r"^(`say`|`corrwait` with).* 1,000,000|learned|only a token|^`host`|^`join`",
     "healing": ".",
     "scale": r"^(Joining|Peak|200 |One room|`host`)|, (flat|a learned header)$|all 50 mirrors",
-    "agents": r"nothing new, 1,000,000|learned|median",
+    "agents": r"others, 1,000,000|median",
     "terminal": r"(never meet|takes a key|`read` prints), 1,000,000",
     "web": r"^(Page usable|Search for two).*1,000,000 lines, invite",
     "routes": r"^(Failover|Append to remote file|Added by)",
     "relay": r"(connections|in one room|in 100 rooms|bridges, p99)$",
+    "sandboxes": ".",
     "soak": ".",
     "steady": ".",
     "mirroring": r"urst|median|^Memory|^Idle",

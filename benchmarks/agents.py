@@ -16,14 +16,15 @@ _HOOK = ("hook", "stop", "--runtime", "claude")
 def run(bench):
     for lines in (100, bench.large):
         with bench.machines() as machines:
-            _silent_hook(bench, machines("local"), lines)
+            _silent_hook(bench, machines("local"), lines, "flat")
+            _silent_hook(bench, machines("other"), lines, "learned")
     with bench.machines() as machines:
         _idle_wake(bench, machines.pair())
 
 
-def _silent_hook(bench, home, lines):
+def _silent_hook(bench, home, lines, dialect):
     file = home.folder / "chat.md"
-    file.write_bytes(bench.chat(lines))
+    file.write_bytes(bench.chat(lines, dialect=dialect))
     bind = f"from tailroom.join.agents.hooks.sessions import *; bind_shell({str(file)!r}, 'bob')"
     home.run("-P", "-c", bind, program="python", env={"CLAUDE_CODE_SESSION_ID": "bench"})
     # It is this room that the hook looks at, and its first look saves the cursor.
@@ -31,10 +32,10 @@ def _silent_hook(bench, home, lines):
     assert "@bob hello" in home.run(*_HOOK, input=_EVENT.decode()).stdout
     for what, before in (
         ("nothing new", None),
-        ("new lines for others", lambda: append(file, bench.chat(10))),
+        ("new lines for others", lambda: append(file, bench.chat(10, dialect=dialect))),
     ):
         ratio = bench.start_ratio(home, *_HOOK, input=_EVENT, before=before, runs=31)
-        bench.report(f"`hook stop`, {what}, {lines:,} lines", ratio, "x bare Python", 3)
+        bench.report(f"`hook stop`, {what}, {lines:,} lines, {dialect}", ratio, "x bare Python", 3)
 
 
 def _idle_wake(bench, pair):

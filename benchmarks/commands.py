@@ -34,6 +34,9 @@ def local_files(bench, home):
         bench.report(f"A reader's very first `corrwait`, {lines:,} lines", 1000 * first, "ms")
         ratio = bench.start_ratio(home, "say", file, "--as", "bob", "hello @ann")
         bench.report(f"`say`, {lines:,} lines", ratio, _UNIT, 4)
+    for lines in (100, bench.large):
+        ratio = waiting_message(bench, home, lines, "learned")[2]
+        bench.report(f"`corrwait`, a learned header, {lines:,} lines", ratio, _UNIT, 3)
     slowest = max(waiting_message(bench, home, 1000, dialect)[2] for dialect in DIALECTS[1:])
     bench.report("`corrwait`, slowest of the other four dialects", slowest, _UNIT, 3)
 

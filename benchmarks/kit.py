@@ -79,7 +79,7 @@ class Bench:
             "round": f"## Round {rng.randrange(999)} — {author} → all\n\n{text}\n\n---\n",
             "comment": f"**💬 Human [{clock}]:** {text}\n",
             "stitchpad": f"\n## @{author} · {clock} PM\n\n{text}\n",
-            "learned": f"### {author} [2027-01-04 {clock}] - note\n\n{text}\n\n",
+            "learned": f"### {rng.choice([author, 'cy'])} [2027-01-04 {clock}] - hi\n\n{text}\n\n",
             "initials": f"[{author[0].upper()}] {text}\n",
         }[dialect]
 

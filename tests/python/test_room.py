@@ -11,7 +11,9 @@ from tests.support.homes import append, arrives, replace, until
 from tests.support.wheels import ROOT
 
 EXAMPLES = re.findall(
-    r"```python\n(.*?)```\n\n```text\n(.*?)```", (ROOT / "docs/reference/python.md").read_text(), re.S
+    r"```python\n(.*?)```\n\n```text\n(.*?)```",
+    (ROOT / "docs/reference/python.md").read_text(),
+    re.S,
 )
 
 
