@@ -66,6 +66,7 @@ class Mirror:
         self._replaced = ReplacedFiles(self.replica)
         self._stamp: tuple[int, int] | None = None
         self._still_since = clock()
+        self._log_file = write_log.path(path)
         self._waited_for_write = False
         self._held_since = self._lost_since = _NEVER
         # Unread text before this offset turned up in a rewritten file.
@@ -304,7 +305,7 @@ class Mirror:
 
     def _write_log(self, tail: Tail) -> contextlib.AbstractContextManager[WriteLog]:
         room = self.replica.intake.style.grammar
-        return write_log.changing(self.path, room, tail.read, patience=_LOG_PATIENCE)
+        return write_log.changing(self.path, room, tail.read, self._log_file, _LOG_PATIENCE)
 
     def _has_arrivals(self) -> bool:
         return self._ledger.has_unplaced(after=(self._ledger.get("restoring") or (0,))[0])

@@ -119,16 +119,17 @@ class WriteLog:
         self._count = 0
         self._added: list[Row] = []
         self._check: int | None = None
-        self._stored = os.pread(fd, _HEAD, 0).partition(b"\n")[0] if fd is not None else b""
+        self._stored: object = None
         with contextlib.suppress(ValueError, TypeError, KeyError):
-            self._load()
+            self._load(os.pread(fd, _HEAD, 0).partition(b"\n")[0] if fd is not None else b"")
 
-    def _load(self) -> None:
-        head = json.loads(self._stored)
-        migrations.WRITE_LOG.upgrade(head, head["version"], path(self._chat))
+    def _load(self, stored: bytes) -> None:
+        head = json.loads(stored.decode())
+        migrations.WRITE_LOG.upgrade(head, head["version"], f"the write log of {self._chat}")
         drafts = {name: Draft(**head["last"][name]) for name in ("last", "fenced")}
         vars(self.last).update(head["last"] | drafts)
         self._count, self._check = head["rows"], head["check"]
+        self._stored = head
 
     def save(self) -> None:
         if self._fd is None or self._check is None:
@@ -138,11 +139,12 @@ class WriteLog:
             os.pwrite(self._fd, rows, _HEAD + self._count * _ROW.size)
             self._count, self._added = self._count + len(self._added), []
         last = self.last
-        state = vars(last) | {"last": vars(last.last), "fenced": vars(last.fenced)}
+        state = vars(last) | {"last": {**vars(last.last)}, "fenced": {**vars(last.fenced)}}
         version = migrations.WRITE_LOG.version
         head = {"version": version, "rows": self._count, "check": self._check, "last": state}
-        if (packed := json.dumps(head).encode()) != self._stored:
-            os.pwrite(self._fd, packed + b"\n", 0)
+        if head != self._stored:
+            os.pwrite(self._fd, json.dumps(head).encode() + b"\n", 0)
+            self._stored = head
 
     def cuts(self, start: int, stop: int) -> list[Cut]:
         """Those from `start` up to `stop`."""
@@ -231,6 +233,9 @@ class WriteLog:
         last.offset = start + skipped
         last.observe(text[skipped:], when, self._room)
         last.offset, last.doubts = end, []
+        if skipped and last.fenced.fence:
+            # The text may have begun inside a fence, whose end then seemed to open one.
+            last.fenced, last.is_mid_message = Draft(), False
 
     def _check_at(self, offset: int) -> int:
         return xxh3_64_intdigest(self._read(max(0, offset - _CHECKED), offset), offset)

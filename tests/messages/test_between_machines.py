@@ -103,3 +103,11 @@ def test_a_file_that_an_append_would_garble_is_left_alone(bench, data, cause):
     with pytest.raises(TailroomError, match=cause):
         bench.a.append(data)
     assert bench.a.path.read_bytes() == data and not bench.runs
+
+
+@pytest.mark.parametrize("padding", range(0, 45, 5))
+def test_a_large_write_with_fences_leaves_none_open(bench, padding):
+    history = "".join(f"[10:00 ann] {n:04}\n```\n[09:00 cy] quoted\n```\n\n" for n in range(3500))
+    bench.a.append(f"{history}{' ' * padding}\n", wait=0.1)
+    bench.a.append("[08:30 cy] my clock is behind\n", wait=0.1)
+    assert bench.runs[-1].roles == b"H" and bench.b.text.endswith("behind\n")
