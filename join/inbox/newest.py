@@ -28,24 +28,27 @@ def newest(chat: ChatFile, count: int, end: int) -> list[Message]:
     if not count or not is_newest_first(chat, end):
         return chat.last_messages(count, end)
     # tailroom itself appends, so the newest of such a log can be at both ends.
-    appended = _appended(chat.last_messages(count + 1, end))
-    top = _first_entries(chat, count, appended[0].lines[0].start if appended else end)
+    replaced = [cut.parent for cut in chat.cuts(0, end) if cut.edited]
+    appended = _appended(chat.last_messages(count + 1 + len(replaced), end))
+    top = _first_entries(chat, count, appended[0].lines[0].start if appended else end, {*replaced})
     return sorted(top[::-1] + appended, key=cmp_to_key(_compare))[-count:]
 
 
-def _first_entries(chat: ChatFile, count: int, end: int) -> list[Message]:
+def _first_entries(chat: ChatFile, count: int, end: int, replaced: set[int]) -> list[Message]:
+    """Without those that start at the offsets `replaced`, whose later versions are below."""
     span = _TOP
     while True:
         stop = end if span >= end else chat.line_start(span)
-        found = [each for each in messages.group(chat.lines(0, stop)) if each.lines[0].opens]
+        lines = (line for line in chat.lines(0, stop) if line.message not in replaced)
+        found = [each for each in messages.group(lines) if each.lines[0].opens]
         if len(found) > count or stop == end:
             return found[:count]
         span *= 4
 
 
 def _appended(last: list[Message]) -> list[Message]:
-    """Those below the oldest entry."""
-    signed = [each for each in last if each.lines[0].opens]
+    """Those below the oldest entry. An edit was appended, however old its time."""
+    signed = [each for each in last if each.lines[0].opens and not each.edited]
     oldest = min(signed, key=cmp_to_key(_compare), default=None)
     return last[last.index(oldest) + 1 :] if oldest else last
 

@@ -195,6 +195,24 @@ def test_two_clones_pull_messages_that_crossed_in_flight(machines, way, then):
     a.settled(project.file_a)
 
 
+def test_bare_text_on_both_sides_of_a_conflict_does_not_cross_again(machines):
+    project = Project(machines)
+    git, one, two = project.git, "ann says: the build is red\n", "cy says: it is green here\n"
+    git("branch", "other")
+    append(project.file_a, one + two)
+    arrives(project.file_b, two)
+    git.commit("chat.md")
+    git("worktree", "add", "-q", "../other", "other")
+    other = Git(project.a, project.a.folder / "other")
+    append(other.folder / "chat.md", two + one)
+    other.commit("chat.md")
+    assert "CONFLICT" in git("merge", "other", check=False).stdout
+    time.sleep(PAUSE)
+    git("merge", "--abort")
+    time.sleep(PAUSE)
+    project.holds(OLD, one.strip(), two.strip())
+
+
 def test_a_message_that_a_merge_brings_crosses_once_and_no_marker_does(machines):
     project = Project(machines)
     other = Git(project.a, project.a.folder / "other")

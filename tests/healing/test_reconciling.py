@@ -5,6 +5,8 @@ from unittest import mock
 
 import pytest
 
+from tailroom.files.chatfile import ChatFile
+from tailroom.join.inbox.newest import newest
 from tests.healing.bench import Bench
 
 HEADER = "### {name} [{time}] - "
@@ -447,3 +449,71 @@ def test_a_guests_text_below_a_message_that_a_sync_tool_brought_crosses(bench):
     bench.a.append("[10:00 ann] shall I deploy?\n")
     for side in (bench.a, bench.b):
         assert side.messages == [("ann", "shall I deploy?"), ("bob", "yes, but only to staging")]
+
+
+@pytest.mark.parametrize("count", [2, 50])
+@pytest.mark.parametrize("edited", [(7,), (6,), (6, 1)])
+def test_the_newest_of_a_newest_first_log_are_in_their_latest_versions(tmp_path, count, edited):
+    with closing(Bench(tmp_path, HEADER)) as bench:
+        bench.a.append("".join(map(dated, (6, 5, 4, 3, 2, 1))))
+        bench.a.save(dated(7) + bench.a.text)
+        for day in edited:
+            bench.a.save(bench.a.text.replace(f"work of day {day}", "REDACTED"))
+        with ChatFile(str(bench.b.path)) as chat:
+            found = [each.text.split("\n")[-1] for each in newest(chat, count, chat.size)]
+    days = ["REDACTED" if n in edited else f"work of day {n}" for n in range(1, 8)]
+    assert found == days[-count:]
+
+
+def test_a_stale_save_with_the_header_and_minute_of_what_it_lost_is_no_edit(bench):
+    lost, new = post("I claim the parser"), post("running the benchmark now")
+    assert outcome(bench, [START, lost], [START, new]) == (new, "", lost)
+
+
+def test_nor_is_it_one_at_the_top_of_a_log_that_grows_there(tmp_path):
+    entry = "### ann [2027-01-03 09:15] - {}\n\n".format
+    lost, new, old = entry("I claim the parser"), entry("running a benchmark now"), dated(2)
+    with closing(Bench(tmp_path, HEADER)) as bench:
+        outcome(bench, [old], [lost, old])
+        assert outcome(bench, [], [new, old]) == (new, "", lost)
+
+
+@pytest.mark.parametrize("below", ["", REPLY])
+def test_a_message_that_is_reworded_is_an_edit(bench, below):
+    new = post("I claim the lexer, and nothing else" if not below else "never mind all that")
+    found = outcome(bench, [START, post("I claim the parser"), below], [START, new, below])
+    assert found == ("", new, "")
+
+
+def test_two_writers_of_bare_text_who_race_to_say_the_same_are_both_heard(bench):
+    lost, new = (f"- 09:15 {name}: the build is green again\n" for name in ("ann", "cy"))
+    assert outcome(bench, ["notes\n", lost], ["notes\n", new]) == (new, "", lost)
+
+
+@pytest.mark.parametrize("below", ["", "and retry\n"])
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [("KEY=sk-123", "KEY=<key>"), ("KEY=sk-123", "KEY="), ("- [ ] a b", "- [x] a b")],
+)
+def test_a_short_line_that_is_changed_inside_bare_text_is_an_edit(bench, old, new, below):
+    before, after = (f"ann> use\n{each}\n{below}" for each in (old, new))
+    assert outcome(bench, [before], [after]) == ("", after, "")
+    assert bench.b.messages == [(None, after.strip())]
+
+
+def test_bare_text_that_is_saved_below_an_edit_is_new(bench):
+    old, more = "ann> we ship the build on monday\n", "ann> @bob ok?\n"
+    new = old.replace("monday", "friday")
+    assert outcome(bench, ["notes\n", old], ["notes\n", new, more]) == (more, new, "")
+
+
+def test_a_stale_buffer_does_not_undo_a_redaction_in_bare_text(bench):
+    text, more = "ann> the key is {}\n".format, "ann> later\n"
+    outcome(bench, ["notes\n", text("sk-live-123")], ["notes\n", text("REDACTED")])
+    assert outcome(bench, [], ["notes\n", text("sk-live-123"), more]) == (more, "", "")
+
+
+def test_a_log_that_is_overwritten_below_its_title_is_not_erased_from_the_room(bench):
+    old, new = "# Log\n\nann> hello\n\ncy> the tests pass\n", "# Log\n\ndee> starting now\n"
+    assert outcome(bench, [old], [new]) == (new, "", "")
+    assert "the tests pass" in str(bench.b.messages)

@@ -4,11 +4,11 @@ import re
 from collections import defaultdict
 from typing import NamedTuple
 
-from tailroom.bridge.mirror.reconcile import likeness
+from tailroom.bridge.mirror.reconcile import likeness, losses
 from tailroom.bridge.mirror.reconcile.known_lines import KnownLines
 from tailroom.bridge.mirror.reconcile.pairing import Pairing, Unit
-from tailroom.bridge.mirror.reconcile.regions import SECTION, Region
-from tailroom.bridge.mirror.reconcile.versions import has_words
+from tailroom.bridge.mirror.reconcile.regions import MANY, SECTION, Region
+from tailroom.bridge.mirror.reconcile.versions import has_words, worded
 from tailroom.chat import diff, grammar, times
 from tailroom.chat.structure import BARE, CODE, HEADER, STARTS
 from tailroom.protocol.run import join_lines
@@ -94,14 +94,16 @@ class Edits:
         if is_at_end or self._is_copy:
             is_sure = is_sure and (not is_at_end or (is_last and not self._is_copy))
             is_sure = is_sure and self._is_only_one(old)
+        if is_sure and (is_at_end or losses.is_newest_at_top(self._old, old.span)):
+            # A stale save may bring a second message with that header.
+            is_sure = not likeness.is_unrelated(old.body, new.body)
         if not (is_sure or likeness.is_alike(old.body, new.body, is_last or not is_at_end)):
             return False
         roles = bytes(pairing.roles[new.span.start : new.span.stop])
         if self._old.seats and not self._old.is_own(old.by):
             self.was_refused = True
             pairing.overlay(old.span, new.span)
-        elif likeness.is_redacted(old.body) and self._known.find(self._new.lines(new.span), roles):
-            # A stale buffer has brought back what was redacted.
+        elif self._undoes_redaction(old.body, new.span, roles):
             pairing.overlay(old.span, new.span)
         else:
             self._add(Edit(old.span, new.span, True))
@@ -118,24 +120,69 @@ class Edits:
         for stretch in list(pairing.open_stretches(region.new)):
             header = pairing.roles.find(HEADER, stretch.start, stretch.stop)
             stretch = stretch if header < 0 else range(stretch.start, header)
-            if not has_words(self._new.keys, stretch) or pairing.settled[stretch.start]:
-                continue
-            removed = self._replaced_by(stretch, region)
-            if not has_words(self._old.keys, removed):
-                continue
-            written = self._old.written(removed)
-            old, new = join_lines(line.text for line in written), self._new.text(stretch)
-            is_at_end, is_last = self._place(removed)
-            if likeness.has_same_words(old, new):
-                pairing.overlay(removed, stretch)
-            elif self._old.seats and not all(
-                self._old.is_own(line.run.by) for line in written if line.row
-            ):
-                continue
-            elif section := self._section(stretch, region, max(line.row for line in written)):
-                self._add(section)
-            elif likeness.is_alike(old, new, is_last or not is_at_end):
-                self._add(Edit(removed, stretch, self._is_whole(removed)))
+            if has_words(self._new.keys, stretch) and not pairing.settled[stretch.start]:
+                removed = self._replaced_by(stretch, region)
+                if has_words(self._old.keys, removed):
+                    self._judge_bare(removed, stretch, region)
+
+    def _judge_bare(self, removed: range, stretch: range, region: Region) -> None:
+        pairing, written = self._pairing, self._old.written(removed)
+        old = join_lines(line.text for line in written)
+        if likeness.has_same_words(old, self._new.text(stretch)):
+            pairing.overlay(removed, stretch)
+            return
+        if self._old.seats and not all(self._old.is_own(w.run.by) for w in written if w.row):
+            return
+        # What follows the lines that took the old ones' place may be new.
+        spans = (stretch[: len(removed)], stretch)
+        changed = next((each for each in spans if self._is_bare_edit(removed, old, each)), None)
+        section = self._section(stretch, region, max(line.row for line in written))
+        if changed and self._undoes_redaction(old, changed, b"S"):
+            pairing.overlay(removed, changed)
+        elif section and (changed or self._keeps_a_line(section.new[1:])):
+            self._add(section)
+        elif section:
+            # Another text under the same heading is no reason to erase the last one everywhere.
+            pairing.settle(section.old, range(0))
+            pairing.unsettle(range(0), section.new)
+        elif changed:
+            self._add(self._widened(removed, changed))
+
+    def _keeps_a_line(self, span: range) -> bool:
+        return any(at in self._pairing.source for at in worded(self._new.keys, span))
+
+    def _is_bare_edit(self, removed: range, old: bytes, span: range) -> bool:
+        new, (is_at_end, is_last) = self._new.text(span), self._place(removed)
+        start, size = self._write_around(removed).start, len(worded(self._new.keys, span))
+        if not size or (start == removed.start and is_at_end and likeness.is_anothers(old, new)):
+            return False
+        # A stale save loses whole writes, and not a line inside one.
+        is_inside = self._pairing.used[start] and size == len(worded(self._old.keys, removed))
+        return bool(
+            (is_inside and likeness.has_same_ends(old, new))
+            or likeness.is_alike(old, new, is_last or not is_at_end)
+            or self._undoes_redaction(old, span, b"S")
+        )
+
+    def _write_around(self, span: range) -> range:
+        roles, held = self._old.roles, self._old.held
+        start = max(0, *(roles.rfind(role, 0, span.start + 1) for role in STARTS))
+        ends = (at for role in STARTS if (at := roles.find(role, span.stop, held)) >= 0)
+        return range(start, min(ends, default=held))
+
+    def _widened(self, removed: range, changed: range) -> Edit:
+        """A short write is edited whole, since only then can other files' views replace it."""
+        old, source = self._write_around(removed), self._pairing.source
+        above, below = range(old.start, removed.start), range(removed.stop, old.stop)
+        new = range(changed.start - len(above), changed.stop + len(below))
+        around = (*new[: len(above)], *new[len(new) - len(below) :]) if len(old) <= MANY else ()
+        if around and [source.get(at) for at in around] == [*above, *below] and self._is_whole(old):
+            return Edit(old, new, True)
+        return Edit(removed, changed, self._is_whole(removed))
+
+    def _undoes_redaction(self, old: bytes, new: range, roles: bytes) -> bool:
+        """Whether a stale buffer has brought back what was redacted."""
+        return likeness.is_redacted(old) and bool(self._known.find(self._new.lines(new), roles))
 
     def _replaced_by(self, stretch: range, region: Region) -> range:
         """The bare old lines that stood where the stretch does."""

@@ -1,6 +1,7 @@
 """Whether one text is another version of a second, or only stands in its place. No I/O."""
 
 import html
+import os
 import re
 from collections import Counter
 
@@ -9,6 +10,8 @@ from tailroom.chat import diff
 _REDACTION = re.compile(
     rb"redact|removed|deleted|censored|scrubbed|hidden|revoked|\*{3}|x{3}|" + "█|•••".encode(), re.I
 )
+# Not a date or a time, nor the letters in one.
+_WORD = re.compile(rb"[A-Za-z\x80-\xff]{2,}")
 
 
 def has_same_words(old: bytes, new: bytes) -> bool:
@@ -39,3 +42,23 @@ def is_alike(old: bytes, new: bytes, is_last: bool) -> bool:
         return True
     shorter, longer = sorted((b" ".join(before), b" ".join(after)), key=len)
     return is_last and longer.startswith(shorter)
+
+
+def is_unrelated(old: bytes, new: bytes) -> bool:
+    """Whether the new text is a statement of its own, and not a word or two put over the old."""
+    before, after = old.split(), new.split()
+    shared = (Counter(before) & Counter(after)).total()
+    return len(after) > 2 and 2 * shared < min(len(before), len(after)) and not is_redacted(new)
+
+
+def is_anothers(old: bytes, new: bytes) -> bool:
+    """Where no header is recognised, a text's first word is often its writer's name."""
+    before, after = (found[0] if (found := _WORD.search(each)) else b"" for each in (old, new))
+    return not (after.startswith(before) or is_redacted(new))
+
+
+def has_same_ends(old: bytes, new: bytes) -> bool:
+    """Whether a third of the shorter text is at the start or the end of both."""
+    old, new = old.strip(), new.strip()
+    ends = (os.path.commonprefix(pair) for pair in ([old, new], [old[::-1], new[::-1]]))
+    return sum(map(len, ends)) >= max(4, min(len(old), len(new)) / 3)

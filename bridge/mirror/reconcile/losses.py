@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from tailroom.bridge.mirror.reconcile.pairing import Pairing
-from tailroom.bridge.mirror.reconcile.versions import has_words
+from tailroom.bridge.mirror.reconcile.versions import Before, has_words
 from tailroom.chat import grammar
 from tailroom.chat.structure import HEADER
 from tailroom.chat.writes import is_older
@@ -29,6 +29,13 @@ def lost(pairing: Pairing, is_synced: bool) -> list[range]:
         tail = _past_old_entries(pairing, pairing.used.rfind(1, 0, old.held) + 1)
         spans = [*_newest_at_top(pairing), range(tail, old.held)]
     return [span for span in spans if has_words(old.keys, span)]
+
+
+def is_newest_at_top(old: Before, span: range) -> bool:
+    """Whether a message is the first in the file, and came after the one below it."""
+    below = old.roles.find(HEADER, span.stop, old.placed)
+    is_first = old.is_top and old.roles.find(HEADER) == span.start
+    return is_first and below >= 0 and old.line(span.start).row > old.line(below).row > 0
 
 
 def _newest_at_top(pairing: Pairing) -> Iterator[range]:

@@ -225,15 +225,16 @@ class _Planner:
         for unit in news:
             lines = self._new.lines(unit.span)
             roles = bytes(pairing.roles[unit.span.start : unit.span.stop])
-            ids = self._known.find(lines, roles)
-            if not ids and self._has_conflict:
-                # Both sides of a conflict can hold one message.
-                ids = self._known.find(lines, roles, again=True)
-            if ids:
+            if ids := self._find(lines, roles):
                 self._known.claim(ids)
                 found.append((unit.span, ids))
         for span, ids in found if self._is_copy or len(found) > 1 else ():
             self._give(span, ids)
+
+    def _find(self, lines: list[bytes], roles: bytes) -> list[bytes] | None:
+        """Both sides of a conflict can hold one message."""
+        ids = self._known.find(lines, roles)
+        return ids if ids or not self._has_conflict else self._known.find(lines, roles, again=True)
 
     def _give(self, span: range, ids: list[bytes]) -> None:
         self._pairing.ids[span.start * ID_SIZE : span.stop * ID_SIZE] = b"".join(ids)
@@ -310,10 +311,10 @@ class _Planner:
         for stretch in list(pairing.open_stretches(region.new)):
             header = pairing.roles.find(HEADER, stretch.start, stretch.stop)
             lines = worded(new.keys, stretch if header < 0 else range(stretch.start, header))
-            is_known = all(self._known.find([new.line(b)], b"S") for b in lines)
+            is_known = all(self._find([new.line(b)], b"S") for b in lines)
             for b in lines:
                 if (is_known or regions.stands_out(new.line(b), pairing.room)) and (
-                    ids := self._known.find([new.line(b)], b"S")
+                    ids := self._find([new.line(b)], b"S")
                 ):
                     self._known.claim(ids)
                     self._give(range(b, b + 1), ids)
