@@ -131,7 +131,9 @@ class Edits:
         if likeness.has_same_words(old, self._new.text(stretch)):
             pairing.overlay(removed, stretch)
             return
-        if self._old.seats and not all(self._old.is_own(w.run.by) for w in written if w.row):
+        # A marker has no row, and is not anyone's text.
+        own = [self._old.is_own(line.run.by) for line in written if line.row]
+        if not own or (self._old.seats and not all(own)):
             return
         # What follows the lines that took the old ones' place may be new.
         spans = (stretch[: len(removed)], stretch)

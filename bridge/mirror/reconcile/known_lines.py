@@ -3,14 +3,15 @@
 A line's id is a digest and a count, so its candidates can be worked out and tried.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
-from itertools import count, takewhile
 
 from tailroom.chat import diff, grammar
 from tailroom.chat.structure import HEADER
 from tailroom.protocol import lineid
 from tailroom.protocol.id_set import ID_SIZE, IdSet
+
+_GAP = 1
 
 
 class KnownLines:
@@ -59,13 +60,21 @@ class KnownLines:
 
     def _candidates(self, scope: bytes, line: bytes, again: bool) -> Iterable[bytes]:
         digest = lineid.digest(scope, line)
-        numbered = (digest + n.to_bytes(ID_SIZE - len(digest)) for n in count())
-        known = takewhile(self._known.__contains__, numbered)
+        known = self._numbered(digest)
         if again:
             return known
         if digest not in self._free:
             self._free[digest] = [each for each in known if not self._is_in_file(each)]
         return (each for each in self._free[digest] if each not in self._claimed)
+
+    def _numbered(self, digest: bytes) -> Iterator[bytes]:
+        """A line that was edited before it was sent leaves a gap in the count."""
+        n, stop = 0, _GAP + 1
+        while n < stop:
+            if (line_id := digest + n.to_bytes(ID_SIZE - len(digest))) in self._known:
+                yield line_id
+                stop = n + _GAP + 2
+            n += 1
 
     def _is_in_file(self, line_id: bytes) -> bool:
         self._lookups += 1
