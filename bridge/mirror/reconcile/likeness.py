@@ -1,9 +1,10 @@
 """Whether one text is another version of a second, or only stands in its place. No I/O."""
 
 import html
-import os
 import re
 from collections import Counter
+from itertools import takewhile
+from operator import eq
 
 from tailroom.chat import diff
 
@@ -60,5 +61,5 @@ def is_anothers(old: bytes, new: bytes) -> bool:
 def has_same_ends(old: bytes, new: bytes) -> bool:
     """Whether a third of the shorter text is at the start or the end of both."""
     old, new = old.strip(), new.strip()
-    ends = (os.path.commonprefix(pair) for pair in ([old, new], [old[::-1], new[::-1]]))
-    return sum(map(len, ends)) >= max(4, min(len(old), len(new)) / 3)
+    ends = (takewhile(bool, map(eq, old[::way], new[::way])) for way in (1, -1))
+    return sum(map(sum, ends)) >= max(4, min(len(old), len(new)) / 3)
