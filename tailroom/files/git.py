@@ -33,7 +33,8 @@ def activity(chat: str, changed_at: float) -> Activity:
     is_midway = any(os.path.exists(os.path.join(folder, name)) for name in _MIDWAY)
     # The lock comes first, since it becomes the index.
     is_locked = is_near("index.lock", -_LONG)
-    has_moved = is_near("HEAD", -_NEAR, _LONG) or is_near(f"{common}/refs/stash", -_NEAR)
+    # HEAD is written after the files, and a stash before them.
+    has_moved = is_near("HEAD", 0, _LONG) or is_near(f"{common}/refs/stash", -_NEAR)
     # The index may have been written again since, or only at the end of a long checkout.
     wrote = is_near("index", 0) or (
         has_moved and is_near("index", 0, float("inf")) and _is_as_in_index(folder, chat)
