@@ -517,3 +517,59 @@ def test_a_log_that_is_overwritten_below_its_title_is_not_erased_from_the_room(b
     old, new = "# Log\n\nann> hello\n\ncy> the tests pass\n", "# Log\n\ndee> starting now\n"
     assert outcome(bench, [old], [new]) == (new, "", "")
     assert "the tests pass" in str(bench.b.messages)
+
+
+@pytest.mark.parametrize("form", ["[10:01 {}] the key is {}\n", "{}> the key is {}\n"])
+@pytest.mark.parametrize("writer", ["ann", "bob"])
+def test_a_secret_that_is_redacted_in_both_files_crosses_once(bench, form, writer):
+    one, other = (bench.a, bench.b) if writer == "ann" else (bench.b, bench.a)
+    one.append(form.format(writer, "sk-live-123"))
+    one.save(one.text.replace("sk-live-123", "REDACTED"))
+    since = len(bench.runs)
+    other.save(saved := other.text.replace("sk-live-123", "REDACTED"))
+    assert (bench.runs[since:], other.text) == ([], saved)
+    assert len(other.messages) == 1
+
+
+def test_a_guests_redaction_of_anothers_bare_text_is_not_its_own_message(bench):
+    bench.a.append("ann> the key is sk-live-123\n")
+    bench.a.append("ann> keep it safe\n")
+    since = len(bench.runs)
+    bench.b.save(bench.b.text.replace("sk-live-123", "REDACTED"))
+    assert bench.runs[since:] == []
+    assert "another's message was not sent" in bench.b.text
+
+
+def test_a_secret_that_bare_text_has_twice_is_redacted_twice(bench):
+    writes = ["ann> the key is {}\n", "cy> hm\n", "ann> again, {}\n"]
+    before, after = ([each.format(key) for each in writes] for key in ("sk-live", "REDACTED"))
+    assert outcome(bench, before, after) == ("", after[0] + after[2], "")
+
+
+@pytest.mark.parametrize("word", ["<key>", "<YOUR_TOKEN>", "[removed]", "removed", "(omitted)"])
+def test_other_words_for_a_redaction(bench, word):
+    text = "[10:00 ann] here it comes\n[10:00 ann] {}\n".format
+    assert outcome(bench, [text("sk-live")], [text(word)]) == ("", f"[10:00 ann] {word}\n", "")
+    assert outcome(bench, [], [text("sk-live")]) == ("", "", "")
+
+
+def test_a_message_that_tells_of_a_removal_is_no_redaction(bench):
+    lost, new = post("I claim the parser"), post("removed three stale caches")
+    assert outcome(bench, [START, lost], [START, new]) == (new, "", lost)
+
+
+@pytest.mark.parametrize("form", ["ann says: I am on {}\n", "[10:05 ann] I am on {}\n"])
+def test_an_append_is_no_edit_of_a_line_that_waits_to_be_restored(bench, form):
+    bench.a.append(old := "[10:00 cy] hello\n")
+    bench.a.append(lost := form.format("it"))
+    since = len(bench.runs)
+    bench.a.save(old, wait=0.1)
+    bench.a.append(new := form.format("leave"))
+    assert (bench.crossing(since), bench.a.text) == ((new, ""), old + new + lost)
+
+
+def test_a_copy_does_not_undo_an_edit_of_bare_text(bench):
+    text = "ann> we ship the new build on {}\n".format
+    outcome(bench, ["notes\n", text("monday")], ["notes\n", text("friday")])
+    (bench.a.path.parent / ".stfolder").mkdir()
+    assert outcome(bench, [], ["notes\n", text("monday")])[:2] == ("", "")

@@ -11,6 +11,7 @@ from tailroom.bridge.mirror.reconcile.regions import MANY, SECTION, Region
 from tailroom.bridge.mirror.reconcile.versions import has_words, worded
 from tailroom.chat import diff, grammar, times
 from tailroom.chat.structure import BARE, CODE, HEADER, STARTS
+from tailroom.protocol import lineid
 from tailroom.protocol.run import join_lines
 
 _HEADING = re.compile(rb"#{1,6} ")
@@ -48,8 +49,11 @@ class Edits:
         for unit in olds:
             written = self._old.written(unit.span)
             text = join_lines(line.text for line in written)
-            if written[0].row and (old := self._text(unit.span, text, written[0].run.by)):
+            if lineid.is_tombstone(written[0].text):
+                self._keep_erased(unit, news)
+            elif written[0].row and (old := self._text(unit.span, text, written[0].run.by)):
                 alike[diff.words(old.prefix + b"\n")][0].append(old)
+        news = [unit for unit in news if not self._pairing.settled[unit.span.start]]
         texts = [new for unit in news if (new := self._text(unit.span, self._new.text(unit.span)))]
         for new in texts:
             alike[diff.words(new.prefix + b"\n")][1].append(new)
@@ -62,6 +66,17 @@ class Edits:
                 if self._judge(before[at], new, is_sure):
                     del before[at]
                     break
+
+    def _keep_erased(self, old: Unit, news: list[Unit]) -> None:
+        """The room has dropped this text, and now it is blotted out in this file too."""
+        pairing, region = self._pairing, old.region
+        for new in news:
+            above = pairing.source.get(new.span.start - 1, region.old.start - 1)
+            is_placed = new.span.start == region.new.start or new.span.start - 1 in pairing.source
+            is_placed = is_placed and above == old.span.start - 1
+            if is_placed and likeness.is_redacted(self._new.text(new.span)):
+                return pairing.overlay(old.span, new.span)
+        return None
 
     def _text(self, span: range, text: bytes, by: str = "") -> _Text | None:
         plain = join_lines(grammar.split(text))
@@ -97,13 +112,15 @@ class Edits:
         if is_sure and (is_at_end or losses.is_newest_at_top(self._old, old.span)):
             # A stale save may bring a second message with that header.
             is_sure = not likeness.is_unrelated(old.body, new.body)
+        roles = bytes(pairing.roles[new.span.start : new.span.stop])
+        is_stale = self._is_stale(old.body, new.span, roles)
+        is_sure = is_sure or is_stale
         if not (is_sure or likeness.is_alike(old.body, new.body, is_last or not is_at_end)):
             return False
-        roles = bytes(pairing.roles[new.span.start : new.span.stop])
         if self._old.seats and not self._old.is_own(old.by):
             self.was_refused = True
             pairing.overlay(old.span, new.span)
-        elif self._undoes_redaction(old.body, new.span, roles):
+        elif is_stale:
             pairing.overlay(old.span, new.span)
         else:
             self._add(Edit(old.span, new.span, True))
@@ -128,18 +145,23 @@ class Edits:
     def _judge_bare(self, removed: range, stretch: range, region: Region) -> None:
         pairing, written = self._pairing, self._old.written(removed)
         old = join_lines(line.text for line in written)
-        if likeness.has_same_words(old, self._new.text(stretch)):
+        new = self._new.text(stretch)
+        is_erased = lineid.is_tombstone(old.lstrip().partition(b"\n")[0])
+        if likeness.has_same_words(old, new) or (is_erased and likeness.is_redacted(new)):
             pairing.overlay(removed, stretch)
             return
         # A marker has no row, and is not anyone's text.
         own = [self._old.is_own(line.run.by) for line in written if line.row]
         if not own or (self._old.seats and not all(own)):
+            if own and likeness.is_redacted(new) and likeness.is_alike(old, new, is_last=False):
+                self.was_refused = True
+                pairing.overlay(removed, stretch)
             return
         # What follows the lines that took the old ones' place may be new.
         spans = (stretch[: len(removed)], stretch)
         changed = next((each for each in spans if self._is_bare_edit(removed, old, each)), None)
         section = self._section(stretch, region, max(line.row for line in written))
-        if changed and self._undoes_redaction(old, changed, b"S"):
+        if changed and self._is_stale(old, changed, b"S"):
             pairing.overlay(removed, changed)
         elif section and (changed or self._keeps_a_line(section.new[1:])):
             self._add(section)
@@ -163,7 +185,7 @@ class Edits:
         return bool(
             (is_inside and likeness.has_same_ends(old, new))
             or likeness.is_alike(old, new, is_last or not is_at_end)
-            or self._undoes_redaction(old, span, b"S")
+            or self._is_stale(old, span, b"S")
         )
 
     def _write_around(self, span: range) -> range:
@@ -182,9 +204,12 @@ class Edits:
             return Edit(old, new, True)
         return Edit(removed, changed, self._is_whole(removed))
 
-    def _undoes_redaction(self, old: bytes, new: range, roles: bytes) -> bool:
-        """Whether a stale buffer has brought back what was redacted."""
-        return likeness.is_redacted(old) and bool(self._known.find(self._new.lines(new), roles))
+    def _is_stale(self, old: bytes, new: range, roles: bytes) -> bool:
+        """Whether a program has brought back an erased version, or an editor a redacted one."""
+        if not (self._is_copy or likeness.is_redacted(old)):
+            return False
+        ids = b"".join(self._known.find(self._new.lines(new), roles) or ())
+        return any(lineid.is_tombstone(line.text) for line in self._old.look_up(ids))
 
     def _replaced_by(self, stretch: range, region: Region) -> range:
         """The bare old lines that stood where the stretch does."""
@@ -242,4 +267,6 @@ class Edits:
         """Whether nothing below these old lines was kept, and whether nothing stood there."""
         old = self._old
         is_at_end = old.is_end and self._pairing.used.find(1, span.stop, old.held) < 0
-        return is_at_end, is_at_end and not has_words(old.keys, range(span.stop, old.held))
+        # Nobody is still typing a line that the file has lost.
+        is_last = span.start < old.placed and not has_words(old.keys, range(span.stop, old.held))
+        return is_at_end, is_at_end and is_last

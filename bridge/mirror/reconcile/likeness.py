@@ -8,8 +8,11 @@ from operator import eq
 
 from tailroom.chat import diff
 
+# The everyday words among these count only at the end of a phrase.
 _REDACTION = re.compile(
-    rb"redact|removed|deleted|censored|scrubbed|hidden|revoked|\*{3}|x{3}|" + "█|•••".encode(), re.I
+    rb"redact|censored|scrubbed|\*{3}|x{3}|<[\w -]*(key|token|secret|password)[\w -]*>"
+    rb"|(removed|deleted|hidden|revoked|omitted)(?! [a-z])|" + "█|•••".encode(),
+    re.I,
 )
 # Not a date or a time, nor the letters in one.
 _WORD = re.compile(rb"[A-Za-z\x80-\xff]{2,}")

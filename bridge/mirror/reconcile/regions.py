@@ -107,7 +107,7 @@ def _convinces(match: Match, above: Match, old: Before, new: After, room: Gramma
         return True
     if any(map(old.is_foreign_header, lines)):
         return True
-    if finishes and removed and added and _is_edit(above, match, old, new):
+    if removed and added and _is_edit(above, match, old, new):
         return True
     rare = [index for index in lines if old.keys.count(old.keys[index]) == 1]
     is_in_place = (finishes or not removed) if lines[1:] else not (removed or added)
