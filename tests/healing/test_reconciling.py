@@ -573,3 +573,9 @@ def test_a_copy_does_not_undo_an_edit_of_bare_text(bench):
     outcome(bench, ["notes\n", text("monday")], ["notes\n", text("friday")])
     (bench.a.path.parent / ".stfolder").mkdir()
     assert outcome(bench, [], ["notes\n", text("monday")])[:2] == ("", "")
+
+
+@pytest.mark.parametrize(("old", "new"), [("x < 5", "x > 5"), ("-3", "+3"), ("-force", "--force")])
+def test_a_changed_sign_is_an_edit(bench, old, new):
+    text = "[10:00 ann] use {} here\n".format
+    assert outcome(bench, [text(old), REPLY], [text(new), REPLY]) == ("", text(new), "")

@@ -14,6 +14,8 @@ _REDACTION = re.compile(
     rb"|(removed|deleted|hidden|revoked|omitted)(?! [a-z])|" + "█|•••".encode(),
     re.I,
 )
+# Those that open a number or an option, or compare. No formatter changes them.
+_SIGN = re.compile(r"(?<![\w+-])[-+]++(?=[^\W_])|<(?=[=\s\d])")
 # Not a date or a time, nor the letters in one.
 _WORD = re.compile(rb"[A-Za-z\x80-\xff]{2,}")
 
@@ -23,11 +25,11 @@ def has_same_words(old: bytes, new: bytes) -> bool:
     return _joined(old) == _joined(new)
 
 
-def _joined(text: bytes) -> bytes:
+def _joined(text: bytes) -> tuple[bytes, list[str]]:
     """Besides markup, formatters change entities, checkboxes, brackets, and a shell's prompt."""
     plain = html.unescape(text.decode("utf-8", "surrogateescape")).replace("[X]", "[x]")
     words = diff.words(plain.encode("utf-8", "surrogateescape"))
-    return words.translate(None, b"\n~-+<[]():$")
+    return words.translate(None, b"\n~-+<[]():$"), _SIGN.findall(plain)
 
 
 def is_redacted(text: bytes) -> bool:
