@@ -1,6 +1,7 @@
 """Invites and relay keys: each is one shell-safe word that holds all that its holder needs."""
 
 import base64
+from typing import Annotated
 
 import msgspec
 
@@ -8,16 +9,27 @@ from tailroom.errors import TailroomError
 from tailroom.mqtt import broker_url
 from tailroom.platform import environment
 from tailroom.protocol import frames
+from tailroom.state import migrations
 
 _PREFIX = "tr1_"
 _KEY_PREFIX = "trk1_"
 _MAX_LENGTH = 8192
 
 
-class Invite(msgspec.Struct, array_like=True):
+class Invite(msgspec.Struct):
     address: frames.Address
     room: frames.Uid
     secret: str
+
+
+class _Packed(msgspec.Struct, array_like=True):
+    """An invite in few bytes, since each costs its reader about a token. `https:` is left out."""
+
+    urls: list[str]
+    fingerprint: bytes
+    room: Annotated[bytes, msgspec.Meta(min_length=12, max_length=12)]
+    secret: bytes
+    mqtt: str
 
 
 class RelayKey(msgspec.Struct, array_like=True):
@@ -35,8 +47,8 @@ def advertised(url: str, has_tls: bool = True) -> str:
     return url
 
 
-def pack(prefix: str, value: msgspec.Struct) -> str:
-    return prefix + base64.urlsafe_b64encode(msgspec.msgpack.encode(value)).decode().rstrip("=")
+def pack(prefix: str, data: bytes) -> str:
+    return prefix + base64.urlsafe_b64encode(data).decode().rstrip("=")
 
 
 def unpack(prefix: str, word: str) -> bytes:
@@ -48,13 +60,30 @@ def unpack(prefix: str, word: str) -> bytes:
 
 
 def encode(invite: Invite) -> str:
-    return pack(_PREFIX, invite)
+    address = invite.address
+    packed = _Packed(
+        [url.removeprefix("https:") for url in address.urls],
+        bytes.fromhex(address.fingerprint),
+        bytes.fromhex(invite.room),
+        unpack("", invite.secret),
+        address.mqtt,
+    )
+    return pack(_PREFIX, bytes([migrations.INVITE.version]) + msgspec.msgpack.encode(packed))
 
 
 def decode(word: str) -> Invite:
     try:
-        return msgspec.msgpack.decode(unpack(_PREFIX, word), type=Invite)
-    except (ValueError, msgspec.DecodeError, RecursionError) as error:
+        data = unpack(_PREFIX, word)
+        # Version 1 has no such byte, and opens with that of a MessagePack array.
+        version, data = (data[0], data[1:]) if b"" < data < b"\x80" else (1, data)
+        migrations.INVITE.check(version, "that invite")
+        fields = msgspec.msgpack.decode(data, type=list)
+        migrations.INVITE.upgrade(fields, version, "that invite")
+        found = msgspec.convert(fields, _Packed)
+        urls = [f"https:{url}" if url.startswith("//") else url for url in found.urls]
+        address = frames.Address(urls, found.fingerprint.hex(), found.mqtt)
+        return Invite(address, found.room.hex(), pack("", found.secret))
+    except (ValueError, TypeError, msgspec.DecodeError, RecursionError) as error:
         raise TailroomError(
             f"that is not a whole invite ({error}); copy it again, or ask for a new one",
             "bad_invite",
@@ -62,7 +91,7 @@ def decode(word: str) -> Invite:
 
 
 def encode_key(key: RelayKey) -> str:
-    return pack(_KEY_PREFIX, key)
+    return pack(_KEY_PREFIX, msgspec.msgpack.encode(key))
 
 
 def decode_key(word: str) -> RelayKey:

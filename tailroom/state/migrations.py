@@ -163,8 +163,18 @@ RELAY_DOCUMENTS = {
     "smalltoak/*": SMALLTOAK_LISTING,
 }
 
-# These carry their version in a prefix: `tr1_` and `trk1_`.
-INVITE = Document()
+
+def _invite_as_bytes(fields: list[Any]) -> None:
+    from base64 import urlsafe_b64decode
+
+    address, room, secret = fields
+    address = {"urls": [], "fingerprint": "", "mqtt": ""} | address
+    raw = bytes.fromhex(address["fingerprint"]), bytes.fromhex(room)
+    fields[:] = address["urls"], *raw, urlsafe_b64decode(secret + "=="), address["mqtt"]
+
+
+# An invite's version is its first byte, after `tr1_`. A key's is in its prefix, `trk1_`.
+INVITE = Document(_invite_as_bytes)
 RELAY_KEY = Document()
 
 _UNLISTED = Document()

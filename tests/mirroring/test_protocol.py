@@ -8,6 +8,7 @@ import pytest
 
 from tailroom.bridge.transport import race
 from tailroom.chat import grammar
+from tailroom.errors import TailroomError
 from tailroom.protocol import frames, invites, lineid, tokens
 from tailroom.protocol.id_set import IdSet
 from tailroom.protocol.run import Run, roles_from
@@ -81,5 +82,20 @@ def test_a_room_id_from_a_relay_cannot_leave_the_rooms_folder(machines, label, s
 
 
 def test_a_room_id_in_an_invite_must_be_an_identity(local):
-    word = invites.encode(invites.Invite(frames.Address(["https://127.0.0.1:1"]), "../x", "secret"))
+    word = invites.pack("tr1_", msgspec.msgpack.encode([{}, "../x", "secret"]))
     assert "not a whole invite" in local.fails("join", word)
+
+
+def test_an_invite_is_short_and_one_of_the_first_release_means_the_same():
+    address = frames.Address(["https://192.168.1.7:7475"], "9f" * 32)
+    for reach in (frames.Address(["unix:/a", "http://b:1"], "", "mqtt://c"), address):
+        invite = invites.Invite(reach, "48" * 12, "8A6JzXVun2dtuCmreVSqzg")
+        old = invites.pack("tr1_", msgspec.msgpack.encode([reach, invite.room, invite.secret]))
+        word = invites.encode(invite)
+        assert invites.decode(old) == invites.decode(word) == invite
+    assert word.startswith("tr1_") and len(word) < 130
+    for end in range(len(word)):
+        with pytest.raises(TailroomError, match="not a whole invite"):
+            invites.decode(word[:end])
+    with pytest.raises(TailroomError, match="upgrade tailroom here"):
+        invites.decode(invites.pack("tr1_", b"\x7f\xc1"))
