@@ -152,7 +152,11 @@ class _Run:
         lines = {"wakeLines": batch.wake_lines} if options.keys() & {"raw", "lines"} else {}
         if "messages" in options:
             return {"messages": _listed(batch, self.room), **lines}
-        return lines if lines and "raw" not in options else {"newContent": batch.content, **lines}
+        if lines and "raw" not in options:
+            return lines
+        # treebird-chat's instructions send an agent to wakeLines. The lines twice would cost more.
+        pointer = {"wakeLines": ["see newContent"]} if batch.wake_lines else {}
+        return {"newContent": batch.content, **(lines or pointer)}
 
 
 def _listed(batch: Batch, room: Room) -> list[dict[str, object]]:

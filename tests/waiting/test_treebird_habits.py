@@ -25,3 +25,10 @@ def test_a_gate_that_was_asked_for_is_never_skipped(local):
     assert gate in hooked.stderr and not hooked.stdout
     assert "ENVOAK" in local.fails("allow", file, "cy", env={"TREEBIRD_CHAT_REQUIRE_ENVOAK": "1"})
     assert file.read_text() == "[10:00 ann] @bob hi\n"
+
+
+def test_wake_lines_says_what_to_read_or_has_the_lines(local):
+    file = chat_in(local, "[10:00 ann] @bob hi\n")
+    assert local.corrwait(file, "--as", "bob", "--peek")["wakeLines"] == ["see newContent"]
+    assert local.corrwait(file, "--as", "bob", "--raw")["wakeLines"] == ["[10:00 ann] @bob hi"]
+    assert "wakeLines" not in local.corrwait(file, "--as", "bob", "--catchup")

@@ -66,6 +66,7 @@ def test_one_line_after_the_readers_last_wakes_it(chat):
         "agent": "bob",
         "newContent": "[10:01 ann] @@bob new",
         "catchup": False,
+        "wakeLines": ["see newContent"],
         "priority": "high",
         "code": 0,
     }
