@@ -8,7 +8,7 @@ from tailroom.control import client as control
 from tailroom.control import requests
 from tailroom.errors import TailroomError
 from tailroom.files import sync_tools
-from tailroom.state import paths
+from tailroom.state import paths, sandbox
 
 
 def forget_arguments(parser: ArgumentParser) -> None:
@@ -29,7 +29,8 @@ def forget(args: Namespace) -> None:
     result = control.ask(requests.Forget(args.id, args.match), record)
     remain = [f"{file}, until you delete the lines there" for file in result.files]
     for file in result.files:
-        if os.path.isdir(history := paths.history(file)):
+        in_home = paths.history(file)
+        for history in filter(os.path.isdir, [in_home, *sandbox.copies(file, in_home)]):
             remain.append(f"{history}, until you delete it; `tailroom log` makes it again")
     if record.is_guest:
         remain.append("the host's file")

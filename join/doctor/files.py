@@ -13,7 +13,7 @@ from tailroom.files.chatfile import ChatFile
 from tailroom.join.doctor import Finding, encoding
 from tailroom.join.moderated import header as moderated
 from tailroom.platform import file_watch, system
-from tailroom.state import home, reconcile_note
+from tailroom.state import home, reconcile_note, sandbox
 from tailroom.state.room_record import Record
 
 _REMOTE = ("nfs", "cifs", "smb", "fuse.", "9p", "drvfs", "virtiofs", "afpfs", "macfuse")
@@ -40,7 +40,7 @@ def examine(chat: str, record: Record | None) -> Iterator[Finding]:
         remedy = "`tailroom up` restores a missing one" if record else f"`touch {quote(chat)}`"
         yield Finding("file", False, explain(error), remedy)
         return
-    if not os.access(chat, os.W_OK):
+    if not os.access(chat, os.W_OK) and not sandbox.is_inside():
         yield Finding("file", False, "it cannot be written", f"`chmod u+w {quote(chat)}`")
     if when := reconcile_note.last_restored(chat):
         yield Finding(
@@ -162,6 +162,8 @@ def _sync_tools(chat: str, record: Record | None) -> Iterator[Finding]:
 
 
 def examine_home() -> Iterator[Finding]:
+    if sandbox.is_inside() and not home.exists():
+        return
     root = home.make(home.root())
     move = "`tailroom down`, move it to a local folder, and set TAILROOM_HOME"
     if os.stat(root).st_mode & 0o077:

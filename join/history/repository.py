@@ -1,4 +1,8 @@
-"""A git repository of one chat, in the home, where no other repository or setting reaches it."""
+"""A git repository of one chat, in the home, where no other repository or setting reaches it.
+
+A sandbox keeps its own in a spare folder. Git never runs there from outside, since a repository's
+settings can name programs.
+"""
 
 import contextlib
 import os
@@ -19,10 +23,11 @@ from tailroom.join.inbox.backlog import Backlog
 from tailroom.join.inbox.cursor import make_mark
 from tailroom.platform import system
 from tailroom.protocol import lineid
-from tailroom.state import forgotten, home, paths, reconcile_note
+from tailroom.state import forgotten, migrations, paths, reconcile_note, sandbox
 
 # An interrupted import keeps its commits up to the last multiple of this.
 _CHECKPOINT = 20_000
+_PLACE = migrations.HOME_FILES["tailroom.json"]
 
 
 class Repository:
@@ -30,7 +35,7 @@ class Repository:
         if not shutil.which("git"):
             raise TailroomError("`tailroom log` needs git; install it", "no_git")
         self.chat = chat
-        self.folder = Path(paths.history(chat))
+        self.folder = Path(sandbox.writable(chat, paths.history(chat)))
         # Messages committed by `update`.
         self.added = 0
         stem, suffix = os.path.splitext(os.path.basename(chat))
@@ -43,7 +48,7 @@ class Repository:
         with system.Lock(f"{self.folder}.lock"), ChatFile(self.chat) as file:
             self.folder.mkdir(exist_ok=True)
             self._git("init", "--quiet", "--template=", f"--initial-branch={commits.BRANCH}")
-            head, place = self._check_out(), home.load_cache(self._place)
+            head, place = self._check_out(), sandbox.load(self._place, _PLACE)
             heals, known = reconcile_note.load(self.chat)
             # After a crash the place is behind the commits, and their text tells what is new.
             mark = place.get("mark") if place.get("head") == head else None
@@ -51,7 +56,8 @@ class Repository:
             end, had = file.finished_end(), partial(self._seen, file)
             backlog = Backlog(file, end, mark if head else make_mark(file, 0, 0), had, news)
             self._import(self._stream(backlog, head, last, progress))
-            home.save(self._place, {"head": self._check_out(), "mark": self._mark, "heals": heals})
+            place = {"head": self._check_out(), "mark": self._mark, "heals": heals}
+            sandbox.save(self._place, place, _PLACE)
 
     def parts(self) -> list[str]:
         """The files that hold the chat, in order."""

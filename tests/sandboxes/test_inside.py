@@ -69,9 +69,43 @@ def test_a_local_room_is_run_from_inside(local):
     assert member(box, file, "cy")["allowed"]
     box.run("end", file)
     assert box.corrwait(file, "--as", "cy")["reason"] == "END"
-    assert "outside the sandbox" in box.fails("guard", file, "--cap", "0")
     assert "outside the sandbox" in box.fails("host", "new.md")
     assert not list(box.folder.glob("new.md*"))
+
+
+@both
+def test_log_keeps_a_repository_of_its_own_inside(local, sandbox):
+    box = inside(local, sandbox)
+    file = chat_in(box, "[10:00 ann] one\n")
+    assert box.json("log", file)["added"] == 1
+    append(file, "[10:01 bob] two\n")
+    again, outside = box.json("log", file), local.json("log", file)
+    assert (again["added"], outside["added"]) == (1, 2)
+    assert [each["subject"] for each in again["commits"]] == ["one", "two"]
+    assert outside["repository"].startswith(str(local.home))
+
+
+def test_the_last_cap_holds_but_a_sandbox_sets_none_for_a_shared_room(local):
+    box = inside(local, codex)
+    file = chat_in(box, "[10:00 ann] @bob one\n")
+    for side, cap in ((box, 7), (local, 8), (box, 1)):
+        side.run("guard", file, "--cap", cap)
+        assert local.json("guard", file)["cap"] == cap
+    assert "one" in stop(local, file, "bob")
+    append(file, "[10:01 ann] @bob two\n")
+    assert stop(local, file, "bob") is None
+    local.run("host", file, "--listen", "127.0.0.1:0")
+    assert local.json("guard", file)["cap"] == 8
+    assert "outside the sandbox" in box.fails("guard", file, "--cap", 0)
+
+
+def test_doctor_does_not_take_the_sandbox_for_a_fault(machines):
+    a, b = machines("a"), machines("b")
+    box = inside(b, codex)
+    assert box.json("doctor", chat_in(box, "[10:00 ann] hi\n"))["ok"]
+    a.host()
+    b.join(a.invite("chat", "bob"))
+    assert box.json("doctor")["ok"]
 
 
 @both

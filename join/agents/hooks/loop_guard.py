@@ -10,7 +10,7 @@ from tailroom.files import chatfile
 from tailroom.files.chatfile import ChatFile
 from tailroom.join.presence import local
 from tailroom.platform import system
-from tailroom.state import home, paths
+from tailroom.state import home, migrations, paths, sandbox
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -21,6 +21,7 @@ DEFAULT_CAP = 50
 # A loop never rests this long, so wakes before such a rest do not count.
 _REST = 3600
 _LOOK_BACK = 256 << 10
+_SETTING = migrations.HOME_FILES["guard.json"]
 _PAUSED = "Automatic wakes are paused"
 _NOTICE = (
     f"{_PAUSED}: agents have kept answering each other with no person in between. Posting still "
@@ -32,16 +33,30 @@ def cap(permissions: Permissions) -> int:
     """Zero is no cap."""
     found = permissions.info.get("settings", {}).get("wake_cap")
     if found is None:
-        found = home.load_cache(paths.guard_setting(permissions.chat)).get("cap")
+        path = paths.guard_setting(permissions.chat)
+        stored = home.load_cache(path)
+        # A sandbox's cap holds for a local room only, and until one is next set outside.
+        for copy in () if _is_shared(permissions) else sandbox.copies(permissions.chat, path):
+            if (spare := sandbox.load(copy, _SETTING)) and spare.get("at") == stored.get("at"):
+                stored = spare
+                break
+        found = stored.get("cap")
     return found if isinstance(found, int) and found >= 0 else DEFAULT_CAP
 
 
+def _is_shared(permissions: Permissions) -> bool:
+    return bool(permissions.record and permissions.record.uid)
+
+
 def set_cap(permissions: Permissions, wakes: int) -> None:
-    if permissions.record and permissions.record.uid:
+    if permissions.record and _is_shared(permissions):
         from tailroom.protocol import calls
 
+        sandbox.refuse("setting a shared room's cap")
         control.ask_relay(calls.Settings({"wake_cap": wakes}), permissions.record)
-    home.save(paths.guard_setting(permissions.chat), {"cap": wakes})
+    path = paths.guard_setting(permissions.chat)
+    at = home.load_cache(path).get("at") if sandbox.is_inside() else time.time()
+    sandbox.save(sandbox.writable(permissions.chat, path), {"cap": wakes, "at": at}, _SETTING)
 
 
 def _streak_path(chat: str, name: str) -> str:
