@@ -150,7 +150,7 @@ class RelayRoom(Room):
         self._client.post("/cursor", after=self._client.get("")["head"])
 
     def begin(self, budget: int = 0) -> None:
-        """A seat's cursor starts at the room's first message."""
+        """Where a seat starts depends only on when its token was made."""
 
     def _confirm(self, peeked: Batch, wanted: Wanted) -> None:
         # The messages are in the reader's hands. If this fails, they come again.
@@ -161,7 +161,8 @@ class RelayRoom(Room):
     def _await(self, wanted: Wanted, deadline: float) -> Outcome:
         """Reads on from the cursor until something wakes, and then gives the first batch."""
         interest = Interest(self.name, wanted.on_mention, wanted.end_word)
-        start: int = self._client.get("/cursor")["after"]
+        stored: int = self._client.get("/cursor")["after"]
+        start = stored or self._first_place(wanted)
         is_over = any(self._ends(each, wanted) for each in self.latest(1))
         page = first = self._page(after=start, others=1)
         at_once = True
@@ -173,13 +174,14 @@ class RelayRoom(Room):
             page = self._page(min(left, _POLL), after=page.end, others=1)
         if page is not first:
             # Another run may have moved the cursor on, or a restore of the relay moved it back.
-            if self._client.get("/cursor")["after"] != start:
+            if self._client.get("/cursor")["after"] != stored:
                 return self._await(wanted, deadline)
             first = self._page(after=start, others=1)
 
         taken = _fitting(first.messages, wanted)
         batch, left_over = _WholeMessages(taken), first.messages[len(taken) :]
         batch.weigh(interest)
+        batch.earlier = 0 if stored else start
         batch.end = first.places[len(taken) - 1] if left_over else first.end
         is_last = not left_over and not first.has_more
         if not is_last:
@@ -188,6 +190,12 @@ class RelayRoom(Room):
         is_over = is_over or first.has_ended
         ended = (is_over and is_last) or any(self._is_new_ending(each, wanted) for each in taken)
         return Outcome("END" if ended else "WAKE", batch, at_once)
+
+    def _first_place(self, wanted: Wanted) -> int:
+        """As in a new mirror: before the batch that was the newest when the token was made."""
+        page = self._page(before=self._facts["since"] + 1)
+        taken = _fitting(page.messages[::-1], wanted)
+        return page.places[-len(taken)] - 1 if taken else 0
 
     def _wakes(self, page: _Page, interest: Interest, wanted: Wanted) -> bool:
         return any(

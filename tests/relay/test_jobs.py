@@ -87,6 +87,18 @@ def test_a_backlog_comes_in_batches_each_message_once(seat):
     assert [each for each in batches if len(each) > 22_000] == [lines[-2]]
 
 
+def test_a_new_seat_gets_the_newest_batch_and_all_since_its_token(machines, local):
+    file = local.host()
+    lines = [f"[10:00 human] @ci {number} {'x' * 40}" for number in range(3000)]
+    append(file, "\n".join(lines[:2000]) + "\n")
+    until(lambda: local.json("read", file)["messages"][-1]["id"] == 2000)
+    seat = Seat(machines, local, file)
+    seat.hear("\n".join(lines[2000:]) + "\n")
+    earlier = seat.wait("--peek")["earlier"]
+    batches = list(iter(lambda: seat.wait().get("newContent"), None))
+    assert 1500 < earlier < 2000 and "\n".join(batches).split("\n") == lines[earlier:]
+
+
 def test_endings_and_deny_end_a_wait(machines, local):
     file = local.host()
     append(file, "[09:00 human] /end\n[09:01 human] on we go\n")
