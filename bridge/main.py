@@ -13,7 +13,7 @@ from tailroom.bridge.smalltoak.share import share_with_smalltoak
 from tailroom.bridge.transport.status import report_routes
 from tailroom.bridge.web import handlers as web
 from tailroom.control import client as control
-from tailroom.platform import event_loop
+from tailroom.platform import event_loop, system
 from tailroom.protocol.rpc import Dispatcher
 from tailroom.state import paths, room_record
 from tailroom.state.room_record import Record
@@ -61,7 +61,7 @@ def run(only: Record | None = None, is_spawned: bool = False) -> bool:
     gc.freeze()
     gc.set_threshold(50_000)
     with contextlib.ExitStack() as held:
-        if only and (lock := takeover.try_lock(paths.process_lock(folder))):
+        if only and (lock := system.try_lock(paths.process_lock(folder))):
             held.enter_context(lock)
         elif only or not takeover.claim_home(held, is_spawned):
             return False

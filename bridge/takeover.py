@@ -2,26 +2,16 @@
 
 import contextlib
 import os
-import time
-from collections.abc import Callable
 
 from tailroom import version
 from tailroom.control import client as control
 from tailroom.errors import TailroomError
 from tailroom.platform import network, processes, system
+from tailroom.platform.system import wait_until
 from tailroom.state import home, paths
 
 # Seconds for an older process to answer, to stop, or to be started again by a service manager.
 _PATIENCE = 10.0
-
-
-def try_lock(path: str) -> system.Lock | None:
-    # Those who only test the lock hold it for a moment too.
-    for _ in range(20):
-        with contextlib.suppress(BlockingIOError):
-            return system.Lock(path, wait=False)
-        time.sleep(0.005)
-    return None
 
 
 def claim_home(held: contextlib.ExitStack, is_spawned: bool) -> bool:
@@ -31,12 +21,12 @@ def claim_home(held: contextlib.ExitStack, is_spawned: bool) -> bool:
     """
     folder, build = home.root(), version.build()
     # One at a time, or a second would slip in while the first waits for a service manager.
-    turn = try_lock(paths.takeover_lock()) if is_spawned else contextlib.nullcontext()
+    turn = system.try_lock(paths.takeover_lock()) if is_spawned else contextlib.nullcontext()
     if not turn:
         return False
     with turn:
         may_be_restarted = is_spawned
-        while not (lock := try_lock(paths.process_lock(folder))):
+        while not (lock := system.try_lock(paths.process_lock(folder))):
             if control.is_current() or not _end_older_process(may_be_restarted):
                 return False
             may_be_restarted = False
@@ -52,7 +42,7 @@ def claim_home(held: contextlib.ExitStack, is_spawned: bool) -> bool:
 
 def _end_older_process(may_be_restarted: bool) -> bool:
     """False if the process that holds the home is not older, or cannot be reached."""
-    if not _within_patience(lambda: control.is_current() or _is_gone() or control.answers()):
+    if not wait_until(lambda: control.is_current() or _is_gone() or control.answers(), _PATIENCE):
         return False
     with contextlib.suppress(TailroomError):  # It has stopped by itself meanwhile.
         pid = control.ping()
@@ -64,19 +54,12 @@ def _end_older_process(may_be_restarted: bool) -> bool:
         # A service manager restarts only a process that failed. A kill loses no line.
         if is_ours and may_be_restarted and "--foreground" in command:
             processes.kill(pid)
-            _within_patience(_is_gone)
-            _within_patience(control.is_running)
-        elif control.ask_to_stop() and not _within_patience(_is_gone) and is_ours:
+            wait_until(_is_gone, _PATIENCE)
+            wait_until(control.is_running, _PATIENCE)
+        elif control.ask_to_stop() and not wait_until(_is_gone, _PATIENCE) and is_ours:
             processes.kill(pid)
     return not control.is_current()
 
 
 def _is_gone() -> bool:
     return not control.is_running()
-
-
-def _within_patience(condition: Callable[[], bool]) -> bool:
-    give_up = time.monotonic() + _PATIENCE
-    while not (holds := condition()) and time.monotonic() < give_up:
-        time.sleep(0.01)
-    return holds

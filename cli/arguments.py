@@ -37,16 +37,23 @@ def parser_for(name: str) -> argparse.ArgumentParser:
         # With a width given, argparse does not import shutil.
         formatter_class=lambda prog: argparse.HelpFormatter(prog, width=80),
     )
-    getattr(catalog.module(name), f"{name}_arguments")(parser)
+    add_all(parser, name)
     return parser
+
+
+def add_all(parser: argparse.ArgumentParser, name: str) -> None:
+    if add_own := getattr(catalog.module(name), f"{name}_arguments", None):
+        add_own(parser)
+    if name not in catalog.WITHOUT_REPORT:
+        parser.add_argument("--json", action="store_true", help="print one JSON object")
 
 
 def add_room(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("room", metavar="ROOM", help="a room id, or the path of its file")
 
 
-def add_json(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--json", action="store_true", help="print one JSON object")
+def add_count(parser: argparse.ArgumentParser, default: int, about: str) -> None:
+    parser.add_argument("-n", type=count, default=default, help=f"{about} (default: {default})")
 
 
 def add_name(parser: argparse.ArgumentParser) -> None:

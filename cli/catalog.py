@@ -2,7 +2,7 @@
 
 from types import ModuleType
 
-# Each has a module in cli/commands, which holds `name(args)` and `name_arguments(parser)`.
+# Each has a module in cli/commands, with `name(args)` and, if need be, `name_arguments(parser)`.
 _GROUPS = {
     "For whoever shares or joins a room": {
         "host": ("host", "share a chat file, and print invites"),
@@ -54,6 +54,8 @@ _GROUPS = {
     },
 }
 COMMANDS = {name: row for group in _GROUPS.values() for name, row in group.items()}
+# Every other command ends with one result, and so takes --json.
+WITHOUT_REPORT = ("bridge", "chat", "completion", "llm", "mcp", "relay", "tail")
 
 
 def module(name: str) -> ModuleType:

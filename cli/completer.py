@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 import argcomplete
 
 from tailroom.chat.printable import printable
-from tailroom.cli import catalog, corrwait
+from tailroom.cli import arguments, catalog, corrwait
 from tailroom.cli.commands import hook
 from tailroom.join.agents.runtimes.base import RUNTIMES
 from tailroom.state import room_record
@@ -31,7 +31,7 @@ def answer() -> None:
                 command.add_argument("event", choices=hook.EVENTS)
                 _add_flags(command, hook.VALUED, ())
             elif name in words[1:2]:
-                getattr(catalog.module(name), f"{name}_arguments")(command)
+                arguments.add_all(command, name)
     finder = argcomplete.CompletionFinder()
     finder(parser, always_complete_options=False, default_completer=_Values())
 

@@ -2,10 +2,15 @@
 
 from __future__ import annotations
 
+import itertools
 import os
 import re
 
 from tailroom.errors import TailroomError
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
 
 NAME = r"[A-Za-z][A-Za-z0-9_-]{0,63}"
 # With the number of an instance, as in `ann#2`.
@@ -69,6 +74,11 @@ def safe_label(text: str) -> str:
     """A room id that is harmless as a file name, a shell word and a URL segment."""
     words = re.sub(r"[^\w-]+", "-", text).strip("-_")
     return words.encode()[:_LABEL_BYTES].decode(errors="ignore").rstrip("-_") or "room"
+
+
+def variants(label: str) -> Iterator[str]:
+    """`plan`, `plan-2`, `plan-3` and so on, for when a name is taken."""
+    return (label if number == 1 else f"{label}-{number}" for number in itertools.count(1))
 
 
 def without_markup(mentioned: str) -> str:

@@ -201,11 +201,8 @@ def mirror_path(label: str, suffix: str) -> str:
     """An unused file in the rooms folder. Both arguments may come from a peer."""
     suffix = suffix if re.fullmatch(r"\.(md|txt|markdown)", suffix) else ".md"
     base = os.path.join(os.path.realpath(home.make(paths.mirrors())), names.safe_label(label))
-    path, number = base + suffix, 1
-    while os.path.lexists(path) or room_record.load(path):
-        number += 1
-        path = f"{base}-{number}{suffix}"
-    return path
+    choices = (each + suffix for each in names.variants(base))
+    return next(path for path in choices if not (os.path.lexists(path) or room_record.load(path)))
 
 
 HANDLERS = [requests.Join.handled_by(join)]

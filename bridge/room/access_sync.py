@@ -11,14 +11,6 @@ from tailroom.state import room_record
 from tailroom.state.room_record import Record
 
 
-def stamp(chat: str) -> object:
-    """Changes whenever the access list does."""
-    with contextlib.suppress(OSError):
-        found = os.stat(access_list.list_path(chat))
-        return found.st_ino, found.st_size, found.st_mtime_ns
-    return None
-
-
 def note_access(chat: str) -> tuple[Record, access_list.AccessList | None]:
     """Remembers who was removed, so that it holds even if the list is rolled back."""
     try:

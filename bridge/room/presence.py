@@ -13,6 +13,7 @@ from tailroom.files.chatfile import ChatFile
 from tailroom.join.agents.hooks import loop_guard
 from tailroom.join.presence import local, reports, stitchpad_roster
 from tailroom.join.presence.members import speaks_here
+from tailroom.platform import system
 from tailroom.platform.tasks import wait_at_most
 from tailroom.protocol import calls
 from tailroom.state import home, paths
@@ -75,9 +76,8 @@ class _Sharer:
         self.recheck = _RECHECK_LISTENERS if listens else None
         seats = list(map(names.fold, permissions.state.get("seats", ())))
         cards: dict[str, dict[str, Any]] = defaultdict(lambda: {"presence": {}})
-        for name, report in (
-            {seat: {"machine": reports.machine()} for seat in seats} | here
-        ).items():
+        seated = {seat: {"machine": system.machine_name()} for seat in seats}
+        for name, report in (seated | here).items():
             seat = names.seat_of(name)
             if speaks_here(permissions, seat) and permissions.admits(name):
                 presence = cards[seat]["presence"]

@@ -20,6 +20,7 @@ from tailroom.bridge.transport.link import Link
 from tailroom.control.requests import RoomStatus
 from tailroom.errors import TailroomError
 from tailroom.files import access_list
+from tailroom.platform import system
 from tailroom.platform.tasks import Tasks
 from tailroom.protocol import calls, frames, style_settings
 from tailroom.protocol.rpc import Reply
@@ -310,7 +311,8 @@ class ServedRoom:
             self._check_sidecars()
 
     def _sidecar_stamps(self) -> tuple[object, bool]:
-        return access_sync.stamp(self.record.file), access_list.has_ended(self.record.file)
+        chat = self.record.file
+        return system.stamp(access_list.list_path(chat)), access_list.has_ended(chat)
 
     def _check_sidecars(self) -> None:
         before, self._sidecars = self._sidecars, self._sidecar_stamps()

@@ -93,11 +93,8 @@ class Peers:
         confirmed = max(self.memory.acknowledged.values(), default=0)
         return sum(row.run.count for row in self.replica.ledger.unsent(confirmed))
 
-    def last_shared_row(self) -> int:
-        return self._last_shared()[0]
-
-    def _last_shared(self) -> tuple[int, bytes]:
-        """Its number, and the id of its last line."""
+    def last_shared(self) -> tuple[int, bytes]:
+        """The number of the last row that was shared, and the id of its last line."""
         ledger = self.replica.ledger
         for after in reversed(range(ledger.last_row())):
             [(n, kind, run), *_] = ledger.rows(after, 1)
@@ -109,5 +106,5 @@ class Peers:
         ledger = self.replica.ledger
         is_new = ledger.last_row() > self._mark.row
         if is_new and self.replica.caught_up and not ledger.unsent_lines():
-            (seq, _), (row, line) = ledger.get("cursor") or (0, 0), self._last_shared()
+            (seq, _), (row, line) = ledger.get("cursor") or (0, 0), self.last_shared()
             self._mark = Mark(seq, line, row)

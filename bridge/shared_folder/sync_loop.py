@@ -146,7 +146,7 @@ class SyncLoop:
             new.seats, new.revoked = self._keys.trusted.seats, self._keys.trusted.revoked
             new.style = style_settings.of(self._room.style)
             if access_list.has_ended(self._room.record.file):
-                new.ended = exchange.last_shared_row()
+                new.ended = exchange.last_shared()[0]
         if self._state and (old := self._state[0]) != new:
             at = self._state_at + (_ACK_FAST if now < self._needed_until else _ACK_SLOW)
             if now >= at or replace(new, read=old.read, marks=old.marks) != old:

@@ -40,7 +40,6 @@ def admin_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--max-rooms", type=arguments.count, metavar="N", help="for new-key")
     parser.add_argument("--max-mib", type=arguments.count, metavar="N", help="for new-key")
     parser.add_argument("--force", action="store_true", help="let restore replace existing rooms")
-    arguments.add_json(parser)
 
 
 def admin(args: Namespace) -> None:

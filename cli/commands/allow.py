@@ -10,7 +10,6 @@ from tailroom.join.room.membership import set_allowed
 def deny_arguments(parser: ArgumentParser) -> None:
     arguments.add_room(parser)
     parser.add_argument("name", metavar="NAME")
-    arguments.add_json(parser)
 
 
 def allow_arguments(parser: ArgumentParser) -> None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from tailroom.cli import arguments, output
+from tailroom.cli import output
 from tailroom.control import client as control
 from tailroom.errors import TailroomError
 from tailroom.state import home, paths
@@ -18,7 +18,6 @@ def up_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--foreground", action="store_true", help="stay, as a service manager wants"
     )
-    arguments.add_json(parser)
 
 
 def up(args: Namespace) -> None:
@@ -34,17 +33,9 @@ def up(args: Namespace) -> None:
     output.report(args, {"pid": pid}, f"Up, as process {pid}.")
 
 
-def down_arguments(parser: ArgumentParser) -> None:
-    arguments.add_json(parser)
-
-
 def down(args: Namespace) -> None:
     control.stop()
     output.report(args, {"pid": None}, "Down. Rooms catch up after `tailroom up`.")
-
-
-def status_arguments(parser: ArgumentParser) -> None:
-    arguments.add_json(parser)
 
 
 def status(args: Namespace) -> None:

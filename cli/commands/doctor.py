@@ -2,7 +2,7 @@
 
 from argparse import ArgumentParser, Namespace
 
-from tailroom.cli import arguments, output
+from tailroom.cli import output
 from tailroom.join.doctor.report import findings
 from tailroom.join.room import finding
 
@@ -11,7 +11,6 @@ def doctor_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "room", nargs="?", metavar="ROOM", help="a room or any chat file (default: all rooms)"
     )
-    arguments.add_json(parser)
 
 
 def doctor(args: Namespace) -> int:

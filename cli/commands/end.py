@@ -12,7 +12,6 @@ def end_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--force", action="store_true", help="close a moderated room that is not settled"
     )
-    arguments.add_json(parser)
 
 
 def end(args: Namespace) -> None:

@@ -17,7 +17,6 @@ def forget_arguments(parser: ArgumentParser) -> None:
         "id", nargs="?", type=arguments.count, metavar="ID", help="from `tailroom read --ids`"
     )
     parser.add_argument("--match", metavar="TEXT", help="forget each message that holds this text")
-    arguments.add_json(parser)
 
 
 def forget(args: Namespace) -> None:

@@ -18,7 +18,6 @@ def guard_arguments(parser: ArgumentParser) -> None:
         help="automatic wakes of one agent with no person speaking in between; 0 for no cap "
         f"(default: {loop_guard.DEFAULT_CAP})",
     )
-    arguments.add_json(parser)
 
 
 def guard(args: Namespace) -> None:

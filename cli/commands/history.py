@@ -17,10 +17,7 @@ def search_arguments(parser: ArgumentParser) -> None:
         metavar="TEXT",
         help="each must be in the message, in any letter case; from:NAME names its author",
     )
-    parser.add_argument(
-        "-n", type=arguments.count, default=100, help="the latest so many matches (default: 100)"
-    )
-    arguments.add_json(parser)
+    arguments.add_count(parser, 100, "the latest so many matches")
 
 
 def search(args: Namespace) -> None:
@@ -39,16 +36,13 @@ def search(args: Namespace) -> None:
 
 def log_arguments(parser: ArgumentParser) -> None:
     arguments.add_room(parser)
-    parser.add_argument(
-        "-n", type=arguments.count, default=10, help="how many commits to show (default: 10)"
-    )
+    arguments.add_count(parser, 10, "how many commits to show")
     parser.add_argument(
         "--last",
         type=arguments.count,
         metavar="N",
         help="give only the last N messages a commit each, and those before them one together",
     )
-    arguments.add_json(parser)
 
 
 def log(args: Namespace) -> None:

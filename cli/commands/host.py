@@ -58,7 +58,6 @@ def host_arguments(parser: ArgumentParser) -> None:
         "--smalltoak", action=BooleanOptionalAction, help="let holders of SMALLTOAK_TOKEN in too"
     )
     _add_broker_password(parser)
-    arguments.add_json(parser)
 
 
 def _add_broker_password(parser: ArgumentParser) -> None:
@@ -126,7 +125,6 @@ def invite_arguments(parser: ArgumentParser) -> None:
     )
     form.add_argument("--web", action="store_true", help="a link and a QR code for a browser")
     _add_broker_password(parser)
-    arguments.add_json(parser)
 
 
 def invite(args: Namespace) -> None:

@@ -1,13 +1,9 @@
 """`interfaces`."""
 
-from argparse import ArgumentParser, Namespace
+from argparse import Namespace
 
-from tailroom.cli import arguments, output
+from tailroom.cli import output
 from tailroom.join.interfaces import detect, rank
-
-
-def interfaces_arguments(parser: ArgumentParser) -> None:
-    arguments.add_json(parser)
 
 
 def interfaces(args: Namespace) -> None:

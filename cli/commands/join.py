@@ -23,7 +23,6 @@ def join_arguments(parser: ArgumentParser) -> None:
     after.add_argument("--tail", action="store_true", help="then follow the room")
     after.add_argument("--tui", action="store_true", help="then open the terminal chat")
     arguments.add_folder(parser)
-    arguments.add_json(parser)
 
 
 def join(args: Namespace) -> None:
@@ -58,7 +57,6 @@ def join(args: Namespace) -> None:
 
 def leave_arguments(parser: ArgumentParser) -> None:
     arguments.add_room(parser)
-    arguments.add_json(parser)
 
 
 def leave(args: Namespace) -> None:

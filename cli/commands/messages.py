@@ -25,7 +25,6 @@ def say_arguments(parser: ArgumentParser) -> None:
         "--reply-to", type=arguments.count, metavar="ID", help="an id from `tailroom read --ids`"
     )
     arguments.add_name(parser)
-    arguments.add_json(parser)
 
 
 def say(args: Namespace) -> None:
@@ -49,14 +48,11 @@ def _stdin() -> str:
 
 def read_arguments(parser: ArgumentParser) -> None:
     arguments.add_room(parser)
-    parser.add_argument(
-        "-n", type=arguments.count, default=20, help="how many messages (default: 20)"
-    )
+    arguments.add_count(parser, 20, "how many messages")
     parser.add_argument("--ids", action="store_true", help="show each message's id on the relay")
     parser.add_argument(
         "--after", type=arguments.count, metavar="ID", help="the messages after this one"
     )
-    arguments.add_json(parser)
 
 
 def read(args: Namespace) -> None:
@@ -92,9 +88,7 @@ def _read_after(args: Namespace, room: Room) -> None:
 
 def tail_arguments(parser: ArgumentParser) -> None:
     arguments.add_room(parser)
-    parser.add_argument(
-        "-n", type=arguments.count, default=20, help="earlier messages to show (default: 20)"
-    )
+    arguments.add_count(parser, 20, "earlier messages to show")
     parser.add_argument("--from-start", action="store_true", help="show the whole history first")
 
 

@@ -14,7 +14,6 @@ def move_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--merge", action="store_true", help="publish PATH, though it holds another text"
     )
-    arguments.add_json(parser)
 
 
 def move(args: Namespace) -> None:

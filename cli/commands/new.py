@@ -38,7 +38,6 @@ def new_arguments(parser: ArgumentParser) -> None:
     shared.add_argument("--host", action="store_true", help="host the room, and print invites")
     for option, metavar in _HOST_OPTIONS.items():
         shared.add_argument(f"--{option}", metavar=metavar, help="as for `host`; implies --host")
-    arguments.add_json(parser)
 
 
 def new(args: Namespace) -> None:

@@ -13,7 +13,6 @@ def notify_arguments(parser: ArgumentParser) -> None:
     arguments.add_room(parser)
     parser.add_argument("switch", nargs="?", choices=("on", "off"), help="without it, show which")
     arguments.add_name(parser)
-    arguments.add_json(parser)
 
 
 def notify(args: Namespace) -> None:

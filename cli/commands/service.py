@@ -4,7 +4,7 @@ import os
 import sys
 from argparse import ArgumentParser, Namespace
 
-from tailroom.cli import arguments, output
+from tailroom.cli import output
 from tailroom.control import client as control
 from tailroom.join.service import install
 
@@ -15,7 +15,6 @@ def service_arguments(parser: ArgumentParser) -> None:
         choices=["install", "uninstall", "show"],
         help="show prints the file that install writes, and changes nothing",
     )
-    arguments.add_json(parser)
 
 
 def service(args: Namespace) -> None:

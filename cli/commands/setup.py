@@ -4,7 +4,7 @@ import os
 import sys
 from argparse import ArgumentParser, Namespace
 
-from tailroom.cli import arguments, output
+from tailroom.cli import output
 from tailroom.join.agents.runtimes import base
 from tailroom.join.agents.setup import diff
 from tailroom.join.agents.setup.plan import Plan
@@ -14,7 +14,6 @@ def setup_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("runtime", choices=base.RUNTIMES)
     parser.add_argument("--remove", action="store_true", help="take tailroom out again")
     parser.add_argument("--dry-run", action="store_true", help="only show the changes")
-    arguments.add_json(parser)
 
 
 def setup(args: Namespace) -> None:

@@ -16,7 +16,6 @@ def sub_arguments(parser: ArgumentParser) -> None:
     arguments.add_room(parser)
     parser.add_argument("topic", nargs="+", metavar="TOPIC", help="what it is about")
     arguments.add_name(parser)
-    arguments.add_json(parser)
 
 
 def sub(args: Namespace) -> None:
@@ -33,7 +32,6 @@ def sub(args: Namespace) -> None:
 
 def subs_arguments(parser: ArgumentParser) -> None:
     arguments.add_room(parser)
-    arguments.add_json(parser)
 
 
 def subs(args: Namespace) -> None:
@@ -49,7 +47,6 @@ def close_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("room", metavar="SUB", help="a sub-room, or its parent and then its topic")
     parser.add_argument("words", nargs="*", metavar="SUMMARY", help="posted in the parent")
     arguments.add_name(parser)
-    arguments.add_json(parser)
 
 
 def close(args: Namespace) -> None:

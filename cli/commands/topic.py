@@ -10,7 +10,6 @@ from tailroom.protocol import calls
 def topic_arguments(parser: ArgumentParser) -> None:
     arguments.add_room(parser)
     parser.add_argument("--off", action="store_true", help="stop publishing it")
-    arguments.add_json(parser)
 
 
 def topic(args: Namespace) -> None:

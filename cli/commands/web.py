@@ -18,7 +18,6 @@ def web_arguments(parser: ArgumentParser) -> None:
     arguments.add_room(parser)
     arguments.add_name(parser)
     parser.add_argument("--no-open", action="store_true", help="only print the link")
-    arguments.add_json(parser)
 
 
 def web(args: Namespace) -> None:

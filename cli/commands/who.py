@@ -11,7 +11,6 @@ from tailroom.join.presence.summary import Summary
 
 def who_arguments(parser: ArgumentParser) -> None:
     arguments.add_room(parser)
-    arguments.add_json(parser)
 
 
 def who(args: Namespace) -> None:

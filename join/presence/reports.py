@@ -22,10 +22,6 @@ if TYPE_CHECKING:
     from tailroom.state.permissions import Permissions
 
 
-def machine() -> str:
-    return system.machine_name()
-
-
 def key_of(message: Message) -> str:
     """Names a message in any mirror. Offsets differ between them."""
     return format(diff.exact_key(message.lines[0].text), "x")
@@ -46,7 +42,7 @@ def gather(permissions: Permissions, file: ChatFile) -> dict[str, dict[str, Any]
             continue
         facts = local.facts(chat, name)
         report = facts | {
-            "machine": machine(),
+            "machine": system.machine_name(),
             "listening": name in listeners,
             "paused": loop_guard.holds_back(permissions, name),
             "failing": bool(facts.get("problem")),

@@ -4,7 +4,6 @@ import os
 import shlex
 import subprocess
 
-import tenacity
 from xxhash import xxh32_hexdigest
 
 from tailroom.control import client as control
@@ -45,11 +44,11 @@ def install(service: Service) -> str | None:
     if was_installed and service.manager == "launchd":
         _run(service.stop)  # It refuses to load a job twice, and fails here if it has none.
     control.stop()
-    if failure := _run(service.start) or _await_answer():
+    if (failure := _run(service.start)) or not system.wait_until(control.answers, 30):
         control.start()
         raise TailroomError(
-            f"the service did not start: {failure}. The rooms are up, but not across a reboot; "
-            f"see {paths.log()}",
+            f"the service did not start: {failure or 'it does not answer'}. The rooms are up, but "
+            f"not across a reboot; see {paths.log()}",
             "not_running",
         )
     return _run(service.linger)
@@ -67,18 +66,6 @@ def uninstall(service: Service) -> bool:
         control.stop()
         control.start()
     return True
-
-
-def _await_answer() -> str | None:
-    try:
-        tenacity.Retrying(
-            retry=tenacity.retry_if_exception_type(TailroomError),
-            wait=tenacity.wait_fixed(0.02),
-            stop=tenacity.stop_after_delay(30),
-        )(control.ping)
-    except tenacity.RetryError:
-        return "it does not answer"
-    return None
 
 
 def _run(commands: list[list[str]]) -> str | None:

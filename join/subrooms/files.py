@@ -5,7 +5,6 @@ name a file that exists, it could have that file published.
 """
 
 import contextlib
-import itertools
 import os
 
 from tailroom import names
@@ -95,8 +94,8 @@ def _inherit(file: str, parent: Record, label: str) -> None:
 
 def _create(chat: str, label: str) -> str:
     base, suffix = os.path.splitext(chat)
-    for number in itertools.count(1):
-        file = f"{base}{subroom_list.INFIX}{label}{f'-{number}' if number > 1 else ''}{suffix}"
+    for variant in names.variants(label):
+        file = f"{base}{subroom_list.INFIX}{variant}{suffix}"
         if not room_record.load(file) and not access_list.has_ended(file):
             with contextlib.suppress(FileExistsError), open(file, "x", opener=real_paths.open_file):
                 break

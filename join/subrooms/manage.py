@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-import itertools
 import time
 
+from tailroom import names
 from tailroom.control import client as control
 from tailroom.control import requests
 from tailroom.errors import TailroomError
@@ -53,9 +53,7 @@ def open_sub(chat: str, name: str, topic: str) -> tuple[Entry, list[str]]:
             f"{subroom_list.MAX_LISTED} sub-rooms are open; close one first", "too_many"
         )
     taken = {*(each["id"] for each in entries), *files.owned(parent.chat, parent.record)}
-    base = files.label_for(topic)
-    labels = itertools.chain([base], (f"{base}-{number}" for number in itertools.count(2)))
-    label = next(each for each in labels if each not in taken)
+    label = next(each for each in names.variants(files.label_for(topic)) if each not in taken)
     entry = {
         "id": label,
         "file": files.ensure(parent.chat, parent.record, label),

@@ -60,18 +60,6 @@ class Command:
     summary: str
 
 
-COMMANDS: dict[str, Command] = {}
-_Handler = Callable[[Seat, str], Outcome]
-
-
-def _command(argument: str, summary: str) -> Callable[[_Handler], _Handler]:
-    def register(handler: _Handler) -> _Handler:
-        COMMANDS[handler.__name__.strip("_")] = Command(handler, argument, summary)
-        return handler
-
-    return register
-
-
 def is_command(typed: str) -> bool:
     return _TYPED.fullmatch(typed.strip()) is not None
 
@@ -95,7 +83,6 @@ def _warned(warnings: list[str]) -> Outcome:
     return Notice("; ".join(warnings)) if warnings else None
 
 
-@_command("[@NAME] [TEXT]", "answer the last message, or NAME's; alone, pick one")
 def _reply(seat: Seat, argument: str) -> Outcome:
     found = replies.recent(seat.chat)
     if named := re.match(r"@(\S+)\s*", argument):
@@ -113,7 +100,6 @@ def _reply(seat: Seat, argument: str) -> Outcome:
     )
 
 
-@_command("TEXT", 'find messages; also "a phrase" and from:NAME')
 def _search(seat: Seat, argument: str) -> Outcome:
     query = Query.parse(argument)
     with ChatFile(seat.chat) as file:
@@ -130,14 +116,12 @@ def _around(text: str, query: Query) -> str:
     return ("…" if start else "") + " ".join(text[start : start + 200].split())
 
 
-@_command("LINK", "show the start of a [[wikilink]], only to you")
 def _preview(seat: Seat, argument: str) -> Outcome:
     found = wikilinks.preview(seat.chat, argument)
     lines = [line[:500] for line in found.lines] + ["…"] * found.is_cut
     return Note(found.path, "\n".join(lines) or "(empty)")
 
 
-@_command("", "list the members")
 def _who(seat: Seat, argument: str) -> Outcome:
     rows = []
     for member in seat.room.members():
@@ -146,7 +130,6 @@ def _who(seat: Seat, argument: str) -> Outcome:
     return Note("Members", "\n".join(rows) or "Nobody has spoken yet.")
 
 
-@_command("NAME", "make an invite; also --human and --read-only")
 def _invite(seat: Seat, argument: str) -> Outcome:
     name, *flags = argument.removeprefix("@").split() or [""]
     if unknown := set(flags) - {"--human", "--read-only"}:
@@ -171,12 +154,10 @@ def _invite(seat: Seat, argument: str) -> Outcome:
     return Note(f"Invite for {name}", f"tailroom join {made.invite}\n\n{about}", copied=told)
 
 
-@_command("NAME", "let a name in")
 def _allow(seat: Seat, argument: str) -> Outcome:
     return _set_allowed(seat, argument.removeprefix("@"), True)
 
 
-@_command("NAME", "put a name out, at once")
 def _deny(seat: Seat, argument: str) -> Outcome:
     return _set_allowed(seat, argument.removeprefix("@"), False)
 
@@ -192,13 +173,11 @@ def _set_allowed(seat: Seat, name: str, allowed: bool) -> Outcome:
     return Notice(warning or f"{name} is {'allowed' if allowed else 'out'}.")
 
 
-@_command("TOPIC", "open a sub-room")
 def _sub(seat: Seat, argument: str) -> Outcome:
     entry, warnings = manage.open_sub(seat.chat, seat.name, argument)
     return _warned(warnings) or Notice(f"Opened {entry['id']}. Go there with /open {entry['id']}")
 
 
-@_command("", "list the sub-rooms")
 def _subs(seat: Seat, argument: str) -> Outcome:
     options: list[tuple[str, str, Outcome]] = [
         (each["id"], f"{each['status']} · {each['topic']}", Switch(each["file"], []))
@@ -209,7 +188,6 @@ def _subs(seat: Seat, argument: str) -> Outcome:
     )
 
 
-@_command("[TOPIC]", "go to a sub-room; alone, back to its parent")
 def _open(seat: Seat, argument: str) -> Outcome:
     topic = wikilinks.bare(argument).removeprefix("sub:")
     if topic not in ("", ".."):
@@ -218,7 +196,6 @@ def _open(seat: Seat, argument: str) -> Outcome:
     return Switch(parent, []) if parent else _subs(seat, "")
 
 
-@_command("[SUMMARY]", "close this sub-room, with a summary in its parent")
 def _close(seat: Seat, argument: str) -> Outcome:
     parent, topic = parent_of(seat.chat), None
     if not parent and argument:
@@ -226,7 +203,6 @@ def _close(seat: Seat, argument: str) -> Outcome:
     return Switch(parent or seat.chat, manage.close_sub(seat.chat, seat.name, topic, argument)[1])
 
 
-@_command("", "end the room for everyone, after asking")
 def _end(seat: Seat, argument: str) -> Outcome:
     def end(force: bool) -> Outcome:
         try:
@@ -240,7 +216,6 @@ def _end(seat: Seat, argument: str) -> Outcome:
     return Question("End this room for everyone? (/quit only leaves.)", partial(end, False))
 
 
-@_command("", "show this")
 def _help(seat: Seat, argument: str) -> Outcome:
     rows = [
         f"{f'/{word} {command.argument}':<23}{command.summary}"
@@ -249,6 +224,25 @@ def _help(seat: Seat, argument: str) -> Outcome:
     return Note("Help", "\n".join([*rows, _KEYS]))
 
 
-@_command("", "leave; the room goes on")
 def _quit(seat: Seat, argument: str) -> Outcome:
     return Quit()
+
+
+COMMANDS = {
+    "reply": Command(
+        _reply, "[@NAME] [TEXT]", "answer the last message, or NAME's; alone, pick one"
+    ),
+    "search": Command(_search, "TEXT", 'find messages; also "a phrase" and from:NAME'),
+    "preview": Command(_preview, "LINK", "show the start of a [[wikilink]], only to you"),
+    "who": Command(_who, "", "list the members"),
+    "invite": Command(_invite, "NAME", "make an invite; also --human and --read-only"),
+    "allow": Command(_allow, "NAME", "let a name in"),
+    "deny": Command(_deny, "NAME", "put a name out, at once"),
+    "sub": Command(_sub, "TOPIC", "open a sub-room"),
+    "subs": Command(_subs, "", "list the sub-rooms"),
+    "open": Command(_open, "[TOPIC]", "go to a sub-room; alone, back to its parent"),
+    "close": Command(_close, "[SUMMARY]", "close this sub-room, with a summary in its parent"),
+    "end": Command(_end, "", "end the room for everyone, after asking"),
+    "help": Command(_help, "", "show this"),
+    "quit": Command(_quit, "", "leave; the room goes on"),
+}

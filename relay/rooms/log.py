@@ -131,7 +131,7 @@ class Log:
             entries = await self._store.read(self._room, after, size)
             return [self._with_roles(e) for e in entries if e.cursor.seq <= self.head.seq]
         page = []
-        for entry in self._recent[bisect_right(self._recent, after, key=_last_line) :]:
+        for entry in self._recent[bisect_right(self._recent, after, key=lambda e: e.cursor.seq) :]:
             page.append(self._with_roles(entry))
             size -= entry.run.size
             if size <= 0:
@@ -379,7 +379,3 @@ def _receipts_of(entries: Iterable[Entry]) -> Iterator[tuple[int, int]]:
     for entry in entries:
         if "client_id" in entry.meta:
             yield _receipt_key(entry.seat, entry.meta), entry.first
-
-
-def _last_line(entry: Entry) -> int:
-    return entry.cursor.seq

@@ -53,28 +53,25 @@ class Room:
         self.presence = Presence(self._forget_info, lambda: len(self.member_names))
         self.log = Log(store, uid, self.presence.wake, lambda: self.style.grammar)
         self._store = store
-        self._info: RoomInfo | None = None
         self._buckets: defaultdict[str, Bucket] = defaultdict(lambda: Bucket(rate))
 
     def bucket(self, seat: str) -> Bucket:
         return self.authority._buckets[names.fold(seat)]
 
-    @property
+    @cached_property
     def info(self) -> RoomInfo:
-        if self._info is None:
-            own, top = self.config, self.authority.config
-            members = top.members(self.presence.everywhere)
-            self._info = RoomInfo(
-                own.label,
-                own.suffix,
-                top.owner,
-                members,
-                own.ended,
-                own.parent,
-                own.settings,
-                own.cards,
-            )
-        return self._info
+        own, top = self.config, self.authority.config
+        members = top.members(self.presence.everywhere)
+        return RoomInfo(
+            own.label,
+            own.suffix,
+            top.owner,
+            members,
+            own.ended,
+            own.parent,
+            own.settings,
+            own.cards,
+        )
 
     @cached_property
     def guests(self) -> set[str]:
@@ -143,13 +140,12 @@ class Room:
 
     def _revise(self) -> None:
         self.revision += 1
-        self._forget_info()
-        for cached in ("guests", "member_names", "style"):
+        for cached in ("info", "guests", "member_names", "style"):
             vars(self).pop(cached, None)
         self.presence.wake()
 
     def _forget_info(self) -> None:
-        self._info = None
+        vars(self).pop("info", None)
 
 
 class Credentials:

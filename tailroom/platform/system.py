@@ -46,6 +46,23 @@ class Lock:
         os.close(self.fd)
 
 
+def try_lock(path: str) -> Lock | None:
+    # Those who only test the lock hold it for a moment too.
+    for _ in range(20):
+        with contextlib.suppress(BlockingIOError):
+            return Lock(path, wait=False)
+        time.sleep(0.005)
+    return None
+
+
+def wait_until(condition: Callable[[], object], seconds: float, pause: float = 0.01) -> bool:
+    """Polls for something that sends no event. False if the time ran out."""
+    give_up = time.monotonic() + seconds
+    while not (holds := condition()) and time.monotonic() < give_up:
+        time.sleep(pause)
+    return bool(holds)
+
+
 def lock_within(fd: int, seconds: float, shared: bool = False) -> bool:
     """Takes the lock that `Lock` takes, or gives up."""
     give_up, pause = time.monotonic() + seconds, 0.0001
@@ -66,6 +83,15 @@ def restrict(fd: int, mode: int) -> None:
     """Takes away the permissions that `mode` lacks."""
     if (found := os.fstat(fd).st_mode & 0o777) & ~mode:
         os.fchmod(fd, found & mode)
+
+
+def stamp(path: str) -> tuple[int, int, int] | None:
+    """Changes whenever the file does. None if it is missing."""
+    try:
+        found = os.stat(path)
+    except OSError:
+        return None
+    return found.st_ino, found.st_size, found.st_mtime_ns
 
 
 def identity(path: str) -> list[int]:

@@ -182,11 +182,7 @@ def survey() -> tuple[list[Record], list[str]]:
 
 def free_label(wanted: str) -> str:
     taken = {record.label.lower() for record in survey()[0]}
-    label, number = wanted, 1
-    while label.lower() in taken:
-        number += 1
-        label = f"{wanted}-{number}"
-    return label
+    return next(each for each in names.variants(wanted) if each.lower() not in taken)
 
 
 def resolve(room: str) -> str:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing
@@ -38,7 +37,7 @@ class IdleWaiter:
         if hook.runtime.is_one_shot(hook.event) or not self._seats():
             return
         own_files = [hook.session.file, Turn(hook.session).file]
-        if not (lock := _take_lock(hook.session.path("lock"))):
+        if not (lock := system.try_lock(hook.session.path("lock"))):
             return
         with lock:
             while (seats := self._seats()) and processes.is_alive(self._runtime_pid):
@@ -65,7 +64,7 @@ class IdleWaiter:
     def _changes(self, waiter: Waiter, paths: list[str]) -> Iterator[None]:
         seen, due = None, 0.0
         while processes.is_alive(self._runtime_pid):
-            stamps = list(map(_stamp, paths))
+            stamps = list(map(system.stamp, paths))
             if stamps != seen or time.monotonic() > due:
                 seen, due = stamps, time.monotonic() + _RECHECK_SECONDS
                 yield
@@ -88,21 +87,3 @@ class IdleWaiter:
             self._denied.add(mentions.chat)
         mentions.offer(remember)
         return bool(self._text)
-
-
-def _take_lock(path: str) -> system.Lock | None:
-    # A hook that only tests the lock holds it for a moment too.
-    for _ in range(10):
-        try:
-            return system.Lock(path, wait=False)
-        except BlockingIOError:
-            time.sleep(0.005)
-    return None
-
-
-def _stamp(path: str) -> tuple[int, int, int] | None:
-    try:
-        found = os.stat(path)
-    except OSError:
-        return None
-    return found.st_ino, found.st_size, found.st_mtime_ns

@@ -1,7 +1,6 @@
 """What a new room is to be, and making its files."""
 
 import contextlib
-import itertools
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -46,8 +45,7 @@ class RoomPlan:
         text = templates.opening(self.template, self.label, self.topic, self.goal, members)
         folder = home.real_path(self.folder)
         os.makedirs(folder, exist_ok=True)
-        for number in itertools.count(1):
-            stem = self.label if number == 1 else f"{self.label}-{number}"
+        for stem in names.variants(self.label):
             chat = os.path.join(folder, stem + templates.suffix(self.template))
             if not _has_a_past(chat):
                 with contextlib.suppress(FileExistsError), open(chat, "xb") as file:
