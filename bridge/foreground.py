@@ -19,7 +19,7 @@ from tailroom.state import pending_deletes, room_record
 from tailroom.state.room_record import Record
 
 
-class Smalltoak(NamedTuple):
+class SmalltoakServer(NamedTuple):
     url: str
     room: str | None
     cert_file: str | None
@@ -27,7 +27,9 @@ class Smalltoak(NamedTuple):
     warn: Callable[[str], None]
 
 
-def prepare(file: str, label: str | None, through: invites.RelayKey | Smalltoak | None) -> Record:
+def prepare(
+    file: str, label: str | None, through: invites.RelayKey | SmalltoakServer | None
+) -> Record:
     """The file's record, pointed at the relay or server. With neither, it stays as it was."""
     record = room_record.load(file)
     if record and (not record.foreground or control.is_running(record)):
@@ -35,7 +37,7 @@ def prepare(file: str, label: str | None, through: invites.RelayKey | Smalltoak 
     if not record and os.path.exists(file):
         chatfile.check_is_text(file)
     label = label or (record.label if record else os.path.splitext(os.path.basename(file))[0])
-    if isinstance(through, Smalltoak):
+    if isinstance(through, SmalltoakServer):
         return asyncio.run(_on_smalltoak(record, file, label, through))
     if through:
         return asyncio.run(_on_relay(record, file, label, through))
@@ -76,7 +78,9 @@ async def _on_relay(old: Record | None, file: str, label: str, key: invites.Rela
     return record
 
 
-async def _on_smalltoak(old: Record | None, file: str, label: str, server: Smalltoak) -> Record:
+async def _on_smalltoak(
+    old: Record | None, file: str, label: str, server: SmalltoakServer
+) -> Record:
     from tailroom.bridge.smalltoak.adapter import client_for
 
     url = server.url.rstrip("/")

@@ -22,7 +22,7 @@ _IN_GIT = (
 )
 
 
-class Settings(NamedTuple):
+class HostOptions(NamedTuple):
     """The options of `tailroom host`. What is None stays as it is."""
 
     file: str
@@ -39,7 +39,7 @@ class Settings(NamedTuple):
     options: requests.OptionChanges
 
 
-def host(wanted: Settings, warn: Callable[[str], object]) -> tuple[requests.Hosted, bool]:
+def host(wanted: HostOptions, warn: Callable[[str], object]) -> tuple[requests.Hosted, bool]:
     """Also says whether the file is new."""
     file = _chat_for(wanted.file)
     is_new = not os.path.exists(file)
@@ -98,7 +98,7 @@ def _resolved(key: str) -> str:
     return invites.encode_key(invites.decode_key(key))
 
 
-def _listener(wanted: Settings) -> requests.Listener:
+def _listener(wanted: HostOptions) -> requests.Listener:
     if wanted.no_pin and not wanted.advertise:
         raise TailroomError("--no-pin needs the tunnel's address in --advertise", "usage")
     changes: requests.Listener = {}

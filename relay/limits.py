@@ -9,6 +9,9 @@ from tailroom.errors import TailroomError
 
 MIB = 1 << 20
 MAX_BODY = 2 * MIB
+MAX_PAGE = 1000
+# Seconds for which a read may wait.
+MAX_WAIT = 600
 MAX_NESTING = 32
 MAX_SUBS = 256
 # Bytes a second, for each seat.
@@ -16,10 +19,11 @@ RATE = 4 * MIB
 BURST_SECONDS = 64
 # What a post, or a bridge's batch, counts for at least.
 LEAST_COST = 4 << 10
+# A stranger is a connection that has shown no credential yet.
 MAX_STRANGERS = 2048
-# Or each stranger could make the relay buffer a frame of the full size.
+# Without this limit, each could make the relay buffer a frame of the full size.
 STRANGERS_BYTES = 256 << 10
-DEADLINE = 10.0
+STRANGERS_DEADLINE = 10.0
 _GRACE = 2.0
 
 
@@ -76,7 +80,7 @@ class UnauthenticatedPool:
         self.leave(close)
         if len(self) >= MAX_STRANGERS:
             self._turn_away(next(iter(self._deadlines)))
-        timer = asyncio.get_running_loop().call_later(DEADLINE, self._turn_away, close)
+        timer = asyncio.get_running_loop().call_later(STRANGERS_DEADLINE, self._turn_away, close)
         self._deadlines[close] = time.monotonic(), timer
 
     def leave(self, close: Callable[[], object]) -> None:

@@ -45,13 +45,13 @@ def as_written(text: str, room: grammar.Grammar) -> tuple[bytes, str] | None:
     return None if first.lastgroup in ("initials", "notice") else (data, grammar.author(first))
 
 
-def is_flat_line(message: calls.Message) -> bool:
+def is_flat_line(message: calls.NumberedMessage) -> bool:
     """The one thing that smalltoak's clients take as it is. Above all else they put a header."""
     head = "\n" not in message.raw.strip("\n") and grammar.of().match(message.raw[:400].encode())
     return bool(head and head.lastgroup == "flat" and grammar.author(head) == message.author)
 
 
-def text_for(message: calls.Message, with_header: bool, room: grammar.Grammar) -> str:
+def text_for(message: calls.NumberedMessage, with_header: bool, room: grammar.Grammar) -> str:
     """Our message as smalltoak's text. Its clients believe a header that opens a text."""
     if with_header:
         return message.raw.strip("\n")

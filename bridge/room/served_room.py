@@ -115,7 +115,7 @@ class ServedRoom:
             await self.call(calls.Settings(style_settings.of(self.style)))
 
     def adopt_style(self, settings: Mapping[str, object]) -> None:
-        """A guest takes the host's word. If that is not valid, it keeps what it has."""
+        """A guest takes the host's header and zone. If they are not valid, it keeps its own."""
         if self.record.is_guest:
             try:
                 self._set_style(style_settings.read(settings))
@@ -221,7 +221,7 @@ class ServedRoom:
                 self.info, self._ending.on_relay = frame.info, frame.info.ended
                 self._ending.is_due = True
                 self.adopt_style(frame.info.settings)
-                self._brief(mirror)
+                self._tell_members(mirror)
                 info = msgspec.to_builtins(frame.info)
                 self.save_state({"info": info, "seats": frame.seats, "down": None})
             case frames.Close():
@@ -268,11 +268,11 @@ class ServedRoom:
     # What the runner calls
 
     def _mirror_opened(self, mirror: Mirror) -> None:
-        self._brief(mirror)
+        self._tell_members(mirror)
         if self.link and self.link.connection:
             self._reopen()
 
-    def _brief(self, mirror: Mirror) -> None:
+    def _tell_members(self, mirror: Mirror) -> None:
         seats = self.record.seats if self.record.is_guest else ()
         tell_members(mirror.replica.intake, self.members, seats)
 

@@ -7,7 +7,7 @@ from functools import partial
 
 from tailroom.bridge.daemon import Daemon
 from tailroom.bridge.shared_folder.directory import RoomDirectory
-from tailroom.bridge.shared_folder.spool import Batch, Signed
+from tailroom.bridge.shared_folder.spool import Signed, SpoolBatch
 from tailroom.errors import explain
 from tailroom.platform import file_watch
 from tailroom.platform.threads import in_thread
@@ -112,5 +112,5 @@ class IoScheduler:
 
 
 def _holds(forgotten: set[bytes], signed: Signed) -> bool:
-    runs = signed.content.runs if isinstance(signed.content, Batch) else []
+    runs = signed.content.runs if isinstance(signed.content, SpoolBatch) else []
     return any(not forgotten.isdisjoint(run.living().line_ids()) for run in runs)

@@ -39,7 +39,7 @@ class Peers:
         stored = ledger.get(_FACT) or msgspec.msgpack.encode(_Memory(secrets.token_hex(8)))
         self.memory = msgspec.msgpack.decode(stored, type=_Memory)
         self.memory.keys.add(self.signer.key)
-        self.peers: dict[str, SpoolReader] = {}
+        self.readers: dict[str, SpoolReader] = {}
         seats = set(map(names.fold, self.replica.intake.seats))
         self.outgoing = SpoolWriter(ledger, self.memory.epoch, seats, self.signer.seal)
         self._mark = Mark()
@@ -49,19 +49,19 @@ class Peers:
         memory, keys = self.memory, sorted(trusted.keys - {self.signer.key})
         self._update_mark()
         for key in keys:
-            if key not in self.peers:
-                self.peers[key] = SpoolReader(
+            if key not in self.readers:
+                self.readers[key] = SpoolReader(
                     key, memory.read.get(key, ("", 0)), self.signer.is_from
                 )
             if key not in memory.acknowledged:
                 memory.floors[key], memory.acknowledged[key] = self._mark, self._mark.row
-        self.peers = {key: self.peers[key] for key in keys}
+        self.readers = {key: self.readers[key] for key in keys}
         memory.acknowledged = {key: memory.acknowledged[key] for key in keys}
         memory.floors = {key: mark for key, mark in memory.floors.items() if key in keys}
 
     def note(self, changed: dict[str, list[Signed]]) -> None:
         for file, records in changed.items():
-            if peer := self.peers.get(directory.writer_of(file)):
+            if peer := self.readers.get(directory.writer_of(file)):
                 peer.note(file, records)
                 epoch, row = (peer.state.read if peer.state else {}).get(self.signer.key, ("", 0))
                 if epoch == self.memory.epoch:
@@ -72,9 +72,9 @@ class Peers:
         """Returns whether any spool was read further."""
         progress = False
         # One writer's batch may be waiting for a line of another's.
-        while any(peer.take(self.replica, trusted, headers, now) for peer in self.peers.values()):
+        while any(peer.take(self.replica, trusted, headers, now) for peer in self.readers.values()):
             progress = True
-        self.memory.read = {key: (p.epoch, p.row) for key, p in self.peers.items() if p.epoch}
+        self.memory.read = {key: (p.epoch, p.row) for key, p in self.readers.items() if p.epoch}
         if (packed := msgspec.msgpack.encode(self.memory)) != self.replica.ledger.get(_FACT):
             self.replica.ledger.set(_FACT, packed)
         return progress
@@ -85,7 +85,9 @@ class Peers:
 
     def state(self) -> PeerState:
         marks = list(dict.fromkeys([*self.memory.floors.values(), self._mark]))
-        echoes = {key: p.state.asked for key, p in self.peers.items() if p.state and p.state.asked}
+        echoes = {
+            key: p.state.asked for key, p in self.readers.items() if p.state and p.state.asked
+        }
         return PeerState(self.memory.epoch, marks, self.memory.read, echoes=echoes)
 
     def unconfirmed_lines(self) -> int:

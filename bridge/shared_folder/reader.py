@@ -5,7 +5,7 @@ from collections.abc import Callable
 from tailroom import names, version
 from tailroom.bridge.mirror.journal_index import JournalIndex
 from tailroom.bridge.mirror.replica import Replica
-from tailroom.bridge.shared_folder.spool import Batch, PeerState, Signed
+from tailroom.bridge.shared_folder.spool import PeerState, Signed, SpoolBatch
 from tailroom.bridge.shared_folder.trusted_keys import TrustedKeys
 from tailroom.chat.grammar import Grammar
 from tailroom.protocol import admission, lineid
@@ -27,7 +27,7 @@ class SpoolReader:
         self.version = version.PROTOCOL
         self._is_from = is_from
         # The batches not yet taken, by file.
-        self._files: dict[str, list[tuple[Batch, Signed]]] = {}
+        self._files: dict[str, list[tuple[SpoolBatch, Signed]]] = {}
         self._first_seen: dict[int, float] = {}
 
     def note(self, file: str, records: list[Signed]) -> None:
@@ -35,7 +35,7 @@ class SpoolReader:
         self._files[file] = []
         for signed in records:
             is_readable = signed.version <= version.PROTOCOL
-            if isinstance(signed.content, Batch):
+            if isinstance(signed.content, SpoolBatch):
                 if is_readable:
                     self._files[file].append((signed.content, signed))
             elif self._is_from(self.key, signed):

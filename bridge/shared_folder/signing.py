@@ -20,7 +20,7 @@ class Signer:
         # Signed with each record, so that none can be copied to another room.
         self._room = record.uid.encode()
 
-    def seal(self, content: spool.Batch | spool.PeerState) -> bytes:
+    def seal(self, content: spool.SpoolBatch | spool.PeerState) -> bytes:
         body = msgspec.msgpack.encode(content)
         return spool.line(body, self._private.sign(self._room + body))
 

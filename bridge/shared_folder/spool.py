@@ -18,7 +18,7 @@ _RECORD = re.compile(rb"tailroom-spool/([0-9]{1,9}) ([A-Za-z0-9+/=]++)\r?\n")
 _SIGNATURE_SIZE = 64
 
 
-class Batch(Struct, tag="batch", omit_defaults=True):
+class SpoolBatch(Struct, tag="batch", omit_defaults=True):
     """What the writer has to pass on from the rows of its ledger after `start`, up to `end`."""
 
     # Row numbers start over with each new ledger.
@@ -38,7 +38,7 @@ class Mark(Struct, frozen=True, array_like=True):
     row: Natural = 0
 
 
-class Seat(Struct, frozen=True, order=True, array_like=True):
+class KeyedSeat(Struct, frozen=True, order=True, array_like=True):
     name: Annotated[str, Meta(pattern=rf"^{names.NAME}\Z")]
     key: Key
     read_only: bool = False
@@ -59,7 +59,7 @@ class PeerState(Struct, tag="beacon", omit_defaults=True):
     asked: Natural = 0
     echoes: dict[Key, Natural] = {}
     # The fields below are believed only in the host's state.
-    seats: list[Seat] = []
+    seats: list[KeyedSeat] = []
     revoked: list[str] = []
     # The row after which the room ended.
     ended: Natural | None = None
@@ -68,13 +68,15 @@ class PeerState(Struct, tag="beacon", omit_defaults=True):
 
 
 class Signed(NamedTuple):
-    content: Batch | PeerState
+    content: SpoolBatch | PeerState
     body: bytes
     signature: bytes
     version: int
 
 
-_decoder: msgspec.msgpack.Decoder[Batch | PeerState] = msgspec.msgpack.Decoder(Batch | PeerState)
+_decoder: msgspec.msgpack.Decoder[SpoolBatch | PeerState] = msgspec.msgpack.Decoder(
+    SpoolBatch | PeerState
+)
 
 
 def line(body: bytes, signature: bytes) -> bytes:

@@ -36,7 +36,7 @@ class SyncLoop:
         self._heartbeat = Heartbeat()
         self._keys = KeyExchange(room, self._signer.key)
         self._wake = asyncio.Event()
-        self._exchange: Peers | None = None
+        self._peers: Peers | None = None
         self._io = self._new_scheduler()
         self._spool: dict[str, bytes] = {}
         self._state: tuple[PeerState, bytes] | None = None
@@ -67,14 +67,14 @@ class SyncLoop:
             with self._room.runner.guarded():
                 files = self._plan_files(mirror, top_room, now)
         self._tell()
-        if files is None or not self._exchange:
+        if files is None or not self._peers:
             # A failure calls the room's listeners, which must not wake this loop at once.
             self._wake.clear()
             self._due = now + _RETRY
             return
         trusted, is_out = self._keys.trusted, self._keys.is_out
-        peers = set() if is_out else set(self._exchange.peers)
-        dead = trusted.dead_keys | (self._exchange.memory.keys - trusted.keys)
+        peers = set() if is_out else set(self._peers.readers)
+        dead = trusted.dead_keys | (self._peers.memory.keys - trusted.keys)
         await self._io.visit(files, peers, dead, now < self._needed_until)
         self._due = min(self._due, self._io.look_at)
 
@@ -85,47 +85,45 @@ class SyncLoop:
 
     def _plan_files(self, mirror: Mirror, top_room: ServedRoom, now: float) -> dict[str, bytes]:
         """Takes in what was read, and returns what our files should be."""
-        if not self._exchange or self._exchange.replica is not mirror.replica:
-            self._exchange = Peers(mirror.replica, self._signer)
+        if not self._peers or self._peers.replica is not mirror.replica:
+            self._peers = Peers(mirror.replica, self._signer)
             self._io.close()
             self._io = self._new_scheduler()
-        exchange, changed = self._exchange, self._io.collect()
-        exchange.note(changed)
-        host = exchange.peers.get(self._keys.trusted.host or "")
+        peers, changed = self._peers, self._io.collect()
+        peers.note(changed)
+        host = peers.readers.get(self._keys.trusted.host or "")
         self._keys.update(top_room, host.state if host else None)
-        exchange.meet(self._keys.trusted)
+        peers.meet(self._keys.trusted)
         if self._keys.is_out:
             # The relay may come back before the host has told it.
             mirror.publish_after = float("inf")
             return {}
         if host and host.state and host.state.style and not self._room.is_open:
             self._room.adopt_style(host.state.style)
-        if exchange.take(self._keys.trusted, self._room.style.grammar, now):
+        if peers.take(self._keys.trusted, self._room.style.grammar, now):
             self._room.runner.step()
             if self._io.has_written and changed:
                 self._heartbeat.heard(now)
-        for peer in exchange.peers.values():
+        for peer in peers.readers.values():
             if peer.state and directory.state_name(peer.key) in changed:
                 self._heartbeat.echoed(peer.state.echoes.get(self._signer.key), now)
                 if peer.state.asked or self._heartbeat.question:
                     self._needed_until = now + _NEEDED_FOR
-        self._follow_ending(exchange, mirror)
-        forgotten = exchange.outgoing.newly_forgotten()
+        self._follow_ending(peers, mirror)
+        forgotten = peers.outgoing.newly_forgotten()
         if forgotten and self._room.record.host_token:
             self._io.purge(forgotten)
         if now >= (start := self._may_spool_at(mirror, now)) or forgotten:
-            self._spool = exchange.spool_files()
+            self._spool = peers.spool_files()
         else:
             self._due = min(self._due, start)
-        return self._spool | {
-            directory.state_name(self._signer.key): self._state_file(exchange, now)
-        }
+        return self._spool | {directory.state_name(self._signer.key): self._state_file(peers, now)}
 
-    def _follow_ending(self, exchange: Peers, mirror: Mirror) -> None:
-        host, chat = exchange.peers.get(self._keys.trusted.host or ""), self._room.record.file
+    def _follow_ending(self, peers: Peers, mirror: Mirror) -> None:
+        host, chat = peers.readers.get(self._keys.trusted.host or ""), self._room.record.file
         if self._room.is_open or not host or not host.state or mirror.is_behind:
             return
-        ended, memory = host.state.ended, exchange.memory
+        ended, memory = host.state.ended, peers.memory
         if ended is not None and host.row >= ended and not memory.ended:
             access_list.mark_ended(chat)
             memory.ended = True
@@ -139,14 +137,14 @@ class SyncLoop:
         self._unsent_since = (self._unsent_since or now) if waits else 0
         return max(mirror.publish_after, self._unsent_since + _RELAY_FIRST)
 
-    def _state_file(self, exchange: Peers, now: float) -> bytes:
+    def _state_file(self, peers: Peers, now: float) -> bytes:
         self._heartbeat.ask(not self._room.is_open, now)
-        new = replace(exchange.state(), asked=self._heartbeat.question)
+        new = replace(peers.state(), asked=self._heartbeat.question)
         if self._room.record.host_token:
             new.seats, new.revoked = self._keys.trusted.seats, self._keys.trusted.revoked
             new.style = style_settings.of(self._room.style)
             if access_list.has_ended(self._room.record.file):
-                new.ended = exchange.last_shared()[0]
+                new.ended = peers.last_shared()[0]
         if self._state and (old := self._state[0]) != new:
             at = self._state_at + (_ACK_FAST if now < self._needed_until else _ACK_SLOW)
             if now >= at or replace(new, read=old.read, marks=old.marks) != old:
@@ -170,11 +168,11 @@ class SyncLoop:
     def _report(self, status: RoomStatus) -> None:
         room, trip = self._room, self._heartbeat.round_trip
         why = self._io.problem or self._mismatch()
-        if self._carries and self._exchange:
+        if self._carries and self._peers:
             with room.runner.guarded():
-                unsent = self._exchange.replica.ledger.unsent_lines()
+                unsent = self._peers.replica.ledger.unsent_lines()
                 unread = (status["pending"] or 0) - unsent
-                status["pending"] = unread + self._exchange.unconfirmed_lines()
+                status["pending"] = unread + self._peers.unconfirmed_lines()
             status |= {"connected": True, "route": "folder", "url": self._shared, "problem": None}
             status["round_trip_ms"] = None if trip is None else round(trip * 1000, 2)
         elif not why and not (room.is_open or self._keys.is_out):
@@ -183,7 +181,7 @@ class SyncLoop:
             status["failed"] = status.get("failed", {}) | {"folder": f"{self._shared}: {why}"}
 
     def _mismatch(self) -> str | None:
-        for peer in self._exchange.peers.values() if self._exchange else ():
+        for peer in self._peers.readers.values() if self._peers else ():
             if peer.version != version.PROTOCOL:
                 seats = (seat.name for seat in self._keys.trusted.seats if seat.key == peer.key)
                 other = f"{next(seats, 'the host')}'s machine"

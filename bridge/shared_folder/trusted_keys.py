@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import msgspec
 
 from tailroom import names
-from tailroom.bridge.shared_folder.spool import Key, PeerState, Seat
+from tailroom.bridge.shared_folder.spool import Key, KeyedSeat, PeerState
 from tailroom.chat.grammar import Grammar
 from tailroom.protocol import admission, frames
 from tailroom.protocol.run import Run
@@ -20,7 +20,7 @@ _REVOKED = -1
 @dataclass
 class TrustedKeys:
     host: str | None
-    seats: list[Seat]
+    seats: list[KeyedSeat]
     members: list[str]
     history: dict[str, int]
 
@@ -57,7 +57,7 @@ def compute(record: Record, info: frames.RoomInfo, from_host: PeerState | None) 
         name = names.fold(member.name)
         with contextlib.suppress(msgspec.ValidationError):
             seat = msgspec.convert(
-                (name, info.cards.get(name, {}).get(KEY), member.read_only), Seat
+                (name, info.cards.get(name, {}).get(KEY), member.read_only), KeyedSeat
             )
             seats[seat.id], removals = seat, record.removals.get(name, 0)
             removed = record.host_token and (

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from tailroom import names
 from tailroom.bridge.mirror.ledger import Kind, Ledger, Row
-from tailroom.bridge.shared_folder.spool import Batch
+from tailroom.bridge.shared_folder.spool import SpoolBatch
 from tailroom.protocol import frames
 from tailroom.protocol.id_set import ID_SIZE
 from tailroom.protocol.run import Run
@@ -27,7 +27,7 @@ class _Segment:
     data: bytes = b""
 
 
-def batches(rows: list[Row], start: int, epoch: str, seats: set[str]) -> Iterator[Batch]:
+def batches(rows: list[Row], start: int, epoch: str, seats: set[str]) -> Iterator[SpoolBatch]:
     """The host, who has no `seats`, passes on every row. A guest can vouch only for its own."""
     runs: list[Run] = []
     after: dict[str, bytes] = {}
@@ -38,17 +38,17 @@ def batches(rows: list[Row], start: int, epoch: str, seats: set[str]) -> Iterato
                 runs.append(run.living() if seats and not run.forget else run)
             elif not run.forget:
                 if runs:
-                    yield Batch(epoch, start, end, runs, list(after.values()))
+                    yield SpoolBatch(epoch, start, end, runs, list(after.values()))
                     runs, after, start = [], {}, end
                 after[run.by] = run.ids[-ID_SIZE:]
         end = n
     if runs or end - start >= _SKIP or sum(row.run.size for row in rows) >= frames.BATCH:
-        yield Batch(epoch, start, end, runs, list(after.values()))
+        yield SpoolBatch(epoch, start, end, runs, list(after.values()))
 
 
 class SpoolWriter:
     def __init__(
-        self, ledger: Ledger, epoch: str, seats: set[str], seal: Callable[[Batch], bytes]
+        self, ledger: Ledger, epoch: str, seats: set[str], seal: Callable[[SpoolBatch], bytes]
     ) -> None:
         self._ledger, self._epoch, self._seats, self._seal = ledger, epoch, seats, seal
         self._segments: dict[int, _Segment] = {}

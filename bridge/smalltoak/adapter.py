@@ -24,7 +24,7 @@ from tailroom.relay.link.peer import Peer
 from tailroom.relay.link.session import Session
 from tailroom.relay.rooms import history
 from tailroom.relay.rooms.config import RoomConfig
-from tailroom.relay.rooms.drafts import Draft
+from tailroom.relay.rooms.drafts import RelayDraft
 from tailroom.relay.rooms.registry import Registry, notes_prefix
 from tailroom.relay.rooms.room import Room
 from tailroom.relay.storage.base import StoreError
@@ -158,7 +158,7 @@ class _Gateway:
         if count:
             await self._save()
 
-    def _outgoing(self, message: history.Message) -> tuple[str, str]:
+    def _outgoing(self, message: history.NumberedMessage) -> tuple[str, str]:
         is_flat = smalltoak.is_flat_line(message)
         text = smalltoak.text_for(message, is_flat, self._style.grammar)
         return self._client.sender if is_flat else message.author or self._client.sender, text
@@ -207,19 +207,19 @@ def _key(message: smalltoak.WireMessage) -> str:
     return xxh3_64_hexdigest(msgspec.msgpack.encode(message))
 
 
-def _incoming(message: smalltoak.WireMessage, style: Style) -> Draft | None:
+def _incoming(message: smalltoak.WireMessage, style: Style) -> RelayDraft | None:
     if not message.text.strip():
         return None
     room, name = style.grammar, smalltoak.name_for(message.sender)
     try:
         if written := smalltoak.as_written(message.text, room):
-            return Draft.of(written[0], "", room)
+            return RelayDraft.of(written[0], "", room)
         # The server's time, so that the message has the same header whenever it is read.
         data = compose.message(name, message.text, style.clock(_when(message)), room)
     except TailroomError as error:
         log.warning("message %d on the server is left out: %s", message.id, error)
         return None
-    return Draft.of(data, "", room)
+    return RelayDraft.of(data, "", room)
 
 
 def _when(message: smalltoak.WireMessage) -> float | None:

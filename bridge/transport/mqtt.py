@@ -15,7 +15,7 @@ _HANDSHAKE = 6.0
 
 
 class _BrokerStream(byte_stream.BrokerStream):
-    """A pipe with a client of its own, to whichever relay with that certificate answers first."""
+    """A stream with a client of its own, to whichever relay with that certificate answers first."""
 
     def __init__(self, url: str, fingerprint: str) -> None:
         self._own = secrets.token_bytes(byte_stream.NAME_SIZE)

@@ -72,7 +72,9 @@ async def _act(args: Namespace, folder: str, database: str) -> tuple[object, str
         case ["new-key", name]:
             size = args.max_mib and args.max_mib * MIB
             limits = {"max_rooms": args.max_rooms, "max_bytes": size}
-            new = hosting_keys.Key(name, **{k: v for k, v in limits.items() if v is not None})
+            new = hosting_keys.HostingKey(
+                name, **{k: v for k, v in limits.items() if v is not None}
+            )
             return _key(await run(requests.Key(new)))
     path = os.path.abspath(os.path.expanduser(args.operands[0]))
     if args.action == "backup":

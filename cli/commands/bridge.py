@@ -35,7 +35,7 @@ def bridge(args: Namespace) -> None:
     from tailroom.bridge import foreground
 
     url = args.smalltoak_url
-    server = foreground.Smalltoak(url, args.id, args.cert_file, output.warn) if url else None
+    server = foreground.SmalltoakServer(url, args.id, args.cert_file, output.warn) if url else None
     through = invites.decode_key(args.relay) if args.relay else server
     record = foreground.prepare(finding.follow(home.real_path(args.file)), args.id, through)
     moved = f" {MOVED}" if foreground.save(record) and record.relay else ""

@@ -72,7 +72,7 @@ def host(args: Namespace) -> None:
 
 def start_hosting(args: Namespace) -> tuple[dict[str, object], str]:
     """Returns the result, and the same for a person."""
-    settings = hosting.Settings(
+    settings = hosting.HostOptions(
         file=args.file,
         room=args.room,
         owner=args.name,

@@ -7,7 +7,7 @@ from argparse import ArgumentParser, Namespace
 from tailroom.cli import output
 from tailroom.join.agents.runtimes import base
 from tailroom.join.agents.setup import diff
-from tailroom.join.agents.setup.plan import Plan
+from tailroom.join.agents.setup.plan import SetupPlan
 
 
 def setup_arguments(parser: ArgumentParser) -> None:
@@ -19,7 +19,7 @@ def setup_arguments(parser: ArgumentParser) -> None:
 def setup(args: Namespace) -> None:
     runtime = base.named(args.runtime)
     # In full, since a runtime's PATH may not be this shell's.
-    plan = Plan(runtime.name, os.path.abspath(sys.argv[0]), args.remove)
+    plan = SetupPlan(runtime.name, os.path.abspath(sys.argv[0]), args.remove)
     runtime.set_up(plan)
     changes = plan.changes
     if args.dry_run:

@@ -2,10 +2,9 @@
 
 import shlex
 from argparse import ArgumentParser, Namespace
-from typing import Any
 
 from tailroom.cli import arguments, output
-from tailroom.files.subroom_list import parent_of
+from tailroom.files import subroom_list
 from tailroom.join.room import finding
 from tailroom.join.subrooms import manage
 from tailroom.state import room_record
@@ -51,7 +50,7 @@ def close_arguments(parser: ArgumentParser) -> None:
 
 def close(args: Namespace) -> None:
     chat, name = _caller(args)
-    topic = args.words.pop(0) if args.words and not parent_of(chat) else None
+    topic = args.words.pop(0) if args.words and not subroom_list.parent_of(chat) else None
     entry, warnings = manage.close_sub(chat, name, topic, " ".join(args.words))
     _report(args, entry, warnings, f"Closed {entry['id']}.")
 
@@ -61,12 +60,12 @@ def _caller(args: Namespace) -> tuple[str, str]:
     return permissions.chat, permissions.name(args.name, arguments.is_person())
 
 
-def _with_room(entry: dict[str, Any]) -> dict[str, Any]:
+def _with_room(entry: "subroom_list.Subroom") -> dict[str, object]:
     record = room_record.load(entry["file"])
-    return entry | {"room": record.label if record else entry["file"]}
+    return {**entry, "room": record.label if record else entry["file"]}
 
 
-def _report(args: Namespace, entry: dict[str, Any], warnings: list[str], text: str) -> None:
+def _report(args: Namespace, entry: "subroom_list.Subroom", warnings: list[str], text: str) -> None:
     for warning in warnings:
         output.warn(warning)
     output.report(args, _with_room(entry) | {"warnings": warnings}, text)

@@ -43,7 +43,7 @@ def _is_divider(line: Line) -> bool:
     return line.inert and grammar.is_day_divider(line.text.encode())
 
 
-class Stream:
+class ImportStream:
     """Continues the part with that `number`, which holds `text`, on top of the commit `parent`."""
 
     def __init__(

@@ -78,7 +78,7 @@ class Repository:
     ) -> Iterator[bytes]:
         file, parts = backlog.file, self.parts()
         text = (self.folder / parts[-1]).read_bytes() if parts else b""
-        stream = commits.Stream(
+        stream = commits.ImportStream(
             self._first, max(0, len(parts) - 1), text, head, file.stat.st_mtime, file.style
         )
         secrets = forgotten.keys(self.chat)
@@ -144,7 +144,7 @@ class Repository:
         # A hook of the user's own repository runs with GIT_DIR and its like set.
         env = {key: value for key, value in os.environ.items() if not key.startswith("GIT_")}
         env |= {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1", "GIT_DIR": ".git"}
-        # Or glibc hands zlib's buffers back to the kernel after every object.
+        # Without this, glibc hands zlib's buffers back to the kernel after every object.
         env["MALLOC_TOP_PAD_"] = str(16 << 20)
         pipe = subprocess.PIPE
         return subprocess.Popen(

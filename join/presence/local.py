@@ -7,9 +7,25 @@ from tailroom.state import home, paths
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
+    from collections.abc import Mapping
+    from typing import TypedDict
 
     from tailroom.state.permissions import Permissions
+
+    class Report(TypedDict, total=False):
+        """One name's presence. The fields that `MemberStatus` has too mean the same there."""
+
+        runtime: str
+        wake: str
+        problem: str
+        failing: bool
+        machine: str
+        listening: bool
+        paused: bool
+        # The key of the last message delivered, and the cursor's place in this machine's file.
+        read: str
+        offset: int
+
 
 _SHARED = {
     "runtime": str,
@@ -26,27 +42,27 @@ def path(chat: str, name: str, kind: str) -> str:
     return paths.readers(chat, f"{name.lower()}.{kind}")
 
 
-def facts(chat: str, name: str) -> dict[str, Any]:
+def facts(chat: str, name: str) -> Report:
     """`runtime`, `wake` (how it is woken) and `problem` (why that last failed), where known."""
-    return home.load_cache(path(chat, name, "agent"))
+    return home.load_cache(path(chat, name, "agent"))  # type: ignore[return-value]
 
 
 def note(chat: str, name: str, **changes: str) -> None:
-    known = facts(chat, name)
+    known = dict(facts(chat, name))
     if known | changes != known:
         home.save(path(chat, name, "agent"), known | changes)
 
 
-def shareable(report: dict[str, Any]) -> dict[str, Any]:
+def shareable(report: Mapping[str, object]) -> Report:
     """The part of a report that crosses between machines, in the types that it should have."""
-    return {
+    return {  # type: ignore[return-value]
         key: value[:80] if isinstance(value, str) else value
         for key, value in report.items()
         if type(value) is _SHARED.get(key)
     }
 
 
-def remote(permissions: Permissions) -> dict[str, dict[str, Any]]:
+def remote(permissions: Permissions) -> dict[str, Report]:
     """Presence by folded name, from the members' cards. A card speaks only for its own seat."""
     return {
         names.fold(name): shareable(told)

@@ -1,7 +1,6 @@
 """Everyone in a room, from its access list, its relay, its roster and its text."""
 
 from dataclasses import dataclass
-from typing import Any
 
 from tailroom import names
 from tailroom.chat.messages import Message
@@ -103,7 +102,7 @@ def speaks_here(permissions: Permissions, seat: str) -> bool:
 
 
 def _progress(
-    name: str, told: dict[str, Any], recent: list[Message]
+    name: str, told: "local.Report", recent: list[Message]
 ) -> tuple[str | None, int | None]:
     if "read" not in told:
         return None, None

@@ -15,8 +15,6 @@ from tailroom.state import home, paths, sandbox
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
-
     from tailroom.chat.messages import Message
     from tailroom.files.chatfile import ChatFile
     from tailroom.state.permissions import Permissions
@@ -33,7 +31,7 @@ def readers(chat: str) -> set[str]:
     return {each.partition(".")[0] for each in entries if each.endswith((".json", ".agent"))}
 
 
-def gather(permissions: Permissions, file: ChatFile) -> dict[str, dict[str, Any]]:
+def gather(permissions: Permissions, file: ChatFile) -> dict[str, local.Report]:
     """By folded name. `offset` and `problem` make sense only here."""
     chat, found = permissions.chat, {}
     listeners = listening.listeners(chat)

@@ -1,7 +1,6 @@
 """A stitchpad roster as membership. Wake targets are never read: a peer may have written them."""
 
 import re
-from typing import Any
 
 from tailroom import names
 from tailroom.files.chatfile import ChatFile
@@ -18,7 +17,7 @@ def listed(file: ChatFile) -> dict[str, str]:
     return dict(row for row in rows if row != ("name", "adapter"))
 
 
-def on_card(card: dict[str, Any]) -> dict[str, str]:
+def on_card(card: dict[str, object]) -> dict[str, str]:
     """A machine's roster as it told the others. A name that it has dropped has no adapter."""
     told = card.get("roster")
     return {
@@ -28,7 +27,7 @@ def on_card(card: dict[str, Any]) -> dict[str, str]:
     }
 
 
-def merged(own: dict[str, str], cards: dict[str, dict[str, Any]]) -> dict[str, str]:
+def merged(own: dict[str, str], cards: dict[str, dict[str, object]]) -> dict[str, str]:
     """Mirrors only grow, so a dropped row stays in the other files, and must not count."""
     rosters = [own, *map(on_card, cards.values())]
     dropped = {name for roster in rosters for name, adapter in roster.items() if not adapter}

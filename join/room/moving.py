@@ -40,7 +40,7 @@ def target(old: str, given: str) -> str:
 
 
 def before_hosting(file: str, is_named: bool) -> None:
-    """A room that has lost its file takes up its copy. A second room takes a name of its own."""
+    """Moves a room that has lost its file to this copy. Any other copy needs `--room`."""
     if room_record.load(file):
         identity.check(file)
     elif not is_named and (origin := identity.origin(file)):

@@ -89,7 +89,7 @@ def warnings_for(
     has_ended: bool,
 ) -> list[str]:
     """`known` gives the folded names of the members."""
-    warnings = [f"nobody in this room is called @{ghost}" for ghost in _ghosts(text, known)]
+    warnings = [f"nobody in this room is called @{each}" for each in _unknown_mentions(text, known)]
     if text.strip() == "/end" and not may_end(name):
         warnings.append("this ends nothing: only the host and guests invited with --human can")
     if has_ended:
@@ -97,7 +97,7 @@ def warnings_for(
     return warnings
 
 
-def _ghosts(text: str, known: Callable[[], set[str]]) -> list[str]:
+def _unknown_mentions(text: str, known: Callable[[], set[str]]) -> list[str]:
     if "@" not in text:
         return []
     lines = messages.parse(text.encode(errors="replace") + b"\n", grammar.of())

@@ -16,15 +16,15 @@ from tailroom.state.permissions import Permissions
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from tailroom.files.subroom_list import Entry
+    from tailroom.files.subroom_list import Subroom
 
 
-def listed(chat: str) -> list[Entry]:
+def listed(chat: str) -> list[Subroom]:
     """The sub-rooms of a room, or of a sub-room's parent."""
     return subroom_list.load(subroom_list.parent_of(chat) or chat)
 
 
-def find(chat: str, topic: str) -> Entry:
+def find(chat: str, topic: str) -> Subroom:
     """By id, else the latest on that topic."""
     entries = listed(chat)
     found = [each for each in entries if each["id"] == topic] or _on_topic(entries, topic)
@@ -34,7 +34,7 @@ def find(chat: str, topic: str) -> Entry:
     return found[-1]
 
 
-def open_sub(chat: str, name: str, topic: str) -> tuple[Entry, list[str]]:
+def open_sub(chat: str, name: str, topic: str) -> tuple[Subroom, list[str]]:
     """Opens a sub-room, unless one is open on that topic. Also returns warnings."""
     parent = Permissions(subroom_list.parent_of(chat) or chat)
     parent.check_may_post(name)
@@ -54,7 +54,7 @@ def open_sub(chat: str, name: str, topic: str) -> tuple[Entry, list[str]]:
         )
     taken = {*(each["id"] for each in entries), *files.owned(parent.chat, parent.record)}
     label = next(each for each in names.variants(files.label_for(topic)) if each not in taken)
-    entry = {
+    entry: Subroom = {
         "id": label,
         "file": files.ensure(parent.chat, parent.record, label),
         "topic": topic,
@@ -70,7 +70,7 @@ def open_sub(chat: str, name: str, topic: str) -> tuple[Entry, list[str]]:
     return entry, warnings + posting.post(parent, name, f"opened [[sub:{label}]]{about}")
 
 
-def close_sub(chat: str, name: str, topic: str | None, summary: str) -> tuple[Entry, list[str]]:
+def close_sub(chat: str, name: str, topic: str | None, summary: str) -> tuple[Subroom, list[str]]:
     """Closes the sub-room on `topic`, or `chat` itself. Also returns warnings."""
     parent = Permissions(subroom_list.parent_of(chat) or chat)
     if topic is None:
@@ -88,7 +88,7 @@ def close_sub(chat: str, name: str, topic: str | None, summary: str) -> tuple[En
     return entry, warnings + _announce(parent)
 
 
-def _on_topic(entries: list[Entry], topic: str) -> list[Entry]:
+def _on_topic(entries: list[Subroom], topic: str) -> list[Subroom]:
     return [each for each in entries if str(each["topic"]).casefold() == topic.casefold()]
 
 

@@ -68,7 +68,7 @@ class ChatApp(App[None]):
         self.call_after_refresh(self._survey)
         self.on_text_area_changed()
         self.run_worker(self._watch())
-        self.run_worker(self._obey())
+        self.run_worker(self._run_typed())
         self.set_interval(_OVERVIEW_EVERY, self._survey)
 
     async def _watch(self) -> None:
@@ -157,7 +157,7 @@ class ChatApp(App[None]):
         self._panel = self._awaiting = None
         self._tell(Text())
 
-    async def _obey(self) -> None:
+    async def _run_typed(self) -> None:
         """One at a time, so that messages keep their order and their room."""
         while True:
             typed = await self._typed.get()

@@ -2,15 +2,13 @@
 
 import os
 from dataclasses import dataclass, field
-from typing import Any
 
 from rich.text import Text
 
 from tailroom.chat.printable import printable
 from tailroom.control import client as control
 from tailroom.errors import TailroomError, explain
-from tailroom.files import access_list
-from tailroom.files.subroom_list import parent_of
+from tailroom.files import access_list, subroom_list
 from tailroom.join.presence.members import MemberStatus, members
 from tailroom.join.subrooms import manage
 from tailroom.join.tui import palette
@@ -26,7 +24,7 @@ class Overview:
     # Why the reader should not expect a message to arrive.
     trouble: str = ""
     members: list[MemberStatus] = field(default_factory=list)
-    subs: list[dict[str, Any]] = field(default_factory=list)
+    subs: list["subroom_list.Subroom"] = field(default_factory=list)
 
     def sidebar(self, reader: str) -> Text:
         rows = [Text("MEMBERS", f"bold {palette.MUTED}")]
@@ -46,7 +44,7 @@ def gather(chat: str, reader: str) -> Overview:
         found.link, found.link_colour, found.trouble = _link(permissions)
         found.members = members(permissions)
         found.subs = manage.listed(chat)
-        if parent := parent_of(chat):
+        if parent := subroom_list.parent_of(chat):
             own = [each["id"] for each in found.subs if each["file"] == chat]
             found.title = " › ".join([_stem(parent), *own])
         if access_list.has_ended(chat):

@@ -45,7 +45,7 @@ class AdminContext:
             seed = Path(self.identity).read_bytes()
             secret = hmac.new(seed, b"key %d" % generation, "sha256").hexdigest()[:40]
             key = await hosting_keys.register(
-                self.registry.store, hosting_keys.id_of(secret), hosting_keys.Key("default")
+                self.registry.store, hosting_keys.id_of(secret), hosting_keys.HostingKey("default")
             )
             if not key.revoked:
                 break

@@ -43,7 +43,7 @@ class IssuedKey(Struct):
 class Key(Request[IssuedKey]):
     """Makes a key or, without `new`, gives the relay's own."""
 
-    new: hosting_keys.Key | None = None
+    new: hosting_keys.HostingKey | None = None
 
 
 class RevokedKey(TypedDict):

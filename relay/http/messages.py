@@ -81,8 +81,13 @@ async def read(request: web.Request) -> web.Response:
 
 
 async def _await_page(
-    token: str, caller: Caller, page: history.Page, limit: int, wait: float, reader: Interest | None
-) -> history.Page:
+    token: str,
+    caller: Caller,
+    page: history.MessagePage,
+    limit: int,
+    wait: float,
+    reader: Interest | None,
+) -> history.MessagePage:
     """Reads on from an empty page, until there are messages or the room ends."""
     room, had_ended = caller.room, caller.room.config.ended
     with contextlib.suppress(TimeoutError), room.attend(caller, follow_presence=False) as wake:

@@ -101,10 +101,10 @@ async def _content(request: web.Request) -> bytes:
     except web.HTTPRequestEntityTooLarge:
         pass
     except TimeoutError:
-        raise TailroomError("the body took over 30 seconds", "timeout") from None
+        raise TailroomError(f"the body took over {_BODY_DEADLINE:g} seconds", "timeout") from None
     except web.RequestPayloadError:
         raise TailroomError("the body's encoding is broken", "bad_request") from None
-    raise TailroomError("the body is over the limit of 2 MiB", "too_large")
+    raise TailroomError(f"the body is over the limit of {limits.MAX_BODY >> 20} MiB", "too_large")
 
 
 def _decoded(data: bytes, shape: type[_T]) -> _T:
@@ -128,7 +128,7 @@ def limit(request: web.Request) -> int:
     wanted = whole(request.query.get("limit", "100"), "limit")
     if not wanted:
         raise TailroomError("limit must be 1 or more", "bad_request")
-    return min(wanted, 1000)
+    return min(wanted, limits.MAX_PAGE)
 
 
 def switch(request: web.Request, name: str) -> bool:
@@ -142,4 +142,4 @@ def wait(request: web.Request) -> float:
     text = request.query.get("wait", "0")
     if not re.fullmatch(r"[0-9]{1,9}(\.[0-9]{1,9})?", text):
         raise TailroomError("wait must be a number of seconds", "bad_request")
-    return min(float(text), 600)
+    return min(float(text), limits.MAX_WAIT)

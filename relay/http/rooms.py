@@ -1,7 +1,5 @@
 """The caller's rooms, and their members."""
 
-from typing import Any
-
 import msgspec
 from aiohttp import web
 
@@ -10,7 +8,7 @@ from tailroom.relay.http.requests import REGISTRY
 from tailroom.relay.rooms.room import Room
 
 
-def _described(room: Room) -> dict[str, Any]:
+def _described(room: Room) -> dict[str, object]:
     return {
         "room": room.config.label,
         "uid": room.uid,

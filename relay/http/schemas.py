@@ -30,7 +30,7 @@ class ApiMessage(msgspec.Struct, omit_defaults=True):
     raw: str | None = None
 
 
-def message(room: Room, found: history.Message, with_raw: bool = False) -> ApiMessage:
+def message(room: Room, found: history.NumberedMessage, with_raw: bool = False) -> ApiMessage:
     return ApiMessage(
         found.id,
         room.config.label,

@@ -5,7 +5,7 @@ from tailroom.relay.link.peer import Peer
 from tailroom.relay.rooms import history, posting
 
 
-async def messages(peer: Peer, call: calls.Messages) -> calls.Page:
+async def messages(peer: Peer, call: calls.Messages) -> calls.MessagePage:
     room = (await peer.admit(call)).room
     if call.after is None:
         return await history.before(room, None, call.limit)
@@ -17,7 +17,7 @@ async def post(peer: Peer, call: calls.Post) -> None:
     await posting.post(caller, call.text, call.client_id, call.reply_to, call.name, peer.origin)
 
 
-async def one_message(peer: Peer, call: calls.OneMessage) -> calls.Message:
+async def one_message(peer: Peer, call: calls.OneMessage) -> calls.NumberedMessage:
     return await history.one((await peer.admit(call)).room, call.id)
 
 

@@ -169,7 +169,7 @@ class _Subscription:
     def __init__(self, channel: frames.Channel, room: Room, tokens: list[str]) -> None:
         self._channel = channel
         self._room = room
-        self._pass = Credentials(room, tokens)
+        self._credentials = Credentials(room, tokens)
         self._failure: TailroomError | StoreError | None = None
         # Each waits for the line number up to which the log holds what it acknowledges, so that a
         # mirror's cursor always covers what it was told is safe.
@@ -181,7 +181,7 @@ class _Subscription:
     def _current_caller(self) -> Caller:
         if self._failure:
             raise self._failure
-        return self._pass.current()
+        return self._credentials.current()
 
     def fail(self, error: TailroomError | StoreError) -> None:
         """Closes the room on this connection. The bridge keeps its lines, and opens it again."""

@@ -29,7 +29,7 @@ class Gateway:
         self._tls.num_tickets = 0
         self._fingerprint = certificate.fingerprint(identity)
         self._name = b""
-        self._pipes: dict[bytes, byte_stream.BrokerStream] = {}
+        self._streams: dict[bytes, byte_stream.BrokerStream] = {}
         self._handshakes: set[byte_stream.BrokerStream] = set()
         self._tasks = Tasks()
 
@@ -59,7 +59,7 @@ class Gateway:
         try:
             while not (await asyncio.wait([client.ended], timeout=_SILENCE / 3))[0]:
                 long_ago = asyncio.get_running_loop().time() - _SILENCE
-                for each in self._pipes.values():
+                for each in self._streams.values():
                     if each.heard < long_ago:
                         await each.close()
         finally:
@@ -74,15 +74,15 @@ class Gateway:
             return
         sender = packet.sender
         is_first = packet.chunk and not packet.seq and not packet.ack
-        if is_first and sender not in self._pipes and len(self._handshakes) < _MAX_HANDSHAKES:
+        if is_first and sender not in self._streams and len(self._handshakes) < _MAX_HANDSHAKES:
             inbox = self._topic(sender.hex())
-            new = self._pipes[sender] = byte_stream.BrokerStream(
+            new = self._streams[sender] = byte_stream.BrokerStream(
                 self._name, lambda m: client.publish(inbox, m)
             )
             self._handshakes.add(new)
             self._tasks.start(self._serve(new)).add_done_callback(lambda _: self._drop(sender))
-        if sender in self._pipes:
-            self._pipes[sender].hear(packet)
+        if sender in self._streams:
+            self._streams[sender].hear(packet)
         elif packet.chunk and not is_first:
             client.publish(self._topic(sender.hex()), byte_stream.farewell(self._name))
 
@@ -96,7 +96,7 @@ class Gateway:
             await serve_remote(self._registry, channel, channel.allow)
 
     def _drop(self, sender: bytes) -> None:
-        gone = self._pipes.pop(sender)
+        gone = self._streams.pop(sender)
         gone.end()
         self._handshakes.discard(gone)
 

@@ -11,14 +11,14 @@ from tailroom.protocol.run import Run
 
 
 @dataclass(slots=True)
-class Draft:
+class RelayDraft:
     text: bytes
     by: str
     lines: list[bytes]
     roles: bytes
 
     @classmethod
-    def of(cls, text: bytes, by: str, room: grammar.Grammar) -> "Draft":
+    def of(cls, text: bytes, by: str, room: grammar.Grammar) -> "RelayDraft":
         """`text` is one message, after any filler."""
         lines = grammar.split(text)
         if len(lines) == 1:
@@ -42,7 +42,7 @@ class DraftIds(IdSet):
     def keep(self) -> None:
         self._known.add_all(list(self._pending))
 
-    def run_for(self, draft: Draft) -> Run:
+    def run_for(self, draft: RelayDraft) -> Run:
         ids = self._numberer.assign(draft.lines, draft.roles, draft.by)
         return Run(ids, draft.text, draft.by, roles=draft.roles)
 

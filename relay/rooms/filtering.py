@@ -10,7 +10,9 @@ from tailroom.relay.rooms.room import Room
 _STEP = 200
 
 
-async def after(room: Room, number: int, limit: int, reader: Interest | None) -> history.Page:
+async def after(
+    room: Room, number: int, limit: int, reader: Interest | None
+) -> history.MessagePage:
     """Like `history.after`. A page is empty only at the end of the room."""
     if not reader:
         return await history.after(room, number, limit)
@@ -18,14 +20,14 @@ async def after(room: Room, number: int, limit: int, reader: Interest | None) ->
         page = await history.after(room, number, max(limit, _STEP))
         kept = [each for each in page.messages if _is_for(reader, room, each)]
         if len(kept) > limit:
-            return history.Page(kept[:limit], True, kept[limit - 1].id)
+            return history.MessagePage(kept[:limit], True, kept[limit - 1].id)
         if kept or not page.has_more:
-            return history.Page(kept, page.has_more, page.position)
+            return history.MessagePage(kept, page.has_more, page.position)
         number = page.position
         await asyncio.sleep(0)
 
 
-def _is_for(reader: Interest, room: Room, message: history.Message) -> bool:
+def _is_for(reader: Interest, room: Room, message: history.NumberedMessage) -> bool:
     if not reader.on_mention:
         return not reader.is_author(message.author)
     is_edit = message.edits is not None

@@ -14,8 +14,8 @@ from tailroom.chat import messages
 from tailroom.chat.structure import BARE, FORGOTTEN, HEADER, RESUME, Cut
 from tailroom.errors import TailroomError
 from tailroom.protocol import frames
-from tailroom.protocol.calls import Message as Message
-from tailroom.protocol.calls import Page as Page
+from tailroom.protocol.calls import MessagePage as MessagePage
+from tailroom.protocol.calls import NumberedMessage as NumberedMessage
 from tailroom.protocol.id_set import ID_SIZE
 from tailroom.protocol.run import Run
 from tailroom.relay.rooms import paging, updates
@@ -34,7 +34,7 @@ def _lines(room: Room, run: Run) -> list[messages.Line]:
 
 def _numbered(
     room: Room, entry: Entry, number: int, message: messages.Message, line_ids: bytes
-) -> Message:
+) -> NumberedMessage:
     author, by, seat, raw = message.author, entry.run.by, entry.seat, message.raw
     if by and author != by and names.seat_of(author or "") != names.fold(by):
         # Such as `[A] the first option`, which is no header when a guest writes it.
@@ -43,10 +43,12 @@ def _numbered(
     forwarded = speaker in room.guests and speaker != names.fold(seat)
     reply_to = message.reply_to if "⟩" in raw else None
     at, meta = entry.at, entry.meta
-    return Message(number, author, message.text, raw, at, seat, forwarded, meta, line_ids, reply_to)
+    return NumberedMessage(
+        number, author, message.text, raw, at, seat, forwarded, meta, line_ids, reply_to
+    )
 
 
-def of_entry(room: Room, entry: Entry) -> list[Message]:
+def of_entry(room: Room, entry: Entry) -> list[NumberedMessage]:
     """What this entry alone holds: a later part or a new version is a message like any other."""
     run = entry.run
     if run.forget:
@@ -65,7 +67,7 @@ def of_entry(room: Room, entry: Entry) -> list[Message]:
     return found
 
 
-def header_of(room: Room, message: Message) -> messages.Header | None:
+def header_of(room: Room, message: NumberedMessage) -> messages.Header | None:
     headers = room.style.grammar
     head = headers.match(message.raw[:1000].partition("\n")[0].encode())
     header = messages.Header.of(head, headers) if head else None
@@ -79,7 +81,7 @@ async def _window_at(room: Room, number: int) -> Entry | None:
     return None
 
 
-async def _updated(room: Room, entry: Entry, number: int, end: int) -> Message | None:
+async def _updated(room: Room, entry: Entry, number: int, end: int) -> NumberedMessage | None:
     """The message at a line of the entry, as the log up to line `end` has it."""
     at = number - entry.first
     own = updates.opening(entry.run.part(at, entry.run.count, entry.run.lines()))
@@ -106,12 +108,12 @@ async def _updated(room: Room, entry: Entry, number: int, end: int) -> Message |
     return found
 
 
-def _is_update(entry: Entry, message: Message) -> bool:
+def _is_update(entry: Entry, message: NumberedMessage) -> bool:
     """A later part may open with blank lines, and is then numbered from its first text."""
     return bool(entry.parent) and message.id < entry.first + next(entry.run.messages())[1].stop
 
 
-async def current(room: Room, entry: Entry, end: int) -> list[Message]:
+async def current(room: Room, entry: Entry, end: int) -> list[NumberedMessage]:
     """The messages that start in an entry, each with its updates up to line `end`."""
     found = of_entry(room, entry)
     updated = room.log.updates.within(entry)
@@ -122,7 +124,7 @@ async def current(room: Room, entry: Entry, end: int) -> list[Message]:
     return sorted(found, key=lambda message: message.id)
 
 
-async def _at(room: Room, number: int, end: int) -> Message | None:
+async def _at(room: Room, number: int, end: int) -> NumberedMessage | None:
     entry = await _window_at(room, number)
     if entry and entry.parent and entry.first == number:
         return await _at(room, entry.parent, end)
@@ -130,7 +132,7 @@ async def _at(room: Room, number: int, end: int) -> Message | None:
     return next((message for message in found if message.id == number), None)
 
 
-async def one(room: Room, number: int) -> Message:
+async def one(room: Room, number: int) -> NumberedMessage:
     """The id of an update stands for the message that it updates."""
     if message := await _at(room, number, room.log.head.seq):
         return message
@@ -139,7 +141,7 @@ async def one(room: Room, number: int) -> Message:
     )
 
 
-async def _news(room: Room, entry: Entry, end: int) -> list[Message]:
+async def _news(room: Room, entry: Entry, end: int) -> list[NumberedMessage]:
     """The record of the update that an entry opens with, unless a later one says it all."""
     listed = room.log.updates.of(entry.parent, end)
     if listed[-1:] and listed[-1].first == entry.first:
@@ -149,9 +151,9 @@ async def _news(room: Room, entry: Entry, end: int) -> list[Message]:
     return []
 
 
-async def after(room: Room, number: int, limit: int) -> Page:
+async def after(room: Room, number: int, limit: int) -> MessagePage:
     """The first messages with an id above `number`, and news of those up to it."""
-    found: list[Message] = []
+    found: list[NumberedMessage] = []
     # What comes during the read is left for the next, or an update could slip between the two.
     size, position, reached, end = 0, number, number, room.log.head.seq
     while position < end and (
@@ -167,17 +169,17 @@ async def after(room: Room, number: int, limit: int) -> Page:
                     if message.id > number:
                         size += len(message.raw.encode())
                         if len(found) == limit or (found and size > PAGE_BYTES):
-                            return Page(found, True, reached)
+                            return MessagePage(found, True, reached)
                         found.append(message)
                         reached = message.id
-    return Page(found, False, reached)
+    return MessagePage(found, False, reached)
 
 
-async def before(room: Room, number: int | None, limit: int) -> Page:
+async def before(room: Room, number: int | None, limit: int) -> MessagePage:
     """The last messages with an id below `number`, or of all, oldest first."""
     end = room.log.head.seq
     number = end + 1 if number is None else number
-    found: list[Message] = []
+    found: list[NumberedMessage] = []
     size = 0
     entries = await room.log.read(max(0, number - 2), 1) or await room.log.read_back(number, 1)
     while entries:
@@ -187,13 +189,13 @@ async def before(room: Room, number: int | None, limit: int) -> Page:
                     if message.id < number:
                         size += len(message.raw.encode())
                         if len(found) == limit or (found and size > PAGE_BYTES):
-                            return Page(found[::-1], True)
+                            return MessagePage(found[::-1], True)
                         found.append(message)
         entries = await room.log.read_back(entries[0].first, min(frames.BATCH, 128 * (limit + 1)))
-    return Page(found[::-1], False)
+    return MessagePage(found[::-1], False)
 
 
-async def as_written(room: Room, number: int) -> AsyncIterator[tuple[Entry, Message]]:
+async def as_written(room: Room, number: int) -> AsyncIterator[tuple[Entry, NumberedMessage]]:
     """For readers that cannot change what they hold: each part and version past `number` apart."""
     position, end = number, room.log.head.seq
     while position < end and (entries := await room.log.read(position)):

@@ -13,7 +13,7 @@ from tailroom.relay.storage.base import Store
 _PREFIX = "key/"
 
 
-class Key(msgspec.Struct):
+class HostingKey(msgspec.Struct):
     name: str
     max_rooms: int = 1000
     max_bytes: int = 10240 * MIB
@@ -49,26 +49,26 @@ def id_of(secret: str) -> str:
     return tokens.digest(secret)
 
 
-def _decode(stored: bytes | None) -> Key:
+def _decode(stored: bytes | None) -> HostingKey:
     if stored is None:
         raise TailroomError(
             "the relay does not know this key; ask its operator for one, and host with --relay KEY",
             "bad_key",
         )
-    return msgspec.json.decode(stored, type=Key)
+    return msgspec.json.decode(stored, type=HostingKey)
 
 
-async def register(store: Store, key_id: str, key: Key) -> Key:
+async def register(store: Store, key_id: str, key: HostingKey) -> HostingKey:
     """Stores the key, unless it is known. Returns it as stored."""
     fresh = msgspec.json.encode(key)
     return _decode(await store.update(_PREFIX + key_id, lambda stored: stored or fresh))
 
 
-async def get(store: Store, key_id: str) -> Key:
+async def get(store: Store, key_id: str) -> HostingKey:
     return _decode(await store.get(_PREFIX + key_id))
 
 
-async def amend(store: Store, key_id: str, change: Callable[[Key], object]) -> Key:
+async def amend(store: Store, key_id: str, change: Callable[[HostingKey], object]) -> HostingKey:
     def rewrite(stored: bytes | None) -> bytes:
         key = _decode(stored)
         change(key)
@@ -77,5 +77,5 @@ async def amend(store: Store, key_id: str, change: Callable[[Key], object]) -> K
     return _decode(await store.update(_PREFIX + key_id, rewrite))
 
 
-async def listed(store: Store) -> dict[str, Key]:
+async def listed(store: Store) -> dict[str, HostingKey]:
     return {name.removeprefix(_PREFIX): _decode(body) for name, body in await store.scan(_PREFIX)}

@@ -23,7 +23,7 @@ from tailroom.protocol.id_set import IdSet
 from tailroom.protocol.run import Run, roles_from
 from tailroom.relay.limits import Allowance
 from tailroom.relay.rooms import paging, updates
-from tailroom.relay.rooms.drafts import Draft, DraftIds
+from tailroom.relay.rooms.drafts import DraftIds, RelayDraft
 from tailroom.relay.storage.base import Entry, Store, StoreError, last_entry
 
 log = logging.getLogger("tailroom")
@@ -40,7 +40,7 @@ class _Post:
     seat: str
     meta: dict[str, Any]
     stored: Callable[[list[Entry]], object] | None
-    draft: Draft | None
+    draft: RelayDraft | None
     done: asyncio.Future[list[Entry]]
     entries: list[Entry] = field(default_factory=list)
 
@@ -108,7 +108,7 @@ class Log:
         seat: str,
         meta: dict[str, Any] | None = None,
         stored: Callable[[list[Entry]], object] | None = None,
-        draft: Draft | None = None,
+        draft: RelayDraft | None = None,
     ) -> asyncio.Future[list[Entry]]:
         """Queues runs, in call order. The result is the entries for lines that were new.
 
@@ -241,8 +241,8 @@ class Log:
                 post.stored(post.entries)
         self._changed()
 
-    async def _find_parents(self, posts: list[_Post]) -> dict[bytes, updates.Origin | None]:
-        found: dict[bytes, updates.Origin | None] = {
+    async def _find_parents(self, posts: list[_Post]) -> dict[bytes, updates.Parent | None]:
+        found: dict[bytes, updates.Parent | None] = {
             run.parent: None for post in posts for run in post.runs if run.parent
         }
         if found:
@@ -251,7 +251,7 @@ class Log:
         return found
 
     def _number(
-        self, posts: list[_Post], parents: dict[bytes, updates.Origin | None]
+        self, posts: list[_Post], parents: dict[bytes, updates.Parent | None]
     ) -> list[Entry]:
         cursor, total, clock = self.head, self.size, max(self._clock, time.time_ns() // 1000)
         self._draft_ids.start_over()

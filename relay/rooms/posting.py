@@ -12,7 +12,7 @@ from tailroom.errors import TailroomError
 from tailroom.protocol import admission
 from tailroom.relay import limits
 from tailroom.relay.rooms import history
-from tailroom.relay.rooms.drafts import Draft
+from tailroom.relay.rooms.drafts import RelayDraft
 from tailroom.relay.rooms.room import Caller, Room
 from tailroom.relay.storage.base import Entry
 
@@ -93,7 +93,7 @@ async def post(
     reply_to: int | None = None,
     name: str = "",
     meta: dict[str, Any] | None = None,
-) -> tuple[history.Message, bool]:
+) -> tuple[history.NumberedMessage, bool]:
     """The stored message, and whether it is new. Only the host may choose a `name`."""
     room, seat = caller.room, caller.names[0]
     if seat not in caller.writers:
@@ -104,13 +104,13 @@ async def post(
     data = await composed(room, author, replies.marked(text, reply_to))
     if client_id:
         meta = {**(meta or {}), "client_id": client_id}
-    draft = Draft.of(data, "" if caller.is_host else seat, room.style.grammar)
+    draft = RelayDraft.of(data, "" if caller.is_host else seat, room.style.grammar)
     return await commit(room, draft, seat, meta)
 
 
 async def commit(
-    room: Room, draft: Draft, seat: str, meta: dict[str, Any] | None, bucket: str = ""
-) -> tuple[history.Message, bool]:
+    room: Room, draft: RelayDraft, seat: str, meta: dict[str, Any] | None, bucket: str = ""
+) -> tuple[history.NumberedMessage, bool]:
     """Stores a message once for each `client_id` in its `meta`. It counts for the seat's rate."""
     is_new = False
     try:
@@ -122,8 +122,8 @@ async def commit(
 
 
 async def _store(
-    room: Room, draft: Draft, seat: str, meta: dict[str, Any] | None, bucket: str
-) -> tuple[history.Message, bool]:
+    room: Room, draft: RelayDraft, seat: str, meta: dict[str, Any] | None, bucket: str
+) -> tuple[history.NumberedMessage, bool]:
     if len(draft.text) > grammar.MAX_LINE:
         raise TailroomError("the message is over the limit of 1 MiB", "too_large")
     if why := draft.by and admission.forgery(

@@ -124,7 +124,7 @@ class Registry:
 
         for each in await self.family(room):
             await hosting_keys.amend(
-                self.store, key_id, partial(hosting_keys.Key.add_room, uid=each.uid)
+                self.store, key_id, partial(hosting_keys.HostingKey.add_room, uid=each.uid)
             )
             await self._release(each)
             await each.amend(move)
@@ -162,7 +162,7 @@ class Registry:
                 gc.collect()
 
     def _changing(self, root: str) -> asyncio.Lock:
-        """Or a sub-room that is made while its parent is deleted would outlive it."""
+        """One lock for a room and its sub-rooms, so that none is made while it is deleted."""
         return self._families.setdefault(root, asyncio.Lock())
 
     async def _release(self, room: Room) -> None:

@@ -21,7 +21,7 @@ class Update(NamedTuple):
     edits: bool
 
 
-class Origin(NamedTuple):
+class Parent(NamedTuple):
     """The message that a line opens, resumes or replaces."""
 
     number: int
@@ -31,7 +31,7 @@ class Origin(NamedTuple):
     room_left: int
 
 
-def origins(entry: Entry, wanted: Container[bytes]) -> Iterator[tuple[bytes, Origin]]:
+def origins(entry: Entry, wanted: Container[bytes]) -> Iterator[tuple[bytes, Parent]]:
     run, lines = entry.run, None
     for _, span in () if run.forget else run.messages():
         role, line_id = run.roles[span.start], run.id_at(span.start)
@@ -41,7 +41,7 @@ def origins(entry: Entry, wanted: Container[bytes]) -> Iterator[tuple[bytes, Ori
             if role in (BARE, RESUME) and not run.by:
                 lines = lines or run.lines()
                 room_left = messages.MAX_UNSIGNED - sum(len(lines[at]) + 1 for at in span)
-            yield line_id, Origin(number, run.by, role == FORGOTTEN, room_left)
+            yield line_id, Parent(number, run.by, role == FORGOTTEN, room_left)
 
 
 def opening(run: Run) -> Run:
@@ -77,7 +77,7 @@ class Updates:
         """Leaves out updates, by their first lines, of which nothing is left to read."""
         self._of[number] = [each for each in self._of[number] if each.first not in spent]
 
-    def link(self, run: Run, origin: Origin | None) -> tuple[Run, int]:
+    def link(self, run: Run, origin: Parent | None) -> tuple[Run, int]:
         """The run as it is stored, and the number of the message that it updates, or 0."""
         run = admission.under_parent(run, origin.by if origin else None)
         if origin is None or run.forget or not run.parent:

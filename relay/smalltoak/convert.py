@@ -13,7 +13,9 @@ from tailroom.relay.storage.base import Entry
 Stream = AsyncIterator[smalltoak.WireMessage]
 
 
-def converted(to: str, room: Room, entry: Entry, message: history.Message) -> smalltoak.WireMessage:
+def converted(
+    to: str, room: Room, entry: Entry, message: history.NumberedMessage
+) -> smalltoak.WireMessage:
     facts = entry.meta.get("smalltoak", {})
     # A client knows its own post by its text.
     has_header = not facts.get("wrapped") if facts else smalltoak.is_flat_line(message)

@@ -59,7 +59,7 @@ async def find_or_make(registry: Registry, to: str) -> Room:
         stored = await registry.store.get(_PREFIX + to)
         if room := await _listed(registry, stored):
             return room
-        await hosting_keys.register(registry.store, _KEY, hosting_keys.Key(_KEY))
+        await hosting_keys.register(registry.store, _KEY, hosting_keys.HostingKey(_KEY))
         config = RoomConfig(names.safe_label(to or names.EVERYONE), ".md", owner="", key=_KEY)
         room = await registry.create(secrets.token_hex(12), config)
         if not await _swap(registry, to, stored, room):

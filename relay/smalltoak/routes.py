@@ -12,7 +12,7 @@ from tailroom.errors import TailroomError
 from tailroom.relay.http import requests, schemas
 from tailroom.relay.http.requests import REGISTRY
 from tailroom.relay.rooms import posting
-from tailroom.relay.rooms.drafts import Draft
+from tailroom.relay.rooms.drafts import RelayDraft
 from tailroom.relay.smalltoak import convert, directory
 
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
@@ -67,7 +67,7 @@ async def post(request: web.Request) -> web.Response:
     data = written[0] if written else await posting.composed(room, author, sent.text)
     await directory.note_speaker(room, speaker)
     meta = {"smalltoak": facts, **requests.origin(request)}
-    draft = Draft.of(data, speaker, room.style.grammar)
+    draft = RelayDraft.of(data, speaker, room.style.grammar)
     message, _ = await posting.commit(room, draft, speaker, meta, "@smalltoak")
     # Each line has its microsecond, and a divider or a blank line may come first.
     sent.id = round(message.at * 1e6) + draft.roles.index(b"H")

@@ -49,7 +49,7 @@ async def page(peer: Peer, call: web_calls.Page) -> web_calls.Timeline:
     return web_calls.Timeline(listed, has_more, cursor, updated=updated, position=position)
 
 
-async def _shown(room: Room, message: history.Message) -> web_calls.ShownMessage:
+async def _shown(room: Room, message: history.NumberedMessage) -> web_calls.ShownMessage:
     return {
         **_byline(room, message),
         "text": message.text[:_SHOWN],
@@ -68,7 +68,7 @@ async def _is_stale(room: Room, cursor: Cursor) -> bool:
     return any(entry.run.forget and not entry.run.edits for entry in later)
 
 
-def _byline(room: Room, message: history.Message) -> web_calls.Byline:
+def _byline(room: Room, message: history.NumberedMessage) -> web_calls.Byline:
     header = history.header_of(room, message)
     stamp = header.stamp if header else ""
     return {
@@ -110,9 +110,9 @@ async def _quote(room: Room, number: int) -> web_calls.Quote | None:
     return {**_byline(room, quoted), "excerpt": _gist(quoted.text)}
 
 
-async def text(peer: Peer, call: web_calls.Text) -> web_calls.Piece:
+async def text(peer: Peer, call: web_calls.Text) -> web_calls.TextPiece:
     message, end = await history.one((await peer.admit(call)).room, call.id), call.start + _PIECE
-    return web_calls.Piece(printable(message.text[call.start : end]), end)
+    return web_calls.TextPiece(printable(message.text[call.start : end]), end)
 
 
 async def search(peer: Peer, call: web_calls.Search) -> web_calls.Hits:

@@ -12,9 +12,20 @@ from tailroom.state import paths, room_record, sandbox
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
+    from typing import Any, TypedDict
 
-    Entry = dict[str, Any]
+    class Subroom(TypedDict, total=False):
+        """`load` always gives the first four. Keys that other tools add are kept."""
+
+        id: str
+        file: str
+        topic: str
+        status: str
+        participants: list[str]
+        openedAt: str
+        openedBy: str
+        closedAt: str
+
 
 INFIX = "_sub_"
 MAX_TOPIC = 80
@@ -26,12 +37,12 @@ def list_path(chat: str) -> str:
     return chat + ".subs.json"
 
 
-def load(chat: str) -> list[Entry]:
+def load(chat: str) -> list[Subroom]:
     """The entries, oldest first. Each file is beside the chat, wherever its writer had it."""
     return [
-        {
-            "topic": entry["id"],
-            **entry,
+        {"topic": entry["id"]}
+        | entry
+        | {
             "file": (file := _beside(chat, entry)),
             "status": "closed" if access_list.has_ended(file) else entry.get("status", "active"),
         }
@@ -39,7 +50,7 @@ def load(chat: str) -> list[Entry]:
     ]
 
 
-def note(chat: str, entry: Entry) -> None:
+def note(chat: str, entry: Subroom) -> None:
     """Adds an entry, or updates the one with its id."""
     with sandbox.lock(chat, paths.subroom_list_lock(chat)):
         data = _read(chat)
@@ -95,5 +106,5 @@ def _read(chat: str) -> dict[str, Any]:
     return data
 
 
-def _beside(chat: str, entry: Entry) -> str:
+def _beside(chat: str, entry: Subroom) -> str:
     return os.path.join(os.path.dirname(chat), os.path.basename(entry["file"]))

@@ -27,7 +27,7 @@ def refuses_sockets() -> bool:
 
     try:
         with unix_socket.new() as probe:
-            # Linux picks a name that is in no folder. Elsewhere the read-only home tells.
+            # Linux picks a name that is in no folder. Elsewhere a read-only home is the sign.
             probe.bind("")
     except OSError as error:
         return isinstance(error, PermissionError)

@@ -120,7 +120,7 @@ class PlainTopic(Call[str | None]):
     on: bool
 
 
-class Message(Struct):
+class NumberedMessage(Struct):
     id: int
     # None for the host's freeform text.
     author: str | None
@@ -141,14 +141,14 @@ class Message(Struct):
     edits: int | None = None
 
 
-class Page(Struct):
-    messages: list[Message]
+class MessagePage(Struct):
+    messages: list[NumberedMessage]
     has_more: bool
     # Of a forward read: where the next one starts.
     position: int = 0
 
 
-class OneMessage(Call[Message]):
+class OneMessage(Call[NumberedMessage]):
     """The message with that id, with the ids of its lines in all its parts and versions."""
 
     id: Natural
@@ -160,7 +160,7 @@ class Numbers(Call[list[int | None]]):
     lines: bytes
 
 
-class Messages(Call[Page]):
+class Messages(Call[MessagePage]):
     """The first messages past `after`, or else the last of all."""
 
     limit: Annotated[int, Meta(ge=1, le=1000)]

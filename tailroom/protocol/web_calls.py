@@ -54,12 +54,12 @@ class Page(Call[Timeline]):
     cursor: _Cursor | None = None
 
 
-class Piece(Struct):
+class TextPiece(Struct):
     text: str
     end: int
 
 
-class Text(Call[Piece]):
+class Text(Call[TextPiece]):
     """The next piece of a long message."""
 
     id: Natural

@@ -54,9 +54,9 @@ _WRITER = "cd" * 32
 RECORDS = [
     msgspec.msgpack.encode(record)
     for record in (
-        spool.Batch("epoch", 0, 1, [_RUN], [bytes(12)]),
+        spool.SpoolBatch("epoch", 0, 1, [_RUN], [bytes(12)]),
         spool.PeerState("epoch", [spool.Mark()], {_WRITER: ("epoch", 1)}, 1, {_WRITER: 1}),
-        spool.PeerState("epoch", seats=[spool.Seat("ann", _WRITER)], revoked=["bob"], ended=1),
+        spool.PeerState("epoch", seats=[spool.KeyedSeat("ann", _WRITER)], revoked=["bob"], ended=1),
     )
 ]
 PACKETS = [b"\xff\xff".join(Packet(bytes(8), n, n, n, b"chunk").encode() for n in (1, 0, 2))]

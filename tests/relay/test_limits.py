@@ -58,7 +58,7 @@ async def answer(reader):
 
 
 async def test_strangers_have_a_deadline_and_members_do_not(tmp_path, monkeypatch):
-    monkeypatch.setattr(limits, "DEADLINE", 1.0)
+    monkeypatch.setattr(limits, "STRANGERS_DEADLINE", 1.0)
     async with serving(tmp_path) as relay, aiohttp.ClientSession() as http:
         member, to_member = await connect(relay)
         to_member.write(post(relay, "early"))
@@ -101,7 +101,7 @@ async def test_nor_can_a_stranger_that_polls(tmp_path):
 
 
 async def test_the_oldest_stranger_makes_room_even_before_its_handshake(tmp_path, monkeypatch):
-    monkeypatch.setattr(limits, "DEADLINE", 1000)
+    monkeypatch.setattr(limits, "STRANGERS_DEADLINE", 1000)
     monkeypatch.setattr(limits, "MAX_STRANGERS", 5)
     async with serving(tmp_path, plain=False) as relay:
         silent = [await connect(relay) for _ in range(5)]

@@ -44,12 +44,12 @@ def reader(tmp_path):
     """A host's replica, which reads the spools of bob, cy and the read-only ro."""
     replica = Replica(str(tmp_path / "chat.md"), Ledger(str(tmp_path / "ledger")), True)
     signers = {name: Signer(record_of(name)) for name in ("bob", "cy", "ro")}
-    seats = [spool.Seat(name, each.key, name == "ro") for name, each in signers.items()]
+    seats = [spool.KeyedSeat(name, each.key, name == "ro") for name, each in signers.items()]
     drawn = trusted_keys.TrustedKeys(None, seats, ["human", *signers], {})
     peers = {name: SpoolReader(each.key, ("e", 0), each.is_from) for name, each in signers.items()}
 
     def offer(name, start, *runs, after=(), signer=None, now=0):
-        batch = spool.Batch("e", start, start + 1, list(runs), list(after))
+        batch = spool.SpoolBatch("e", start, start + 1, list(runs), list(after))
         peers[name].note(str(start), spool.parse((signer or signers[name]).seal(batch)))
         for peer in [*peers.values()] * 2:
             peer.take(replica, drawn, grammar.of(), now)
@@ -125,7 +125,7 @@ def test_a_revoked_seat_never_comes_back():
 
 @given(st.binary(), st.integers(0, 200), st.binary())
 def test_the_parser_finds_each_whole_record_among_any_damage(before, cut, after):
-    batch = spool.Batch("e", 0, 1, [run_of("bob", "[10:00 bob] hi\n")])
+    batch = spool.SpoolBatch("e", 0, 1, [run_of("bob", "[10:00 bob] hi\n")])
     line = Signer(record_of("bob")).seal(batch)
     found = spool.parse(before + line[: min(cut, len(line) - 2)] + line + after)
     assert [each.content for each in found] == [batch]

@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from collections.abc import Mapping
     from typing import Any
 
-    from tailroom.join.agents.setup.plan import Plan
+    from tailroom.join.agents.setup.plan import SetupPlan
 
     # JSON in a shape that the runtime chose.
     Json = Mapping[str, Any]
@@ -36,7 +36,7 @@ class Runtime:
     # Whether it runs `hook idle` itself. If not, `hook stop` leaves a process that nudges it.
     runs_idle_hook = False
 
-    def set_up(self, plan: Plan) -> None:
+    def set_up(self, plan: SetupPlan) -> None:
         """Adds the settings that it needs to `plan`."""
 
     def recognizes(self, event: Json) -> bool:

@@ -9,7 +9,7 @@ from tailroom.join.agents.runtimes.base import Runtime
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from tailroom.join.agents.runtimes.base import Json
-    from tailroom.join.agents.setup.plan import Plan
+    from tailroom.join.agents.setup.plan import SetupPlan
 
 
 class Claude(Runtime):
@@ -18,7 +18,7 @@ class Claude(Runtime):
     idle_route = "asyncRewake"
     runs_idle_hook = True
 
-    def set_up(self, plan: Plan) -> None:
+    def set_up(self, plan: SetupPlan) -> None:
         folder = plan.folder("CLAUDE_CONFIG_DIR", "~/.claude")
         idle = plan.hook("idle", timeout=7 * 86400, asyncRewake=True)
         hooks = {"Stop": [plan.hook("stop"), idle], "UserPromptSubmit": [plan.hook("prompt")]}

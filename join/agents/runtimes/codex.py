@@ -7,7 +7,7 @@ from tailroom.join.agents.runtimes.base import Runtime
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from tailroom.join.agents.runtimes.base import Json
-    from tailroom.join.agents.setup.plan import Plan
+    from tailroom.join.agents.setup.plan import SetupPlan
 
 
 class Codex(Runtime):
@@ -16,7 +16,7 @@ class Codex(Runtime):
     shell_variable = "CODEX_THREAD_ID"
     idle_route = "codex queue"
 
-    def set_up(self, plan: Plan) -> None:
+    def set_up(self, plan: SetupPlan) -> None:
         folder = plan.folder("CODEX_HOME", "~/.codex")
         hooks = {"Stop": [plan.hook("stop")], "UserPromptSubmit": [plan.hook("prompt")]}
         plan.hooks(folder / "hooks.json", hooks)

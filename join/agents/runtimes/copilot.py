@@ -7,14 +7,14 @@ from tailroom.join.agents.runtimes.base import Runtime
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from tailroom.join.agents.runtimes.base import Json
-    from tailroom.join.agents.setup.plan import Plan
+    from tailroom.join.agents.setup.plan import SetupPlan
 
 
 class Copilot(Runtime):
     name = "copilot"
     shell_variable = server_variable = "COPILOT_AGENT_SESSION_ID"
 
-    def set_up(self, plan: Plan) -> None:
+    def set_up(self, plan: SetupPlan) -> None:
         folder = plan.folder("COPILOT_HOME", "~/.copilot")
         hooks = {
             theirs: [

@@ -7,7 +7,7 @@ from tailroom.join.agents.runtimes.base import Runtime
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from tailroom.join.agents.runtimes.base import Json
-    from tailroom.join.agents.setup.plan import Plan
+    from tailroom.join.agents.setup.plan import SetupPlan
 
 
 class Gemini(Runtime):
@@ -16,7 +16,7 @@ class Gemini(Runtime):
     shell_has_session_id = False
     shell_time_limit = 300
 
-    def set_up(self, plan: Plan) -> None:
+    def set_up(self, plan: SetupPlan) -> None:
         folder = plan.folder("GEMINI_CLI_HOME", "~") / ".gemini"
         milliseconds = 1000 * plan.HOOK_SECONDS
         hooks = {

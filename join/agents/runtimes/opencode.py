@@ -7,7 +7,7 @@ from tailroom.join.agents.runtimes.base import Runtime
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from tailroom.join.agents.runtimes.base import Json
-    from tailroom.join.agents.setup.plan import Plan
+    from tailroom.join.agents.setup.plan import SetupPlan
 
 
 class OpenCode(Runtime):
@@ -17,7 +17,7 @@ class OpenCode(Runtime):
     idle_route = "plugin"
     runs_idle_hook = True
 
-    def set_up(self, plan: Plan) -> None:
+    def set_up(self, plan: SetupPlan) -> None:
         folder = plan.folder("XDG_CONFIG_HOME", "~/.config") / "opencode"
         plan.plugin(folder / "plugins/tailroom.js", "opencode.js")
         plan.skill(folder)

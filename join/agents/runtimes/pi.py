@@ -6,7 +6,7 @@ from tailroom.join.agents.runtimes.base import Runtime
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from tailroom.join.agents.setup.plan import Plan
+    from tailroom.join.agents.setup.plan import SetupPlan
 
 
 class Pi(Runtime):
@@ -15,7 +15,7 @@ class Pi(Runtime):
     idle_route = "follow-up"
     runs_idle_hook = True
 
-    def set_up(self, plan: Plan) -> None:
+    def set_up(self, plan: SetupPlan) -> None:
         folder = plan.folder("PI_CODING_AGENT_DIR", "~/.pi/agent")
         plan.plugin(folder / "extensions/tailroom.ts", "pi.ts")
         plan.skill(folder)

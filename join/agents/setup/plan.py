@@ -39,7 +39,7 @@ class Change:
         )
 
 
-class Plan:
+class SetupPlan:
     """`program` is the path of the `tailroom` command. With `remove`, each step is undone."""
 
     HOOK_SECONDS = 30

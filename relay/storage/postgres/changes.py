@@ -32,7 +32,7 @@ def document_notice(key: bytes) -> str:
     return f"{_DOCUMENT} {key.hex()}"
 
 
-class Changes:
+class ChangeFeed:
     def __init__(self, url: str, writer: str) -> None:
         self._url = url
         self._writer = writer

@@ -14,7 +14,7 @@ from tailroom.platform.tasks import wait_at_most
 from tailroom.protocol.frames import Cursor
 from tailroom.relay.storage.base import Entry, StoreError, decode_entry, encode_entry, up_to_date
 from tailroom.relay.storage.postgres import schema
-from tailroom.relay.storage.postgres.changes import Changes, document_notice
+from tailroom.relay.storage.postgres.changes import ChangeFeed, document_notice
 from tailroom.relay.storage.postgres.errors import as_store_error
 from tailroom.state import migrations
 
@@ -37,7 +37,7 @@ class PostgresStore:
     def __init__(self, url: str) -> None:
         # Tells this relay from the others, for as long as it runs.
         self.writer = secrets.token_hex(8)
-        self.changes = Changes(url, self.writer)
+        self.changes = ChangeFeed(url, self.writer)
         self._pool = asyncpg.create_pool(
             url,
             min_size=0,
