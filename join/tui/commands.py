@@ -7,7 +7,6 @@ from functools import partial
 
 from tailroom import names
 from tailroom.chat.search import Query
-from tailroom.control import client as control
 from tailroom.control import requests
 from tailroom.errors import TailroomError
 from tailroom.files import access_list
@@ -16,7 +15,7 @@ from tailroom.files.subroom_list import parent_of
 from tailroom.join.agents import instructions
 from tailroom.join.api.file_room import FileRoom
 from tailroom.join.history import file_search
-from tailroom.join.room import ending, membership
+from tailroom.join.room import ending, inviting, membership
 from tailroom.join.subrooms import manage
 from tailroom.join.tui import replies, wikilinks
 from tailroom.join.tui.outcomes import (
@@ -144,12 +143,13 @@ def _invite(seat: Seat, argument: str) -> Outcome:
         elsewhere = f"For another machine, first run: tailroom host {seat.chat}"
         return Note(f"Tell {name}", f"{instructions.how_to(seat.chat, name)}\n\n{elsewhere}")
     request = requests.Invite(name, read_only=read_only, human="--human" in flags)
-    made = control.ask(request, permissions.record)
+    warnings: list[str] = []
+    [made] = inviting.invite_each(seat.chat, [request], warnings.append)
     told = instructions.invitation(made, read_only, request.human)
-    ends = f"\n{name}'s present seat ends when it is used." if made.replaces_seat else ""
+    notes = "".join(f"\nNote: {warning}." for warning in warnings)
     about = (
         "It works once, within 24h. It is on your clipboard, if the terminal allows that.\n"
-        f"If you select it instead, `tailroom join -` reads it with its line breaks.{ends}"
+        f"If you select it instead, `tailroom join -` reads it with its line breaks.{notes}"
     )
     return Note(f"Invite for {name}", f"tailroom join {made.invite}\n\n{about}", copied=told)
 

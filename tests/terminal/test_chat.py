@@ -172,3 +172,14 @@ def test_scrollback_loads_on_demand_and_keeps_its_place(local):
         screen.shows("an unfinished line")
         chat.write_text("[11:00 ann] a fresh start\n")
         until(lambda: "fresh start" in screen.text and "unfinished" not in screen.text)
+
+
+def test_an_invite_from_the_chat_heeds_another_tools_gate(machines):
+    a = machines("a")
+    chat = a.host()
+    with Screen(a, "chat", chat, env={"TREEBIRD_CHAT_REQUIRE_ENVOAK": "1"}) as host:
+        host.shows("Nothing has been said")
+        host.send("/invite cy")
+        until(lambda: "It works" in host.text or "no such gate" in host.text)
+        assert "no such gate" in host.text
+    assert b"cy" not in content(Path(f"{chat}.access.json"))
