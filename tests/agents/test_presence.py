@@ -1,9 +1,8 @@
-import json
-
 import pytest
 
 from tailroom.join.presence.health import wake_health
 from tailroom.platform import system
+from tailroom.state import link_status
 from tests.agents.support import fake_program, fire, member, start_idle, stop
 from tests.support.homes import Machines, append, arrives, content, replace, until
 
@@ -66,13 +65,13 @@ def test_sharing_presence_keeps_the_bridges_claim_on_its_file(room):
         assert not system.claim(file.fileno())
 
 
-def test_roster_changes_cross_as_membership_without_targets(room):
+def test_roster_changes_cross_as_membership_without_targets(room, monkeypatch):
     _, b, file_a, file_b = room
+    monkeypatch.setenv("TAILROOM_HOME", str(b.home))
     append(file_a, ROSTER.format(LARRY))
     arrives(file_b, "larry")
     assert member(b, file_b, "larry")["runtime"] == "codex"
-    [link] = b.home.glob("files/*/link.json")
-    until(lambda: "larry" in str(json.loads(content(link))["info"]["cards"].get("human")))
+    until(lambda: "larry" in str(link_status.load(str(file_b))["info"]["cards"].get("human")))
     replace(file_a, ROSTER.format("dale | pi | some-model | push | kitty-9\n"))
     until(lambda: member(b, file_b, "dale").get("runtime") == "pi")
     assert not member(b, file_b, "larry")
