@@ -579,3 +579,18 @@ def test_a_copy_does_not_undo_an_edit_of_bare_text(bench):
 def test_a_changed_sign_is_an_edit(bench, old, new):
     text = "[10:00 ann] use {} here\n".format
     assert outcome(bench, [text(old), REPLY], [text(new), REPLY]) == ("", text(new), "")
+
+
+@pytest.mark.parametrize("to", ["a", "b"])
+def test_a_sync_tool_brings_a_copy_in_which_a_later_part_stands_elsewhere(bench, to):
+    first, other, part = "[10:00 ann] plan\n", "[10:00 bob] hello\n", "step one\n"
+    bench.a.append(first, wait=0.1)
+    bench.a.append(part, wait=0.1)
+    bench.b.append(other)
+    side, apart = getattr(bench, to), f"{first}{other}[10:01 ann] ⟨continued⟩\n{part}"
+    (side.path.parent / ".stfolder").mkdir()
+    for copy in (apart, first + part + other, other + first + part, apart):
+        since = len(bench.runs)
+        side.save(copy)
+        assert (bench.runs[since:], side.text) == ([], copy)
+        assert sorted(side.messages) == [("ann", "plan\nstep one"), ("bob", "hello")]

@@ -103,12 +103,13 @@ class Pairing:
             if has_words:
                 yield range(start, stop)
 
-    def old_units(self, region: Region) -> Iterator[Unit]:
+    def old_units(self, region: Region, joins_parts: bool = True) -> Iterator[Unit]:
         """A later part that stands directly below its message belongs to it."""
         old, last = self.old, None
         for found in _UNIT.finditer(old.roles, region.old.start, region.old.stop):
             span = range(*found.span())
-            if last and old.roles[span.start] == RESUME and self._resumes(span.start, last.start):
+            is_part = joins_parts and old.roles[span.start] == RESUME
+            if last and is_part and self._resumes(span.start, last.start):
                 span = range(last.start, span.stop)
             elif last:
                 yield _unit(last, region, old.roles, old)

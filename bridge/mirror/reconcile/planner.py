@@ -142,10 +142,11 @@ class _Planner:
     def _keep_the_same(self, news: list[Unit]) -> None:
         pairing = self._pairing
         firsts = {unit.words[0] for unit in news}
+        # In another machine's copy, a message's later parts may stand elsewhere.
         olds = [
             unit
             for region in self._all
-            for unit in pairing.old_units(region)
+            for unit in pairing.old_units(region, joins_parts=not self._is_copy)
             if unit.words and unit.words[0] in firsts
         ]
         by_start = {worded(self._old.keys, unit.span)[0]: unit for unit in olds}
