@@ -14,9 +14,9 @@ from tailroom.relay.storage.postgres.store import PostgresStore
 async def sharing_rooms(registry: Registry) -> AsyncIterator[None]:
     store, tasks = registry.store, Tasks()
     assert isinstance(store, PostgresStore)
-    replica = RoomRefresher(registry, store, tasks)
-    registry.catch_up = replica.catch_up
-    tasks.start(store.changes.follow(replica))
+    refresher = RoomRefresher(registry, store, tasks)
+    registry.catch_up = refresher.catch_up
+    tasks.start(store.changes.follow(refresher))
     tasks.start(SharedPresence(registry, store.writer).share())
     try:
         yield
