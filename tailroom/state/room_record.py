@@ -202,7 +202,12 @@ def resolve(room: str) -> str:
         if os.path.isfile(made := home.real_path(os.path.join(home.chats_folder(), room + suffix))):
             return made
     rooms = ", ".join(record.label for record in survey()[0]) or "none"
-    raise TailroomError(f"there is no room or file {room!r} (rooms here: {rooms})", "unknown_room")
+    problem = f"there is no room or file {room!r} (rooms here: {rooms})"
+    if is_bare and os.environ.get("TAILROOM_TOKEN"):
+        problem += "; TAILROOM_TOKEN serves only say, read, tail, who and corrwait"
+    elif is_bare and os.environ.get("TAILROOM_URL") and "TAILROOM_TOKEN_FILE" not in os.environ:
+        problem += "; TAILROOM_URL is set, but TAILROOM_TOKEN is empty"
+    raise TailroomError(problem, "unknown_room")
 
 
 def ledger_path(chat: str) -> str:
