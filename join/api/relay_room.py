@@ -37,7 +37,7 @@ class _Page:
         self.has_more: bool = answer["has_more"]
         self.end: int = answer["next_after"]
         self.has_ended: bool = answer.get("ended", False)
-        self.records: list[dict[str, object]] = answer["messages"]
+        self.records: list[dict[str, Any]] = answer["messages"]
         self.places: list[int] = [each["id"] for each in answer["messages"]]
         self.messages: list[Message] = []
         for each in answer["messages"]:
@@ -45,6 +45,14 @@ class _Page:
             message = messages.of_raw(each["raw"], each["author"], room, offset, "edits" in each)
             message.id = each.get("continues") or each.get("edits") or each["id"]
             self.messages.append(message)
+
+    def heed_edits(self, interest: Interest) -> _Page:
+        """Marks the edits that only keep a mention of the reader."""
+        for record, message in zip(self.records, self.messages, strict=True):
+            earlier = record.get("mentioned_before", ())
+            for line in message.lines if earlier else ():
+                line.called_before = any(interest.is_called_in(f"@{name}") for name in earlier)
+        return self
 
 
 class _WholeMessages(Batch):
@@ -178,7 +186,7 @@ class RelayRoom(Room):
                 return self._await(wanted, deadline)
             first = self._page(after=start, others=1)
 
-        taken = _fitting(first.messages, wanted)
+        taken = _fitting(first.heed_edits(interest).messages, wanted)
         batch, left_over = _WholeMessages(taken), first.messages[len(taken) :]
         batch.weigh(interest)
         batch.earlier = 0 if stored else start
@@ -200,7 +208,7 @@ class RelayRoom(Room):
     def _wakes(self, page: _Page, interest: Interest, wanted: Wanted) -> bool:
         return any(
             interest.is_woken_by(each) or self._is_new_ending(each, wanted)
-            for each in page.messages
+            for each in page.heed_edits(interest).messages
         )
 
     def _is_new_ending(self, message: Message, wanted: Wanted) -> bool:

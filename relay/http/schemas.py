@@ -27,6 +27,7 @@ class ApiMessage(msgspec.Struct, omit_defaults=True):
     edited: bool = False
     continues: int | None = None
     edits: int | None = None
+    mentioned_before: list[str] | None = None
     raw: str | None = None
 
 
@@ -45,6 +46,7 @@ def message(room: Room, found: history.NumberedMessage, with_raw: bool = False) 
         found.edited,
         found.continues,
         found.edits,
+        found.mentioned_before or None,
         found.raw if with_raw else None,
     )
 

@@ -30,6 +30,8 @@ async def after(
 def _is_for(reader: Interest, room: Room, message: history.NumberedMessage) -> bool:
     if not reader.on_mention:
         return not reader.is_author(message.author)
+    if any(reader.is_called_in(f"@{name}") for name in message.mentioned_before):
+        return False
     is_edit = message.edits is not None
     return reader.is_woken_by(
         messages.of_raw(message.raw, message.author, room.style.grammar, edited=is_edit)

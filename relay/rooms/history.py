@@ -141,12 +141,18 @@ async def one(room: Room, number: int) -> NumberedMessage:
     )
 
 
-async def _news(room: Room, entry: Entry, end: int) -> list[NumberedMessage]:
+async def _news(room: Room, entry: Entry, read_to: int, end: int) -> list[NumberedMessage]:
     """The record of the update that an entry opens with, unless a later one says it all."""
     listed = room.log.updates.of(entry.parent, end)
     if listed[-1:] and listed[-1].first == entry.first:
         for whole in filter(None, [await _at(room, entry.parent, end)]):
             continues, edits = (None, whole.id) if entry.run.edits else (whole.id, None)
+            since = entry.meta.get("mentioned", {})
+            whole.mentioned_before = sorted(
+                name
+                for name in dict(messages.mentions(whole.text))
+                if since.get(updates.name_key(name), entry.first) <= read_to
+            )
             return [replace(whole, id=entry.first, continues=continues, edits=edits)]
     return []
 
@@ -163,7 +169,7 @@ async def after(room: Room, number: int, limit: int) -> MessagePage:
         for entry in (each for each in entries if each.cursor.seq <= end):
             for part in paging.windows(entry, number + 1, limit + 1 - len(found)):
                 is_news = 0 < part.parent <= number < part.first
-                news = await _news(room, part, end) if is_news else []
+                news = await _news(room, part, number, end) if is_news else []
                 reached = max(reached, part.parent and not news and part.first)
                 for message in news + await current(room, part, end):
                     if message.id > number:

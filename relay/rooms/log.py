@@ -211,11 +211,12 @@ class Log:
         known = await self.load()
         for post in posts:
             post.runs = [_news_in(run, known) for run in post.runs]
+        mentioned = await self._mentioned_before_edits(posts)
         if any(run.forget for post in posts for run in post.runs):
             await self._forget(posts, known)
         if any("client_id" in post.meta for post in posts):
             await self._load_receipts()
-        while entries := self._number(posts, await self._find_parents(posts)):
+        while entries := self._number(posts, await self._find_parents(posts), mentioned):
             tried = self.head
             if await self._store.append(
                 self._room, entries, partial(self._pass_on, posts, entries)
@@ -250,8 +251,23 @@ class Log:
                 found.update(updates.origins(entry, held))
         return found
 
+    async def _mentioned_before_edits(self, posts: list[_Post]) -> dict[bytes, dict[str, int]]:
+        """By the id of each message that the posts edit."""
+        found = {}
+        edited = [run.parent for post in posts for run in post.runs if run.edits]
+        async for entry, held in self.holding(edited):
+            for line_id, parent in updates.origins(entry, held):
+                later = self.updates.of(parent.number, self.head.seq)
+                number = max((each.first for each in later if each.edits), default=parent.number)
+                for version in await self.read(number - 1, 1):
+                    found[line_id] = updates.mentioned_since(version, number)
+        return found
+
     def _number(
-        self, posts: list[_Post], parents: dict[bytes, updates.Parent | None]
+        self,
+        posts: list[_Post],
+        parents: dict[bytes, updates.Parent | None],
+        mentioned: dict[bytes, dict[str, int]],
     ) -> list[Entry]:
         cursor, total, clock = self.head, self.size, max(self._clock, time.time_ns() // 1000)
         self._draft_ids.start_over()
@@ -270,9 +286,9 @@ class Log:
                     check = xxh3_64_intdigest(piece.ids, cursor.check) >> 1
                     cursor, total = Cursor(cursor.seq + piece.count, check), total + piece.size
                     at, continues = clock / 1e6, piece is not pieces[-1]
-                    entry = Entry(
-                        cursor, piece, seat, at, post.meta, total, continues, parent, True
-                    )
+                    called = parent and run.edits and mentioned.get(run.parent)
+                    meta = post.meta | {"mentioned": called} if called else post.meta
+                    entry = Entry(cursor, piece, seat, at, meta, total, continues, parent, True)
                     post.entries.append(entry)
                     clock, parent = clock + piece.count, 0
                     if parents and not parents.keys().isdisjoint(piece.line_ids()):

@@ -3,8 +3,10 @@
 from collections.abc import Container, Iterable, Iterator
 from typing import NamedTuple
 
+from xxhash import xxh3_64_hexdigest
+
 from tailroom.chat import grammar, messages
-from tailroom.chat.structure import BARE, FORGOTTEN, RESUME, STARTS
+from tailroom.chat.structure import BARE, CODE, FORGOTTEN, RESUME, STARTS
 from tailroom.protocol import admission
 from tailroom.protocol.run import Run
 from tailroom.relay.storage.base import Entry
@@ -48,6 +50,23 @@ def opening(run: Run) -> Run:
     """Its first message, or part of one."""
     stop = next(run.messages())[1].stop
     return run if stop == run.count else run.part(0, stop, run.lines())
+
+
+def name_key(name: str) -> str:
+    """Stands for a mention in what is stored, since the text around it may be forgotten."""
+    return xxh3_64_hexdigest(name.encode(errors="replace"))
+
+
+def mentioned_since(entry: Entry, number: int) -> dict[str, int]:
+    """For each name in the version at that line, the line since which every version has had it.
+
+    An edit's entry keeps this of the version that it replaces, whose text is then erased.
+    """
+    run = opening(entry.run.part(number - entry.first, entry.run.count, entry.run.lines()))
+    prose = (line for line, role in zip(run.lines(), run.roles, strict=True) if role != CODE)
+    keys = [name_key(name) for line in prose for name, _ in messages.mentions(grammar.decode(line))]
+    earlier = entry.meta.get("mentioned", {}) if number == entry.first else {}
+    return {key: earlier.get(key, number) for key in keys}
 
 
 class Updates:

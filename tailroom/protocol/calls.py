@@ -139,6 +139,8 @@ class NumberedMessage(Struct):
     # one of these, and has all its text as it now is.
     continues: int | None = None
     edits: int | None = None
+    # The names that an edit mentions, as did the version that the reader had.
+    mentioned_before: list[str] = []
 
 
 class MessagePage(Struct):

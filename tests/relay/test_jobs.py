@@ -130,6 +130,8 @@ def test_the_token_goes_only_to_the_pinned_relay(seat, machines):
     assert "not trusted" in refusal(FINGERPRINT="")
     assert "https://" in refusal(URL=seat.api.url.replace("https", "http"))
     assert "TAILROOM_URL" in refusal(URL="")
+    assert "TAILROOM_TOKEN is empty" in refusal(TOKEN="")
+    assert "serves only say" in seat.job.fails("search", "chat", "green")
     assert "not a token" in refusal(TOKEN="two\nlines")
     urls = f"https://127.0.0.1:{free_port()} {stranger} {seat.api.url}"
     seat.job.run("say", "chat", "third time", env={"TAILROOM_URL": urls})
@@ -209,3 +211,26 @@ def test_an_edit_comes_under_its_messages_id_and_wakes_only_by_a_mention(seat):
         until(lambda ending=ending: "".join(seat.api.texts("chat")).endswith(ending))
         assert (woken := seat.wait("--messages"))["reason"] == reason
     assert woken["messages"] == [first | {"text": f"{first['text']} soon @ci", "edited": True}]
+
+
+def test_an_edit_that_keeps_a_mention_wakes_only_who_has_not_had_it(seat):
+    def edit(ending):
+        replace(seat.file, content(seat.file).partition(b"build")[0] + f"build{ending}\n".encode())
+        until(lambda: "".join(seat.api.texts("chat")).endswith(ending))
+
+    def is_woken():
+        by_curl = seat.api.get(f"{MESSAGES}?mentions=1&after=cursor")["messages"]
+        assert seat.wait()["reason"] == ("WAKE" if by_curl else "TIMEOUT")
+        return bool(by_curl)
+
+    seat.hear("[10:00 human] @ci please look at the failing build\n")
+    assert is_woken()
+    for ending in (" soon", " today"):
+        edit(ending)
+        assert not is_woken()
+    seat.hear("[10:01 human] and this other one is about the nightly\n")
+    assert seat.wait()["reason"] == "WAKE"
+    for ending in ("nightly, @ci", "nightly, @ci!"):
+        replace(seat.file, content(seat.file).partition(b"nightly")[0] + f"{ending}\n".encode())
+        until(lambda ending=ending: seat.api.texts("chat")[-1].endswith(ending))
+    assert is_woken()
