@@ -17,6 +17,7 @@ from urllib.parse import quote, unquote, urlencode, urlsplit
 from tailroom.errors import TailroomError, explain
 from tailroom.platform import trust, unix_socket
 from tailroom.protocol import proxies
+from tailroom.state import sandbox
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -100,7 +101,9 @@ class RelayClient:
             try:
                 connection = self._open(url, proxy)
             except (OSError, ValueError, http.client.HTTPException) as error:
-                failures.append(f"{proxies.describe(url, proxy)}: {_why(error)}")
+                failures.append(
+                    f"{proxies.describe(url, proxy)}: {_why(error)}{sandbox.hint(error)}"
+                )
             else:
                 self._routes = sorted(routes, key=lambda route: route != (url, proxy))
                 return connection, "" if url.startswith("unix:") else urlsplit(url).path.rstrip("/")

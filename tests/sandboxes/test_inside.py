@@ -186,6 +186,13 @@ def test_a_process_with_no_network_gives_way_to_one_that_has(machines):
     assert b.pid != offline
 
 
+def test_a_token_in_a_sandbox_says_what_to_ask_for(machines):
+    a, box = machines("a"), inside(machines("b"), codex)
+    a.host()
+    env = a.json("invite", "chat", "ci", "--token")["environment"]
+    assert "outside the sandbox" in box.fails("say", "chat", "hi", env=env)
+
+
 def test_a_sandbox_posts_only_under_an_agents_seat(machines):
     a, b = machines("a"), machines("b")
     file = a.host()
