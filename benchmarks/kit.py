@@ -74,12 +74,13 @@ class Bench:
         words, rng = _WORDS[script].split(), self.random
         text = " ".join([f"{rng.getrandbits(40):x}", *rng.choices(words, k=max(1, size // 8))])
         clock = f"{rng.randrange(1, 13):02}:{rng.randrange(60):02}"
+        either = rng.choice([author, "cy"])
         return {
             "flat": f"[{clock} {author}] {text}\n",
             "round": f"## Round {rng.randrange(999)} — {author} → all\n\n{text}\n\n---\n",
             "comment": f"**💬 Human [{clock}]:** {text}\n",
             "stitchpad": f"\n## @{author} · {clock} PM\n\n{text}\n",
-            "learned": f"### {rng.choice([author, 'cy'])} [2027-01-04 {clock}] - hi\n\n{text}\n\n",
+            "learned": f"### {either} [2027-01-04 09:15] - {text[:10]}\n\n{text}\n\n",
             "initials": f"[{author[0].upper()}] {text}\n",
         }[dialect]
 

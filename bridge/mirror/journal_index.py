@@ -3,7 +3,7 @@
 from bisect import bisect_right
 from collections.abc import Iterator
 from functools import lru_cache
-from itertools import accumulate
+from itertools import accumulate, chain
 from typing import NamedTuple
 
 from tailroom.bridge.mirror.ledger import Ledger
@@ -101,8 +101,11 @@ class JournalIndex:
         if line_id == NO_ID:
             return -1
         near = self._near
-        windows = [(max(0, at - _NEAR), at + _NEAR) for at in near]
-        for index, (start, stop) in enumerate([*windows, (near[0], None), (0, near[0] + ID_SIZE)]):
+        # Ever wider around the last find, so that a search costs as much as its distance.
+        spans = (_NEAR << step for step in range(1, (len(self._ids) // _NEAR).bit_length() + 1))
+        windows = chain(((at, _NEAR) for at in near), ((near[0], span) for span in spans))
+        for index, (at, span) in enumerate(windows):
+            start, stop = max(0, at - span), at + span + ID_SIZE
             if (found := self._ids.find(line_id, start, stop)) % ID_SIZE == 0:
                 near.insert(0, near.pop(min(index, len(near) - 1)))
                 return found

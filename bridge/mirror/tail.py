@@ -88,12 +88,6 @@ class Tail(chatfile.ChatFile):
         """A file that is still being written ends inside a line, or at the edge of a page."""
         return self.size % 4096 != 0 and self.ends_in_newline()
 
-    def recent_text(self) -> bytes:
-        """Whole lines before the offset, enough to tell whose message is the last."""
-        start = max(0, self.offset - 2 * chatfile.CONTEXT)
-        text = self.read(start, self.offset)
-        return text[text.rfind(b"\n", 0, max(0, len(text) - chatfile.CONTEXT)) + 1 :]
-
     def next_lines(
         self, room: Grammar, stride: int = frames.BATCH, until: int | None = None
     ) -> bytes:

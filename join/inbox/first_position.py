@@ -5,24 +5,35 @@ from __future__ import annotations
 from tailroom import names
 from tailroom.chat import grammar
 from tailroom.join.inbox.batch import cost
-from tailroom.join.inbox.newest import is_newest_first
+from tailroom.join.inbox.newest import appended_below, is_newest_first
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from tailroom.files.chatfile import ChatFile
 
 _BLOCK = 256 << 10
+_APPENDED = 50
 
 
 def passed(chat: ChatFile, name: str, budget: int, end: int) -> tuple[range, int]:
     """The bytes that count as read, and how many lines of them the name is told that it missed."""
     if is_newest_first(chat, end):
         start, is_own = _newest_on_top(chat, name, budget, end)
-        return range(start, end if start else 0), 0 if is_own else chat.count_lines(start, end)
+        stop = max(start, _appended_since(chat, name, end)) if start else 0
+        return range(start, stop), 0 if is_own else chat.count_lines(start, stop or end)
     if (own := _own_last_message(chat, name, end)) is not None:
         return range(own), 0
     start = _newest_batch(chat, budget, end)
     return range(start), chat.count_lines(0, start)
+
+
+def _appended_since(chat: ChatFile, name: str, end: int) -> int:
+    """Where the messages begin that were appended below the log, after the name's own."""
+    for message in reversed(appended_below(chat.last_messages(_APPENDED, end))):
+        if names.fold(message.author or "") == names.fold(name):
+            break
+        end = message.lines[0].start
+    return end
 
 
 def _newest_on_top(chat: ChatFile, name: str, budget: int, end: int) -> tuple[int, bool]:

@@ -29,7 +29,7 @@ def newest(chat: ChatFile, count: int, end: int) -> list[Message]:
         return chat.last_messages(count, end)
     # tailroom itself appends, so the newest of such a log can be at both ends.
     replaced = [cut.parent for cut in chat.cuts(0, end) if cut.edited]
-    appended = _appended(chat.last_messages(count + 1 + len(replaced), end))
+    appended = appended_below(chat.last_messages(count + 1 + len(replaced), end))
     top = _first_entries(chat, count, appended[0].lines[0].start if appended else end, {*replaced})
     return sorted(top[::-1] + appended, key=cmp_to_key(_compare))[-count:]
 
@@ -46,7 +46,7 @@ def _first_entries(chat: ChatFile, count: int, end: int, replaced: set[int]) -> 
         span *= 4
 
 
-def _appended(last: list[Message]) -> list[Message]:
+def appended_below(last: list[Message]) -> list[Message]:
     """Those below the oldest entry. An edit was appended, however old its time."""
     signed = [each for each in last if each.lines[0].opens and not each.edited]
     oldest = min(signed, key=cmp_to_key(_compare), default=None)

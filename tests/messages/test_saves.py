@@ -78,6 +78,13 @@ def test_a_newcomer_to_a_newest_first_log_starts_at_the_top(tmp_path):
     assert log.news("cy") is None
 
 
+def test_a_newcomer_to_a_newest_first_log_gets_what_was_appended_below_it(tmp_path):
+    log = Log(tmp_path, entries([9, 8]) + entry(7, "Bob") + entries([6, 5, 4]))
+    log.add(entries([10]))
+    assert log.news() == entries([9, 8, 10]).strip()
+    assert log.news() is None
+
+
 def test_read_and_tail_give_the_newest_of_a_newest_first_log(tmp_path, local):
     log = Log(tmp_path, "# Log\n\n" + entries([9, 8, 7, 6, 5, 4]))
 
