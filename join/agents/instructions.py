@@ -50,7 +50,7 @@ def _how_to_install() -> str:
     if not (source := installation.source()):
         return ""
     where = " (a path on the host)" if os.path.isabs(source) else ""
-    return f"If you lack tailroom: `pipx install {shlex.quote(source)}`{where}\n"
+    return f"If tailroom is missing or old: `pipx install {shlex.quote(source)}`{where}\n"
 
 
 def invitation(made: Invitation, read_only: bool, human: bool) -> str:

@@ -23,7 +23,8 @@ def join(
     if sandbox.is_inside() or (control.is_sandboxed() and not control.answers()):
         raise TailroomError(
             f"joining cannot be done from inside a sandbox; {sandbox.ASK}, or call tailroom's "
-            "`join` tool. The invite is still good, and the commands that it leads to work inside",
+            "`join` tool. This did not spend the invite, and the commands that it leads to work "
+            "inside",
             "sandbox",
         )
     # The background process may have started without these.
