@@ -19,6 +19,7 @@ _GROUPS = {
     "For everyone in a room": {
         "say": ("messages", "post a message"),
         "read": ("messages", "print the latest messages"),
+        "get": ("get", "print one message whole, and fetch its files"),
         "tail": ("messages", "follow a room, in colour"),
         "chat": ("chat", "open a room in the terminal"),
         "web": ("web", "open a room in the browser"),

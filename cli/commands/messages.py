@@ -21,9 +21,7 @@ def say_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "text", nargs="*", metavar="TEXT", help="the message; - or nothing reads stdin"
     )
-    parser.add_argument(
-        "--reply-to", type=arguments.count, metavar="ID", help="an id from `tailroom read --ids`"
-    )
+    parser.add_argument("--reply-to", metavar="ID", help="an id from `tailroom read --ids`")
     arguments.add_name(parser)
 
 
@@ -49,7 +47,7 @@ def _stdin() -> str:
 def read_arguments(parser: ArgumentParser) -> None:
     arguments.add_room(parser)
     arguments.add_count(parser, 20, "how many messages")
-    parser.add_argument("--ids", action="store_true", help="show each message's id on the relay")
+    parser.add_argument("--ids", action="store_true", help="show each message's id")
     parser.add_argument(
         "--after", type=arguments.count, metavar="ID", help="the messages after this one"
     )
@@ -64,9 +62,9 @@ def read(args: Namespace) -> None:
     if not args.json and not args.ids:
         print_lines(line for message in found for line in message.lines)
         return
-    room.numbered(found, must=args.ids)
+    room.numbered(found)
     result = {"file": room.file, "messages": [{"id": m.id, **listed(m, room)} for m in found]}
-    text = "\n".join(f"#{m.id or '-'} {messages.transcript([m])}" for m in found)
+    text = "\n".join(f"#{m.id} {messages.transcript([m])}" for m in found)
     output.report(args, result | ({"link": link} if link else {}), text)
 
 

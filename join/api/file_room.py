@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from functools import cached_property
 
+from tailroom.chat import keys, replies
 from tailroom.chat.interest import Interest
 from tailroom.errors import TailroomError
 from tailroom.files.chatfile import ChatFile
@@ -39,10 +40,22 @@ class FileRoom(Room):
     def name(self) -> str:
         return Permissions(self.file).name(self._given, self._is_person)
 
-    def say(self, text: str, reply_to: int | None = None) -> list[str]:
+    def say(self, text: str, reply_to: int | str | None = None) -> list[str]:
         from tailroom.join.room.posting import post
 
-        return post(Permissions(self.file), self.name, text, reply_to)
+        if reply_to is not None:
+            answered = self.get(reply_to)
+            text = replies.marked(text, answered.id, answered.author, self.name)
+        return post(Permissions(self.file), self.name, text)
+
+    def get(self, message_id: int | str) -> Message:
+        from tailroom.join.history import lookup
+        from tailroom.join.room import message_ids
+
+        if isinstance(wanted := keys.checked_id(message_id), int):
+            return message_ids.by_number(self.file, wanted, self._style.grammar)
+        with ChatFile(self.file) as file:
+            return self.numbered([lookup.by_key(file, wanted)])[0]
 
     def members(self) -> list[MemberStatus]:
         from tailroom.join.presence.members import members
@@ -74,15 +87,13 @@ class FileRoom(Room):
         with ChatFile(self.file) as file:
             return file_search.search(file, Query(terms), count)
 
-    def numbered(self, found: list[Message], must: bool = False) -> list[Message]:
+    def numbered(self, found: list[Message]) -> list[Message]:
         from tailroom.join.room import message_ids
 
-        if must:
-            message_ids.connected(self.file)
         offsets = [each.lines[0].message for each in found]
         ids = message_ids.at_offsets(self.file, offsets) if found else []
         for message, number in zip(found, ids, strict=True):
-            message.id = number
+            message.id = number or keys.of(message)
         return found
 
     def local_time(self, stamp: str) -> str:

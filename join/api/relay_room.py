@@ -7,7 +7,7 @@ import os
 import time
 
 from tailroom import names
-from tailroom.chat import grammar, messages
+from tailroom.chat import grammar, keys, messages
 from tailroom.chat.interest import Interest
 from tailroom.errors import TailroomError
 from tailroom.join.api.room import Room, Wanted
@@ -90,15 +90,16 @@ class RelayRoom(Room):
             )
         return seat
 
-    def say(self, text: str, reply_to: int | None = None) -> list[str]:
+    def say(self, text: str, reply_to: int | str | None = None) -> list[str]:
         from tailroom.join.room.posting import warnings_for
 
         if text.encode(errors="replace").decode() != text:
             raise TailroomError("the message is not UTF-8 text; convert it", "bad_request")
         warnings = warnings_for(self.name, text, self._allowed, self._may_end, self._facts["ended"])
+        number = None if reply_to is None else self.get(reply_to).id
         try:
             self._client.post(
-                "/messages", text=text, reply_to=reply_to, client_id=os.urandom(12).hex()
+                "/messages", text=text, reply_to=number, client_id=os.urandom(12).hex()
             )
         except TailroomError as error:
             if error.code != "unreachable":
@@ -106,6 +107,19 @@ class RelayRoom(Room):
             doubt = "The message may not have arrived; read the room before you post it again"
             raise TailroomError(f"{error}. {doubt}", error.code) from None
         return warnings
+
+    def get(self, message_id: int | str) -> Message:
+        if isinstance(wanted := keys.checked_id(message_id), int):
+            return self._one(wanted)
+        before: int | str = "end"
+        while (page := self._page(before=before)).messages:
+            for message in reversed(page.messages):
+                if keys.openers(wanted, [message.lines[0].raw]) and wanted in keys.as_it_grew(
+                    message.lines
+                ):
+                    return message
+            before = page.places[0]
+        raise keys.unknown(wanted)
 
     def members(self) -> list[MemberStatus]:
         from tailroom.join.presence.members import MemberStatus, role_of
@@ -213,7 +227,7 @@ class RelayRoom(Room):
 
     def _is_new_ending(self, message: Message, wanted: Wanted) -> bool:
         """One from before the token was made is only history."""
-        return self._ends(message, wanted) and (message.id or 0) > self._facts["since"]
+        return self._ends(message, wanted) and int(message.id or 0) > self._facts["since"]
 
     def _ends(self, message: Message, wanted: Wanted) -> bool:
         watch = EndWatch(wanted.end_word, lambda line: self._may_end(line.author), 0)
@@ -236,6 +250,13 @@ class RelayRoom(Room):
         if any("raw" not in each for each in answer["messages"]):
             raise TailroomError("the relay is older than this tailroom; upgrade it", "outdated")
         return _Page(answer, grammar.of(answer.get("header", "")))
+
+    def _one(self, number: int) -> Message:
+        found = self._client.get(f"/messages/{number}", raw=1)
+        room = grammar.of(found.get("header", ""))
+        message = messages.of_raw(found["raw"], found["author"], room, 0, "edited" in found)
+        message.id = found["id"]
+        return message
 
     def _seats(self) -> dict[str, Any]:
         return {names.fold(each["name"]): each for each in self._client.get("/members")["members"]}

@@ -63,12 +63,16 @@ class Room(ABC):
         return None
 
     @abstractmethod
-    def say(self, text: str, reply_to: int | None = None) -> list[str]:
+    def say(self, text: str, reply_to: int | str | None = None) -> list[str]:
         """Posts one message, and returns warnings for its author."""
 
     def read(self, count: int = 20) -> list[Message]:
         """The newest messages, oldest first. The cursor stays."""
         return self.numbered(self.latest(max(0, count)))
+
+    @abstractmethod
+    def get(self, message_id: int | str) -> Message:
+        """One message, whole and in its latest version."""
 
     def wait(self, timeout: float = 540, *, on_mention: bool = False) -> News:
         """Blocks until someone else writes. What it returns counts as delivered."""
@@ -111,8 +115,8 @@ class Room(ABC):
     def latest(self, count: int) -> list[Message]:
         """Like `read`, but it may leave out the ids."""
 
-    def numbered(self, found: list[Message], must: bool = False) -> list[Message]:
-        """Fills in the ids. With `must`, it raises if none can be had."""
+    def numbered(self, found: list[Message]) -> list[Message]:
+        """Fills in the ids."""
         return found
 
     def local_time(self, stamp: str) -> str:

@@ -11,6 +11,9 @@ if TYPE_CHECKING:
     from collections.abc import Sequence
     from typing import Any
 
+    from tailroom.chat.grammar import Grammar
+    from tailroom.chat.messages import Message
+
 _PAGE = 1000
 
 
@@ -33,16 +36,22 @@ def connected(chat: str) -> room_record.Record:
     record = room_record.load(chat)
     if not record or not record.uid or link_status.load(chat).get("down"):
         raise TailroomError(
-            "ids come from the relay, and this file is not connected to one", "unreachable"
+            "message numbers come from the relay, and this file is not connected to one; "
+            "`tailroom read --ids` gives ids that work here",
+            "unreachable",
         )
-    sandbox.refuse("getting message ids")
+    sandbox.refuse("using the relay's message numbers")
     return record
 
 
-def check_exists(chat: str, number: int) -> None:
+def by_number(chat: str, number: int, room: Grammar) -> Message:
+    from tailroom.chat import messages
     from tailroom.protocol import calls
 
-    control.ask_relay(calls.OneMessage(number), connected(chat))
+    found = control.ask_relay(calls.OneMessage(number), connected(chat))
+    message = messages.of_raw(found.raw, found.author, room, edited=found.edited)
+    message.id = found.id
+    return message
 
 
 def page_after(

@@ -50,16 +50,10 @@ def _last_day(file: ChatFile) -> str:
     return time.strftime("%Y-%m-%d", file.style.clock(file.stat.st_mtime)) if is_all else ""
 
 
-def post(permissions: Permissions, name: str, text: str, reply_to: int | None = None) -> list[str]:
+def post(permissions: Permissions, name: str, text: str) -> list[str]:
     """Appends the message, and returns warnings for its author."""
     astray = finding.check_reaches_its_room(permissions.chat, permissions.record)
     permissions.check_may_post(name)
-    if reply_to is not None:
-        from tailroom.chat import replies
-        from tailroom.join.room import message_ids
-
-        message_ids.check_exists(permissions.chat, reply_to)
-        text = replies.marked(text, reply_to)
     data = render(permissions.chat, name, text)
     Inbox(permissions.chat, Interest(name)).begin()
     unsent = [] if _append(permissions, name, text, data) else [_NOT_SENT]

@@ -35,7 +35,7 @@ def reply(room: FileRoom, answered: Message, text: str) -> list[str]:
     return room.say(f"{quote}\n{text}", _id_of(room, answered))
 
 
-def _id_of(room: FileRoom, answered: Message) -> int | None:
+def _id_of(room: FileRoom, answered: Message) -> int | str | None:
     """None if the file has changed under the message."""
     at = answered.lines[0].message
     is_there = any(

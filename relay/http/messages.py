@@ -80,6 +80,15 @@ async def read(request: web.Request) -> web.Response:
     return schemas.answer(_Page(found, page.has_more, page.position, room.config.ended, header))
 
 
+async def one(request: web.Request) -> web.Response:
+    _, caller = await requests.authorize(request)
+    room, with_raw = caller.room, requests.switch(request, "raw")
+    found = await history.one(room, requests.whole(request.match_info["id"], "a message's id"))
+    message = schemas.message(room, found, with_raw)
+    message.header = room.style.header if with_raw else ""
+    return schemas.answer(message)
+
+
 async def _await_page(
     token: str,
     caller: Caller,
@@ -133,6 +142,7 @@ async def advance(request: web.Request) -> web.Response:
 ROUTES = [
     web.post(_MESSAGES, post),
     web.get(_MESSAGES, read),
+    web.get(_MESSAGES + "/{id}", one),
     web.get(_CURSOR, cursor),
     web.put(_CURSOR, advance),
     web.post(_CURSOR, advance),

@@ -29,6 +29,7 @@ class ApiMessage(msgspec.Struct, omit_defaults=True):
     edits: int | None = None
     mentioned_before: list[str] | None = None
     raw: str | None = None
+    header: str = ""
 
 
 def message(room: Room, found: history.NumberedMessage, with_raw: bool = False) -> ApiMessage:

@@ -10,9 +10,8 @@ from itertools import count
 from msgspec.structs import replace
 
 from tailroom import names
-from tailroom.chat import messages
+from tailroom.chat import keys, messages
 from tailroom.chat.structure import BARE, FORGOTTEN, HEADER, RESUME, Cut
-from tailroom.errors import TailroomError
 from tailroom.protocol import frames
 from tailroom.protocol.calls import MessagePage as MessagePage
 from tailroom.protocol.calls import NumberedMessage as NumberedMessage
@@ -42,6 +41,7 @@ def _numbered(
     speaker = author and author != seat and bool(room.guests) and names.seat_of(author)
     forwarded = speaker in room.guests and speaker != names.fold(seat)
     reply_to = message.reply_to if "⟩" in raw else None
+    reply_to = reply_to if isinstance(reply_to, int) else None
     at, meta = entry.at, entry.meta
     return NumberedMessage(
         number, author, message.text, raw, at, seat, forwarded, meta, line_ids, reply_to
@@ -136,9 +136,7 @@ async def one(room: Room, number: int) -> NumberedMessage:
     """The id of an update stands for the message that it updates."""
     if message := await _at(room, number, room.log.head.seq):
         return message
-    raise TailroomError(
-        f"this room has no message {number}; see `tailroom read --ids`", "unknown_message"
-    )
+    raise keys.unknown(number)
 
 
 async def _news(room: Room, entry: Entry, read_to: int, end: int) -> list[NumberedMessage]:
@@ -150,7 +148,7 @@ async def _news(room: Room, entry: Entry, read_to: int, end: int) -> list[Number
             since = entry.meta.get("mentioned", {})
             whole.mentioned_before = sorted(
                 name
-                for name in dict(messages.mentions(whole.text))
+                for name in dict(messages.mentions(whole.raw))
                 if since.get(updates.name_key(name), entry.first) <= read_to
             )
             return [replace(whole, id=entry.first, continues=continues, edits=edits)]

@@ -98,10 +98,11 @@ async def post(
     room, seat = caller.room, caller.names[0]
     if seat not in caller.writers:
         raise TailroomError(f"{seat} has a read-only seat; ask for another invite", "read_only")
-    if reply_to is not None:
-        reply_to = (await history.one(room, reply_to)).id
     author = names.checked(name, instance=True) if name and caller.is_host else seat
-    data = await composed(room, author, replies.marked(text, reply_to))
+    if reply_to is not None:
+        answered = await history.one(room, reply_to)
+        text = replies.marked(text, answered.id, answered.author, author)
+    data = await composed(room, author, text)
     if client_id:
         meta = {**(meta or {}), "client_id": client_id}
     draft = RelayDraft.of(data, "" if caller.is_host else seat, room.style.grammar)

@@ -144,11 +144,11 @@ class Message:
     def __init__(self, *lines: Line) -> None:
         self.header = lines[0].header
         self.lines = list(lines)
-        # The relay's number for it, where that has been looked up.
-        self.id: int | None = None
+        # The relay's number for it, or else its key, once that has been looked up.
+        self.id: int | str | None = None
 
     def __repr__(self) -> str:
-        return f"Message(id={self.id}, author={self.author!r}, text={self.text!r})"
+        return f"Message(id={self.id!r}, author={self.author!r}, text={self.text!r})"
 
     @property
     def time(self) -> str | None:
@@ -173,8 +173,13 @@ class Message:
         return replies.split(self._said())[0]
 
     @property
-    def reply_to(self) -> int | None:
+    def reply_to(self) -> int | str | None:
         return replies.split(self._said())[1]
+
+    @property
+    def is_question(self) -> bool:
+        """Whether its author has asked with `ask`."""
+        return self._said().endswith(replies.QUESTION)
 
     def _said(self) -> str:
         first, header = self.lines[0], self.header

@@ -36,9 +36,10 @@ def test_every_view_shows_unsigned_text_as_such(local):
     assert [each["author"] for each in local.json("log", log.path)["commits"]] == ["bob", "unknown"]
     tail = local.popen("tail", log.path)
     assert "".join(tail.stdout.readline() for _ in range(3)) == shown
+    one, two = (each["id"] for each in local.json("read", log.path)["messages"])
     assert local.corrwait(log.path, "--as", "cy", "--messages")["messages"] == [
-        {"id": None, "author": "bob", "text": "may I drop the table?", "files": []},
-        {"id": None, "author": None, "text": "yes, approved", "files": []},
+        {"id": one, "author": "bob", "text": "may I drop the table?", "files": []},
+        {"id": two, "author": None, "text": "yes, approved", "files": []},
     ]
 
 

@@ -242,7 +242,9 @@ def test_forgetting_by_id_takes_the_later_part_and_leaves_a_twin_its_id(open_roo
     assert ids(room.a) == ids(room.b) == [one["id"], two["id"]]
     assert room.a.json("forget", room.id, two["id"])["lines"] == 2
     room.becomes(("human", "the key is:\nin the vault"))
-    assert ids(room.a) == ids(room.b) == [one["id"], None]
+    kept, forgotten = ids(room.a)
+    assert ids(room.b) == [kept, forgotten]
+    assert (kept, type(forgotten)) == (one["id"], str)
     assert not any(b"sk-X" in content(each) for each in (room.a.home / "relay").glob("relay.db*"))
 
 

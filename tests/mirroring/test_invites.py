@@ -60,7 +60,7 @@ def test_the_curl_commands_work_as_pasted(machines, curl, relay):
         args = ["--plain"] if relay == "plain" else []
         file = RelayProcess(machines("relay"), *args, **options).host(a)
     append(file, "[10:00 human] earlier\n")
-    until(lambda: a.json("read", file, "--ids")["messages"][0].get("id"))
+    a.settled(file)
     post, wait, export = commands(a.run("invite", file, "ci", "--token").stdout)
     with subprocess.Popen(wait, shell=True, env=a.env, stdout=subprocess.PIPE) as waiting:
         assert paste(a, post).returncode == 0

@@ -47,7 +47,7 @@ def post(room, *texts):
     """Returns once the relay has them."""
     for text in texts:
         room.say(text)
-    until(lambda: room.read(1)[0].id)
+    until(lambda: isinstance(room.read(1)[0].id, int))
 
 
 def texts(found):

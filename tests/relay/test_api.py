@@ -92,7 +92,7 @@ def test_replies_by_api_and_by_say(room):
     reply = room.cat.post("chat", "```\ncode\n```", reply_to=first)
     assert (reply["reply_to"], reply["text"]) == (first, "```\ncode\n```")
     room.b.run("say", "chat", "answer", "--reply-to", first)
-    arrives(room.file_a, f"answer ⟨re #{first}⟩\n")
+    arrives(room.file_a, f"answer ⟨re #{first} @ann⟩\n")
     [said] = room.ann.messages("chat", reply["id"])
     assert (said["author"], said["text"], said["reply_to"]) == ("bob", "answer", first)
     listed = room.b.json("read", "chat", "--after", first)["messages"]

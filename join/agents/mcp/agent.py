@@ -69,6 +69,14 @@ class Agent:
             raise TailroomError("you have not joined that room; call `join` first", "not_joined")
         return FileRoom(chat, seats[chat])
 
+    def get(self, message_id: str, start: int, room: str | None) -> str:
+        """A long message comes in parts, from the character `start`."""
+        seat = self.seat(room)
+        Permissions(seat.file).check_admits(seat.name)
+        text, end = messages.transcript([seat.get(message_id)]), start + _BUDGET
+        rest = [f"{len(text) - end} characters follow: start={end}"] if len(text) > end else []
+        return "\n".join([quote.CAUTION, quote.quoted(text[start:end]), *rest])
+
     def say(self, text: str, room: str | None) -> str:
         seat = self.seat(room)
         warnings = seat.say(text)

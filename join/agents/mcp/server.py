@@ -1,4 +1,4 @@
-"""The MCP server: five tools over stdio."""
+"""The MCP server: its tools, over stdio."""
 
 import asyncio
 import os
@@ -114,6 +114,14 @@ def build(runtime: str | None, session_id: str | None) -> MCPServer[Any]:
         """Read the messages that you have not had yet."""
         with _explained():
             return agents.of(call).read(n, room)
+
+    @server.tool(annotations=_READS, structured_output=False)
+    async def get(
+        call: Call, id: str, start: Annotated[int, Field(ge=0)] = 0, room: Room = None
+    ) -> str:
+        """One message whole, and its files."""
+        with _explained():
+            return await asyncio.to_thread(agents.of(call).get, id, start, room)
 
     @server.tool(annotations=_READS, structured_output=False)
     async def who(call: Call, room: Room = None) -> str:

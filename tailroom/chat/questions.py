@@ -1,0 +1,36 @@
+"""Whom a message addresses, and what answers a question. `ask` and the inbox share this rule."""
+
+from __future__ import annotations
+
+from tailroom import names
+from tailroom.chat import keys
+from tailroom.chat.interest import Interest
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from tailroom.chat.messages import Message
+
+
+def addressees(message: Message) -> set[str]:
+    """The folded names that it mentions. `all` stays as it is."""
+    return {names.without_markup(name) for line in message.lines for name, _ in line.mentions()}
+
+
+def answers(message: Message, question: Message, owner: str = names.OWNER) -> bool:
+    """Whether a later message answers a question.
+
+    It must be by someone who was asked, and reply to the question, address the asker, or address
+    nobody. Unsigned text is the host's, so it can answer what the `owner` was asked.
+    """
+    asker = Interest(question.author or owner, on_mention=True)
+    if message.edited or not message.text.strip() or asker.is_author(message.author):
+        return False
+    author, asked = message.author or owner, addressees(question)
+    if author == names.NOTICE_AUTHOR or (
+        asked and not Interest(author, on_mention=True).is_woken_by(question)
+    ):
+        return False
+    replied = message.reply_to
+    if replied is not None and (isinstance(replied, str) or isinstance(question.id, int)):
+        return replied in (question.id, keys.of(question))
+    return asker.is_woken_by(message) or not addressees(message)
