@@ -6,7 +6,7 @@ import subprocess
 import pytest
 
 from tailroom.platform import installation
-from tests.support.homes import BIN, append, arrives, until
+from tests.support.homes import BIN, append, arrives
 from tests.support.peers import program
 from tests.support.relays import Api, RelayProcess
 
