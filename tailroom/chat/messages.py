@@ -12,6 +12,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable, Iterator, Sequence
 
+    from tailroom.chat.attachments import Attachment
     from tailroom.chat.grammar import Grammar, Head
     from tailroom.chat.structure import Cut
 
@@ -180,6 +181,17 @@ class Message:
     def is_question(self) -> bool:
         """Whether its author has asked with `ask`."""
         return self._said().endswith(replies.QUESTION)
+
+    @property
+    def attachments(self) -> list[Attachment]:
+        """The files that its lines name. Those lines are part of `text` too."""
+        marked = [line.body for line in self.lines if "📎" in line.body and not line.code]
+        if not marked:
+            return []
+        from tailroom.chat import attachments
+
+        found = dict.fromkeys(filter(None, map(attachments.parse, marked)))
+        return list(found)[: attachments.MAX_COUNT]
 
     def _said(self) -> str:
         first, header = self.lines[0], self.header
