@@ -7,7 +7,7 @@ import logging
 from tailroom.bridge import takeover
 from tailroom.bridge.daemon import Daemon, RoomTask
 from tailroom.bridge.handlers import forget, host, join, lifecycle, message_ids, move
-from tailroom.bridge.room import notifications, presence, sandboxes, subrooms
+from tailroom.bridge.room import notifications, presence, receipts, sandboxes, subrooms
 from tailroom.bridge.shared_folder.task import sync_through_folder
 from tailroom.bridge.smalltoak.share import share_with_smalltoak
 from tailroom.bridge.transport.status import report_routes
@@ -37,6 +37,7 @@ ROOM_TASKS: list[RoomTask] = [
     sync_through_folder,
     notifications.notify_of_mentions,
     presence.share_presence,
+    receipts.mark_sent,
     report_routes,
     sandboxes.take_messages,
     sandboxes.write_status,

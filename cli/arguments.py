@@ -7,6 +7,7 @@ import os
 import re
 import sys
 
+from tailroom.chat import grammar
 from tailroom.cli import catalog
 from tailroom.errors import TailroomError
 from tailroom.join.room import finding
@@ -50,6 +51,22 @@ def add_all(parser: argparse.ArgumentParser, name: str) -> None:
 
 def add_room(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("room", metavar="ROOM", help="a room id, or the path of its file")
+
+
+def add_text(parser: argparse.ArgumentParser, about: str) -> None:
+    parser.add_argument(
+        "text", nargs="*", metavar="TEXT", help=f"{about}; - or nothing reads stdin"
+    )
+
+
+def text(args: argparse.Namespace) -> str:
+    if args.text and args.text[-1] != "-":
+        return " ".join(args.text)
+    piped = sys.stdin.buffer.read(grammar.MAX_LINE + 1).decode("utf-8-sig", "surrogateescape")
+    # `echo` ends its one line. The ending of several lines, as of a diff, is part of them.
+    if piped.endswith("\n") and piped.count("\n") == 1:
+        piped = piped[:-1].removesuffix("\r")
+    return "\n".join(filter(None, [" ".join(args.text[:-1]), piped]))
 
 
 def add_count(parser: argparse.ArgumentParser, default: int, about: str) -> None:

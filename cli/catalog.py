@@ -18,6 +18,7 @@ _GROUPS = {
     },
     "For everyone in a room": {
         "say": ("messages", "post a message"),
+        "ask": ("ask", "post a question, and wait for its answer"),
         "read": ("messages", "print the latest messages"),
         "get": ("get", "print one message whole, and fetch its files"),
         "tail": ("messages", "follow a room, in colour"),

@@ -46,7 +46,7 @@ _FLAGS = ("on-mention", "catchup", "peek", "skip", "lines", "raw", "messages", "
 # The characters that `--messages` prints around each text.
 _PER_MESSAGE = 70
 _ORPHAN = "the shell that started this corrwait has exited, so the cursor has not moved"
-_EXIT_CODES = {"END": 1, "TIMEOUT": 2, "REVOKED": 3, "ERROR": 4}
+EXIT_CODES = {"END": 1, "TIMEOUT": 2, "REVOKED": 3, "ERROR": 4}
 
 
 class _Run:
@@ -67,7 +67,7 @@ class _Run:
         line = to_json({"reason": reason, "agent": self.agent, **fields}) + "\n"
         sys.stdout.buffer.write(line.encode("utf-8", "replace"))
         sys.stdout.buffer.flush()
-        self.code = _EXIT_CODES.get(reason, 0)
+        self.code = EXIT_CODES.get(reason, 0)
 
     def run(self, argv: list[str]) -> None:
         options, files = flags.split("corrwait", argv, _VALUED, _FLAGS)
@@ -91,11 +91,9 @@ class _Run:
         options, room = self.options, self.room
         if "write" in options or "ack" in options:
             text = options["write"] if "write" in options else f"✓ ack {options['ack']}"
-            warnings = room.say(text)
-            self.say(
-                "WROTE" if "write" in options else "ACKED",
-                **({"warnings": warnings} if warnings else {}),
-            )
+            receipt = room.say(text)
+            told = {key: value for key, value in vars(receipt).items() if value}
+            self.say("WROTE" if "write" in options else "ACKED", **told)
         elif "skip" in options:
             room.skip()
             self.say("CATCHUP", woke=False, **self._content(Batch()))

@@ -7,7 +7,7 @@ import os
 import sys
 
 from tailroom.cli import catalog
-from tailroom.errors import TailroomError, explain
+from tailroom.errors import TailroomError
 
 
 def run(argv: list[str]) -> int:
@@ -55,8 +55,7 @@ def main() -> int:
     except KeyboardInterrupt:
         return 130
     except (TailroomError, OSError) as error:
-        from tailroom.chat.printable import printable
-        from tailroom.state import sandbox
+        from tailroom.cli import output
 
-        print(f"tailroom: {printable(explain(error))}{sandbox.hint(error)}", file=sys.stderr)
+        output.fail(error)
         return 1

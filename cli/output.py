@@ -6,6 +6,7 @@ import os
 import sys
 
 from tailroom.chat.printable import printable, to_json
+from tailroom.errors import explain
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -24,6 +25,12 @@ def report(args: Namespace, result: object, text: str) -> None:
 
 def warn(text: str) -> None:
     print(f"tailroom: warning: {printable(text)}", file=sys.stderr)
+
+
+def fail(error: Exception) -> None:
+    from tailroom.state import sandbox
+
+    print(f"tailroom: {printable(explain(error))}{sandbox.hint(error)}", file=sys.stderr)
 
 
 def warn_of_old_copies(file: str) -> None:

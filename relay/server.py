@@ -16,7 +16,16 @@ from tailroom.platform.tasks import Tasks
 from tailroom.protocol import frames
 from tailroom.protocol.channels import memory_pair
 from tailroom.relay import limits
-from tailroom.relay.http import certificate, errors, events, health, listener, messages, rooms
+from tailroom.relay.http import (
+    certificate,
+    errors,
+    events,
+    health,
+    listener,
+    messages,
+    receipts,
+    rooms,
+)
 from tailroom.relay.http.requests import REGISTRY
 from tailroom.relay.link import long_poll, websocket
 from tailroom.relay.link.peer import Peer
@@ -32,6 +41,7 @@ ROUTES = [
     *long_poll.ROUTES,
     *rooms.ROUTES,
     *messages.ROUTES,
+    *receipts.ROUTES,
     *events.ROUTES,
     *health.ROUTES,
     *smalltoak_routes.ROUTES,

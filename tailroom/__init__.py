@@ -4,9 +4,11 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from tailroom.chat.messages import Message
     from tailroom.errors import TailroomError
+    from tailroom.join.api.answer import Answer
     from tailroom.join.api.opening import open_room
     from tailroom.join.api.room import News, Room
     from tailroom.join.presence.members import MemberStatus
+    from tailroom.join.room.receipts import Receipt
 else:
 
     def __getattr__(name):
@@ -16,11 +18,22 @@ else:
         return getattr(__import__(f"tailroom.{_MODULES[name]}", fromlist=[name]), name)
 
 
-__all__ = ["MemberStatus", "Message", "News", "Room", "TailroomError", "open_room"]
+__all__ = [
+    "Answer",
+    "MemberStatus",
+    "Message",
+    "News",
+    "Receipt",
+    "Room",
+    "TailroomError",
+    "open_room",
+]
 _MODULES = {
+    "Answer": "join.api.answer",
     "MemberStatus": "join.presence.members",
     "Message": "chat.messages",
     "News": "join.api.room",
+    "Receipt": "join.room.receipts",
     "Room": "join.api.room",
     "TailroomError": "errors",
     "open_room": "join.api.opening",

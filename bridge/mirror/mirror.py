@@ -21,7 +21,7 @@ from tailroom.chat.structure import Cut
 from tailroom.files import chatfile, git, identity, sync_tools
 from tailroom.platform import system
 from tailroom.protocol import frames, lineid
-from tailroom.state import reconcile_note, room_style, write_log
+from tailroom.state import reconcile_note, room_style, sent_mark, write_log
 from tailroom.state.write_log import WriteLog
 
 # A read can land in the middle of another's write.
@@ -92,6 +92,13 @@ class Mirror:
         tail = self._tail
         owed = self.replica.has_unplaced and not self._waits_for_git()
         return bool(not tail or tail.unread or self._rewrite or owed)
+
+    @property
+    def read_version(self) -> sent_mark.Version | None:
+        """That of the file, if all of it has been read."""
+        tail = self._tail
+        is_read = tail and not tail.unread and not self._rewrite
+        return sent_mark.version(tail.stat) if tail and is_read else None
 
     @property
     def has_long_step(self) -> bool:

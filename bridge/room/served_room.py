@@ -53,7 +53,7 @@ class ServedRoom:
             self.info = msgspec.convert(self.state.get("info"), frames.RoomInfo | None)
         self.style = Style()
         self._subscription = Subscription(record.uid, record.label)
-        self._why_closed = "connecting"
+        self._why_closed = link_status.CONNECTING
         self._watches = watches
         self._ending = EndSync(record)
         self._sidecars = self._sidecar_stamps()
@@ -144,6 +144,13 @@ class ServedRoom:
         mirror = self.runner.mirror
         return bool(mirror and mirror.replica.caught_up and not mirror.is_behind)
 
+    def has_sent_all(self) -> bool:
+        """Whether the relay, or else the shared folder's other machines, have all that was read."""
+        if self.is_open and (mirror := self.runner.mirror):
+            with self.runner.guarded():
+                return not mirror.replica.ledger.unsent_lines()
+        return bool(self.state.get("by_folder")) and not self.status()["pending"]
+
     def status(self) -> RoomStatus:
         self.runner.check()
         pending = 0
@@ -231,7 +238,13 @@ class ServedRoom:
         self._closed(str(error))
         if error.code == "revoked":
             self.save_state({"seats": []})
-        elif self.link and self.link.connection:
+            return
+        if error.code == "unknown_room" and self.record.is_guest:
+            # Nobody should wait in a deleted room. One that is restored goes on again.
+            with contextlib.suppress(OSError, TailroomError):
+                self._ending.on_relay = True
+                self._ending.settle()
+        if self.link and self.link.connection:
             self._reopen(_REOPEN_AFTER)
 
     def _closed(self, why: str) -> None:
@@ -247,7 +260,7 @@ class ServedRoom:
         self.save_state({"down": {"why": self.problem or "", "since": since}})
 
     def _reopen(self, delay: float = 0) -> None:
-        self._closed(self._why_closed if delay else "connecting")
+        self._closed(self._why_closed if delay else link_status.CONNECTING)
         self._opening = self.tasks.start(self._open(delay))
 
     async def _open(self, delay: float) -> None:
@@ -280,7 +293,7 @@ class ServedRoom:
         mirror, link = self.runner.mirror, self.link
         if link and not mirror:
             link.send(frames.Close(self.record.uid))
-            self._closed("connecting")
+            self._closed(link_status.CONNECTING)
         elif link and mirror and self.is_open:
             self._publish(mirror, link)
         self.tell_listeners()

@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import sys
-
-from tailroom.chat import grammar, messages
+from tailroom.chat import messages
 from tailroom.cli import arguments, output
 from tailroom.cli.lines import listed, print_lines
 from tailroom.join.api import opening
@@ -18,9 +16,7 @@ if TYPE_CHECKING:
 
 def say_arguments(parser: ArgumentParser) -> None:
     arguments.add_room(parser)
-    parser.add_argument(
-        "text", nargs="*", metavar="TEXT", help="the message; - or nothing reads stdin"
-    )
+    arguments.add_text(parser, "the message")
     parser.add_argument("--reply-to", metavar="ID", help="an id from `tailroom read --ids`")
     arguments.add_name(parser)
 
@@ -28,26 +24,18 @@ def say_arguments(parser: ArgumentParser) -> None:
 def say(args: Namespace) -> None:
     room = opening.existing(args.room, args.name, arguments.is_person())
     name = room.name
-    text = " ".join(args.text)
-    if not args.text or args.text[-1] == "-":
-        text = "\n".join(filter(None, [" ".join(args.text[:-1]), _stdin()]))
-    warnings = room.say(text, args.reply_to)
-    for warning in warnings:
+    receipt = room.say(arguments.text(args), args.reply_to)
+    for warning in receipt.warnings:
         output.warn(warning)
-    output.report(args, {"file": room.file, "name": name, "warnings": warnings}, "")
-
-
-def _stdin() -> str:
-    text = sys.stdin.buffer.read(grammar.MAX_LINE + 1).decode("utf-8-sig", "surrogateescape")
-    # `echo` ends its one line. The ending of several lines, as of a diff, is part of them.
-    is_one_line = text.endswith("\n") and text.count("\n") == 1
-    return text[:-1].removesuffix("\r") if is_one_line else text
+    result = {"file": room.file, "name": name, "warnings": receipt.warnings}
+    output.report(args, {**result, "delivery": receipt.delivery}, receipt.summary)
 
 
 def read_arguments(parser: ArgumentParser) -> None:
     arguments.add_room(parser)
     arguments.add_count(parser, 20, "how many messages")
     parser.add_argument("--ids", action="store_true", help="show each message's id")
+    parser.add_argument("--receipts", action="store_true", help="show who has been given each")
     parser.add_argument(
         "--after", type=arguments.count, metavar="ID", help="the messages after this one"
     )
@@ -59,12 +47,16 @@ def read(args: Namespace) -> None:
         _read_after(args, room)
         return
     link, found = _warn_if_behind(room), room.latest(args.n)
-    if not args.json and not args.ids:
+    if not (args.json or args.ids or args.receipts):
         print_lines(line for message in found for line in message.lines)
         return
     room.numbered(found)
-    result = {"file": room.file, "messages": [{"id": m.id, **listed(m, room)} for m in found]}
-    text = "\n".join(f"#{m.id} {messages.transcript([m])}" for m in found)
+    records = [{"id": each.id, **listed(each, room)} for each in found]
+    texts = [f"#{each.id} {messages.transcript([each])}" for each in found]
+    for at, given in enumerate(room.given_to(found) if args.receipts else ()):
+        records[at]["given_to"] = given
+        texts[at] += f"\n⟨given to {', '.join(given) or 'nobody yet'}⟩"
+    result, text = {"file": room.file, "messages": records}, "\n".join(texts)
     output.report(args, result | ({"link": link} if link else {}), text)
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from functools import cached_property
 
+from tailroom import names
 from tailroom.chat import keys, replies
 from tailroom.chat.interest import Interest
 from tailroom.errors import TailroomError
@@ -20,8 +21,10 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Iterable, Iterator
 
     from tailroom.chat.messages import Line, Message
+    from tailroom.join.api.answer import Answer
     from tailroom.join.inbox.batch import Batch
     from tailroom.join.presence.members import MemberStatus
+    from tailroom.join.room.receipts import Receipt
     from tailroom.state.room_style import Style
 
 
@@ -40,7 +43,7 @@ class FileRoom(Room):
     def name(self) -> str:
         return Permissions(self.file).name(self._given, self._is_person)
 
-    def say(self, text: str, reply_to: int | str | None = None) -> list[str]:
+    def say(self, text: str, reply_to: int | str | None = None) -> Receipt:
         from tailroom.join.room.posting import post
 
         if reply_to is not None:
@@ -56,6 +59,11 @@ class FileRoom(Room):
             return message_ids.by_number(self.file, wanted, self._style.grammar)
         with ChatFile(self.file) as file:
             return self.numbered([lookup.by_key(file, wanted)])[0]
+
+    def given_to(self, found: list[Message]) -> list[list[str]]:
+        from tailroom.join.presence import given
+
+        return given.in_file(self.file, found)
 
     def members(self) -> list[MemberStatus]:
         from tailroom.join.presence.members import members
@@ -132,6 +140,34 @@ class FileRoom(Room):
     def begin(self, budget: int = BUDGET) -> None:
         if Permissions(self.file).admits(self.name):
             self._inbox(Wanted(budget=budget)).begin()
+
+    def _known_names(self) -> set[str]:
+        from tailroom.join.room.posting import known_names
+
+        return known_names(Permissions(self.file))
+
+    def _ask(
+        self,
+        text: str,
+        addressed: set[str],
+        timeout: float,
+        on_warning: Callable[[str], object],
+        is_wanted: Callable[[], bool],
+    ) -> Answer:
+        from tailroom.chat import questions
+        from tailroom.join.api.answer import Answer
+        from tailroom.join.room import asking, receipts
+
+        waiting = asking.Asking(self.file, self.name, text, self.numbered)
+        for warning in self.say(replies.with_mark(text, replies.QUESTION)).warnings:
+            on_warning(warning)
+        reason = waiting.wait(timeout, is_wanted)
+        if answer := waiting.answer:
+            return Answer(reason, answer, [names.fold(answer.author)] if answer.author else [], {})
+        given = self.given_to(self.numbered([waiting.question]))[0] if waiting.question else []
+        permissions = Permissions(self.file)
+        states = receipts.states(permissions, addressed, waiting.is_queued())
+        return Answer(reason, None, questions.among(given, addressed), states)
 
     def _confirm(self, peeked: Batch, wanted: Wanted) -> None:
         self._inbox(wanted).confirm(peeked, Permissions(self.file).may_end)

@@ -22,8 +22,10 @@ if TYPE_CHECKING:
     from typing import Any
 
     from tailroom.chat.messages import Line, Message
+    from tailroom.join.api.answer import Answer
     from tailroom.join.api.relay_client import RelayClient
     from tailroom.join.presence.members import MemberStatus
+    from tailroom.join.room.receipts import Receipt
 
 # Proxies close a request that has been silent for longer.
 _POLL = 25.0
@@ -90,23 +92,14 @@ class RelayRoom(Room):
             )
         return seat
 
-    def say(self, text: str, reply_to: int | str | None = None) -> list[str]:
-        from tailroom.join.room.posting import warnings_for
+    def say(self, text: str, reply_to: int | str | None = None) -> Receipt:
+        return self._post(text, reply_to=None if reply_to is None else self.get(reply_to).id)[1]
 
-        if text.encode(errors="replace").decode() != text:
-            raise TailroomError("the message is not UTF-8 text; convert it", "bad_request")
-        warnings = warnings_for(self.name, text, self._allowed, self._may_end, self._facts["ended"])
-        number = None if reply_to is None else self.get(reply_to).id
-        try:
-            self._client.post(
-                "/messages", text=text, reply_to=number, client_id=os.urandom(12).hex()
-            )
-        except TailroomError as error:
-            if error.code != "unreachable":
-                raise
-            doubt = "The message may not have arrived; read the room before you post it again"
-            raise TailroomError(f"{error}. {doubt}", error.code) from None
-        return warnings
+    def given_to(self, found: list[Message]) -> list[list[str]]:
+        from tailroom.join.presence.given import by_number
+
+        positions = self._client.get("/receipts")["positions"]
+        return [by_number(each, positions) for each in found]
 
     def get(self, message_id: int | str) -> Message:
         if isinstance(wanted := keys.checked_id(message_id), int):
@@ -173,6 +166,60 @@ class RelayRoom(Room):
 
     def begin(self, budget: int = 0) -> None:
         """Where a seat starts depends only on when its token was made."""
+
+    def _post(self, text: str, **fields: object) -> tuple[int, Receipt]:
+        from tailroom.chat import delivery
+        from tailroom.join.room.posting import warnings_for
+        from tailroom.join.room.receipts import Receipt
+
+        if text.encode(errors="replace").decode() != text:
+            raise TailroomError("the message is not UTF-8 text; convert it", "bad_request")
+        _, unknown = delivery.addressees(text, self.name, self._known_names)
+        warnings = warnings_for(self.name, text, unknown, self._may_end, self._facts["ended"])
+        try:
+            stored = self._client.post(
+                "/messages", text=text, client_id=os.urandom(12).hex(), **fields
+            )
+        except TailroomError as error:
+            if error.code != "unreachable":
+                raise
+            doubt = "The message may not have arrived; read the room before you post it again"
+            raise TailroomError(f"{error}. {doubt}", error.code) from None
+        return stored["id"], Receipt(stored.get("delivery", {}), warnings)
+
+    def _ask(
+        self,
+        text: str,
+        addressed: set[str],
+        timeout: float,
+        on_warning: Callable[[str], object],
+        is_wanted: Callable[[], bool],
+    ) -> Answer:
+        from tailroom.chat import questions
+        from tailroom.join.api.answer import Answer
+
+        deadline, (number, receipt) = time.monotonic() + timeout, self._post(text, question=True)
+        for warning in receipt.warnings:
+            on_warning(warning)
+        while True:
+            left = max(0, deadline - time.monotonic())
+            found = self._client.get(f"/messages/{number}/answer", min(left, _POLL))
+            if found["answer"]:
+                answer = self._one(found["answer"]["id"])
+                self._pass_if_next(found["answer"]["id"])
+                author = [names.fold(answer.author)] if answer.author else []
+                return Answer("ANSWER", answer, author, {})
+            if found["ended"] or not left or not is_wanted():
+                break
+        told = self._client.get(f"/messages/{number}/receipts")
+        given = questions.among(told["given_to"], addressed)
+        return Answer("END" if found["ended"] else "TIMEOUT", None, given, told["delivery"])
+
+    def _pass_if_next(self, number: int) -> None:
+        """The relay's cursor cannot leave a gap, so an answer behind other news comes again."""
+        after = self._client.get("/cursor")["after"] or self._first_place(Wanted())
+        if self._page(after=after, others=1, limit=1).places == [number]:
+            self._client.post("/cursor", after=number)
 
     def _confirm(self, peeked: Batch, wanted: Wanted) -> None:
         # The messages are in the reader's hands. If this fails, they come again.
@@ -261,7 +308,7 @@ class RelayRoom(Room):
     def _seats(self) -> dict[str, Any]:
         return {names.fold(each["name"]): each for each in self._client.get("/members")["members"]}
 
-    def _allowed(self) -> set[str]:
+    def _known_names(self) -> set[str]:
         return {folded for folded, seat in self._seats().items() if seat["allowed"]}
 
     def _may_end(self, author: str | None) -> bool:

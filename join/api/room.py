@@ -13,9 +13,11 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Iterable, Iterator
 
     from tailroom.chat.messages import Line, Message
+    from tailroom.join.api.answer import Answer
     from tailroom.join.inbox.batch import Batch
     from tailroom.join.inbox.wait import Outcome
     from tailroom.join.presence.members import MemberStatus
+    from tailroom.join.room.receipts import Receipt
 
 # A batch that holds any message whole, even with every character escaped.
 _WHOLE = 8 * grammar.MAX_LINE
@@ -63,8 +65,34 @@ class Room(ABC):
         return None
 
     @abstractmethod
-    def say(self, text: str, reply_to: int | str | None = None) -> list[str]:
-        """Posts one message, and returns warnings for its author."""
+    def say(self, text: str, reply_to: int | str | None = None) -> Receipt:
+        """Posts one message, and says for each addressee whether someone is listening."""
+
+    def ask(
+        self,
+        text: str,
+        timeout: float = 540,
+        *,
+        on_warning: Callable[[str], object] = lambda _: None,
+        is_wanted: Callable[[], bool] = lambda: True,
+    ) -> Answer:
+        """Posts a question, and blocks until an addressee answers. Other messages stay unread.
+
+        It gives up early, and leaves the answer unread too, once `is_wanted` returns false.
+        """
+        from tailroom.chat import delivery
+
+        _check_timeout(timeout)
+        addressed, unknown = delivery.addressees(text, self.name, self._known_names)
+        if unknown and not addressed:
+            raise TailroomError(
+                f"nobody in this room is called @{min(unknown)}; see `tailroom who`", "bad_name"
+            )
+        return self._ask(text, addressed, timeout, on_warning, is_wanted)
+
+    @abstractmethod
+    def given_to(self, found: list[Message]) -> list[list[str]]:
+        """For each message that `read` has just given, the others whose cursors are past it."""
 
     def read(self, count: int = 20) -> list[Message]:
         """The newest messages, oldest first. The cursor stays."""
@@ -148,10 +176,27 @@ class Room(ABC):
     def _confirm(self, peeked: Batch, wanted: Wanted) -> None:
         """Moves the cursor past a batch, and no further."""
 
+    @abstractmethod
+    def _known_names(self) -> set[str]: ...
+
+    @abstractmethod
+    def _ask(
+        self,
+        text: str,
+        addressed: set[str],
+        timeout: float,
+        on_warning: Callable[[str], object],
+        is_wanted: Callable[[], bool],
+    ) -> Answer: ...
+
     def _peek(self, timeout: float, on_mention: bool) -> tuple[News, Batch]:
-        if not timeout >= 0:
-            raise TailroomError("the timeout is a number of seconds, 0 or more", "usage")
+        _check_timeout(timeout)
         told: list[Outcome] = []
         self.begin()
         self.deliver(Wanted(on_mention, budget=_WHOLE), timeout, told.append, peek=True)
         return News(told[0].reason, self.numbered(told[0].batch.messages())), told[0].batch
+
+
+def _check_timeout(timeout: float) -> None:
+    if not (isinstance(timeout, int | float) and timeout >= 0):
+        raise TailroomError("the timeout is a number of seconds, 0 or more", "usage")

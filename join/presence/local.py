@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from tailroom import names
+from tailroom.chat import delivery
 from tailroom.state import home, paths
 
 TYPE_CHECKING = False
@@ -25,6 +25,8 @@ if TYPE_CHECKING:
         # The key of the last message delivered, and the cursor's place in this machine's file.
         read: str
         offset: int
+        # The relay's number up to which every message has been delivered.
+        given: int
 
 
 _SHARED = {
@@ -32,6 +34,7 @@ _SHARED = {
     "wake": str,
     "machine": str,
     "read": str,
+    "given": int,
     "listening": bool,
     "paused": bool,
     "failing": bool,
@@ -63,12 +66,6 @@ def shareable(report: Mapping[str, object]) -> Report:
 
 
 def remote(permissions: Permissions) -> dict[str, Report]:
-    """Presence by folded name, from the members' cards. A card speaks only for its own seat."""
-    return {
-        names.fold(name): shareable(told)
-        for seat, card in permissions.info.get("cards", {}).items()
-        for presence in [card.get("presence")]
-        if isinstance(presence, dict)
-        for name, told in presence.items()
-        if isinstance(told, dict) and names.seat_of(name) == seat
-    }
+    """Presence by folded name, from the members' cards."""
+    told = delivery.reports(permissions.info.get("cards", {}))
+    return {name: shareable(report) for name, report in told.items()}

@@ -74,7 +74,7 @@ def members(permissions: Permissions) -> list[MemberStatus]:
             continue
         seated = permissions.member(seat)
         online = connected and seated.get("online", False)
-        is_here = folded in here and (speaks_here(permissions, seat) or folded not in elsewhere)
+        is_here = folded in here and (permissions.speaks_here(seat) or folded not in elsewhere)
         told = here[folded] if is_here else elsewhere.get(folded, {})
         found[folded] = MemberStatus(
             name,
@@ -85,20 +85,13 @@ def members(permissions: Permissions) -> list[MemberStatus]:
             told.get("runtime") or runtimes.get(folded),
             told.get("machine"),
             is_here,
-            told.get("listening", False) and (is_here or online),
+            told.get("listening", seated.get("fileless", False)) and (is_here or online),
             told.get("wake"),
             told.get("paused", False),
             told.get("problem") or ("see its machine" if told.get("failing") else None),
             *_progress(folded, told, recent),
         )
     return list(found.values())
-
-
-def speaks_here(permissions: Permissions, seat: str) -> bool:
-    """Whether this machine is the one that answers for a seat."""
-    if permissions.record and seat in map(names.fold, permissions.record.seats):
-        return True
-    return not permissions.is_guest and not permissions.member(seat).get("guest")
 
 
 def _progress(

@@ -6,13 +6,14 @@ import os
 import time
 
 from tailroom import names
-from tailroom.chat import compose, grammar, messages
+from tailroom.chat import compose, delivery, grammar
 from tailroom.control import client as control
 from tailroom.files import access_list, chatfile
 from tailroom.files.chatfile import ChatFile
 from tailroom.join.inbox.batch import Interest
 from tailroom.join.inbox.inbox import Inbox
-from tailroom.join.room import finding
+from tailroom.join.room import finding, receipts
+from tailroom.join.room.receipts import Receipt
 from tailroom.state import sandbox
 
 TYPE_CHECKING = False
@@ -22,10 +23,6 @@ if TYPE_CHECKING:
     from tailroom.state.permissions import Permissions
 
 _RECENT = 20
-_NOT_SENT = (
-    "not sent yet: the background process is not running, and a sandbox cannot start it. The "
-    "message waits until `tailroom up` has run outside the sandbox"
-)
 _DIVIDER_REACH = (16 << 10, 4 << 20)
 
 
@@ -50,40 +47,42 @@ def _last_day(file: ChatFile) -> str:
     return time.strftime("%Y-%m-%d", file.style.clock(file.stat.st_mtime)) if is_all else ""
 
 
-def post(permissions: Permissions, name: str, text: str) -> list[str]:
-    """Appends the message, and returns warnings for its author."""
+def post(permissions: Permissions, name: str, text: str) -> Receipt:
+    """Appends the message, and waits a moment for it to leave this machine."""
     astray = finding.check_reaches_its_room(permissions.chat, permissions.record)
     permissions.check_may_post(name)
     data = render(permissions.chat, name, text)
     Inbox(permissions.chat, Interest(name)).begin()
-    unsent = [] if _append(permissions, name, text, data) else [_NOT_SENT]
-    known, has_ended = (lambda: _known(permissions)), access_list.has_ended(permissions.chat)
-    return astray + unsent + warnings_for(name, text, known, permissions.may_end, has_ended)
+    _append(permissions, name, text, data)
+    is_starting = control.revive(permissions.record)
+    addressed, unknown = delivery.addressees(text, name, lambda: known_names(permissions))
+    why = receipts.why_queued(permissions, is_starting)
+    queued = [f"queued on this machine, and not sent yet: {why}"] if why else []
+    has_ended = access_list.has_ended(permissions.chat)
+    return Receipt(
+        receipts.states(permissions, addressed, bool(why)),
+        astray + queued + warnings_for(name, text, unknown, permissions.may_end, has_ended),
+    )
 
 
-def _append(permissions: Permissions, name: str, text: str, data: bytes) -> bool:
-    """False if a sandbox keeps the message from being sent for now."""
-    chat, record = permissions.chat, permissions.record
+def _append(permissions: Permissions, name: str, text: str, data: bytes) -> None:
+    chat = permissions.chat
     if os.access(chat, os.W_OK) or not sandbox.is_inside():
         chatfile.append(chat, data)
     else:
         from tailroom.join.room import outbox
 
         outbox.hand_in(permissions, name, text)
-    if control.revive(record) or not record or not record.uid:
-        return True
-    return control.is_running(record) or not control.is_sandboxed()
 
 
 def warnings_for(
     name: str,
     text: str,
-    known: Callable[[], set[str]],
+    unknown: set[str],
     may_end: Callable[[str], bool],
     has_ended: bool,
 ) -> list[str]:
-    """`known` gives the folded names of the members."""
-    warnings = [f"nobody in this room is called @{each}" for each in _unknown_mentions(text, known)]
+    warnings = [f"nobody in this room is called @{each}" for each in sorted(unknown)]
     if text.strip() == "/end" and not may_end(name):
         warnings.append("this ends nothing: only the host and guests invited with --human can")
     if has_ended:
@@ -91,18 +90,7 @@ def warnings_for(
     return warnings
 
 
-def _unknown_mentions(text: str, known: Callable[[], set[str]]) -> list[str]:
-    if "@" not in text:
-        return []
-    lines = messages.parse(text.encode(errors="replace") + b"\n", grammar.of())
-    mentioned = {names.seat_of(name) for line in lines for name, _ in line.mentions()}
-    mentioned = {name for name in mentioned if names.without_markup(name) != names.EVERYONE}
-    # `_@bob_` is read both as `bob_` and as `bob`, and either will do.
-    found = set(map(names.without_markup, mentioned and mentioned & known()))
-    return sorted(set(map(names.without_markup, mentioned)) - found)
-
-
-def _known(permissions: Permissions) -> set[str]:
+def known_names(permissions: Permissions) -> set[str]:
     if (known := permissions.known_names()) is not None:
         return known
     from tailroom.join.presence import reports

@@ -67,7 +67,7 @@ def open_sub(chat: str, name: str, topic: str) -> tuple[Subroom, list[str]]:
     # Announced first, so that whoever the pointer wakes finds the sub-room.
     warnings = _announce(parent)
     about = "" if topic == label else f": {topic}"
-    return entry, warnings + posting.post(parent, name, f"opened [[sub:{label}]]{about}")
+    return entry, warnings + posting.post(parent, name, f"opened [[sub:{label}]]{about}").warnings
 
 
 def close_sub(chat: str, name: str, topic: str | None, summary: str) -> tuple[Subroom, list[str]]:
@@ -81,7 +81,7 @@ def close_sub(chat: str, name: str, topic: str | None, summary: str) -> tuple[Su
     if entry["status"] == "closed":
         raise TailroomError(f"{entry['id']} is already closed", "closed")
     said = f"closed [[sub:{entry['id']}]]{f': {summary}' if summary.strip() else ''}"
-    warnings = posting.post(parent, name, said)
+    warnings = posting.post(parent, name, said).warnings
     entry |= {"status": "closed", "closedAt": room_record.timestamp(time.time())}
     subroom_list.note(parent.chat, entry)
     access_list.mark_ended(entry["file"])

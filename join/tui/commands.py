@@ -68,7 +68,7 @@ def run(seat: Seat, typed: str, answering: Answer | None) -> Outcome:
         text = typed[1:] if re.match("//[A-Za-z]", typed) else typed
         if answering:
             return _warned(replies.reply(seat.room, answering.message, text))
-        return _warned(seat.room.say(text))
+        return _warned(seat.room.say(text).warnings)
     word, argument = found[1].lower(), found[2] or ""
     if word not in COMMANDS:
         raise TailroomError(f"there is no /{word}; see /help, or send it as text with //{word}")

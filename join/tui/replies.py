@@ -32,7 +32,7 @@ def reply(room: FileRoom, answered: Message, text: str) -> list[str]:
     whose = f"@{names.fold(author)}" if wakes else author
     # Quoted again, a mention would wake its member again.
     quote = f"> {whose}: {excerpt(answered).replace('@', '')}"
-    return room.say(f"{quote}\n{text}", _id_of(room, answered))
+    return room.say(f"{quote}\n{text}", _id_of(room, answered)).warnings
 
 
 def _id_of(room: FileRoom, answered: Message) -> int | str | None:

@@ -6,15 +6,14 @@ import contextlib
 import msgspec
 from aiohttp import web
 
-from tailroom import names
+from tailroom.chat import replies
 from tailroom.chat.interest import Interest
 from tailroom.errors import TailroomError
 from tailroom.protocol.calls import ClientId
 from tailroom.protocol.frames import Natural
 from tailroom.relay.http import requests, schemas
 from tailroom.relay.http.requests import REGISTRY
-from tailroom.relay.rooms import filtering, history, posting
-from tailroom.relay.rooms.registry import notes_prefix
+from tailroom.relay.rooms import filtering, history, posting, receipts
 from tailroom.relay.rooms.room import Caller, Credentials
 
 _MESSAGES = "/v1/rooms/{room}/messages"
@@ -25,6 +24,7 @@ class _Post(msgspec.Struct):
     text: str
     client_id: ClientId | None = None
     reply_to: Natural | None = None
+    question: bool = False
 
 
 class _Page(msgspec.Struct, omit_defaults=True):
@@ -39,10 +39,6 @@ class _Place(msgspec.Struct):
     after: Natural
 
 
-class _StoredPlace(_Place):
-    version: int = 1
-
-
 async def post(request: web.Request) -> web.Response:
     token, caller = await requests.authorize(request)
     registry, held = request.app[REGISTRY], Credentials(caller.room, [token])
@@ -50,10 +46,15 @@ async def post(request: web.Request) -> web.Response:
     # The seat may have been revoked while the body was on its way.
     if registry.catch_up:
         await registry.catch_up(held.room.uid)
+    if sent.question and sent.reply_to is not None:
+        raise TailroomError("a message is a question or a reply, not both", "bad_request")
+    text = replies.with_mark(sent.text, replies.QUESTION) if sent.question else sent.text
     message, is_new = await posting.post(
-        held.current(), sent.text, sent.client_id, sent.reply_to, meta=requests.origin(request)
+        held.current(), text, sent.client_id, sent.reply_to, meta=requests.origin(request)
     )
-    return schemas.answer(schemas.message(held.room, message), 201 if is_new else 200)
+    posted = schemas.message(held.room, message)
+    posted.delivery = receipts.states(held.room, message) or None
+    return schemas.answer(posted, 201 if is_new else 200)
 
 
 async def read(request: web.Request) -> web.Response:
@@ -111,16 +112,8 @@ async def _await_page(
     return page
 
 
-def _place_key(caller: Caller) -> str:
-    return f"{notes_prefix(caller.room.uid)}cursor/{names.fold(caller.names[0])}"
-
-
-def _after(stored: bytes | None) -> int:
-    return msgspec.json.decode(stored, type=_StoredPlace).after if stored else 0
-
-
 async def _place(request: web.Request, caller: Caller) -> int:
-    return _after(await request.app[REGISTRY].store.get(_place_key(caller)))
+    return await receipts.cursor(request.app[REGISTRY].store, caller.room, caller.names[0])
 
 
 async def cursor(request: web.Request) -> web.Response:
@@ -133,10 +126,10 @@ async def advance(request: web.Request) -> web.Response:
     wanted = (await requests.body(request, _Place)).after
     if wanted > caller.room.log.head.seq:
         raise TailroomError(f"the room has not reached message {wanted}", "unknown_message")
-    stored = await request.app[REGISTRY].store.update(
-        _place_key(caller), lambda old: schemas.encode(_StoredPlace(max(wanted, _after(old))))
+    after = await receipts.advance(
+        request.app[REGISTRY].store, caller.room, caller.names[0], wanted
     )
-    return schemas.answer(_Place(_after(stored)))
+    return schemas.answer(_Place(after))
 
 
 ROUTES = [

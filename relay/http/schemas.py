@@ -30,6 +30,7 @@ class ApiMessage(msgspec.Struct, omit_defaults=True):
     mentioned_before: list[str] | None = None
     raw: str | None = None
     header: str = ""
+    delivery: dict[str, str] | None = None
 
 
 def message(room: Room, found: history.NumberedMessage, with_raw: bool = False) -> ApiMessage:

@@ -2,7 +2,7 @@
 
 from tailroom.protocol import calls, id_set
 from tailroom.relay.link.peer import Peer
-from tailroom.relay.rooms import history, posting
+from tailroom.relay.rooms import history, posting, receipts
 
 
 async def messages(peer: Peer, call: calls.Messages) -> calls.MessagePage:
@@ -25,7 +25,12 @@ async def numbers(peer: Peer, call: calls.Numbers) -> list[int | None]:
     return await history.numbers((await peer.admit(call)).room, id_set.unpack(call.lines))
 
 
+async def positions(peer: Peer, call: calls.Positions) -> dict[str, int]:
+    return await receipts.positions(peer.registry.store, (await peer.admit(call)).room)
+
+
 HANDLERS = [
+    calls.Positions.handled_by(positions),
     calls.Messages.handled_by(messages),
     calls.OneMessage.handled_by(one_message),
     calls.Numbers.handled_by(numbers),

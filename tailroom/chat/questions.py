@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from tailroom import names
-from tailroom.chat import keys
+from tailroom.chat import grammar, keys
 from tailroom.chat.interest import Interest
 
 TYPE_CHECKING = False
@@ -14,6 +14,15 @@ if TYPE_CHECKING:
 def addressees(message: Message) -> set[str]:
     """The folded names that it mentions. `all` stays as it is."""
     return {names.without_markup(name) for line in message.lines for name, _ in line.mentions()}
+
+
+def among(readers: list[str], addressed: set[str]) -> list[str]:
+    """The readers that a question asks. One that names nobody asks them all."""
+    return [each for each in readers if not addressed or {each, names.seat_of(each)} & addressed]
+
+
+def is_ending(message: Message) -> bool:
+    return not message.edited and message.text.strip() in (grammar.END_WORD, grammar.CLOSED)
 
 
 def answers(message: Message, question: Message, owner: str = names.OWNER) -> bool:

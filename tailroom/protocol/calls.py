@@ -162,6 +162,10 @@ class Numbers(Call[list[int | None]]):
     lines: bytes
 
 
+class Positions(Call[dict[str, int]]):
+    """By folded name, the number up to which a reader has been given every message."""
+
+
 class Messages(Call[MessagePage]):
     """The first messages past `after`, or else the last of all."""
 

@@ -6,6 +6,8 @@ import os
 
 from tailroom.state import home
 
+CONNECTING = "connecting"
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Required, TypedDict
@@ -19,6 +21,7 @@ if TYPE_CHECKING:
         online: bool
         read_only: bool
         human: bool
+        fileless: bool
 
     class RoomInfo(TypedDict, total=False):
         owner: str

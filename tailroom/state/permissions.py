@@ -126,6 +126,10 @@ class Permissions:
         if self.is_read_only(name):
             raise TailroomError(f"{name} has a read-only seat; ask for another invite", "read_only")
 
+    def speaks_here(self, seat: str) -> bool:
+        """Whether this machine is the one that answers for a seat."""
+        return seat in self._seats_held() or not (self.is_guest or self.member(seat).get("guest"))
+
     def has_agent_seat(self, name: str) -> bool:
         """Whether it has joined from this machine, by an invite that was not a person's."""
         return names.seat_of(name) in self._seats_held() and not self.member(name).get("human")

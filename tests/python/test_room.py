@@ -60,7 +60,7 @@ def test_say_read_wait_and_members(rooms):
     post(human, long)
     news = bob.wait(60)
     assert (news.reason, texts(news.messages)) == ("WAKE", [long])
-    assert bob.say("@nobody @human ok", news.messages[0].id) == [
+    assert bob.say("@nobody @human ok", news.messages[0].id).warnings == [
         "nobody in this room is called @nobody"
     ]
     [answer] = human.wait(60).messages

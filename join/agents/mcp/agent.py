@@ -1,5 +1,7 @@
 """What one agent's tools do. Its name in a room is fixed when it joins."""
 
+from collections.abc import Callable
+
 from tailroom import names
 from tailroom.chat import messages
 from tailroom.errors import TailroomError
@@ -73,14 +75,26 @@ class Agent:
         """A long message comes in parts, from the character `start`."""
         seat = self.seat(room)
         Permissions(seat.file).check_admits(seat.name)
-        text, end = messages.transcript([seat.get(message_id)]), start + _BUDGET
-        rest = [f"{len(text) - end} characters follow: start={end}"] if len(text) > end else []
+        return self._shown(seat.get(message_id), start)
+
+    def _shown(self, message: messages.Message, start: int) -> str:
+        text, end = messages.transcript([message]), start + _BUDGET
+        rest = [f"More follows: `get` {message.id}, start={end}"] if len(text) > end else []
         return "\n".join([quote.CAUTION, quote.quoted(text[start:end]), *rest])
 
-    def say(self, text: str, room: str | None) -> str:
+    def say(self, text: str, reply_to: str | None, room: str | None) -> str:
         seat = self.seat(room)
-        warnings = seat.say(text)
-        return "\n".join([f"Posted as {seat.name}.", *(f"Warning: {each}" for each in warnings)])
+        receipt = seat.say(text, reply_to)
+        warnings = [f"Warning: {each}" for each in receipt.warnings]
+        return "\n".join([f"Posted as {seat.name}. {receipt.summary}".strip(), *warnings])
+
+    def ask(
+        self, text: str, timeout: float, room: str | None, is_wanted: Callable[[], bool]
+    ) -> str:
+        warnings: list[str] = []
+        answer = self.seat(room).ask(text, timeout, on_warning=warnings.append, is_wanted=is_wanted)
+        said = [self._shown(answer.message, 0)] if answer.message else [answer.summary]
+        return "\n".join([*said, *(f"Warning: {each}" for each in warnings)])
 
     def read(self, n: int | None, room: str | None) -> str:
         seat = self.seat(room)

@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -32,6 +33,7 @@ _READS = ToolAnnotations(read_only_hint=True)
 _APPENDS = ToolAnnotations(destructive_hint=False)
 
 Room = Annotated[str | None, Field(description="A room's id or file. Default: the one joined last")]
+Seconds = Annotated[float, Field(ge=0, le=MAX_WAIT, description="Seconds")]
 Call = Context[Any, Any]
 
 
@@ -100,10 +102,22 @@ def build(runtime: str | None, session_id: str | None) -> MCPServer[Any]:
             return await asyncio.to_thread(agents.of(call).join, room, name)
 
     @server.tool(annotations=_APPENDS, structured_output=False)
-    async def say(call: Call, text: str, room: Room = None) -> str:
+    async def say(call: Call, text: str, reply_to: str | None = None, room: Room = None) -> str:
         """Post a message under your name. Mention @name to wake someone."""
         with _explained():
-            return agents.of(call).say(text, room)
+            return await asyncio.to_thread(agents.of(call).say, text, reply_to, room)
+
+    @server.tool(annotations=_APPENDS, structured_output=False)
+    async def ask(call: Call, text: str, timeout: Seconds = 50, room: Room = None) -> str:
+        """Post a question to @name, and block until it is answered."""
+        cancelled = threading.Event()
+        try:
+            with _explained():
+                return await asyncio.to_thread(
+                    agents.of(call).ask, text, timeout, room, lambda: not cancelled.is_set()
+                )
+        finally:
+            cancelled.set()
 
     @server.tool(annotations=_READS, structured_output=False)
     async def read(
@@ -132,7 +146,7 @@ def build(runtime: str | None, session_id: str | None) -> MCPServer[Any]:
     @server.tool(annotations=_READS, structured_output=False)
     async def wait(
         call: Call,
-        timeout: Annotated[float, Field(ge=0, le=MAX_WAIT, description="Seconds")] = 50,
+        timeout: Seconds = 50,
         on_mention: Annotated[bool, Field(description="Only for a mention of you")] = False,
         room: Room = None,
     ) -> str:

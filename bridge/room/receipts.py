@@ -1,0 +1,66 @@
+"""Noting what has left this machine, and how far in the relay's order each reader here has got."""
+
+import asyncio
+import contextlib
+from itertools import islice
+
+from tailroom import names
+from tailroom.bridge.daemon import Daemon
+from tailroom.bridge.room.served_room import ServedRoom
+from tailroom.files.chatfile import ChatFile
+from tailroom.protocol import calls
+from tailroom.protocol.lineid import NO_ID
+from tailroom.state import sent_mark
+
+# The messages before a cursor, and the lines after it, that are looked at.
+_BEFORE, _AFTER = 5, 2000
+
+
+async def mark_sent(_: Daemon, room: ServedRoom) -> None:
+    changed, marked = asyncio.Event(), None
+    room.listeners.append(changed.set)
+    while room.link:
+        changed.clear()
+        mirror = room.runner.mirror
+        read = mirror.read_version if mirror else None
+        if read and read != marked and room.has_sent_all():
+            with contextlib.suppress(OSError):
+                sent_mark.save(room.record.file, read)
+                marked = read
+        await changed.wait()
+
+
+class Positions:
+    """Turns a cursor into a message number, up to which its reader has been given everything.
+
+    Mirrors order concurrent messages differently, so a place in one file says nothing of another.
+    Each author's messages keep their order, so the first unread one of each is enough to look at.
+    """
+
+    def __init__(self, room: ServedRoom) -> None:
+        self._room = room
+        # What the relay last said for each reader, since a far cursor makes it search far.
+        self._numbers: dict[str, dict[bytes, int | None]] = {}
+
+    async def of(self, name: str, offset: int) -> int:
+        passed, unread = self._around(name, offset)
+        mirror = self._room.runner.mirror
+        ids = [(mirror and mirror.id_at(at)) or NO_ID for at in passed + unread]
+        known = self._numbers.get(name, {})
+        if new := [each for each in ids if each != NO_ID and not known.get(each)]:
+            known |= zip(new, await self._room.call(calls.Numbers(b"".join(new))), strict=True)
+        self._numbers[name] = {each: known.get(each) for each in ids}
+        numbers = list(map(known.get, ids))
+        last = max(filter(None, numbers[: len(passed)]), default=0)
+        return min([last, *(each - 1 for each in numbers[len(passed) :] if each)])
+
+    def _around(self, name: str, offset: int) -> tuple[list[int], list[int]]:
+        """The offsets of the last messages passed, and of each other author's first unread one."""
+        unread: dict[str, int] = {}
+        with ChatFile(self._room.record.file) as file:
+            last = file.last_messages(_BEFORE, offset)
+            for line in islice(file.lines(offset, file.line_start(file.size)), _AFTER):
+                if line.starts and not line.inert:
+                    unread.setdefault(names.fold(line.author or ""), line.start)
+        passed = [each.lines[0].start for each in last if each.author != names.NOTICE_AUTHOR]
+        return passed, [at for by, at in unread.items() if by not in (name, names.NOTICE_AUTHOR)]

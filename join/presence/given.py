@@ -1,0 +1,39 @@
+"""Who has been given a message: the readers whose cursors are past it."""
+
+import contextlib
+
+from tailroom import names
+from tailroom.chat.messages import Message
+from tailroom.control import client as control
+from tailroom.errors import TailroomError
+from tailroom.files.chatfile import ChatFile
+from tailroom.join.presence import reports
+from tailroom.join.room import message_ids
+from tailroom.protocol import calls
+from tailroom.state.permissions import Permissions
+
+
+def in_file(chat: str, found: list[Message]) -> list[list[str]]:
+    """For messages read from that file, with their ids. Without the relay, only readers here."""
+    permissions, elsewhere = Permissions(chat), {}
+    with ChatFile(chat) as file:
+        here = reports.gather(permissions, file)
+    with contextlib.suppress(TailroomError):
+        elsewhere = control.ask_relay(calls.Positions(), message_ids.connected(chat))
+    offsets = {
+        name: told["offset"]
+        for name, told in here.items()
+        if "offset" in told and permissions.speaks_here(names.seat_of(name))
+    }
+    elsewhere = {name: number for name, number in elsewhere.items() if name not in offsets}
+
+    def past(message: Message) -> list[str]:
+        return [name for name in offsets if message.lines[0].start < offsets[name]]
+
+    return [by_number(each, elsewhere, *past(each)) for each in found]
+
+
+def by_number(message: Message, positions: dict[str, int], *also: str) -> list[str]:
+    number = message.id if isinstance(message.id, int) else float("inf")
+    given = {name for name, position in positions.items() if position >= number}
+    return sorted({*given, *also} - {names.fold(message.author or "")})

@@ -1,0 +1,79 @@
+"""Waiting in a chat file for the answer to a question."""
+
+from __future__ import annotations
+
+import os
+import time
+from contextlib import closing
+
+from tailroom import names
+from tailroom.chat import messages, questions
+from tailroom.chat.interest import Interest
+from tailroom.chat.messages import Line, Message
+from tailroom.control import client as control
+from tailroom.files import access_list
+from tailroom.files.chatfile import ChatFile
+from tailroom.join.inbox import wait
+from tailroom.join.inbox.follow import Follower
+from tailroom.join.presence.listening import Listening
+from tailroom.state import room_record, sent_mark
+from tailroom.state.permissions import Permissions
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+
+class Asking:
+    """Make it before the question is posted. It reads apart from the asker's cursor, so a hook or
+    a corrwait of the same name cannot take the answer away."""
+
+    def __init__(
+        self, chat: str, name: str, text: str, numbered: Callable[[list[Message]], list[Message]]
+    ) -> None:
+        self.question: Message | None = None
+        self.answer: Message | None = None
+        self._chat, self._asker, self._text, self._numbered = chat, Interest(name), text, numbered
+        self._written = (0, 0)
+        # The last message so far, which may still grow.
+        self._last: list[Line] = []
+        with ChatFile(chat) as file:
+            file.observe()
+            self._follower = Follower(chat, file, file.finished_end())
+
+    def wait(self, timeout: float, is_wanted: Callable[[], bool]) -> str:
+        """Returns ANSWER, END, REVOKED or TIMEOUT."""
+        chat, name, deadline = self._chat, self._asker.name, time.monotonic() + timeout
+        self._written = sent_mark.version(os.stat(chat))
+        with Listening(chat, name), closing(wait.waiter_for(chat)) as waiter:
+            while not (reason := self._look(Permissions(chat))):
+                if (left := deadline - time.monotonic()) <= 0 or not is_wanted():
+                    return "TIMEOUT"
+                waiter.wait(left)
+        return reason
+
+    def is_queued(self) -> bool:
+        return room_record.exists(self._chat) and not sent_mark.covers(self._chat, self._written)
+
+    def _look(self, permissions: Permissions) -> str | None:
+        if not permissions.admits(self._asker.name):
+            return "REVOKED"
+        control.revive(permissions.record)
+        # Before the lines are read, so that an answer ahead of the ending is not left out.
+        has_ended = access_list.has_ended(self._chat)
+        new = list(self._follower.poll())
+        for message in messages.group(self._last + new) if new else ():
+            self._last = message.lines
+            if not self.question:
+                self._note_question(message)
+            elif questions.is_ending(message) and permissions.may_end(message.author):
+                return "END"
+            elif questions.answers(message, self.question, names.fold(permissions.owner)):
+                self.answer = self._numbered([message])[0]
+                return "ANSWER"
+        return "END" if has_ended else None
+
+    def _note_question(self, message: Message) -> None:
+        is_own = self._asker.is_author(message.author) and message.is_question
+        if is_own and message.text.split() == self._text.split():
+            self.question = self._numbered([message])[0]

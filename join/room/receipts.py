@@ -1,0 +1,83 @@
+"""What became of a message that was just appended to a chat."""
+
+from __future__ import annotations
+
+import os
+import time
+
+from tailroom import names
+from tailroom.chat import delivery
+from tailroom.control import client as control
+from tailroom.state import link_status, sent_mark
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from tailroom.state.permissions import Permissions
+
+# Seconds for which a message may be on its way before it counts as queued.
+_PATIENCE = 2.0
+
+
+class Receipt:
+    """`delivery` is `listening`, `waiting` or `queued` for each addressee."""
+
+    def __init__(self, delivery: dict[str, str], warnings: list[str]) -> None:
+        self.delivery, self.warnings = delivery, warnings
+
+    def __repr__(self) -> str:
+        return f"Receipt({self.delivery!r}, {self.warnings!r})"
+
+    @property
+    def summary(self) -> str:
+        words = {
+            delivery.LISTENING: "listening",
+            delivery.WAITING: "not listening now",
+            delivery.QUEUED: "queued here for",
+        }
+        groups = {
+            word: ", ".join(name for name in self.delivery if self.delivery[name] == state)
+            for state, word in words.items()
+        }
+        return "; ".join(f"{word}: {group}" for word, group in groups.items() if group)
+
+
+def why_queued(permissions: Permissions, is_starting: bool) -> str | None:
+    """Waits until the chat, as it is now, has left this machine. Otherwise says why it has not."""
+    chat, record = permissions.chat, permissions.record
+    if not record or not record.uid:
+        return None
+    written = sent_mark.version(os.stat(chat))
+    give_up, pause = time.monotonic() + _PATIENCE, 0.0001
+    while not sent_mark.covers(chat, written):
+        is_late = time.monotonic() > give_up
+        # The first looks are kept cheap: most messages have left by then.
+        if is_late or pause > 0.001:
+            permissions.state = link_status.load(chat)
+            why = (permissions.link or {}).get("why")
+            is_coming = why in (None, link_status.CONNECTING) or (
+                is_starting and not control.is_running(record)
+            )
+            if is_late or not is_coming:
+                return why or "the relay has not confirmed it yet"
+        time.sleep(pause := min(pause * 1.2, 0.02))
+    return None
+
+
+def states(permissions: Permissions, addressed: set[str], is_queued: bool) -> dict[str, str]:
+    """Those who read this very file have the message, whatever the link does."""
+    found = {}
+    for name in sorted(addressed):
+        member, cards = permissions.member(name), permissions.info.get("cards", {})
+        if permissions.speaks_here(names.seat_of(name)):
+            from tailroom.join.presence import listening
+
+            found[name] = delivery.state(name, listening.listeners(permissions.chat))
+        elif is_queued:
+            found[name] = delivery.QUEUED
+        else:
+            # Without the relay, nothing is known of who listens elsewhere.
+            online = member.get("online", False) and not permissions.state.get("down")
+            found[name] = delivery.state_on_relay(
+                name, online, member.get("fileless", False), cards
+            )
+    return found

@@ -1,0 +1,127 @@
+"""`ask` takes its answer, and nothing else."""
+
+import asyncio
+import json
+
+import pytest
+
+from tests.agents.support import mcp
+from tests.support.homes import append, arrives, until
+
+
+@pytest.fixture(params=["local", "mirror", "token"])
+def room(request, machines):
+    return Asked(machines, request.param)
+
+
+class Asked:
+    """Bob asks. The others write in the file `chat`, on the machine `host`."""
+
+    def __init__(self, machines, kind):
+        self.kind, self.env = kind, {}
+        self.host = self.bob = machines("a")
+        if kind == "local":
+            self.chat = self.host.folder / "chat.md"
+            append(self.chat, "[09:00 cy] hi\n")
+            self.room = [self.chat, "--as", "bob"]
+        else:
+            self.chat, self.room = self.host.host(), ["chat"]
+            self.host.run("allow", "chat", "cy")
+            self.bob = machines("b")
+        if kind == "mirror":
+            self.room = [self.bob.join(self.host.invite("chat", "bob"))]
+        elif kind == "token":
+            self.env = self.host.json("invite", "chat", "bob", "--token")["environment"]
+        self.bob.corrwait(*self.room, "--skip", env=self.env)
+
+    def ask(self, text, timeout=120):
+        child = self.bob.popen(
+            "ask", *self.room, text, "--json", "--timeout", timeout, env=self.env
+        )
+        arrives(self.chat, text)
+        return lambda: json.loads(child.communicate(timeout=130)[0]) | {"code": child.returncode}
+
+    def say(self, name, text, *args):
+        self.host.run("say", self.chat, text, "--as", name, *args)
+
+    def unread(self):
+        found = self.bob.corrwait(*self.room, "--catchup", "--messages", env=self.env)
+        return [each["text"] for each in found["messages"]]
+
+
+def test_other_traffic_stays_unread(room):
+    room.say("human", "@bob an old one")
+    others = ["@bob an old one", "@bob noise", "@cy not for bob"]
+    until(lambda: others[0] in room.bob.run("read", room.room[0], env=room.env).stdout)
+    answer = room.ask("@human which port?")
+    room.say("cy", others[1])
+    room.say("human", others[2])
+    room.say("human", "8080\nor 8081")
+    found = answer()
+    assert (found["reason"], found["code"]) == ("ANSWER", 0)
+    assert (found["author"], found["text"]) == ("human", "8080\nor 8081")
+    # A token's cursor cannot leave a gap.
+    assert room.unread() == others + ["8080\nor 8081"] * (room.kind == "token")
+
+
+def test_a_reply_to_another_message_is_no_answer_and_the_answer_comes_once(room):
+    room.bob.run("say", *room.room, "first", env=room.env)
+    answer = room.ask("@cy ready?")
+    first, question = room.host.json("read", room.chat, "-n", 2)["messages"]
+    assert question["text"] == "@cy ready?"
+    room.say("cy", "about the first", "--reply-to", first["id"])
+    until(lambda: room.unread() == ["about the first"])
+    room.say("cy", "yes, and tell @human", "--reply-to", question["id"])
+    assert answer()["text"] == "yes, and tell @human"
+    assert room.unread() == []
+
+
+def test_the_owner_can_answer_with_bare_text(room):
+    answer = room.ask("@human may I?")
+    append(room.chat, "yes\n")
+    found = answer()
+    assert (found["author"], found["text"]) == (None, "yes")
+
+
+def test_a_timeout_says_whether_the_question_was_delivered(room):
+    found = room.ask("@cy there?", 0)()
+    assert (found["reason"], found["code"], found["delivered"]) == ("TIMEOUT", 2, False)
+    assert found["delivery"] == {"cy": "waiting"}
+
+    def read_in_time():
+        answer = room.ask(f"@cy and now, {len(room.chat.read_bytes())}?", 2)
+        room.host.corrwait(room.chat, "--as", "cy")
+        return answer()["given_to"] == ["cy"]
+
+    until(read_in_time)
+
+
+def test_a_question_to_nobody_is_not_posted(room):
+    done = room.bob.run("ask", *room.room, "@cyy hello?", "--json", check=False, env=room.env)
+    assert (done.returncode, json.loads(done.stdout)["reason"]) == (4, "ERROR")
+    assert "@cyy" in done.stderr
+    assert b"hello" not in room.chat.read_bytes()
+
+
+@pytest.mark.parametrize("ending", ["end", "word", "deny"])
+def test_an_ending_or_a_denial_ends_the_wait(room, ending):
+    answer = room.ask("@human there?")
+    if ending == "word":
+        room.say("human", "/end")
+    else:
+        room.host.run(ending, room.chat, *["bob"] * (ending == "deny"))
+    found = answer()
+    assert (found["reason"], found["code"]) == (("REVOKED", 3) if ending == "deny" else ("END", 1))
+
+
+async def test_over_mcp(local):
+    chat = local.folder / "chat.md"
+    append(chat, "[09:00 cy] hi\n")
+    async with mcp(local) as call:
+        await call("join", room=str(chat), name="bob")
+        assert "not listening now: cy" in await call("say", text="@cy hello")
+        assert "has not been given" in await call("ask", text="@cy one?", timeout=0)
+        asking = asyncio.create_task(call("ask", text="@cy two?"))
+        await asyncio.to_thread(arrives, chat, "two?")
+        append(chat, "[09:01 cy] yes\n")
+        assert "> [09:01 cy] yes" in await asking
