@@ -1,0 +1,145 @@
+"""Each room's attachments: who may add one, checking it, and when it goes."""
+
+import asyncio
+import contextlib
+import hashlib
+import time
+from collections import defaultdict
+from weakref import WeakKeyDictionary
+
+from tailroom.chat import attachments
+from tailroom.errors import TailroomError
+from tailroom.platform.tasks import Tasks
+from tailroom.protocol.file_calls import Holding
+from tailroom.relay import limits
+from tailroom.relay.rooms import hosting_keys
+from tailroom.relay.rooms.room import Caller, Room
+from tailroom.relay.storage import files
+from tailroom.relay.storage.base import Store, StoreError
+
+# Seconds for which a file that no line names is kept, and between looks for such files.
+_UNNAMED_FOR, _SWEEP_EVERY = 86400.0, 3600.0
+_SCAN = 256 << 10
+
+
+def no_such_file() -> TailroomError:
+    return TailroomError(
+        "the relay does not have that file: it is not sent yet, or was forgotten; ask its sender",
+        "unknown_file",
+    )
+
+
+class RoomFiles:
+    def __init__(self, store: Store, tasks: Tasks) -> None:
+        self._store, self._tasks = store, tasks
+        self._checks: dict[tuple[str, str], asyncio.Task[None]] = {}
+        # By relay key, so that two offers cannot both take the last of its bytes.
+        self._offering: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
+        self._sweep_at: WeakKeyDictionary[Room, float] = WeakKeyDictionary()
+
+    async def holdings(self, room: Room, wanted: list[str]) -> dict[str, Holding]:
+        found = await self._store.files.listed(room.uid, wanted)
+        for file, stored in found.items():
+            if not stored.is_whole:  # A restart may have cut its check short.
+                self._check_if_full(room, file, stored.size)
+        return {file: Holding(stored.size, stored.is_whole) for file, stored in found.items()}
+
+    async def holding(self, room: Room, file: str) -> Holding | None:
+        return (await self.holdings(room, [file])).get(file)
+
+    async def checked(self, room: Room, file: str) -> Holding | None:
+        """Like `holding`, once a check that is running has ended."""
+        held = await self.holding(room, file)
+        if held and held.size < attachments.size_of(file):
+            return held
+        if check := self._checks.get((room.uid, file)):
+            await asyncio.wait([check])
+        return await self.holding(room, file)
+
+    async def offer(self, caller: Caller, file: str) -> Holding:
+        check_may_add(caller)
+        room = caller.room
+        attachments.check_size(attachments.size_of(file))
+        if wait := room.bucket(caller.names[0]).take(0):
+            raise limits.Throttled(wait)
+        async with self._offering[room.config.key]:
+            if time.monotonic() >= self._sweep_at.get(room, 0):
+                self._sweep_at[room] = time.monotonic() + _SWEEP_EVERY
+                self._tasks.start(self._sweep(room))
+            if not await self.holding(room, file):
+                await self.check_quota(room, attachments.size_of(file))
+            await self._store.files.begin(room.uid, file)
+            await self.recount(room)
+        return await self.holding(room, file) or Holding(0)
+
+    async def check_quota(self, room: Room, size: int) -> None:
+        if room.log.allowance:
+            await self.recount(room)
+            room.log.allowance.check(size)
+
+    async def put(self, caller: Caller, file: str, start: int, data: bytes) -> int:
+        check_may_add(caller)
+        room = caller.room
+        if start + len(data) > attachments.size_of(file):
+            raise TailroomError("there are more bytes than the file's size", "bad_request")
+        size = await self._store.files.append(room.uid, file, start, data)
+        if size is None:
+            raise no_such_file()
+        self._check_if_full(room, file, size)
+        return size
+
+    async def erased(self, room: Room, texts: list[bytes]) -> None:
+        """Removes the files of forgotten lines."""
+        named = {each.id for text in texts for each in attachments.named_in(text)}
+        await self._remove_unless_named(room, named)
+
+    async def recount(self, room: Room) -> None:
+        """From the store, which other relays may share."""
+        if allowance := room.log.allowance:
+            key = await hosting_keys.get(self._store, room.config.key)
+            allowance.files = await self._store.files.reserved(key.rooms)
+
+    async def _sweep(self, room: Room) -> None:
+        with contextlib.suppress(StoreError):
+            listed, long_ago = await self._store.files.listed(room.uid), time.time() - _UNNAMED_FOR
+            old = {file for file, stored in listed.items() if stored.at < long_ago}
+            await self._remove_unless_named(room, old, long_ago)
+
+    async def _remove_unless_named(
+        self, room: Room, doomed: set[str], before: float = float("inf")
+    ) -> None:
+        after = 0
+        while doomed and (entries := await self._store.read(room.uid, after, _SCAN)):
+            doomed -= {each.id for e in entries for each in attachments.named_in(e.run.text)}
+            after = entries[-1].cursor.seq
+        if doomed:
+            for file, stored in (await self._store.files.listed(room.uid, [*doomed])).items():
+                if stored.at < before:
+                    await self._store.files.remove(room.uid, file)
+            await self.recount(room)
+
+    def _check_if_full(self, room: Room, file: str, size: int) -> None:
+        if size == attachments.size_of(file) and (key := (room.uid, file)) not in self._checks:
+            self._checks[key] = self._tasks.start(self._check(room, file))
+
+    async def _check(self, room: Room, file: str) -> None:
+        store, digest = self._store.files, hashlib.sha256()
+        try:
+            # Whoever next asks about the file starts this again.
+            with contextlib.suppress(StoreError):
+                async for data in files.pieces(store, room.uid, file):
+                    await asyncio.to_thread(digest.update, data)
+                if digest.hexdigest() == attachments.hash_of(file):
+                    await store.seal(room.uid, file)
+                else:
+                    await store.remove(room.uid, file)
+                    await self.recount(room)
+        finally:
+            del self._checks[room.uid, file]
+
+
+def check_may_add(caller: Caller) -> None:
+    if not caller.writers:
+        raise TailroomError(
+            f"{caller.names[0]} has a read-only seat; ask for another invite", "read_only"
+        )

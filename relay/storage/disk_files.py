@@ -1,0 +1,129 @@
+"""Attachments as plain files beside a SQLite database, whose one writer they would hold up."""
+
+import asyncio
+import contextlib
+import errno
+import os
+import shutil
+import threading
+from collections.abc import Callable
+from typing import TypeVar
+
+from tailroom.chat import attachments
+from tailroom.platform import system
+from tailroom.relay.storage.base import StoreError
+from tailroom.relay.storage.files import StoredFile
+from tailroom.state import home
+
+_PART = ".part"
+# An upload must leave the disk this much for the chat itself.
+_SPARE = 64 << 20
+_T = TypeVar("_T")
+
+
+def folder_beside(database: str) -> str:
+    return f"{database}.files"
+
+
+class DiskFiles:
+    def __init__(self, database: str) -> None:
+        self._folder = folder_beside(database)
+        self._changing = threading.Lock()
+
+    def _path(self, room: str, file: str = "") -> str:
+        return os.path.join(self._folder, room, file)
+
+    def _names(self, room: str) -> list[str]:
+        return [name.removesuffix(_PART) for name in home.entries(self._path(room))]
+
+    def _stored(self, room: str, file: str) -> StoredFile | None:
+        # In the order of a file's life, so that one that is being sealed is not missed.
+        for ending in (_PART, ""):
+            with contextlib.suppress(FileNotFoundError):
+                found = os.stat(self._path(room, file + ending))
+                return StoredFile(found.st_size, not ending, found.st_mtime)
+        return None
+
+    async def listed(self, room: str, files: list[str] | None = None) -> dict[str, StoredFile]:
+        def work() -> dict[str, StoredFile]:
+            wanted = self._names(room) if files is None else files
+            return {each: found for each in wanted if (found := self._stored(room, each))}
+
+        return await _run(work)
+
+    async def reserved(self, rooms: list[str]) -> int:
+        return await _run(
+            lambda: sum(attachments.size_of(each) for room in rooms for each in self._names(room))
+        )
+
+    async def begin(self, room: str, file: str) -> None:
+        def work() -> None:
+            with self._changing:
+                if found := self._stored(room, file):
+                    os.utime(self._path(room, file if found.is_whole else file + _PART))
+                    return
+                system.make_private(self._path(room))
+                _check_room(self._folder, attachments.size_of(file))
+                os.close(os.open(self._path(room, file + _PART), os.O_CREAT, 0o600))
+
+        await _run(work)
+
+    async def append(self, room: str, file: str, start: int, data: bytes) -> int | None:
+        def work() -> int | None:
+            with self._changing:
+                found = self._stored(room, file)
+                if not found or found.is_whole or found.size != start:
+                    return found.size if found else None
+                _check_room(self._folder, len(data))
+                with open(self._path(room, file + _PART), "ab") as part:
+                    return start + part.write(data)
+
+        return await _run(work)
+
+    async def read(self, room: str, file: str, start: int, size: int) -> bytes:
+        def work() -> bytes:
+            for ending in (_PART, ""):
+                path = self._path(room, file + ending)
+                with contextlib.suppress(FileNotFoundError), open(path, "rb", 0) as found:
+                    return os.pread(found.fileno(), size, start)
+            return b""
+
+        return await _run(work)
+
+    async def seal(self, room: str, file: str) -> None:
+        def work() -> None:
+            path = self._path(room, file)
+            with contextlib.suppress(FileNotFoundError), open(path + _PART, "r+b") as part:
+                system.sync(part.fileno())
+                with self._changing:
+                    os.rename(path + _PART, path)
+
+        await _run(work)
+
+    async def remove(self, room: str, file: str) -> None:
+        def work() -> None:
+            with self._changing:
+                for ending in (_PART, ""):
+                    home.remove(self._path(room, file + ending))
+
+        await _run(work)
+
+    async def drop(self, room: str) -> None:
+        def work() -> None:
+            with self._changing, contextlib.suppress(FileNotFoundError):
+                shutil.rmtree(self._path(room))
+
+        await _run(work)
+
+
+def _check_room(folder: str, size: int) -> None:
+    if shutil.disk_usage(folder).free < size + _SPARE:
+        raise OSError(errno.ENOSPC, "its disk has no room for the file")
+
+
+async def _run(work: Callable[[], _T]) -> _T:
+    try:
+        return await asyncio.to_thread(work)
+    except OSError as error:
+        # Without the path, which is the operator's business.
+        raise StoreError(error.strerror) from error
