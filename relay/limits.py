@@ -56,12 +56,14 @@ class Allowance:
 
     limit: int
     used: int = 0
+    # By attachments, each in full from the start of its upload.
+    files: int = 0
 
     def check(self, size: int) -> None:
-        if self.used + size > self.limit:
+        if self.used + self.files + size > self.limit:
             raise TailroomError(
                 f"the rooms of this relay key would hold more than its {self.limit / MIB:g} MiB; "
-                "delete a room, or ask the relay's operator for a larger key",
+                "delete a room or forget an attachment, or ask the operator for a larger key",
                 "quota",
             )
 

@@ -9,11 +9,12 @@ import msgspec
 
 from tailroom.errors import TailroomError
 from tailroom.platform import system
+from tailroom.relay.admin import backup_files
 from tailroom.relay.admin.client import opened, using
 from tailroom.relay.rooms.config import RoomConfig
 from tailroom.relay.rooms.room import config_key
 from tailroom.relay.server import lock_folder
-from tailroom.relay.storage import databases
+from tailroom.relay.storage import databases, disk_files
 from tailroom.relay.storage.base import Store, StoreError, last_entry
 from tailroom.relay.storage.sqlite import SqliteStore
 from tailroom.state import home, migrations, paths
@@ -36,6 +37,8 @@ async def backup(folder: str, database: str, path: str) -> dict[str, int]:
             draft = os.path.join(scratch, "backup")
             async with using(SqliteStore(draft)) as target:
                 counts = await _copy(source, target, dict(await source.scan("")))
+                rooms = [key.removeprefix(_ROOMS) for key, _ in await target.scan(_ROOMS)]
+                counts["attachments"] = await backup_files.save(source.files, rooms, draft)
                 await _put(target, _IDENTITY, identity)
             os.replace(draft, path)
     return counts
@@ -45,18 +48,22 @@ async def restore(folder: str, database: str, path: str, force: bool) -> dict[st
     os.makedirs(folder, 0o700, exist_ok=True)
     with lock_folder(folder), tempfile.TemporaryDirectory(dir=folder) as scratch:
         # Opening a database writes to it.
-        async with using(await _checked(shutil.copy(path, scratch), path)) as source:
+        copy = shutil.copy(path, scratch)
+        async with using(await _checked(copy, path)) as source:
             documents = dict(await source.scan(""))
             identity = documents.pop(_IDENTITY)
             for key in [key for key in documents if key.startswith(_ROOMS)]:
                 documents[key] = _held(documents[key])
             if force and not database:
+                old = os.path.join(folder, "relay.db")
                 for ending in ("-wal", "-shm", ""):
-                    home.remove(os.path.join(folder, f"relay.db{ending}"))
+                    home.remove(old + ending)
+                shutil.rmtree(disk_files.folder_beside(old), ignore_errors=True)
             async with opened(folder, database, create=True) as target:
                 await _empty(target, force)
                 home.replace_file(paths.relay_identity(folder), identity, durable=True)
                 counts = await _copy(source, target, documents)
+                counts["attachments"] = await backup_files.load(copy, target.files)
                 await databases.identity(folder, target)
     return counts
 

@@ -84,6 +84,7 @@ async def rooms(admin: AdminContext, _: requests.Rooms) -> requests.Table:
                 "seats": sum(not seat.revoked for seat in config.seats.values()),
                 "lines": last.cursor.seq if last else 0,
                 "bytes": last.total if last else 0,
+                "attached": await admin.registry.store.files.reserved([uid]),
                 "last": room_record.timestamp(last.at) if last else None,
                 "state": _state(config),
             }

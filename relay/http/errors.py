@@ -17,6 +17,7 @@ log = logging.getLogger("tailroom")
 # Each code's status, and its remedy unless the message has its own after a semicolon.
 CATALOGUE = {
     "bad_request": (400, "correct the request"),
+    "bad_hash": (400, "send the file again"),
     "bad_name": (400, "use another name"),
     "empty_message": (400, "give some text"),
     "too_deep": (400, "send a flat object"),
@@ -29,10 +30,13 @@ CATALOGUE = {
     "suspended": (403, "the host needs a new relay key"),
     "unknown_room": (404, "GET /v1/rooms lists this token's rooms"),
     "not_found": (404, "check the path"),
+    "unknown_file": (404, "upload the file first"),
     "bad_method": (405, "use one that the Allow header lists"),
     "timeout": (408, "send the whole request at once"),
+    "incomplete": (409, "ask again, with wait"),
     "forgotten": (410, "post it under a new client_id, if you mean to"),
     "too_large": (413, "split the message"),
+    "bad_range": (416, "ask for a range within the file"),
     "rate_limited": (429, "try again after the seconds in Retry-After"),
     "internal": (500, "the relay's log has the cause"),
     "storage": (503, "try again, with the same client_id"),

@@ -87,7 +87,9 @@ async def send(request: web.Request, admit: Admit, file: str, name: str) -> web.
     if request.method == "HEAD":
         return response
     try:
-        async for data in files.pieces(request.app[REGISTRY].store.files, room.uid, file, span.start):
+        async for data in files.pieces(
+            request.app[REGISTRY].store.files, room.uid, file, span.start
+        ):
             await admit()
             await response.write(data[:left])
             if not (left := max(0, left - len(data))):

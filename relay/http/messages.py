@@ -6,12 +6,12 @@ import contextlib
 import msgspec
 from aiohttp import web
 
-from tailroom.chat import replies
+from tailroom.chat import attachments, replies
 from tailroom.chat.interest import Interest
 from tailroom.errors import TailroomError
 from tailroom.protocol.calls import ClientId
 from tailroom.protocol.frames import Natural
-from tailroom.relay.http import requests, schemas
+from tailroom.relay.http import files, requests, schemas
 from tailroom.relay.http.requests import REGISTRY
 from tailroom.relay.rooms import filtering, history, posting, receipts
 from tailroom.relay.rooms.room import Caller, Credentials
@@ -25,6 +25,7 @@ class _Post(msgspec.Struct):
     client_id: ClientId | None = None
     reply_to: Natural | None = None
     question: bool = False
+    attachments: list[schemas.ApiAttachment] = []
 
 
 class _Page(msgspec.Struct, omit_defaults=True):
@@ -43,12 +44,15 @@ async def post(request: web.Request) -> web.Response:
     token, caller = await requests.authorize(request)
     registry, held = request.app[REGISTRY], Credentials(caller.room, [token])
     sent = await requests.body(request, _Post)
+    attached = [attachments.Attachment(e.name, e.size, e.sha256) for e in sent.attachments]
+    await files.check_whole(request, held.room, attached)
+    text = attachments.appended(sent.text, attached)
     # The seat may have been revoked while the body was on its way.
     if registry.catch_up:
         await registry.catch_up(held.room.uid)
     if sent.question and sent.reply_to is not None:
         raise TailroomError("a message is a question or a reply, not both", "bad_request")
-    text = replies.with_mark(sent.text, replies.QUESTION) if sent.question else sent.text
+    text = replies.with_mark(text, replies.QUESTION) if sent.question else text
     message, is_new = await posting.post(
         held.current(), text, sent.client_id, sent.reply_to, meta=requests.origin(request)
     )

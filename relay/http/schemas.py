@@ -7,10 +7,19 @@ from typing import Any
 import msgspec
 from aiohttp import web
 
+from tailroom.chat import attachments, messages
 from tailroom.relay.rooms import history
 from tailroom.relay.rooms.room import Room
 
 encode = msgspec.json.Encoder().encode
+
+
+class ApiAttachment(msgspec.Struct):
+    name: str
+    size: int
+    sha256: str
+    # For its URL. A post may leave it out.
+    id: str = ""
 
 
 class ApiMessage(msgspec.Struct, omit_defaults=True):
@@ -29,6 +38,7 @@ class ApiMessage(msgspec.Struct, omit_defaults=True):
     edits: int | None = None
     mentioned_before: list[str] | None = None
     raw: str | None = None
+    attachments: list[ApiAttachment] | None = None
     header: str = ""
     delivery: dict[str, str] | None = None
 
@@ -50,7 +60,19 @@ def message(room: Room, found: history.NumberedMessage, with_raw: bool = False) 
         found.edits,
         found.mentioned_before or None,
         found.raw if with_raw else None,
+        _attachments(room, found) or None,
     )
+
+
+def attachment(file: attachments.Attachment) -> ApiAttachment:
+    return ApiAttachment(file.name, file.size, file.sha256, file.id)
+
+
+def _attachments(room: Room, found: history.NumberedMessage) -> list[ApiAttachment]:
+    if attachments.MARK not in found.raw:
+        return []
+    parsed = messages.of_raw(found.raw, found.author, room.style.grammar)
+    return list(map(attachment, parsed.attachments))
 
 
 def timestamp(at: float) -> str:

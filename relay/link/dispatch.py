@@ -1,7 +1,7 @@
 """Every call that a relay answers. Their types are in tailroom/protocol/calls.py."""
 
 from tailroom.protocol.rpc import Dispatcher
-from tailroom.relay.link import message_calls, room_calls, seat_calls, subroom_calls
+from tailroom.relay.link import file_calls, message_calls, room_calls, seat_calls, subroom_calls
 from tailroom.relay.mqtt import calls as mqtt_calls
 from tailroom.relay.smalltoak import calls as smalltoak_calls
 from tailroom.relay.web import queries
@@ -11,6 +11,7 @@ CALLS = Dispatcher(
     *seat_calls.HANDLERS,
     *subroom_calls.HANDLERS,
     *message_calls.HANDLERS,
+    *file_calls.HANDLERS,
     *mqtt_calls.HANDLERS,
     *smalltoak_calls.HANDLERS,
     *queries.HANDLERS,

@@ -4,7 +4,7 @@ import asyncio
 import logging
 import time
 from bisect import bisect_right
-from collections.abc import AsyncIterator, Callable, Iterable, Iterator
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
@@ -69,6 +69,8 @@ class Log:
         self.updates = updates.Updates()
         self.tally = Tally()
         self.allowance: Allowance | None = None
+        # Gets the former text of runs in which lines were forgotten, and not just edited.
+        self.on_forget: Callable[[list[bytes]], Awaitable[None]] | None = None
         # Each line has a microsecond of its own, so that times can order lines across rooms.
         self._clock = 0
         self._known: IdSet | None = None
@@ -362,13 +364,15 @@ class Log:
             return run
 
         changed = [
-            replace(entry, run=run)
+            (entry.run.text, replace(entry, run=run))
             async for entry, _ in self.holding(each for by in stones for each in stones[by])
             if (run := erased(entry.run)) != entry.run
         ]
         if changed:
             self._recent = []
-            await self._store.rewrite(self._room, changed)
+            await self._store.rewrite(self._room, [entry for _, entry in changed])
+            if self.on_forget and any(r.forget and not r.edits for p in posts for r in p.runs):
+                await self.on_forget([text for text, _ in changed])
         for post in posts:
             post.runs = [run if run.forget else erased(run) for run in post.runs]
         for post in posts:

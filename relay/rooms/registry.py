@@ -16,6 +16,7 @@ from tailroom.protocol import tokens
 from tailroom.relay import limits
 from tailroom.relay.rooms import hosting_keys
 from tailroom.relay.rooms.config import RoomConfig
+from tailroom.relay.rooms.files import RoomFiles
 from tailroom.relay.rooms.log import Tally
 from tailroom.relay.rooms.room import Caller, Room, config_key, no_such_room
 from tailroom.relay.storage.base import Store, last_entry
@@ -49,6 +50,7 @@ class Registry:
         self.rooms: WeakValueDictionary[str, Room] = WeakValueDictionary()
         self._lately_used: dict[str, Room] = {}
         self._tasks = Tasks()
+        self.files = RoomFiles(store, self._tasks)
         self._sweeper: asyncio.Task[None] | None = None
         self.loading: dict[str, asyncio.Task[Room]] = {}
         self.secrets = Secrets()
@@ -131,6 +133,7 @@ class Registry:
             each.log.allowance = allowance
             if allowance:
                 allowance.used += each.log.size
+            await self.files.recount(each)
 
     async def delete(self, room: Room) -> None:
         async with self._changing(room.authority.uid):
@@ -172,13 +175,15 @@ class Registry:
             )
         if room.log.allowance:
             room.log.allowance.used -= room.log.size
+        await self.files.recount(room)
 
     async def _allowance(self, key_id: str) -> limits.Allowance | None:
         if key_id and key_id not in self._allowances:
             key = await hosting_keys.get(self.store, key_id)
             ends = [await last_entry(self.store, uid) for uid in key.rooms]
             used = sum(entry.total for entry in ends if entry)
-            self._allowances.setdefault(key_id, limits.Allowance(key.max_bytes, used))
+            files = await self.store.files.reserved(key.rooms)
+            self._allowances.setdefault(key_id, limits.Allowance(key.max_bytes, used, files))
         return self._allowances.get(key_id)
 
     async def _find(self, uid: str) -> Room:
@@ -198,6 +203,7 @@ class Registry:
             parent = await self._find(config.parent) if config.parent else None
             room = Room(self.store, uid, config, parent, self._rate)
             room.log.tally = self.tally
+            room.log.on_forget = partial(self.files.erased, room)
             room.log.allowance = await self._allowance(config.key)
             await room.log.load()
             if parent:

@@ -10,6 +10,7 @@ from msgspec import Struct
 from tailroom.errors import TailroomError
 from tailroom.protocol.frames import Cursor
 from tailroom.protocol.run import Run
+from tailroom.relay.storage.files import FileStore
 from tailroom.state import migrations
 
 
@@ -70,6 +71,9 @@ def as_failure(error: TailroomError | StoreError) -> TailroomError:
 class Store(Protocol):
     """Every write is on disk when its call returns."""
 
+    @property
+    def files(self) -> FileStore: ...
+
     async def get(self, key: str) -> bytes | None: ...
 
     async def update(
@@ -107,7 +111,7 @@ class Store(Protocol):
         """Replaces the text of stored entries, and wipes the old text from the disk."""
 
     async def drop(self, room: str) -> None:
-        """Deletes a room's log."""
+        """Deletes a room's log and its files."""
 
     async def close(self) -> None: ...
 

@@ -15,6 +15,7 @@ from tailroom.errors import TailroomError, explain
 from tailroom.platform import system
 from tailroom.protocol.frames import BATCH, Cursor
 from tailroom.relay.storage.base import Entry, StoreError, decode_entry, encode_entry, up_to_date
+from tailroom.relay.storage.disk_files import DiskFiles
 from tailroom.state import migrations
 
 # Later changes are steps of `migrations.SQLITE_RELAY`.
@@ -48,6 +49,7 @@ class SqliteStore:
     def __init__(self, path: str, name: str = "") -> None:
         """`name` stands for the path in the error about a newer format."""
         os.close(os.open(path, os.O_CREAT, 0o600))
+        self.files = DiskFiles(path)
         self._appends: list[_Append] = []
         self._committer: asyncio.Task[None] | None = None
         self._jobs = 0
@@ -239,6 +241,7 @@ class SqliteStore:
         self._appends = [append for append in self._appends if not append.done.cancelled()]
         query = "DELETE FROM entries WHERE room = ?"
         await self._write(lambda: self._db.execute(query, (room,)).close())
+        await self.files.drop(room)
 
     async def is_sound(self) -> bool:
         verdict = await self._run(lambda: self._db.execute("PRAGMA integrity_check").fetchall())

@@ -146,7 +146,22 @@ POSTGRES_RELAY = Database(
         PERFORM pg_notify('tailroom', writer || ' ' || the_room);
         RETURN TRUE;
     END $$;
+    """,
+    # Attachments. Their pieces are not compressed, since most are already.
     """
+    CREATE TABLE tailroom_files (
+        room text COLLATE "C", file text COLLATE "C", reserved bigint NOT NULL,
+        size bigint NOT NULL DEFAULT 0, is_whole boolean NOT NULL DEFAULT false,
+        at timestamptz NOT NULL DEFAULT now(),
+        PRIMARY KEY (room, file)
+    );
+    CREATE TABLE tailroom_pieces (
+        room text COLLATE "C", file text COLLATE "C", start bigint, data bytea NOT NULL,
+        PRIMARY KEY (room, file, start),
+        FOREIGN KEY (room, file) REFERENCES tailroom_files ON DELETE CASCADE
+    );
+    ALTER TABLE tailroom_pieces ALTER COLUMN data SET STORAGE EXTERNAL;
+    """,
 )
 
 # JSON documents in a relay's store, by key. `*` stands for a room's id, a name or a hash.

@@ -16,6 +16,7 @@ from tailroom.relay.storage.base import Entry, StoreError, decode_entry, encode_
 from tailroom.relay.storage.postgres import schema
 from tailroom.relay.storage.postgres.changes import ChangeFeed, document_notice
 from tailroom.relay.storage.postgres.errors import as_store_error
+from tailroom.relay.storage.postgres.files import PostgresFiles
 from tailroom.state import migrations
 
 _CONNECTIONS = 8
@@ -38,6 +39,7 @@ class PostgresStore:
         # Tells this relay from the others, for as long as it runs.
         self.writer = secrets.token_hex(8)
         self.changes = ChangeFeed(url, self.writer)
+        self.files = PostgresFiles(self._connection)
         self._pool = asyncpg.create_pool(
             url,
             min_size=0,
@@ -222,6 +224,7 @@ class PostgresStore:
         async with self._locked(room) as db:
             await db.execute("DELETE FROM tailroom_entries WHERE room = $1", room)
             await db.execute("DELETE FROM tailroom_turns WHERE room = $1", room)
+            await db.execute("DELETE FROM tailroom_files WHERE room = $1", room)
 
     async def close(self) -> None:
         self._pool.terminate()
