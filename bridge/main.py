@@ -7,7 +7,7 @@ import logging
 from tailroom.bridge import takeover
 from tailroom.bridge.daemon import Daemon, RoomTask
 from tailroom.bridge.handlers import forget, host, join, lifecycle, message_ids, move
-from tailroom.bridge.room import notifications, presence, receipts, sandboxes, subrooms
+from tailroom.bridge.room import claims, notifications, presence, receipts, sandboxes, subrooms
 from tailroom.bridge.shared_folder.task import sync_through_folder
 from tailroom.bridge.smalltoak.share import share_with_smalltoak
 from tailroom.bridge.transport.status import report_routes
@@ -32,6 +32,7 @@ REQUESTS = Dispatcher(
     *web.HANDLERS,
 )
 ROOM_TASKS: list[RoomTask] = [
+    claims.settle_claims,
     move.follow_folder,
     web.refresh_pages,
     sync_through_folder,

@@ -18,6 +18,7 @@ from tailroom.protocol.channels import memory_pair
 from tailroom.relay import limits
 from tailroom.relay.http import (
     certificate,
+    claims,
     errors,
     events,
     files,
@@ -44,6 +45,7 @@ ROUTES = [
     *messages.ROUTES,
     *receipts.ROUTES,
     *files.ROUTES,
+    *claims.ROUTES,
     *events.ROUTES,
     *health.ROUTES,
     *smalltoak_routes.ROUTES,

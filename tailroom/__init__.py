@@ -3,6 +3,7 @@
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from tailroom.chat.messages import Message
+    from tailroom.claims import Claim, ClaimResult
     from tailroom.errors import TailroomError
     from tailroom.join.api.answer import Answer
     from tailroom.join.api.opening import open_room
@@ -20,6 +21,8 @@ else:
 
 __all__ = [
     "Answer",
+    "Claim",
+    "ClaimResult",
     "MemberStatus",
     "Message",
     "News",
@@ -30,6 +33,8 @@ __all__ = [
 ]
 _MODULES = {
     "Answer": "join.api.answer",
+    "Claim": "claims",
+    "ClaimResult": "claims",
     "MemberStatus": "join.presence.members",
     "Message": "chat.messages",
     "News": "join.api.room",

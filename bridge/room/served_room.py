@@ -230,7 +230,8 @@ class ServedRoom:
                 self.adopt_style(frame.info.settings)
                 self._tell_members(mirror)
                 info = msgspec.to_builtins(frame.info)
-                self.save_state({"info": info, "seats": frame.seats, "down": None})
+                ahead = round(frame.now - time.time()) if frame.now else 0
+                self.save_state({"info": info, "seats": frame.seats, "down": None, "ahead": ahead})
             case frames.Close():
                 self._refused(TailroomError(frame.reason, frame.code))
 

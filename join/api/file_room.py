@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Iterable, Iterator
 
     from tailroom.chat.messages import Line, Message
+    from tailroom.claims import Claim, ClaimRequest, ClaimResult
     from tailroom.join.api.answer import Answer
     from tailroom.join.inbox.batch import Batch
     from tailroom.join.presence.members import MemberStatus
@@ -64,6 +65,16 @@ class FileRoom(Room):
         from tailroom.join.presence import given
 
         return given.in_file(self.file, found)
+
+    def claims(self) -> list[Claim]:
+        from tailroom.join.claims import known
+
+        return known.table(known.keeper(self.file)).claims
+
+    def _change_claims(self, request: ClaimRequest) -> ClaimResult:
+        from tailroom.join.claims import changing
+
+        return changing.change(self.file, request)
 
     def members(self) -> list[MemberStatus]:
         from tailroom.join.presence.members import members

@@ -66,7 +66,8 @@ class RelayClient:
             try:
                 status, answer = self._exchange(method, part, body, wait)
                 self._was_reached = True
-                if status < 300 and answer:
+                # A claim that is refused is an answer too.
+                if (status < 300 and answer) or (status == 409 and "granted" in answer):
                     return answer
                 failure = _refusal(status, answer)
                 if status not in _PASSING:

@@ -9,6 +9,7 @@ import time
 from tailroom import names
 from tailroom.chat import grammar, keys, messages
 from tailroom.chat.interest import Interest
+from tailroom.claims import Claim, ClaimRequest, ClaimResult
 from tailroom.errors import TailroomError
 from tailroom.join.api.room import Room, Wanted
 from tailroom.join.inbox.batch import Batch, EndWatch, cost
@@ -113,6 +114,16 @@ class RelayRoom(Room):
                     return message
             before = page.places[0]
         raise keys.unknown(wanted)
+
+    def claims(self) -> list[Claim]:
+        return _claims_in(self._client.get("/claims"))
+
+    def _change_claims(self, request: ClaimRequest) -> ClaimResult:
+        if request.seconds:
+            answer = self._client.post("/claims", paths=request.paths, seconds=request.seconds)
+        else:
+            answer = self._client.post("/claims/release", paths=request.paths)
+        return ClaimResult(answer["status"], _claims_in(answer))
 
     def members(self) -> list[MemberStatus]:
         from tailroom.join.presence.members import MemberStatus, role_of
@@ -313,6 +324,11 @@ class RelayRoom(Room):
 
     def _may_end(self, author: str | None) -> bool:
         return seat_may_end(self._seats().get(names.seat_of(author or ""), {"name": ""}))
+
+
+def _claims_in(answer: Any) -> list[Claim]:
+    now = time.time()
+    return [Claim(it["path"], it["holder"], now + it["seconds_left"]) for it in answer["claims"]]
 
 
 def _fitting(found: list[Message], wanted: Wanted) -> list[Message]:

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import os
 from abc import ABC, abstractmethod
 
 from tailroom.chat import grammar
+from tailroom.claims import USUAL_SECONDS, ClaimRequest, lasting
 from tailroom.errors import TailroomError
 from tailroom.join.inbox.inbox import BUDGET
 
@@ -13,6 +15,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Iterable, Iterator
 
     from tailroom.chat.messages import Line, Message
+    from tailroom.claims import Claim, ClaimResult
     from tailroom.join.api.answer import Answer
     from tailroom.join.inbox.batch import Batch
     from tailroom.join.inbox.wait import Outcome
@@ -128,6 +131,18 @@ class Room(ABC):
     @abstractmethod
     def members(self) -> list[MemberStatus]: ...
 
+    def claim(self, *paths: str | os.PathLike[str], seconds: float = USUAL_SECONDS) -> ClaimResult:
+        """Claims all of the files and folders, or none. Claiming again renews."""
+        return self._claim(paths, lasting(seconds))
+
+    def release(self, *paths: str | os.PathLike[str]) -> ClaimResult:
+        """Gives up this name's claims on the paths and inside them, or with none all of them."""
+        return self._claim(paths, 0)
+
+    @abstractmethod
+    def claims(self) -> list[Claim]:
+        """Everyone's, in the order of their paths."""
+
     # The rest is for tailroom's own commands, and may change.
 
     @property
@@ -188,6 +203,17 @@ class Room(ABC):
         on_warning: Callable[[str], object],
         is_wanted: Callable[[], bool],
     ) -> Answer: ...
+
+    @abstractmethod
+    def _change_claims(self, request: ClaimRequest) -> ClaimResult: ...
+
+    def _claim(self, given: Iterable[str | os.PathLike[str]], seconds: float) -> ClaimResult:
+        from tailroom.join.claims import naming
+
+        paths, warnings = naming.named([os.fspath(each) for each in given], self.file)
+        result = self._change_claims(ClaimRequest(self.name, paths, seconds))
+        result.warnings += warnings
+        return result
 
     def _peek(self, timeout: float, on_mention: bool) -> tuple[News, Batch]:
         _check_timeout(timeout)

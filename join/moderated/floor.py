@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from tailroom import names
+from tailroom.chat import claim_lines
 from tailroom.chat.grammar import CLOSED
 from tailroom.chat.messages import Message
 from tailroom.join.moderated import header
@@ -47,7 +48,10 @@ class Minutes:
     def take(self, messages: Iterable[Message]) -> None:
         state = self._state
         for message in messages:
-            if message.header and message.author != names.NOTICE_AUTHOR:
+            is_talk = message.author != names.NOTICE_AUTHOR and not claim_lines.is_one(
+                message.lines
+            )
+            if message.header and is_talk:
                 for turn in self._turns(message, message.header.author):
                     self._hear(turn, message.header.author, message.header.is_person)
             if any(line.text.strip() == CLOSED and not line.attached for line in message.lines):

@@ -8,6 +8,7 @@ from tailroom.control import client as control
 from tailroom.control import requests
 from tailroom.errors import TailroomError
 from tailroom.files import access_list, chatfile, subroom_list
+from tailroom.join.claims import local_store
 from tailroom.join.presence import listening, reports
 from tailroom.platform import environment
 from tailroom.state import room_record, sandbox
@@ -57,6 +58,7 @@ def set_allowed(chat: str, name: str, allowed: bool, owner: str | None = None) -
             )
     changed = access_list.change(chat, {name: allowed}, owner and names.checked(owner), known)
     if not record or not record.host_token:
+        local_store.end_denied(Permissions(chat))
         return None
     room_record.update(chat, lambda stored: stored.note(changed.verdicts()))
     lost_seat = allowed and _has_lost_seat(chat, name)

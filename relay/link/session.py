@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import time
 from collections import deque
 from collections.abc import Callable
 
@@ -251,7 +252,7 @@ class _Subscription:
             # News of the ending must not overtake the lines before it.
             if told != room.revision and not (entries and room.config.ended):
                 told = room.revision
-                await send(frames.Info(room.uid, room.info, caller.names))
+                await send(frames.Info(room.uid, room.info, caller.names, time.time()))
             if entries or first:
                 runs = paging.rejoined([e for e in entries if e.cursor.seq not in self._own])
                 self._own.difference_update(entry.cursor.seq for entry in entries)

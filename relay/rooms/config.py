@@ -5,6 +5,7 @@ from typing import Any
 from msgspec import Struct
 
 from tailroom import names
+from tailroom.claims import Row
 from tailroom.errors import TailroomError
 from tailroom.protocol import tokens
 from tailroom.protocol.frames import Member
@@ -47,6 +48,7 @@ class RoomConfig(Struct):
     invites: dict[str, Grant] = {}
     settings: dict[str, Any] = {}
     cards: dict[str, dict[str, Any]] = {}
+    claims: list[Row] = []
     subs: list[str] = []
     # Those who spoke through smalltoak. They count as guests.
     visitors: list[str] = []
@@ -157,6 +159,17 @@ class RoomConfig(Struct):
             name = names.fold(grant.name)
             if name not in admitted or grant.removals < removals.get(name, 0):
                 grant.revoked = grant.revoked or f"the host removed {grant.name} from the room"
+
+    def rights(self) -> set[tuple[str, str]]:
+        """What each folded name stands on. Its claims end when it loses either."""
+        seated = {
+            (names.fold(seat.name), "seat") for seat in self.seats.values() if not seat.revoked
+        }
+        return seated | {(names.fold(name), "list") for name in (self.owner, *self.allowed)}
+
+    def end_claims(self, lost: set[tuple[str, str]]) -> None:
+        gone = {name for name, _ in lost}
+        self.claims = [row for row in self.claims if names.seat_of(row[1]) not in gone]
 
     def members(self, online: set[str]) -> list[Member]:
         found = {names.fold(name): Member(name, allowed=False) for name in self.denied}

@@ -71,6 +71,7 @@ class Room:
             own.parent,
             own.settings,
             own.cards,
+            own.claims,
         )
 
     @cached_property
@@ -110,7 +111,10 @@ class Room:
             if stored is None:
                 raise no_such_room()
             config = msgspec.json.decode(stored, type=RoomConfig)
+            rights = config.rights() if config.claims else None
             results.append(change(config))
+            if rights:
+                config.end_claims(rights - config.rights())
             return msgspec.json.encode(config)
 
         self.adopt(await self._store.update(config_key(self.uid), rewrite))

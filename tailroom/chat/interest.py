@@ -6,7 +6,7 @@ import re
 from itertools import groupby
 
 from tailroom import names
-from tailroom.chat import grammar, messages, writes
+from tailroom.chat import claim_lines, grammar, messages, writes
 from tailroom.chat.structure import CODE
 
 TYPE_CHECKING = False
@@ -47,7 +47,7 @@ class Interest:
         return max((level for name, level in found if name in self._called), default=None)
 
     def wakes(self, line: Line) -> bool:
-        if line.inert or self.is_own(line):
+        if line.inert or line.quiet or self.is_own(line):
             return False
         if not line.edited and (not self.on_mention or self._is_addressed(line)):
             return True
@@ -59,7 +59,11 @@ class Interest:
     def is_woken_by(self, message: Message) -> bool:
         """For a relay's message, whose author is in no doubt."""
         is_news = not self.is_author(message.author) and bool(message.text.strip())
-        return is_news and any(map(self.wakes, message.lines))
+        return (
+            is_news
+            and not claim_lines.is_one(message.lines)
+            and any(map(self.wakes, message.lines))
+        )
 
     def _is_addressed(self, line: Line) -> bool:
         if not (line.opens and line.header):
@@ -83,6 +87,9 @@ class Interest:
             first = message[0]
             if first.opens and not first.body and all(line.inert for line in message[1:]):
                 first.inert = True  # Its text is yet to come.
+            elif first.opens and claim_lines.is_one(message):
+                for line in message:
+                    line.quiet = True
             if len(message) > 1 or not first.opens:
                 self._doubt_quotes(message, room)
                 if self.is_under_own_header(first):

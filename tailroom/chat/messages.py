@@ -75,6 +75,7 @@ class Line:
         "inert",
         "message",
         "part",
+        "quiet",
         "raw",
         "role",
         "start",
@@ -99,6 +100,8 @@ class Line:
     edited: bool
     # It is edited, and the version before mentioned whoever is reading. An inbox sets this.
     called_before: bool
+    # Its message only tells of a claim, and so wakes nobody. `Interest` sets this.
+    quiet: bool
     # The header's author surely wrote it. Anyone can append bare text.
     attached: bool
 
@@ -298,7 +301,7 @@ def with_roles(
                 headers[message] = header
             marker = (head or marker) if role == OUTSIDE else None
         line.header, line.message, line.part, line.edited = header, message, part, edited
-        line.called_before = False
+        line.called_before = line.quiet = False
         line.code = role == CODE or bool(cut and cut.fence)
         line.inert = role == OUTSIDE or (
             role in b"BR" and not line.code and grammar.is_inert(clean)

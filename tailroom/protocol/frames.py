@@ -5,6 +5,7 @@ from typing import Annotated, Any, Protocol
 import msgspec
 from msgspec import Meta, Struct
 
+from tailroom.claims import Row
 from tailroom.errors import TailroomError
 from tailroom.protocol.run import Run
 
@@ -56,6 +57,7 @@ class RoomInfo(Struct, omit_defaults=True):
     # Small facts that all members see: the room's own, and each seat's, by folded name.
     settings: dict[str, Any] = {}
     cards: dict[str, dict[str, Any]] = {}
+    claims: list[Row] = []
 
 
 class _Frame(Struct, tag=str.lower, tag_field="t", omit_defaults=True):
@@ -99,6 +101,8 @@ class Info(_Frame):
     info: RoomInfo
     # The names behind the tokens that still hold.
     seats: list[str]
+    # The relay's clock, by which claims end.
+    now: float = 0
 
 
 class Close(_Frame):

@@ -28,6 +28,7 @@ if TYPE_CHECKING:
         members: list[Member]
         settings: dict[str, object]
         cards: dict[str, dict[str, object]]
+        claims: list[tuple[str, str, float]]
 
     class Outage(TypedDict):
         why: str
@@ -37,6 +38,8 @@ if TYPE_CHECKING:
         info: RoomInfo
         # The names of this machine's seats that still hold.
         seats: list[str]
+        # The seconds by which the relay's clock is ahead of this machine's.
+        ahead: int
         # Set while the relay is out of reach, and while a shared folder carries the room instead.
         down: Outage | None
         by_folder: bool | None

@@ -64,6 +64,7 @@ CURSOR = Document(
 )
 ROOM_RECORD = Document()
 STYLE = Document()
+CLAIM_REQUEST = Document()
 HOME_FILES = {
     "hosting.json": Document(),
     "secret.json": Document(),
@@ -80,8 +81,10 @@ HOME_FILES = {
     "decisions.json": Document(),
     "ending.json": Document(),
     "guard.json": Document(),
+    "claim-answers.json": Document(),
     "sub-files.json": Document(),
     "tailroom.json": Document(),
+    "claims/*.claim": CLAIM_REQUEST,
     "readers/*.json": CURSOR,
     "readers/*.agent": Document(),
     "readers/*.seams": Document(),
@@ -94,6 +97,8 @@ HOME_FILES = {
 WRITE_LOG = Document()
 # A message that a sandboxed command has left for the background process.
 HANDED_IN = Document()
+# Beside a local room's chat.
+LOCAL_CLAIMS = Document()
 
 LEDGER = Database(
     # Version 1 knew a boot by its time. No boot has that as its id, so the ledger is checked.

@@ -55,6 +55,8 @@ subroom_list_lock = _OfChat("subs.lock")
 subroom_files = _OfChat("sub-files.json")
 subroom_files_lock = _OfChat("sub-files.lock")
 guard_setting = _OfChat("guard.json")
+claim_requests = _OfChat("claims")
+claim_answers = _OfChat("claim-answers.json")
 smalltoak_store = _OfChat("smalltoak.db")
 
 

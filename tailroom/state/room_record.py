@@ -204,7 +204,7 @@ def resolve(room: str) -> str:
     rooms = ", ".join(record.label for record in survey()[0]) or "none"
     problem = f"there is no room or file {room!r} (rooms here: {rooms})"
     if is_bare and os.environ.get("TAILROOM_TOKEN"):
-        problem += "; TAILROOM_TOKEN serves only say, read, tail, who and corrwait"
+        problem += "; TAILROOM_TOKEN serves only say, read, tail, who, claims and corrwait"
     elif is_bare and os.environ.get("TAILROOM_URL") and "TAILROOM_TOKEN_FILE" not in os.environ:
         problem += "; TAILROOM_URL is set, but TAILROOM_TOKEN is empty"
     raise TailroomError(problem, "unknown_room")

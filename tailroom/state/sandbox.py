@@ -86,6 +86,11 @@ def folders(chat: str) -> list[str]:
     return list(filter(_is_ours, _candidates(home.root(), chat)))
 
 
+def is_beside(chat: str, folder: str) -> bool:
+    """Whoever could make that spare folder can write the chat too."""
+    return folder == _candidates(home.root(), chat)[0]
+
+
 def own_folder(chat: str) -> str:
     """The spare folder that this command writes, made if need be."""
     for folder in _candidates(home.root(), chat):

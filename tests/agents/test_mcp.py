@@ -18,7 +18,7 @@ async def test_an_agent_joins_by_invite_and_takes_part(machines):
     append(file, "[10:00 human] welcome\n")
     async with mcp(b) as call:
         tools = {tool.name: tool for tool in (await call.client.list_tools()).tools}
-        assert set(tools) == {"join", "say", "ask", "read", "get", "who", "wait"}
+        assert set(tools) == {"claim", "join", "say", "ask", "read", "get", "who", "wait"}
         assert set(tools["say"].input_schema["properties"]) == {"text", "reply_to", "room"}
         assert "`join` first" in await call("say", text="hi", fails=True)
         assert "not a whole invite" in await call("join", room="tr1_x", fails=True)

@@ -11,12 +11,14 @@ from tailroom.join.agents.runtimes.base import RUNTIMES, Runtime
 from tailroom.join.api import opening
 from tailroom.join.api.file_room import FileRoom
 from tailroom.join.api.room import Wanted
+from tailroom.join.claims import wording
 from tailroom.join.inbox import wait
 from tailroom.state.permissions import Permissions
 
 # Codex cuts a tool's result at about 10,000 tokens.
 _BUDGET = 9_000
 _RECAP = 5
+_CLAIMS_LISTED = 100
 _ENDINGS = {
     "END": "END: the room has ended.",
     "REVOKED": "REVOKED: you are no longer allowed in this room.",
@@ -95,6 +97,16 @@ class Agent:
         answer = self.seat(room).ask(text, timeout, on_warning=warnings.append, is_wanted=is_wanted)
         said = [self._shown(answer.message, 0)] if answer.message else [answer.summary]
         return "\n".join([*said, *(f"Warning: {each}" for each in warnings)])
+
+    def claim(self, paths: list[str], minutes: float, room: str | None) -> str:
+        seat = self.seat(room)
+        if minutes == 0:
+            said = wording.of_release(result := seat.release(*paths))
+        elif paths:
+            said = wording.of_claim(result := seat.claim(*paths, seconds=60 * minutes))
+        else:
+            return wording.held(seat.claims(), _CLAIMS_LISTED) or wording.NO_CLAIMS
+        return "\n".join([said, *(f"Warning: {each}" for each in result.warnings)])
 
     def read(self, n: int | None, room: str | None) -> str:
         seat = self.seat(room)

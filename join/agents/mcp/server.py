@@ -14,6 +14,7 @@ from mcp.types import ToolAnnotations
 from pydantic import Field
 
 from tailroom.chat.printable import to_json
+from tailroom.claims import USUAL_SECONDS
 from tailroom.errors import TailroomError, explain
 from tailroom.join.agents.hooks.sessions import LastHook, Session
 from tailroom.join.agents.mcp.agent import Agent
@@ -153,6 +154,14 @@ def build(runtime: str | None, session_id: str | None) -> MCPServer[Any]:
         """Block until someone else writes. Not needed if `join` said that mentions wake you."""
         with _explained():
             return await _wait(agents.of(call), room, timeout, on_mention)
+
+    @server.tool(annotations=_APPENDS, structured_output=False)
+    async def claim(
+        call: Call, paths: list[str], minutes: float = USUAL_SECONDS // 60, room: Room = None
+    ) -> str:
+        """Claim files or folders before editing. minutes=0 releases. paths=[] lists."""
+        with _explained():
+            return await asyncio.to_thread(agents.of(call).claim, paths, minutes, room)
 
     return server
 

@@ -1,0 +1,53 @@
+"""Claims in a shared room. They are part of its config, so one atomic change decides a race."""
+
+import contextlib
+import time
+
+from tailroom import claims, names
+from tailroom.claims import Claim, ClaimRequest, ClaimResult, ClaimTable
+from tailroom.errors import TailroomError
+from tailroom.relay import limits
+from tailroom.relay.rooms import posting
+from tailroom.relay.rooms.config import RoomConfig
+from tailroom.relay.rooms.drafts import RelayDraft
+from tailroom.relay.rooms.room import Caller, Room
+from tailroom.relay.storage.base import StoreError
+
+
+def held(room: Room) -> list[Claim]:
+    """A sub-room has its parent's."""
+    return _table(room.authority.config).claims
+
+
+async def change(
+    caller: Caller, token: str, request: ClaimRequest, meta: dict[str, object]
+) -> ClaimResult:
+    """`meta` is stored with the line that tells the chat."""
+    room, seat = caller.room.authority, caller.names[0]
+    if seat not in caller.writers:
+        raise TailroomError(f"{seat} has a read-only seat; ask for another invite", "read_only")
+    if not caller.is_host and names.seat_of(request.name) != names.fold(seat):
+        raise TailroomError(f"this seat claims only as {seat}", "not_your_name")
+    if wait := room.bucket(seat).take(sum(map(len, request.paths))):
+        raise limits.Throttled(wait)
+
+    def decide(config: RoomConfig) -> ClaimResult:
+        if not caller.is_host:
+            config.seat_for(token)  # It may have been denied since it was admitted.
+        table = _table(config)
+        result = table.apply(request)
+        config.claims = table.rows
+        return result
+
+    result = await room.amend(decide)
+    if result.line:
+        # The claim holds by now, even if the room is too full or too busy for its line.
+        with contextlib.suppress(TailroomError, StoreError):
+            data = await posting.composed(room, request.name, result.line)
+            draft = RelayDraft.of(data, "" if caller.is_host else seat, room.style.grammar)
+            await posting.commit(room, draft, seat, meta)
+    return result
+
+
+def _table(config: RoomConfig) -> ClaimTable:
+    return ClaimTable(claims.from_rows(config.claims), time.time())
