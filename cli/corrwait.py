@@ -142,6 +142,7 @@ class _Run:
             fields |= self._content(batch)
             fields |= {"catchup": outcome.at_once, "priority": batch.priority}
         extras: dict[str, object] = {"more": batch.count_more(), "earlier": batch.earlier}
+        extras |= {"ahead": batch.is_early}
         extras |= {"link": self.room.link, "warnings": [_ORPHAN] * self._is_orphan}
         self.say(reason, **fields, **{key: value for key, value in extras.items() if value})
 
@@ -161,6 +162,7 @@ def _listed(batch: Batch, room: Room) -> list[dict[str, object]]:
     return [
         {"id": each.id, "author": each.author, "text": each.text, "files": []}
         | ({"edited": True} if each.edited else {})
+        | ({"preview": True} if each in batch.previews else {})
         for each in room.numbered(batch.messages())
     ]
 

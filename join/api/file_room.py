@@ -112,7 +112,7 @@ class FileRoom(Room):
         offsets = [each.lines[0].message for each in found]
         ids = message_ids.at_offsets(self.file, offsets) if found else []
         for message, number in zip(found, ids, strict=True):
-            message.id = number or keys.of(message)
+            message.id = message.id or number or keys.of(message)
         return found
 
     def local_time(self, stamp: str) -> str:

@@ -33,7 +33,7 @@ class RelayClient:
     """Requests about one room. Each may be sent twice, so each must be safe to repeat."""
 
     def __init__(self, urls: list[str], fingerprint: str, token: str, room: str) -> None:
-        self._fingerprint, self._token = fingerprint, token
+        self.room, self._fingerprint, self._token = room, fingerprint, token
         self._path = f"/v1/rooms/{quote(room, safe='', errors='replace')}"
         self._routes = [(url, proxy) for url in urls for proxy in proxies.to_try(url)]
         self._was_reached = False

@@ -5,14 +5,15 @@ from __future__ import annotations
 import contextlib
 import os
 import time
+from bisect import bisect_right
 
 from tailroom import names
-from tailroom.chat import grammar, keys, messages
+from tailroom.chat import grammar, keys, messages, passages
 from tailroom.chat.interest import Interest
 from tailroom.claims import Claim, ClaimRequest, ClaimResult
 from tailroom.errors import TailroomError
 from tailroom.join.api.room import Room, Wanted
-from tailroom.join.inbox.batch import Batch, EndWatch, cost
+from tailroom.join.inbox.batch import Batch, EndWatch, Packer
 from tailroom.join.inbox.wait import Outcome
 from tailroom.platform import environment
 from tailroom.state.permissions import seat_may_end
@@ -31,12 +32,15 @@ if TYPE_CHECKING:
 # Proxies close a request that has been silent for longer.
 _POLL = 25.0
 _PAGE = 1000
+_UNREAD: dict[str, Any] = {"others": 1, "unread": 1}
+# With this many messages given early, urgent ones wait their turn too.
+_MAX_EARLY = 1000
 
 
 class _Page:
     """One answer of the relay. `places` has the cursor's place just after each message."""
 
-    def __init__(self, answer: Any, room: grammar.Grammar) -> None:
+    def __init__(self, answer: Any, room: grammar.Grammar, offset: int) -> None:
         self.has_more: bool = answer["has_more"]
         self.end: int = answer["next_after"]
         self.has_ended: bool = answer.get("ended", False)
@@ -44,10 +48,12 @@ class _Page:
         self.places: list[int] = [each["id"] for each in answer["messages"]]
         self.messages: list[Message] = []
         for each in answer["messages"]:
-            offset = self.messages[-1].lines[-1].end if self.messages else 0
             message = messages.of_raw(each["raw"], each["author"], room, offset, "edits" in each)
             message.id = each.get("continues") or each.get("edits") or each["id"]
             self.messages.append(message)
+            offset = message.lines[-1].end
+        # The lines of the next page go on from here.
+        self.offset = offset
 
     def heed_edits(self, interest: Interest) -> _Page:
         """Marks the edits that only keep a mention of the reader."""
@@ -58,16 +64,43 @@ class _Page:
         return self
 
 
-class _WholeMessages(Batch):
-    def __init__(self, taken: list[Message]) -> None:
+class _PagedBatch(Batch):
+    """Made of the messages of some pages, which are fetched only as far as it needs them."""
+
+    def __init__(
+        self, pages: Iterator[_Page], interest: Interest, wanted: Wanted, room: str
+    ) -> None:
         super().__init__()
-        self._taken = taken
-        labelled = list(messages.labelled(line for message in taken for line in message.lines))
-        self.shown = [(line, line.text) for _, line in labelled]
-        self.labels = {line.start: label for label, line in labelled if label}
+        self.taken: list[Message] = []
+        self.records: list[dict[str, Any]] = []
+        self.has_ended = False
+        found = passages.by_writer(self._lines(pages, interest))
+        packer = Packer(self, interest, wanted.budget, wanted.overhead, is_apart=True)
+        packer.fill(found, room, number=self._number)
+        if self.next:
+            count = self._index(self.next)
+            del self.taken[count:], self.records[count:]
+            self.end = self.records[-1]["id"]
 
     def messages(self) -> list[Message]:
-        return self._taken
+        found = super().messages()
+        for message in found:
+            message.id = message.id or self.taken[self._index(message.lines[0])].id
+        return found
+
+    def _lines(self, pages: Iterator[_Page], interest: Interest) -> Iterator[Line]:
+        for page in pages:
+            self.taken += page.heed_edits(interest).messages
+            self.records += page.records
+            self.end, self.has_ended = page.end, page.has_ended
+            yield from (line for message in page.messages for line in message.lines)
+
+    def _index(self, line: Line) -> int:
+        return bisect_right(self.taken, line.start, key=lambda each: each.lines[0].start) - 1
+
+    def _number(self, lines: list[Line]) -> int | str | None:
+        first, last = (self.taken[self._index(line)].id for line in (lines[0], lines[-1]))
+        return first if first == last else None
 
 
 class RelayRoom(Room):
@@ -229,53 +262,70 @@ class RelayRoom(Room):
     def _pass_if_next(self, number: int) -> None:
         """The relay's cursor cannot leave a gap, so an answer behind other news comes again."""
         after = self._client.get("/cursor")["after"] or self._first_place(Wanted())
-        if self._page(after=after, others=1, limit=1).places == [number]:
+        if self._page(after=after, **_UNREAD, limit=1).places == [number]:
             self._client.post("/cursor", after=number)
 
     def _confirm(self, peeked: Batch, wanted: Wanted) -> None:
         # The messages are in the reader's hands. If this fails, they come again.
         with contextlib.suppress(TailroomError):
-            if peeked.end:
+            if isinstance(peeked, _PagedBatch) and peeked.is_early:
+                self._client.post("/cursor", early=[each["tag"] for each in peeked.records])
+            elif peeked.end:
                 self._client.post("/cursor", after=peeked.end)
 
     def _await(self, wanted: Wanted, deadline: float) -> Outcome:
         """Reads on from the cursor until something wakes, and then gives the first batch."""
         interest = Interest(self.name, wanted.on_mention, wanted.end_word)
-        stored: int = self._client.get("/cursor")["after"]
-        start = stored or self._first_place(wanted)
+        stored = self._client.get("/cursor")
+        start = stored["after"] or self._first_place(wanted)
         is_over = any(self._ends(each, wanted) for each in self.latest(1))
-        page = first = self._page(after=start, others=1)
+        page = first = self._page(after=start, **_UNREAD)
         at_once = True
         while not (is_over or page.has_ended or self._wakes(page, interest, wanted)):
             left = 0 if page.has_more else deadline - time.monotonic()
             if left <= 0 and not page.has_more:
                 return Outcome("TIMEOUT", Batch(), False)
             at_once = at_once and page.has_more
-            page = self._page(min(left, _POLL), after=page.end, others=1)
+            page = self._page(min(left, _POLL), after=page.end, **_UNREAD)
         if page is not first:
             # Another run may have moved the cursor on, or a restore of the relay moved it back.
-            if self._client.get("/cursor")["after"] != stored:
+            if self._client.get("/cursor") != stored:
                 return self._await(wanted, deadline)
-            first = self._page(after=start, others=1)
+            first = self._page(after=start, **_UNREAD)
 
-        taken = _fitting(first.heed_edits(interest).messages, wanted)
-        batch, left_over = _WholeMessages(taken), first.messages[len(taken) :]
-        batch.weigh(interest)
-        batch.earlier = 0 if stored else start
-        batch.end = first.places[len(taken) - 1] if left_over else first.end
-        is_last = not left_over and not first.has_more
+        room = self._client.room
+        batch = _PagedBatch(self._pages(first, **_UNREAD), interest, wanted, room)
+        if batch.next and len(stored.get("early", ())) < _MAX_EARLY:
+            urgent = self._page(after=start, urgent=1, **_UNREAD)
+            # An older relay knows no such filter, and gives no tags.
+            if urgent.records and "tag" in urgent.records[0]:
+                batch = _PagedBatch(iter([urgent]), interest, wanted, room)
+                batch.is_early, batch.end = True, start
+        is_last = not batch.next and not batch.is_early
+        batch.earlier = 0 if stored["after"] or batch.is_early else start
         if not is_last:
             more = max(1, self._facts["head"] - batch.end)
             batch.count_more = lambda: more
-        is_over = is_over or first.has_ended
-        ended = (is_over and is_last) or any(self._is_new_ending(each, wanted) for each in taken)
+        is_over = is_last and (is_over or batch.has_ended)
+        ended = is_over or any(self._is_new_ending(each, wanted) for each in batch.taken)
         return Outcome("END" if ended else "WAKE", batch, at_once)
+
+    def _pages(self, page: _Page, **query: Any) -> Iterator[_Page]:
+        """That one, and those after it."""
+        yield page
+        while page.has_more:
+            yield (page := self._page(after=page.end, offset=page.offset, **query))
 
     def _first_place(self, wanted: Wanted) -> int:
         """As in a new mirror: before the batch that was the newest when the token was made."""
         page = self._page(before=self._facts["since"] + 1)
-        taken = _fitting(page.messages[::-1], wanted)
-        return page.places[-len(taken)] - 1 if taken else 0
+        newest, batch = (each.lines for each in reversed(page.messages)), Batch()
+        Packer(batch, Interest(self.name), wanted.budget, wanted.overhead, is_apart=True).fill(
+            newest, ""
+        )
+        starts = [each.lines[0].start for each in page.messages]
+        count = bisect_right(starts, batch.next.start) if batch.next else 0
+        return page.places[count] - 1 if page.places else 0
 
     def _wakes(self, page: _Page, interest: Interest, wanted: Wanted) -> bool:
         return any(
@@ -303,11 +353,11 @@ class RelayRoom(Room):
             before = page.places[0]
         return found
 
-    def _page(self, wait: float = 0, limit: int = _PAGE, **query: object) -> _Page:
+    def _page(self, wait: float = 0, limit: int = _PAGE, offset: int = 0, **query: object) -> _Page:
         answer = self._client.get("/messages", wait, raw=1, limit=limit, **query)
         if any("raw" not in each for each in answer["messages"]):
             raise TailroomError("the relay is older than this tailroom; upgrade it", "outdated")
-        return _Page(answer, grammar.of(answer.get("header", "")))
+        return _Page(answer, grammar.of(answer.get("header", "")), offset)
 
     def _one(self, number: int) -> Message:
         found = self._client.get(f"/messages/{number}", raw=1)
@@ -329,16 +379,3 @@ class RelayRoom(Room):
 def _claims_in(answer: Any) -> list[Claim]:
     now = time.time()
     return [Claim(it["path"], it["holder"], now + it["seconds_left"]) for it in answer["claims"]]
-
-
-def _fitting(found: list[Message], wanted: Wanted) -> list[Message]:
-    """At least one, since the relay's cursor cannot stand inside a message."""
-    budget, above = wanted.budget, None
-    for count, message in enumerate(found):
-        budget -= wanted.overhead
-        for label, line in messages.labelled(message.lines, above):
-            budget -= cost(line.text) + (cost(label) if label else 0)
-            above = messages.nearest(line, above)
-        if budget < 0:
-            return found[: max(1, count)]
-    return found

@@ -6,6 +6,7 @@ import os
 from abc import ABC, abstractmethod
 
 from tailroom.chat import grammar
+from tailroom.chat.passages import WHOLE
 from tailroom.claims import USUAL_SECONDS, ClaimRequest, lasting
 from tailroom.errors import TailroomError
 from tailroom.join.inbox.inbox import BUDGET
@@ -22,9 +23,6 @@ if TYPE_CHECKING:
     from tailroom.join.presence.members import MemberStatus
     from tailroom.join.room.receipts import Receipt
 
-# A batch that holds any message whole, even with every character escaped.
-_WHOLE = 8 * grammar.MAX_LINE
-
 
 class News:
     """`reason` is WAKE, TIMEOUT, END or REVOKED, as for corrwait."""
@@ -37,7 +35,7 @@ class News:
 
 
 class Wanted:
-    """What wakes a reader, and how many characters it takes at once.
+    """What wakes a reader, and how many bytes it takes at once.
 
     `overhead` is what each message takes of the budget, besides its lines. Unless `is_heard`, the
     reader only peeks.
@@ -109,7 +107,7 @@ class Room(ABC):
         """Blocks until someone else writes. What it returns counts as delivered."""
         news, batch = self._peek(timeout, on_mention)
         if news.reason in ("WAKE", "END"):
-            self._confirm(batch, Wanted(on_mention, budget=_WHOLE))
+            self._confirm(batch, Wanted(on_mention, budget=WHOLE))
         return news
 
     def listen(self, *, on_mention: bool = False) -> Iterator[Message]:
@@ -121,7 +119,7 @@ class Room(ABC):
                 raise TailroomError("this name is not allowed in the room; ask the host", "revoked")
             yield from news.messages
             if news.reason != "TIMEOUT":
-                self._confirm(batch, Wanted(on_mention, budget=_WHOLE))
+                self._confirm(batch, Wanted(on_mention, budget=WHOLE))
             if news.reason == "END":
                 return
 
@@ -219,7 +217,7 @@ class Room(ABC):
         _check_timeout(timeout)
         told: list[Outcome] = []
         self.begin()
-        self.deliver(Wanted(on_mention, budget=_WHOLE), timeout, told.append, peek=True)
+        self.deliver(Wanted(on_mention, budget=WHOLE), timeout, told.append, peek=True)
         return News(told[0].reason, self.numbered(told[0].batch.messages())), told[0].batch
 
 

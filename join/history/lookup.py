@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from itertools import accumulate, takewhile
 
-from tailroom.chat import grammar, keys, messages
+from tailroom.chat import grammar, keys, messages, passages
+from tailroom.chat.structure import OUTSIDE
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -23,12 +24,13 @@ def by_key(file: ChatFile, key: str) -> Message:
         lines = _lines(file, offset)
         first = next(index for index, line in enumerate(lines) if line.start == offset)
         had = keys.as_it_grew(lines[first:])
+        # Bare text has no end of its own, so the key gives it one.
+        if passages.is_bare(lines[0]) and (key not in had or not lines[0].header):
+            below = next(passages.by_writer(file.lines(offset, file.size)))
+            if found := keys.named(key, [line for line in below if line.role != OUTSIDE]):
+                return messages.Message(*found)
         if key not in had:
             continue
-        if not lines[0].header:
-            # Text under no header has no end of its own, so the key gives it one.
-            said = [line for line in lines[first:] if line.raw.strip()]
-            return messages.Message(*lines[first : lines.index(said[had.index(key)]) + 1])
         if key == had[-1]:
             return _latest(file, lines)
         grown = grown or lines

@@ -5,6 +5,7 @@ from __future__ import annotations
 from bisect import bisect_right
 from itertools import takewhile
 
+from tailroom.chat.structure import RESUME
 from tailroom.files import chatfile
 from tailroom.join.inbox import seen
 from tailroom.join.inbox.cursor import make_mark, mark_holds
@@ -59,6 +60,26 @@ class Backlog:
     def lines_from(self, mark: dict[str, int]) -> Iterator[Line]:
         """Only for a file that has only grown."""
         return self._with_edits(self.file.lines(mark["offset"], self.end, mark["context"]))
+
+    def lines_near(self, needle: bytes) -> Iterator[Line]:
+        """Whole messages, among them all that hold `needle`. The rest is not even parsed."""
+        return self._with_edits(self._near(needle))
+
+    def _near(self, needle: bytes) -> Iterator[Line]:
+        for span in self._spans:
+            passed = span.start
+            for at, _, text in self.file.pieces(span.start, span.stop):
+                last = at + text.rfind(needle)
+                if last < max(at, passed):
+                    continue
+                first = at + text.find(needle, max(0, passed - at))
+                start, passed = max(passed, self.file.message_start(first)), span.stop
+                context = self._context if start == span.start else None
+                for line in self.file.lines(start, span.stop, context):
+                    if line.start > last and line.starts and line.role != RESUME:
+                        passed = line.start
+                        break
+                    yield line
 
     def _unread(self) -> Iterator[Line]:
         spans, at = self._spans, 0

@@ -2,24 +2,23 @@
 
 from __future__ import annotations
 
-from tailroom.chat import grammar, messages
+from tailroom.chat import grammar, messages, passages
 from tailroom.chat.interest import Interest
 from tailroom.chat.messages import PRIORITIES
-from tailroom.chat.printable import to_json
+from tailroom.chat.passages import LONG, WHOLE, cost
 from tailroom.chat.structure import RESUME
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterator
 
-    from tailroom.chat.messages import Line
+    from tailroom.chat.messages import Line, Message
+    from tailroom.chat.previews import Preview
 
-__all__ = ["Batch", "EndWatch", "Interest", "cost", "fill"]
+__all__ = ["Batch", "EndWatch", "Interest", "Packer"]
 
-
-def cost(text: str) -> int:
-    """The characters that a line takes in JSON output, with its separator."""
-    return len(to_json(text)) + 1
+# Of a run of blank lines and rules, no more are shown.
+_MAX_FILLER = 20
 
 
 class EndWatch:
@@ -67,100 +66,141 @@ class Batch:
     def __init__(self) -> None:
         # The lines that delivering this batch uses up, the reader's own among them.
         self.covered: list[Line] = []
-        self.shown: list[tuple[Line, str]] = []
-        # What stands before a shown line, by its offset, so that it cannot pass for another's.
-        self.labels: dict[int, str] = {}
+        # What the reader is given, each line with the label that keeps it from misleading.
+        self.shown: list[tuple[str | None, Line]] = []
+        self.previews: list[Preview] = []
         # The offsets of shown lines that the reader may have written.
         self.maybe_own: set[int] = set()
-        self.wake_lines: list[str] = []
+        # The shown lines that are worth waking for.
+        self.waking: list[Line] = []
         self.priority = PRIORITIES[0]
         self.wakes = False
+        # It is given ahead of older lines, which stay unread.
+        self.is_early = False
         self.ended = False
         self.end_owed = False
         # Counts the lines left after this batch, which costs a pass over them.
         self.count_more: Callable[[], int] = int
         self.earlier = 0
-        self.mid_message = False
-        # A line too long for one batch, and how many of its characters have been given.
-        self.cut: tuple[Line, int] | None = None
-        # The first line that was left for the next batch.
+        # The first line that was left for the next batch, and the first left one that wakes.
         self.next: Line | None = None
+        self.later: Line | None = None
         # How far the look went: an offset in a file, or a place in a relay's order.
         self.end = 0
 
-    def weigh(self, interest: Interest, continuing: int | None = None) -> None:
-        """Finds the lines that wake. So does the rest of the message at `continuing`."""
-        for line, text in self.shown:
-            if interest.wakes(line) or (line.message == continuing and not line.inert):
-                self.wake_lines.append(text)
-                level = max(PRIORITIES.index(self.priority), interest.priority(line) or 0)
-                self.priority = PRIORITIES[level]
+    @property
+    def wake_lines(self) -> list[str]:
+        return [line.text for line in self.waking]
 
     @property
     def content(self) -> str:
-        said = [index for index, (_, text) in enumerate(self.shown) if text.strip()] or [0, -1]
-        shown, labels = self.shown[said[0] : said[-1] + 1], self.labels
+        said = [index for index, (_, line) in enumerate(self.shown) if line.text.strip()] or [0, -1]
         return "\n".join(
-            f"{labels[line.start]}\n{text}" if line.start in labels else text
-            for line, text in shown
+            f"{label}\n{line.text}" if label else line.text
+            for label, line in self.shown[said[0] : said[-1] + 1]
         )
 
-    def messages(self) -> list[messages.Message]:
-        """The content by message. One that does not fit a batch comes in parts."""
-        for line, text in self.shown:
-            if text != line.text:
-                header = len(line.text) - len(line.body) if line.text.startswith(text) else 0
-                line.raw, line.body = text.encode(), text[header:]
-        return messages.group(line for line, _ in self.shown)
+    def messages(self) -> list[Message]:
+        """The content by message."""
+        shortened = {line for each in self.previews for line in each.lines}
+        whole = messages.group(line for _, line in self.shown if line not in shortened)
+        if not self.previews:
+            return whole
+        return sorted([*whole, *self.previews], key=lambda each: each.lines[0].start)
 
 
-def fill(
-    lines: Iterator[Line],
-    interest: Interest,
-    budget: int,
-    given: Callable[[Line], int],
-    overhead: int = 0,
-) -> tuple[Batch, list[Line]]:
-    """Takes lines until the budget is spent. Also returns those taken but not used.
+class Packer:
+    """Fills a batch with whole passages, or previews of them, until `budget` bytes are spent.
 
-    `given` says how many characters of a line an earlier batch carried. Each message costs
-    `overhead` more than its lines.
+    Each message costs `overhead` more than its lines. A budget of WHOLE is a program's, which gets
+    no previews. With `is_apart`, the reader has not just read what stands above the batch.
     """
-    batch = Batch()
-    above = None
-    for line in lines:
-        if not interest.is_own(line):
-            text = line.text[given(line) :]
-            if not line.opens and interest.is_under_own_header(line):
-                line.header = None  # The reader is given it because it may be anyone's.
-                batch.maybe_own.add(line.start)
-            if label := messages.label(line, above):
-                batch.labels[line.start] = label
-                budget -= cost(label)
+
+    def __init__(
+        self, batch: Batch, interest: Interest, budget: int, overhead: int, is_apart: bool
+    ) -> None:
+        self._batch, self._interest, self._is_apart = batch, interest, is_apart
+        self._budget = self._left = budget
+        self._overhead = overhead
+        self._above: Line | None = None
+        self._has_text = False
+
+    def fill(
+        self,
+        found: Iterator[list[Line]],
+        room: str,
+        is_news: Callable[[Line], bool] = lambda _: True,
+        number: Callable[[list[Line]], int | str | None] = lambda _: None,
+    ) -> list[Line]:
+        """Returns the passage that was taken from `found` and did not fit.
+
+        `room` is as `tailroom get` takes it, and `number` gives a passage's id, if it has one.
+        """
+        batch = self._batch
+        for lines in found:
+            news, preview = self._unsigned(list(filter(is_news, lines))), None
+            if all(line.inert for line in news):
+                news = news[-_MAX_FILLER:]
+            elif self._is_long(news):
+                from tailroom.chat import previews
+
+                name = number(news) or previews.key(lines[lines.index(news[0]) :])
+                preview = previews.of(news, self._interest.spots, previews.command(room, name))
+                preview.id = name
+            is_full = self._has_text and lines[0].start - batch.covered[0].start > WHOLE
+            if is_full or not self._add(preview.lines if preview else news):
+                batch.next = lines[0]
+                return lines
+            batch.covered += lines
+            batch.previews += [preview] if preview else []
+            self._weigh(news, preview)
+        return []
+
+    def _is_long(self, lines: list[Line]) -> bool:
+        # Bare text may be many people's short messages, so it comes whole if it can at all.
+        most = self._budget if passages.is_bare(lines[-1]) else min(LONG, self._budget)
+        return self._budget < WHOLE and self._size(lines) > most
+
+    def _add(self, lines: list[Line]) -> bool:
+        """False if they must wait for the next batch."""
+        size, shown, above = self._size(lines), [], self._above
+        for line in lines:
+            label = messages.label(line, above)
+            if self._is_apart and not above:
+                label = next(messages.labelled([line]))[0]
+            shown.append((label, line))
+            size += cost(label) if label else 0
             above = messages.nearest(line, above)
-            budget -= cost(text) + (overhead if line.starts or not line.header else 0)
-            if budget < 0:
-                return batch, _stop_at(batch, line, text, budget + cost(text))
-            batch.shown.append((line, text))
-        batch.covered.append(line)
-    return batch, []
+        if lines and size > self._left and self._has_text:
+            return False
+        self._left, self._above = self._left - size, above
+        self._has_text = self._has_text or not all(line.inert for line in lines)
+        self._batch.shown += shown
+        return True
 
+    def _size(self, lines: list[Line]) -> int:
+        """Past the budget, it no longer matters by how much."""
+        size = 0
+        for line in lines:
+            size += cost(line.text) + (self._overhead if line.starts or not line.header else 0)
+            if size > self._budget:
+                break
+        return size
 
-def _stop_at(batch: Batch, line: Line, text: str, room: int) -> list[Line]:
-    """Ends the batch before `line`'s message if it can, and inside it if it must."""
-    whole = len(batch.covered)
-    while whole and line.header and batch.covered[whole - 1].part == line.part:
-        whole -= 1
-    left = [*batch.covered[whole:], line]
-    earlier = [(each, said) for each, said in batch.shown if each.start < left[0].start]
-    if any(not each.inert for each, _ in earlier):
-        batch.covered, batch.shown, batch.next = batch.covered[:whole], earlier, left[0]
-        return left
-    if all(each.inert for each, _ in batch.shown):
-        part = text[: max(1, room - 3)]
-        while len(part) > 1 and cost(part) > room:
-            part = part[: len(part) * 3 // 4]
-        batch.shown.append((line, part))
-        batch.cut = (line, len(line.text) - len(text) + len(part))
-    batch.mid_message, batch.next = True, line
-    return [line]
+    def _unsigned(self, lines: list[Line]) -> list[Line]:
+        """The reader is given a line under its own header only because it may be anyone's."""
+        for line in lines:
+            if not line.opens and self._interest.is_under_own_header(line):
+                line.header = None
+                self._batch.maybe_own.add(line.start)
+        return lines
+
+    def _weigh(self, lines: list[Line], preview: Preview | None) -> None:
+        batch, waking = self._batch, list(filter(self._interest.wakes, lines))
+        levels = (self._interest.priority(line) or 0 for line in waking)
+        batch.priority = PRIORITIES[max([PRIORITIES.index(batch.priority), *levels])]
+        if preview and waking:
+            starts = {line.start for line in waking}
+            *shown, note = preview.lines
+            waking = [*(line for line in shown if line.start in starts), note]
+        batch.waking += waking

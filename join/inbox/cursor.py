@@ -58,8 +58,9 @@ def _is_sound(stored: dict[str, Any]) -> bool:
     try:
         marks = [stored[key] for key in ("mark", "quiet") if stored[key] is not None]
         numbers = [mark[key] for mark in marks for key in _MARK] + [stored[key] for key in _COUNTS]
-        numbers += stored["mid_line"] or ()
-    except (KeyError, TypeError):
+        for start, stop, key in stored.get("early", ()):
+            numbers += start, stop, key
+    except (KeyError, TypeError, ValueError):
         return False
     are_whole = all(type(number) is int and 0 <= number < 1 << 64 for number in numbers)
     return are_whole and stored["seen_count"] < 1 << 28
@@ -102,9 +103,8 @@ class Cursor:
         self.ended: bool = stored.get("ended", False)
         # An end word was passed, and more lines were waiting behind it.
         self.end_owed: bool = stored.get("end_owed", False)
-        # The last batch stopped inside a message, or inside a line: [its key, characters given].
-        self.mid_message: bool = stored.get("mid_message", False)
-        self.mid_line: list[int] | None = stored.get("mid_line")
+        # The messages past the mark that were given out of order, as `Early` keeps them.
+        self.early: list[list[int]] = stored.get("early", [])
 
     def save(self) -> None:
         self._take_over()

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from tailroom import names
 from tailroom.chat import grammar
-from tailroom.join.inbox.batch import cost
+from tailroom.chat.passages import cost
 from tailroom.join.inbox.newest import appended_below, is_newest_first
 
 TYPE_CHECKING = False

@@ -4,31 +4,33 @@ from __future__ import annotations
 
 import time
 from array import array
-from functools import partial
-from itertools import chain
+from itertools import chain, islice
 
-from tailroom.chat import diff
+from tailroom.chat import messages, passages
 from tailroom.files import chatfile
 from tailroom.files.chatfile import ChatFile
 from tailroom.join.inbox import first_position, seen
 from tailroom.join.inbox.backlog import Backlog
-from tailroom.join.inbox.batch import Batch, EndWatch, Interest, fill
+from tailroom.join.inbox.batch import Batch, EndWatch, Interest, Packer
 from tailroom.join.inbox.cursor import Cursor, make_mark, mark_holds
+from tailroom.join.inbox.early import Early
 from tailroom.state import reconcile_note
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterator
 
-    from tailroom.chat.messages import Line
+    from tailroom.chat.messages import Line, Message
 
-# Characters of content in one batch. Agents' shells cut output at 30,000.
+# Bytes of content in one batch. Agents' shells cut output at 30,000 characters.
 BUDGET = 22_000
 _WORTH_SKIPPING = 16 << 10
 
 
 class Inbox:
     """`overhead` is what each message takes of the budget, besides its lines."""
+
+    _early: Early
 
     def __init__(
         self, chat: str, interest: Interest, budget: int = BUDGET, overhead: int = 0
@@ -53,7 +55,8 @@ class Inbox:
         """Shows `deliver` the next batch, and returns what it does.
 
         The cursor moves past the batch only after `deliver` has returned true, so a reader that
-        fails while it passes the batch on gets it again.
+        fails while it passes the batch on gets it again. If more is unread than one batch holds,
+        urgent mentions come first, in a batch of their own.
         """
         with self._cursor.lock(), ChatFile(self.chat) as file:
             backlog = self._backlog(file, peek)
@@ -63,7 +66,25 @@ class Inbox:
             if not peek and (delivered or (only_own and backlog.worth_passing)):
                 self._advance(backlog, batch)
             elif not peek and not backlog.only_grew and backlog.worth_passing and batch.covered:
-                self._rebase(backlog, batch.covered[0])
+                self._rebase(backlog, next(backlog.lines()))
+            return delivered
+
+    def take_early(
+        self,
+        matches: Callable[[Message], bool],
+        deliver: Callable[[Batch], bool],
+        most: int | None = None,
+        needle: bytes = b"",
+    ) -> bool:
+        """Like `take`, for the first unread messages of others that match. The rest stays unread.
+
+        `deliver` is not called if none does. Naming a `needle` that each holds spares parsing.
+        """
+        with self._cursor.lock(), ChatFile(self.chat) as file:
+            backlog = self._backlog(file, peek=False)
+            batch = self._pick(backlog, matches, needle, most)
+            if delivered := bool(batch.shown) and deliver(batch):
+                self._advance(backlog, batch)
             return delivered
 
     def confirm(self, peeked: Batch, may_end: Callable[[str | None], bool]) -> None:
@@ -86,6 +107,11 @@ class Inbox:
                 self._backlog(file, peek=False)
 
     def _backlog(self, file: ChatFile, peek: bool, until: int | None = None) -> Backlog:
+        backlog = self._unpassed(file, peek, until)
+        self._early = Early(self._cursor.early, backlog)
+        return backlog
+
+    def _unpassed(self, file: ChatFile, peek: bool, until: int | None) -> Backlog:
         cursor, calls = self._cursor, self.interest.is_called_in
         cursor.reload()
         file.observe()
@@ -120,10 +146,9 @@ class Inbox:
     def _look(self, backlog: Backlog, may_end: Callable[[str | None], bool], peek: bool) -> Batch:
         cursor, interest = self._cursor, self.interest
         lines = interest.weighed(backlog.lines(), backlog.file.style.grammar)
-        batch, unused = fill(lines, interest, self._budget, self._given, self._overhead)
-        batch.earlier, batch.end = cursor.earlier, backlog.end
-        continuing = batch.shown[0][0].message if cursor.mid_message and batch.shown else None
-        batch.weigh(interest, continuing)
+        found, batch = passages.by_writer(lines), Batch()
+        unused = self._pack(batch, found, backlog)
+        batch.earlier = cursor.earlier
 
         def counts(line: Line) -> bool:
             return may_end(interest.name if line.start in batch.maybe_own else line.author)
@@ -132,25 +157,59 @@ class Inbox:
         end_watch = EndWatch(interest.end_word, counts, cursor.history_end)
         for line in batch.covered:
             end_watch.feed(line)
-        batch.wakes = bool(batch.wake_lines)
-        if batch.next:
+        if left := batch.next:
             # An end word in a batch that is not the last is kept for the last.
             batch.end_owed = end_watch.ended or cursor.end_owed
-            batch.wakes = (
-                batch.wakes
-                or batch.end_owed
-                or self._wakes_later(backlog, chain(unused, lines), end_watch, peek)
-            )
-            batch.count_more = partial(backlog.count_from, batch.next.start)
+            if not (batch.wakes or batch.end_owed):
+                rest = chain(unused, chain.from_iterable(found))
+                batch.later = self._first_waking(backlog, rest, end_watch, peek)
+            batch.wakes = batch.wakes or batch.end_owed or bool(batch.later) or end_watch.ended
+            batch.count_more = lambda: self._count_from(backlog, left.start)
+            if batch.wakes and (urgent := self._pick(backlog, interest.is_urged_by, b"@@@")).shown:
+                urgent.next = left
+                return urgent
         else:
             # A room stays ended for this reader until someone speaks again.
             still_ended = cursor.ended and all(line.inert for line in batch.covered)
             batch.ended = end_watch.ended or cursor.end_owed or still_ended
         return batch
 
-    def _wakes_later(
+    def _pick(
+        self,
+        backlog: Backlog,
+        matches: Callable[[Message], bool],
+        needle: bytes,
+        most: int | None = None,
+    ) -> Batch:
+        interest, batch = self.interest, Batch()
+
+        def is_wanted(lines: list[Line]) -> bool:
+            news = [ln for ln in lines if not ln.inert and self._is_news(ln)]
+            return bool(news) and matches(messages.Message(*lines[lines.index(news[0]) :]))
+
+        lines = backlog.lines_near(needle) if needle else backlog.lines()
+        found = passages.by_message(interest.weighed(lines, backlog.file.style.grammar))
+        batch.is_early = True
+        self._pack(batch, islice(filter(is_wanted, found), most), backlog)
+        given = len(batch.covered)
+        batch.count_more = lambda: self._count_from(backlog, 0) - given
+        return batch
+
+    def _pack(self, batch: Batch, found: Iterator[list[Line]], backlog: Backlog) -> list[Line]:
+        packer = Packer(batch, self.interest, self._budget, self._overhead, batch.is_early)
+        unused = packer.fill(found, self.chat, self._is_news)
+        batch.wakes, batch.end = bool(batch.waking), backlog.end
+        return unused
+
+    def _is_news(self, line: Line) -> bool:
+        return not self.interest.is_own(line) and not self._early.covers(line)
+
+    def _count_from(self, backlog: Backlog, offset: int) -> int:
+        return backlog.count_from(offset) - self._early.count_from(offset)
+
+    def _first_waking(
         self, backlog: Backlog, rest: Iterator[Line], end_watch: EndWatch, peek: bool
-    ) -> bool:
+    ) -> Line | None:
         cursor, file, quiet = self._cursor, backlog.file, self._cursor.quiet
         word, known = self.interest.end_word, 0
         usable = backlog.only_grew and self.interest.on_mention
@@ -160,19 +219,14 @@ class Inbox:
         line = None
         for line in rest:
             end_watch.feed(line)
-            if self.interest.wakes(line):
-                return True
-        if end_watch.ended:
-            return True
-        if line and usable and backlog.end - known > _WORTH_SKIPPING and not peek:
+            if self.interest.wakes(line) and not self._early.covers(line):
+                return line
+        is_quiet = usable and not end_watch.ended and not peek
+        if line and is_quiet and backlog.end - known > _WORTH_SKIPPING:
             mark = make_mark(file, line.start if line.opens else line.end, line.message)
             cursor.quiet = {**mark, "end_word": word}
             cursor.save()
-        return False
-
-    def _given(self, line: Line) -> int:
-        key, characters = self._cursor.mid_line or (0, 0)
-        return characters if characters and key == diff.exact_key(line.text) else 0
+        return None
 
     def _rebase(self, backlog: Backlog, first_unread: Line) -> None:
         """Finds the cursor's place in a replaced file, so that the next look need not match it."""
@@ -185,6 +239,11 @@ class Inbox:
 
     def _advance(self, backlog: Backlog, batch: Batch) -> None:
         cursor = self._cursor
+        if batch.is_early:
+            self._early.add(line for line in batch.covered if self._is_news(line))
+            cursor.early = self._early.marks
+            cursor.save()
+            return
         stop = batch.next.start if batch.next else backlog.end
         cursor.add_seen(backlog.rows_until(stop), afresh=not backlog.only_grew)
         cursor.mark = backlog.mark_at(stop, batch.next or next(reversed(batch.covered), None))
@@ -193,6 +252,5 @@ class Inbox:
         cursor.end_owed = batch.end_owed
         cursor.history_end = cursor.history_end if batch.next else 0
         cursor.ended, cursor.earlier, cursor.quiet = batch.ended, 0, None
-        cursor.mid_message = batch.mid_message
-        cursor.mid_line = [diff.exact_key(batch.cut[0].text), batch.cut[1]] if batch.cut else None
+        cursor.early = self._early.after(stop)
         cursor.save()

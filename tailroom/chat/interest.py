@@ -46,6 +46,18 @@ class Interest:
         found = [] if line.called_before else line.mentions()
         return max((level for name, level in found if name in self._called), default=None)
 
+    def is_urged_by(self, message: Message) -> bool:
+        lines = (line for line in message.lines if "@@@" in line.body and not self.is_own(line))
+        return messages.PRIORITIES.index("urgent") in map(self.priority, lines)
+
+    def spots(self, line: Line) -> Iterator[tuple[int, int]]:
+        """The places in a line that a preview must show this reader, each with its rank."""
+        if self.priority(line) is not None:
+            for found in messages.MENTION.finditer(line.text.replace("/@", " @")):
+                for name, level in messages.mentions(found[0]):
+                    if name in self._called:
+                        yield level, found.start()
+
     def wakes(self, line: Line) -> bool:
         if line.inert or line.quiet or self.is_own(line):
             return False

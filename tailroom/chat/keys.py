@@ -32,6 +32,12 @@ def as_it_grew(lines: Sequence[Line]) -> list[str]:
     return [f"m{opening >> 32:08x}{each & 0xFFFFFF:06x}" for each in sums]
 
 
+def named(key: str, lines: Sequence[Line]) -> Sequence[Line]:
+    """As many of the first lines as have that key, if any do."""
+    ends = [at for at, line in enumerate(lines, 1) if at == 1 or line.raw.strip()]
+    return lines[: dict(zip(as_it_grew(lines), ends, strict=True)).get(key, 0)]
+
+
 def openers(key: str, lines: Iterable[bytes]) -> list[int]:
     """The indexes of the lines that could be the first of that key's message."""
     wanted, hashes = int(key[1:9], 16), map(xxh3_64_intdigest, map(bytes.strip, lines))

@@ -469,7 +469,7 @@ class History:
 
     def read(self, person):
         def deliver(batch):
-            person.given.update(said("\n".join(text for _, text in batch.shown)))
+            person.given.update(said("\n".join(line.text for _, line in batch.shown)))
             return bool(batch.shown)
 
         while person.inbox.take(deliver):

@@ -83,8 +83,10 @@ def test_a_backlog_comes_in_batches_each_message_once(seat):
     with open("/dev/full", "w") as full:
         assert seat.job.popen("chat", program="corrwait", stdout=full).wait() == 4
     batches = list(iter(lambda: seat.wait("--on-mention").get("newContent"), None))
-    assert "\n".join(batches).split("\n") == lines
-    assert [each for each in batches if len(each) > 22_000] == [lines[-2]]
+    *short, preview, note, last = "\n".join(batches).split("\n")
+    assert [*short, last] == [*lines[:-2], lines[-1]]
+    assert max(map(len, batches)) < 22_000 and len(preview) < 2_000
+    assert note.endswith("All of it: tailroom get chat 1201⟩")
 
 
 def test_a_new_seat_gets_the_newest_batch_and_all_since_its_token(machines, local):

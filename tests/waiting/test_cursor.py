@@ -7,7 +7,6 @@ import time
 
 import pytest
 
-from tailroom.chat.printable import to_json
 from tests.support.homes import replace
 
 
@@ -50,15 +49,6 @@ def test_many_mentions_come_as_a_bounded_batch_and_a_count(chat):
     assert len(printed) < 24_000
     assert len(first["wakeLines"]) + first["more"] == 200
     assert len(first["wakeLines"]) > 20
-
-
-def test_a_message_longer_than_a_batch_comes_in_several(chat):
-    chat.look()
-    line = "[10:00 ann] @bob " + "ab\t" * 23_000
-    chat.add(f"{line}\n  and a second line\n")
-    batches = chat.drain("--on-mention")
-    assert all(len(to_json(each)) < 24_000 for each in batches)
-    assert "".join(each["newContent"] for each in batches) == f"{line}\n  and a second line"
 
 
 @pytest.mark.parametrize(

@@ -174,10 +174,10 @@ def test_a_mention_behind_a_long_backlog_is_reached_without_skipping(chat):
     chat.add("".join(f"[10:00 ann] {n} {'x' * 100}\n" for n in range(500)))
     assert chat.look("--on-mention")["reason"] == "TIMEOUT"
     assert chat.look("--on-mention")["reason"] == "TIMEOUT"
-    chat.add("[10:01 ann] @@@bob now\n")
+    chat.add("[10:01 ann] @@bob now\n")
     batches = chat.drain("--on-mention")
     assert "\n".join(each["newContent"] for each in batches) + "\n" == chat.path.read_text()
-    assert batches[-1]["priority"] == "urgent"
+    assert batches[-1]["priority"] == "high"
 
 
 def test_an_unclosed_fence_does_not_swallow_later_messages(chat):

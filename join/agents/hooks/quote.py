@@ -21,8 +21,11 @@ def quoted(text: str) -> str:
 
 def counts(batch: Batch) -> list[str]:
     notes = [f"{batch.earlier} earlier lines are not shown."] if batch.earlier else []
+    if batch.priority == "urgent":
+        notes.append("A mention of you above is marked URGENT.")
     if more := batch.count_more():
-        notes.append(f"{more} more lines are waiting.")
+        order = " This came ahead of them." if batch.is_early else ""
+        notes.append(f"{more} more lines are waiting.{order}")
     return notes
 
 

@@ -91,7 +91,7 @@ class Answerer:
         batch = outcome.batch
         if outcome.reason in ("END", "REVOKED") or access_list.has_ended(self._chat):
             self._stop = "REVOKED" if outcome.reason == "REVOKED" else "END"
-        elif any(map(self._interest.wakes, batch.covered)):
+        elif batch.waking:
             streak = Streak(Permissions(self._chat), self._name)
             if not streak.allows():
                 raise _RetryLater(_PAUSED_CHECK)
@@ -125,7 +125,7 @@ class Answerer:
         shown = messages.labelled(line for line in lines if not line.body.startswith(_NO_ANSWER))
         texts = [f"{label} {line.text}" if label else line.text for label, line in shown]
         # Given only a transcript, a small model copies it.
-        asked = [line.body for line in filter(self._interest.wakes, batch.covered)]
+        asked = [line.body for line in batch.waking]
         texts = ["The chat so far:", *texts[-self._context :], "", "Now answer this:", *asked]
         width = max(map(len, texts), default=0)
         while width > 1 and sum(min(len(text), width) for text in texts) > self._prompt_limit:

@@ -1,0 +1,161 @@
+"""Long messages come as previews, and urgent ones ahead of a backlog."""
+
+import json
+import re
+import shlex
+
+import pytest
+
+import tailroom
+from tailroom.chat.attachments import Attachment
+from tailroom.chat.interest import Interest
+from tailroom.chat.printable import to_json
+from tailroom.join.inbox.inbox import Inbox
+from tests.support.homes import replace
+
+LOG = [f"worker-{n % 7} step {n} took {n * 37 % 1000} ms and went well enough" for n in range(5000)]
+STOP = "[10:09 human] @@@bob @@@cy STOP"
+FILE = Attachment("core.dump", 12, "ab" * 32).line
+
+
+def pasted(lines, header="[10:00 ann] @bob the log:", indent="  "):
+    return "".join(f"{line}\n" for line in [header, *(indent + each for each in lines)] if line)
+
+
+def chatter(count, first=0):
+    return "".join(f"[10:00 ann] note {n} of the day\n" for n in range(first, first + count))
+
+
+def whole(home, text):
+    """Does as the one preview in the text says."""
+    [command] = re.findall(r"All of it: tailroom (.*)⟩", text)
+    return home.json(*shlex.split(command))["text"]
+
+
+@pytest.fixture
+def chat(chat):
+    chat.look(), chat.look(name="cy")
+    return chat
+
+
+@pytest.mark.parametrize(
+    "log",
+    [
+        pasted(LOG),
+        pasted(["```", *LOG, "```"], indent=""),
+        pasted(LOG, "", ""),
+        pasted([], "[10:00 ann] " + " ".join(LOG)),
+        pasted([], " ".join(LOG)),
+    ],
+    ids=["indented", "fenced", "bare", "one line", "one bare line"],
+)
+def test_a_log_comes_once_as_a_preview_and_the_stop_with_it(chat, log):
+    chat.add(f"{log}{STOP}\n")
+    [batch] = chat.drain()
+    text = batch["newContent"]
+    assert (batch["priority"], text.endswith(STOP), "more" in batch) == ("urgent", True, False)
+    assert len(text) < 2_500
+    assert LOG[0] in text
+    assert LOG[-1] in text
+    assert " ".join(LOG) in " ".join(whole(chat.home, text).split())
+
+
+@pytest.mark.parametrize("header", ["[10:00 ann] the log:\n", ""])
+def test_a_log_in_many_writes_is_one_preview(chat, header):
+    chat.add(header)
+    for at in range(0, 5000, 100):
+        chat.add(pasted(LOG[at : at + 100], "", ""))
+        Inbox(str(chat.path), Interest("cy")).skip()
+    [batch] = chat.drain()
+    assert whole(chat.home, batch["newContent"]).endswith("\n".join(LOG))
+
+
+@pytest.mark.parametrize("joint", ["\n  ", " "])
+@pytest.mark.parametrize("form", [[], ["--lines"], ["--raw"], ["--messages"]])
+def test_a_mention_deep_in_a_log_wakes_and_is_shown(chat, joint, form):
+    lines = [*LOG[:2500], "so @@bob should look here", *LOG[2500:]]
+    chat.add(pasted([joint.join(lines)], "[10:00 ann] the log:"))
+    assert chat.look("--on-mention", name="cy")["reason"] == "TIMEOUT"
+    [batch] = chat.drain("--on-mention", *form)
+    assert batch["priority"] == "high"
+    assert "so @@bob should look here" in to_json(batch)
+    assert "All of it: tailroom get" in to_json(batch)
+    assert len(to_json(batch)) < 4_000
+
+
+def test_the_most_urgent_of_many_mentions_and_the_files_are_shown(chat):
+    lines = [f"@bob {line}" for line in LOG]
+    lines[3000:3000] = [FILE, "@@@bob this one"]
+    chat.add(pasted(lines))
+    [message] = chat.look("--messages")["messages"]
+    assert (message["author"], message["preview"]) == ("ann", True)
+    assert f"\n{FILE}\n@@@bob this one\n" in message["text"]
+    assert len(message["text"]) < 5_000
+    assert chat.home.json("get", chat.path, message["id"])["text"].endswith("\n".join(lines))
+
+
+@pytest.mark.parametrize(
+    "line", ["This function could return early. " * 2, "这个函数可以提前返回。" * 2]
+)
+def test_two_pages_of_review_come_whole(chat, line):
+    review = pasted([line] * 100)
+    chat.add(review)
+    assert chat.look()["newContent"] + "\n" == review
+
+
+def test_a_program_gets_the_whole_text(chat, monkeypatch):
+    monkeypatch.setenv("TAILROOM_HOME", str(chat.home.home))
+    chat.add(pasted(LOG))
+    [message] = tailroom.open_room(str(chat.path), "bob").wait(0).messages
+    assert message.text.endswith("\n".join(LOG))
+
+
+def test_an_urgent_mention_goes_ahead_once_and_nothing_is_skipped(chat):
+    quoted = "[10:01 ann] a merge:\n```\n@@@bob in code\n```\n"
+    before, after = chatter(3000) + quoted, chatter(1000, 3000)
+    chat.add(f"{before}{STOP}\n  right now\n{after}")
+    assert chat.look("--peek")["newContent"] == f"{STOP}\n  right now"
+    first = chat.look()
+    assert first["newContent"] == f"{STOP}\n  right now"
+    assert (first["priority"], first["ahead"], first["more"]) == ("urgent", True, 4004)
+    assert chat.look("--on-mention")["reason"] == "TIMEOUT"
+    second = chat.look()
+    assert len(second["newContent"].split("\n")) + second["more"] == 4004
+    chat.add(f"{STOP}\n  right now\n")
+    again, *rest = chat.drain()
+    assert again["newContent"] == first["newContent"]
+    assert "".join(each["newContent"] + "\n" for each in [second, *rest]) == before + after
+    [stored] = chat.home.home.glob("files/*/readers/bob.json")
+    assert json.loads(stored.read_text())["early"] == []
+
+
+def test_what_was_given_early_does_not_come_again_after_a_save(chat):
+    chat.add(f"{chatter(2000)}{STOP}\n")
+    assert chat.look()["newContent"] == STOP
+    replace(chat.path, f"[09:00 ann] put in\n{chatter(2000)}{STOP}\n".replace("\n", "\r\n"))
+    given = "".join(each["newContent"] + "\n" for each in chat.drain())
+    assert given == f"[09:00 ann] put in\n{chatter(2000)}"
+
+
+def test_what_is_added_to_a_message_given_early_still_comes(chat):
+    chat.add(f"{chatter(2000)}{STOP}\n")
+    chat.look()
+    chat.add("  and roll back\n")
+    assert chat.drain()[-1]["newContent"].endswith("day\n[human] ⟨continued⟩\n  and roll back")
+
+
+def test_taking_one_message_early_leaves_the_others_unread(chat, monkeypatch):
+    monkeypatch.setenv("TAILROOM_HOME", str(chat.home.home))
+    chat.add("[10:00 ann] one\n[10:01 cy] yes\n[10:01 bob] own\n[10:02 cy] no\n[10:03 ann] two\n")
+    inbox, given = Inbox(str(chat.path), Interest("bob")), []
+
+    def take(author, accepts=True):
+        return inbox.take_early(
+            lambda message: message.author == author,
+            lambda batch: given.append(batch.content) or accepts,
+            most=1,
+        )
+
+    assert [take("cy", False), take("cy"), take("bob")] == [False, True, False]
+    assert given == ["[10:01 cy] yes"] * 2
+    assert chat.look()["newContent"] == "[10:00 ann] one\n[10:02 cy] no\n[10:03 ann] two"
