@@ -24,11 +24,13 @@ What an agent runtime's hooks run, with the runtime's JSON on stdin. `tailroom s
 
   stop    the turn has ended: feed waiting mentions back as the next one
   prompt  a turn begins: add waiting mentions to it
+  tool    a tool call has ended: add waiting mentions to its result
+  edit    a file is about to be edited: stop that if another has claimed it
   idle    block until a mention comes, then print it on stderr and exit 2
 
 Without --room and --as, the rooms and the name are those that the session joined."""
 
-EVENTS = ("stop", "prompt", "idle")
+EVENTS = ("stop", "prompt", "tool", "edit", "idle")
 VALUED = ("room", "as", "runtime")
 
 
@@ -43,7 +45,7 @@ def hook(argv: list[str]) -> NoReturn:
 
     try:
         _run(argv, problems, answer)
-    except BaseException as error:  # noqa: BLE001 - no failure here may keep a turn from ending.
+    except BaseException as error:  # noqa: BLE001 - no failure here may hold up a turn or an edit.
         problems.append(explain(error))
     try:
         if problems:
@@ -65,7 +67,7 @@ def _run(argv: list[str], problems: list[str], answer: Callable[[Json], None]) -
     from tailroom.join.agents.runtimes.base import RUNTIMES
 
     if (event := " ".join(words).lower()) not in EVENTS:
-        raise _usage("give one event: stop, prompt or idle")
+        raise _usage(f"give one event: {', '.join(EVENTS)}")
     if empty := [flag for flag in options if not options[flag]]:
         raise _usage(f"--{empty[0]} needs a value")
     if options.get("runtime", RUNTIMES[0]) not in RUNTIMES:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from tailroom import names
-from tailroom.chat import grammar, keys
+from tailroom.chat import claim_lines, grammar, keys
 from tailroom.chat.interest import Interest
 
 TYPE_CHECKING = False
@@ -33,6 +33,8 @@ def answers(message: Message, question: Message, owner: str = names.OWNER) -> bo
     """
     asker = Interest(question.author or owner, on_mention=True)
     if message.edited or not message.text.strip() or asker.is_author(message.author):
+        return False
+    if claim_lines.is_one(message.lines):
         return False
     author, asked = message.author or owner, addressees(question)
     if author == names.NOTICE_AUTHOR or (

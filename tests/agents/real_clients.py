@@ -13,6 +13,7 @@ import psutil
 
 from tailroom.join.agents.runtimes.base import RUNTIMES
 from tests.agents.mock_model import MockModel
+from tests.agents.real_tools import around_tools
 from tests.agents.tmux import Tmux
 from tests.support.homes import BIN, Machines, append, arrives, until
 
@@ -37,7 +38,7 @@ def claude(folder, url):
     approved = {"approved": [KEY[-20:]]}
     state = {"hasCompletedOnboarding": True, "projects": trusted, "customApiKeyResponses": approved}
     write(folder / ".claude.json", state)
-    permissions = {"allow": ["mcp__tailroom"], "defaultMode": "default"}
+    permissions = {"allow": ["mcp__tailroom", "Bash", "Write", "Agent"], "defaultMode": "default"}
     write(folder / ".claude/settings.json", {"permissions": permissions})
     env = {"ANTHROPIC_BASE_URL": url, "ANTHROPIC_API_KEY": KEY}
     return [], env | {"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1"}, "shortcuts"
@@ -69,7 +70,7 @@ def gemini(folder, url):
         "general": {"enableAutoUpdate": False, "enableAutoUpdateNotification": False},
         "privacy": {"usageStatisticsEnabled": False},
         "mcpServers": {"tailroom": {"trust": True}},
-        "tools": {"allowed": ["run_shell_command"]},
+        "tools": {"allowed": ["run_shell_command", "write_file", "invoke_agent"]},
     }
     write(folder / ".gemini/settings.json", f"// A comment.\n{json.dumps(settings, indent=2)}")
     write(folder / ".gemini/trustedFolders.json", {str(folder): "TRUST_FOLDER"})
@@ -81,7 +82,11 @@ def copilot(folder, url):
     write(folder / ".copilot/config.json", {"trustedFolders": [str(folder)]})
     env = {"COPILOT_PROVIDER_BASE_URL": f"{url}/v1", "COPILOT_MODEL": "mock"}
     env |= {"COPILOT_OFFLINE": "true", "COPILOT_AUTO_UPDATE": "false"}
-    return ["--disable-client-telemetry", "--allow-tool", "tailroom", "shell"], env, "? help"
+    return (
+        ["--disable-client-telemetry", "--allow-tool", "tailroom", "shell", "write"],
+        env,
+        "? help",
+    )
 
 
 def opencode(folder, url):
@@ -102,6 +107,9 @@ class Trial:
         self.file = self.a.host()
         self.invite = self.a.invite("chat", "bob")
         self.tool = TOOL_PREFIXES.get(runtime, "mcp__tailroom__")
+        # What the hooks run. A trial can take it away.
+        self.program = self.b.folder / "tailroom"
+        self.program.symlink_to(BIN / "tailroom")
         # What the model does at its next requests that offer it tools.
         self.script = []
         model.answer = self.answer
@@ -241,7 +249,7 @@ def try_runtime(runtime, programs, steps):
         path = f"{programs}:{Path(shutil.which('node')).parent}:{BIN}:/usr/bin:/bin"
         env |= {"HOME": str(folder), "TAILROOM_HOME": str(trial.b.home), "PATH": path}
         env = trial.b.env = env | PASSED_ON | {"LANG": "C.UTF-8", "SHELL": "/bin/bash"}
-        trial.b.run("setup", runtime)
+        trial.b.run("setup", runtime, program=trial.program)
         version = subprocess.check_output([programs / runtime, "--version"], env=env, text=True)
         print(f"{runtime}: {version.strip()}", flush=True)
         with Tmux([programs / runtime, *args], env, folder) as tmux:
@@ -273,12 +281,16 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("prefix", type=Path, help="where `npm install --prefix` put the runtimes")
     parser.add_argument("runtimes", nargs="+", choices=RUNTIMES)
+    parser.add_argument("--tools", action="store_true", help="only the hooks around tool calls")
     args = parser.parse_args()
     if [name for _, name in socket.if_nameindex()] != ["lo"]:
         parser.error("run this under `unshare --net`, so that nothing can leave the machine")
     subprocess.run(["ip", "link", "set", "lo", "up"], check=True)
     for runtime in args.runtimes:
         programs = args.prefix.resolve() / "node_modules/.bin"
+        try_runtime(runtime, programs, around_tools)
+        if args.tools:
+            continue
         try_runtime(runtime, programs, Trial.run)
         if runtime in SHELL_TOOLS:
             try_runtime(runtime, programs, Trial.join_in_shell)

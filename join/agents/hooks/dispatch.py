@@ -25,16 +25,22 @@ def run(
     answer: Callable[[Json], None],
     push: Callable[[str], None],
 ) -> None:
-    """`stop` and `prompt` call `answer`, and `idle` calls `push`. Adds to `problems`."""
+    """`idle` calls `push`, and the others `answer`. Adds to `problems`."""
     hook = Hook(sent, options)
     hook.problems = problems
     try:
-        hook.record_run()
+        if event not in ("tool", "edit"):
+            hook.record_run()
     except OSError as error:
         problems.append(explain(error))
     if event == "idle":
         from tailroom.join.agents.hooks.idle import IdleWaiter
 
         IdleWaiter(hook, processes.runtime_pid(), _TURN_LASTS).wait(push)
+    elif event == "edit":
+        from tailroom.join.agents.hooks import edits
+
+        hook.count_subagent(ended=False)
+        edits.check(hook, answer)
     else:
-        (hook.stop if event == "stop" else hook.prompt)(answer)
+        {"stop": hook.stop, "prompt": hook.prompt, "tool": hook.tool}[event](answer)

@@ -88,15 +88,47 @@ class Hook:
 
     def prompt(self, answer: Callable[[Json], None]) -> None:
         """At the start of a turn: adds waiting mentions to it."""
+        if self.runtime.subagent_tool:
+            sessions.Subagents(self.session).forget()
         if not (seats := self.seats()):
             return
         sessions.Turn(self.session).begin()
 
         def give(_: Mentions, text: str) -> bool:
-            answer(self.runtime.prompt_answer(self.event, text))
+            answer(self.runtime.context_answer(self.event, text))
             return True
 
         self._deliver(seats, give, self.idle_route())
+
+    def tool(self, answer: Callable[[Json], None]) -> None:
+        """Between tool calls: adds waiting mentions to the result."""
+        if self.runtime.subagent_tool:
+            self.count_subagent(ended=True)
+            if sessions.Subagents(self.session).are_running:
+                return
+        # With a name that was not joined under, a subagent would have its parent's seat.
+        is_subagent = self.runtime.subagent_id(self.event)
+        seats = self.session.seats() if is_subagent else self.seats()
+
+        def act(mentions: Mentions) -> bool:
+            def give(text: str, _: str) -> bool:
+                from tailroom.join.agents.hooks.loop_guard import Streak
+
+                streak = Streak(mentions.permissions, mentions.name)
+                if allowed := streak.allows():
+                    streak.count()
+                    answer(self.runtime.context_answer(self.event, text))
+                return allowed
+
+            return mentions.offer_during_turn(give)
+
+        self.visit(seats, act)
+
+    def count_subagent(self, ended: bool) -> None:
+        """Notes it, if this event is the start or the end of a call of `subagent_tool`."""
+        tool = self.runtime.subagent_tool
+        if tool and tool == self.runtime.tool_call(self.event)[0]:
+            sessions.Subagents(self.session).note(ended)
 
     def visit(self, seats: dict[str, str], act: Callable[[Mentions], bool]) -> bool:
         """Goes through the rooms until `act` returns true for one."""

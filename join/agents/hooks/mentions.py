@@ -41,6 +41,24 @@ class Mentions:
 
         return Inbox(self.chat, self._interest, BUDGET).take(deliver, self.permissions.may_end)
 
+    def offer_during_turn(self, give: Callable[[str, str], bool]) -> bool:
+        """Like `offer`, but a mention behind a backlog comes alone, and the backlog waits."""
+        is_behind = False
+
+        def deliver(batch: Batch) -> bool:
+            nonlocal is_behind
+            is_behind = bool(batch.wakes and batch.later)
+            if not batch.waking:
+                return False
+            text = quote.frame(self.chat, self.name, batch, [], quote.GO_ON)
+            return give(text, quote.receipt(self.chat, self.name, batch))
+
+        inbox = Inbox(self.chat, self._interest, BUDGET)
+        return self.permissions.admits(self.name) and (
+            inbox.take(deliver, self.permissions.may_end)
+            or (is_behind and inbox.take_early(self._interest.is_woken_by, deliver))
+        )
+
     def _notes(self, batch: Batch) -> list[str] | None:
         """None if nothing here is worth a turn: the end of a room alone is not."""
         notes = ["The room has ended."] if batch.ended or access_list.has_ended(self.chat) else []

@@ -89,6 +89,31 @@ class Turn:
             home.save(self.file, ended)
 
 
+class Subagents:
+    """How many a session is waiting for. One whose end was missed counts until the next prompt."""
+
+    def __init__(self, session: Session) -> None:
+        self._file = session.path("subagents")
+
+    @property
+    def are_running(self) -> bool:
+        try:
+            with open(self._file) as file:
+                marks = file.read()
+        except FileNotFoundError:
+            return False
+        return marks.count("+") > marks.count("-")
+
+    def note(self, ended: bool) -> None:
+        # Appended, since their hooks run side by side.
+        home.make(paths.sessions())
+        with open(self._file, "a") as file:
+            file.write("-" if ended else "+")
+
+    def forget(self) -> None:
+        home.remove(self._file)
+
+
 class LastHook:
     """The latest hook that a runtime's process ran: for which session, and its idle route."""
 

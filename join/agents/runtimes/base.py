@@ -35,6 +35,10 @@ class Runtime:
     idle_route = ""
     # Whether it runs `hook idle` itself. If not, `hook stop` leaves a process that nudges it.
     runs_idle_hook = False
+    # The tools that change files.
+    edit_tools: tuple[str, ...] = ()
+    # The tool that runs a subagent, if nothing else tells a subagent's tool calls from its own.
+    subagent_tool = ""
 
     def set_up(self, plan: SetupPlan) -> None:
         """Adds the settings that it needs to `plan`."""
@@ -48,6 +52,18 @@ class Runtime:
 
     def subagent_id(self, event: Json) -> str:
         return str(event.get("agent_id") or "")
+
+    def parent_id(self, event: Json) -> str:
+        """The session that a subagent works for. Nothing stands for its process's latest."""
+        return self.session_id(event)
+
+    def tool_call(self, event: Json) -> tuple[str, object]:
+        """The tool's name and its arguments."""
+        return str(event.get("tool_name") or ""), event.get("tool_input")
+
+    def folder(self, event: Json) -> str:
+        """Where a tool's relative paths start."""
+        return str(event.get("cwd") or "")
 
     def caller_id(self, meta: Json, arguments: Json) -> str:
         """The session behind an MCP call, where several share one server."""
@@ -68,9 +84,15 @@ class Runtime:
     def stop_answer(self, text: str) -> Json:
         return {"decision": "block", "reason": text}
 
-    def prompt_answer(self, event: Json, text: str) -> Json:
+    def context_answer(self, event: Json, text: str) -> Json:
+        """Adds `text` to a prompt, or to the result of a tool."""
         name = str(event.get("hook_event_name", "UserPromptSubmit"))
         return {"hookSpecificOutput": {"hookEventName": name, "additionalContext": text}}
+
+    def refusal(self, text: str) -> Json:
+        """Stops a tool call, and tells the model why."""
+        decision = {"permissionDecision": "deny", "permissionDecisionReason": text}
+        return {"hookSpecificOutput": {"hookEventName": "PreToolUse", **decision}}
 
     def nudge_command(self, session_id: str, text: str) -> list[str]:
         """A command that makes `text` the session's next prompt, if there is one."""

@@ -17,11 +17,18 @@ class Claude(Runtime):
     shell_variable = server_variable = "CLAUDE_CODE_SESSION_ID"
     idle_route = "asyncRewake"
     runs_idle_hook = True
+    edit_tools = ("Edit", "MultiEdit", "NotebookEdit", "Write")
 
     def set_up(self, plan: SetupPlan) -> None:
         folder = plan.folder("CLAUDE_CONFIG_DIR", "~/.claude")
         idle = plan.hook("idle", timeout=7 * 86400, asyncRewake=True)
-        hooks = {"Stop": [plan.hook("stop"), idle], "UserPromptSubmit": [plan.hook("prompt")]}
+        hooks = {
+            "Stop": plan.group(plan.hook("stop"), idle),
+            "UserPromptSubmit": plan.group(plan.hook("prompt")),
+            # Once for calls that run side by side, and after one that failed too.
+            "PostToolBatch": plan.group(plan.hook("tool")),
+            "PreToolUse": plan.group(plan.hook("edit"), tools=self.edit_tools),
+        }
         plan.hooks(folder / "settings.json", hooks)
         plan.server(plan.folder("CLAUDE_CONFIG_DIR", "~") / ".claude.json", type="stdio")
         plan.skill(folder)
@@ -45,7 +52,7 @@ class Claude(Runtime):
 
     def stop_answer(self, text: str) -> Json:
         # It shows the usual form to the user as a hook error.
-        return self.prompt_answer({"hook_event_name": "Stop"}, text)
+        return self.context_answer({"hook_event_name": "Stop"}, text)
 
 
 runtime = Claude()

@@ -12,13 +12,19 @@ if TYPE_CHECKING:
 
 class Codex(Runtime):
     name = "codex"
-    after_setup = "trust the two hooks in /hooks"
+    after_setup = "trust its hooks in /hooks"
     shell_variable = "CODEX_THREAD_ID"
     idle_route = "codex queue"
+    edit_tools = ("apply_patch",)
 
     def set_up(self, plan: SetupPlan) -> None:
         folder = plan.folder("CODEX_HOME", "~/.codex")
-        hooks = {"Stop": [plan.hook("stop")], "UserPromptSubmit": [plan.hook("prompt")]}
+        hooks = {
+            "Stop": plan.group(plan.hook("stop")),
+            "UserPromptSubmit": plan.group(plan.hook("prompt")),
+            "PostToolUse": plan.group(plan.hook("tool")),
+            "PreToolUse": plan.group(plan.hook("edit"), tools=self.edit_tools),
+        }
         plan.hooks(folder / "hooks.json", hooks)
         plan.server(
             folder / "config.toml",
@@ -32,6 +38,9 @@ class Codex(Runtime):
 
     def recognizes(self, event: Json) -> bool:
         return "turn_id" in event
+
+    def folder(self, event: Json) -> str:
+        return str(event.get("workspace_cwd") or event.get("cwd") or "")
 
     def caller_id(self, meta: Json, arguments: Json) -> str:
         turn = meta.get("x-codex-turn-metadata")

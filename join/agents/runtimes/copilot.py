@@ -9,10 +9,18 @@ if TYPE_CHECKING:
     from tailroom.join.agents.runtimes.base import Json
     from tailroom.join.agents.setup.plan import SetupPlan
 
+_EVENTS = {
+    "agentStop": "stop",
+    "userPromptSubmitted": "prompt",
+    "postToolUse": "tool",
+    "preToolUse": "edit",
+}
+
 
 class Copilot(Runtime):
     name = "copilot"
     shell_variable = server_variable = "COPILOT_AGENT_SESSION_ID"
+    edit_tools = ("apply_patch", "create", "edit", "str_replace_editor")
 
     def set_up(self, plan: SetupPlan) -> None:
         folder = plan.folder("COPILOT_HOME", "~/.copilot")
@@ -20,8 +28,9 @@ class Copilot(Runtime):
             theirs: [
                 {"type": "command", "bash": plan.command(ours), "timeoutSec": plan.HOOK_SECONDS}
             ]
-            for theirs, ours in (("agentStop", "stop"), ("userPromptSubmitted", "prompt"))
+            for theirs, ours in _EVENTS.items()
         }
+        hooks["preToolUse"][0]["matcher"] = plan.matcher(self.edit_tools)
         plan.json_file(folder / "hooks/tailroom.json", {"version": 1, "hooks": hooks})
         plan.server(
             folder / "mcp-config.json", type="local", tools=["*"], timeout=1000 * plan.TOOL_SECONDS
@@ -34,11 +43,24 @@ class Copilot(Runtime):
     def session_id(self, event: Json) -> str:
         return str(event.get("sessionId") or "")
 
+    def subagent_id(self, event: Json) -> str:
+        return str(event.get("agentId") or "") if event.get("parentAgentId") else ""
+
+    def parent_id(self, event: Json) -> str:
+        # `parentAgentId` may be another subagent.
+        return ""
+
+    def tool_call(self, event: Json) -> tuple[str, object]:
+        return str(event.get("toolName") or ""), event.get("toolArgs")
+
     def may_continue(self, continued: int) -> bool:
         return continued < 8
 
-    def prompt_answer(self, event: Json, text: str) -> Json:
+    def context_answer(self, event: Json, text: str) -> Json:
         return {"additionalContext": text}
+
+    def refusal(self, text: str) -> Json:
+        return {"permissionDecision": "deny", "permissionDecisionReason": text}
 
 
 runtime = Copilot()

@@ -9,19 +9,27 @@ if TYPE_CHECKING:
     from tailroom.join.agents.runtimes.base import Json
     from tailroom.join.agents.setup.plan import SetupPlan
 
+_EVENTS = ("AfterAgent", "BeforeAgent", "AfterTool", "BeforeTool")
+
 
 class Gemini(Runtime):
     name = "gemini"
     shell_variable = "GEMINI_CLI"
     shell_has_session_id = False
     shell_time_limit = 300
+    edit_tools = ("replace", "write_file")
+    subagent_tool = "invoke_agent"
 
     def set_up(self, plan: SetupPlan) -> None:
         folder = plan.folder("GEMINI_CLI_HOME", "~") / ".gemini"
         milliseconds = 1000 * plan.HOOK_SECONDS
         hooks = {
-            "AfterAgent": [plan.hook("stop", timeout=milliseconds)],
-            "BeforeAgent": [plan.hook("prompt", timeout=milliseconds)],
+            "AfterAgent": plan.group(plan.hook("stop", milliseconds)),
+            "BeforeAgent": plan.group(plan.hook("prompt", milliseconds)),
+            "AfterTool": plan.group(plan.hook("tool", milliseconds)),
+            "BeforeTool": plan.group(
+                plan.hook("edit", milliseconds), tools=(*self.edit_tools, self.subagent_tool)
+            ),
         }
         plan.hooks(folder / "settings.json", hooks)
         # It keeps a secret from a server unless the server's entry refers to it.
@@ -30,7 +38,10 @@ class Gemini(Runtime):
         plan.skill(folder)
 
     def recognizes(self, event: Json) -> bool:
-        return event.get("hook_event_name") in ("AfterAgent", "BeforeAgent")
+        return event.get("hook_event_name") in _EVENTS
+
+    def refusal(self, text: str) -> Json:
+        return {"decision": "deny", "reason": text}
 
 
 runtime = Gemini()

@@ -2,10 +2,21 @@
 import { execFile } from "node:child_process";
 
 const TAILROOM = "tailroom";
+const EDIT_TOOLS = [];
 
-export const Tailroom = async ({ client }) => {
+function textIn(out) {
+  try {
+    const { reason, hookSpecificOutput: more } = JSON.parse(out);
+    return reason ?? more?.additionalContext ?? more?.permissionDecisionReason ?? "";
+  } catch {
+    return "";
+  }
+}
+
+export const Tailroom = async ({ client, directory }) => {
   // By session id: `settings` of its last prompt, and `hooks`, which stops its running hooks.
   const sessions = new Map();
+  const parents = new Map();
   const oneShot = process.argv.includes("run");
 
   function warn(message) {
@@ -13,18 +24,33 @@ export const Tailroom = async ({ client }) => {
   }
 
   // Gives the text that the hook has for the model, if any.
-  function hook(event, id, signal, prompt) {
+  function hook(event, id, signal, more) {
     return new Promise((resolve) => {
       const args = ["hook", event, "--runtime", "opencode"];
       const child = execFile(TAILROOM, args, { signal }, (error, out, err) => {
         if (signal.aborted) return resolve();
         if (error?.code === 2) return resolve(err);
         if (error || err) warn(err || error);
-        resolve(out && JSON.parse(out).hookSpecificOutput?.additionalContext);
+        resolve(textIn(out));
       });
       child.stdin?.on("error", () => {});
-      child.stdin?.end(JSON.stringify({ session_id: id, one_shot: oneShot, prompt }));
-    });
+      child.stdin?.end(JSON.stringify({ session_id: id, one_shot: oneShot, ...more }));
+    }).catch(warn);
+  }
+
+  // A subagent is a session of its own. In the hooks' input, it has its topmost parent's id.
+  async function lineage(id) {
+    if (!parents.has(id)) {
+      const { data } = await client.session.get({ path: { id }, throwOnError: true });
+      parents.set(id, data.parentID);
+    }
+    const parent = parents.get(id);
+    return parent ? { ...(await lineage(parent)), agent_id: id } : { session_id: id };
+  }
+
+  async function toolHook(event, id, more) {
+    const whose = await lineage(id).catch(warn);
+    return whose && hook(event, id, AbortSignal.timeout(30_000), { ...whose, ...more });
   }
 
   function stopHooks(session) {
@@ -52,6 +78,18 @@ export const Tailroom = async ({ client }) => {
     // Sessions share one MCP server, and OpenCode tells neither it nor the shell which one calls.
     async "tool.execute.before"({ tool, sessionID }, { args }) {
       if (tool.startsWith("tailroom_")) args._opencode_session = sessionID;
+      if (!EDIT_TOOLS.includes(tool)) return;
+      const call = { cwd: directory, tool_name: tool, tool_input: args };
+      const refusal = await toolHook("edit", sessionID, call);
+      if (refusal) throw new Error(refusal);
+    },
+    async "tool.execute.after"({ sessionID }, result) {
+      // An MCP tool's result has `content`, and any other's `output`.
+      const isListed = Array.isArray(result?.content);
+      if (!isListed && typeof result?.output !== "string") return;
+      const text = await toolHook("tool", sessionID);
+      if (text && isListed) result.content.unshift({ type: "text", text });
+      else if (text) result.output += `\n\n${text}`;
     },
     async "shell.env"({ sessionID }, { env }) {
       if (sessionID) env.TAILROOM_OPENCODE_SESSION = sessionID;
@@ -63,7 +101,7 @@ export const Tailroom = async ({ client }) => {
       stopHooks(session);
       const part = parts.find((each) => each.type === "text" && !each.ignored);
       if (!part) return;
-      const text = await hook("prompt", sessionID, new AbortController().signal, part.text);
+      const text = await hook("prompt", sessionID, AbortSignal.timeout(30_000), { prompt: part.text });
       if (text) part.text += `\n\n${text}`;
     },
     async event({ event: { type, properties } }) {

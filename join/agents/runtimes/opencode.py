@@ -16,10 +16,11 @@ class OpenCode(Runtime):
     shell_time_limit = 120
     idle_route = "plugin"
     runs_idle_hook = True
+    edit_tools = ("apply_patch", "edit", "multiedit", "write")
 
     def set_up(self, plan: SetupPlan) -> None:
         folder = plan.folder("XDG_CONFIG_HOME", "~/.config") / "opencode"
-        plan.plugin(folder / "plugins/tailroom.js", "opencode.js")
+        plan.plugin(folder / "plugins/tailroom.js", "opencode.js", self.edit_tools)
         plan.skill(folder)
 
     def caller_id(self, meta: Json, arguments: Json) -> str:

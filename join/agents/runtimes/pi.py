@@ -14,10 +14,11 @@ class Pi(Runtime):
     shell_variable = "PI_SESSION_ID"
     idle_route = "follow-up"
     runs_idle_hook = True
+    edit_tools = ("edit", "write")
 
     def set_up(self, plan: SetupPlan) -> None:
         folder = plan.folder("PI_CODING_AGENT_DIR", "~/.pi/agent")
-        plan.plugin(folder / "extensions/tailroom.ts", "pi.ts")
+        plan.plugin(folder / "extensions/tailroom.ts", "pi.ts", self.edit_tools)
         plan.skill(folder)
 
 

@@ -66,13 +66,21 @@ class SetupPlan:
         return Path(os.environ.get(variable) or default).expanduser()
 
     def command(self, event: str) -> str:
-        return shlex.join([self._program, "hook", event, "--runtime", self._runtime])
+        command = shlex.join([self._program, "hook", event, "--runtime", self._runtime])
+        # Some runtimes refuse a tool, or hide its result, if its hook cannot even start.
+        return f"{command} || true" if event in ("tool", "edit") else command
+
+    def matcher(self, tools: tuple[str, ...]) -> str:
+        return f"^({'|'.join(tools)})$"
 
     def hook(self, event: str, timeout: int = HOOK_SECONDS, **more: object) -> Settings:
-        """An entry for `hooks`."""
         return {"type": "command", "command": self.command(event), "timeout": timeout, **more}
 
-    def hooks(self, path: Path, by_event: dict[str, list[Settings]]) -> None:
+    def group(self, *hooks: Settings, tools: tuple[str, ...] = ()) -> Settings:
+        """An event's entry for `hooks`. With `tools`, they run only for those."""
+        return {**({"matcher": self.matcher(tools)} if tools else {}), "hooks": list(hooks)}
+
+    def hooks(self, path: Path, by_event: dict[str, Settings]) -> None:
         """Puts them among the user's own, in the layout that Claude Code and others share."""
         self._edit(path, lambda settings: set_hooks(settings, {} if self._remove else by_event))
 
@@ -85,9 +93,10 @@ class SetupPlan:
     def skill(self, folder: Path) -> None:
         self._own_file(folder / "skills/tailroom-moderated/SKILL.md", _shipped("setup/SKILL.md"))
 
-    def plugin(self, path: Path, source: str) -> None:
+    def plugin(self, path: Path, source: str, edit_tools: tuple[str, ...]) -> None:
         text = _shipped(f"runtimes/{source}")
         program = f"TAILROOM = {json.dumps(self._program)}"
+        text = text.replace("EDIT_TOOLS = []", f"EDIT_TOOLS = {json.dumps(edit_tools)}")
         self._own_file(path, text.replace('TAILROOM = "tailroom"', program))
 
     def json_file(self, path: Path, value: object) -> None:

@@ -6,18 +6,18 @@ from typing import Any
 
 Settings = MutableMapping[str, Any]
 
-_OUR_HOOK = re.compile(r"(?:^|/)tailroom'? hook \w+ --runtime \w+$")
+_OUR_HOOK = re.compile(r"(?:^|/)tailroom'? hook \w+ --runtime \w+(?: \|\| true)?$")
 
 
-def set_hooks(settings: Settings, wanted: dict[str, list[Settings]]) -> None:
-    """Leaves `wanted` as tailroom's only hooks. One that is right keeps its place."""
+def set_hooks(settings: Settings, wanted: dict[str, Settings]) -> None:
+    """Leaves the `wanted` groups as tailroom's only hooks. One that is right keeps its place."""
     events = settings.get("hooks", {})
     for event in dict.fromkeys([*events, *wanted]):
-        groups, ours = events.get(event, []), wanted.get(event, [])
+        groups, ours = events.get(event, []), wanted.get(event, {})
         # Gemini keeps options beside the events.
         if not ours and not (isinstance(groups, list) and all(isinstance(g, dict) for g in groups)):
             continue
-        if [hook for group in groups for hook in group.get("hooks", ()) if _is_ours(hook)] == ours:
+        if _our_hooks(groups) == _our_hooks([ours]):
             continue
         kept = []
         for group in groups:
@@ -26,7 +26,7 @@ def set_hooks(settings: Settings, wanted: dict[str, list[Settings]]) -> None:
                 kept.append(group)
             elif others:
                 kept.append(group | {"hooks": others})
-        _put(settings, "hooks", event, [*kept, {"hooks": ours}] if ours else kept)
+        _put(settings, "hooks", event, [*kept, ours] if ours else kept)
 
 
 def set_server(settings: Settings, table: str, server: Settings) -> None:
@@ -43,6 +43,11 @@ def set_server(settings: Settings, table: str, server: Settings) -> None:
                 present[key] = value
     elif present or server:
         _put(settings, table, "tailroom", server)
+
+
+def _our_hooks(groups: list[Settings]) -> list[tuple[object, Settings]]:
+    hooks = ((group.get("matcher"), hook) for group in groups for hook in group.get("hooks", ()))
+    return [(matcher, hook) for matcher, hook in hooks if _is_ours(hook)]
 
 
 def _is_ours(hook: Settings) -> bool:
