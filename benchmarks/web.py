@@ -4,7 +4,7 @@ import statistics
 import time
 
 from tests.support.homes import append
-from tests.web.browser import Tab, chromium
+from tests.web.browser import Tab, launched
 
 # Notes when each text first shows, and the longest wait between two frames. It runs in the page,
 # so that the time which Playwright takes to look does not count.
@@ -43,7 +43,7 @@ _RUNS = 3
 
 
 def run(bench):
-    with chromium() as browser:
+    with launched() as browser:
         for lines in (100, bench.large):
             with bench.machines() as machines:
                 _measure(bench, browser, machines("host"), machines("guest"), lines)

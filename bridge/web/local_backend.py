@@ -1,4 +1,4 @@
-"""The web page on a loopback port, for this home's own rooms. It reaches each through its link."""
+"""The web page on a loopback port, for this home's own rooms."""
 
 import asyncio
 import secrets
@@ -13,10 +13,12 @@ from msgspec.structs import replace
 from tailroom import names
 from tailroom.bridge.daemon import Daemon
 from tailroom.bridge.room.served_room import ServedRoom
+from tailroom.bridge.web import file_source
+from tailroom.bridge.web.posts import Posts
 from tailroom.errors import TailroomError
-from tailroom.join.room.membership import set_allowed
-from tailroom.protocol import calls, tokens
-from tailroom.protocol.rpc import Reply
+from tailroom.files import access_list
+from tailroom.protocol import tokens
+from tailroom.protocol.frames import RoomInfo
 from tailroom.relay.http.errors import as_json
 from tailroom.relay.limits import MAX_BODY
 from tailroom.relay.web import page
@@ -43,6 +45,7 @@ class LocalBackend:
         # By the hash of a link's secret: `expires`, the hash of the `token` that used it, and
         # the name that it has in one room.
         self._tabs: dict[str, dict[str, Any]] = stored.get("tabs", {})
+        self._posts = Posts(stored.get("posts", ()), self._save)
         self._waiting: set[asyncio.Event] = set()
         self._runner: web.AppRunner | None = None
         self._starting = asyncio.Lock()
@@ -88,7 +91,9 @@ class LocalBackend:
 
     def _save(self) -> None:
         self._tabs = self._live_tabs()
-        home.save(self._path, {"port": self._port, "tabs": self._tabs})
+        home.save(
+            self._path, {"port": self._port, "tabs": self._tabs, "posts": [*self._posts.done]}
+        )
 
     def _tab(self, token: str) -> dict[str, Any]:
         digest = tokens.digest(token)
@@ -121,60 +126,55 @@ class LocalBackend:
         if changed:
             self._waiting.add(changed)
             until.callback(self._waiting.discard, changed)
-        found = []
-        for room in self._daemon.rooms.values():
-            if room.info and (me := _name_in(room, tab)):
-                record, info = room.record, room.info
-                label = info.label if info.parent else record.label
-                is_owner = bool(record.host_token) and names.fold(me) == names.fold(info.owner)
-                down = None if room.is_open else room.problem
-                found.append(Listing(record.uid, info, room.progress[1], me, label, is_owner, down))
+        found = list(
+            filter(None, (self._listing(each, tab) for each in self._daemon.rooms.values()))
+        )
         labels = {each.uid: each.label for each in found}
         return sorted(
             found,
             key=lambda each: (labels.get(each.info.parent or each.uid, ""), each.info.parent),
         )
 
-    def _authorize(self, token: str, uid: str) -> tuple[ServedRoom, str]:
+    async def source(self, token: str, room: str) -> file_source.FileSource:
         tab = self._tab(token)
-        for room in self._daemon.rooms.values():
-            if room.record.uid == uid and (me := _name_in(room, tab)):
-                return room, me
+        for each in self._daemon.rooms.values():
+            if each.record.uid == room and (listed := self._listing(each, tab)):
+                if listed.gone:
+                    raise TailroomError(listed.gone, "forbidden")
+                return file_source.FileSource(each, listed.me, self._posts)
         raise TailroomError("this machine has no seat in that room; join it again", "forbidden")
 
-    async def call(self, token: str, call: calls.Call[Reply]) -> Reply:
-        found, me = self._authorize(token, call.room)
-        call = replace(call, token=found.record.host_token or _seats(found)[me])
-        if isinstance(call, calls.Post):
-            call.name = me
-        return await found.call(call)
+    def _listing(self, room: ServedRoom, tab: dict[str, Any]) -> Listing | None:
+        record, chosen = room.record, tab["names"].get(_family(room))
+        if not record.uid or not (info := self._info(room)):
+            return None
+        me = _name_in(room, info, chosen)
+        label, mark = info.label if info.parent else record.label, file_source.mark_of(record.file)
+        if not me:
+            why = f"{chosen or 'this machine'} is no longer allowed in the room; ask its host"
+            return Listing(record.uid, replace(info, members=[]), mark, "", label, gone=why)
+        down = None if room.is_open else room.problem
+        return Listing(record.uid, info, mark, me, label, file_source.is_owner(room, me), down)
 
-    async def allow(self, token: str, room: str, name: str, allowed: bool) -> None:
-        found, me = self._authorize(token, room)
-        if not found.info or names.fold(me) != names.fold(found.info.owner):
-            raise TailroomError("only the room's owner can allow or deny; ask them", "forbidden")
-        # It calls back into this process, to tell the relay.
-        if warning := await asyncio.to_thread(set_allowed, found.record.file, name, allowed):
-            raise TailroomError(f"the access list has changed; {warning}")
+    def _info(self, room: ServedRoom) -> RoomInfo | None:
+        """What the relay last said, with what has happened here since."""
+        record, info = room.record, room.info
+        parent = self._daemon.rooms.get(record.parent or "")
+        if not info and parent and parent.info:
+            label = record.options.sub_label
+            info = replace(parent.info, label=label, parent=parent.record.uid, ended=False)
+        return info and replace(info, ended=info.ended or access_list.has_ended(record.file))
 
 
 def _family(room: ServedRoom) -> str:
     return room.record.parent or room.record.file
 
 
-def _seats(room: ServedRoom) -> dict[str, str]:
-    """The seats that still hold."""
-    valid = room.state.get("seats", ())
-    return {name: token for name, token in room.record.seats.items() if name in valid}
-
-
-def _name_in(room: ServedRoom, tab: dict[str, Any]) -> str | None:
+def _name_in(room: ServedRoom, info: RoomInfo, chosen: str | None) -> str | None:
     """Who a tab is in a room: the name that it was opened with, or the owner, or a seat here."""
-    chosen: str | None = tab["names"].get(_family(room))
     if room.record.is_guest:
-        held = list(_seats(room))
+        held = [name for name in room.record.seats if name in room.state.get("seats", [name])]
     else:
-        info = room.info
-        held = [info.owner, *(each.name for each in info.members if each.allowed)] if info else []
+        held = [info.owner, *(each.name for each in info.members if each.allowed)]
     fitting = (name for name in held if not chosen or names.fold(name) == names.seat_of(chosen))
     return next(fitting, None)

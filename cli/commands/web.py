@@ -6,6 +6,7 @@ import sys
 import webbrowser
 from argparse import ArgumentParser, Namespace
 
+from tailroom.bridge.web import invites
 from tailroom.chat.printable import printable
 from tailroom.cli import arguments, output
 from tailroom.control import client as control
@@ -38,22 +39,13 @@ def web(args: Namespace) -> None:
 
 
 def shown_invite(result: requests.Invitation, expires: str) -> tuple[dict[str, object], str]:
-    # A browser never sends what follows the #, so no server or proxy can log it.
-    fragment = f"/#invite={result.uid}.{result.secret}"
-    link, *others = (f"{url}{fragment}" for url in [result.url, *result.alternates])
-    name, fingerprint = result.name, result.fingerprint
+    link, *others = invites.links(result)
     shown = {
         key: getattr(result, key) for key in ("room", "name", "url", "alternates", "fingerprint")
     }
     shown |= {"invite": link, "links": [link, *others]}
-    parts = [f"Send this link to {name}. It works once, within {expires}:", link]
-    if others:
-        parts.append("If that address is out of reach:\n" + "\n".join(others))
-    if fingerprint:
-        parts.append(
-            "The browser will warn of the relay's own certificate. Go on only if its SHA-256 "
-            f"fingerprint is\n{fingerprint}"
-        )
+    parts = [f"Send this link to {result.name}. It works once, within {expires}:", link]
+    parts += invites.notes(result)
     return shown, "\n\n".join([*map(printable, parts), _qr_code(link).rstrip("\n")])
 
 

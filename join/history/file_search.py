@@ -20,11 +20,11 @@ _BLOCK = 64 << 10
 
 def search(file: ChatFile, query: Query, limit: int) -> tuple[list[Message], bool]:
     """The last `limit` matches, oldest first, and whether there are earlier ones."""
-    found = list(islice(_newest_first(file, query), limit + 1))
+    found = list(islice(newest_first(file, query), limit + 1))
     return found[:limit][::-1], len(found) > limit
 
 
-def _newest_first(file: ChatFile, query: Query) -> Iterator[Message]:
+def newest_first(file: ChatFile, query: Query) -> Iterator[Message]:
     end = file.size
     # What later blocks say of messages further up: the parts that resume them, and their edits.
     later: list[Line] = []

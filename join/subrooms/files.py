@@ -14,12 +14,6 @@ from tailroom.protocol import tokens
 from tailroom.state import home, paths, room_record, sandbox
 from tailroom.state.room_record import Record
 
-_MAX_LABEL = 48
-
-
-def label_for(topic: str) -> str:
-    return names.safe_label(topic.lower()[:_MAX_LABEL])
-
 
 def is_label(text: str) -> bool:
     return text == names.safe_label(text.lower())

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import time
 
-from tailroom import names
 from tailroom.control import client as control
 from tailroom.control import requests
 from tailroom.errors import TailroomError
@@ -38,12 +37,7 @@ def open_sub(chat: str, name: str, topic: str) -> tuple[Subroom, list[str]]:
     """Opens a sub-room, unless one is open on that topic. Also returns warnings."""
     parent = Permissions(subroom_list.parent_of(chat) or chat)
     parent.check_may_post(name)
-    topic = " ".join(topic.split())
-    if not 0 < len(topic) <= subroom_list.MAX_TOPIC or not topic.isprintable():
-        raise TailroomError(
-            f"give the sub-room a topic of 1 to {subroom_list.MAX_TOPIC} printable characters",
-            "bad_topic",
-        )
+    topic = subroom_list.checked_topic(topic)
     entries = subroom_list.load(parent.chat)
     active = [each for each in entries if each["status"] != "closed"]
     if same := _on_topic(active, topic):
@@ -53,7 +47,7 @@ def open_sub(chat: str, name: str, topic: str) -> tuple[Subroom, list[str]]:
             f"{subroom_list.MAX_LISTED} sub-rooms are open; close one first", "too_many"
         )
     taken = {*(each["id"] for each in entries), *files.owned(parent.chat, parent.record)}
-    label = next(each for each in names.variants(files.label_for(topic)) if each not in taken)
+    label = next(each for each in subroom_list.labels_for(topic) if each not in taken)
     entry: Subroom = {
         "id": label,
         "file": files.ensure(parent.chat, parent.record, label),
@@ -66,8 +60,9 @@ def open_sub(chat: str, name: str, topic: str) -> tuple[Subroom, list[str]]:
     subroom_list.note(parent.chat, entry)
     # Announced first, so that whoever the pointer wakes finds the sub-room.
     warnings = _announce(parent)
-    about = "" if topic == label else f": {topic}"
-    return entry, warnings + posting.post(parent, name, f"opened [[sub:{label}]]{about}").warnings
+    return entry, warnings + posting.post(
+        parent, name, subroom_list.opening_words(label, topic)
+    ).warnings
 
 
 def close_sub(chat: str, name: str, topic: str | None, summary: str) -> tuple[Subroom, list[str]]:
@@ -80,7 +75,7 @@ def close_sub(chat: str, name: str, topic: str | None, summary: str) -> tuple[Su
     entry = find(chat, topic)
     if entry["status"] == "closed":
         raise TailroomError(f"{entry['id']} is already closed", "closed")
-    said = f"closed [[sub:{entry['id']}]]{f': {summary}' if summary.strip() else ''}"
+    said = subroom_list.closing_words(entry["id"], summary)
     warnings = posting.post(parent, name, said).warnings
     entry |= {"status": "closed", "closedAt": room_record.timestamp(time.time())}
     subroom_list.note(parent.chat, entry)

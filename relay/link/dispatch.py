@@ -11,7 +11,6 @@ from tailroom.relay.link import (
 )
 from tailroom.relay.mqtt import calls as mqtt_calls
 from tailroom.relay.smalltoak import calls as smalltoak_calls
-from tailroom.relay.web import queries
 
 CALLS = Dispatcher(
     *room_calls.HANDLERS,
@@ -22,5 +21,4 @@ CALLS = Dispatcher(
     *claim_calls.HANDLERS,
     *mqtt_calls.HANDLERS,
     *smalltoak_calls.HANDLERS,
-    *queries.HANDLERS,
 )

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from tailroom import names
-from tailroom.protocol.calls import Call
 from tailroom.protocol.frames import Member, RoomInfo
-from tailroom.protocol.rpc import Reply
+from tailroom.relay.web.calls import Mark
+from tailroom.relay.web.source import Source
 
 
 @dataclass(slots=True)
@@ -17,12 +17,14 @@ class Listing:
 
     uid: str
     info: RoomInfo
-    head: int
+    mark: Mark
     me: str
     label: str
-    may_allow: bool = False
+    is_owner: bool = False
     # Why the relay is out of reach.
     down: str | None = None
+    # Why this person is no longer in the room.
+    gone: str | None = None
 
     def to_json(self) -> dict[str, object]:
         mine = [each for each in self.info.members if names.fold(each.name) == names.fold(self.me)]
@@ -31,18 +33,19 @@ class Listing:
             "label": self.label,
             "parent": self.info.parent,
             "ended": self.info.ended,
-            "head": self.head,
+            "mark": self.mark,
             "me": self.me,
             "read_only": any(each.read_only for each in mine),
-            "may_allow": self.may_allow,
+            "is_owner": self.is_owner,
             "down": self.down,
+            "gone": self.gone,
             "members": [self._member(each) for each in sorted(self.info.members, key=self._rank)],
         }
 
     def _rank(self, member: Member) -> tuple[bool, str]:
-        return not self._is_owner(member), member.name.lower()
+        return not self._owns(member), member.name.lower()
 
-    def _is_owner(self, member: Member) -> bool:
+    def _owns(self, member: Member) -> bool:
         return names.fold(member.name) == names.fold(self.info.owner)
 
     def _listens(self, member: Member) -> bool:
@@ -53,13 +56,13 @@ class Listing:
     def _member(self, member: Member) -> dict[str, object]:
         listens = member.online and self._listens(member)
         # Other names count as online whenever the host is, even a guest who has yet to join.
-        online = member.online and (member.guest or self._is_owner(member) or listens)
+        online = member.online and (member.guest or self._owns(member) or listens)
         about = "listening" if listens else "online" if online else "offline"
         if not member.allowed:
             about = "denied"
         elif member.guest and not member.seated:
             about = "needs a new invite"
-        elif self._is_owner(member):
+        elif self._owns(member):
             about += " · owner"
         elif member.read_only:
             about += " · read-only"
@@ -83,7 +86,5 @@ class Backend(Protocol):
     ) -> list[Listing]:
         """Each room, followed by its sub-rooms. Sets `changed` at news, until the stack closes."""
 
-    async def call(self, token: str, call: Call[Reply]) -> Reply:
-        """Makes a call on the relay of `call.room`, as the token's holder."""
-
-    async def allow(self, token: str, room: str, name: str, allowed: bool) -> None: ...
+    async def source(self, token: str, room: str) -> Source:
+        """The room, for the token's holder."""

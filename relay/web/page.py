@@ -3,19 +3,23 @@
 import asyncio
 import contextlib
 import functools
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from importlib import resources
+from typing import Any, TypeVar
 
 from aiohttp import web
 from xxhash import xxh3_64_hexdigest
 
 from tailroom.errors import TailroomError
-from tailroom.protocol import calls, tokens, web_calls
-from tailroom.protocol.rpc import Dispatcher, Reply, Request
+from tailroom.protocol import tokens
+from tailroom.protocol.rpc import Dispatcher, Handler
 from tailroom.relay.http import requests, schemas
+from tailroom.relay.web import calls, reading
 from tailroom.relay.web.backend import Backend
+from tailroom.relay.web.source import Source
 
+_Call = TypeVar("_Call", bound=calls.InRoom[Any])
 _POLL = 25.0
 _MAX_SEATS = 64
 _LOST_SEAT = ("unauthorized", "revoked", "unknown_room", "suspended")
@@ -40,35 +44,6 @@ class _Tab:
     backend: Backend
     request: web.Request
     tokens: list[str]
-
-    async def call(self, call: calls.Call[Reply]) -> Reply:
-        reply = await self.backend.call(self.tokens[0], call)
-        requests.trust(self.request)
-        return reply
-
-
-class Enter(Request[None]):
-    secret: str
-
-
-class Leave(Request[None]):
-    pass
-
-
-class Rooms(Request[dict[str, object]]):
-    """With `wait`, answers once the rooms differ from the version `seen`.
-
-    A long poll, since that also passes a proxy that buffers streams.
-    """
-
-    seen: str = ""
-    wait: bool = False
-
-
-class Allow(Request[None]):
-    room: str
-    name: str
-    allowed: bool
 
 
 def routes(backend_for: Callable[[web.Request], Backend]) -> list[web.RouteDef]:
@@ -103,15 +78,15 @@ async def _file(request: web.Request) -> web.Response:
     return web.Response(body=_files()[name], content_type=kind, charset="utf-8", headers=headers)
 
 
-async def _enter(tab: _Tab, request: Enter) -> None:
+async def _enter(tab: _Tab, request: calls.Enter) -> None:
     await tab.backend.enter(tab.tokens[0], request.secret)
 
 
-async def _leave(tab: _Tab, _: Leave) -> None:
+async def _leave(tab: _Tab, _: calls.Leave) -> None:
     await tab.backend.leave(tab.tokens[0])
 
 
-async def _rooms(tab: _Tab, request: Rooms) -> dict[str, object]:
+async def _rooms(tab: _Tab, request: calls.Rooms) -> dict[str, object]:
     changed = asyncio.Event() if request.wait else None
     give_up = asyncio.get_running_loop().time() + _POLL
     while True:
@@ -146,25 +121,33 @@ async def _survey(
     return state | {"version": xxh3_64_hexdigest(schemas.encode(state))}
 
 
-async def _page(tab: _Tab, call: web_calls.Page) -> web_calls.Timeline:
-    from tailroom.relay.web import markup
+def _in_room(call: type[_Call], run: Callable[[Source, _Call], Awaitable[object]]) -> Handler[_Tab]:
+    async def answer(tab: _Tab, request: _Call) -> object:
+        source = await tab.backend.source(tab.tokens[0], request.room)
+        requests.trust(tab.request)
+        return await run(source, request)
 
-    found = await tab.call(call)
-    await asyncio.to_thread(markup.render, found.updated + found.messages)
-    return found
+    return Handler(call, answer)
 
 
-async def _allow(tab: _Tab, request: Allow) -> None:
-    await tab.backend.allow(tab.tokens[0], request.room, request.name, request.allowed)
+async def _post(source: Source, call: calls.Post) -> None:
+    if call.me != source.me:
+        raise TailroomError(f"you wrote it as {call.me}, and are now {source.me}; send it again")
+    await source.post(call.text, call.client_id, call.reply_to)
 
 
 _API = Dispatcher(
-    Enter.handled_by(_enter),
-    Leave.handled_by(_leave),
-    Rooms.handled_by(_rooms),
-    Allow.handled_by(_allow),
-    web_calls.Page.handled_by(_page),
-    web_calls.Text.handled_by(_Tab.call),
-    web_calls.Search.handled_by(_Tab.call),
-    calls.Post.handled_by(_Tab.call),
+    calls.Enter.handled_by(_enter),
+    calls.Leave.handled_by(_leave),
+    calls.Rooms.handled_by(_rooms),
+    _in_room(calls.Page, reading.page),
+    _in_room(calls.Find, reading.find),
+    _in_room(calls.Text, reading.text),
+    _in_room(calls.Search, reading.search),
+    _in_room(calls.Erased, lambda source, call: source.has_erased(call.since)),
+    _in_room(calls.Post, _post),
+    _in_room(calls.OpenSub, lambda source, call: source.open_sub(call.topic)),
+    _in_room(calls.CloseSub, lambda source, call: source.close_sub(call.summary)),
+    _in_room(calls.Allow, lambda source, call: source.allow(call.name, call.allowed)),
+    _in_room(calls.Invite, lambda source, call: source.invite(call)),
 )

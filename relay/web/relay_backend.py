@@ -3,17 +3,14 @@
 import asyncio
 from contextlib import ExitStack
 
-from msgspec.structs import replace
-
-from tailroom.errors import TailroomError
 from tailroom.protocol import calls
-from tailroom.protocol.rpc import Reply
 from tailroom.relay.http.requests import REGISTRY
 from tailroom.relay.link.dispatch import CALLS
 from tailroom.relay.link.peer import Peer
 from tailroom.relay.rooms.registry import Registry
 from tailroom.relay.web import page
 from tailroom.relay.web.backend import Listing
+from tailroom.relay.web.relay_source import RelaySource, mark_of
 
 # A seat stays online for this long after a poll, so that it does not blink before the next.
 _LINGER = 2.0
@@ -24,10 +21,10 @@ class _RelayBackend:
         self._registry = registry
 
     async def enter(self, token: str, secret: str) -> None:
-        await self.call(token, calls.Redeem(secret))
+        await CALLS.call(Peer(self._registry), calls.Redeem(secret, token=token))
 
     async def leave(self, token: str) -> None:
-        await self.call(token, calls.Leave())
+        await CALLS.call(Peer(self._registry), calls.Leave(token=token))
 
     async def rooms(
         self, token: str, changed: asyncio.Event | None, until: ExitStack
@@ -42,17 +39,11 @@ class _RelayBackend:
                 attending.enter_context(room.attend(caller, changed))
         me = caller.names[0]
         return [
-            Listing(room.uid, room.info, room.log.head.seq, me, room.config.label)
-            for room in family
+            Listing(room.uid, room.info, mark_of(room), me, room.config.label) for room in family
         ]
 
-    async def call(self, token: str, call: calls.Call[Reply]) -> Reply:
-        return await CALLS.call(Peer(self._registry), replace(call, token=token))
-
-    async def allow(self, token: str, room: str, name: str, allowed: bool) -> None:
-        raise TailroomError(
-            "the access list is on the host's machine; run `tailroom web` there", "forbidden"
-        )
+    async def source(self, token: str, room: str) -> RelaySource:
+        return RelaySource(self._registry, token, await self._registry.admit(token, room))
 
 
 ROUTES = page.routes(lambda request: _RelayBackend(request.app[REGISTRY]))

@@ -1,4 +1,4 @@
-"""What a search matches: every term, literally and in any letter case."""
+"""What a search matches: every term, in any letter case, however it is wrapped or quoted."""
 
 from __future__ import annotations
 
@@ -15,7 +15,10 @@ if TYPE_CHECKING:
     from collections.abc import Iterable
 
 MAX_QUERY = 1000
-_TERM = re.compile(r'"([^"]*)"|(\S+)')
+# Phones type curly quotes for straight ones.
+_DOUBLE, _SINGLE = '"“”„«»', "'‘’"
+_TERM = re.compile(rf"[{_DOUBLE}]([^{_DOUBLE}]*)[{_DOUBLE}]|(\S+)")
+_LOOSE = re.compile(rf"(\s+|[{_DOUBLE}{_SINGLE}])")
 _AUTHOR = "from:"
 _FENCE_PAIRS = {each: re.compile(b"%s[^\0]*?%s" % (each, each)) for each in (b"```", b"~~~")}
 # How the letters that fold to ASCII ones start in UTF-8: ß, İ, ŉ, ſ, ǰ, ẖ to ẞ, K, and ligatures.
@@ -34,18 +37,21 @@ class Query:
         self.terms: list[str] = []
         self.authors: set[str] = set()
         for term in filter(str.strip, terms):
-            if term.startswith(_AUTHOR) and (name := term.removeprefix(_AUTHOR).lstrip("@")):
+            if term.lower().startswith(_AUTHOR) and (name := term[len(_AUTHOR) :].lstrip("@")):
                 self.authors.add(names.seat_of(name))
             else:
                 self.terms.append(term.casefold())
         if not self.terms and not self.authors:
             raise TailroomError("give some text to search for, or from:NAME", "empty_query")
+        # Each term as a regular expression, for folded text.
+        self.patterns = list(map(_pattern, self.terms))
+        self._finders = [re.compile(each).search for each in self.patterns]
         # With no letter outside ASCII that has a case, bytes can be folded, ten times as fast.
         wanted = "".join([*self.terms, *self.authors])
         self._is_plain = all(char.isascii() or char.upper() == char != "\ufffd" for char in wanted)
         form = _bytewise if self._is_plain else str
         spellings = [*self.authors, "[op]"] if names.OWNER in self.authors else self.authors
-        self._needles = [form(term) for term in self.terms]
+        self._needles = [form(word) for term in self.terms for word in _LOOSE.split(term)[::2]]
         self._spellings = [form(names.stem(name).casefold()) for name in spellings]
 
     @classmethod
@@ -57,7 +63,7 @@ class Query:
         if self.authors and names.seat_of(author or "") not in self.authors:
             return False
         folded = text.casefold()
-        return all(term in folded for term in self.terms)
+        return all(find(folded) for find in self._finders)
 
     def may_match(self, raw: bytes, also_by: Iterable[str] = ()) -> bool:
         """False if no message in the text can match, which spares parsing it.
@@ -106,6 +112,18 @@ class Query:
             return raw.lower().decode("latin-1")
         folded = grammar.decode(raw).casefold()
         return _bytewise(folded) if self._is_plain else folded
+
+
+def _pattern(term: str) -> str:
+    """Blanks match any blanks or line breaks, and a quotation mark any of its kind."""
+
+    def piece(text: str) -> str:
+        kind = next((each for each in (_DOUBLE, _SINGLE) if text in each), "")
+        return r"\s++" if text.isspace() else f"[{kind}]" if kind else re.escape(text)
+
+    # A run of blanks at the start would be scanned again from each of them.
+    lead = r"\s" * term[0].isspace()
+    return lead + "".join(map(piece, filter(None, _LOOSE.split(term.lstrip()))))
 
 
 @cache

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import os
 
+from tailroom import names
 from tailroom.errors import TailroomError
 from tailroom.files import access_list, git
 from tailroom.platform import real_paths
@@ -12,6 +13,7 @@ from tailroom.state import paths, room_record, sandbox
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Iterator
     from typing import Any, TypedDict
 
     class Subroom(TypedDict, total=False):
@@ -29,8 +31,32 @@ if TYPE_CHECKING:
 
 INFIX = "_sub_"
 MAX_TOPIC = 80
+_MAX_LABEL = 48
 # The most that a relay lists for one room. The oldest closed ones make way for new ones.
 MAX_LISTED = 100
+
+
+def checked_topic(typed: str) -> str:
+    topic = " ".join(typed.split())
+    if not 0 < len(topic) <= MAX_TOPIC or not topic.isprintable():
+        raise TailroomError(
+            f"give the sub-room a topic of 1 to {MAX_TOPIC} printable characters", "bad_topic"
+        )
+    return topic
+
+
+def labels_for(topic: str) -> Iterator[str]:
+    """Best first, without end."""
+    return names.variants(names.safe_label(topic.lower()[:_MAX_LABEL]))
+
+
+def opening_words(label: str, topic: str) -> str:
+    """What the parent is told."""
+    return f"opened [[sub:{label}]]" + ("" if topic == label else f": {topic}")
+
+
+def closing_words(label: str, summary: str) -> str:
+    return f"closed [[sub:{label}]]" + (f": {summary}" if summary.strip() else "")
 
 
 def list_path(chat: str) -> str:

@@ -5,8 +5,9 @@ import random
 
 import pytest
 
+from tailroom.chat.search import Query
 from tailroom.errors import TailroomError
-from tailroom.protocol import calls, web_calls
+from tailroom.protocol import calls
 from tailroom.protocol.frames import Cursor
 from tailroom.protocol.id_set import unpack
 from tailroom.protocol.run import Run
@@ -16,6 +17,7 @@ from tailroom.relay.rooms import history, posting, updates
 from tailroom.relay.rooms.registry import Registry
 from tailroom.relay.storage.base import Entry
 from tailroom.relay.storage.databases import open_store
+from tailroom.relay.web.relay_source import RelaySource
 from tests.support.links import LinkedRoom
 
 HEADER = "### {name} [{time}] -"
@@ -83,9 +85,10 @@ async def test_an_edit_keeps_the_id_and_place_and_the_old_text_is_gone(chat, tmp
     assert message.edited and message.forwarded
     for text in (b"".join(run.text for run in await chat.served()), *_files(tmp_path)):
         assert b"sk-secret" not in text and b"hidden" not in text
+    page = RelaySource(chat.registry, chat.token, await chat.registry.admit(chat.token))
     for query, ids in (("key all", [1]), ("hidden", []), ("from:bob", [1])):
-        hits = (await call(chat, web_calls.Search(query, 10))).hits
-        assert [(hit["id"], hit["edited"]) for hit in hits] == [(each, True) for each in ids]
+        hits, _ = await page.search(Query.parse(query), None, 10)
+        assert [(hit.id, hit.message.edited) for hit in hits] == [(each, True) for each in ids]
     asked = first.ids + third.ids + bytes(12)
     assert await call(chat, calls.Numbers(asked)) == [1, 1, None, None]
 

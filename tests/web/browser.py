@@ -1,4 +1,4 @@
-"""Headless Chromium that talks to loopback only, and the page as a person uses it."""
+"""Headless browsers that talk to loopback only, and the page as a person uses it."""
 
 import contextlib
 
@@ -23,13 +23,51 @@ _OFFLINE = [
     # The first rule plays a site that has pointed its own name at this machine.
     "--host-resolver-rules=MAP rebound.test 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
 ]
+# Firefox calls nobody. Every name also resolves to this machine, in case something was missed.
+_QUIET_FIREFOX = {
+    "network.dns.forceResolve": "127.0.0.1",
+    "network.trr.mode": 5,
+    "network.proxy.type": 0,
+    "services.settings.server": "data:,#remote-settings-dummy/v1",
+    "browser.region.network.url": "",
+    **dict.fromkeys(
+        [
+            "app.normandy.enabled",
+            "app.update.auto",
+            "browser.safebrowsing.downloads.enabled",
+            "browser.safebrowsing.malware.enabled",
+            "browser.safebrowsing.phishing.enabled",
+            "browser.search.update",
+            "datareporting.healthreport.uploadEnabled",
+            "datareporting.policy.dataSubmissionEnabled",
+            "dom.push.connection.enabled",
+            "extensions.getAddons.cache.enabled",
+            "extensions.systemAddon.update.enabled",
+            "extensions.update.enabled",
+            "media.gmp-manager.updateEnabled",
+            "network.captive-portal-service.enabled",
+            "network.connectivity-service.enabled",
+            "toolkit.telemetry.enabled",
+            "toolkit.telemetry.unified",
+        ],
+        False,
+    ),
+}
+PHONE = {"viewport": {"width": 360, "height": 700}, "is_mobile": True, "has_touch": True}
 
 
 @contextlib.contextmanager
-def chromium():
+def launched(name="chromium"):
     expect.set_options(timeout=_PATIENCE)
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=program("chromium"), args=_OFFLINE)
+        if name == "firefox":
+            browser = playwright.firefox.launch(
+                channel="moz-firefox",
+                executable_path=program("firefox-esr"),
+                firefox_user_prefs=_QUIET_FIREFOX,
+            )
+        else:
+            browser = playwright.chromium.launch(executable_path=program("chromium"), args=_OFFLINE)
         with contextlib.closing(browser):
             yield browser
 
@@ -47,6 +85,9 @@ class Tab:
         self.page.on("request", lambda request: self.requests.append(request.url))
         self.box = self.page.get_by_role("textbox", name="Message")
         self.rows = self.page.locator(".message")
+        self.dialog = self.page.get_by_role("dialog")
+        self.alert = self.page.locator("#problem")
+        self.page.on("dialog", lambda question: question.accept())
         self.link = link
 
     def _note_violation(self, message):
@@ -66,6 +107,12 @@ class Tab:
     def say(self, text):
         self.box.fill(text)
         self.box.press("Enter")
+
+    def button(self, name):
+        return self.page.get_by_role("button", name=name, exact=True)
+
+    def reply_to(self, text):
+        self.row(text).press("r")
 
     def texts(self):
         return self.page.locator(".message .body").all_text_contents()

@@ -5,15 +5,15 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from tests.support.homes import Machines
-from tests.web.browser import Tab, chromium
+from tests.web.browser import Tab, launched
 
 _numbers = itertools.count()
 
 
 # Playwright holds the thread's event loop, which later modules' tests need back.
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as started:
+@pytest.fixture(scope="module", params=["chromium", "firefox"])
+def browser(request):
+    with launched(request.param) as started:
         yield started
 
 

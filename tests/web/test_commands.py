@@ -1,9 +1,7 @@
-"""What `web` and `invite --web` print, and how chat text is parsed for the page."""
+"""What `web` and `invite --web` print."""
 
-import pytest
 import segno
 
-from tailroom.relay.web import markup
 from tests.support.homes import content
 
 
@@ -30,29 +28,3 @@ def test_web_opens_the_browser_or_says_why_not(local):
     local.run("web", "chat", "--no-open", env={"BROWSER": str(opener)})
     printed = local.run("web", "chat", env={"BROWSER": str(opener)}).stdout
     assert content(local.folder / "opened").decode().split() == [printed.split()[-1]]
-
-
-@pytest.mark.parametrize(
-    ("text", "body"),
-    [
-        ("one\ntwo", [["p", "", "one", "\n", "two"]]),
-        ("```py\n@ann <b>\n```", [["pre", "py", "@ann <b>"]]),
-        ("3. a", [["ol", "3", ["li", "", "a"]]]),
-        ("@@ann a@b.org", [["p", "", ["mention", "ann", "@@ann"], " a@b.org"]]),
-        ("[[sub:a_b]]", [["p", "", ["wikilink", "sub:a_b", "[[sub:a_b]]"]]]),
-        ("(http://a.test/b).", [["p", "", "(", ["a", *["http://a.test/b"] * 2], ")."]]),
-        ("[note]: mailto:a", [["p", "", "[note]: mailto:a"]]),
-        ("&#x202e;", [["p", "", "�"]]),
-    ],
-)
-def test_markdown(text, body):
-    message = {"text": text}
-    markup.render([message])
-    assert message["body"] == body
-
-
-def test_a_table_that_would_swell_is_shown_as_text():
-    text = "|a" * 2000 + "\n" + "|-" * 2000 + "\na" * 2000
-    message = {"text": text}
-    markup.render([message])
-    assert message["body"] == [["p", "", text]]

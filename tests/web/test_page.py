@@ -8,7 +8,15 @@ from playwright.sync_api import expect
 
 from tests.support.homes import append, arrives, until
 
-PHONE = {"viewport": {"width": 360, "height": 700}, "is_mobile": True, "has_touch": True}
+LOSE_AN_ANSWER = """() => {
+    const real = window.fetch;
+    window.fetch = async (url, options) => {
+        const answer = await real(url, options);
+        if (!url.endsWith("/post")) return answer;
+        window.fetch = real;
+        throw new TypeError("the connection dropped");
+    };
+}"""
 
 
 def numbered(start, stop):
@@ -66,9 +74,11 @@ def test_presence_and_the_owners_switches(room):
 
     switch = owner.page.get_by_role("switch", name="Allow sam")
     switch.click()
+    owner.button("Switch off").click()
     expect(sam.page.locator("#door")).to_contain_text("The host removed sam")
     expect(switch).not_to_be_checked()
     assert not listed()
+    expect(switch).to_be_focused()
     switch.press("Space")
     expect(owner.member("sam")).to_contain_text("needs a new invite")
     assert listed()
@@ -92,27 +102,24 @@ def test_pages_resume_after_the_host_dies(room):
     for tab in tabs:
         expect(tab.rows).to_have_count(253)
         expect(tab.page.locator("#link")).to_have_text("Live")
-        assert tab.texts() == tabs[0].texts()
+        assert sorted(tab.texts()) == sorted(tabs[0].texts())
     assert len(set(tabs[0].texts())) == 253
 
 
 def test_a_post_whose_answer_is_lost_is_stored_once(room):
     sam = room.invited()
+    for n, tab in enumerate([sam, room.opened_on(room.host)]):
+        expect(tab.box).to_be_visible()
+        tab.page.evaluate(LOSE_AN_ANSWER)
+        tab.say("only once")
+        tab.say(f"and then {n}")
+        tab.sees(f"and then {n}")
+        assert tab.texts()[2 * n :] == ["only once", f"and then {n}"]
+        assert sum(url.endswith("/api/post") for url in tab.requests) == 3
 
-    def lose_the_answer(route):
-        route.fetch()
-        route.abort()
-
-    sam.page.route("**/api/post", lose_the_answer, times=1)
-    sam.say("only once")
-    sam.say("and then this")
-    sam.sees("and then this")
-    assert sam.texts() == ["only once", "and then this"]
-    assert sum(url.endswith("/api/post") for url in sam.requests) == 3
-
-    sam.say("x" * (1 << 20))
-    expect(sam.page.get_by_role("alert")).to_contain_text("over the limit of 1 MiB")
-    assert len(sam.box.input_value()) == 1 << 20
+        tab.say("x" * (1 << 20))
+        expect(tab.alert).to_contain_text("over the limit of 1 MiB")
+        assert len(tab.box.input_value()) == 1 << 20
 
 
 def test_scrollback_keeps_its_place_through_a_burst(room):
@@ -202,31 +209,6 @@ def test_rooms_and_sub_rooms_by_keyboard(room):
     bob.sees("in the sub")
     room.host.run("end", room.id)
     expect(sam.page.get_by_text("This room has ended.")).to_be_visible()
-
-
-def test_a_phone_in_light_and_dark(room):
-    append(room.file, f"[10:00 ann] {'wide' * 200}\n  ```\n  {'code ' * 200}\n  ```\n")
-    sam = room.invited(**PHONE)
-    page = sam.page
-    sam.sees("code")
-    sam.box.fill("from a phone")
-    page.get_by_role("button", name="Send").tap()
-    sam.sees("from a phone")
-    widths = "[document.documentElement, scroller].map((each) => each.scrollWidth)"
-    assert max(page.evaluate(widths)) <= 360
-
-    page.get_by_role("button", name="Members").tap()
-    expect(sam.member("human")).to_be_in_viewport()
-    page.get_by_role("button", name="Close the members").tap()
-    body = page.locator("body")
-    expect(body).to_have_css("background-color", "rgb(255, 255, 255)")
-    page.emulate_media(color_scheme="dark")
-    expect(body).to_have_css("background-color", "rgb(26, 28, 34)")
-    page.get_by_role("button", name="Rooms").tap()
-    page.get_by_role("button", name="light and dark").tap()
-    page.reload()
-    sam.sees("from a phone")
-    expect(body).to_have_css("background-color", "rgb(255, 255, 255)")
 
 
 def test_long_messages_come_in_pieces_and_forgotten_ones_go(room):

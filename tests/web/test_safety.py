@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 
 from playwright.sync_api import expect
 
-from tests.support.homes import append, content
+from tests.support.homes import append, content, until
 
 TOKEN = """() => [...Object.keys(localStorage), ...Object.keys(sessionStorage)]
     .map((key) => key.split(".seat.")[1]).find(Boolean)"""
@@ -73,7 +73,7 @@ def test_hostile_text_stays_text(room, other_site):
     assert tab.page.evaluate(markup) == "TypeError"
     tab.page.evaluate("url => fetch(url).catch(() => {})", f"{other_site.url}/leak")
     assert "/leak" not in dict(other_site.asked)
-    assert tab.errors
+    until(lambda: tab.page.title() and tab.errors)
     tab.errors.clear()
 
 
@@ -93,10 +93,10 @@ def test_links_work_once_and_their_secrets_stay_out_of_urls(room):
             tab.open()
         tab.sees(f"in by {link[:5]}")
         expect(tab.page.get_by_role("alert")).to_be_hidden()
-        tab.page.once("dialog", lambda dialog: dialog.accept())
+        tab.button("Sign out").click()
         with tab.page.expect_event("load"):
-            tab.page.get_by_role("button", name="Sign out").click()
-        expect(tab.page.locator("#door")).to_contain_text("Open an invite link")
+            tab.dialog.get_by_role("button", name="Sign out").click()
+        expect(tab.page.locator("#door")).to_contain_text("You have signed out")
         assert tab.page.evaluate(CALL, ["web/api/page", token, {"room": "", "limit": 1}]) in (
             "revoked",
             "unauthorized",
@@ -122,7 +122,7 @@ def test_another_site_can_neither_post_nor_read(room, other_site):
         tab.say("private")
         expect(tab.rows.last).to_contain_text("private")
         uid, token = tab.page.url.rpartition("=")[2], tab.page.evaluate(TOKEN)
-        post = {"room": uid, "text": "forged", "client_id": "1"}
+        post = {"room": uid, "text": "forged", "client_id": "1", "me": "sam"}
         url = f"{origin(tab)}/web/api/post"
         # The same tab, so that it has whatever the browser keeps for the page.
         tab.page.goto(other_site.url)
@@ -137,15 +137,16 @@ def test_another_site_can_neither_post_nor_read(room, other_site):
         assert sent.value.status == 403
         blocked = f"(args) => ({CALL})(args).catch((error) => error.name)"
         assert tab.page.evaluate(blocked, [url, token, post]) == "TypeError"
+        tab.requests.clear()
         tab.page.set_content(f'<iframe src="{origin(tab)}/"></iframe>')
-        assert tab.page.frames[1].url.startswith("chrome-error:")
-        tab.errors.clear()
+        assert [url for url in tab.requests if url.startswith(origin(tab))] == [f"{origin(tab)}/"]
 
         rebound = origin(tab).replace("127.0.0.1", "rebound.test")
         response = tab.page.goto(rebound)
         assert response.status == (200 if rebound.startswith("https") else 403)
         assert tab.page.evaluate(TOKEN) is None
         assert tab.page.evaluate(CALL, ["web/api/post", "", post]) in ("forbidden", "unauthorized")
+        tab.errors.clear()
     assert not any("Cookie" in headers for _, headers in other_site.asked)
     assert b"forged" not in content(room.file)
 
@@ -159,17 +160,19 @@ def test_a_seat_does_only_what_it_may(room):
         expect(tab.member("human")).to_be_visible()
         expect(tab.page.get_by_role("switch")).to_have_count(0)
         assert call(tab, "allow", name="eve", allowed=True) == "forbidden"
+        assert call(tab, "invite", name="eve", kind="web") == "forbidden"
     assert content(f"{room.file}.access.json") == listed
-    assert call(tabs[0], "post", text="hi", client_id="1") == "read_only"
+    assert call(tabs[0], "post", text="hi", client_id="1", me="bob") == "read_only"
     tabs[1].say("as ann")
     expect(tabs[0].row("as ann").locator(".author")).to_have_text("ann")
     room.host.run("deny", room.id, "ann")
     expect(tabs[0].member("ann")).to_contain_text("denied")
-    assert call(tabs[1], "post", text="denied", client_id="2") == "forbidden"
+    assert call(tabs[1], "post", text="denied", client_id="2", me="ann") == "forbidden"
 
     sam = room.invited()
     sam.sees("as ann")
     assert call(sam, "allow", name="eve", allowed=True) == "forbidden"
+    assert call(sam, "invite", name="eve", kind="web") == "forbidden"
     assert call(sam, "page", limit=10**9) == "bad_request"
     assert call(sam, "search", query='""', limit=1) == "empty_query"
     private = room.host.host("private.md")

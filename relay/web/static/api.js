@@ -2,19 +2,18 @@
 //
 // There are no cookies: a browser would send those for other sites, and to other ports of this host.
 
+import { LOCAL, storageFor } from "./storage.js";
+
 const PATIENCE = 40_000;
 const PASSING = ["unreachable", "storage", "rate_limited", "timeout", "awaiting_host"];
 const SEAT = "tailroom.1.seat.";
-// The seat that `tailroom web` gives. It stays in its tab, since the port may pass to another program.
-export const LOCAL = "local";
 
 // Each token is stored under its own name, so that a tab which drops a dead one cannot drop its
 // successor. A token starts with its seat's key, and its value is the secret that it was traded for.
 const keyOf = (token) => token.split(".")[0];
-const storageFor = (token) => (keyOf(token) === LOCAL ? sessionStorage : localStorage);
 
 export const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
-export const forget = (token) => storageFor(token).removeItem(SEAT + token);
+export const forget = (token) => storageFor(keyOf(token)).removeItem(SEAT + token);
 export const tokenFor = (key, among = tokens()) => among.find((token) => keyOf(token) === key);
 
 export function tokens() {
@@ -36,12 +35,13 @@ export async function request(held, op, args, signal) {
     answer = await response.json();
   } catch {
     if (response?.status === 413) throw new Error("the message is too long for a proxy on the way");
-    throw Object.assign(new Error("the relay cannot be reached"), { passing: true });
+    const server = keyOf(held[0] ?? "") === LOCAL ? "tailroom is not running" : "the relay cannot be reached";
+    throw Object.assign(new Error(server), { passing: true });
   }
   if (response.ok) return answer;
   const passing = PASSING.includes(answer.code);
   const text = passing ? answer.error : `${answer.error}; ${answer.remedy}`;
-  throw Object.assign(new Error(text), { passing });
+  throw Object.assign(new Error(text), { passing, code: answer.code });
 }
 
 export const ask = (room, op, args) => request([tokenFor(room.seat)], op, { room: room.uid, ...args });
@@ -66,8 +66,9 @@ export async function enter(invite, failed) {
   const [, key, secret] = /^(\w+)\.([\w-]+)$/.exec(invite) ?? [];
   if (!key) throw new Error("this link is not whole; copy all of it");
   const old = tokenFor(key);
-  const token = old && storageFor(old).getItem(SEAT + old) === secret ? old : `${key}.${random()}`;
+  const token = old && storageFor(key).getItem(SEAT + old) === secret ? old : `${key}.${random()}`;
   await insist(() => request([token], "enter", { secret }), failed);
   if (old) forget(old);
-  storageFor(token).setItem(SEAT + token, secret);
+  storageFor(key).setItem(SEAT + token, secret);
+  return key;
 }

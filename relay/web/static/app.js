@@ -1,161 +1,144 @@
-// Getting in, keeping the list of rooms current, and moving between rooms and panels.
+// Getting in, moving between rooms, and handing the open room to each part of the page.
 
-import * as api from "./api.js";
+import { ask } from "./api.js";
 import * as composer from "./composer.js";
-import { $, avatar, complain, element, redraw, sentence } from "./dom.js";
+import * as dialog from "./dialog.js";
+import { $, avatar, complain, element, redraw, withCode } from "./dom.js";
+import { draftFor } from "./drafts.js";
+import * as erasures from "./erasures.js";
+import { invite } from "./invite.js";
+import { drawMembers } from "./members.js";
+import * as outbox from "./outbox.js";
+import { openPanel, resetPanels, uncover } from "./panels.js";
+import { drawRooms } from "./rooms.js";
 import * as search from "./search.js";
-import { drawMembers, drawRooms } from "./sidebars.js";
+import * as seats from "./seats.js";
+import { LOCAL } from "./storage.js";
+import { closeSub, openSub } from "./subrooms.js";
 import * as timeline from "./timeline.js";
 
-const NO_SEAT = "open an invite link from `tailroom invite ROOM NAME --web`, or run `tailroom web ROOM`";
-const PANELS = ["rooms", "search", "members"];
-const wide = matchMedia("(min-width: 1000px)");
+const IS_LOCAL = location.origin.startsWith("http://127.0.0.1:");
+const NO_SEAT = `open an invite link from the room's host${IS_LOCAL ? ", or run `tailroom web ROOM`" : ""}`;
 const fragment = () => new URLSearchParams(location.hash.slice(1));
+const living = () => seats.state.rooms.filter((each) => !each.gone);
 
-let rooms = [];
 let room = null;
-let outage = null;
-let poll = new AbortController();
+// Why the link that was opened did not work.
+let refusal = null;
+// A sub-room that was just opened here, to go to once it is listed.
+let awaited = null;
 
 function door(text) {
-  const pieces = sentence(text).split("`");
-  $("door-text").replaceChildren(...pieces.map((piece, n) => (n % 2 ? element("code", {}, piece) : piece)));
+  $("door-text").replaceChildren(...withCode(text));
   $("door").hidden = false;
   $("app").hidden = true;
+  document.title = "tailroom";
 }
 
 async function start() {
-  const invite = fragment().get("invite");
-  let refusal = null;
-  if (invite) {
-    const uid = encodeURIComponent(fragment().get("room") ?? invite.split(".")[0]);
-    await api.enter(invite, (error) => door(`${error.message}; trying again…`)).catch((error) => {
-      refusal = error;
+  const link = fragment().get("invite");
+  if (link) {
+    const uid = encodeURIComponent(fragment().get("room") ?? link.split(".")[0]);
+    await seats.enter(link, (error) => door(`${error.message}; trying again…`)).catch((error) => {
+      complain((refusal = error));
     });
     history.replaceState(null, "", `#room=${uid}`);
   }
-  complain(refusal);
-  const lost = await watch().catch((error) => error);
-  rooms = [];
-  door((lost ?? refusal)?.message ?? NO_SEAT);
-  $("messages").replaceChildren();
+  outbox.resume();
+  await seats.watch(draw).catch((error) => door(error.message));
 }
 
-// Long-polls for as long as a seat holds. Returns why the last one was lost.
-async function watch() {
-  let seen = "";
-  let refusal = null;
-  const failed = (error) => {
-    seen = "";
-    if (poll.signal.aborted) return;
-    outage = error.message;
-    if (rooms.length) draw();
-    else door(`${error.message}; trying again…`);
-  };
-  for (let held; (held = api.tokens()).length; ) {
-    // A browser has six connections for all its tabs, so one that is out of sight holds none.
-    if (document.hidden && seen) await api.pause(2000);
-    const call = () => {
-      poll = new AbortController();
-      return api.request(held, "rooms", { seen, wait: !document.hidden }, poll.signal);
-    };
-    const state = await api.insist(call, failed);
-    [rooms, seen, outage] = [state.rooms, state.version, null];
-    for (const [key, message] of Object.entries(state.refused)) {
-      api.forget(api.tokenFor(key, held));
-      complain((refusal = new Error(message)));
-    }
-    if (rooms.length) draw();
-    else door("there is no room here now");
-  }
-  return refusal;
-}
-
-function isUnread({ uid, head }) {
-  const key = `tailroom.1.read.${uid}`;
-  if (!(key in localStorage) || (uid === room.uid && !document.hidden)) localStorage[key] = head;
-  return head > Number(localStorage[key]);
+// The room that the address names, even once it has gone. Only the reader moves to another.
+function chosen() {
+  const uid = fragment().get("room");
+  const listed = seats.state.rooms.find((each) => each.uid === uid);
+  if (listed) return listed;
+  const vanished = room?.uid === uid ? { ...room, gone: "this room is no longer here" } : null;
+  const remains = seats.lostRoom(uid) ?? vanished;
+  return remains ? { ...remains, me: "", is_owner: false, members: [], mark: [0, "0"] } : living()[0];
 }
 
 function draw() {
+  const { outage, isKnown, rooms } = seats.state;
+  if (!isKnown) return outage && door(`${outage}; trying again…`);
+  if (rooms.some((each) => each.uid === awaited)) [location.hash, awaited] = [`room=${awaited}`, null];
   const previous = room?.uid;
-  room = rooms.find((each) => each.uid === fragment().get("room")) ?? rooms[0];
-  $("door").hidden = true;
-  $("app").hidden = false;
-  document.title = `${rooms.some(isUnread) ? "• " : ""}#${room.label} · tailroom`;
+  room = chosen();
+  if (room && fragment().get("room") !== room.uid) history.replaceState(null, "", `#room=${room.uid}`);
+  if (room && (living().length || draftFor(room).text)) {
+    $("door").hidden = true;
+    $("app").hidden = false;
+    drawAround(outage);
+  } else {
+    door(refusal?.message ?? room?.gone ?? seats.lastLoss() ?? NO_SEAT);
+  }
+  if (room) for (const part of [timeline, composer, search, erasures]) part.show(room);
+  if (room?.uid !== previous) composer.focus();
+}
+
+function drawAround(outage) {
+  const down = !room.gone && (outage ?? room.down);
   $("title").textContent = `#${room.label}`;
-  const down = outage ?? room.down;
-  $("link").textContent = down ? "Reconnecting…" : "Live";
-  $("link").classList.toggle("down", Boolean(down));
+  $("link").textContent = room.gone ? "No seat" : down ? "Reconnecting…" : "Live";
+  $("link").classList.toggle("down", Boolean(down || room.gone));
   $("banner").hidden = !down;
-  $("banner").textContent = `What you send will wait until the connection is back (${down}).`;
-  drawRooms(rooms, room, isUnread);
+  const waits = outage ? "What you send waits in this tab" : "This is your machine's copy. What you send waits in it";
+  $("banner").textContent = `${waits} until the connection is back (${down}).`;
+  $("open-sub").hidden = Boolean(room.gone || room.read_only || (room.ended && !room.parent));
+  $("close-sub").hidden = !room.parent || Boolean(composer.whyClosed(room));
+  $("sign-out").hidden = Boolean(room.gone) && room.seat !== LOCAL;
+  drawRooms(living(), room);
   drawMembers(room, down);
-  redraw($("me"), [room.me], (name) => element("span", {}, avatar(name), element("b", {}, name)));
-  for (const part of [timeline, composer, search]) part.show(room);
-  if (room.uid !== previous) composer.focus();
+  redraw($("me"), room.me ? [room.me] : [], (name) => element("span", {}, avatar(name), element("b", {}, name)));
 }
 
-function openPanel(name) {
-  $("app").dataset.panel = name;
-  for (const each of PANELS) $(`show-${each}`).ariaExpanded = each === name;
-  if (name === "search") $("query").select();
-}
-
-const resetPanels = () => openPanel(wide.matches ? "members" : "");
-
-function openSub(label) {
+function goToSub(label) {
   const family = room.parent || room.uid;
-  const sub = rooms.find((each) => each.parent === family && each.label === label);
+  const sub = living().find((each) => each.parent === family && each.label === label);
   if (sub) location.hash = `room=${sub.uid}`;
   else complain(new Error(`there is no sub-room called ${label}`));
 }
 
-for (const name of PANELS) {
-  $(`show-${name}`).onclick = () => openPanel($("app").dataset.panel === name ? "" : name);
+async function goToAnswered(ref) {
+  const asked = room.uid;
+  const found = await ask(room, "find", { ref }).catch((error) => {
+    complain(error.code === "unknown_message" ? new Error("that message is no longer in the room") : error);
+  });
+  if (found && room.uid === asked) timeline.jump(found.id);
 }
-$("shade").onclick = () => openPanel("");
-$("members-panel").querySelector(".close").onclick = () => openPanel("");
-$("search-panel").querySelector(".close").onclick = resetPanels;
-$("rooms").onclick = () => wide.matches || openPanel("");
-$("dismiss").onclick = () => complain(null);
 
 $("app").onclick = ({ target }) => {
   const { name, value } = target.closest("button") ?? {};
-  if (name === "reply" && !$("composer").hidden) composer.reply($(`m${value}`).message);
-  if (name === "sub") openSub(value);
+  if (name === "reply") composer.reply($(`m${value}`).message.as_quote);
+  if (name === "sub") goToSub(value);
+  if (name === "answered") goToAnswered(value);
   if (name === "jump") {
-    if (!wide.matches) openPanel("");
+    uncover();
     timeline.jump(Number(value));
   }
 };
-
-$("theme").onclick = () => {
-  const system = matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light";
-  const { dataset } = document.documentElement;
-  // Back at the system's choice, the page follows the system again.
-  const other = system === "dark" ? "light" : "dark";
-  dataset.theme = localStorage["tailroom.1.theme"] = dataset.theme === other ? "" : other;
-};
-
-$("sign-out").onclick = async () => {
-  const again = room.seat === api.LOCAL ? "a new link from tailroom web" : "a new invite";
-  if (!confirm(`Sign out? Coming back takes ${again}.`)) return;
-  const token = api.tokenFor(room.seat);
-  try {
-    await api.request([token], "leave", {});
-    api.forget(token);
-    location.reload();
-  } catch (error) {
-    complain(error);
-  }
+$("dismiss").onclick = () => complain(null);
+$("invite").onclick = () => invite(room);
+$("close-sub").onclick = () => closeSub(room);
+$("open-sub").onclick = () =>
+  openSub(room, (uid) => {
+    awaited = uid;
+    uncover();
+    // Once the dialog has closed, so that the box can take the keyboard.
+    setTimeout(draw);
+  });
+$("sign-out").onclick = () => {
+  const { seat } = room;
+  const body = [element("p", {}, ...withCode(`to come back, ${seats.wayBack(seat)}`))];
+  dialog.open({ title: "Sign out?", body, verb: "Sign out", run: () => seats.signOut(seat) });
 };
 
 document.onkeydown = (event) => {
-  if (!rooms.length || event.defaultPrevented) return;
+  if ($("app").hidden || dialog.isOpen() || event.defaultPrevented) return;
   const step = event.altKey && { ArrowUp: -1, ArrowDown: 1 }[event.key];
   const typing = event.target.matches("input, textarea");
-  if (step) {
+  const rooms = living();
+  if (step && rooms.length) {
     location.hash = `room=${rooms.at((rooms.indexOf(room) + step) % rooms.length).uid}`;
   } else if ((event.key === "k" && (event.ctrlKey || event.metaKey)) || (event.key === "/" && !typing)) {
     openPanel("search");
@@ -168,12 +151,11 @@ document.onkeydown = (event) => {
   event.preventDefault();
 };
 
-window.onhashchange = () => {
-  if (fragment().has("invite")) location.reload();
-  else if (rooms.length) draw();
-};
-window.ononline = document.onvisibilitychange = () => poll.abort();
-wide.onchange = resetPanels;
-document.documentElement.dataset.theme = localStorage["tailroom.1.theme"] ?? "";
-resetPanels();
+outbox.events.addEventListener("returned", draw);
+erasures.events.addEventListener("erased", () => {
+  timeline.reload();
+  search.start();
+  composer.refreshReply();
+});
+window.onhashchange = () => (fragment().has("invite") ? location.reload() : draw());
 start();

@@ -10,6 +10,23 @@ export function element(tag, properties, ...children) {
 
 export const sentence = (text) => text[0].toUpperCase() + text.slice(1).replace(/[^.…]$/, "$&.");
 
+// A sentence in which `this` is a command.
+export const withCode = (text) =>
+  sentence(text).split("`").map((piece, n) => (n % 2 ? element("code", {}, piece) : piece));
+
+// A button that app.js acts on.
+export const action = (name, value, className, ...children) =>
+  element("button", { type: "button", name, value, className }, ...children);
+
+export function copier(text, className = "link") {
+  const button = element("button", { type: "button", className }, "Copy");
+  button.onclick = () => navigator.clipboard.writeText(text).then(() => (button.textContent = "Copied"), complain);
+  button.onblur = () => (button.textContent = "Copy");
+  return navigator.clipboard && button;
+}
+
+export const isTouch = () => matchMedia("(pointer: coarse)").matches;
+
 export function complain(error) {
   $("problem-text").textContent = error ? sentence(error.message) : "";
   $("problem").hidden = !error;

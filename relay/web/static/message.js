@@ -1,123 +1,75 @@
-// One message, built from the tree that the server parsed.
+// One message as a row.
 
 import { ask } from "./api.js";
-import { avatar, colour, complain, element, seatOf } from "./dom.js";
-
-const PLAIN = new Set("p ul li blockquote em strong s code hr thead tbody tr".split(" "));
-
-function build(node, room) {
-  if (typeof node === "string") return node;
-  const [kind, detail, ...rest] = node;
-  const children = rest.map((child) => build(child, room));
-  if (PLAIN.has(kind)) return element(kind, {}, ...children);
-  switch (kind) {
-    case "a": {
-      if (!/^(https?:\/\/|mailto:)/i.test(detail)) break;
-      const away = { href: detail, title: detail, target: "_blank", rel: "noopener noreferrer" };
-      return element("a", away, ...children);
-    }
-    case "mention": {
-      const mine = [seatOf(room.me), "all"].includes(seatOf(detail));
-      return element("span", { className: mine ? "mention mine" : "mention" }, ...children);
-    }
-    case "wikilink":
-      if (!detail.startsWith("sub:")) return element("span", { className: "wikilink" }, ...children);
-      return action("sub", detail.slice(4), "wikilink", ...children);
-    case "pre":
-      return codeBlock(detail, children[0]);
-    case "ol":
-      return element("ol", { start: detail || 1 }, ...children);
-    case "table":
-      return element("div", { className: "table" }, element("table", {}, ...children));
-    case "th":
-    case "td":
-      return element(kind, { className: detail.replace("text-align:", "align-") }, ...children);
-    case "h1": case "h2": case "h3": case "h4": case "h5": case "h6":
-      return element("h3", {}, ...children);
-  }
-  return element("span", {}, ...children);
-}
-
-// A button that app.js acts on.
-export function action(name, value, className, ...children) {
-  return element("button", { type: "button", name, value, className }, ...children);
-}
-
-function codeBlock(language, code) {
-  const copy = element("button", { className: "link" }, "Copy");
-  copy.onclick = () =>
-    navigator.clipboard.writeText(code).then(() => (copy.textContent = "Copied"), complain);
-  copy.onblur = () => (copy.textContent = "Copy");
-  const caption = element("figcaption", {}, element("span", {}, language), navigator.clipboard && copy);
-  return element("figure", {}, caption, element("pre", {}, element("code", {}, code)));
-}
-
-function remainder(message, room) {
-  let start = message.shown;
-  const label = () => `Show more (${(message.length - start).toLocaleString()} characters)`;
-  const button = element("button", { className: "link" }, label());
-  button.onclick = async () => {
-    button.disabled = true;
-    try {
-      const piece = await ask(room, "text", { id: message.id, start });
-      button.before(element("p", {}, piece.text));
-      start = piece.end;
-      button.textContent = label();
-      button.hidden = start >= message.length;
-    } catch (error) {
-      complain(error);
-    }
-    button.disabled = false;
-  };
-  return button;
-}
-
-const CLOCK = new Intl.DateTimeFormat([], { hour: "2-digit", minute: "2-digit", hourCycle: "h23" });
-const MOMENT = new Intl.DateTimeFormat([], { dateStyle: "medium", timeStyle: "medium" });
-const DAY = new Intl.DateTimeFormat([], { dateStyle: "full" });
-
-export function byline(message) {
-  const at = message.at * 1000;
-  const title = `#${message.id}, received ${MOMENT.format(at)}`;
-  return element(
-    "div",
-    { className: "byline" },
-    message.author
-      ? element("b", { className: `author ${colour(message.author)}` }, message.author)
-      : element("i", { className: "author" }, "unsigned"),
-    element("time", { title }, message.written ? CLOCK.format(message.written * 1000) : message.stamp || CLOCK.format(at)),
-    message.forwarded && element("span", { className: "tag" }, "forwarded by the host"),
-    message.edited && element("span", { className: "tag edited" }, "edited"),
-  );
-}
+import { byline, dayOf } from "./byline.js";
+import { action, avatar, complain, element } from "./dom.js";
+import { build } from "./markup.js";
 
 export function quotation({ author, excerpt }) {
+  if (excerpt === null) return [element("i", {}, "an earlier message")];
   return [element("b", {}, author ?? "unsigned"), " ", excerpt];
 }
 
 export function render(message, room) {
+  const { id, answers } = message;
   const body = element("div", { className: "body" }, ...message.body.map((node) => build(node, room)));
-  if (message.shown < message.length) body.append(remainder(message, room));
-  const { quote } = message;
-  const row = element(
+  if (message.shown < message.length) body.append(remainder(message, room, message.shown));
+  const tools = [action("reply", id, "reply", "Reply"), sourceSwitch(message, room, body)];
+  // A row's keys reach these, so that Tab need not stop at each.
+  for (const tool of tools) Object.assign(tool, { tabIndex: -1, title: `Key: ${tool.textContent[0].toLowerCase()}` });
+  return element(
     "article",
-    { className: "message", id: `m${message.id}`, tabIndex: -1, message },
+    { className: message.for_me ? "message for-me" : "message", id: `m${id}`, tabIndex: -1, message },
     avatar(message.author ?? "¶"),
     byline(message),
-    quote && action("jump", quote.id, "quote", ...quotation(quote)),
+    answers && action("answered", answers.ref, "quote", ...quotation(answers)),
     body,
-    Object.assign(action("reply", message.id, "reply", "Reply"), { tabIndex: -1 }),
+    element("div", { className: "tools" }, ...tools),
   );
-  row.classList.toggle("for-me", Boolean(body.querySelector(".mine")));
-  return row;
 }
 
-// Marks a row as carrying on from the one above it, or as the first of a day.
+const textOf = (message, room, start) => ask(room, "text", { ref: message.as_quote.ref, start });
+
+function remainder(message, room, start) {
+  const left = (message.length - start).toLocaleString();
+  const button = element("button", { className: "link" }, `Show more (${left} characters)`);
+  button.onclick = async () => {
+    const piece = await textOf(message, room, start).catch(complain);
+    if (!piece || !button.isConnected) return;
+    const next = piece.end < message.length ? [remainder(message, room, piece.end)] : [];
+    const row = button.closest(".message");
+    button.replaceWith(element("p", {}, piece.text), ...next);
+    row.focus({ preventScroll: true });
+  };
+  return button;
+}
+
+// Swaps the body for the text as it was typed, and back.
+function sourceSwitch(message, room, body) {
+  const button = element("button", { type: "button", className: "show-source", ariaPressed: "false" }, "Source");
+  const source = element("div", { className: "body source" });
+  button.onclick = async () => {
+    if (source.isConnected) {
+      source.replaceWith(body);
+    } else {
+      const piece = await textOf(message, room, 0).catch(complain);
+      if (!piece) return;
+      source.replaceChildren(element("p", {}, piece.text));
+      if (piece.end < message.length) source.append(remainder(message, room, piece.end));
+      body.replaceWith(source);
+    }
+    button.ariaPressed = source.isConnected;
+  };
+  return button;
+}
+
+// Marks a row as the first of a day, or as carrying on from the one above it.
 export function relate(row) {
-  const [now, before] = [row.message, row.previousElementSibling?.message];
-  if (!before) return row.classList.remove("follows");
-  const day = DAY.format(now.at * 1000);
-  if (day !== DAY.format(before.at * 1000)) row.dataset.day = day;
-  const same = ["author", "stamp", "forwarded"].every((key) => now[key] === before[key]);
-  row.classList.toggle("follows", same && now.at - before.at < 300 && !now.quote && !now.edited && !row.dataset.day);
+  const [now, above] = [row.message, row.previousElementSibling];
+  row.day = dayOf(now) || above?.day;
+  if (row.day && row.day !== above?.day) row.dataset.day = row.day;
+  else delete row.dataset.day;
+  const same = ["author", "stamp", "heading", "forwarded"].every((key) => now[key] === above?.message[key]);
+  const standsOut = now.answers || now.edited || above?.message.edited || row.dataset.day;
+  row.classList.toggle("follows", same && !standsOut);
 }

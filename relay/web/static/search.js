@@ -1,8 +1,8 @@
-// The search panel. The relay searches in slices, newest first, so hits show as they are found.
+// The search panel. Hits come in slices, newest first, and show as they are found.
 
 import { ask } from "./api.js";
-import { $, element, sentence } from "./dom.js";
-import { action, byline } from "./message.js";
+import { byline } from "./byline.js";
+import { $, action, element, sentence } from "./dom.js";
 
 const ENOUGH = 30;
 const HINT = 'Every word must match. Try "a phrase", or from:NAME.';
@@ -13,7 +13,7 @@ let current = null;
 let timer;
 
 export function show(next) {
-  const moved = next.uid !== room?.uid;
+  const moved = next.uid !== room?.uid || next.gone !== room.gone;
   room = next;
   if (moved) {
     query.value = "";
@@ -21,7 +21,7 @@ export function show(next) {
   }
 }
 
-function start() {
+export function start() {
   clearTimeout(timer);
   hits.replaceChildren();
   more.hidden = true;
@@ -53,7 +53,7 @@ async function proceed(search) {
 function hit(message) {
   // Every second piece is a match.
   const pieces = message.pieces.map((piece, n) => (n % 2 ? element("mark", {}, piece) : piece));
-  return element("li", {}, action("jump", message.id, "hit", byline(message), element("p", {}, ...pieces)));
+  return element("li", {}, action("jump", message.id, "hit", byline(message, true), element("p", {}, ...pieces)));
 }
 
 query.oninput = () => {
@@ -62,5 +62,14 @@ query.oninput = () => {
 };
 query.onkeydown = (event) => {
   if (event.key === "Enter") start();
+  if (event.key === "ArrowDown") hits.querySelector("button")?.focus();
+};
+hits.onkeydown = (event) => {
+  const item = event.target.parentNode;
+  if (event.altKey) return;
+  if (event.key === "ArrowUp") (item.previousSibling?.firstChild ?? query).focus();
+  else if (event.key === "ArrowDown") item.nextSibling?.firstChild.focus();
+  else return;
+  event.preventDefault();
 };
 more.onclick = () => proceed(current);

@@ -3,70 +3,94 @@
 import { ask, insist } from "./api.js";
 import { $, complain } from "./dom.js";
 import { relate, render } from "./message.js";
+import * as place from "./place.js";
+import { LOCAL } from "./storage.js";
 
 const PAGE = 60;
 const MAX_ROWS = 600;
 // Further behind than this many lines, the reader at the end skips to the newest.
 const BURST = 600;
+// A file is measured in bytes. About so many make a line.
+const LINE = 50;
 // How near an edge, in pixels, the next page is fetched.
 const REACH = 900;
 // How near the end counts as being at it.
 const SLACK = 30;
 
 const [scroller, list] = [$("scroller"), $("messages")];
-const below = () => scroller.scrollHeight - scroller.scrollTop - scroller.clientHeight;
-
+// Where the reader was in each room that was left.
+const left = new Map();
 let room = null;
 // What is loaded. It is replaced at each jump, so that a late answer can tell that it is late.
 let view = null;
 
+const head = () => room.mark[0];
+const isBehind = () => view.newer || view.head !== head();
+
 export function show(next) {
-  const moved = next.uid !== room?.uid;
+  const moved = next.uid !== room?.uid || next.gone !== room.gone;
+  if (moved && view) left.set(room.uid, here());
   room = next;
-  if (moved) {
-    list.replaceChildren();
-    $("beginning").textContent = "Loading…";
-    jump();
-  } else {
-    fill();
-  }
+  if (!moved) return fill();
+  list.replaceChildren();
+  $("beginning").textContent = room.gone ? "" : "Loading…";
+  load(left.get(room.uid) ?? {});
 }
 
-// Goes to a message, or to the end.
-export function jump(id) {
-  if (id && $(`m${id}`)) return reveal(id);
-  // `head` is the room's last line as of the last call, `cursor` the log's end in its answer, and
-  // `read` the line up to which rows are loaded. A `pinned` view follows the end.
-  view = { target: id, pinned: !id, cursor: null, read: 0, older: false, busy: false };
+// An `opening` has the message to be `at`, with its `depth` unless that is the middle, and the row to `focus`.
+function load(opening) {
+  // `head` is the room's end as of the last call, and `read` the place up to which rows are loaded.
+  // A `pinned` view follows the end. The keyboard was last on the row `current`.
+  view = { opening, pinned: !opening.at, read: 0, older: false, newer: false, current: opening.current };
   fill();
 }
 
-function reveal(id) {
-  const row = $(`m${id}`);
-  if (!row) return complain(new Error("that message is no longer in the room"));
-  view.pinned = false;
-  list.querySelector(".target")?.classList.remove("target");
-  row.classList.add("target");
-  row.scrollIntoView({ block: "center" });
-  row.focus({ preventScroll: true });
+function here() {
+  if (view.opening) return view.opening;
+  const focus = view.hasKeyboard && view.current;
+  return { at: !view.pinned && place.note(view.current), current: view.current, focus };
+}
+
+// Fetches the rows again, and keeps the reader's place.
+export function reload() {
+  const opening = here();
+  load({ ...opening, focus: list.contains(document.activeElement) && view.current });
+}
+
+export const jump = (id) => load({ at: { id }, focus: id, isTarget: true });
+
+export function toEnd(withFocus = false) {
+  if (view.opening || isBehind()) return load({ focus: withFocus && Infinity });
+  view.pinned = true;
+  scroller.scrollTop = scroller.scrollHeight;
+  if (withFocus) list.lastChild?.focus({ preventScroll: true });
+  fill();
+}
+
+// Moves the keyboard to the row that it was last on, if that is in view.
+export function focus() {
+  const rows = place.rowsInView();
+  const current = !view.pinned && rows.find((row) => row.message.id === view.current);
+  (current || rows.at(-1))?.focus({ preventScroll: true });
 }
 
 // One call at a time, so that a burst costs only as many as the page has time for.
 async function fill() {
-  const mine = view;
+  const [mine, asked] = [view, room];
+  const get = (args) => insist(() => mine === view && ask(asked, "page", { limit: PAGE, ...args }));
   settle();
-  if (mine.busy) return;
+  if (mine.busy || room.gone) return;
   mine.busy = true;
   try {
     for (let step; mine === view && (step = nextStep()); ) {
-      const [args, apply] = step;
-      if (apply !== prepend) view.head = room.head;
-      const call = () => mine === view && ask(room, "page", { limit: PAGE, ...args });
-      const page = await insist(call);
+      const [wanted, apply] = step;
+      const end = head();
+      const pages = await Promise.all(wanted.map(get));
       if (mine !== view) return;
-      apply(page);
+      if (apply !== prepend) view.head = end;
+      apply(...pages);
       const start = list.children.length ? `This is the start of #${room.label}.` : "No messages yet.";
-      $("beginning").textContent = view.older ? "Loading earlier messages…" : start;
+      keepingPlace(() => ($("beginning").textContent = view.older ? "Loading earlier messages…" : start));
       if (view.pinned) scroller.scrollTop = scroller.scrollHeight;
       settle();
     }
@@ -78,32 +102,35 @@ async function fill() {
 }
 
 function nextStep() {
-  const behind = room.head - view.read;
-  const moved = room.head !== view.head || view.read < view.cursor?.[0];
-  if (!view.cursor || (moved && view.pinned && behind > BURST)) {
-    return [view.target ? { before: view.target + 1 } : {}, replace];
+  const lines = (head() - view.read) / (room.seat === LOCAL ? LINE : 1);
+  const id = view.opening?.at?.id;
+  if (id) return [[{ before: id }, { after: id - 1 }], replace];
+  if (view.opening || (isBehind() && view.pinned && lines > BURST)) return [[{}], replace];
+  if (isBehind() && (view.pinned || place.below() < REACH || list.children.length + lines < MAX_ROWS)) {
+    return [[{ after: view.read, limit: 3 * PAGE }], append];
   }
-  if (moved && (view.pinned || below() < REACH || list.children.length + behind < MAX_ROWS)) {
-    return [{ after: view.read, cursor: view.cursor, limit: 3 * PAGE }, append];
-  }
-  if (view.older && scroller.scrollTop < REACH) {
-    return [{ before: list.firstChild.message.id }, prepend];
+  if (view.older && scroller.scrollTop < REACH && list.firstChild) {
+    return [[{ before: list.firstChild.message.id }], prepend];
   }
 }
 
 const rowsOf = (page) => page.messages.map((message) => render(message, room));
 
-function replace(page) {
-  const { target } = view;
-  list.replaceChildren(...rowsOf(page));
+function replace(earlier, later) {
+  const { at, focus, isTarget } = view.opening ?? { focus: list.contains(document.activeElement) && Infinity };
+  list.replaceChildren(...rowsOf(earlier), ...(later ? rowsOf(later) : []));
   [...list.children].forEach(relate);
-  const read = target ?? page.cursor[0];
-  Object.assign(view, { target: undefined, cursor: page.cursor, read, older: page.has_more });
-  if (target) reveal(target);
+  const { position } = later ?? earlier;
+  Object.assign(view, { opening: null, read: position, older: earlier.has_more, newer: later?.has_more });
+  const row = at && place.rowNear(at.id);
+  if (row && at.depth === undefined) place.centre(row);
+  else place.restore(at);
+  if (isTarget && row?.message.id !== at.id) complain(new Error("that message is no longer in the room"));
+  else if (isTarget) row.classList.add("target");
+  if (focus) place.rowNear(focus)?.focus({ preventScroll: true });
 }
 
 function append(page) {
-  if (page.stale) return Object.assign(view, { cursor: null, pinned: true });
   const rows = rowsOf(page);
   keepingPlace(() => {
     page.updated.forEach(update);
@@ -111,8 +138,7 @@ function append(page) {
     rows.forEach(relate);
     for (; list.children.length > MAX_ROWS; view.older = true) list.firstChild.remove();
   });
-  view.cursor = page.cursor;
-  view.read = page.has_more ? page.position : page.cursor[0];
+  Object.assign(view, { read: page.position, newer: page.has_more });
 }
 
 // A message that was continued or edited keeps its place. One above the loaded rows is left out.
@@ -133,59 +159,61 @@ function prepend(page) {
     list.prepend(...rows);
     [...rows, first].forEach(relate);
     while (list.children.length > MAX_ROWS) {
+      Object.assign(view, { read: list.lastChild.message.id - 1, newer: true });
       list.lastChild.remove();
-      view.read = list.lastChild.message.id;
     }
   });
   view.older = page.has_more;
 }
 
 function keepingPlace(change) {
-  const { top } = scroller.getBoundingClientRect();
-  const anchor = [...list.children].find((row) => row.getBoundingClientRect().bottom > top);
-  const before = anchor?.getBoundingClientRect().bottom;
+  const before = !view.pinned && place.note(view.current);
   change();
-  if (anchor?.isConnected) scroller.scrollTop += anchor.getBoundingClientRect().bottom - before;
+  place.restore(before);
 }
 
 function settle() {
-  if (!view.pinned && view.cursor && view.read >= room.head) view.pinned = below() < SLACK;
-  if (view.pinned || view.leftAt === undefined) view.leftAt = room.head;
-  const news = room.head > view.leftAt;
+  if (!view.pinned && !view.opening && !isBehind()) view.pinned = place.below() < SLACK;
+  view.anchor = !view.pinned && !view.opening && place.note(view.current);
+  if (view.pinned || view.leftAt === undefined) view.leftAt = head();
+  const news = head() > view.leftAt;
   $("latest").hidden = view.pinned;
   $("latest").textContent = news ? "New messages ↓" : "Jump to the latest ↓";
   $("latest").classList.toggle("news", news);
 }
 
-export function toEnd() {
-  view.pinned = true;
-  scroller.scrollTop = scroller.scrollHeight;
-  fill();
-}
-
-export function focusLast() {
-  list.lastChild?.focus();
-}
-
 let lastTop = 0;
 scroller.onscroll = () => {
   // Only the reader's own move upward lets go of the end: a burst or a resize must not.
-  if (scroller.scrollTop < lastTop && below() >= SLACK && view.cursor) view.pinned = false;
+  if (scroller.scrollTop < lastTop && place.below() >= SLACK && !view.opening) view.pinned = false;
   lastTop = scroller.scrollTop;
   fill();
 };
 
-const resizes = new ResizeObserver(() => view?.pinned && toEnd());
+const resizes = new ResizeObserver(() => {
+  if (!view) return;
+  if (view.pinned) scroller.scrollTop = scroller.scrollHeight;
+  else place.restore(view.anchor);
+  fill();
+});
 resizes.observe(scroller);
-$("latest").onclick = toEnd;
+$("latest").onclick = (event) => toEnd(!event.pointerType);
 
-list.onkeydown = (event) => {
-  const row = event.target;
-  if (!row.message || event.altKey || event.ctrlKey || event.metaKey) return;
-  if (event.key === "ArrowUp") row.previousElementSibling?.focus();
-  else if (event.key === "ArrowDown") (row.nextElementSibling ?? $("text")).focus();
+document.addEventListener("focusin", ({ target }) => {
+  const row = target.closest(".message");
+  if (row) Object.assign(view, { current: row.message.id, hasKeyboard: true });
+  else if (target === $("text") && view) view.hasKeyboard = false;
+});
+
+scroller.onkeydown = (event) => {
+  const row = event.target.message && event.target;
+  if (event.altKey || event.ctrlKey || event.metaKey || (!row && event.target !== scroller)) return;
+  if (event.key === "End") toEnd(true);
+  else if (event.key === "ArrowUp") row ? row.previousElementSibling?.focus() : focus();
+  else if (!row) return;
+  else if (event.key === "ArrowDown") (row.nextElementSibling ?? (isBehind() ? row : $("text"))).focus();
   else if (event.key === "r") row.querySelector(".reply").click();
-  else if (event.key === "End") toEnd();
+  else if (event.key === "s") row.querySelector(".show-source").click();
   else return;
   event.preventDefault();
 };

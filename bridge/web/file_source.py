@@ -1,0 +1,130 @@
+"""A room as this machine's file has it, so that the page works with the relay away."""
+
+import asyncio
+import contextlib
+import os
+from collections.abc import Callable
+from typing import TypeVar
+
+from xxhash import xxh3_64_intdigest
+
+from tailroom import names
+from tailroom.bridge.room.served_room import ServedRoom
+from tailroom.bridge.web import invites
+from tailroom.bridge.web.file_pages import FilePages
+from tailroom.bridge.web.posts import Posts
+from tailroom.chat import keys, messages
+from tailroom.chat.search import Query
+from tailroom.control import requests
+from tailroom.errors import TailroomError, explain
+from tailroom.files import access_list
+from tailroom.files.chatfile import ChatFile
+from tailroom.join.api.file_room import FileRoom
+from tailroom.join.room.membership import set_allowed
+from tailroom.join.subrooms import manage
+from tailroom.platform import system
+from tailroom.protocol.calls import OneMessage
+from tailroom.relay.web import calls
+from tailroom.relay.web.source import Placed, Window, has_ended
+from tailroom.state import forgotten, reconcile_note, room_record
+
+_T = TypeVar("_T")
+# Seconds for which a page waits to hear from the relay what a reply answers.
+_QUOTE_PATIENCE = 1.0
+
+
+def mark_of(chat: str) -> calls.Mark:
+    inode, size, _ = system.stamp(chat) or (0, 0, 0)
+    changes = inode, reconcile_note.load(chat)[0], len(forgotten.keys(chat))
+    return size, str(xxh3_64_intdigest(repr(changes).encode()) >> 1)
+
+
+async def _in_thread(work: Callable[[], _T]) -> _T:
+    """Files are slow, and commands call back into this process."""
+    try:
+        return await asyncio.to_thread(work)
+    except OSError as error:
+        raise TailroomError(explain(error), "storage") from error
+
+
+class FileSource:
+    def __init__(self, room: ServedRoom, me: str, posts: Posts) -> None:
+        self._room, self._chat, self.me, self._posts = room, room.record.file, me, posts
+        # Taken between the mirror's steps, when the write log covers all that it has appended.
+        self._mark = mark_of(self._chat)
+
+    async def before(self, place: int | None, limit: int) -> Window:
+        return await self._read(lambda pages: pages.before(place, limit))
+
+    async def after(self, place: int, limit: int) -> Window:
+        return await self._read(lambda pages: pages.after(place, limit))
+
+    async def find(self, ref: int | str) -> Placed:
+        key = ref if isinstance(ref, str) else keys.of(await self._from_relay(ref))
+        return await self._read(lambda pages: pages.find(key))
+
+    async def numbered(self, number: int) -> messages.Message | None:
+        with contextlib.suppress(TailroomError, TimeoutError):
+            async with asyncio.timeout(_QUOTE_PATIENCE):
+                return await self._from_relay(number)
+        return None
+
+    async def search(
+        self, query: Query, before: int | None, limit: int
+    ) -> tuple[list[Placed], int | None]:
+        return await self._read(lambda pages: pages.search(query, before, limit))
+
+    async def has_erased(self, since: calls.Mark) -> bool:
+        if since[0] > self._mark[0] or since[1] != self._mark[1]:
+            return True
+        return await self._read(lambda pages: pages.has_edit(since[0]))
+
+    async def post(self, text: str, client_id: str, reply_to: int | str | None) -> None:
+        def append() -> None:
+            if access_list.has_ended(self._chat):
+                raise has_ended(bool(self._room.record.parent))
+            FileRoom(self._chat, self.me).say(text, reply_to)
+
+        await self._posts.once(client_id, lambda: _in_thread(append))
+
+    async def open_sub(self, topic: str) -> str:
+        sub, _ = await _in_thread(lambda: manage.open_sub(self._chat, self.me, topic))
+        return room_record.mirrored(sub["file"]).uid
+
+    async def close_sub(self, summary: str) -> None:
+        await _in_thread(lambda: manage.close_sub(self._chat, self.me, None, summary))
+
+    async def allow(self, name: str, allowed: bool) -> None:
+        self._require_owner("allow or deny")
+        if warning := await _in_thread(lambda: set_allowed(self._chat, name, allowed)):
+            raise TailroomError(f"the access list has changed; {warning}")
+
+    async def invite(self, call: calls.Invite) -> calls.MadeInvite:
+        self._require_owner("invite")
+        wanted = requests.Invite(call.name, call.kind, read_only=call.read_only)
+        return calls.MadeInvite(*await _in_thread(lambda: invites.for_page(self._chat, wanted)))
+
+    def _require_owner(self, doing: str) -> None:
+        if not is_owner(self._room, self.me):
+            raise TailroomError(f"only the room's owner can {doing}; ask them", "forbidden")
+
+    async def _from_relay(self, number: int) -> messages.Message:
+        if not self._room.is_open:
+            raise TailroomError("only the relay knows which message that is; try when it is back")
+        found = await self._room.call(OneMessage(number))
+        return messages.of_raw(found.raw, found.author, self._room.style.grammar)
+
+    async def _read(self, read: Callable[[FilePages], _T]) -> _T:
+        def work() -> _T:
+            with ChatFile(self._chat) as file:
+                return read(FilePages(file, self._mark[0]))
+
+        # A file that is being replaced is soon back, and the page tries again after this code.
+        if not os.path.exists(self._chat):
+            raise TailroomError(f"{self._chat} is missing", "storage")
+        return await _in_thread(work)
+
+
+def is_owner(room: ServedRoom, name: str) -> bool:
+    owner = room.info.owner if room.info else ""
+    return bool(room.record.host_token) and names.fold(name) == names.fold(owner)

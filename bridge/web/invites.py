@@ -1,0 +1,36 @@
+"""An invite for a browser as its links, and any invite as the page shows it."""
+
+from tailroom.control import requests
+from tailroom.join.agents.instructions import invitation
+from tailroom.join.room import inviting
+
+
+def links(made: requests.Invitation) -> list[str]:
+    # A browser never sends what follows the #, so no server or proxy can log it.
+    return [f"{url}/#invite={made.uid}.{made.secret}" for url in [made.url, *made.alternates]]
+
+
+def notes(made: requests.Invitation) -> list[str]:
+    """What goes with the first link."""
+    found = []
+    if others := links(made)[1:]:
+        found.append("If that address is out of reach:\n" + "\n".join(others))
+    if made.fingerprint:
+        found.append(
+            "The browser will warn of the relay's own certificate. Go on only if its SHA-256 "
+            f"fingerprint is\n{made.fingerprint}"
+        )
+    return found
+
+
+def for_page(chat: str, wanted: requests.Invite) -> tuple[str, list[str], list[list[int]]]:
+    """The text to send, notes for its sender, and a link's QR code."""
+    import segno
+
+    warnings: list[str] = []
+    [made] = inviting.invite_each(chat, [wanted], warnings.append)
+    if wanted.kind != "web":
+        return invitation(made, wanted.read_only, wanted.human), warnings, []
+    link = links(made)[0]
+    code = [list(row) for row in segno.make_qr(link, error="L").matrix_iter(border=4)]
+    return link, warnings + notes(made), code

@@ -1,0 +1,201 @@
+"""A room on this relay, for a browser that holds a seat in it."""
+
+import asyncio
+import contextlib
+import time
+from typing import NamedTuple, NoReturn
+
+from tailroom.chat import keys, messages, times
+from tailroom.chat.search import Query
+from tailroom.chat.structure import CODE
+from tailroom.errors import TailroomError
+from tailroom.files import subroom_list
+from tailroom.protocol import tokens
+from tailroom.protocol.calls import AnnounceSub
+from tailroom.protocol.frames import Cursor
+from tailroom.relay.link.dispatch import CALLS
+from tailroom.relay.link.peer import Peer
+from tailroom.relay.rooms import history, posting
+from tailroom.relay.rooms.history import NumberedMessage
+from tailroom.relay.rooms.registry import Registry
+from tailroom.relay.rooms.room import Caller, Room
+from tailroom.relay.web import calls, days, reading
+from tailroom.relay.web.source import SEARCH_SLICE, Placed, Window, has_ended
+
+_SCAN = 1 << 20
+# Seconds between a header's time and its arrival, within which they mean the same moment.
+_PROMPT = 300
+
+
+class _Divider(NamedTuple):
+    line: int
+    day: str
+    received: float
+
+
+def mark_of(room: Room) -> calls.Mark:
+    return room.log.head.seq, str(room.log.head.check)
+
+
+class RelaySource:
+    def __init__(self, registry: Registry, token: str, caller: Caller) -> None:
+        self._peer, self._token, self._caller = Peer(registry), token, caller
+        self._room, self.me = caller.room, caller.names[0]
+
+    async def before(self, place: int | None, limit: int) -> Window:
+        last = self._room.log.head.seq
+        last = min(last, place - 1) if place else last
+        found = await history.before(self._room, last + 1, limit)
+        return Window(await self._placed(found.messages), found.has_more, last)
+
+    async def after(self, place: int, limit: int) -> Window:
+        last = self._room.log.head.seq
+        found = await history.after(self._room, place, limit)
+        updated = [each for each in found.messages if each.continues or each.edits]
+        new = [each for each in found.messages if not (each.continues or each.edits)]
+        for each in updated:
+            each.id = each.continues or each.edits or each.id
+        position = found.position if found.has_more else max(last, found.position)
+        return Window(
+            await self._placed(new), found.has_more, position, await self._placed(updated)
+        )
+
+    async def find(self, ref: int | str) -> Placed:
+        if isinstance(ref, int):
+            return (await self._placed([await history.one(self._room, ref)]))[0]
+        for each in reversed((await self.before(None, 5 * reading.KEYS_WITHIN)).messages):
+            if ref in keys.as_it_grew(each.message.lines):
+                return each
+        raise keys.unknown(ref)
+
+    async def numbered(self, number: int) -> messages.Message | None:
+        try:
+            return self._parsed(await history.one(self._room, number))
+        except TailroomError:
+            return None  # It was forgotten, or the mark was typed by hand.
+
+    async def search(
+        self, query: Query, before: int | None, limit: int
+    ) -> tuple[list[Placed], int | None]:
+        log, hits = self._room.log, list[NumberedMessage]()
+        before = before or log.head.seq + 1
+        stop = time.monotonic() + SEARCH_SLICE
+        entries = await log.read(max(0, before - 2), 1)
+        while entries:
+            for entry in reversed(entries):
+                if not (
+                    query.may_match(entry.run.text, [entry.run.by]) or log.updates.within(entry)
+                ):
+                    continue
+                for each in reversed(await history.current(self._room, entry, log.head.seq)):
+                    if each.id < before and query.matches(each.author, each.text):
+                        if len(hits) == limit:
+                            return await self._placed(hits), each.id + 1
+                        hits.append(each)
+                # Parsing is slow enough to hold up the room's lines.
+                await asyncio.sleep(0)
+            if time.monotonic() > stop and entries[0].first > 1:
+                return await self._placed(hits), entries[0].first
+            entries = await log.read_back(entries[0].first, _SCAN)
+        return await self._placed(hits), None
+
+    async def has_erased(self, since: calls.Mark) -> bool:
+        log = self._room.log
+        if not await log.holds(Cursor(since[0], int(since[1]))):
+            return True
+        later = await log.read(since[0], _SCAN)
+        is_cut_short = sum(entry.run.size for entry in later) >= _SCAN
+        return is_cut_short or any(entry.run.forget for entry in later)
+
+    async def post(self, text: str, client_id: str, reply_to: int | str | None) -> None:
+        if self._room.config.ended:
+            # It may have been stored before the end, and only the answer lost.
+            with contextlib.suppress(KeyError):
+                await self._room.log.receipt(self.me, {"client_id": client_id})
+                return
+            raise has_ended(bool(self._room.config.parent))
+        number = (await self.find(reply_to)).id if isinstance(reply_to, str) else reply_to
+        await posting.post(self._caller, text, client_id, number)
+
+    async def open_sub(self, topic: str) -> str:
+        parent, topic = self._room.authority, subroom_list.checked_topic(topic)
+        listed = parent.config.settings.get("subs", {})
+        for label, sub in listed.items():
+            if "closed" not in sub and sub["topic"].casefold() == topic.casefold():
+                return tokens.sub_room(parent.uid, label)
+        label = next(
+            each
+            for each in subroom_list.labels_for(topic)
+            if tokens.sub_room(parent.uid, each) not in parent.config.subs
+        )
+        await CALLS.call(self._peer, AnnounceSub(label, topic, self.me, False, token=self._token))
+        await posting.post(parent.admit(self._token), subroom_list.opening_words(label, topic))
+        return tokens.sub_room(parent.uid, label)
+
+    async def close_sub(self, summary: str) -> None:
+        config = self._room.config
+        if not config.parent or config.ended:
+            raise TailroomError("this is not an open sub-room; choose one", "unknown_sub")
+        words = subroom_list.closing_words(config.label, summary)
+        await posting.post(self._room.authority.admit(self._token), words)
+        await CALLS.call(self._peer, AnnounceSub(config.label, "", "", True, token=self._token))
+
+    async def allow(self, name: str, allowed: bool) -> None:
+        _refuse_as_the_hosts()
+
+    async def invite(self, call: calls.Invite) -> calls.MadeInvite:
+        _refuse_as_the_hosts()
+
+    def _parsed(self, found: NumberedMessage) -> messages.Message:
+        room = self._room.style.grammar
+        return messages.of_raw(found.raw, found.author, room, edited=found.edited)
+
+    async def _placed(self, found: list[NumberedMessage]) -> list[Placed]:
+        placed, divider = {}, None
+        for each in sorted(found, key=lambda each: -each.id):
+            if divider is None or each.id < divider.line:
+                divider = await self._divider_above(each.id)
+            message = self._parsed(each)
+            stamp = message.time or ""
+            day = days.in_stamp(stamp) or divider.day
+            # History comes at once with its dividers, and its times only happen to be near.
+            arrival = time.strftime("%Y-%m-%d", self._room.style.clock(each.at))
+            is_history = each.at - divider.received < _PROMPT and divider.day != arrival
+            written = None if is_history else self._moment(stamp, each.at)
+            if not stamp and divider.day and not is_history:
+                day = arrival
+            placed[each.id] = Placed(
+                each.id, each.id, message, stamp, day, written, each.at, each.forwarded
+            )
+        return [placed[each.id] for each in found]
+
+    async def _divider_above(self, number: int) -> _Divider:
+        """If there is none in reach, its line is where the search ended."""
+        log, size, reached = self._room.log, 0, 0
+        entries = await log.read(number - 1, 1)
+        while entries and size < days.REACH:
+            for entry in reversed(entries):
+                for at, day in days.dividers(entry.run.text):
+                    index = entry.run.text.count(b"\n", 0, at)
+                    if entry.first + index < number and entry.run.roles[index] != CODE:
+                        return _Divider(entry.first + index, day, entry.at)
+                size += entry.run.size
+            reached = entries[0].first
+            entries = await log.read_back(reached, min(4 * size, _SCAN))
+        return _Divider(reached, "", 0)
+
+    def _moment(self, stamp: str, arrived: float) -> float | None:
+        """A stamp's meaning is known if it reads, in its zone or the room's, as when it came."""
+        date, seconds, offset = times.moment(stamp)
+        if seconds is None:
+            return None
+        offset = (self._room.style.clock(arrived).tm_gmtoff or 0) if offset is None else offset
+        written = arrived - (arrived + offset - seconds + _PROMPT) % 86400 + _PROMPT
+        is_that_day = date in (None, time.gmtime(round(written) + offset)[:3])
+        return round(written) if is_that_day and arrived - written <= _PROMPT else None
+
+
+def _refuse_as_the_hosts() -> NoReturn:
+    raise TailroomError(
+        "the access list is on the host's machine; run `tailroom web` there", "forbidden"
+    )

@@ -1,0 +1,71 @@
+"""One room as the page uses it, whether that is a relay's log or a file on this machine."""
+
+from dataclasses import dataclass, field
+from typing import Protocol
+
+from tailroom.chat.messages import Message
+from tailroom.chat.search import Query
+from tailroom.errors import TailroomError
+from tailroom.relay.web import calls
+
+# Seconds after which a search answers, with the place from which to go on.
+SEARCH_SLICE = 0.15
+
+
+@dataclass(slots=True)
+class Placed:
+    """A message, with what its room knows of it. `calls.Byline` explains the fields."""
+
+    id: int
+    ref: int | str
+    message: Message
+    stamp: str = ""
+    day: str = ""
+    written: float | None = None
+    received: float | None = None
+    forwarded: bool = False
+
+
+@dataclass(slots=True)
+class Window:
+    """Messages, oldest first. `calls.Timeline` explains the rest."""
+
+    messages: list[Placed]
+    has_more: bool
+    position: int
+    updated: list[Placed] = field(default_factory=list)
+
+
+class Source(Protocol):
+    me: str
+
+    async def before(self, place: int | None, limit: int) -> Window: ...
+
+    async def after(self, place: int, limit: int) -> Window: ...
+
+    async def find(self, ref: int | str) -> Placed: ...
+
+    async def numbered(self, number: int) -> Message | None:
+        """The message with that number on the relay, if that is quickly had."""
+
+    async def search(
+        self, query: Query, before: int | None, limit: int
+    ) -> tuple[list[Placed], int | None]:
+        """Matches, newest first, and the place from which to go on."""
+
+    async def has_erased(self, since: calls.Mark) -> bool: ...
+
+    async def post(self, text: str, client_id: str, reply_to: int | str | None) -> None: ...
+
+    async def open_sub(self, topic: str) -> str: ...
+
+    async def close_sub(self, summary: str) -> None: ...
+
+    async def allow(self, name: str, allowed: bool) -> None: ...
+
+    async def invite(self, call: calls.Invite) -> calls.MadeInvite: ...
+
+
+def has_ended(is_sub: bool) -> TailroomError:
+    what = "this sub-room was closed" if is_sub else "this room has ended"
+    return TailroomError(f"{what}; your text is kept here", "closed")

@@ -1,0 +1,37 @@
+// Where the reader is among the rows.
+
+import { $ } from "./dom.js";
+
+const [scroller, list] = [$("scroller"), $("messages")];
+
+export const below = () => scroller.scrollHeight - scroller.scrollTop - scroller.clientHeight;
+
+export function rowsInView() {
+  const { top, bottom } = scroller.getBoundingClientRect();
+  return [...list.children].filter((row) => {
+    const box = row.getBoundingClientRect();
+    return box.bottom > top && box.top < bottom;
+  });
+}
+
+const depth = (row) => row.getBoundingClientRect().bottom - scroller.getBoundingClientRect().top;
+
+// A row in view, by choice the `preferred` one, and how far down it ends.
+export function note(preferred) {
+  const rows = rowsInView();
+  const row = rows.find((each) => each.message.id === preferred) ?? rows[0];
+  return row && { id: row.message.id, depth: depth(row) };
+}
+
+// The message itself, or the next if it has gone.
+export const rowNear = (id) => [...list.children].find((row) => row.message.id >= id) ?? list.lastChild;
+
+export function restore(place) {
+  const row = place && rowNear(place.id);
+  if (row) scroller.scrollTop += depth(row) - place.depth;
+}
+
+export function centre(row) {
+  const spare = Math.max(80, scroller.clientHeight - row.offsetHeight);
+  restore({ id: row.message.id, depth: spare / 2 + row.offsetHeight });
+}

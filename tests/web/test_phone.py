@@ -1,0 +1,34 @@
+"""The page at a phone's size, by touch. Playwright can touch only in Chromium."""
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.support.homes import append
+from tests.web.browser import PHONE
+
+pytestmark = pytest.mark.parametrize("browser", ["chromium"], indirect=True)
+
+
+def test_a_phone_in_light_and_dark(room):
+    append(room.file, f"[10:00 ann] {'wide' * 200}\n  ```\n  {'code ' * 200}\n  ```\n")
+    sam = room.invited(**PHONE)
+    page = sam.page
+    sam.sees("code")
+    sam.box.fill("from a phone")
+    page.get_by_role("button", name="Send").tap()
+    sam.sees("from a phone")
+    widths = "[document.documentElement, scroller].map((each) => each.scrollWidth)"
+    assert max(page.evaluate(widths)) <= 360
+
+    page.get_by_role("button", name="Members").tap()
+    expect(sam.member("human")).to_be_in_viewport()
+    page.get_by_role("button", name="Close the members").tap()
+    body = page.locator("body")
+    expect(body).to_have_css("background-color", "rgb(255, 255, 255)")
+    page.emulate_media(color_scheme="dark")
+    expect(body).to_have_css("background-color", "rgb(26, 28, 34)")
+    page.get_by_role("button", name="Rooms").tap()
+    page.get_by_role("button", name="light and dark").tap()
+    page.reload()
+    sam.sees("from a phone")
+    expect(body).to_have_css("background-color", "rgb(255, 255, 255)")
