@@ -1,0 +1,1 @@
+"""Carrying attachments between this machine and the others."""

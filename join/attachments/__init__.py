@@ -1,0 +1,1 @@
+"""Attaching files, and getting those that others attached."""
