@@ -1,0 +1,73 @@
+"""Posting a message with files to a chat on this machine."""
+
+from __future__ import annotations
+
+import time
+
+from tailroom.chat import attachments
+from tailroom.control import client as control
+from tailroom.errors import TailroomError
+from tailroom.join.attachments import sources
+from tailroom.platform import system
+from tailroom.state import attachment_store
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+
+    from tailroom.chat.attachments import Attachment
+    from tailroom.join.attachments.sources import FilePath
+    from tailroom.state.permissions import Permissions
+
+# Seconds for which a sender waits until its small files are on the relay.
+_PATIENCE = 2.0
+
+
+def keep(permissions: Permissions, name: str, given: Iterable[FilePath]) -> list[Attachment]:
+    """Copies the files to where the room's readers and its background process find them."""
+    permissions.check_may_post(name)
+    if permissions.record and permissions.record.options.smalltoak_url:
+        raise TailroomError("a smalltoak server carries no attachments; post a link", "bad_request")
+    with sources.opened(given) as found:
+        _check_fits(permissions, sum(each.size for each in found))
+        store = attachment_store.writable(permissions.chat)
+        kept = sources.copy_into(store, found)
+    for each in kept:
+        store.named(each)
+    return kept
+
+
+def _check_fits(permissions: Permissions, size: int) -> None:
+    """A relay that cannot be asked now refuses later, and a notice in the chat then says so."""
+    record = permissions.record
+    if not record or not record.uid or permissions.link or permissions.state.get("down"):
+        return
+    call = {"file": record.file, "call": "check_space", "arguments": {"size": size}}
+    try:
+        control.exchange(control.folder_for(record), "relay", call, timeout=_PATIENCE)
+    except TailroomError as error:
+        if error.code in ("quota", "storage"):
+            raise TailroomError(f"not posted: {error}", error.code) from None
+
+
+def warnings(permissions: Permissions, files: list[Attachment]) -> list[str]:
+    """For each file that is not on the relay, once the small ones have had a moment."""
+    if not permissions.record or not permissions.record.uid:
+        return []
+    store, said = attachment_store.of_chat(permissions.chat), []
+    give_up = time.monotonic() + _PATIENCE * (not (permissions.link or permissions.state.get("down")))
+    for file in dict.fromkeys(files):
+
+        def is_settled(file_id: str = file.id) -> object:
+            return store.is_sent(file_id) or store.trouble(file_id)
+
+        if file.size <= attachments.SMALL:
+            system.wait_until(is_settled, give_up - time.monotonic(), 0.001)
+        if not store.is_sent(file.id):
+            trouble = store.trouble(file.id)
+            said.append(
+                f"{file.name} was not sent: {trouble}"
+                if trouble
+                else f"{file.name} is still being sent, which needs this machine to stay on"
+            )
+    return said

@@ -1,0 +1,35 @@
+"""What a wake says of the files in its messages."""
+
+from __future__ import annotations
+
+from tailroom.chat import previews
+from tailroom.chat.printable import printable
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from tailroom.chat.messages import Message
+
+# Bytes. Runtimes cut what a hook prints, and the messages themselves come first.
+_MAX_LISTED = 1000
+
+
+def missing(message: Message, room: str) -> dict[str, object]:
+    names = [each.name for each in message.attachments if each not in message.paths]
+    return {"missing": names, "get": previews.command(room, message.id)} if names else {}
+
+
+def notes(found: list[Message], room: str) -> list[str]:
+    """The paths are quoted, since a peer chose their names."""
+    listed, unlisted, left = [], [], _MAX_LISTED
+    for message in found:
+        lines = [f"> {printable(path)}" for path in message.files]
+        fitting = [each for each in lines if (left := left - len(each.encode())) >= 0]
+        listed += fitting
+        if len(fitting) < len(message.attachments):
+            unlisted.append(str(message.id))
+    said = ["Attached, on this machine:", *listed] if listed else []
+    if unlisted:
+        others = f" Likewise for {', '.join(unlisted[1:20])}." if unlisted[1:] else ""
+        command = previews.command(room, unlisted[0])
+        said.append(f"To fetch the other files, use the `get` tool or run: {command}{others}")
+    return said
