@@ -133,7 +133,7 @@ class LocalFiles:
             self.wanted.setdefault(file_id, time.monotonic())
             self._unasked.pop(file_id, None)
             self.store.clear_trouble(file_id)
-            self._tell([file_id])
+        self._tell([file_id])
 
     async def take_handed_in(self, named: list[str]) -> list[str]:
         """Copies the bytes that sandboxed commands left. Gives those to try again."""
