@@ -5,10 +5,10 @@ import gc
 import logging
 
 from tailroom.bridge import takeover
+from tailroom.bridge.attachments.task import carry_attachments
 from tailroom.bridge.daemon import Daemon, RoomTask
 from tailroom.bridge.handlers import forget, host, join, lifecycle, message_ids, move
 from tailroom.bridge.room import claims, notifications, presence, receipts, sandboxes, subrooms
-from tailroom.bridge.shared_folder.task import sync_through_folder
 from tailroom.bridge.smalltoak.share import share_with_smalltoak
 from tailroom.bridge.transport.status import report_routes
 from tailroom.bridge.web import handlers as web
@@ -35,7 +35,7 @@ ROOM_TASKS: list[RoomTask] = [
     claims.settle_claims,
     move.follow_folder,
     web.refresh_pages,
-    sync_through_folder,
+    carry_attachments,
     notifications.notify_of_mentions,
     presence.share_presence,
     receipts.mark_sent,

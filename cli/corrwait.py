@@ -18,6 +18,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+    from tailroom.chat.messages import Message
     from tailroom.join.api.room import Room
     from tailroom.join.inbox.wait import Outcome
 
@@ -78,6 +79,7 @@ class _Run:
             return
         self.agent = options.get("as")
         timeout = self._check(files)
+        self._given_room = files[0]
         self.room = opening.existing(files[0], self.agent)
         try:
             self.agent = self.room.name
@@ -150,21 +152,27 @@ class _Run:
         options = self.options
         lines = {"wakeLines": batch.wake_lines} if options.keys() & {"raw", "lines"} else {}
         if "messages" in options:
-            return {"messages": _listed(batch, self.room), **lines}
+            return {"messages": self._listed(batch), **lines}
+        files = self._files(self.room.woken_with(batch)) if batch.may_attach else {}
         if lines and "raw" not in options:
-            return lines
+            return lines | files
         # treebird-chat's instructions send an agent to wakeLines. The lines twice would cost more.
         pointer = {"wakeLines": ["see newContent"]} if batch.wake_lines else {}
-        return {"newContent": batch.content, **(lines or pointer)}
+        return {"newContent": batch.content, **(lines or pointer), **files}
 
+    def _listed(self, batch: Batch) -> list[dict[str, object]]:
+        return [
+            {"id": each.id, "author": each.author, "text": each.text, "files": []}
+            | (self._files([each]) if each.attachments else {})
+            | ({"edited": True} if each.edited else {})
+            | ({"preview": True} if each in batch.previews else {})
+            for each in self.room.woken_with(batch)
+        ]
 
-def _listed(batch: Batch, room: Room) -> list[dict[str, object]]:
-    return [
-        {"id": each.id, "author": each.author, "text": each.text, "files": []}
-        | ({"edited": True} if each.edited else {})
-        | ({"preview": True} if each in batch.previews else {})
-        for each in room.numbered(batch.messages())
-    ]
+    def _files(self, found: list[Message]) -> dict[str, object]:
+        from tailroom.join.attachments import wakes
+
+        return wakes.fields(found, self.room.file or self._given_room)
 
 
 def _usage(problem: str) -> TailroomError:

@@ -29,7 +29,9 @@ class AttachmentIndex:
         last = self.ledger.last_row()
         end = min(last, self._read + _ROWS_AT_ONCE)
         mark = attachments.MARK.encode()
-        rows = list(self.ledger.holding_or_erasing(mark, self._read, end)) if end > self._read else []
+        rows = (
+            list(self.ledger.holding_or_erasing(mark, self._read, end)) if end > self._read else []
+        )
         self._read, self.is_current = end, end == last
         named = [file_id for row in rows for file_id in self._add(row)]
         return named, self._drop_erased() if any(row.run.forget for row in rows) else {}
@@ -37,7 +39,8 @@ class AttachmentIndex:
     def _add(self, row: Row) -> list[str]:
         found = attachments.named_in(row.run.text) if row.kind == Kind.SHARED else []
         for each in found:
-            file = self.files[each.id] = self.files.pop(each.id, None) or NamedFile()
+            file = self.files.pop(each.id, NamedFile())
+            self.files[each.id] = file
             file.rows[row.n] = row.run.by
             file.names.add(each)
         return [each.id for each in found]

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import os
 import sqlite3
 
 from tailroom.bridge.attachments.local_files import LocalFiles
@@ -9,6 +10,7 @@ from tailroom.bridge.attachments.relay_route import RelayRoute
 from tailroom.bridge.daemon import Daemon
 from tailroom.bridge.room.served_room import ServedRoom
 from tailroom.bridge.shared_folder import task as folder_task
+from tailroom.platform import system
 from tailroom.state import attachment_store, home, sandbox
 
 
@@ -32,6 +34,7 @@ class _Keeper:
         self._watched: set[str] = set()
         self._lacking: set[str] = set()
         self._is_asked = False
+        self._stamps: object = None
 
     async def run(self) -> None:
         files = self._files
@@ -45,7 +48,7 @@ class _Keeper:
                 if lacking := [*self._lacking]:
                     self._lacking.clear()
                     self._lacking.update(await files.take_handed_in(lacking))
-                if self._is_asked:
+                if self._is_asked and files.is_current:
                     self._is_asked = False
                     with contextlib.suppress(OSError):
                         files.hear_requests()
@@ -77,10 +80,12 @@ class _Keeper:
                 self._is_asked = True
 
     def _look(self) -> None:
-        """A room that has never had an attachment costs nothing."""
-        if self._watched:
+        """A room that has never had an attachment has no folder for them."""
+        if os.path.isdir(self._files.store.folder):
             self._watch()
-            self._changed(attachment_store.WANT)
+            if self._stamps != (stamps := set(map(system.stamp, self._watched))) or self._lacking:
+                self._stamps = stamps
+                self._changed(attachment_store.WANT)
 
     def _changed(self, path: str) -> None:
         if path.endswith(attachment_store.WANT):

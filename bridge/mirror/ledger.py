@@ -206,6 +206,11 @@ class Ledger:
     def rows(self, after: int = 0, size: int | None = None) -> Iterator[Row]:
         return self._select("journal WHERE n > ?", after, size)
 
+    def holding_or_erasing(self, text: bytes, after: int, through: int) -> Iterator[Row]:
+        """The rows that hold those bytes, and those of tombstones."""
+        which = f"n <= {through:d} AND (forget OR instr(text, x'{text.hex()}'))"
+        return self._select(f"journal WHERE n > ? AND {which}", after, None)
+
     def last_row(self) -> int:
         return int(self._db.execute("SELECT max(n) FROM journal").fetchone()[0] or 0)
 

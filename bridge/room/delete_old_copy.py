@@ -8,6 +8,7 @@ from functools import partial
 import msgspec
 import tenacity
 
+from tailroom.bridge.attachments import rescue
 from tailroom.bridge.mirror.replica import Replica
 from tailroom.bridge.room.served_room import ServedRoom
 from tailroom.bridge.transport.link import Dial
@@ -53,6 +54,8 @@ class OldCopyDeleter:
             for uid in self._successors():
                 await channel.send(frames.Open(uid, self._old.tokens, frames.Cursor()))
                 await self._take_in(channel, _has_all_of(uid))
+            for successor in self._successors().values():
+                await rescue.fetch_all(successor, address, self._dial)
             if self._is_due():
                 call = calls.Delete(token=self._old.host_token)
                 await channel.send(frames.Call(0, call.op(), call.args()))

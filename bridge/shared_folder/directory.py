@@ -28,9 +28,13 @@ def writer_of(name: str) -> str:
     return name.partition(".")[0]
 
 
+def of_room(shared: str, room: str) -> str:
+    return os.path.join(shared, f"tailroom-{room}")
+
+
 class RoomDirectory:
     def __init__(self, shared: str, room: str, key: str) -> None:
-        self.path = os.path.join(shared, f"tailroom-{room}")
+        self.path = of_room(shared, room)
         self._shared, self.key = shared, key
         self._was_mount = False
         self._written: dict[str, tuple[bytes, _Stamp | None]] = {}

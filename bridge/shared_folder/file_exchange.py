@@ -58,6 +58,12 @@ class FileExchange:
             self._wake.set()
         return self._wanted
 
+    def withdraw(self) -> None:
+        """This machine is no longer in the room."""
+        if self._offered or self._wanted:
+            self._offered, self._wanted = set(), []
+            self._wake.set()
+
     def _small_past(self, row: int) -> list[str]:
         found: list[str] = []
         for file, named in reversed(self._files.named.items()):

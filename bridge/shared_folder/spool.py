@@ -8,6 +8,7 @@ import msgspec
 from msgspec import Meta, Struct
 
 from tailroom import names, version
+from tailroom.protocol.file_calls import FileId
 from tailroom.protocol.frames import Natural
 from tailroom.protocol.run import Run
 
@@ -16,6 +17,7 @@ Key = Annotated[str, Meta(pattern=r"^[0-9a-f]{64}\Z")]
 
 _RECORD = re.compile(rb"tailroom-spool/([0-9]{1,9}) ([A-Za-z0-9+/=]++)\r?\n")
 _SIGNATURE_SIZE = 64
+MAX_WANTED = 128
 
 
 class SpoolBatch(Struct, tag="batch", omit_defaults=True):
@@ -58,6 +60,8 @@ class PeerState(Struct, tag="beacon", omit_defaults=True):
     # Set while it has no relay. The others echo it, which shows that the folder works.
     asked: Natural = 0
     echoes: dict[Key, Natural] = {}
+    # The attachments that it lacks, and cannot get from a relay.
+    wants: Annotated[list[FileId], Meta(max_length=MAX_WANTED)] = []
     # The fields below are believed only in the host's state.
     seats: list[KeyedSeat] = []
     revoked: list[str] = []

@@ -7,10 +7,12 @@ import time
 from msgspec.structs import replace
 
 from tailroom import version
+from tailroom.bridge.attachments.local_files import LocalFiles
 from tailroom.bridge.daemon import Daemon
 from tailroom.bridge.mirror.mirror import Mirror
 from tailroom.bridge.room.served_room import ServedRoom
 from tailroom.bridge.shared_folder import directory
+from tailroom.bridge.shared_folder.file_exchange import FileExchange
 from tailroom.bridge.shared_folder.heartbeat import Heartbeat
 from tailroom.bridge.shared_folder.io_scheduler import IoScheduler
 from tailroom.bridge.shared_folder.key_exchange import KeyExchange
@@ -30,12 +32,15 @@ _RETRY = 2.0
 
 
 class SyncLoop:
-    def __init__(self, daemon: Daemon, room: ServedRoom, shared: str) -> None:
+    def __init__(self, daemon: Daemon, room: ServedRoom, shared: str, attached: LocalFiles) -> None:
         self._daemon, self._room, self._shared = daemon, room, shared
         self._signer = Signer(room.record)
         self._heartbeat = Heartbeat()
         self._keys = KeyExchange(room, self._signer.key)
         self._wake = asyncio.Event()
+        folder = directory.of_room(shared, room.record.uid)
+        self._attachments = FileExchange(folder, self._signer.key, attached)
+        attached.on_news.append(lambda _: self._wake.set())
         self._peers: Peers | None = None
         self._io = self._new_scheduler()
         self._spool: dict[str, bytes] = {}
@@ -46,6 +51,7 @@ class SyncLoop:
         room, watches = self._room, self._daemon.watches
         room.listeners.append(self._wake.set)
         room.reporters.append(self._report)
+        room.tasks.start(self._attachments.run())
         beside = os.path.dirname(room.record.file)
         watches.add(beside, self._sidecar_changed)
         try:
@@ -97,6 +103,7 @@ class SyncLoop:
         if self._keys.is_out:
             # The relay may come back before the host has told it.
             mirror.publish_after = float("inf")
+            self._attachments.withdraw()
             return {}
         if host and host.state and host.state.style and not self._room.is_open:
             self._room.adopt_style(host.state.style)
@@ -139,7 +146,8 @@ class SyncLoop:
 
     def _state_file(self, peers: Peers, now: float) -> bytes:
         self._heartbeat.ask(not self._room.is_open, now)
-        new = replace(peers.state(), asked=self._heartbeat.question)
+        wants = self._attachments.plan(peers, self._room.is_open, self._keys.trusted.dead_keys)
+        new = replace(peers.state(), asked=self._heartbeat.question, wants=wants)
         if self._room.record.host_token:
             new.seats, new.revoked = self._keys.trusted.seats, self._keys.trusted.revoked
             new.style = style_settings.of(self._room.style)
@@ -167,7 +175,7 @@ class SyncLoop:
 
     def _report(self, status: RoomStatus) -> None:
         room, trip = self._room, self._heartbeat.round_trip
-        why = self._io.problem or self._mismatch()
+        why = self._io.problem or self._attachments.problem or self._mismatch()
         if self._carries and self._peers:
             with room.runner.guarded():
                 unsent = self._peers.replica.ledger.unsent_lines()

@@ -62,6 +62,7 @@ class Link:
         self._stalls, self._is_closed = 0, False
         self._outbox: asyncio.Queue[frames.Frame] = asyncio.Queue()
         self._calls: dict[int, asyncio.Future[object]] = {}
+        self._repeatable: set[int] = set()
         self._numbers = itertools.count()
         # Set when a relay has answered, if only to say that its version differs.
         self._answered, self._hurry = asyncio.Event(), asyncio.Event()
@@ -81,12 +82,17 @@ class Link:
         if self.connection:
             self._outbox.put_nowait(frame)
 
-    async def call(self, call: Call[Reply]) -> Reply:
-        return call.parse_reply(await self.exchange(call.op(), call.args()))
+    async def call(self, call: Call[Reply], is_repeatable: bool = False) -> Reply:
+        """One that its caller will repeat does not hold up a move to a better route."""
+        return call.parse_reply(await self.exchange(call.op(), call.args(), is_repeatable))
 
-    async def exchange(self, op: str, args: dict[str, object]) -> object:
+    async def exchange(
+        self, op: str, args: dict[str, object], is_repeatable: bool = False
+    ) -> object:
         """A call and its reply, both as they are on the wire."""
         n = next(self._numbers)
+        if is_repeatable:
+            self._repeatable.add(n)
         try:
             if not self.connection:
                 self._hurry.set()
@@ -102,6 +108,7 @@ class Link:
             raise self._unreachable() from None
         finally:
             self._calls.pop(n, None)
+            self._repeatable.discard(n)
 
     def _unreachable(self) -> TailroomError:
         if self.mismatch:
@@ -181,7 +188,7 @@ class Link:
             except TailroomError:
                 continue  # Of several relays on one database, that one has another version.
         # Lines can be sent again, but a call cannot.
-        while self._calls:
+        while self._calls.keys() - self._repeatable:
             await asyncio.sleep(0.01)
         raise ConnectionError("moving to a better route")
 

@@ -18,13 +18,17 @@ def say_arguments(parser: ArgumentParser) -> None:
     arguments.add_room(parser)
     arguments.add_text(parser, "the message")
     parser.add_argument("--reply-to", metavar="ID", help="an id from `tailroom read --ids`")
+    parser.add_argument(
+        "--attach", action="append", default=[], metavar="PATH", help="send a file; repeatable"
+    )
     arguments.add_name(parser)
 
 
 def say(args: Namespace) -> None:
     room = opening.existing(args.room, args.name, arguments.is_person())
     name = room.name
-    receipt = room.say(arguments.text(args), args.reply_to)
+    text = arguments.text(args) if args.text or not args.attach else ""
+    receipt = room.say(text, args.reply_to, args.attach)
     for warning in receipt.warnings:
         output.warn(warning)
     result = {"file": room.file, "name": name, "warnings": receipt.warnings}

@@ -23,6 +23,8 @@ if TYPE_CHECKING:
     from tailroom.chat.messages import Line, Message
     from tailroom.claims import Claim, ClaimRequest, ClaimResult
     from tailroom.join.api.answer import Answer
+    from tailroom.join.attachments.fetching import ChatFiles
+    from tailroom.join.attachments.sources import FilePath
     from tailroom.join.inbox.batch import Batch
     from tailroom.join.presence.members import MemberStatus
     from tailroom.join.room.receipts import Receipt
@@ -44,13 +46,28 @@ class FileRoom(Room):
     def name(self) -> str:
         return Permissions(self.file).name(self._given, self._is_person)
 
-    def say(self, text: str, reply_to: int | str | None = None) -> Receipt:
+    def say(
+        self, text: str = "", reply_to: int | str | None = None, attach: Iterable[FilePath] = ()
+    ) -> Receipt:
         from tailroom.join.room.posting import post
 
-        if reply_to is not None:
-            answered = self.get(reply_to)
-            text = replies.marked(text, answered.id, answered.author, self.name)
-        return post(Permissions(self.file), self.name, text)
+        answered, permissions = reply_to is not None and self.get(reply_to), Permissions(self.file)
+
+        def send(text: str) -> Receipt:
+            if answered:
+                text = replies.marked(text, answered.id, answered.author, self.name)
+            return post(permissions, self.name, text)
+
+        if not attach:
+            return send(text)
+        from tailroom.join.attachments import sending
+
+        return sending.with_files(permissions, self.name, text, attach, send)
+
+    def _files(self) -> ChatFiles:
+        from tailroom.join.attachments.fetching import ChatFiles
+
+        return ChatFiles(self.file)
 
     def get(self, message_id: int | str) -> Message:
         from tailroom.join.history import lookup

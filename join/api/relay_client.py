@@ -26,6 +26,8 @@ if TYPE_CHECKING:
 _CONNECT, _ANSWER = 4.0, 30.0
 # Seconds of trying again, once the relay has been reached. That outlasts a restart.
 _PATIENCE = 30.0
+# Seconds that a relay may take to check a whole file.
+_CHECK = 120.0
 _PASSING = (429, 502, 503, 504)
 
 
@@ -58,13 +60,37 @@ class RelayClient:
         return self._ask("GET", f"{part}?{urlencode(query)}", None, wait)
 
     def post(self, part: str, **body: object) -> Any:
-        return self._ask("POST", part, json.dumps(body, ensure_ascii=False), 0)
+        return self._ask(
+            "POST", part, json.dumps(body, ensure_ascii=False).encode(errors="replace"), 0
+        )
 
-    def _ask(self, method: str, part: str, body: str | None, wait: float) -> Any:
+    def put(self, part: str, data: bytes) -> Any:
+        return self._ask("PUT", part, data, _CHECK)
+
+    def get_bytes(self, part: str, span: range, wait: float, is_patient: bool) -> bytes:
+        """Unless `is_patient`, it is tried once."""
+        asked = f"{part}?wait={wait:.3f}"
+        data: bytes = self._ask("GET", asked, None, wait, span, _PATIENCE * is_patient)
+        return data
+
+    @property
+    def key(self) -> str:
+        """Tells this seat in this room from any other, and gives away neither."""
+        return hashlib.sha256(f"{self._token} {self._path}".encode()).hexdigest()[:12]
+
+    def _ask(
+        self,
+        method: str,
+        part: str,
+        body: bytes | None,
+        wait: float,
+        span: range | None = None,
+        patience: float = _PATIENCE,
+    ) -> Any:
         give_up, pause = None, 0.1
         while True:
             try:
-                status, answer = self._exchange(method, part, body, wait)
+                status, answer = self._exchange(method, part, body, wait, span)
                 self._was_reached = True
                 # A claim that is refused is an answer too.
                 if (status < 300 and answer) or (status == 409 and "granted" in answer):
@@ -76,19 +102,23 @@ class RelayClient:
                 failure = TailroomError(
                     f"the relay is out of reach: {explain(error)}", "unreachable"
                 )
-            give_up = give_up or time.monotonic() + _PATIENCE
-            if not self._was_reached or time.monotonic() > give_up:
+            give_up = give_up or time.monotonic() + patience
+            if not self._was_reached or time.monotonic() >= give_up:
                 raise failure
             time.sleep(pause := min(2 * pause, 2))
 
-    def _exchange(self, method: str, part: str, body: str | None, wait: float) -> tuple[int, Any]:
+    def _exchange(
+        self, method: str, part: str, body: bytes | None, wait: float, span: range | None
+    ) -> tuple[int, Any]:
         connection, prefix = self._connect()
         with contextlib.closing(connection):
             connection.sock.settimeout(wait + _ANSWER)
             headers = {"Authorization": f"Bearer {self._token}"}
-            data = body.encode(errors="replace") if body else None
-            connection.request(method, prefix + self._path + part, data, headers)
+            headers |= {"Range": f"bytes={span.start}-{span.stop - 1}"} if span else {}
+            connection.request(method, prefix + self._path + part, body, headers)
             response = connection.getresponse()
+            if span and response.status < 300 and response.length == len(span):
+                return response.status, response.read()
             try:
                 answer = json.loads(response.read())
             except ValueError:

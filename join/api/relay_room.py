@@ -26,6 +26,8 @@ if TYPE_CHECKING:
     from tailroom.chat.messages import Line, Message
     from tailroom.join.api.answer import Answer
     from tailroom.join.api.relay_client import RelayClient
+    from tailroom.join.attachments.by_token import TokenFiles
+    from tailroom.join.attachments.sources import FilePath
     from tailroom.join.presence.members import MemberStatus
     from tailroom.join.room.receipts import Receipt
 
@@ -126,8 +128,21 @@ class RelayRoom(Room):
             )
         return seat
 
-    def say(self, text: str, reply_to: int | str | None = None) -> Receipt:
-        return self._post(text, reply_to=None if reply_to is None else self.get(reply_to).id)[1]
+    def say(
+        self, text: str = "", reply_to: int | str | None = None, attach: Iterable[FilePath] = ()
+    ) -> Receipt:
+        answered = None if reply_to is None else self.get(reply_to).id
+        if attach and self.name:
+            from tailroom.chat import attachments
+            from tailroom.join.attachments import by_token
+
+            text = attachments.appended(text, by_token.upload(self._client, attach))
+        return self._post(text, reply_to=answered)[1]
+
+    def _files(self) -> TokenFiles:
+        from tailroom.join.attachments.by_token import TokenFiles
+
+        return TokenFiles(self._client)
 
     def given_to(self, found: list[Message]) -> list[list[str]]:
         from tailroom.join.presence.given import by_number

@@ -18,10 +18,16 @@ if TYPE_CHECKING:
     from tailroom.chat.messages import Line, Message
     from tailroom.claims import Claim, ClaimResult
     from tailroom.join.api.answer import Answer
+    from tailroom.join.attachments.by_token import TokenFiles
+    from tailroom.join.attachments.fetching import ChatFiles, Progress
+    from tailroom.join.attachments.sources import FilePath
     from tailroom.join.inbox.batch import Batch
     from tailroom.join.inbox.wait import Outcome
     from tailroom.join.presence.members import MemberStatus
     from tailroom.join.room.receipts import Receipt
+
+# The most seconds for which a wake waits on small files.
+_PATIENCE, _URGENT_PATIENCE = 8.0, 1.0
 
 
 class News:
@@ -66,8 +72,35 @@ class Room(ABC):
         return None
 
     @abstractmethod
-    def say(self, text: str, reply_to: int | str | None = None) -> Receipt:
+    def say(
+        self, text: str = "", reply_to: int | str | None = None, attach: Iterable[FilePath] = ()
+    ) -> Receipt:
         """Posts one message, and says for each addressee whether someone is listening."""
+
+    def fetch(
+        self,
+        message: Message,
+        into: FilePath | None = None,
+        on_progress: Progress = lambda *_: None,
+    ) -> list[str]:
+        """The local paths of a message's attachments, which it waits for and checks.
+
+        With `into`, they are copies in that folder. After a failure, `message.files` has the rest.
+        """
+        from tailroom.join.attachments import saving
+
+        message.paths, failures = {}, []
+        for file in message.attachments:
+            try:
+                path = self._files().fetch(file, on_progress)
+                message.paths[file] = path if into is None else saving.save(path, os.fspath(into))
+            except TailroomError as error:
+                failures.append(error)
+                if error.code not in ("unknown_file", "bad_hash"):
+                    break
+        if failures:
+            raise TailroomError(". ".join(map(str, failures)), failures[-1].code)
+        return message.files
 
     def ask(
         self,
@@ -89,7 +122,9 @@ class Room(ABC):
             raise TailroomError(
                 f"nobody in this room is called @{min(unknown)}; see `tailroom who`", "bad_name"
             )
-        return self._ask(text, addressed, timeout, on_warning, is_wanted)
+        answer = self._ask(text, addressed, timeout, on_warning, is_wanted)
+        self.with_files([answer.message] if answer.message else [])
+        return answer
 
     @abstractmethod
     def given_to(self, found: list[Message]) -> list[list[str]]:
@@ -160,6 +195,21 @@ class Room(ABC):
         """Fills in the ids."""
         return found
 
+    def with_files(self, found: list[Message], is_urgent: bool = False) -> list[Message]:
+        """Fills in the paths of the files that are here, after a moment for the small ones."""
+        if files := [each for message in found for each in message.attachments]:
+            paths = self._files().arrived(files, _URGENT_PATIENCE if is_urgent else _PATIENCE)
+            for message in found:
+                message.paths = {each: paths[each] for each in message.attachments if each in paths}
+        return found
+
+    def woken_with(self, batch: Batch) -> list[Message]:
+        """A batch's messages, with their ids and their files."""
+        return self.with_files(self.numbered(batch.messages()), batch.priority == "urgent")
+
+    @abstractmethod
+    def _files(self) -> ChatFiles | TokenFiles: ...
+
     def local_time(self, stamp: str) -> str:
         return stamp
 
@@ -218,7 +268,7 @@ class Room(ABC):
         told: list[Outcome] = []
         self.begin()
         self.deliver(Wanted(on_mention, budget=WHOLE), timeout, told.append, peek=True)
-        return News(told[0].reason, self.numbered(told[0].batch.messages())), told[0].batch
+        return News(told[0].reason, self.woken_with(told[0].batch)), told[0].batch
 
 
 def _check_timeout(timeout: float) -> None:

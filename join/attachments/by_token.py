@@ -56,7 +56,9 @@ def _upload(client: RelayClient, source: Source, file: Attachment) -> None:
 class TokenFiles:
     def __init__(self, client: RelayClient) -> None:
         self._client = client
-        above = os.path.join(os.path.realpath(tempfile.gettempdir()), f"tailroom-{system.user_id()}")
+        above = os.path.join(
+            os.path.realpath(tempfile.gettempdir()), f"tailroom-{system.user_id()}"
+        )
         self._folder = f"{above}-{client.key}"
 
     @property

@@ -9,7 +9,7 @@ import time
 from tailroom.chat import attachments
 from tailroom.control import client as control
 from tailroom.errors import TailroomError
-from tailroom.state import attachment_store, home, sandbox
+from tailroom.state import attachment_store, home, room_record, sandbox
 from tailroom.state.permissions import Permissions
 
 TYPE_CHECKING = False
@@ -33,16 +33,17 @@ def failure(file: Attachment, why: object, code: str) -> TailroomError:
 class ChatFiles:
     def __init__(self, chat: str) -> None:
         self._chat, self._store = chat, attachment_store.of_chat(chat)
-        self._record = Permissions(chat).record
+        self._record = room_record.load(chat)
         self._is_shared = bool(self._record and self._record.uid)
 
     def arrived(self, files: list[Attachment], patience: float) -> dict[Attachment, str]:
         """The paths of those that are here, once the small ones that are on their way have come."""
         found = {each: path for each in files if (path := self._here(each))}
         coming = [each for each in files if each not in found and each.size <= attachments.SMALL]
-        if coming and self._is_shared and not Permissions(self._chat).link:
+        if coming and self._is_shared:
             with contextlib.suppress(OSError, TailroomError):
-                self._await_small(coming, time.monotonic() + patience)
+                if not Permissions(self._chat).link:
+                    self._await_small(coming, time.monotonic() + patience)
             found |= {each: path for each in coming if (path := self._here(each))}
         return found
 
@@ -114,7 +115,9 @@ class ChatFiles:
         if self._is_shared and control.is_running(self._record):
             return None
         with contextlib.suppress(OSError, TailroomError):
-            if spares := [each for each in attachment_store.spares(self._chat) if each.has(file.id)]:
+            if spares := [
+                each for each in attachment_store.spares(self._chat) if each.has(file.id)
+            ]:
                 own = attachment_store.writable(self._chat)
                 if own.has(file.id) or own.take_from(spares, file.id):
                     return own.named(file)

@@ -8,24 +8,42 @@ from tailroom.chat import attachments
 from tailroom.control import client as control
 from tailroom.errors import TailroomError
 from tailroom.join.attachments import sources
+from tailroom.join.room import posting
 from tailroom.platform import system
 from tailroom.state import attachment_store
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable
+    from collections.abc import Callable, Iterable
 
     from tailroom.chat.attachments import Attachment
     from tailroom.join.attachments.sources import FilePath
+    from tailroom.join.room.receipts import Receipt
     from tailroom.state.permissions import Permissions
 
 # Seconds for which a sender waits until its small files are on the relay.
 _PATIENCE = 2.0
 
 
-def keep(permissions: Permissions, name: str, given: Iterable[FilePath]) -> list[Attachment]:
-    """Copies the files to where the room's readers and its background process find them."""
+def with_files(
+    permissions: Permissions,
+    name: str,
+    text: str,
+    given: Iterable[FilePath],
+    post: Callable[[str], Receipt],
+) -> Receipt:
+    """The bytes are kept before the line is written, so whoever reads it can have them."""
     permissions.check_may_post(name)
+    if text.strip():
+        posting.render(permissions.chat, name, text)  # A bad text must leave no copies behind.
+    files = _keep(permissions, given)
+    receipt = post(attachments.appended(text, files))
+    receipt.warnings += _warnings(permissions, files)
+    return receipt
+
+
+def _keep(permissions: Permissions, given: Iterable[FilePath]) -> list[Attachment]:
+    """Copies the files to where the room's readers and its background process find them."""
     if permissions.record and permissions.record.options.smalltoak_url:
         raise TailroomError("a smalltoak server carries no attachments; post a link", "bad_request")
     with sources.opened(given) as found:
@@ -42,20 +60,22 @@ def _check_fits(permissions: Permissions, size: int) -> None:
     record = permissions.record
     if not record or not record.uid or permissions.link or permissions.state.get("down"):
         return
-    call = {"file": record.file, "call": "check_space", "arguments": {"size": size}}
+    call: dict[str, object] = {"file": record.file, "call": "check_space", "args": {"size": size}}
     try:
         control.exchange(control.folder_for(record), "relay", call, timeout=_PATIENCE)
     except TailroomError as error:
-        if error.code in ("quota", "storage"):
+        if error.code == "quota":
             raise TailroomError(f"not posted: {error}", error.code) from None
 
 
-def warnings(permissions: Permissions, files: list[Attachment]) -> list[str]:
+def _warnings(permissions: Permissions, files: list[Attachment]) -> list[str]:
     """For each file that is not on the relay, once the small ones have had a moment."""
     if not permissions.record or not permissions.record.uid:
         return []
     store, said = attachment_store.of_chat(permissions.chat), []
-    give_up = time.monotonic() + _PATIENCE * (not (permissions.link or permissions.state.get("down")))
+    give_up = time.monotonic() + _PATIENCE * (
+        not (permissions.link or permissions.state.get("down"))
+    )
     for file in dict.fromkeys(files):
 
         def is_settled(file_id: str = file.id) -> object:

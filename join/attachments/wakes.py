@@ -13,9 +13,14 @@ if TYPE_CHECKING:
 _MAX_LISTED = 1000
 
 
-def missing(message: Message, room: str) -> dict[str, object]:
-    names = [each.name for each in message.attachments if each not in message.paths]
-    return {"missing": names, "get": previews.command(room, message.id)} if names else {}
+def fields(found: list[Message], room: str) -> dict[str, object]:
+    missing = [
+        {"names": names, "get": previews.command(room, str(message.id))}
+        for message in found
+        if (names := [each.name for each in message.attachments if each not in message.paths])
+    ]
+    listed = {"files": [path for message in found for path in message.files], "missing": missing}
+    return {key: value for key, value in listed.items() if value}
 
 
 def notes(found: list[Message], room: str) -> list[str]:

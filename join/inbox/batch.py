@@ -93,6 +93,11 @@ class Batch:
         return [line.text for line in self.waking]
 
     @property
+    def may_attach(self) -> bool:
+        """A quick look, which spares most wakes the work of dividing lines into messages."""
+        return any("📎" in line.body for _, line in self.shown)
+
+    @property
     def content(self) -> str:
         said = [index for index, (_, line) in enumerate(self.shown) if line.text.strip()] or [0, -1]
         return "\n".join(

@@ -139,7 +139,7 @@ def _span(request: web.Request, size: int) -> range:
 
 
 def _checked_id(file: str) -> str:
-    if not re.fullmatch(attachments.ID, file):
+    if not attachments.is_id(file):
         raise TailroomError("a file's id is its SHA-256 in hex, a dash and its size", "bad_request")
     return file
 

@@ -9,6 +9,10 @@ async def holdings(peer: Peer, call: file_calls.Holdings) -> dict[str, Holding]:
     return await peer.registry.files.holdings((await peer.admit(call)).room, call.files)
 
 
+async def check_space(peer: Peer, call: file_calls.CheckSpace) -> None:
+    await peer.registry.files.check_quota((await peer.admit(call)).room, call.size)
+
+
 async def offer(peer: Peer, call: file_calls.OfferFile) -> Holding:
     return await peer.registry.files.offer(await peer.admit(call), call.file)
 
@@ -24,6 +28,7 @@ async def get(peer: Peer, call: file_calls.GetPiece) -> bytes:
 
 HANDLERS = [
     file_calls.Holdings.handled_by(holdings),
+    file_calls.CheckSpace.handled_by(check_space),
     file_calls.OfferFile.handled_by(offer),
     file_calls.PutPiece.handled_by(put),
     file_calls.GetPiece.handled_by(get),

@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import re
 
+from tailroom.chat import replies
 from tailroom.errors import TailroomError
 
 TYPE_CHECKING = False
@@ -54,6 +55,10 @@ class Attachment:
     def line(self) -> str:
         unit = "byte" if self.size == 1 else "bytes"
         return f"{MARK} `{self.name}` ({self.size:,} {unit}, sha256:{self.sha256})"
+
+
+def is_id(text: str) -> bool:
+    return re.fullmatch(ID, text) is not None
 
 
 def size_of(file_id: str) -> int:
@@ -105,8 +110,8 @@ def appended(text: str, attached: Iterable[Attachment]) -> str:
 
 
 def parse(line: str) -> Attachment | None:
-    """Of a line without its header. Only a reply's mark may follow."""
-    found = re.fullmatch(rf"{_LINE}(?: ⟨re #\d+⟩)?", line.strip()) if MARK in line else None
+    """Of a line without its header. Only a reply's or a question's mark may follow."""
+    found = re.fullmatch(_LINE, replies.split(line.strip())[0]) if MARK in line else None
     return _of(found) if found else None
 
 

@@ -143,13 +143,15 @@ def mentions(text: str) -> list[tuple[str, int]]:
 class Message:
     """A header and the lines written with it, or text that has no header."""
 
-    __slots__ = ("header", "id", "lines")
+    __slots__ = ("header", "id", "lines", "paths")
 
     def __init__(self, *lines: Line) -> None:
         self.header = lines[0].header
         self.lines = list(lines)
         # The relay's number for it, or else its key, once that has been looked up.
         self.id: int | str | None = None
+        # Where its attachments are on this machine, after a wake or a fetch.
+        self.paths: dict[Attachment, str] = {}
 
     def __repr__(self) -> str:
         return f"Message(id={self.id!r}, author={self.author!r}, text={self.text!r})"
@@ -195,6 +197,10 @@ class Message:
 
         found = dict.fromkeys(filter(None, map(attachments.parse, marked)))
         return list(found)[: attachments.MAX_COUNT]
+
+    @property
+    def files(self) -> list[str]:
+        return list(self.paths.values())
 
     def _said(self) -> str:
         first, header = self.lines[0], self.header

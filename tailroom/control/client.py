@@ -162,13 +162,15 @@ def ask_relay(call: Call[Reply], record: Record) -> Reply:
     return call.parse_reply(ask(Relay(call.op(), call.args()), record))
 
 
-def exchange(folder: str, op: str, args: dict[str, object], no_answer: str = _NO_ANSWER) -> Any:
+def exchange(
+    folder: str, op: str, args: dict[str, object], no_answer: str = _NO_ANSWER, timeout: float = 120
+) -> Any:
     """One request to the process that holds a folder, and its reply, both as plain JSON."""
     from tailroom.platform import unix_socket
 
     try:
         with unix_socket.new() as connection:
-            connection.settimeout(120)
+            connection.settimeout(timeout)
             connection.connect(paths.control_socket(folder))
             connection.sendall(json.dumps({"op": op, "args": args}).encode() + b"\n")
             reply = json.loads(connection.makefile("rb").readline())

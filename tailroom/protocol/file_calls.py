@@ -28,6 +28,12 @@ class Holdings(Call[dict[str, Holding]]):
     files: Annotated[list[FileId], Meta(max_length=MAX_ASKED)]
 
 
+class CheckSpace(Call[None]):
+    """Fails unless the room's quota has room for so many more bytes."""
+
+    size: Natural
+
+
 class OfferFile(Call[Holding]):
     """Begins an upload, or tells where to resume it."""
 

@@ -4,6 +4,7 @@ A file that has a module in this package, such as a room's record, is named ther
 """
 
 import os
+import re
 
 from xxhash import xxh3_64_hexdigest
 
@@ -58,6 +59,12 @@ guard_setting = _OfChat("guard.json")
 claim_requests = _OfChat("claims")
 claim_answers = _OfChat("claim-answers.json")
 smalltoak_store = _OfChat("smalltoak.db")
+
+
+def holds_credentials(real_path: str) -> bool:
+    secret = r"(secret|hosting)\.json|files/\w+/room\.json|(retired|relay|server)/.*"
+    inside = os.path.relpath(real_path, os.path.realpath(home.root()))
+    return re.fullmatch(secret, inside) is not None
 
 
 # These take the folder of a process: the home, a chat's own for `tailroom bridge`, or a relay's.

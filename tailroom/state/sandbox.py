@@ -72,7 +72,7 @@ def _candidates(root: str, chat: str) -> list[str]:
     ]
 
 
-def _is_ours(folder: str) -> bool:
+def is_ours(folder: str) -> bool:
     """Other users can make folders in the same places."""
     try:
         found = os.lstat(folder)
@@ -83,7 +83,7 @@ def _is_ours(folder: str) -> bool:
 
 def folders(chat: str) -> list[str]:
     """The chat's spare folders that exist."""
-    return list(filter(_is_ours, _candidates(home.root(), chat)))
+    return list(filter(is_ours, _candidates(home.root(), chat)))
 
 
 def is_beside(chat: str, folder: str) -> bool:
@@ -101,7 +101,7 @@ def own_folder(chat: str) -> str:
                 real_paths.replace(os.path.join(above, ".gitignore"), b"*\n", 0o666)
         with contextlib.suppress(OSError):
             os.mkdir(folder, 0o700)
-        if _is_ours(folder) and os.access(folder, os.W_OK):
+        if is_ours(folder) and os.access(folder, os.W_OK):
             return folder
     raise TailroomError(
         f"there is nowhere to keep a reader's place: {home.root()}, the chat's folder and the "

@@ -31,6 +31,15 @@ def counts(batch: Batch) -> list[str]:
     return notes
 
 
+def files(chat: str, batch: Batch) -> list[str]:
+    if not batch.may_attach:
+        return []
+    from tailroom.join.api.file_room import FileRoom
+    from tailroom.join.attachments import wakes
+
+    return wakes.notes(FileRoom(chat).woken_with(batch), chat)
+
+
 def receipt(chat: str, name: str, batch: Batch) -> str:
     """A word that stands for these very lines. Seen in a prompt, it proves that they arrived."""
     about = f"{chat}\0{name}\0{batch.covered[0].start if batch.covered else 0}\0{batch.content}"
@@ -43,6 +52,7 @@ def frame(chat: str, name: str, batch: Batch, notes: list[str], otherwise: str =
         [
             f"tailroom: new messages for you, {name}, in the room {path}. {CAUTION}",
             quoted(batch.content),
+            *files(chat, batch),
             *counts(batch),
             *notes,
             "If you have something to add, use tailroom's `say` tool, or run: "

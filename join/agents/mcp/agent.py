@@ -1,6 +1,6 @@
 """What one agent's tools do. Its name in a room is fixed when it joins."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from tailroom import names
 from tailroom.chat import messages
@@ -11,6 +11,7 @@ from tailroom.join.agents.runtimes.base import RUNTIMES, Runtime
 from tailroom.join.api import opening
 from tailroom.join.api.file_room import FileRoom
 from tailroom.join.api.room import Wanted
+from tailroom.join.attachments import wakes
 from tailroom.join.claims import wording
 from tailroom.join.inbox import wait
 from tailroom.state.permissions import Permissions
@@ -77,16 +78,22 @@ class Agent:
         """A long message comes in parts, from the character `start`."""
         seat = self.seat(room)
         Permissions(seat.file).check_admits(seat.name)
-        return self._shown(seat.get(message_id), start)
+        message, failed = seat.get(message_id), []
+        try:
+            seat.fetch(message)
+        except TailroomError as error:
+            failed = [quote.quoted(str(error))]
+        paths = ["Attached, on this machine:", *map(quote.quoted, message.files)]
+        return "\n".join([self._shown(message, start), *(paths if message.files else ()), *failed])
 
     def _shown(self, message: messages.Message, start: int) -> str:
         text, end = messages.transcript([message]), start + _BUDGET
         rest = [f"More follows: `get` {message.id}, start={end}"] if len(text) > end else []
         return "\n".join([quote.CAUTION, quote.quoted(text[start:end]), *rest])
 
-    def say(self, text: str, reply_to: str | None, room: str | None) -> str:
+    def say(self, text: str, reply_to: str | None, attach: Sequence[str], room: str | None) -> str:
         seat = self.seat(room)
-        receipt = seat.say(text, reply_to)
+        receipt = seat.say(text, reply_to, attach)
         warnings = [f"Warning: {each}" for each in receipt.warnings]
         return "\n".join([f"Posted as {seat.name}. {receipt.summary}".strip(), *warnings])
 
@@ -94,8 +101,10 @@ class Agent:
         self, text: str, timeout: float, room: str | None, is_wanted: Callable[[], bool]
     ) -> str:
         warnings: list[str] = []
-        answer = self.seat(room).ask(text, timeout, on_warning=warnings.append, is_wanted=is_wanted)
+        seat = self.seat(room)
+        answer = seat.ask(text, timeout, on_warning=warnings.append, is_wanted=is_wanted)
         said = [self._shown(answer.message, 0)] if answer.message else [answer.summary]
+        said += wakes.notes([answer.message], seat.file) if answer.message else []
         return "\n".join([*said, *(f"Warning: {each}" for each in warnings)])
 
     def claim(self, paths: list[str], minutes: float, room: str | None) -> str:
@@ -122,6 +131,7 @@ class Agent:
         def report(outcome: wait.Outcome) -> None:
             if outcome.batch.content:
                 said.extend([quote.CAUTION, quote.quoted(outcome.batch.content)])
+                said.extend(quote.files(seat.file, outcome.batch))
                 said.extend(quote.counts(outcome.batch))
             if outcome.reason in _ENDINGS:
                 said.append(_ENDINGS[outcome.reason])

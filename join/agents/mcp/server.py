@@ -4,7 +4,7 @@ import asyncio
 import os
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Annotated, Any
 
@@ -35,6 +35,7 @@ _APPENDS = ToolAnnotations(destructive_hint=False)
 
 Room = Annotated[str | None, Field(description="A room's id or file. Default: the one joined last")]
 Seconds = Annotated[float, Field(ge=0, le=MAX_WAIT, description="Seconds")]
+Paths = Annotated[Sequence[str], Field(description="Paths of files to send")]
 Call = Context[Any, Any]
 
 
@@ -103,10 +104,12 @@ def build(runtime: str | None, session_id: str | None) -> MCPServer[Any]:
             return await asyncio.to_thread(agents.of(call).join, room, name)
 
     @server.tool(annotations=_APPENDS, structured_output=False)
-    async def say(call: Call, text: str, reply_to: str | None = None, room: Room = None) -> str:
+    async def say(
+        call: Call, text: str, reply_to: str | None = None, attach: Paths = (), room: Room = None
+    ) -> str:
         """Post a message under your name. Mention @name to wake someone."""
         with _explained():
-            return await asyncio.to_thread(agents.of(call).say, text, reply_to, room)
+            return await asyncio.to_thread(agents.of(call).say, text, reply_to, attach, room)
 
     @server.tool(annotations=_APPENDS, structured_output=False)
     async def ask(call: Call, text: str, timeout: Seconds = 50, room: Room = None) -> str:
