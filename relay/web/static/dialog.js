@@ -3,6 +3,7 @@
 import { $, element, sentence } from "./dom.js";
 
 const [dialog, form, confirm] = ["dialog", "dialog-form", "dialog-confirm"].map($);
+let openerId = "";
 
 export const paragraph = (text) => element("p", {}, text);
 
@@ -34,12 +35,18 @@ export function open({ title, body, verb, run }) {
     }
   };
   form.onsubmit = submit;
-  if (!dialog.open) dialog.showModal();
+  if (!dialog.open) openerId = document.activeElement.id;
+  dialog.showModal();
   form.querySelector("input, textarea, button").focus();
 }
 
 export const isOpen = () => dialog.open;
 
 $("dialog-cancel").onclick = () => dialog.close();
-// An invite's secret does not linger.
-dialog.onclose = () => dialog.open || $("dialog-body").replaceChildren();
+dialog.onclose = () => {
+  if (dialog.open) return;
+  // An invite's secret does not linger.
+  $("dialog-body").replaceChildren();
+  // The button that opened it may have been drawn anew.
+  if (!document.activeElement.closest("#app")) $(openerId)?.focus();
+};
