@@ -45,8 +45,13 @@ def conflict_copies(chat: str) -> list[str]:
         path
         for path in paths
         if has_conflict_name(chat, path)
-        and (_SURE.fullmatch(_mark(chat, path)) or identity.has_marks(path, identity.marks(chat)))
+        and (_SURE.fullmatch(_mark(chat, path)) or _is_version(path, identity.marks(chat)))
     )
+
+
+def _is_version(path: str, marks: list[int]) -> bool:
+    """A short chat and its copy may share no more than their first message."""
+    return identity.has_marks(path, marks[:1]) or identity.has_marks(path, marks)
 
 
 def _mark(chat: str, other: str) -> str:

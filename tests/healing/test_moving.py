@@ -11,7 +11,7 @@ FIRST = "[09:00 human] first"
 
 
 class Hosted(Pair):
-    """`a` hosts proj/docs/guides/chat.md, and ann there has read it."""
+    """`a` hosts proj/docs/chat.md, and ann there has read it."""
 
     def __init__(self, machines, hosted_as=None):
         self.a, self.b, self._rounds = machines("a"), machines("b"), 0
@@ -142,7 +142,7 @@ def test_a_home_and_a_project_that_were_copied_are_the_same_rooms(machines):
         sockets = shutil.ignore_patterns("*.sock")
         shutil.copytree(old.folder, new.folder, dirs_exist_ok=True, ignore=sockets)
     room.a, room.b = copies
-    file, room.file_b = room.a.folder / "proj/docs/guides/chat.md", room.b.home / "rooms/chat.md"
+    file, room.file_b = room.a.folder / "proj/docs/chat.md", room.b.home / "rooms/chat.md"
     assert room.a.json("host", file)["room"] == "chat"
     room.b.run("up")
     room.goes_on_in(file)
@@ -271,8 +271,9 @@ def test_conflict_copies_are_known_in_any_language(pair):
         copy("notes on the conflict", "[09:30 human] private\n"),
     ]
     marks = ["Copia en conflicto de Ann", "Ann の競合コピー", "käyttäjän Ann ristiriitainen kopio"]
-    copies = [copy(mark, f"{FIRST}\n[09:01 human] lost {n}\n") for n, mark in enumerate(marks)]
-    until(lambda: not any(path.exists() for path in copies), "the copies to be taken in")
+    for n, mark in enumerate(marks):
+        path = copy(mark, f"{FIRST}\n[09:01 human] lost {n}\n")
+        until(lambda path=path: not path.exists(), "the copy to be taken in")
     pair.flush()
     assert sorted(said(pair.file_b)) == [FIRST, *(f"[09:01 human] lost {n}" for n in range(3))]
     assert all(path.exists() for path in kept)
