@@ -191,10 +191,13 @@ class FileRoom(Room):
             on_warning(warning)
         reason = waiting.wait(timeout, is_wanted)
         if answer := waiting.answer:
+            if is_wanted():
+                waiting.mark_given(answer)
             return Answer(reason, answer, [names.fold(answer.author)] if answer.author else [], {})
         given = self.given_to(self.numbered([waiting.question]))[0] if waiting.question else []
         permissions = Permissions(self.file)
-        states = receipts.states(permissions, addressed, waiting.is_queued())
+        states = receipts.states(permissions, addressed)
+        states = receipts.held_up(permissions, states) if waiting.is_queued() else states
         return Answer(reason, None, questions.among(given, addressed), states)
 
     def _confirm(self, peeked: Batch, wanted: Wanted) -> None:

@@ -7,7 +7,7 @@ import time
 from contextlib import closing
 
 from tailroom import names
-from tailroom.chat import messages, questions
+from tailroom.chat import keys, messages, questions
 from tailroom.chat.interest import Interest
 from tailroom.chat.messages import Line, Message
 from tailroom.control import client as control
@@ -15,6 +15,7 @@ from tailroom.files import access_list
 from tailroom.files.chatfile import ChatFile
 from tailroom.join.inbox import wait
 from tailroom.join.inbox.follow import Follower
+from tailroom.join.inbox.inbox import Inbox
 from tailroom.join.presence.listening import Listening
 from tailroom.state import room_record, sent_mark
 from tailroom.state.permissions import Permissions
@@ -54,6 +55,13 @@ class Asking:
 
     def is_queued(self) -> bool:
         return room_record.exists(self._chat) and not sent_mark.covers(self._chat, self._written)
+
+    def mark_given(self, answer: Message) -> None:
+        """So that the answer does not come again. All else stays unread."""
+        key = keys.of(answer)
+        Inbox(self._chat, self._asker).take_early(
+            lambda each: keys.of(each) == key, lambda _: True, 1
+        )
 
     def _look(self, permissions: Permissions) -> str | None:
         if not permissions.admits(self._asker.name):

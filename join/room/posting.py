@@ -53,14 +53,16 @@ def post(permissions: Permissions, name: str, text: str) -> Receipt:
     permissions.check_may_post(name)
     data = render(permissions.chat, name, text)
     Inbox(permissions.chat, Interest(name)).begin()
+    addressed, unknown = delivery.addressees(text, name, lambda: known_names(permissions))
+    # Beforehand, since a listener that the message wakes stops listening.
+    states = receipts.states(permissions, addressed)
     _append(permissions, name, text, data)
     is_starting = control.revive(permissions.record)
-    addressed, unknown = delivery.addressees(text, name, lambda: known_names(permissions))
     why = receipts.why_queued(permissions, is_starting)
     queued = [f"queued on this machine, and not sent yet: {why}"] if why else []
     has_ended = access_list.has_ended(permissions.chat)
     return Receipt(
-        receipts.states(permissions, addressed, bool(why)),
+        receipts.held_up(permissions, states) if why else states,
         astray + queued + warnings_for(name, text, unknown, permissions.may_end, has_ended),
     )
 

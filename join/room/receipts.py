@@ -63,21 +63,26 @@ def why_queued(permissions: Permissions, is_starting: bool) -> str | None:
     return None
 
 
-def states(permissions: Permissions, addressed: set[str], is_queued: bool) -> dict[str, str]:
-    """Those who read this very file have the message, whatever the link does."""
-    found = {}
+def states(permissions: Permissions, addressed: set[str]) -> dict[str, str]:
+    found, cards = {}, permissions.info.get("cards", {})
     for name in sorted(addressed):
-        member, cards = permissions.member(name), permissions.info.get("cards", {})
         if permissions.speaks_here(names.seat_of(name)):
             from tailroom.join.presence import listening
 
             found[name] = delivery.state(name, listening.listeners(permissions.chat))
-        elif is_queued:
-            found[name] = delivery.QUEUED
         else:
+            member = permissions.member(name)
             # Without the relay, nothing is known of who listens elsewhere.
             online = member.get("online", False) and not permissions.state.get("down")
             found[name] = delivery.state_on_relay(
                 name, online, member.get("fileless", False), cards
             )
     return found
+
+
+def held_up(permissions: Permissions, found: dict[str, str]) -> dict[str, str]:
+    """For a message that is queued. Those who read this very file have it all the same."""
+    return {
+        name: state if permissions.speaks_here(names.seat_of(name)) else delivery.QUEUED
+        for name, state in found.items()
+    }

@@ -53,11 +53,13 @@ async def post(request: web.Request) -> web.Response:
     if sent.question and sent.reply_to is not None:
         raise TailroomError("a message is a question or a reply, not both", "bad_request")
     text = replies.with_mark(text, replies.QUESTION) if sent.question else text
+    # Beforehand, since a listener that the message wakes stops listening.
+    present = held.room.info
     message, is_new = await posting.post(
         held.current(), text, sent.client_id, sent.reply_to, meta=requests.origin(request)
     )
     posted = schemas.message(held.room, message)
-    posted.delivery = receipts.states(held.room, message) or None
+    posted.delivery = receipts.states(present, message) or None
     return schemas.answer(posted, 201 if is_new else 200)
 
 

@@ -31,7 +31,9 @@ async def of_message(request: web.Request) -> web.Response:
     found = await receipts.positions(request.app[REGISTRY].store, room)
     given = {name for name in found if found[name] >= message.id}
     given.discard(names.fold(message.author or ""))
-    return schemas.answer({"given_to": sorted(given), "delivery": receipts.states(room, message)})
+    return schemas.answer(
+        {"given_to": sorted(given), "delivery": receipts.states(room.info, message)}
+    )
 
 
 def _parsed(room: Room, found: history.NumberedMessage) -> messages.Message:

@@ -4,7 +4,7 @@ import msgspec
 
 from tailroom import names
 from tailroom.chat import delivery
-from tailroom.protocol.frames import Natural
+from tailroom.protocol.frames import Natural, RoomInfo
 from tailroom.relay.rooms.history import NumberedMessage
 from tailroom.relay.rooms.registry import notes_prefix
 from tailroom.relay.rooms.room import Room
@@ -45,13 +45,13 @@ async def positions(store: Store, room: Room) -> dict[str, int]:
     return {name: number for name, number in found.items() if number}
 
 
-def states(room: Room, message: NumberedMessage) -> dict[str, str]:
+def states(info: RoomInfo, message: NumberedMessage) -> dict[str, str]:
     if "@" not in message.raw:
         return {}
-    members = {names.fold(each.name): each for each in room.info.members if each.allowed}
+    members = {names.fold(each.name): each for each in info.members if each.allowed}
     addressed, _ = delivery.addressees(message.raw, message.author or "", lambda: set(members))
     return {
-        name: delivery.state_on_relay(name, seat.online, seat.fileless, room.config.cards)
+        name: delivery.state_on_relay(name, seat.online, seat.fileless, info.cards)
         for name in sorted(addressed)
         for seat in [members[names.seat_of(name)]]
     }
