@@ -11,6 +11,8 @@ from tests.support.homes import append, until
 
 _EVENT = json.dumps({"session_id": "bench", "hook_event_name": "Stop"}).encode()
 _HOOK = ("hook", "stop", "--runtime", "claude")
+_TOOL_HOOK = ("hook", "tool", "--runtime", "claude")
+_EDIT_HOOK = ("hook", "edit", "--runtime", "claude")
 
 
 def run(bench):
@@ -20,13 +22,51 @@ def run(bench):
             _silent_hook(bench, machines("other"), lines, "learned")
     with bench.machines() as machines:
         _idle_wake(bench, machines.pair())
+    with bench.machines() as machines:
+        _around_tools(bench, machines.pair())
+
+
+def _bind(home, file):
+    bind = f"from tailroom.join.agents.hooks.sessions import *; bind_shell({str(file)!r}, 'bob')"
+    home.run("-P", "-c", bind, program="python", env={"CLAUDE_CODE_SESSION_ID": "bench"})
+
+
+def _around_tools(bench, pair):
+    """In a mirrored room, which costs a hook more than a local one."""
+    home = pair.b
+    _bind(home, pair.file_b)
+    append(pair.file_a, bench.chat(1000))
+    pair.flush()
+    while home.corrwait(pair.file_b, "--as", "bob", "--catchup")["woke"]:
+        pass
+    call = {"tool_name": "Read", "tool_response": "A line of a file.\n" * 500}
+    event = json.dumps({"session_id": "bench", "tool_calls": [call]})
+    append(pair.file_a, "[10:00 human] @bob hello\n")
+    until(lambda: "@bob hello" in home.run(*_TOOL_HOOK, input=event).stdout)
+    ratio = bench.start_ratio(home, *_TOOL_HOOK, input=event.encode())
+    bench.report("A hook between tool calls, with nothing new", ratio, "x bare Python", 2.5)
+
+    append(pair.file_a, bench.chat(50))
+    pair.flush()
+    assert not home.run(*_TOOL_HOOK, input=event).stdout
+    ratio = bench.start_ratio(home, *_TOOL_HOOK, input=event.encode())
+    bench.report("The same, with 50 unread lines for others", ratio, "x bare Python")
+
+    pair.a.run("claim", "chat", "--as", "human", *(f"src/{n}.py" for n in range(50)))
+
+    def edit(path):
+        call = {"tool_name": "Edit", "tool_input": {"file_path": path}}
+        return json.dumps({"session_id": "bench", **call})
+
+    until(lambda: "human holds" in home.run(*_EDIT_HOOK, input=edit("src/7.py")).stdout)
+    ratio = bench.start_ratio(home, *_EDIT_HOOK, input=edit("free.py").encode())
+    bench.report("A hook before an edit, among 50 claims", ratio, "x bare Python")
 
 
 def _silent_hook(bench, home, lines, dialect):
     file = home.folder / "chat.md"
     file.write_bytes(bench.chat(lines, dialect=dialect))
-    bind = f"from tailroom.join.agents.hooks.sessions import *; bind_shell({str(file)!r}, 'bob')"
-    home.run("-P", "-c", bind, program="python", env={"CLAUDE_CODE_SESSION_ID": "bench"})
+    _bind(home, file)
     # It is this room that the hook looks at, and its first look saves the cursor.
     append(file, "[10:00 ann] @bob hello\n")
     assert "@bob hello" in home.run(*_HOOK, input=_EVENT.decode()).stdout

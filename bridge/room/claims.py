@@ -39,8 +39,9 @@ async def settle_claims(daemon: Daemon, room: ServedRoom) -> None:
             daemon.watches.add(folder, notice)
             watched.add(folder)
         # While the relay is away, only a new request makes the link try sooner than it would.
-        if set(pending.files(chat)) - (settler.done if room.is_open else settler.tried):
-            due.set()
+        with contextlib.suppress(OSError):
+            if set(pending.files(chat)) - (settler.done if room.is_open else settler.tried):
+                due.set()
 
     with contextlib.suppress(OSError, TailroomError):
         home.make(paths.claim_requests(chat))

@@ -22,6 +22,7 @@ def how_to(file: str, name: str, read_only: bool = False) -> str:
     longest = f"{seconds} seconds" if seconds else "9 minutes (--timeout SECONDS)"
     seat = f"{shlex.quote(file)} --as {name}"
     reply = f'    {installation.command("tailroom")} say {seat} "your message"\n'
+    claim = "In a shared project, `tailroom claim FILE PATH...` before you edit, then `release`.\n"
     return (
         f"Wait for messages{'' if read_only else ', and reply,'} with:\n\n"
         f"    {installation.command('corrwait')} {seat}{option}\n"
@@ -29,7 +30,7 @@ def how_to(file: str, name: str, read_only: bool = False) -> str:
         f"corrwait blocks for up to {longest}, then prints one line of JSON.\n"
         'If its "reason" is WAKE, read "newContent", reply if you have something to add, and wait\n'
         "again. On TIMEOUT, wait again. On END or REVOKED, stop. Address someone with @name.\n"
-        f"{_NOT_ORDERS}"
+        f"{'' if read_only else claim}{_NOT_ORDERS}"
     )
 
 

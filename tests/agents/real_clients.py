@@ -266,7 +266,7 @@ def try_runtime(runtime, programs, steps):
                 raise
             finally:
                 end_daemons(folder)
-        if runtime == "claude":
+        if runtime == "claude" and steps is Trial.run:
             trial.one_shot([programs / runtime, "--allowedTools=Bash", "-p", "go"], env)
 
 

@@ -169,6 +169,16 @@ def test_a_claims_line_wakes_nobody_and_comes_with_the_next_wake(rooms, opening)
     ]
 
 
+def test_a_claims_line_answers_no_question(rooms):
+    ann, bob = rooms
+    with ThreadPoolExecutor(1) as pool:
+        asked = pool.submit(ann.ask, "@bob which file?", 60)
+        until(bob.read)
+        assert bob.claim("a.py")
+        bob.say("that one")
+        assert asked.result().text == "that one"
+
+
 async def test_the_mcp_tool_claims_lists_and_releases(local):
     home = in_clone(local)
     file = chat_in(home)

@@ -27,7 +27,7 @@ def check(hook: Hook, answer: Callable[[Json], None]) -> None:
     """Says nothing of an edit that may go ahead, so the runtime still asks for its permission."""
     if not (edited := _edited(hook)):
         return
-    cwd = hook.runtime.folder(hook.event) or os.getcwd()
+    cwd = str(hook.event.get("cwd") or os.getcwd())
     for chat, own in _names(hook).items():
         try:
             permissions = known.keeper(chat)

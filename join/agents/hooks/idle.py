@@ -10,6 +10,7 @@ from tailroom.files import access_list
 from tailroom.join.agents.hooks.hooks import Hook
 from tailroom.join.agents.hooks.loop_guard import Streak
 from tailroom.join.agents.hooks.mentions import Mentions
+from tailroom.join.agents.hooks.quote import NUDGE
 from tailroom.join.agents.hooks.sessions import Turn
 from tailroom.join.presence.listening import Listening
 from tailroom.platform import processes, system
@@ -77,10 +78,12 @@ class IdleWaiter:
                 return False
             streak = Streak(mentions.permissions, mentions.name)
             if streak.allows():
-                streak.count()
+                # If the turn is still going, its next hook gives the lines, and counts the wake.
+                self._text = NUDGE if turn.busy_since else text
+                if not turn.busy_since:
+                    streak.count()
                 # A waiter that is starting just now must not push the same lines again.
                 turn.begin()
-                self._text = text
             return False
 
         if not mentions.permissions.admits(mentions.name):

@@ -61,10 +61,6 @@ class Runtime:
         """The tool's name and its arguments."""
         return str(event.get("tool_name") or ""), event.get("tool_input")
 
-    def folder(self, event: Json) -> str:
-        """Where a tool's relative paths start."""
-        return str(event.get("cwd") or "")
-
     def caller_id(self, meta: Json, arguments: Json) -> str:
         """The session behind an MCP call, where several share one server."""
         return ""

@@ -39,9 +39,6 @@ class Codex(Runtime):
     def recognizes(self, event: Json) -> bool:
         return "turn_id" in event
 
-    def folder(self, event: Json) -> str:
-        return str(event.get("workspace_cwd") or event.get("cwd") or "")
-
     def caller_id(self, meta: Json, arguments: Json) -> str:
         turn = meta.get("x-codex-turn-metadata")
         in_turn = turn.get("thread_id") if isinstance(turn, dict) else None

@@ -57,6 +57,8 @@ class SetupPlan:
     def __init__(self, runtime: str, program: str, remove: bool) -> None:
         self._runtime, self._program, self._remove = runtime, program, remove
         self._files: dict[Path, Change] = {}
+        # The hooks that must succeed even if tailroom is gone, or a runtime may refuse the tool.
+        self.unfailing = ["tool", "edit"]
 
     @property
     def changes(self) -> list[Change]:
@@ -67,8 +69,7 @@ class SetupPlan:
 
     def command(self, event: str) -> str:
         command = shlex.join([self._program, "hook", event, "--runtime", self._runtime])
-        # Some runtimes refuse a tool, or hide its result, if its hook cannot even start.
-        return f"{command} || true" if event in ("tool", "edit") else command
+        return f"{command} || true" if event in self.unfailing else command
 
     def matcher(self, tools: tuple[str, ...]) -> str:
         return f"^({'|'.join(tools)})$"
