@@ -20,6 +20,7 @@ _GROUPS = {
         "say": ("messages", "post a message"),
         "ask": ("ask", "post a question, and wait for its answer"),
         "read": ("messages", "print the latest messages"),
+        "inbox": ("inbox", "list what is unread and what needs you, in every room"),
         "get": ("get", "print one message whole, and fetch its files"),
         "tail": ("messages", "follow a room, in colour"),
         "chat": ("chat", "open a room in the terminal"),
@@ -33,7 +34,7 @@ _GROUPS = {
         "subs": ("subs", "list a room's sub-rooms"),
         "close": ("subs", "close a sub-room, with a summary"),
         "log": ("history", "keep a room's history in git"),
-        "notify": ("notify", "turn desktop notifications on or off"),
+        "notify": ("notify", "send your mentions to the desktop, a phone or a command"),
     },
     "For running agents": {
         "setup": ("setup", "wire an agent runtime's hooks and MCP server"),

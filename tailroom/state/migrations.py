@@ -85,6 +85,8 @@ HOME_FILES = {
     "sub-files.json": Document(),
     "tailroom.json": Document(),
     "claims/*.claim": CLAIM_REQUEST,
+    "positions/*.json": Document(),
+    "notify.json": Document(),
     "readers/*.json": CURSOR,
     "readers/*.agent": Document(),
     "readers/*.seams": Document(),

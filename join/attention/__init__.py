@@ -1,0 +1,1 @@
+"""What a person has not read, and what needs them."""

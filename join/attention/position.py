@@ -1,0 +1,96 @@
+"""One person's read position in one chat. The terminal chat, the page and `inbox` share it.
+
+It is no single offset, since what a person jumps over stays unread. It is no agent's cursor.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import os
+
+from tailroom import names
+from tailroom.join.attention.standing import Need, Standing
+from tailroom.state import home, sandbox
+from tailroom.state.positions import PositionFile
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Iterable, Sequence
+
+    from tailroom.chat.messages import Line
+    from tailroom.files.chatfile import ChatFile
+    from tailroom.state.positions import StoredPosition
+
+    Passed = Callable[[ChatFile, Standing], Iterable[range]]
+
+
+class Position:
+    """It begins after the person's own last message, or with `from_now` at the end.
+
+    A `purpose` keeps a position of its own. Each call may block for seconds in a very long file.
+    """
+
+    def __init__(self, chat: str, name: str, purpose: str = "", from_now: bool = False) -> None:
+        self.chat, self.name, self._from_now = chat, name, from_now
+        self._store = PositionFile(chat, ".".join(filter(None, [names.fold(name), purpose])))
+
+    def look(self) -> Standing:
+        """Marks nothing read. While the file stays as it is, this does not open it."""
+        stored = self._store.load()
+        with contextlib.suppress(OSError):
+            if stored.get("chat") == self.chat and stored["stat"] == _stat(os.stat(self.chat)):
+                return _standing(stored)
+        return self._update(lambda *_: (), keep=home.exists())
+
+    def saw(self, *runs: Sequence[Line]) -> Standing:
+        """Each run is consecutive lines that were on screen. One that has moved since is left."""
+
+        def passed(file: ChatFile, _: Standing) -> Iterable[range]:
+            for run in filter(None, runs):
+                if all(_is_in_place(file, line) for line in (run[0], run[-1])):
+                    yield range(run[0].start, run[-1].end)
+
+        return self._update(passed)
+
+    def clear(self, before: Callable[[Standing], object] = lambda _: None) -> Standing:
+        """Marks everything read, once `before` has been shown what that is."""
+
+        def passed(file: ChatFile, standing: Standing) -> Iterable[range]:
+            before(standing)
+            return [range(file.size)]
+
+        return self._update(passed)
+
+    def delete(self) -> None:
+        self._store.delete()
+
+    def _update(self, passed: Passed, keep: bool = True) -> Standing:
+        # These take longer to import than `inbox` takes to run.
+        from tailroom.files.chatfile import ChatFile
+        from tailroom.join.attention.tally import Tally
+        from tailroom.state.permissions import Permissions
+
+        keep = keep and not sandbox.is_inside()
+        with self._store.lock() if keep else contextlib.nullcontext(), ChatFile(self.chat) as file:
+            stored = self._store.load()
+            tally = Tally(file, self.name, Permissions(self.chat).owner, self._store)
+            tally.catch_up(stored, _standing(stored), self._from_now)
+            for span in passed(file, tally.standing):
+                tally.pass_over(span)
+            if keep:
+                tally.save(_stat(file.stat))
+            return tally.standing
+
+
+def _standing(stored: StoredPosition) -> Standing:
+    stretches = ((start, stop, count) for start, stop, count in stored.get("unread", ()))
+    return Standing(stretches, (Need(*row) for row in stored.get("needs", ())))
+
+
+def _stat(found: os.stat_result) -> list[int]:
+    return [found.st_ino, found.st_size, found.st_mtime_ns, found.st_ctime_ns]
+
+
+def _is_in_place(file: ChatFile, line: Line) -> bool:
+    opening = line.raw[:200]
+    return file.read(line.start, line.start + len(opening)) == opening

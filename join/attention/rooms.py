@@ -1,0 +1,72 @@
+"""The rooms and sub-rooms that a person has on this machine, and how they stand in each."""
+
+from __future__ import annotations
+
+import os
+
+from tailroom import names
+from tailroom.errors import TailroomError, explain
+from tailroom.files import access_list, subroom_list
+from tailroom.join.attention.position import Position
+from tailroom.state import home, positions, room_record
+from tailroom.state.permissions import Permissions
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from tailroom.join.attention.standing import Standing
+
+
+class RoomStanding:
+    """`label` is what a command takes as ROOM, and `name` who the person is there."""
+
+    def __init__(self, label: str, chat: str, name: str, standing: Standing) -> None:
+        self.label, self.chat, self.name, self.standing = label, chat, name, standing
+
+
+def survey(name: str | None, chat: str | None = None) -> tuple[list[RoomStanding], list[str]]:
+    """Every room, or one with its sub-rooms. Also returns why any could not be read."""
+    if name:
+        names.checked(name, instance=True)
+    records, problems = ([], []) if chat else room_record.survey()
+    waiting = [chat] if chat else _chats([record.file for record in records])
+    found: dict[str, RoomStanding | None] = {}
+    while waiting:
+        if (file := waiting.pop(0)) in found:
+            continue
+        found[file] = None
+        try:
+            permissions = Permissions(file)
+            if not (reader := _reader(permissions, name, is_asked_for=file == chat)):
+                continue
+            label = permissions.record.label if permissions.record else file
+            found[file] = RoomStanding(label, file, reader, Position(file, reader).look())
+            subs = (each["file"] for each in subroom_list.load(file))
+            waiting[:0] = filter(os.path.isfile, subs)
+        except (TailroomError, OSError) as error:
+            if file == chat:
+                raise
+            problems.append(explain(error))
+    return list(filter(None, found.values())), problems
+
+
+def _chats(mirrored: list[str]) -> list[str]:
+    """Also the local ones that `new` has made, or that a person has looked at."""
+    folder = home.real_path(home.chats_folder())
+    suffix = access_list.list_path("")
+    lists = (name for name in home.entries(folder) if name.endswith(suffix))
+    made = (os.path.join(folder, name.removesuffix(suffix)) for name in lists)
+    return [*mirrored, *filter(os.path.isfile, made), *positions.local_chats(but=mirrored)]
+
+
+def _reader(permissions: Permissions, given: str | None, is_asked_for: bool) -> str | None:
+    """None in a room that is not this person's."""
+    seats = permissions.record.seats if permissions.record else ()
+    people = (seat for seat in seats if not permissions.has_agent_seat(seat))
+    try:
+        name = permissions.name(given or names.from_environment() or next(people, None), True)
+        permissions.check_is_own(name)
+    except TailroomError as error:
+        if is_asked_for or error.code not in ("no_name", "revoked", "not_your_name"):
+            raise
+        return None
+    return name

@@ -1,0 +1,45 @@
+"""How a person stands in one room."""
+
+from __future__ import annotations
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+
+    # The start and end of some unread bytes, and how many of others' messages open in them.
+    Stretch = tuple[int, int, int]
+
+
+class Need:
+    """A message that needs the person: a mention, a reply, or a question they have not answered."""
+
+    def __init__(
+        self, offset: int, line: int, id: str, author: str | None, text: str, is_question: bool
+    ) -> None:
+        # Where the message starts in the file, and where its line that calls the person does.
+        self.offset, self.line = offset, line
+        # Its key, which `tailroom get` takes. A long text is cut.
+        self.id, self.author, self.text = id, author, text
+        self.is_question = is_question
+
+    def row(self) -> tuple[int, int, str, str | None, str, bool]:
+        return self.offset, self.line, self.id, self.author, self.text, self.is_question
+
+
+class Standing:
+    """Both lists are in file order. Their offsets hold until the file is next rewritten."""
+
+    def __init__(self, stretches: Iterable[Stretch] = (), needs: Iterable[Need] = ()) -> None:
+        self.stretches, self.needs = list(stretches), list(needs)
+
+    @property
+    def unread(self) -> int:
+        return sum(count for _, _, count in self.stretches)
+
+    @property
+    def first_unread(self) -> int | None:
+        """The offset of the "new since" line."""
+        return next((start for start, _, count in self.stretches if count), None)
+
+    def is_unread(self, offset: int) -> bool:
+        return any(start <= offset < stop for start, stop, _ in self.stretches)

@@ -1,0 +1,73 @@
+"""Where read positions are stored: a JSON file, and beside it a row for each line that was read."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+from array import array
+
+from tailroom.platform import system
+from tailroom.state import home
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+    from typing import TypedDict
+
+    class StoredPosition(TypedDict, total=False):
+        chat: str
+        # The file as last looked at: its inode, size and times, where it ended, and its header.
+        stat: list[int]
+        mark: dict[str, int]
+        header: str
+        heals: int
+        # Each stretch of unread bytes: its start, its end, and how many messages open in it.
+        unread: list[tuple[int, int, int]]
+        needs: list[tuple[int, int, str, str | None, str, bool]]
+
+
+_FOLDER = "positions"
+_ROW = 16
+
+
+class PositionFile:
+    def __init__(self, chat: str, holder: str) -> None:
+        self._base = os.path.join(home.state_folder(chat), _FOLDER, holder)
+
+    def lock(self) -> system.Lock:
+        home.make(os.path.dirname(self._base))
+        return system.Lock(self._base + ".lock")
+
+    def load(self) -> StoredPosition:
+        return home.load_cache(self._base + ".json")  # type: ignore[return-value]
+
+    def save(self, stored: StoredPosition) -> None:
+        home.save(self._base + ".json", {**stored})
+
+    def rows(self) -> array[int]:
+        stored = b""
+        with contextlib.suppress(FileNotFoundError), open(self._base + ".rows", "rb") as file:
+            stored = file.read()
+        return array("Q", stored[: len(stored) // _ROW * _ROW])
+
+    def add_rows(self, rows: Iterable[array[int]]) -> None:
+        with open(os.open(self._base + ".rows", os.O_WRONLY | os.O_CREAT, 0o600), "wb") as file:
+            file.seek(os.fstat(file.fileno()).st_size // _ROW * _ROW)
+            file.writelines(rows)
+
+    def replace_rows(self, rows: Iterable[array[int]]) -> None:
+        home.replace_file(self._base + ".rows", b"".join(rows))
+
+    def delete(self) -> None:
+        for suffix in (".json", ".rows"):
+            home.remove(self._base + suffix)
+
+
+def local_chats(but: Iterable[str]) -> list[str]:
+    """The other chats in which someone has a position."""
+    files, known, found = home.path("files"), set(map(home.state_folder, but)), []
+    for folder in (os.path.join(files, name) for name in home.entries(files)):
+        names = [] if folder in known else home.entries(os.path.join(folder, _FOLDER))
+        paths = (os.path.join(folder, _FOLDER, name) for name in names if name.endswith(".json"))
+        found += [home.load_cache(path).get("chat", "") for path in paths]
+    return sorted(filter(os.path.isfile, set(found)))
