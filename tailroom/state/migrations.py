@@ -93,6 +93,7 @@ HOME_FILES = {
     "readers/*.wakes": Document(),
     "retired/*.json": ROOM_RECORD,
     "sessions/*.json": Document(),
+    "sessions/*.looked": Document(),
     "sessions/*.turn": Document(),
 }
 

@@ -11,7 +11,7 @@ from tests.agents.support import chat_in, fire, start_idle
 from tests.agents.test_hooks import bind
 from tests.agents.test_setup import write
 from tests.claims.support import claim, in_clone
-from tests.support.homes import append
+from tests.support.homes import append, until
 
 PATCH = "*** Begin Patch\n*** Update File: free.py\n*** Move to: src/app.py\n*** End Patch"
 EDITS = {
@@ -51,6 +51,11 @@ def test_a_mention_comes_between_tool_calls_once(home):
     given = tool(home)
     assert "some context" in given and "@bob stop" in given and "end your turn" not in given
     assert tool(home) is None and fire(home, "stop", "--runtime", "claude") is None
+
+
+def test_a_last_line_with_no_end_comes_once_it_has_rested(home):
+    append(home.file, "[10:00 ann] @bob stop")
+    assert "@bob stop" in until(lambda: tool(home), "the line")
 
 
 def test_a_mention_behind_a_backlog_comes_first_and_nothing_is_skipped(home):

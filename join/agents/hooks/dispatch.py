@@ -40,7 +40,10 @@ def run(
     elif event == "edit":
         from tailroom.join.agents.hooks import edits
 
-        hook.count_subagent(ended=False)
         edits.check(hook, answer)
+    elif event == "tool":
+        from tailroom.join.agents.hooks import during_turn
+
+        during_turn.deliver(hook, answer)
     else:
-        {"stop": hook.stop, "prompt": hook.prompt, "tool": hook.tool}[event](answer)
+        (hook.stop if event == "stop" else hook.prompt)(answer)

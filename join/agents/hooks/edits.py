@@ -25,6 +25,7 @@ _PATCHED = r"(?m)^[ \t]*\*\*\* (?:(?:Add|Update|Delete) File|Move to): *(.*\S)"
 
 def check(hook: Hook, answer: Callable[[Json], None]) -> None:
     """Says nothing of an edit that may go ahead, so the runtime still asks for its permission."""
+    sessions.Subagents(hook.session, hook.runtime).note(hook.event, has_ended=False)
     if not (edited := _edited(hook)):
         return
     cwd = str(hook.event.get("cwd") or os.getcwd())

@@ -1,4 +1,7 @@
-"""What the hooks do, for every runtime. What differs between them is in `runtimes`."""
+"""What the hooks do, for every runtime. What differs between them is in `runtimes`.
+
+Much is imported late, since the hook between tool calls usually needs none of it.
+"""
 
 from __future__ import annotations
 
@@ -8,18 +11,15 @@ from tailroom import names
 from tailroom.control import client as control
 from tailroom.errors import TailroomError, explain
 from tailroom.join.agents.hooks import sessions
-from tailroom.join.agents.hooks.mentions import Mentions
 from tailroom.join.agents.runtimes import base
-from tailroom.join.presence import local
-from tailroom.join.room import finding
 from tailroom.platform import system
 from tailroom.state import paths, room_record
-from tailroom.state.permissions import Permissions
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
 
+    from tailroom.join.agents.hooks.mentions import Mentions
     from tailroom.join.agents.runtimes.base import Json
 
 
@@ -57,6 +57,9 @@ class Hook:
         if "room" not in self.options and name is not None:
             names.checked(name, instance=True)
             return {each.file: name for each in room_record.survey()[0] if _has_member(each, name)}
+        from tailroom.join.room import finding
+        from tailroom.state.permissions import Permissions
+
         chat = finding.resolve(self.options["room"])
         bound = sessions.find(self.session_id, self.runtime).seats_or_empty()
         return {chat: Permissions(chat).name(name or bound.get(chat))}
@@ -88,8 +91,7 @@ class Hook:
 
     def prompt(self, answer: Callable[[Json], None]) -> None:
         """At the start of a turn: adds waiting mentions to it."""
-        if self.runtime.subagent_tool:
-            sessions.Subagents(self.session).forget()
+        sessions.Subagents(self.session, self.runtime).forget()
         if not (seats := self.seats()):
             return
         sessions.Turn(self.session).begin()
@@ -100,38 +102,10 @@ class Hook:
 
         self._deliver(seats, give, self.idle_route())
 
-    def tool(self, answer: Callable[[Json], None]) -> None:
-        """Between tool calls: adds waiting mentions to the result."""
-        if self.runtime.subagent_tool:
-            self.count_subagent(ended=True)
-            if sessions.Subagents(self.session).are_running:
-                return
-        # With a name that was not joined under, a subagent would have its parent's seat.
-        is_subagent = self.runtime.subagent_id(self.event)
-        seats = self.session.seats() if is_subagent else self.seats()
-
-        def act(mentions: Mentions) -> bool:
-            def give(text: str, _: str) -> bool:
-                from tailroom.join.agents.hooks.loop_guard import Streak
-
-                streak = Streak(mentions.permissions, mentions.name)
-                if allowed := streak.allows():
-                    streak.count()
-                    answer(self.runtime.context_answer(self.event, text))
-                return allowed
-
-            return mentions.offer_during_turn(give)
-
-        self.visit(seats, act)
-
-    def count_subagent(self, ended: bool) -> None:
-        """Notes it, if this event is the start or the end of a call of `subagent_tool`."""
-        tool = self.runtime.subagent_tool
-        if tool and tool == self.runtime.tool_call(self.event)[0]:
-            sessions.Subagents(self.session).note(ended)
-
     def visit(self, seats: dict[str, str], act: Callable[[Mentions], bool]) -> bool:
         """Goes through the rooms until `act` returns true for one."""
+        from tailroom.join.agents.hooks.mentions import Mentions
+
         for chat, name in seats.items():
             try:
                 mentions = Mentions(chat, name)
@@ -152,6 +126,8 @@ class Hook:
     def _deliver(
         self, seats: dict[str, str], give: Callable[[Mentions, str], bool], route: str
     ) -> bool:
+        from tailroom.join.presence import local
+
         given = False
 
         def act(mentions: Mentions) -> bool:
@@ -201,6 +177,8 @@ def _guess_runtime(event: Json) -> base.Runtime:
 
 def _has_member(record: room_record.Record, name: str) -> bool:
     """Whether `name` takes part from this machine, and not from another."""
+    from tailroom.state.permissions import Permissions
+
     seat, permissions = names.seat_of(name), Permissions(record.file)
     if seat in map(names.fold, record.seats):
         return True

@@ -9,7 +9,6 @@ from xxhash import xxh3_64_hexdigest
 
 from tailroom.errors import TailroomError
 from tailroom.join.agents.runtimes import base
-from tailroom.join.presence import local
 from tailroom.platform import processes, system
 from tailroom.state import home, paths, places, room_record
 
@@ -43,6 +42,8 @@ class Session:
         }
 
     def bind(self, seats: dict[str, str], runtime: str) -> None:
+        from tailroom.join.presence import local
+
         _delete_old(home.make(paths.sessions()))
         home.save(self.file, {"seats": seats})
         for chat, name in seats.items():
@@ -90,10 +91,13 @@ class Turn:
 
 
 class Subagents:
-    """How many a session is waiting for. One whose end was missed counts until the next prompt."""
+    """Those that a session waits for, where only the calls of `runtime.subagent_tool` tell.
 
-    def __init__(self, session: Session) -> None:
-        self._file = session.path("subagents")
+    One whose end was missed counts until the next prompt.
+    """
+
+    def __init__(self, session: Session, runtime: base.Runtime) -> None:
+        self._file, self._runtime = session.path("subagents"), runtime
 
     @property
     def are_running(self) -> bool:
@@ -104,11 +108,13 @@ class Subagents:
             return False
         return marks.count("+") > marks.count("-")
 
-    def note(self, ended: bool) -> None:
-        # Appended, since their hooks run side by side.
-        home.make(paths.sessions())
-        with open(self._file, "a") as file:
-            file.write("-" if ended else "+")
+    def note(self, event: base.Json, has_ended: bool) -> None:
+        tool = self._runtime.subagent_tool
+        if tool and tool == self._runtime.tool_call(event)[0]:
+            home.make(paths.sessions())
+            # Appended, since their hooks run side by side.
+            with open(self._file, "a") as file:
+                file.write("-" if has_ended else "+")
 
     def forget(self) -> None:
         home.remove(self._file)
