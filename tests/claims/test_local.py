@@ -171,9 +171,10 @@ def test_a_claims_line_wakes_nobody_and_comes_with_the_next_wake(rooms, opening)
 
 def test_a_claims_line_answers_no_question(rooms):
     ann, bob = rooms
+    bob.say("here")
     with ThreadPoolExecutor(1) as pool:
         asked = pool.submit(ann.ask, "@bob which file?", 60)
-        until(bob.read)
+        until(lambda: asked.done() or len(bob.read()) == 2)
         assert bob.claim("a.py")
         bob.say("that one")
         assert asked.result().text == "that one"
