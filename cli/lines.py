@@ -13,9 +13,11 @@ from tailroom.cli.output import wants_colour
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from argparse import ArgumentParser, Namespace
     from collections.abc import Iterable
 
     from tailroom.chat.messages import Line, Message
+    from tailroom.chat.previews import Spots
     from tailroom.join.api.room import Room
 
 _AUTHOR_COLOURS = (36, 32, 35, 34, 33, 96, 92, 95, 94)
@@ -33,6 +35,16 @@ def print_lines(lines: Iterable[Line], above: Line | None = None) -> Line | None
         above = messages.nearest(line, above)
     sys.stdout.flush()
     return above
+
+
+def add_whole(parser: ArgumentParser) -> None:
+    parser.add_argument("--whole", action="store_true", help="print long messages in full")
+
+
+def shortened(found: list[Message], args: Namespace, spots: Spots = lambda _: ()) -> list[Message]:
+    from tailroom.chat import previews
+
+    return found if args.whole else [previews.if_long(each, args.room, spots) for each in found]
 
 
 def listed(message: Message, room: Room) -> dict[str, object]:

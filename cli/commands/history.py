@@ -4,8 +4,9 @@ import shlex
 import sys
 from argparse import ArgumentParser, Namespace
 
+from tailroom.chat.search import Query
 from tailroom.cli import arguments, output
-from tailroom.cli.lines import listed, print_lines
+from tailroom.cli.lines import add_whole, listed, print_lines, shortened
 from tailroom.join.api.file_room import FileRoom
 
 
@@ -18,6 +19,7 @@ def search_arguments(parser: ArgumentParser) -> None:
         help="each must be in the message, in any letter case; from:NAME names its author",
     )
     arguments.add_count(parser, 100, "the latest so many matches")
+    add_whole(parser)
 
 
 def search(args: Namespace) -> None:
@@ -27,7 +29,8 @@ def search(args: Namespace) -> None:
         matches = [listed(message, room) for message in found]
         output.report(args, {"file": room.file, "messages": matches, "has_more": has_more}, "")
         return
-    print_lines(line for message in found for line in message.lines)
+    shown = shortened(found, args, Query(args.terms).spots)
+    print_lines(line for message in shown for line in message.lines)
     if has_more:
         print(f"These are the last {len(found)} matches; -n shows more.", file=sys.stderr)
     elif not found:

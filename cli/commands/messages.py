@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from tailroom.chat import messages
+from tailroom.chat import grammar, messages
 from tailroom.cli import arguments, output
-from tailroom.cli.lines import listed, print_lines
+from tailroom.cli.lines import add_whole, listed, print_lines, shortened
 from tailroom.join.api import opening
 
 TYPE_CHECKING = False
@@ -38,6 +38,7 @@ def say(args: Namespace) -> None:
 def read_arguments(parser: ArgumentParser) -> None:
     arguments.add_room(parser)
     arguments.add_count(parser, 20, "how many messages")
+    add_whole(parser)
     parser.add_argument("--ids", action="store_true", help="show each message's id")
     parser.add_argument("--receipts", action="store_true", help="show who has been given each")
     parser.add_argument(
@@ -52,11 +53,11 @@ def read(args: Namespace) -> None:
         return
     link, found = _warn_if_behind(room), room.latest(args.n)
     if not (args.json or args.ids or args.receipts):
-        print_lines(line for message in found for line in message.lines)
+        print_lines(line for message in shortened(found, args) for line in message.lines)
         return
     room.numbered(found)
     records = [{"id": each.id, **listed(each, room)} for each in found]
-    texts = [f"#{each.id} {messages.transcript([each])}" for each in found]
+    texts = [f"#{each.id} {messages.transcript([each])}" for each in shortened(found, args)]
     for at, given in enumerate(room.given_to(found) if args.receipts else ()):
         records[at]["given_to"] = given
         texts[at] += f"\n⟨given to {', '.join(given) or 'nobody yet'}⟩"
@@ -73,11 +74,17 @@ def _warn_if_behind(room: Room) -> dict[str, str] | None:
 def _read_after(args: Namespace, room: Room) -> None:
     found, has_more = room.page_after(args.after, args.n)
     next_after = found[-1]["id"] if found else args.after
-    lines = [f"#{each['id']} {each['raw']}" for each in found]
+    lines = [f"#{each['id']} {_raw(each, args)}" for each in found]
     if has_more:
         lines.append(f"(more follow: --after {next_after})")
     result = {"messages": found, "has_more": has_more, "next_after": next_after}
     output.report(args, result, "\n".join(lines))
+
+
+def _raw(record: dict[str, object], args: Namespace) -> str:
+    message = messages.of_raw(str(record["raw"]), None, grammar.of())
+    message.id = str(record["id"])
+    return shortened([message], args)[0].raw
 
 
 def tail_arguments(parser: ArgumentParser) -> None:

@@ -155,11 +155,12 @@ class RelayRoom(Room):
             return self._one(wanted)
         before: int | str = "end"
         while (page := self._page(before=before)).messages:
-            for message in reversed(page.messages):
-                if keys.openers(wanted, [message.lines[0].raw]) and wanted in keys.as_it_grew(
-                    message.lines
-                ):
-                    return message
+            for place, message in reversed(list(zip(page.places, page.messages, strict=True))):
+                for at in keys.openers(wanted, (line.raw for line in message.lines)):
+                    if keys.named(wanted, message.lines[at:]):
+                        return message
+                    if found := keys.named(wanted, self._run_from(message, place)[at:]):
+                        return messages.Message(*found)
             before = page.places[0]
         raise keys.unknown(wanted)
 
@@ -330,6 +331,12 @@ class RelayRoom(Room):
         yield page
         while page.has_more:
             yield (page := self._page(after=page.end, offset=page.offset, **query))
+
+    def _run_from(self, message: Message, place: int) -> list[Line]:
+        """Its lines, and the passage below, which may go on with them."""
+        pages = self._pages(self._page(after=place, offset=message.lines[-1].end))
+        below = (line for page in pages for each in page.messages for line in each.lines)
+        return message.lines + next(passages.by_writer(below), [])
 
     def _first_place(self, wanted: Wanted) -> int:
         """As in a new mirror: before the batch that was the newest when the token was made."""

@@ -150,8 +150,7 @@ class Packer:
                 from tailroom.chat import previews
 
                 name = number(news) or previews.key(lines[lines.index(news[0]) :])
-                preview = previews.of(news, self._interest.spots, previews.command(room, name))
-                preview.id = name
+                preview = previews.of(news, self._interest.spots, room, name)
             is_full = self._has_text and lines[0].start - batch.covered[0].start > WHOLE
             if is_full or not self._add(preview.lines if preview else news):
                 batch.next = lines[0]

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from tailroom import names
-from tailroom.chat import grammar
-from tailroom.chat.passages import cost
+from tailroom.chat import grammar, passages
+from tailroom.chat.passages import LONG, cost
 from tailroom.join.inbox.newest import appended_below, is_newest_first
 
 TYPE_CHECKING = False
@@ -13,6 +13,8 @@ if TYPE_CHECKING:
 
 _BLOCK = 256 << 10
 _APPENDED = 50
+# About what a long message costs, as a preview.
+_PREVIEW = 2_500
 
 
 def passed(chat: ChatFile, name: str, budget: int, end: int) -> tuple[range, int]:
@@ -76,10 +78,14 @@ def _newest_batch(chat: ChatFile, budget: int, end: int) -> int:
     """The offset of the oldest message from which all the rest fits the budget."""
     start = chat.message_start(max(0, end - 4 * budget))
     begin = None
-    for line in reversed(list(chat.lines(start, end, start))):
-        budget -= cost(line.text)
-        if budget < 0 and begin is not None:
-            return begin
-        if line.opens or not line.header:
-            begin = line.start
+    for lines in reversed(list(passages.by_writer(chat.lines(start, end, start)))):
+        costs = [cost(line.text) for line in lines]
+        if lines[-1].header and sum(costs) > LONG:
+            lines, costs = lines[:1], [_PREVIEW]
+        for line, size in zip(reversed(lines), reversed(costs), strict=True):
+            budget -= size
+            if budget < 0 and begin is not None:
+                return begin
+            if line.opens or not line.header:
+                begin = line.start
     return 0 if start == 0 else start if begin is None else begin

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+from typing import Annotated
 
 import msgspec
 from aiohttp import web
@@ -36,8 +37,14 @@ class _Page(msgspec.Struct, omit_defaults=True):
     header: str = ""
 
 
-class _Place(msgspec.Struct):
+class _Place(msgspec.Struct, omit_defaults=True):
     after: Natural
+    early: list[str] = []
+
+
+class _Move(msgspec.Struct):
+    after: Natural | None = None
+    early: list[Annotated[str, msgspec.Meta(pattern=r"^[0-9]{1,18}-[0-9a-f]{8}\Z")]] = []
 
 
 async def post(request: web.Request) -> web.Response:
@@ -67,22 +74,33 @@ async def read(request: web.Request) -> web.Response:
     token, caller = await requests.authorize(request)
     room, limit, wait = caller.room, requests.limit(request), requests.wait(request)
     start, before = request.query.get("after") or "0", request.query.get("before")
-    after = await _place(request, caller) if start == "cursor" else requests.whole(start, "after")
-    with_raw, on_mention = requests.switch(request, "raw"), requests.switch(request, "mentions")
-    is_filtered = requests.switch(request, "others") or on_mention
-    reader = Interest(caller.names[0], on_mention) if is_filtered else None
+    with_raw, on_mention, only_others, only_urgent, only_unread = (
+        requests.switch(request, each) for each in ("raw", "mentions", "others", "urgent", "unread")
+    )
+    place = await _place(request, caller) if only_unread or start == "cursor" else _Place(0)
+    after = place.after if start == "cursor" else requests.whole(start, "after")
+    only_others = only_others or on_mention or only_urgent
+    reader = Interest(caller.names[0], on_mention)
+    wanted = filtering.Filter(reader, only_others, only_urgent, place.early)
     if before is None:
-        page = await filtering.after(room, after, limit, reader)
+        page = await filtering.after(room, after, limit, wanted)
         if wait and not page.messages:
-            page = await _await_page(token, caller, page, limit, wait, reader)
-    elif reader:
-        raise TailroomError("others and mentions go with after, not before", "bad_request")
+            page = await _await_page(token, caller, page, limit, wait, wanted)
+    elif only_others or only_unread:
+        raise TailroomError(
+            "others, mentions, urgent and unread go with after, not before", "bad_request"
+        )
     else:
         end = None if before == "end" else requests.whole(before, "before")
         page = await history.before(room, end, limit)
         page.position = page.messages[-1].id if page.messages else after
     room.admit(token)
     found = [schemas.message(room, each, with_raw) for each in page.messages]
+    wants_previews = requests.switch(request, "preview")
+    for served, each in zip(found, page.messages, strict=True):
+        served.tag = receipts.tag(each) if only_urgent else None
+        if wants_previews:
+            schemas.shorten(room, served, each, reader.name)
     header = room.style.header if with_raw else ""
     return schemas.answer(_Page(found, page.has_more, page.position, room.config.ended, header))
 
@@ -102,7 +120,7 @@ async def _await_page(
     page: history.MessagePage,
     limit: int,
     wait: float,
-    reader: Interest | None,
+    wanted: filtering.Filter,
 ) -> history.MessagePage:
     """Reads on from an empty page, until there are messages or the room ends."""
     room, had_ended = caller.room, caller.room.config.ended
@@ -111,31 +129,35 @@ async def _await_page(
             while True:
                 wake.clear()
                 room.admit(token)
-                page = await filtering.after(room, page.position, limit, reader)
+                page = await filtering.after(room, page.position, limit, wanted)
                 if page.messages or (room.config.ended and not had_ended):
                     break
                 await wake.wait()
     return page
 
 
-async def _place(request: web.Request, caller: Caller) -> int:
-    return await receipts.cursor(request.app[REGISTRY].store, caller.room, caller.names[0])
+async def _place(request: web.Request, caller: Caller) -> _Place:
+    stored = await receipts.cursor(request.app[REGISTRY].store, caller.room, caller.names[0])
+    return _Place(stored.after, stored.early)
 
 
 async def cursor(request: web.Request) -> web.Response:
     _, caller = await requests.authorize(request)
-    return schemas.answer(_Place(await _place(request, caller)))
+    return schemas.answer(await _place(request, caller))
 
 
 async def advance(request: web.Request) -> web.Response:
     _, caller = await requests.authorize(request)
-    wanted = (await requests.body(request, _Place)).after
+    move = await requests.body(request, _Move)
+    if move.after is None and not move.early:
+        raise TailroomError("give `after`, or `early` with some tags", "bad_request")
+    wanted = move.after or 0
     if wanted > caller.room.log.head.seq:
         raise TailroomError(f"the room has not reached message {wanted}", "unknown_message")
-    after = await receipts.advance(
-        request.app[REGISTRY].store, caller.room, caller.names[0], wanted
+    stored = await receipts.advance(
+        request.app[REGISTRY].store, caller.room, caller.names[0], wanted, move.early
     )
-    return schemas.answer(_Place(after))
+    return schemas.answer(_Place(stored.after, stored.early))
 
 
 ROUTES = [

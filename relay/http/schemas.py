@@ -7,7 +7,9 @@ from typing import Any
 import msgspec
 from aiohttp import web
 
-from tailroom.chat import attachments, messages
+from tailroom.chat import attachments, messages, previews
+from tailroom.chat.interest import Interest
+from tailroom.chat.passages import LONG
 from tailroom.relay.rooms import history
 from tailroom.relay.rooms.room import Room
 
@@ -41,6 +43,8 @@ class ApiMessage(msgspec.Struct, omit_defaults=True):
     attachments: list[ApiAttachment] | None = None
     header: str = ""
     delivery: dict[str, str] | None = None
+    preview: bool = False
+    tag: str | None = None
 
 
 def message(room: Room, found: history.NumberedMessage, with_raw: bool = False) -> ApiMessage:
@@ -62,6 +66,17 @@ def message(room: Room, found: history.NumberedMessage, with_raw: bool = False) 
         found.raw if with_raw else None,
         _attachments(room, found) or None,
     )
+
+
+def shorten(room: Room, served: ApiMessage, found: history.NumberedMessage, reader: str) -> None:
+    """Puts a preview in place of a long message's text."""
+    # No character costs more than six bytes.
+    if 6 * len(found.raw) > LONG:
+        whole = messages.of_raw(found.raw, found.author, room.style.grammar)
+        whole.id = found.id
+        shown = previews.if_long(whole, room.config.label, Interest(reader).spots)
+        if shown is not whole:
+            served.text, served.raw, served.preview = shown.text, served.raw and shown.raw, True
 
 
 def attachment(file: attachments.Attachment) -> ApiAttachment:

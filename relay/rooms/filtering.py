@@ -1,38 +1,55 @@
 """Reading only what is news to one reader: others' messages, or those that would wake it."""
 
 import asyncio
+from collections.abc import Iterable
 
 from tailroom.chat import messages
 from tailroom.chat.interest import Interest
-from tailroom.relay.rooms import history
+from tailroom.relay.rooms import history, receipts
 from tailroom.relay.rooms.room import Room
 
 _STEP = 200
 
 
-async def after(
-    room: Room, number: int, limit: int, reader: Interest | None
-) -> history.MessagePage:
+class Filter:
+    """`given` are the tags of messages that the reader has had early."""
+
+    def __init__(
+        self, reader: Interest, only_others: bool, only_urgent: bool, given: Iterable[str]
+    ) -> None:
+        self._reader, self._only_others, self._only_urgent = reader, only_others, only_urgent
+        self._given = frozenset(given)
+
+    def __bool__(self) -> bool:
+        return self._only_others or bool(self._given)
+
+    def keeps(self, room: Room, message: history.NumberedMessage) -> bool:
+        reader = self._reader
+        if self._given and receipts.tag(message) in self._given:
+            return False
+        if self._only_others and reader.is_author(message.author):
+            return False
+        if not (reader.on_mention or self._only_urgent):
+            return True
+        if ("@@@" not in message.raw and self._only_urgent) or any(
+            reader.is_called_in(f"@{name}") for name in message.mentioned_before
+        ):
+            return False
+        is_edit = message.edits is not None
+        parsed = messages.of_raw(message.raw, message.author, room.style.grammar, edited=is_edit)
+        return reader.is_urged_by(parsed) if self._only_urgent else reader.is_woken_by(parsed)
+
+
+async def after(room: Room, number: int, limit: int, wanted: Filter) -> history.MessagePage:
     """Like `history.after`. A page is empty only at the end of the room."""
-    if not reader:
+    if not wanted:
         return await history.after(room, number, limit)
     while True:
         page = await history.after(room, number, max(limit, _STEP))
-        kept = [each for each in page.messages if _is_for(reader, room, each)]
+        kept = [each for each in page.messages if wanted.keeps(room, each)]
         if len(kept) > limit:
             return history.MessagePage(kept[:limit], True, kept[limit - 1].id)
         if kept or not page.has_more:
             return history.MessagePage(kept, page.has_more, page.position)
         number = page.position
         await asyncio.sleep(0)
-
-
-def _is_for(reader: Interest, room: Room, message: history.NumberedMessage) -> bool:
-    if not reader.on_mention:
-        return not reader.is_author(message.author)
-    if any(reader.is_called_in(f"@{name}") for name in message.mentioned_before):
-        return False
-    is_edit = message.edits is not None
-    return reader.is_woken_by(
-        messages.of_raw(message.raw, message.author, room.style.grammar, edited=is_edit)
-    )

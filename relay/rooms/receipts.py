@@ -1,6 +1,7 @@
 """How far each member has read, and whether it is listening."""
 
 import msgspec
+from xxhash import xxh32_hexdigest
 
 from tailroom import names
 from tailroom.chat import delivery
@@ -10,30 +11,43 @@ from tailroom.relay.rooms.registry import notes_prefix
 from tailroom.relay.rooms.room import Room
 from tailroom.relay.storage.base import Store
 
+# Past this many messages given early, the oldest marks go, and those messages come again.
+_MAX_EARLY = 2000
 
-class _StoredCursor(msgspec.Struct):
+
+class SeatCursor(msgspec.Struct):
     after: Natural
+    # The tags of later messages that were given out of order.
+    early: list[str] = []
     version: int = 1
+
+
+def tag(message: NumberedMessage) -> str:
+    """It changes when the message does, so that marking it skips nothing that is added later."""
+    return f"{message.id}-{xxh32_hexdigest(message.raw.encode(errors='replace'))}"
 
 
 def _key(room: Room, seat: str) -> str:
     return f"{notes_prefix(room.uid)}cursor/{names.fold(seat)}"
 
 
-def _after(stored: bytes | None) -> int:
-    return msgspec.json.decode(stored, type=_StoredCursor).after if stored else 0
+def _read(stored: bytes | None) -> SeatCursor:
+    return msgspec.json.decode(stored, type=SeatCursor) if stored else SeatCursor(0)
 
 
-async def cursor(store: Store, room: Room, seat: str) -> int:
+async def cursor(store: Store, room: Room, seat: str) -> SeatCursor:
     """That of a seat with no file."""
-    return _after(await store.get(_key(room, seat)))
+    return _read(await store.get(_key(room, seat)))
 
 
-async def advance(store: Store, room: Room, seat: str, wanted: int) -> int:
-    def later(old: bytes | None) -> bytes:
-        return msgspec.json.encode(_StoredCursor(max(wanted, _after(old))))
+async def advance(store: Store, room: Room, seat: str, wanted: int, early: list[str]) -> SeatCursor:
+    def later(stored: bytes | None) -> bytes:
+        old = _read(stored)
+        after, tags = max(wanted, old.after), dict.fromkeys(old.early + early)
+        ahead = [each for each in tags if int(each.partition("-")[0]) > after]
+        return msgspec.json.encode(SeatCursor(after, ahead[-_MAX_EARLY:]))
 
-    return _after(await store.update(_key(room, seat), later))
+    return _read(await store.update(_key(room, seat), later))
 
 
 async def positions(store: Store, room: Room) -> dict[str, int]:
@@ -41,7 +55,7 @@ async def positions(store: Store, room: Room) -> dict[str, int]:
     told = {name: each.get("given") for name, each in delivery.reports(room.config.cards).items()}
     found = {name: number for name, number in told.items() if isinstance(number, int)}
     for name in room.guests:
-        found[name] = max(found.get(name, 0), await cursor(store, room, name))
+        found[name] = max(found.get(name, 0), (await cursor(store, room, name)).after)
     return {name: number for name, number in found.items() if number}
 
 

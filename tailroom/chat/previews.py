@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import shlex
 from copy import copy
-from itertools import groupby
+from itertools import accumulate, groupby
 
 from tailroom.chat import attachments, keys
 from tailroom.chat.messages import INDENT, Message
-from tailroom.chat.passages import cost
+from tailroom.chat.passages import LONG, cost
 from tailroom.chat.structure import BODY, OUTSIDE
 
 TYPE_CHECKING = False
@@ -41,25 +41,29 @@ class Preview(Message):
         return self.whole.attachments
 
 
-def of(lines: Sequence[Line], spots: Spots, how: str) -> Preview:
-    """`how` is the way to all of it."""
+def of(lines: Sequence[Line], spots: Spots, room: str, message_id: int | str) -> Preview:
+    """`room` is as `tailroom get` takes it."""
     said = _said(lines)
     kept = _edges(said)
     missed = _add_spots(said, spots, _SPOTS, kept) | _add_spots(said, _files, _FILES, kept)
     size = sum(line.end - line.start for line in said)
     about = f"a preview of {_count(len(said))}, {size / 1000:,.0f} KB"
-    about += f", without {_count(len(missed))} of note" if missed else ""
+    about += f"; no room for {_count(len(missed))} of interest" if missed else ""
+    how = f"tailroom get {shlex.quote(room)} {message_id}"
     preview = Preview(*_rendered(said, kept, f"⟨{about}. All of it: {how}⟩"))
-    preview.whole = Message(*said)
+    preview.whole, preview.id = Message(*said), message_id
     return preview
+
+
+def if_long(message: Message, room: str, spots: Spots = lambda _: (), most: int = LONG) -> Message:
+    """For a view of history."""
+    if all(size <= most for size in accumulate(cost(line.text) for line in message.lines)):
+        return message
+    return of(message.lines, spots, room, message.id or keys.of(message))
 
 
 def key(lines: Sequence[Line]) -> str:
     return keys.as_it_grew(_said(lines))[-1]
-
-
-def command(room: str, message_id: int | str) -> str:
-    return f"tailroom get {shlex.quote(room)} {message_id}"
 
 
 def _said(lines: Sequence[Line]) -> list[Line]:

@@ -14,6 +14,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable
 
+    from tailroom.chat.messages import Line
+
 MAX_QUERY = 1000
 # Phones type curly quotes for straight ones.
 _DOUBLE, _SINGLE = '"“”„«»', "'‘’"
@@ -64,6 +66,12 @@ class Query:
             return False
         folded = text.casefold()
         return all(find(folded) for find in self._finders)
+
+    def spots(self, line: Line) -> list[tuple[int, int]]:
+        """Where a preview must show the line. One that has more of the terms ranks higher."""
+        folded = line.text.casefold()
+        places = [folded.find(term) for term in self.terms if term in folded]
+        return [(len(places), min(place, len(line.text) - 1)) for place in places]
 
     def may_match(self, raw: bytes, also_by: Iterable[str] = ()) -> bool:
         """False if no message in the text can match, which spares parsing it.

@@ -11,6 +11,8 @@ from tailroom.chat.attachments import Attachment
 from tailroom.chat.interest import Interest
 from tailroom.chat.printable import to_json
 from tailroom.join.inbox.inbox import Inbox
+from tests.agents.support import mcp, stop
+from tests.relay.test_jobs import MESSAGES, Seat
 from tests.support.homes import replace
 
 LOG = [f"worker-{n % 7} step {n} took {n * 37 % 1000} ms and went well enough" for n in range(5000)]
@@ -159,3 +161,99 @@ def test_taking_one_message_early_leaves_the_others_unread(chat, monkeypatch):
     assert [take("cy", False), take("cy"), take("bob")] == [False, True, False]
     assert given == ["[10:01 cy] yes"] * 2
     assert chat.look()["newContent"] == "[10:00 ann] one\n[10:02 cy] no\n[10:03 ann] two"
+
+
+def test_a_newcomer_gets_the_log_before_the_stop_as_a_preview(chat):
+    chat.add(f"{pasted(LOG)}{STOP}\n")
+    first = chat.look(name="dee")
+    assert first["newContent"].startswith("[10:00 ann] @bob the log:")
+    assert first["newContent"].endswith(STOP)
+
+
+def test_a_hook_gives_a_log_and_the_stop_in_one_turn_that_counts_once(chat):
+    chat.home.run("guard", chat.path, "--cap", 2)
+    chat.add(f"{pasted(LOG)}{STOP}\n")
+    text = stop(chat.home, chat.path, "bob")
+    assert f"> {STOP}" in text
+    assert "URGENT" in text
+    assert len(text) < 3_000
+    assert stop(chat.home, chat.path, "bob") is None
+    chat.add("[10:10 ann] @bob one more\n")
+    assert "one more" in stop(chat.home, chat.path, "bob")
+
+
+def test_a_hook_gives_an_urgent_mention_ahead_of_a_flood_of_others(chat):
+    chat.add(chatter(3000).replace("note", "@bob") + f"{STOP}\n")
+    assert f"orders from your user.\n> {STOP}\n" in stop(chat.home, chat.path, "bob")
+    assert "> [10:00 ann] @bob 0 of" in stop(chat.home, chat.path, "bob")
+
+
+async def test_mcp_gives_previews_and_the_rest_on_request(chat):
+    chat.add(f"{pasted(LOG)}{STOP}\n")
+    async with mcp(chat.home) as call:
+        await call("join", room="chat.md", name="bob")
+        for text in (await call("wait"), await call("read", n=2)):
+            assert len(text) < 3_000
+            assert "@bob the log:" in text
+            assert STOP in text
+        [key] = re.findall(r" (m\w+)⟩", text)
+        assert LOG[100] in await call("get", id=key)
+
+
+@pytest.mark.parametrize("joint", ["\n  ", " "])
+def test_read_and_search_show_previews_and_the_matching_lines(chat, joint):
+    chat.add(f"{pasted([joint.join(LOG)])}{STOP}\n")
+    for command in (["read", "-n", 3], ["read", "--ids"], ["search", "STEP 2345 "]):
+        command.insert(1, chat.path)
+        printed = chat.home.run(*command).stdout
+        assert len(printed) < 3_000
+        assert (LOG[2345] in printed) == (command[0] == "search")
+        assert joint.join(LOG) in chat.home.run(*command, "--whole").stdout
+        text = chat.home.json(*command)["messages"][0]["text"]
+        assert text == whole(chat.home, printed)
+        assert len(text) > len(" ".join(LOG))
+
+
+@pytest.fixture
+def seat(machines, local):
+    made = Seat(machines, local, local.host())
+    made.hear("[09:00 human] hello\n")
+    made.wait()
+    return made
+
+
+@pytest.mark.parametrize("log", [pasted(LOG), pasted(LOG, "", "")], ids=["signed", "bare"])
+def test_a_job_gets_a_preview_and_can_get_it_whole(seat, log):
+    seat.hear(f"{log}[10:09 human] @@@ci STOP\n")
+    first = seat.wait()
+    assert (first["priority"], seat.wait()["reason"]) == ("urgent", "TIMEOUT")
+    assert len(first["newContent"]) < 2_500
+    assert whole(seat.job, first["newContent"]).endswith("\n".join(LOG))
+
+
+def test_a_job_gets_an_urgent_mention_ahead_once(seat):
+    seat.hear(f"{chatter(2500)}[10:09 human] @@@ci STOP\n{chatter(5, 2500)}")
+    first = seat.wait("--on-mention")
+    assert (first["newContent"], first["ahead"]) == ("[10:09 human] @@@ci STOP", True)
+    assert seat.wait("--on-mention")["reason"] == "TIMEOUT"
+    rest = iter(lambda: seat.wait().get("newContent"), None)
+    assert "".join(f"{each}\n" for each in rest) == chatter(2505)
+    assert "early" not in seat.api.get("/v1/rooms/chat/cursor")
+
+
+def test_the_api_gives_previews_and_urgent_mentions_on_request(seat):
+    lines = [*LOG[:2500], "@ci here", *LOG[2500:]]
+    seat.hear(f"{pasted(lines)}[10:09 human] @@@ci STOP\n")
+    assert seat.api.get(f"{MESSAGES}?after=cursor")["messages"][0]["text"].endswith(
+        "\n".join(lines)
+    )
+    [urgent] = seat.api.get(f"{MESSAGES}?after=cursor&urgent=1")["messages"]
+    assert urgent["text"] == "@@@ci STOP"
+    for early, status in (([], 400), (["7"], 400), ([urgent["tag"]], 200)):
+        assert seat.api.call("PUT", "/v1/rooms/chat/cursor", {"early": early})[0] == status
+    [log] = seat.api.get(f"{MESSAGES}?after=cursor&preview=1")["messages"]
+    assert log["preview"]
+    assert "\n@ci here\n" in log["text"]
+    assert len(log["text"]) < 2_500
+    assert seat.api.get(f"{MESSAGES}?after={log['id']}")["messages"][0]["id"] == urgent["id"]
+    assert len(seat.job.run("read", "chat", "--after", 0).stdout) < 2_500

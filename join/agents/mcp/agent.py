@@ -3,7 +3,8 @@
 from collections.abc import Callable, Sequence
 
 from tailroom import names
-from tailroom.chat import messages
+from tailroom.chat import messages, previews
+from tailroom.chat.interest import Interest
 from tailroom.errors import TailroomError
 from tailroom.join.agents.hooks import quote
 from tailroom.join.agents.hooks.sessions import LastHook, Session
@@ -145,6 +146,8 @@ class Agent:
 
 
 def _history(room: FileRoom, count: int) -> str:
-    text = messages.transcript(room.latest(count))
+    spots, chat = Interest(room.name).spots, room.file
+    found = [previews.if_long(each, chat, spots, _BUDGET) for each in room.latest(count)]
+    text = messages.transcript(found)
     cut = [f"Only the end fits here; the rest is in {room.file}."] if len(text) > _BUDGET else []
     return "\n".join([quote.CAUTION, quote.quoted(text[-_BUDGET:]), *cut])
