@@ -41,6 +41,25 @@ def local_files(bench, home):
     bench.report("`corrwait`, slowest of the other four dialects", slowest, _UNIT, 3)
 
 
+def behind_a_log(bench, machines):
+    """The reader is a guest that is already waiting."""
+    pair, stop = machines.pair(), "[10:09 human] @@@bob STOP"
+    log = "".join(f"  {bench.message(size=64)[12:]}" for _ in range(5000))
+    wake = pair.b.start_waiting(pair.file_b, "bob")
+    append(pair.file_a, f"[10:00 ann] @bob the log:\n{log}{stop}\n")
+    read = [wake()["newContent"]]
+    while stop not in read[-1]:
+        read.append(pair.b.corrwait(pair.file_b)["newContent"])
+    bench.report(
+        "Text that an agent reads before an urgent mention, behind a 5,000-line log",
+        len("\n".join(read).partition(stop)[0].encode()) / 3,
+        "tokens",
+        1000,
+        note="Estimated at 3 bytes a token",
+    )
+    bench.report("Wakes until that mention", len(read), "wakes", 1)
+
+
 def starting(bench):
     hosts, joins = [], []
     for _ in range(5):
@@ -131,4 +150,6 @@ def run(bench):
         stateless(bench, machines)
     with bench.machines() as machines:
         slow_wakes(bench, machines("local"), machines.pair())
+    with bench.machines() as machines:
+        behind_a_log(bench, machines)
     starting(bench)

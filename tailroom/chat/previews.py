@@ -49,7 +49,7 @@ def of(lines: Sequence[Line], spots: Spots, room: str, message_id: int | str) ->
     size = sum(line.end - line.start for line in said)
     about = f"a preview of {_count(len(said))}, {size / 1000:,.0f} KB"
     about += f"; no room for {_count(len(missed))} of interest" if missed else ""
-    how = f"tailroom get {shlex.quote(room)} {message_id}"
+    how = command(room, message_id)
     preview = Preview(*_rendered(said, kept, f"⟨{about}. All of it: {how}⟩"))
     preview.whole, preview.id = Message(*said), message_id
     return preview
@@ -64,6 +64,10 @@ def if_long(message: Message, room: str, spots: Spots = lambda _: (), most: int 
 
 def key(lines: Sequence[Line]) -> str:
     return keys.as_it_grew(_said(lines))[-1]
+
+
+def command(room: str, message_id: int | str) -> str:
+    return f"tailroom get {shlex.quote(room)} {message_id}"
 
 
 def _said(lines: Sequence[Line]) -> list[Line]:
