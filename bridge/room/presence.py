@@ -7,7 +7,7 @@ from typing import Any
 
 from tailroom import names
 from tailroom.bridge.daemon import Daemon
-from tailroom.bridge.room.receipts import Positions
+from tailroom.bridge.room.receipts import ReaderNumbers
 from tailroom.bridge.room.served_room import ServedRoom
 from tailroom.errors import TailroomError
 from tailroom.files.chatfile import ChatFile
@@ -61,7 +61,7 @@ class _Sharer:
     def __init__(self, room: ServedRoom) -> None:
         self._room = room
         self._paused: set[str] = set()
-        self._positions = Positions(room)
+        self._positions = ReaderNumbers(room)
 
     async def share(self) -> None:
         permissions = Permissions(self._room.record.file)

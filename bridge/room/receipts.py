@@ -30,7 +30,7 @@ async def mark_sent(_: Daemon, room: ServedRoom) -> None:
         await changed.wait()
 
 
-class Positions:
+class ReaderNumbers:
     """Turns a cursor into a message number, up to which its reader has been given everything.
 
     Mirrors order concurrent messages differently, so a place in one file says nothing of another.

@@ -11,6 +11,7 @@ from aiohttp import web
 from tailroom import names
 from tailroom.errors import TailroomError
 from tailroom.protocol import tokens
+from tailroom.protocol.entry_meta import EntryMeta
 from tailroom.relay import limits
 from tailroom.relay.http.listener import connection_of
 from tailroom.relay.rooms.registry import Registry
@@ -41,7 +42,7 @@ def shows(request: web.Request, digest: str) -> bool:
     return matches
 
 
-def origin(request: web.Request) -> dict[str, object]:
+def origin(request: web.Request) -> EntryMeta:
     """What is stored with each line that the request brings."""
     connection = connection_of(request)
     return {"peer": connection.peer} if connection and connection.peer else {}

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from tailroom.protocol.calls import Call
+from tailroom.protocol.entry_meta import EntryMeta
 from tailroom.relay.rooms.registry import Registry
 from tailroom.relay.rooms.room import Caller
 
@@ -14,7 +15,7 @@ class Peer:
     # The bridge in the relay's own process, which may host rooms without a key.
     local: bool = False
     # Stored with each line that it sends.
-    origin: dict[str, object] = field(default_factory=dict)
+    origin: EntryMeta = field(default_factory=EntryMeta)
 
     async def admit(self, call: Call[Any]) -> Caller:
         """The holder of the call's token, in the room that the call is about."""

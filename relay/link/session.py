@@ -10,6 +10,7 @@ from tailroom import version
 from tailroom.errors import TailroomError
 from tailroom.platform.tasks import Tasks
 from tailroom.protocol import frames
+from tailroom.protocol.entry_meta import EntryMeta
 from tailroom.relay import limits
 from tailroom.relay.link.dispatch import CALLS
 from tailroom.relay.link.peer import Peer
@@ -29,7 +30,7 @@ async def serve_remote(
     registry: Registry,
     channel: frames.Channel,
     allow: Callable[[int | None], None],
-    origin: dict[str, object] | None = None,
+    origin: EntryMeta | None = None,
 ) -> None:
     """Serves a bridge in another process, by whichever route it came.
 
@@ -193,9 +194,7 @@ class _Subscription:
         """The seconds until the seat may send again, or 0 if it may now."""
         return self._room.bucket(self._current_caller().names[0]).take(size)
 
-    def publish(
-        self, frame: frames.Publish, origin: dict[str, object]
-    ) -> asyncio.Future[list[Entry]]:
+    def publish(self, frame: frames.Publish, origin: EntryMeta) -> asyncio.Future[list[Entry]]:
         caller = self._current_caller()
         if (allowance := self._room.log.allowance) and not all(run.forget for run in frame.runs):
             allowance.check(sum(run.size for run in frame.runs))

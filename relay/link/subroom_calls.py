@@ -30,7 +30,7 @@ async def announce_sub(peer: Peer, call: calls.AnnounceSub) -> None:
     opened = {"topic": call.topic[: subroom_list.MAX_TOPIC], "by": opener, "opened": now}
 
     def enter(config: RoomConfig) -> None:
-        listed = config.settings.setdefault("subs", {})
+        listed = config.settings["subs"] = config.listed_subs
         if label not in listed and len(listed) >= subroom_list.MAX_LISTED:
             spare = next((key for key, each in listed.items() if "closed" in each), None)
             if spare is None:

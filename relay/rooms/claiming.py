@@ -6,6 +6,7 @@ import time
 from tailroom import claims, names
 from tailroom.claims import Claim, ClaimRequest, ClaimResult, ClaimTable
 from tailroom.errors import TailroomError
+from tailroom.protocol.entry_meta import EntryMeta
 from tailroom.relay import limits
 from tailroom.relay.rooms import posting
 from tailroom.relay.rooms.config import RoomConfig
@@ -19,9 +20,7 @@ def held(room: Room) -> list[Claim]:
     return _table(room.authority.config).claims
 
 
-async def change(
-    caller: Caller, token: str, request: ClaimRequest, meta: dict[str, object]
-) -> ClaimResult:
+async def change(caller: Caller, token: str, request: ClaimRequest, meta: EntryMeta) -> ClaimResult:
     """`meta` is stored with the line that tells the chat."""
     room, seat = caller.room.authority, caller.names[0]
     if seat not in caller.writers:

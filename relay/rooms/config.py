@@ -1,7 +1,5 @@
 """A room's config: who may enter, and how. Pure rules over one stored document."""
 
-from typing import Any
-
 from msgspec import Struct
 
 from tailroom import names
@@ -46,8 +44,8 @@ class RoomConfig(Struct):
     # Both by the hash of their secret.
     seats: dict[str, Grant] = {}
     invites: dict[str, Grant] = {}
-    settings: dict[str, Any] = {}
-    cards: dict[str, dict[str, Any]] = {}
+    settings: dict[str, object] = {}
+    cards: dict[str, dict[str, object]] = {}
     claims: list[Row] = []
     subs: list[str] = []
     # Those who spoke through smalltoak. They count as guests.
@@ -170,6 +168,12 @@ class RoomConfig(Struct):
     def end_claims(self, lost: set[tuple[str, str]]) -> None:
         gone = {name for name, _ in lost}
         self.claims = [row for row in self.claims if names.seat_of(row[1]) not in gone]
+
+    @property
+    def listed_subs(self) -> dict[str, dict[str, str]]:
+        """By label, each sub-room's topic, who opened it, and when it was opened and closed."""
+        listed = self.settings.get("subs")
+        return listed if isinstance(listed, dict) else {}
 
     def members(self, online: set[str]) -> list[Member]:
         found = {names.fold(name): Member(name, allowed=False) for name in self.denied}

@@ -7,7 +7,6 @@ from bisect import bisect_right
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any
 
 from msgspec.structs import replace
 from xxhash import xxh3_64_intdigest
@@ -18,6 +17,7 @@ from tailroom.chat.grammar import Grammar
 from tailroom.chat.structure import BARE, HEADER
 from tailroom.platform.tasks import Tasks
 from tailroom.protocol import admission, frames, lineid
+from tailroom.protocol.entry_meta import EntryMeta
 from tailroom.protocol.frames import Cursor
 from tailroom.protocol.id_set import IdSet
 from tailroom.protocol.run import Run, roles_from
@@ -38,7 +38,7 @@ class _Post:
     runs: list[Run]
     # Empty if each run's own `by` is the seat.
     seat: str
-    meta: dict[str, Any]
+    meta: EntryMeta
     stored: Callable[[list[Entry]], object] | None
     draft: RelayDraft | None
     done: asyncio.Future[list[Entry]]
@@ -108,7 +108,7 @@ class Log:
         self,
         runs: list[Run],
         seat: str,
-        meta: dict[str, Any] | None = None,
+        meta: EntryMeta | None = None,
         stored: Callable[[list[Entry]], object] | None = None,
         draft: RelayDraft | None = None,
     ) -> asyncio.Future[list[Entry]]:
@@ -174,7 +174,7 @@ class Log:
                     yield entry, held
             before, size = page[0].first, min(4 * size, _SCAN)
 
-    async def receipt(self, seat: str, meta: dict[str, Any]) -> int:
+    async def receipt(self, seat: str, meta: EntryMeta) -> int:
         """The first line of the entry that a seat stored under the `client_id` in `meta`."""
         async with self._writing:
             return (await self._load_receipts())[_receipt_key(seat, meta)]
@@ -391,7 +391,7 @@ def _news_in(run: Run, known: IdSet) -> Run:
     return run.only(known.add_all(run.line_ids()))
 
 
-def _receipt_key(seat: str, meta: dict[str, Any]) -> int:
+def _receipt_key(seat: str, meta: EntryMeta) -> int:
     return hash(f"{names.fold(seat)} {meta['client_id']}")
 
 

@@ -2,7 +2,6 @@
 
 import asyncio
 import re
-from typing import Any
 from weakref import WeakKeyDictionary
 
 from tailroom import names
@@ -10,6 +9,7 @@ from tailroom.chat import compose, grammar, messages, replies
 from tailroom.chat.structure import CODE
 from tailroom.errors import TailroomError
 from tailroom.protocol import admission
+from tailroom.protocol.entry_meta import EntryMeta
 from tailroom.relay import limits
 from tailroom.relay.rooms import history
 from tailroom.relay.rooms.drafts import RelayDraft
@@ -92,7 +92,7 @@ async def post(
     client_id: str | None = None,
     reply_to: int | None = None,
     name: str = "",
-    meta: dict[str, Any] | None = None,
+    meta: EntryMeta | None = None,
 ) -> tuple[history.NumberedMessage, bool]:
     """The stored message, and whether it is new. Only the host may choose a `name`."""
     room, seat = caller.room, caller.names[0]
@@ -104,13 +104,13 @@ async def post(
         text = replies.marked(text, answered.id, answered.author, author)
     data = await composed(room, author, text)
     if client_id:
-        meta = {**(meta or {}), "client_id": client_id}
+        meta = (meta or EntryMeta()) | {"client_id": client_id}
     draft = RelayDraft.of(data, "" if caller.is_host else seat, room.style.grammar)
     return await commit(room, draft, seat, meta)
 
 
 async def commit(
-    room: Room, draft: RelayDraft, seat: str, meta: dict[str, Any] | None, bucket: str = ""
+    room: Room, draft: RelayDraft, seat: str, meta: EntryMeta | None, bucket: str = ""
 ) -> tuple[history.NumberedMessage, bool]:
     """Stores a message once for each `client_id` in its `meta`. It counts for the seat's rate."""
     is_new = False
@@ -123,7 +123,7 @@ async def commit(
 
 
 async def _store(
-    room: Room, draft: RelayDraft, seat: str, meta: dict[str, Any] | None, bucket: str
+    room: Room, draft: RelayDraft, seat: str, meta: EntryMeta | None, bucket: str
 ) -> tuple[history.NumberedMessage, bool]:
     if len(draft.text) > grammar.MAX_LINE:
         raise TailroomError("the message is over the limit of 1 MiB", "too_large")

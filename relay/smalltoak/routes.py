@@ -9,6 +9,7 @@ from aiohttp import web
 
 from tailroom import names, smalltoak
 from tailroom.errors import TailroomError
+from tailroom.protocol.entry_meta import SmalltoakFacts
 from tailroom.relay.http import requests, schemas
 from tailroom.relay.http.requests import REGISTRY
 from tailroom.relay.rooms import posting
@@ -42,8 +43,12 @@ async def post(request: web.Request) -> web.Response:
     if refusal := _refusal(request):
         return refusal
     sent = await requests.body(request, smalltoak.WireMessage)
-    facts = {"from": sent.sender, "priority": sent.priority, "reply_to": sent.reply_to}
-    for field in facts.values():
+    facts: SmalltoakFacts = {
+        "from": sent.sender,
+        "priority": sent.priority,
+        "reply_to": sent.reply_to,
+    }
+    for field in (sent.sender, sent.priority, sent.reply_to):
         _checked(field)
     if not sent.sender:
         raise TailroomError("`from` is empty", "bad_request")
@@ -66,7 +71,7 @@ async def post(request: web.Request) -> web.Response:
         facts["wrapped"] = True
     data = written[0] if written else await posting.composed(room, author, sent.text)
     await directory.note_speaker(room, speaker)
-    meta = {"smalltoak": facts, **requests.origin(request)}
+    meta = requests.origin(request) | {"smalltoak": facts}
     draft = RelayDraft.of(data, speaker, room.style.grammar)
     message, _ = await posting.commit(room, draft, speaker, meta, "@smalltoak")
     # Each line has its microsecond, and a divider or a blank line may come first.

@@ -2,12 +2,13 @@
 
 from collections.abc import Callable
 from fnmatch import fnmatchcase
-from typing import Any, Protocol
+from typing import Protocol
 
 import msgspec
 from msgspec import Struct
 
 from tailroom.errors import TailroomError
+from tailroom.protocol.entry_meta import EntryMeta
 from tailroom.protocol.frames import Cursor
 from tailroom.protocol.run import Run
 from tailroom.relay.storage.files import FileStore
@@ -22,7 +23,7 @@ class Entry(Struct, omit_defaults=True):
     # The name of the seat that sent it.
     seat: str
     at: float
-    meta: dict[str, Any] = {}
+    meta: EntryMeta = {}
     # The log's bytes, up to here.
     total: int = 0
     # The next entry is another piece of the same run.

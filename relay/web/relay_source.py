@@ -119,7 +119,7 @@ class RelaySource:
 
     async def open_sub(self, topic: str) -> str:
         parent, topic = self._room.authority, subroom_list.checked_topic(topic)
-        listed = parent.config.settings.get("subs", {})
+        listed = parent.config.listed_subs
         for label, sub in listed.items():
             if "closed" not in sub and sub["topic"].casefold() == topic.casefold():
                 return tokens.sub_room(parent.uid, label)

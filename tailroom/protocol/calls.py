@@ -1,9 +1,10 @@
 """What a bridge can ask of a relay. The handlers are listed in relay/link/dispatch.py."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
 from msgspec import Meta, Struct
 
+from tailroom.protocol.entry_meta import EntryMeta
 from tailroom.protocol.frames import Natural, RoomInfo
 from tailroom.protocol.rpc import Reply, Request
 
@@ -131,7 +132,7 @@ class NumberedMessage(Struct):
     seat: str
     # A guest's message that the host passed on.
     forwarded: bool
-    meta: dict[str, Any]
+    meta: EntryMeta
     line_ids: bytes
     reply_to: int | None
     edited: bool = False

@@ -1,6 +1,6 @@
 """What bridges and relays send each other. docs/internals/protocol.md gives the conversation."""
 
-from typing import Annotated, Any, Protocol
+from typing import Annotated, Protocol
 
 import msgspec
 from msgspec import Meta, Struct
@@ -55,8 +55,8 @@ class RoomInfo(Struct, omit_defaults=True):
     ended: bool = False
     parent: str = ""
     # Small facts that all members see: the room's own, and each seat's, by folded name.
-    settings: dict[str, Any] = {}
-    cards: dict[str, dict[str, Any]] = {}
+    settings: dict[str, object] = {}
+    cards: dict[str, dict[str, object]] = {}
     claims: list[Row] = []
 
 

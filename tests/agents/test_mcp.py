@@ -20,6 +20,9 @@ async def test_an_agent_joins_by_invite_and_takes_part(machines):
         tools = {tool.name: tool for tool in (await call.client.list_tools()).tools}
         assert set(tools) == {"claim", "join", "say", "ask", "read", "get", "who", "wait"}
         assert set(tools["say"].input_schema["properties"]) == {"text", "reply_to", "room"}
+        schemas = [[tool.name, tool.description, tool.input_schema] for tool in tools.values()]
+        # Such JSON has about four characters to a token, so this keeps it under 1,000.
+        assert len(json.dumps(schemas, separators=",:")) < 2900
         assert "`join` first" in await call("say", text="hi", fails=True)
         assert "not a whole invite" in await call("join", room="tr1_x", fails=True)
         assert "You are bob" in await call("join", room=a.invite("chat", "bob"))

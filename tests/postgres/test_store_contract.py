@@ -76,7 +76,7 @@ async def test_racing_updates_all_count(connect):
 async def test_a_log_grows_only_at_its_end(store):
     assert await store.ids("r") == (b"", Cursor())
     assert not await store.append("r", [entry(1)])
-    log = [entry(0, 2), replace(entry(2, text=b"\x00\xff\r\n"), meta={"reply_to": 1})]
+    log = [entry(0, 2), replace(entry(2, text=b"\x00\xff\r\n"), meta={"client_id": "1"})]
     assert await store.append("r", log)
     assert not await store.append("r", [entry(2), entry(3)])
     assert not await store.append("r", [entry(4)])

@@ -75,7 +75,7 @@ class Agent:
             raise TailroomError("you have not joined that room; call `join` first", "not_joined")
         return FileRoom(chat, seats[chat])
 
-    def get(self, message_id: str, start: int, room: str | None) -> str:
+    def get(self, message_id: int | str, start: int, room: str | None) -> str:
         """A long message comes in parts, from the character `start`."""
         seat = self.seat(room)
         Permissions(seat.file).check_admits(seat.name)
@@ -92,7 +92,9 @@ class Agent:
         rest = [f"More follows: `get` {message.id}, start={end}"] if len(text) > end else []
         return "\n".join([quote.CAUTION, quote.quoted(text[start:end]), *rest])
 
-    def say(self, text: str, reply_to: str | None, attach: Sequence[str], room: str | None) -> str:
+    def say(
+        self, text: str, reply_to: int | str | None, attach: Sequence[str], room: str | None
+    ) -> str:
         seat = self.seat(room)
         receipt = seat.say(text, reply_to, attach)
         warnings = [f"Warning: {each}" for each in receipt.warnings]

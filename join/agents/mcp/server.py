@@ -12,6 +12,7 @@ from mcp.server.mcpserver import Context, MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
 from pydantic import Field
+from pydantic.json_schema import SkipJsonSchema
 
 from tailroom.chat.printable import to_json
 from tailroom.claims import USUAL_SECONDS
@@ -33,7 +34,11 @@ _INSTRUCTIONS = (
 _READS = ToolAnnotations(read_only_hint=True)
 _APPENDS = ToolAnnotations(destructive_hint=False)
 
-Room = Annotated[str | None, Field(description="A room's id or file. Default: the one joined last")]
+# Every agent pays for these schemas, so they leave out what is only tolerated, such as null.
+Null = SkipJsonSchema[None]
+Room = Annotated[str | Null, Field(description="Default: the one joined last")]
+Id = str | SkipJsonSchema[int]
+Count = Annotated[int, Field(ge=1, le=500)]
 Seconds = Annotated[float, Field(ge=0, le=MAX_WAIT, description="Seconds")]
 Paths = Annotated[Sequence[str], Field(description="Paths of files to send")]
 Call = Context[Any, Any]
@@ -97,7 +102,7 @@ def build(runtime: str | None, session_id: str | None) -> MCPServer[Any]:
     async def join(
         call: Call,
         room: Annotated[str, Field(description="An invite (tr1_...), a chat file or a room id")],
-        name: Annotated[str | None, Field(description="Your name. An invite has its own")] = None,
+        name: Annotated[str | Null, Field(description="Your name. An invite has its own")] = None,
     ) -> str:
         """Join a chat room. Your name is bound here, and the other tools use it."""
         with _explained():
@@ -105,7 +110,7 @@ def build(runtime: str | None, session_id: str | None) -> MCPServer[Any]:
 
     @server.tool(annotations=_APPENDS, structured_output=False)
     async def say(
-        call: Call, text: str, reply_to: str | None = None, attach: Paths = (), room: Room = None
+        call: Call, text: str, reply_to: Id | Null = None, attach: Paths = (), room: Room = None
     ) -> str:
         """Post a message under your name. Mention @name to wake someone."""
         with _explained():
@@ -126,7 +131,7 @@ def build(runtime: str | None, session_id: str | None) -> MCPServer[Any]:
     @server.tool(annotations=_READS, structured_output=False)
     async def read(
         call: Call,
-        n: Annotated[int | None, Field(ge=1, le=500, description="Instead, the last n")] = None,
+        n: Annotated[Count | Null, Field(description="Instead, the last n")] = None,
         room: Room = None,
     ) -> str:
         """Read the messages that you have not had yet."""
@@ -135,7 +140,7 @@ def build(runtime: str | None, session_id: str | None) -> MCPServer[Any]:
 
     @server.tool(annotations=_READS, structured_output=False)
     async def get(
-        call: Call, id: str, start: Annotated[int, Field(ge=0)] = 0, room: Room = None
+        call: Call, id: Id, start: Annotated[int, Field(ge=0)] = 0, room: Room = None
     ) -> str:
         """One message whole, and its files."""
         with _explained():
