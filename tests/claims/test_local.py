@@ -154,7 +154,15 @@ def test_rows_that_are_no_claims_are_passed_over(project, rooms):
 
 @pytest.mark.parametrize(
     "opening",
-    ["[10:00 bob] hi\n", "## @bob · 10:00 AM\n\nhi\n", "## Round 1 — bob → ann\n\nhi\n\n---\n"],
+    [
+        "[10:00 bob] hi\n",
+        "## @bob · 10:00 AM\n\nhi\n",
+        "## Round 1 — bob → ann\n\nhi\n\n---\n",
+        "".join(
+            f"### 2026-01-0{n} 10:00 · {name}\n\nhi\n\n"
+            for n, name in enumerate(["ann", "bob"] * 3, 1)
+        ),
+    ],
 )
 def test_a_claims_line_wakes_nobody_and_comes_with_the_next_wake(rooms, opening):
     ann, bob = rooms

@@ -3,12 +3,14 @@
 import json
 from concurrent.futures import ThreadPoolExecutor
 
+import pytest
+
 from tests.agents.support import chat_in, stop
 from tests.claims.support import claim, held, in_clone, race, repository
 from tests.postgres.test_two_relays import Site
 from tests.support.homes import arrives, content, until
 from tests.support.relays import Api, RelayProcess
-from tests.support.sandboxes import codex, inside, machines_apart, spare_folders
+from tests.support.sandboxes import claude, codex, inside, machines_apart, spare_folders
 
 CLAIMS = "/v1/rooms/chat/claims"
 
@@ -110,13 +112,16 @@ def test_of_two_relays_on_one_database_one_grants(machines, postgres):
     until(lambda: len(held(site.host, "chat")) == len(held(site.guest, "chat")) == 15)
 
 
-def test_a_sandbox_claims_in_a_local_room_and_only_for_agents_in_a_mirror():
+@pytest.mark.parametrize("sandbox", [codex, claude])
+def test_a_sandbox_claims_under_the_names_that_it_can_post_under(sandbox):
     with machines_apart() as machine:
         a, b = machine("a"), machine("b")
-        box = inside(b, codex)
+        box = inside(b, sandbox)
         file = chat_in(box, name="local.md")
         repository(box.folder)
         assert claim(box, file, "ann", "src")["granted"] and held(b, file) == {"src": "ann"}
+        b.host("work/local.md")
+        assert claim(box, file, "ann", "docs")["granted"]
 
         a.host()
         mirror = b.join(a.invite("chat", "bob"))

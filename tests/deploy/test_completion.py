@@ -54,7 +54,7 @@ def complete(tmp_path):
         ("tailroom join x --folder=ow", ["--folder=own-home/"]),
         ("tailroom completion ", ["bash", "fish", "zsh"]),
         ("tailroom completion bash -", ["--help", "-h"]),
-        ("tailroom hook ", ["idle", "prompt", "stop"]),
+        ("tailroom hook ", ["edit", "idle", "prompt", "stop", "tool"]),
         ("tailroom hook stop --room=r", ["--room=review"]),
         ("tailroom hook stop --runtime cod", ["codex"]),
         ("tailroom nonsense x", []),
