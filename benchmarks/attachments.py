@@ -43,6 +43,11 @@ def noise(bench, size):
     return path
 
 
+def warm_memory(size):
+    """In a virtual machine, the first use of a page can cost ten times the copy into it."""
+    b"x" * (4 * size)
+
+
 def digest(path):
     with open(path, "rb") as file:
         return hashlib.file_digest(file, "sha256").digest()
@@ -53,6 +58,7 @@ def hand_over(sender, receiver, path):
     (home, file, name), (other, mirror, reader) = sender, receiver
     other.corrwait(mirror, "--as", reader, "--skip")
     waiter = other.start_waiting(mirror, reader, "--messages", "--on-mention").process
+    warm_memory(path.stat().st_size)
     start = time.perf_counter()
     saying = home.popen("say", file, f"@{reader}", "--attach", path, "--as", name)
     [message] = [m for m in json.loads(waiter.stdout.readline())["messages"] if "📎" in m["text"]]
@@ -64,7 +70,9 @@ def hand_over(sender, receiver, path):
 
 def by_syncthing(path, one, other):
     """From a rename into its folder, so that it pays for no copy. It checks each block's hash."""
-    expected, start = digest(path), time.perf_counter()
+    expected = digest(path)
+    warm_memory(path.stat().st_size)
+    start = time.perf_counter()
     path.rename(one / path.name)
     while not (other / path.name).exists():
         assert time.perf_counter() - start < 120
@@ -93,7 +101,7 @@ def peak_of(home, *args):
 
 
 def report_loopback(bench, size):
-    rounds, label = 1 if bench.quick else 5, f"A {size // _MB} MB attachment"
+    rounds, label = 3 if bench.quick else 7, f"A {size // _MB} MB attachment"
     with bench.machines() as machines:
         pair, folder = machines.pair(), bench.scratch()
         host, guest = (pair.a, pair.file_a, "human"), (pair.b, pair.file_b, "bob")
@@ -110,7 +118,7 @@ def report_loopback(bench, size):
             ours, theirs = median(times[way]), median(synced)
             measure = f"{label} until it is verified on the other machine, {way}"
             bench.report(measure, ours, "s", theirs, note=note.format(ours / theirs))
-        for ends in [*ways.values()] * min(rounds, 3):
+        for ends in [*ways.values()] * (rounds // 2):
             waits += chatting(bench, *ends, noise(bench, size))[0]
         note = f"{len(waits)} messages, both ways"
         bench.report("Chat latency meanwhile, p99", percentile(waits, 0.99), "ms", 50, note=note)

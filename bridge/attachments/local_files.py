@@ -108,7 +108,7 @@ class LocalFiles:
             call(file_id)
         for store in (self.store, *attachment_store.spares(self._chat)):
             store.remove(file_id, file.names)
-        self.store.note_trouble(file_id, _not_in_room())
+        self.store.note_trouble(file_id, TailroomError("it was forgotten", "unknown_file"))
 
     def _tell(self, news: list[str]) -> None:
         for call in self.on_news:
@@ -118,12 +118,10 @@ class LocalFiles:
         """Only a file that the room's lines name is fetched, whoever asks."""
         folder = os.path.realpath(self.store.folder)
         own = [os.path.join(folder, name) for name in home.entries(folder) if name.endswith(WANT)]
-        for path in (*own, *sandbox.entries(self._chat, WANT)) if self.is_current else ():
+        for path in (*own, *sandbox.entries(self._chat, WANT)):
             file_id = os.path.basename(path).removesuffix(WANT)
             if file_id in self.named:
                 self.want(file_id)
-            elif attachments.is_id(file_id) and self._room.is_synced:
-                self.store.note_trouble(file_id, _not_in_room())
             with contextlib.suppress(OSError):
                 real_paths.remove(path)
 
@@ -150,7 +148,3 @@ class LocalFiles:
                     spare.remove(file_id, ())
                     self.received(file_id)
         return failed
-
-
-def _not_in_room() -> TailroomError:
-    return TailroomError("it was forgotten, or its message never reached the room", "unknown_file")

@@ -7,6 +7,7 @@ from collections.abc import Awaitable, Callable
 from functools import partial
 
 from tailroom import names
+from tailroom.bridge.attachments.index import NamedFile
 from tailroom.bridge.attachments.local_files import LocalFiles
 from tailroom.bridge.room.served_room import ServedRoom
 from tailroom.bridge.transport.transfer import Transfers
@@ -128,7 +129,7 @@ class RelayRoute:
         self._store.note_sent(file, False)
         transfers = self._transfers(self._writer(file))
         # At once, so that readers know that it is coming.
-        start = await transfers.offer(file)
+        start = await transfers.offer(file, is_embedded=not self._room.record.relay)
         try:
             async with turns:
                 await transfers.upload(file, start)
@@ -143,7 +144,7 @@ class RelayRoute:
 
     def _writer(self, file: str) -> str:
         """The token of the seat that attached it, since another seat here may be read-only."""
-        by = set(map(names.fold, self._files.named[file].rows.values()))
+        by = set(map(names.fold, self._files.named.get(file, NamedFile()).rows.values()))
         seats, valid = self._room.record.seats, self._room.state.get("seats", ())
         own = (seats[name] for name in valid if name in seats and names.fold(name) in by)
         return next(own, self._room.token)

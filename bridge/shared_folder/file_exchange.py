@@ -33,7 +33,7 @@ class FileExchange:
         self._forgotten: set[str] = set()
         # The copies that did not match their hash, as they were then.
         self._bad: dict[str, object] = {}
-        self._wake = asyncio.Event()
+        self._wake, self._has_planned = asyncio.Event(), False
         # Why a file could not be put there.
         self.problem: str | None = None
         files.on_forgotten.append(self._forget)
@@ -50,13 +50,15 @@ class FileExchange:
             offered.update(peer.state.wants if peer.state else ())
             if not has_relay or not peer.state or peer.state.asked:
                 offered.update(self._small_past(peers.memory.acknowledged[key]))
-        offered = {each for each in offered & files.here if files.answers_for(each)}
-        wanted = [each for each in files.wanted if not has_relay or each in files.overdue]
-        planned = offered, wanted[-MAX_WANTED:], dead
-        if planned != (self._offered, self._wanted, self._dead):
-            self._offered, self._wanted, self._dead = planned
+        offered = set(filter(files.answers_for, offered & files.named.keys()))
+        for each in offered - files.here - files.wanted.keys() if has_relay else ():
+            files.want(each)
+        planned = offered & files.here, list(files.wanted), dead
+        if planned != (self._offered, self._wanted, self._dead) or not self._has_planned:
+            (self._offered, self._wanted, self._dead), self._has_planned = planned, True
             self._wake.set()
-        return self._wanted
+        asked = [each for each in files.wanted if not has_relay or each in files.overdue]
+        return asked[-MAX_WANTED:]
 
     def withdraw(self) -> None:
         """This machine is no longer in the room."""

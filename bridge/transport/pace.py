@@ -4,7 +4,7 @@ from tailroom.protocol.file_calls import MAX_PIECE
 
 # The pieces of one file that are on their way at once.
 WINDOW = 3
-_LEAST, _FIRST = 2 << 10, 16 << 10
+_LEAST, _FIRST = 8 << 10, 16 << 10
 # Seconds that a piece may spend queued behind others.
 _QUEUED = 0.04
 
@@ -12,12 +12,13 @@ _QUEUED = 0.04
 class Pace:
     """Sizes pieces by how long the last took, against the link's time with nothing queued."""
 
-    def __init__(self, round_trip: float) -> None:
+    def __init__(self, round_trip: float | None) -> None:
         self.size = _FIRST
-        self._round_trip = round_trip
+        self._round_trip = round_trip or float("inf")
 
     def took(self, size: int, seconds: float) -> None:
-        self._round_trip = min(self._round_trip, seconds)
+        # If even the least piece is slow, the link has changed, or the queue is someone else's.
+        self._round_trip = seconds if size == _LEAST else min(self._round_trip, seconds)
         fitting = size * (self._round_trip + _QUEUED) / max(seconds, 1e-6)
         # A short piece was only the end of what there was, and says little.
         is_telling = fitting < size or 2 * size >= self.size

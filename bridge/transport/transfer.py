@@ -65,7 +65,7 @@ class Transfers:
 
     def __init__(self, link: Link, token: str, room: str, store: AttachmentStore) -> None:
         self._link, self._token, self._room, self._store = link, token, room, store
-        self.pace = Pace(link.round_trip or 0)
+        self.pace = Pace(link.round_trip)
 
     async def call(self, call: Call[Reply]) -> Reply:
         call = replace(call, token=self._token, room=self._room)
@@ -77,12 +77,16 @@ class Transfers:
             found |= await self.call(file_calls.Holdings(files[at : at + file_calls.MAX_ASKED]))
         return found
 
-    async def offer(self, file: str) -> int:
-        return (await self.call(file_calls.OfferFile(file))).size
+    async def offer(self, file: str, is_embedded: bool) -> int:
+        """A relay in this process shares a large file's bytes on the disk."""
+        is_shared = is_embedded and attachments.size_of(file) > attachments.SMALL
+        offer = file_calls.OfferFile(file, self._store.path(file) if is_shared else "")
+        return (await self.call(offer)).size
 
     async def upload(self, file: str, start: int) -> None:
         """Returns once the relay has checked the file."""
         size = attachments.size_of(file)
+        _reuse_buffers(size)
         with open(self._store.path(file), "rb", 0) as source:
             while start < size:
                 start = await self._put_from(file, source.fileno(), start)
@@ -109,6 +113,7 @@ class Transfers:
 
     async def download(self, file: str, there: int, on_piece: Callable[[], object]) -> bool:
         """`there` is how many bytes the relay has. False if the rest is not coming for now."""
+        _reuse_buffers(attachments.size_of(file))
         with contextlib.ExitStack() as stack:
             arrival = await _in_thread(lambda: stack.enter_context(self._store.receiving(file)))
             while arrival.lacking:
@@ -150,6 +155,13 @@ class Transfers:
             yield window
         finally:
             await window.drop()
+
+
+def _reuse_buffers(size: int) -> None:
+    """Once it has freed a block this large, glibc stops giving each piece's memory back to the
+    kernel, which takes a third of an upload's time."""
+    if size > attachments.SMALL:
+        bytes(2 * WINDOW * file_calls.MAX_PIECE)
 
 
 async def _in_thread(work: Callable[[], _T]) -> _T:

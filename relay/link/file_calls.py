@@ -14,7 +14,8 @@ async def check_space(peer: Peer, call: file_calls.CheckSpace) -> None:
 
 
 async def offer(peer: Peer, call: file_calls.OfferFile) -> Holding:
-    return await peer.registry.files.offer(await peer.admit(call), call.file)
+    path = call.path if peer.local else ""
+    return await peer.registry.files.offer(await peer.admit(call), call.file, path)
 
 
 async def put(peer: Peer, call: file_calls.PutPiece) -> int:

@@ -56,13 +56,15 @@ class DiskFiles:
             lambda: sum(attachments.size_of(each) for room in rooms for each in self._names(room))
         )
 
-    async def begin(self, room: str, file: str) -> None:
+    async def begin(self, room: str, file: str, path: str = "") -> None:
         def work() -> None:
             with self._changing:
                 if found := self._stored(room, file):
                     os.utime(self._path(room, file if found.is_whole else file + _PART))
                     return
                 system.make_private(self._path(room))
+                with contextlib.suppress(OSError):
+                    return os.link(path, self._path(room, file + _PART))
                 _check_room(self._folder, attachments.size_of(file))
                 os.close(os.open(self._path(room, file + _PART), os.O_CREAT, 0o600))
 
@@ -93,7 +95,7 @@ class DiskFiles:
     async def seal(self, room: str, file: str) -> None:
         def work() -> None:
             path = self._path(room, file)
-            with contextlib.suppress(FileNotFoundError), open(path + _PART, "r+b") as part:
+            with contextlib.suppress(FileNotFoundError), open(path + _PART, "rb") as part:
                 system.sync(part.fileno())
                 with self._changing:
                     os.rename(path + _PART, path)

@@ -12,6 +12,7 @@ import hashlib
 import json
 import os
 import stat
+from collections import deque
 
 from tailroom.chat import attachments
 from tailroom.chat.attachments import Attachment
@@ -45,6 +46,16 @@ def writable(chat: str) -> AttachmentStore:
 def spares(chat: str) -> list[AttachmentStore]:
     """Outside a sandbox they are untrusted, and are read only by `take_from`."""
     return list(map(AttachmentStore, sandbox.copies(chat, _FOLDER)))
+
+
+def prune(chat: str) -> None:
+    """For a room that is new, at a path where another chat may have been."""
+    store = of_chat(chat)
+    if held := set(filter(attachments.is_id, home.entries(store.folder))):
+        with open(chat, "rb", opener=real_paths.open_regular) as file:
+            held -= {each.id for line in file for each in attachments.named_in(line)}
+    for file_id in held:
+        store.remove(file_id, ())
 
 
 def pieces(file: BinaryIO, size: int) -> Iterator[bytes]:
@@ -115,12 +126,17 @@ class AttachmentStore:
     @contextlib.contextmanager
     def drafted(self, source: BinaryIO, size: int) -> Iterator[tuple[str, str]]:
         """A copy of so many bytes, or of fewer if there are no more: its path and its id."""
+        from concurrent.futures import Future, ThreadPoolExecutor
+
         draft, state = self.draft(), hashlib.sha256()
         try:
-            with open(draft, "xb") as copy:
+            with open(draft, "xb") as copy, ThreadPoolExecutor(1) as hasher:
+                hashing: deque[Future[None]] = deque()
                 for data in pieces(source, size):
-                    state.update(data)
+                    hashing.append(hasher.submit(state.update, data))
                     copy.write(data)
+                    if len(hashing) > 4:
+                        hashing.popleft().result()
                 copied = copy.tell()
             yield draft, f"{state.hexdigest()}-{copied}"
         finally:
