@@ -123,7 +123,9 @@ def report_loopback(bench, size):
         note = f"{len(waits)} messages, both ways"
         bench.report("Chat latency meanwhile, p99", percentile(waits, 0.99), "ms", 50, note=note)
 
-        peaks = [peak_of(pair.a, "say", "chat", "--attach", path := noise(bench, size), "--as", "human")]
+        peaks = [
+            peak_of(pair.a, "say", "chat", "--attach", path := noise(bench, size), "--as", "human")
+        ]
         arrives(pair.file_b, path.name)
         number = pair.b.json("read", "chat", "-n", 1)["messages"][0]["id"]
         peaks += [peak_of(pair.b, "get", "chat", number, "-o", bench.scratch())]
@@ -136,7 +138,9 @@ def report_slow_link(bench, size):
         a, b = machines("a"), machines("b")
         host = (a, host_behind(link, a), "human")
         guest = (b, b.join(a.invite("chat", "bob")), "bob")
-        runs = [chatting(bench, *ends, noise(bench, size)) for ends in ((host, guest), (guest, host))]
+        runs = [
+            chatting(bench, *ends, noise(bench, size)) for ends in ((host, guest), (guest, host))
+        ]
     waits = [each for found, _ in runs for each in found]
     used = size / max(seconds for _, seconds in runs) / _SLOW
     note = f"{size // _MB} MB each way, which took {used:.0%} of the link; {len(waits)} messages"

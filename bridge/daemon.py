@@ -131,7 +131,7 @@ class Daemon:
                 checks = asyncio.create_task(self._check_slowly())
                 await self.stopping.wait()
                 checks.cancel()
-            await self.finish_sending(*self.rooms.values())
+            await self.finish_sending(*self.rooms.values(), with_files=True)
         finally:
             await self.tasks.stop()
             for file in list(self.rooms):
@@ -139,12 +139,14 @@ class Daemon:
             await self.embedded_relay.stop()
             self.watches.close()
 
-    async def finish_sending(self, *rooms: ServedRoom, patience: float = 2) -> None:
+    async def finish_sending(
+        self, *rooms: ServedRoom, patience: float = 2, with_files: bool = False
+    ) -> None:
         """A line posted just before `down` should not have to wait for the next `up`."""
         give_up = time.monotonic() + patience
         for room in rooms:
             await room.runner.idle()
-            while room.is_open and room.status()["pending"] and time.monotonic() < give_up:
+            while room.is_open and room.pending(with_files) and time.monotonic() < give_up:
                 await asyncio.sleep(0.01)
 
     async def _check_slowly(self) -> None:

@@ -20,7 +20,7 @@ from tailroom.protocol.file_calls import Holding
 _ASK_FIRST, _ASK_AT_MOST = 0.002, 10.0
 # A line may come this many seconds before its file's upload begins.
 _BEGINS_WITHIN = 2.0
-_RETRY = 10.0
+_RETRY_FIRST, _RETRY_AT_MOST = 0.25, 10.0
 _AT_ONCE = 2
 # The link's state tells of these, and the transfer resumes with the link.
 _PASSING = ("unreachable", "unknown_room", "awaiting_host")
@@ -34,6 +34,7 @@ class RelayRoute:
         self._owed: set[str] = set()
         self._active: dict[str, asyncio.Task[None]] = {}
         self._retry_at: dict[str, float] = {}
+        self._retry_after = _RETRY_FIRST
         self._refused: dict[str, str] = {}
         self._tasks, self._wake = Tasks(), asyncio.Event()
         self._pause, self._was_ready = _ASK_FIRST, False
@@ -47,7 +48,7 @@ class RelayRoute:
             self._retry_at.pop(each, None)
             if each in self._files.here and self._files.answers_for(each):
                 self._owed.add(each)
-        self._pause = _ASK_FIRST
+        self._pause, self._retry_after = _ASK_FIRST, _RETRY_FIRST
         self._wake.set()
 
     def _drop(self, file: str) -> None:
@@ -55,6 +56,8 @@ class RelayRoute:
         self._refused.pop(file, None)
         if task := self._active.get(file):
             task.cancel()
+        # Its bytes may make room for a file that was refused.
+        self._hear([*self._refused])
 
     def _follow_link(self) -> None:
         """Only a mirror that has caught up knows which files were forgotten."""
@@ -68,8 +71,9 @@ class RelayRoute:
     def _report(self, status: RoomStatus) -> None:
         """A line counts as pending until its file has left too."""
         if self._owed and not self._room.state.get("by_folder"):
-            unsent = [each for each in self._owed if not self._store.is_sent(each)]
-            status["pending"] = (status["pending"] or 0) + len(unsent)
+            unsent = sum(not self._store.is_sent(each) for each in self._owed)
+            status["pending"] = (status["pending"] or 0) + unsent
+            status["pending_files"] = unsent
         status["problem"] = status["problem"] or next(iter(self._refused.values()), None)
 
     async def run(self) -> None:
@@ -181,8 +185,9 @@ class RelayRoute:
 
     def _failed(self, file: str, error: TailroomError | OSError) -> None:
         code = error.code if isinstance(error, TailroomError) else "storage"
-        self._retry_at[file] = time.monotonic() + (0.5 if code in _PASSING else _RETRY)
-        self._pause = min(self._pause, 0.5)
+        self._retry_at[file] = time.monotonic() + self._retry_after
+        self._pause = self._retry_after
+        self._retry_after = min(2 * self._retry_after, _RETRY_AT_MOST)
         if code not in _PASSING:
             self._store.note_trouble(file, TailroomError(explain(error), code))
             if file in self._owed:

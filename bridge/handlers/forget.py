@@ -23,7 +23,7 @@ async def forget(daemon: Daemon, request: requests.Forget) -> requests.Forgotten
             "not_found",
         )
     await daemon.finish_sending(*touched, patience=60)
-    done = all(each.is_open and not each.status()["pending"] for each in touched)
+    done = all(each.is_open and not each.pending() for each in touched)
     return requests.Forgotten(
         lines=sum(counts.values()),
         files=[each.record.file for each in touched],

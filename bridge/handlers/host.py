@@ -13,7 +13,7 @@ from tailroom.errors import TailroomError
 from tailroom.files import access_list, identity
 from tailroom.mqtt import broker_url
 from tailroom.protocol import calls, frames, invites
-from tailroom.state import pending_deletes, room_record
+from tailroom.state import attachment_store, pending_deletes, room_record
 from tailroom.state.permissions import Permissions
 from tailroom.state.room_record import Record
 
@@ -76,6 +76,7 @@ async def hosted_record(daemon: Daemon, file: str, label: str) -> Record:
         record.foreground = False
         return record
     await discard(daemon, file)
+    attachment_store.prune(file)
     return enroll.new_record(file, label)
 
 

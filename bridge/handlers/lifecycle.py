@@ -39,7 +39,7 @@ async def relay(daemon: Daemon, request: requests.Relay) -> object:
 
 async def leave(daemon: Daemon, request: requests.Leave) -> bool:
     file, room = request.file, daemon.room(request.file)
-    await daemon.finish_sending(room, patience=60)
+    await daemon.finish_sending(room, patience=60, with_files=True)
     told = room.is_open
     try:
         if told and room.record.is_guest and not room.record.parent:

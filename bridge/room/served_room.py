@@ -151,6 +151,12 @@ class ServedRoom:
                 return not mirror.replica.ledger.unsent_lines()
         return bool(self.state.get("by_folder")) and not self.status()["pending"]
 
+    def pending(self, with_files: bool = False) -> int:
+        """What is worth waiting for. A file that the relay has refused is not."""
+        status = self.status()
+        left_out = 0 if with_files and not status["problem"] else status.get("pending_files", 0)
+        return (status["pending"] or 0) - left_out
+
     def status(self) -> RoomStatus:
         self.runner.check()
         pending = 0

@@ -45,11 +45,12 @@ class FileExchange:
 
     def plan(self, peers: Peers, has_relay: bool, dead: set[str]) -> list[str]:
         """Decides what to offer, and gives what to ask for."""
-        files, offered = self._files, set[str]()
+        files, offered, is_needed = self._files, set[str](), not has_relay
         for key, peer in peers.readers.items():
             offered.update(peer.state.wants if peer.state else ())
             if not has_relay or not peer.state or peer.state.asked:
                 offered.update(self._small_past(peers.memory.acknowledged[key]))
+                is_needed = True
         offered = set(filter(files.answers_for, offered & files.named.keys()))
         for each in offered - files.here - files.wanted.keys() if has_relay else ():
             files.want(each)
@@ -57,7 +58,7 @@ class FileExchange:
         if planned != (self._offered, self._wanted, self._dead) or not self._has_planned:
             (self._offered, self._wanted, self._dead), self._has_planned = planned, True
             self._wake.set()
-        asked = [each for each in files.wanted if not has_relay or each in files.overdue]
+        asked = [each for each in files.wanted if is_needed or each in files.overdue]
         return asked[-MAX_WANTED:]
 
     def withdraw(self) -> None:

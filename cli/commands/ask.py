@@ -6,6 +6,7 @@ from tailroom.chat.printable import printable
 from tailroom.cli import arguments, corrwait, output
 from tailroom.errors import TailroomError, explain
 from tailroom.join.api import opening
+from tailroom.join.attachments import wakes
 
 
 def ask_arguments(parser: ArgumentParser) -> None:
@@ -29,5 +30,7 @@ def ask(args: Namespace) -> int:
     result = {"reason": answer.reason, "author": answer.author, "text": answer.text}
     result_of = {"id": answer.message.id} if answer.message else {"delivery": answer.delivery}
     facts = {"delivered": answer.delivered, "given_to": answer.given_to, **result_of}
-    output.report(args, {**result, **facts}, answer.summary)
+    files = wakes.fields([answer.message], room.file or args.room) if answer.message else {}
+    paths = answer.message.files if answer.message else []
+    output.report(args, {**result, **facts, **files}, "\n".join([answer.summary, *paths]))
     return corrwait.EXIT_CODES.get(answer.reason, 0)

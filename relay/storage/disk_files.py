@@ -64,7 +64,8 @@ class DiskFiles:
                     return
                 system.make_private(self._path(room))
                 with contextlib.suppress(OSError):
-                    return os.link(path, self._path(room, file + _PART))
+                    os.link(path, self._path(room, file + _PART))
+                    return
                 _check_room(self._folder, attachments.size_of(file))
                 os.close(os.open(self._path(room, file + _PART), os.O_CREAT, 0o600))
 

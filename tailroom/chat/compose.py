@@ -39,7 +39,7 @@ def message(
         raise TailroomError("the message is empty; give some text", "empty_message")
     if "\0" in text:
         raise TailroomError(
-            "the message holds NUL bytes, so it is not text; post the path of a file instead",
+            "the message holds NUL bytes, so it is not text; send it with --attach",
             "bad_request",
         )
     shape = _Shape(name, now, room, recent or [], initials)
@@ -175,7 +175,7 @@ def _encode(lines: list[str]) -> bytes:
     data = "".join(f"{line}\n" for line in lines).encode("utf-8", "surrogateescape")
     if len(data) > grammar.MAX_LINE:
         raise TailroomError(
-            "the message is over the limit of 1 MiB; split it, or post the path of a file",
+            "the message is over the limit of 1 MiB; split it, or send it with --attach",
             "too_large",
         )
     return data

@@ -25,6 +25,8 @@ class RoomStatus(TypedDict):
     pending: int | None
     problem: str | None
     ended: bool
+    # The attachments among `pending`.
+    pending_files: NotRequired[int]
     url: NotRequired[str | None]
     round_trip_ms: NotRequired[float | None]
     healing: NotRequired[bool]

@@ -52,7 +52,8 @@ def prune(chat: str) -> None:
     """For a room that is new, at a path where another chat may have been."""
     store = of_chat(chat)
     if held := set(filter(attachments.is_id, home.entries(store.folder))):
-        with open(chat, "rb", opener=real_paths.open_regular) as file:
+        opener = real_paths.open_regular
+        with contextlib.suppress(FileNotFoundError), open(chat, "rb", opener=opener) as file:
             held -= {each.id for line in file for each in attachments.named_in(line)}
     for file_id in held:
         store.remove(file_id, ())

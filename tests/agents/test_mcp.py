@@ -19,7 +19,12 @@ async def test_an_agent_joins_by_invite_and_takes_part(machines):
     async with mcp(b) as call:
         tools = {tool.name: tool for tool in (await call.client.list_tools()).tools}
         assert set(tools) == {"claim", "join", "say", "ask", "read", "get", "who", "wait"}
-        assert set(tools["say"].input_schema["properties"]) == {"text", "reply_to", "room"}
+        assert set(tools["say"].input_schema["properties"]) == {
+            "text",
+            "reply_to",
+            "attach",
+            "room",
+        }
         schemas = [[tool.name, tool.description, tool.input_schema] for tool in tools.values()]
         # Such JSON has about four characters to a token, so this keeps it under 1,000.
         assert len(json.dumps(schemas, separators=",:")) < 2900

@@ -18,7 +18,7 @@ from tests.support.homes import arrives, content
 def test_the_python_api(tmp_path):
     (chat := tmp_path / "chat.md").touch()
     (log := tmp_path / "-build.log").write_bytes(b"a\r\n\xff")
-    ann, bob = tailroom.open(chat, "ann"), tailroom.open(chat, "bob")
+    ann, bob = tailroom.open_room(chat, "ann"), tailroom.open_room(chat, "bob")
     bob.say("ready")
     ann.say(attach=log, reply_to=ann.read(1)[0].id)
     log.write_bytes(b"later")

@@ -72,7 +72,9 @@ def test_a_job_with_only_a_token(machines, local):
     attach(local, file, *back, name="human")
     [message] = job.corrwait("chat", "--messages")["messages"]
     assert contents(message["files"]) == contents(back[:1])
-    assert message["missing"] == [{"names": ["data.bin"], "get": f"tailroom get chat {message['id']}"}]
+    assert message["missing"] == [
+        {"names": ["data.bin"], "get": f"tailroom get chat {message['id']}"}
+    ]
     assert got(job, "chat", message["id"], "-o", "out") == contents(back)
     assert not job.home.exists()
 
@@ -85,8 +87,9 @@ def check_quota_forget_and_deletion(machines, database):
     first, second = made(a, "first", 3_000_000), made(a, "second", 3_000_000)
     attach(a, file, first, name="human")
     number = last_id(a, file)
-    assert download(api, first.read_bytes(), "wait=60", Range="bytes=70000-")[1] == (
-        first.read_bytes()[70000:]
+    assert (
+        download(api, first.read_bytes(), "wait=60", Range="bytes=70000-")[1]
+        == (first.read_bytes()[70000:])
     )
     assert "its 4 MiB" in a.fails("say", file, "--attach", second, "--as", "human")
     assert api.refused("POST", FILES, b"x" * 1_300_000) == (507, "quota")
@@ -99,6 +102,8 @@ def check_quota_forget_and_deletion(machines, database):
     arrives(file, "the file `second` was not sent")
     assert "its 4 MiB" in a.status(file)["problem"] and a.status(file)["pending"] == 1
 
+    a.run("say", file, "oops", "--as", "human")
+    assert "the relay, until" not in a.run("forget", "chat", "--match", "oops").stdout
     a.run("forget", "chat", number)
     assert download(api, first.read_bytes())[0] == 404
     a.settled(file)
@@ -124,7 +129,8 @@ def test_a_backup_carries_files_to_postgresql_and_back(machines, postgres):
     api, sent = Api.invited(a, "chat", "ci"), [b"", os.urandom(LARGE)]
     api.post("chat", "", attachments=[api.call("POST", FILES, each)[1] for each in sent])
     for number, database in enumerate([postgres.new_database(), ""]):
-        assert relay.admin("backup", backup := machines.folder / f"{number}")["attachments"] == 2
+        backup = machines.folder / f"backup-{number}"
+        assert relay.admin("backup", backup)["attachments"] == 2
         relay.stop()
         relay.data = machines.folder / f"data-{number}"
         relay.home.env["TAILROOM_DATABASE"] = database

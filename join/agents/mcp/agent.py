@@ -151,5 +151,7 @@ def _history(room: FileRoom, count: int) -> str:
     spots, chat = Interest(room.name).spots, room.file
     found = [previews.if_long(each, chat, spots, _BUDGET) for each in room.latest(count)]
     text = messages.transcript(found)
+    attaching = room.numbered([each for each in found if each.attachments])
+    files = wakes.notes(room.with_files(attaching, is_urgent=True), room.file)
     cut = [f"Only the end fits here; the rest is in {room.file}."] if len(text) > _BUDGET else []
-    return "\n".join([quote.CAUTION, quote.quoted(text[-_BUDGET:]), *cut])
+    return "\n".join([quote.CAUTION, quote.quoted(text[-_BUDGET:]), *cut, *files])
