@@ -1,70 +1,76 @@
-"""Desktop notifications of a person's mentions, in rooms where they were turned on."""
+"""Sends a room's mentions wherever `notify` has said."""
 
 import asyncio
-import logging
-import subprocess
+import contextlib
+from functools import partial
 
 from tailroom.bridge.daemon import Daemon
+from tailroom.bridge.notify import collecting
+from tailroom.bridge.notify.courier import Courier
 from tailroom.bridge.room.served_room import ServedRoom
 from tailroom.control import requests
-from tailroom.errors import TailroomError, explain
-from tailroom.files.chatfile import ChatFile
-from tailroom.join.inbox.batch import Interest
-from tailroom.join.inbox.follow import Follower
-from tailroom.platform import desktop
-from tailroom.state import room_record
+from tailroom.errors import TailroomError
+from tailroom.platform import threads
+from tailroom.platform.tasks import Tasks
+from tailroom.state import notify_files
 
-log = logging.getLogger("tailroom")
-
-# A burst of mentions makes one notification.
-_GATHER = 0.5
+# Seconds between two looks at a busy room.
+_REST = 0.01
+# By room: set when its destinations have changed.
+_changed: dict[ServedRoom, asyncio.Event] = {}
 
 
 async def notify(daemon: Daemon, request: requests.Notify) -> None:
-    file, name, room = request.file, request.name, daemon.room(request.file)
-    was_on = room.record.options.notify
-    room.record = room_record.update(file, lambda record: record.options.update({"notify": name}))
-    if name and not was_on:
-        room.tasks.start(notify_of_mentions(daemon, room))
+    for room, changed in _changed.items():
+        if request.file in (room.record.file, room.record.parent):
+            changed.set()
 
 
-async def notify_of_mentions(daemon: Daemon, room: ServedRoom) -> None:
-    if not room.record.options.notify:
-        return
-    chat, changed = room.record.file, asyncio.Event()
-    room.listeners.append(changed.set)
+async def notify_of_mentions(_: Daemon, room: ServedRoom) -> None:
+    changed = _changed[room] = asyncio.Event()
+    tasks = Tasks()
+    couriers: list[Courier] = []
+
+    def report(status: requests.RoomStatus) -> None:
+        if problems := {each.label: why for each in couriers if (why := each.problem)}:
+            status["failed"] = status.get("failed", {}) | problems
+
+    room.reporters.append(report)
     try:
-        calls = Interest(room.record.options.notify).is_called_in
-        with ChatFile(chat) as file:
-            follower = Follower(chat, file, file.line_start(file.size), calls)
-        while name := room.record.options.notify:
+        while True:
             changed.clear()
-            await _show(room, follower, Interest(name))
+            couriers = [Courier(room, each) for each in notify_files.destinations(room.record)]
+            for courier in couriers:
+                tasks.start(courier.run())
+            for name in {each.destination.name for each in couriers}:
+                own = [each for each in couriers if each.destination.name == name]
+                tasks.start(_collect(room, name, own))
             await changed.wait()
-            await asyncio.sleep(_GATHER)
-    except TailroomError as error:
-        log.warning("%s: no more notifications: %s", room.record.label, error)
+            await tasks.stop()
     finally:
-        room.listeners.remove(changed.set)
+        del _changed[room]
+        await tasks.stop()
 
 
-async def _show(room: ServedRoom, follower: Follower, interest: Interest) -> None:
-    mentions = [
-        line.text
-        for line in follower.poll()
-        if interest.priority(line) is not None and not interest.is_own(line)
-    ]
-    if not mentions:
-        return
-    title = room.record.label + (f": {len(mentions)} mentions" if len(mentions) > 1 else "")
+async def _collect(room: ServedRoom, name: str, couriers: list[Courier]) -> None:
+    stepped, destinations = asyncio.Event(), [each.destination for each in couriers]
+    room.listeners.append(stepped.set)
+    # A look that was under way before a restart may have taken some.
+    is_first = True
     try:
-        command = desktop.command(title, mentions[-1])
-        await asyncio.to_thread(subprocess.run, command, check=True, timeout=10)
-    except (TailroomError, OSError) as error:
-        log.warning("a desktop notification failed: %s", explain(error))
-    except subprocess.SubprocessError:
-        # The error's own message would put chat text in the log.
-        log.warning("a desktop notification failed; run `tailroom down` and `up` on the desktop")
+        while True:
+            stepped.clear()
+            # `status` tells of a file that cannot be read, and a later look takes what was missed.
+            with contextlib.suppress(TailroomError, OSError):
+                collect = partial(collecting.collect, room.record, name, destinations)
+                if room.runner.mirror and (await threads.in_thread(collect) or is_first):
+                    is_first = False
+                    for courier in couriers:
+                        courier.due.set()
+            await asyncio.sleep(_REST)
+            await stepped.wait()
+    finally:
+        room.listeners.remove(stepped.set)
 
 
 HANDLERS = [requests.Notify.handled_by(notify)]

@@ -2,27 +2,36 @@
 
 from argparse import ArgumentParser, Namespace
 
+from tailroom.bridge.notify import choosing, sending
 from tailroom.cli import arguments, output
-from tailroom.control import client as control
-from tailroom.control import requests
-from tailroom.platform import desktop
-from tailroom.state.permissions import Permissions
+from tailroom.errors import TailroomError
+from tailroom.state import notify_files
 
 
 def notify_arguments(parser: ArgumentParser) -> None:
     arguments.add_room(parser)
     parser.add_argument("switch", nargs="?", choices=("on", "off"), help="without it, show which")
     arguments.add_name(parser)
+    parser.add_argument(
+        "--url", action="append", default=[], help="a webhook, or an Apprise URL; may be repeated"
+    )
+    parser.add_argument("--exec", metavar="COMMAND", help="run it, with JSON on its stdin")
 
 
 def notify(args: Namespace) -> None:
     record = arguments.mirrored(args.room)
-    name = record.options.notify
-    if args.switch:
-        name = ""
-        if args.switch == "on":
-            name = Permissions(record.file).name(args.name, person=True)
-            desktop.command("", "")  # Fails now if it cannot work later.
-        control.ask(requests.Notify(name), record)
-    text = f"Mentions of {name} show on this desktop." if name else "Notifications are off."
-    output.report(args, {"file": record.file, "on": bool(name), "name": name or None}, text)
+    if args.switch == "on":
+        choosing.turn_on(record, args.name, args.url, args.exec)
+    elif args.url or args.exec is not None:
+        raise TailroomError("--url and --exec go with `on`", "usage")
+    elif args.switch:
+        choosing.turn_off(record, args.name)
+    targets = [(each.name, sending.label(each)) for each in notify_files.destinations(record)]
+    result = {
+        "file": record.file,
+        "on": bool(targets),
+        "name": targets[-1][0] if targets else None,
+        "targets": [{"name": name, "to": to} for name, to in targets],
+    }
+    text = "\n".join(f"Mentions of {name} go to {to}" for name, to in targets)
+    output.report(args, result, text or "Notifications are off.")

@@ -196,9 +196,7 @@ class MessageIds(RoomRequest[list[int | None]]):
 
 
 class Notify(RoomRequest[None]):
-    """Turns notifications on for a name, or off if it is empty."""
-
-    name: str
+    """Says that the room's destinations for mentions have changed."""
 
 
 class Web(RoomRequest[str]):

@@ -87,6 +87,8 @@ HOME_FILES = {
     "claims/*.claim": CLAIM_REQUEST,
     "positions/*.json": Document(),
     "notify.json": Document(),
+    "unsent/*.json": Document(),
+    "sending/*.json": Document(),
     "readers/*.json": CURSOR,
     "readers/*.agent": Document(),
     "readers/*.seams": Document(),

@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 
 _RECORD = "room.json"
 _LEDGER = "ledger.db"
+NOTIFY = "notify.json"
 
 
 class Options:
@@ -38,7 +39,7 @@ class Options:
     header: str | None = None
     zone: tuple[str, int] | None = None
     sub_label = ""
-    # The name whose mentions show on the desktop.
+    # The name whose mentions show on the desktop, until `notify` is next run.
     notify = ""
     # The shared folder and, for each seat seen in it, how often its name had been removed by then.
     folder = ""
@@ -154,7 +155,7 @@ def delete(chat: str) -> None:
     """Forgets that the file was mirrored. Readers keep their cursors."""
     from tailroom.state import room_style
 
-    for name in (_RECORD, _LEDGER, f"{_LEDGER}-wal"):
+    for name in (_RECORD, _LEDGER, f"{_LEDGER}-wal", NOTIFY):
         home.remove(os.path.join(home.state_folder(chat), name))
     home.remove(link_status.path(chat))
     room_style.forget(chat)

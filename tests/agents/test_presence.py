@@ -103,5 +103,5 @@ def test_notifications_are_opt_in_and_text_stays_text(room, shared):
     a.run("notify", file_a, "on")
     append(file_b, "[10:01 bob] not for you\n[10:01 bob] @human <b>$(x)</b>\n")
     [call] = until(shared[2])
-    assert call[-1] == "[10:01 bob] @human &lt;b&gt;$(x)&lt;/b&gt;"
+    assert call[-1] == "bob: @human &lt;b&gt;$(x)&lt;/b&gt;"
     assert a.json("notify", file_a, "off")["on"] is False
