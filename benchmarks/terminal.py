@@ -5,7 +5,8 @@ import threading
 import time
 
 from benchmarks.kit import timed
-from tests.support.homes import append
+from tests.attention.stand_ins import webhook
+from tests.support.homes import append, until
 from tests.terminal.screen import Screen
 
 _BURST = 10_000
@@ -20,6 +21,45 @@ def run(bench):
             for measure in (_printing, _searching, _chatting, _logging):
                 for name, value, target in measure(bench, home, chat):
                     bench.report(f"{name}, {lines:,} lines", value * 1000, "ms", target)
+    with bench.machines() as machines:
+        _inbox(bench, machines("a"))
+    with bench.machines() as machines:
+        _notifying(bench, machines.pair())
+
+
+def _inbox(bench, home):
+    chats = [home.host(f"room-{number}.md") for number in range(49)]
+    for chat in chats:
+        append(chat, bench.chat(100) + b"[10:00 ann] @human look\n" + bench.chat(100))
+    large = home.folder / "large.md"
+    large.write_bytes(b"[09:00 cy] @human the first line\n" + _history(bench, bench.large))
+    home.settled(home.host(large.name))
+
+    def after_news():
+        append(large, bench.chat(20) + b"[10:00 ann] @human again\n")
+        home.settled(large)
+        return timed(home, "tailroom", "inbox")
+
+    name = f"`inbox` over 50 rooms, one of {bench.large:,} lines"
+    bench.report(f"{name}, the first time", timed(home, "tailroom", "inbox") * 1000, "ms")
+    bench.report(name, _median(9, timed, home, "tailroom", "inbox") * 1000, "ms", 100)
+    bench.report(f"{name} with new messages", _median(9, after_news) * 1000, "ms", 100)
+    assert sum(len(room["mentions"]) for room in home.json("inbox")["rooms"]) == 59
+
+
+def _notifying(bench, pair):
+    with webhook() as hook:
+        pair.a.run("notify", pair.file_a, "on", "--url", f"json://{hook.address}")
+        waits = []
+        for number in range(15):
+            time.sleep(0.5)
+            start = time.perf_counter()
+            append(pair.file_b, f"[10:00 bob] @human number {number}\n")
+            until(lambda: len(hook.got) > len(waits))
+            waits.append(1000 * (hook.got[-1]["at"] - start))
+    name = "A mention from another machine reaches a webhook"
+    bench.report(f"{name}, median", statistics.median(waits), "ms", 200)
+    bench.report(f"{name}, slowest of 15", max(waits), "ms", 200)
 
 
 def _history(bench, lines):
@@ -72,6 +112,8 @@ def _chatting(bench, home, chat):
             _echo(screen, "ready")
             return time.perf_counter() - start
 
+    yield "`chat` shows a room that was never read, and takes a key", usable(), 1000
+    home.run("inbox", chat, "--clear")
     yield "`chat` shows the room and takes a key", _median(5, usable), 1000
     with Screen(home, "chat", chat) as screen:
         screen.shows("Message as")

@@ -63,7 +63,9 @@ async def _collect(room: ServedRoom, name: str, couriers: list[Courier]) -> None
             # `status` tells of a file that cannot be read, and a later look takes what was missed.
             with contextlib.suppress(TailroomError, OSError):
                 collect = partial(collecting.collect, room.record, name, destinations)
-                if room.runner.mirror and (await threads.in_thread(collect) or is_first):
+                if room.runner.mirror is not None and (
+                    await threads.in_thread(collect) or is_first
+                ):
                     is_first = False
                     for courier in couriers:
                         courier.due.set()

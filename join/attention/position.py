@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 
 
 class Position:
-    """It begins after the person's own last message, or with `from_now` at the end.
+    """At first nothing is read, or with `from_now` everything. Posting reads nothing.
 
     A `purpose` keeps a position of its own. Each call may block for seconds in a very long file.
     """
@@ -61,9 +61,6 @@ class Position:
 
         return self._update(passed)
 
-    def delete(self) -> None:
-        self._store.delete()
-
     def _update(self, passed: Passed, keep: bool = True) -> Standing:
         # These take longer to import than `inbox` takes to run.
         from tailroom.files.chatfile import ChatFile
@@ -79,12 +76,13 @@ class Position:
                 tally.pass_over(span)
             if keep:
                 tally.save(_stat(file.stat))
-            return tally.standing
+            return Standing(tally.standing.stretches, tally.standing.needs, tally.end)
 
 
 def _standing(stored: StoredPosition) -> Standing:
     stretches = ((start, stop, count) for start, stop, count in stored.get("unread", ()))
-    return Standing(stretches, (Need(*row) for row in stored.get("needs", ())))
+    needs = (Need(*row) for row in stored.get("needs", ()))
+    return Standing(stretches, needs, stored.get("mark", {}).get("offset", 0))
 
 
 def _stat(found: os.stat_result) -> list[int]:

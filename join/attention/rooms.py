@@ -13,6 +13,8 @@ from tailroom.state.permissions import Permissions
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Iterable
+
     from tailroom.join.attention.standing import Standing
 
 
@@ -22,14 +24,28 @@ class RoomStanding:
     def __init__(self, label: str, chat: str, name: str, standing: Standing) -> None:
         self.label, self.chat, self.name, self.standing = label, chat, name, standing
 
+    @property
+    def title(self) -> str:
+        """A local chat's label is its path."""
+        is_path = self.label == self.chat
+        return os.path.splitext(os.path.basename(self.chat))[0] if is_path else self.label
 
-def survey(name: str | None, chat: str | None = None) -> tuple[list[RoomStanding], list[str]]:
+
+def around(chat: str, name: str) -> list[RoomStanding]:
+    """The room that a person has open as `name`, with its sub-rooms, and then their others."""
+    near = survey(name, subroom_list.parent_of(chat) or chat)[0]
+    return near + survey(None, but=[room.chat for room in near])[0]
+
+
+def survey(
+    name: str | None, chat: str | None = None, but: Iterable[str] = ()
+) -> tuple[list[RoomStanding], list[str]]:
     """Every room, or one with its sub-rooms. Also returns why any could not be read."""
     if name:
         names.checked(name, instance=True)
     records, problems = ([], []) if chat else room_record.survey()
     waiting = [chat] if chat else _chats([record.file for record in records])
-    found: dict[str, RoomStanding | None] = {}
+    found: dict[str, RoomStanding | None] = dict.fromkeys(but)
     while waiting:
         if (file := waiting.pop(0)) in found:
             continue

@@ -29,8 +29,12 @@ class Need:
 class Standing:
     """Both lists are in file order. Their offsets hold until the file is next rewritten."""
 
-    def __init__(self, stretches: Iterable[Stretch] = (), needs: Iterable[Need] = ()) -> None:
+    def __init__(
+        self, stretches: Iterable[Stretch] = (), needs: Iterable[Need] = (), end: int = 0
+    ) -> None:
         self.stretches, self.needs = list(stretches), list(needs)
+        # How much of the file was looked at.
+        self.end = end
 
     @property
     def unread(self) -> int:

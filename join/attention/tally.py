@@ -8,7 +8,7 @@ from itertools import chain
 from tailroom.join.attention import recovery
 from tailroom.join.attention.scan import Scan
 from tailroom.join.attention.standing import Standing
-from tailroom.join.inbox import first_position, seen
+from tailroom.join.inbox import seen
 from tailroom.join.inbox.cursor import make_mark, mark_holds
 from tailroom.state import reconcile_note
 
@@ -28,7 +28,7 @@ _UNSETTLED = -1
 
 class Tally:
     def __init__(self, file: ChatFile, name: str, owner: str, store: PositionFile) -> None:
-        self._file, self._name, self._store = file, name, store
+        self._file, self._store = file, store
         self._scan = Scan(file, name, owner)
         self.standing = Standing()
         self._heals = 0
@@ -46,8 +46,7 @@ class Tally:
         heals, restored = reconcile_note.load(file.path)
         self._heals = heals if not restored or self.end >= restored[-1].stop else _UNSETTLED
         if not mark:
-            passed = range(self.end) if from_now else self._before_own_last()
-            self._begin(recovery.without([range(self.end)], passed))
+            self._begin([] if from_now else [range(self.end)])
         elif (heals, file.style.header) == (stored["heals"], stored["header"]) and mark_holds(
             file, mark
         ):
@@ -99,11 +98,6 @@ class Tally:
                 "needs": [need.row() for need in self.standing.needs],
             }
         )
-
-    def _before_own_last(self) -> range:
-        """An agent that has never spoken is spared the room's past. A person is not."""
-        passed, missed = first_position.passed(self._file, self._name, 0, self.end)
-        return range(0) if missed else passed
 
     def _begin(self, unread: list[range]) -> None:
         self._is_afresh, self._read = True, recovery.between(unread, self.end)

@@ -14,8 +14,11 @@ from tailroom.errors import TailroomError, explain
 from tailroom.join.tui import commands, completion, outcomes, overview, palette, replies
 from tailroom.join.tui.composer import Composer
 from tailroom.join.tui.outcomes import Outcome
+from tailroom.join.tui.reading import Reading
 from tailroom.join.tui.transcript import Transcript
+from tailroom.platform import threads
 from tailroom.platform.file_watch import Waiter
+from tailroom.platform.tasks import wait_at_most
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -24,6 +27,8 @@ if TYPE_CHECKING:
 # A burst is drawn at most this often, in seconds, which leaves time for the keyboard.
 _FRAME = 0.05
 _OVERVIEW_EVERY = 1.0
+# Seconds between two saves of the position, and for which a room waits for it before it is drawn.
+_POSITION_EVERY = 0.25
 _HINT = "Enter sends · Ctrl-J adds a line · Tab completes · /help"
 
 
@@ -40,6 +45,10 @@ class ChatApp(App[None]):
         self._seat = commands.Seat(chat, name)
         self._room = overview.Overview(chat)
         self._transcript = Transcript(chat, name)
+        self._reading = Reading(chat, name)
+        self._waiting: dict[str, overview.Waiting] = {}
+        # The offset of the mention last jumped to.
+        self._mention = -1
         self._composer = Composer(
             lambda typed: completion.complete(typed, self._room), self._takes_key
         )
@@ -52,6 +61,7 @@ class ChatApp(App[None]):
     def compose(self) -> ComposeResult:
         with Horizontal(id="top"):
             yield Static(id="title")
+            yield Static(id="counts")
             yield Static(id="link")
         with Horizontal(id="middle"):
             yield self._transcript
@@ -61,15 +71,70 @@ class ChatApp(App[None]):
             yield self._composer
             yield Static(id="hint")
 
-    def on_mount(self) -> None:
+    async def on_mount(self) -> None:
         self._composer.focus()
-        self._composer.placeholder = f"Message as {self._seat.name}"
         self._tell(self._notice)
         self.call_after_refresh(self._survey)
         self.on_text_area_changed()
         self.run_worker(self._watch())
         self.run_worker(self._run_typed())
+        self.run_worker(self._count_other_rooms())
         self.set_interval(_OVERVIEW_EVERY, self._survey)
+        await self._begin_visit()
+
+    def on_app_focus(self) -> None:
+        self._transcript.refresh()
+
+    async def _begin_visit(self) -> None:
+        self._composer.placeholder = f"Message as {self._seat.name}"
+        self._reading, self._mention = Reading(self._seat.chat, self._seat.name), -1
+        is_placed = asyncio.Event()
+        self.run_worker(
+            self._keep_position(self._reading, is_placed), group="visit", exclusive=True
+        )
+        await wait_at_most(_POSITION_EVERY, is_placed)
+
+    async def _keep_position(self, reading: Reading, is_placed: asyncio.Event) -> None:
+        self._transcript.open_at_news(await reading.update())
+        self._transcript.on_seen = reading.saw
+        self._transcript.refresh()
+        is_placed.set()
+        while True:
+            await asyncio.sleep(_POSITION_EVERY)
+            here = overview.Waiting.of("", await reading.update())
+            self._show_counts(self._waiting | {self._seat.chat: here})
+
+    async def _count_other_rooms(self) -> None:
+        while True:
+            await asyncio.sleep(_OVERVIEW_EVERY)
+            count = partial(overview.waiting, self._seat.chat, self._seat.name)
+            waiting = await threads.in_thread(count)
+            here = overview.Waiting.of("", self._reading.standing)
+            self._show_counts(waiting | {self._seat.chat: here})
+
+    def _show_counts(self, waiting: dict[str, overview.Waiting]) -> None:
+        if waiting == self._waiting:
+            return
+        self._waiting, here = waiting, waiting[self._seat.chat]
+        counts = here.counts(" unread")
+        if elsewhere := sum(each.mentions for each in waiting.values()) - here.mentions:
+            counts.append(f"  @{elsewhere:,} in /inbox", palette.WARNING)
+        self._set("counts", counts)
+        self._set("sidebar", self._room.sidebar(self._seat.name, waiting))
+        self.on_text_area_changed()
+
+    async def _next_mention(self) -> None:
+        """With none left, the first unread message."""
+        standing = await self._reading.update()
+        self._transcript.catch_up()
+        lines = [need.line for need in standing.needs]
+        offset = next((at for at in lines if at > self._mention), None)
+        offset = offset if offset is not None else lines[0] if lines else standing.first_unread
+        if offset is None:
+            self._tell(_coloured("Nothing is unread here.", palette.MUTED))
+        else:
+            self._mention = offset
+            self._transcript.point_at_offset(offset)
 
     async def _watch(self) -> None:
         while True:
@@ -90,7 +155,7 @@ class ChatApp(App[None]):
         self._room = room
         self._set("title", Text(printable(f"# {room.title}"), "bold"))
         self._set("link", Text(f"● {room.link}" if room.link else "", room.link_colour))
-        self._set("sidebar", room.sidebar(self._seat.name))
+        self._set("sidebar", room.sidebar(self._seat.name, self._waiting))
         self._tell(self._notice)
 
     def _tell(self, notice: Text) -> None:
@@ -106,7 +171,10 @@ class ChatApp(App[None]):
 
     def on_text_area_changed(self) -> None:
         options = self._composer.completions
-        hint = "Tab: " + "  ".join(options) if options else _HINT
+        usual = (
+            f"Ctrl-N goes to the next mention · {_HINT}" if self._reading.standing.needs else _HINT
+        )
+        hint = "Tab: " + "  ".join(options) if options else usual
         if len(options) == 1 and (command := commands.COMMANDS.get(options[0].removeprefix("/"))):
             hint += f" {command.argument}".rstrip() + f" · {command.summary}"
         colour = palette.ACCENT if options else palette.MUTED
@@ -131,6 +199,7 @@ class ChatApp(App[None]):
             "ctrl+home": transcript.go_to_start,
             "ctrl+end": transcript.follow,
             "escape": self._dismiss if self._panel or self._notice else transcript.follow,
+            "ctrl+n": partial(self._typed.put_nowait, "/next"),
             "ctrl+c": self._leave if is_empty else self._composer.clear,
         }
         if is_empty:
@@ -162,7 +231,7 @@ class ChatApp(App[None]):
         while True:
             typed = await self._typed.get()
             try:
-                self._apply(await self._outcome_of(typed))
+                await self._apply(await self._outcome_of(typed))
             except (TailroomError, OSError) as error:
                 self._tell(_coloured(explain(error), palette.BAD))
             self._transcript.catch_up()
@@ -192,7 +261,7 @@ class ChatApp(App[None]):
                 self._composer.restore(typed)
             raise
 
-    def _apply(self, outcome: Outcome) -> None:
+    async def _apply(self, outcome: Outcome) -> None:
         match outcome:
             case outcomes.Note() | outcomes.Choice():
                 from tailroom.join.tui.panel import Panel
@@ -213,11 +282,23 @@ class ChatApp(App[None]):
             case outcomes.Jump(message):
                 self._transcript.point_at(message.lines[0])
             case outcomes.Switch():
-                self._transcript.show_room(outcome.chat)
-                self._seat.chat = outcome.chat
+                await self._switch(outcome)
                 self._tell(_coloured("; ".join(outcome.warnings), palette.WARNING))
+            case outcomes.NextMention():
+                await self._next_mention()
             case outcomes.Quit():
+                if self._transcript.on_seen:
+                    await self._reading.update()
                 self.exit()
+
+    async def _switch(self, to: outcomes.Switch) -> None:
+        name, left = to.name or self._seat.name, self._reading
+        self._transcript.show_room(to.chat, name)
+        self._seat.chat, self._seat.name = to.chat, name
+        if to.offset is not None:
+            self._transcript.point_at_offset(to.offset)
+        self.run_worker(left.update())
+        await self._begin_visit()
 
 
 def _coloured(words: str, style: str) -> Text:

@@ -14,6 +14,8 @@ from tailroom.files.chatfile import ChatFile
 from tailroom.files.subroom_list import parent_of
 from tailroom.join.agents import instructions
 from tailroom.join.api.file_room import FileRoom
+from tailroom.join.attention import rooms
+from tailroom.join.attention.position import Position
 from tailroom.join.history import file_search
 from tailroom.join.room import ending, inviting, membership
 from tailroom.join.subrooms import manage
@@ -22,6 +24,7 @@ from tailroom.join.tui.outcomes import (
     Answer,
     Choice,
     Jump,
+    NextMention,
     Note,
     Notice,
     Outcome,
@@ -97,6 +100,23 @@ def _reply(seat: Seat, argument: str) -> Outcome:
         "Reply to",
         [(each.author or "", replies.excerpt(each, 200), Answer(each)) for each in found],
     )
+
+
+def _inbox(seat: Seat, _: str) -> Outcome:
+    options: list[tuple[str, str, Outcome]] = []
+    for room in sorted(rooms.around(seat.chat, seat.name), key=lambda r: bool(r.standing.needs)):
+        if room.standing.unread:
+            about = f"{room.standing.unread:,} unread"
+            options.append((f"# {room.title}", about, Switch(room.chat, [], room.name)))
+        for need in room.standing.needs[-_MATCHES:]:
+            about = f"# {room.title}  {' '.join(need.text.split())[:200]}"
+            options.append((need.author or "", about, Switch(room.chat, [], room.name, need.line)))
+    return Choice("Inbox", options) if options else Notice("Nothing is unread.")
+
+
+def _read(seat: Seat, _: str) -> Outcome:
+    Position(seat.chat, seat.name).clear()
+    return Notice("Everything here is marked read.")
 
 
 def _search(seat: Seat, argument: str) -> Outcome:
@@ -232,6 +252,9 @@ COMMANDS = {
     "reply": Command(
         _reply, "[@NAME] [TEXT]", "answer the last message, or NAME's; alone, pick one"
     ),
+    "next": Command(lambda *_: NextMention(), "", "go to the next mention; also Ctrl-N"),
+    "inbox": Command(_inbox, "", "list what waits in every room, and go there"),
+    "read": Command(_read, "", "mark this room read"),
     "search": Command(_search, "TEXT", 'find messages; also "a phrase" and from:NAME'),
     "preview": Command(_preview, "LINK", "show the start of a [[wikilink]], only to you"),
     "who": Command(_who, "", "list the members"),

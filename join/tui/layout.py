@@ -26,6 +26,9 @@ def rows(line: Line, lines: Scrollback, width: int, reader: str) -> list[Strip]:
     header, said = line.header, _said(line)
     if messages.is_marker(line):
         return []
+    if lines.is_replaced(line):
+        heading = _heading(line, lines) + _muted("  edited; the new text is below", "italic")
+        return [Strip.blank(0), *_wrapped(Text(), heading, width)] if line.starts else []
     if line.inert:
         return _inert(line, lines, width)
     found = []
@@ -43,6 +46,17 @@ def rows(line: Line, lines: Scrollback, width: int, reader: str) -> list[Strip]:
     if line.code or (line.opens and _is_fence(said)):
         return found + _code(said, _language(line, lines), width)
     return found + _prose(said, width, reader)
+
+
+def new_since(line: Line, lines: Scrollback, width: int) -> list[Strip]:
+    """The rule above the first unread line, with the time of the message before it."""
+    read = next(
+        (each for each in islice(lines.backward(line.start), _MAX_BLOCK) if each.opens), None
+    )
+    stamp = lines.local_time(read.header.stamp) if read and read.header else ""
+    rule = Text(printable(f" new since {stamp or 'you last read'} "), palette.BAD)
+    rule.align("center", width, "─")
+    return [Strip.blank(0), *_wrapped(Text(), rule, width)]
 
 
 def _said(line: Line) -> str:
@@ -75,7 +89,9 @@ def _carries_on(line: Line, lines: Scrollback) -> bool:
     """Whether the line above is the same author's, in the same minute."""
     above = next(lines.backward(line.start), None)
     same = above and above.header and line.header and above.header.prefix == line.header.prefix
-    is_marked = line.edited or line.text.endswith(UNVERIFIED)
+    is_marked = (
+        (above and lines.is_replaced(above)) or line.edited or line.text.endswith(UNVERIFIED)
+    )
     return bool(same and above and above.opens and not is_marked)
 
 
@@ -122,8 +138,11 @@ def _code(said: str, language: str, width: int) -> list[Strip]:
 
 @functools.lru_cache(1024)
 def _prose(said: str, width: int, reader: str) -> list[Strip]:
+    is_question = said.endswith(replies.QUESTION)
     said, answered = replies.split(f" {said}")
     mark, text = markup.prose(said[1:], reader)
+    if is_question:
+        text.append(f"{' ' if text else ''}· awaits an answer", palette.MUTED)
     if answered is not None:
         text.append(f"{' ' if text else ''}↩ #{answered}", palette.MUTED)
     return _wrapped(Text("  ") + mark, text, width)

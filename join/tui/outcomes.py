@@ -38,6 +38,9 @@ class Notice:
 class Switch:
     chat: str
     warnings: list[str]
+    # Who the reader is there, if not the same, and the offset of a line to go to.
+    name: str | None = None
+    offset: int | None = None
 
 
 @dataclass
@@ -52,8 +55,12 @@ class Answer:
     message: Message
 
 
+class NextMention:
+    pass
+
+
 class Quit:
     pass
 
 
-Outcome = Note | Choice | Question | Notice | Switch | Jump | Answer | Quit | None
+Outcome = Note | Choice | Question | Notice | Switch | Jump | Answer | NextMention | Quit | None

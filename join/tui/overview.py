@@ -2,6 +2,7 @@
 
 import os
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from rich.text import Text
 
@@ -9,10 +10,37 @@ from tailroom.chat.printable import printable
 from tailroom.control import client as control
 from tailroom.errors import TailroomError, explain
 from tailroom.files import access_list, subroom_list
+from tailroom.join.attention import rooms
+from tailroom.join.attention.standing import Standing
 from tailroom.join.presence.members import MemberStatus, members
 from tailroom.join.subrooms import manage
 from tailroom.join.tui import palette
 from tailroom.state.permissions import Permissions
+
+# The width of the side bar's text.
+_WIDTH = 23
+
+
+class Waiting(NamedTuple):
+    """What one room holds for the reader."""
+
+    title: str = ""
+    unread: int = 0
+    mentions: int = 0
+
+    @classmethod
+    def of(cls, title: str, standing: Standing) -> "Waiting":
+        return cls(title, standing.unread, len(standing.needs))
+
+    def counts(self, word: str = "") -> Text:
+        unread = Text(f" {self.unread:,}{word}" if self.unread else "", palette.MUTED)
+        mentions = (f" @{self.mentions:,} ", f"bold {palette.BACKGROUND} on {palette.WARNING}")
+        return Text.assemble(unread, " ", mentions) if self.mentions else unread
+
+    def row(self, style: str) -> Text:
+        counts, row = self.counts(), Text(printable(f"# {self.title}"), style)
+        row.truncate(_WIDTH - counts.cell_len, overflow="ellipsis", pad=True)
+        return Text.assemble(row, counts)
 
 
 @dataclass
@@ -26,14 +54,20 @@ class Overview:
     members: list[MemberStatus] = field(default_factory=list)
     subs: list["subroom_list.Subroom"] = field(default_factory=list)
 
-    def sidebar(self, reader: str) -> Text:
+    def sidebar(self, reader: str, waiting: dict[str, Waiting]) -> Text:
+        """`waiting` is by file."""
         rows = [Text("MEMBERS", f"bold {palette.MUTED}")]
         rows += [_member(member, reader) for member in self.members if member.allowed]
         if active := [each for each in self.subs if each["status"] != "closed"]:
             rows += [Text(), Text("SUB-ROOMS", f"bold {palette.MUTED}")]
         for sub in active:
             style = f"bold {palette.TEXT}" if sub["file"] == self.chat else palette.LINK
-            rows.append(Text(printable(f"# {sub['id']}"), style))
+            rows.append(waiting.get(sub["file"], Waiting())._replace(title=sub["id"]).row(style))
+        listed = {self.chat, *(sub["file"] for sub in active)}
+        others = [each for file, each in waiting.items() if file not in listed]
+        if others := [each for each in others if each.unread or each.mentions]:
+            rows += [Text(), Text("UNREAD ROOMS", f"bold {palette.MUTED}")]
+        rows += [each.row(palette.LINK) for each in sorted(others, key=lambda w: -w.mentions)]
         return Text("\n").join(rows)
 
 
@@ -53,6 +87,15 @@ def gather(chat: str, reader: str) -> Overview:
     except (TailroomError, OSError) as error:
         found.trouble = explain(error)
     return found
+
+
+def waiting(chat: str, reader: str) -> dict[str, Waiting]:
+    """By file, for all the reader's rooms."""
+    try:
+        found = rooms.around(chat, reader)
+    except (TailroomError, OSError):
+        return {}
+    return {room.chat: Waiting.of(room.title, room.standing) for room in found}
 
 
 def _stem(chat: str) -> str:

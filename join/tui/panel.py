@@ -39,6 +39,12 @@ class Panel(Vertical):
     def on_mount(self) -> None:
         if isinstance(self._body, _Options):
             self.call_after_refresh(self._body.scroll_to_highlight)
+        else:
+            self.call_after_refresh(self._offer_paging)
+
+    def _offer_paging(self) -> None:
+        if self._body.max_scroll_y:
+            self.border_subtitle = " Only you see this · PgDn for more · Esc closes "
 
     @property
     def picked(self) -> Outcome:

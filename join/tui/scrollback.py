@@ -9,10 +9,11 @@ from tailroom.errors import TailroomError
 from tailroom.files import chatfile
 from tailroom.files.chatfile import ChatFile
 from tailroom.join.inbox.cursor import make_mark, mark_holds
+from tailroom.join.inbox.newest import is_newest_first
 
 _PAGE = 16 << 10
 _PAGES_KEPT = 64
-# How far to look for a line that has moved, and to count new messages.
+# How far to look for a line that has moved, to count new messages, and for edits.
 _REACH = 2 << 20
 
 
@@ -24,6 +25,7 @@ class Scrollback:
         self._pages: dict[int, list[Line]] = {}
         self._held = ExitStack()
         self._hold(ChatFile(chat))
+        self._replaced = self._edited_since(0)
 
     def close(self) -> None:
         self._held.close()
@@ -37,8 +39,10 @@ class Scrollback:
             return range(before, before)  # It is being replaced, or will be restored.
         if self.end < before or not mark_holds(self._file, mark):
             self._pages.clear()
+            self._replaced = self._edited_since(0)
             return None
         if self.end > before:
+            self._replaced |= self._edited_since(before)
             # A fence that closes now changes what the lines before it are.
             settled = (before - chatfile.CONTEXT) // _PAGE
             self._pages = {at: page for at, page in self._pages.items() if at < settled}
@@ -70,6 +74,13 @@ class Scrollback:
         )
         return sum(line.starts for line in lines)
 
+    def is_replaced(self, line: Line) -> bool:
+        """Whether a later version of its message stands further down."""
+        return line.part in self._replaced
+
+    def is_newest_first(self) -> bool:
+        return is_newest_first(self._file, self.end)
+
     def local_time(self, stamp: str) -> str:
         return self._file.style.for_reader(stamp)
 
@@ -85,6 +96,10 @@ class Scrollback:
         ]
         nearest = min(found, key=lambda at: abs(at - was), default=was)
         return self._file.line_start(min(start + nearest, self.end))
+
+    def _edited_since(self, offset: int) -> set[int]:
+        cuts = self._file.cuts(max(offset, self.end - _REACH), self.end)
+        return {cut.parent for cut in cuts if cut.edited and cut.parent >= 0}
 
     def _hold(self, file: ChatFile) -> None:
         self._held.close()

@@ -1,6 +1,6 @@
 """The messages on screen. Its cost depends on the screen's size, never on the room's."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import islice
 from typing import NamedTuple
 
@@ -11,11 +11,14 @@ from textual.message import Message
 from textual.strip import Strip
 from textual.widget import Widget
 
+from tailroom.chat.interest import Interest
 from tailroom.chat.messages import Line
+from tailroom.join.attention.standing import Standing
 from tailroom.join.tui import layout, palette
 from tailroom.join.tui.scrollback import Scrollback
 
 _WHEEL = 3
+_OWN_WITHIN = 5000
 _MARKED = Style(bgcolor=palette.MARKED_BACKGROUND)
 
 
@@ -23,6 +26,9 @@ class _Row(NamedTuple):
     line: Line
     number: int
     strip: Strip
+    # Whether its line shows nothing above it, and nothing below it.
+    is_first: bool
+    is_last: bool
 
 
 class Transcript(Widget):
@@ -42,17 +48,54 @@ class Transcript(Widget):
         self._marked: int | None = None
         self._unseen = 0
         self._shown: list[_Row] = []
+        self._first_new: Line | None = None
+        # Told of the lines that each drawing has shown whole.
+        self.on_seen: Callable[[list[Line]], None] | None = None
+        # The offsets of lines whose top has been on screen, and whose end has not.
+        self._begun: set[int] = set()
+        # Whether the reader has chosen a place in this room.
+        self._was_moved = False
 
-    def show_room(self, chat: str) -> None:
+    def show_room(self, chat: str, reader: str) -> None:
         lines = Scrollback(chat)
         self._lines.close()
-        self._lines = lines
+        self._lines, self._reader = lines, reader
+        self._first_new = self.on_seen = None
         self.follow()
+        self._was_moved = False
+
+    def open_at_news(self, standing: Standing) -> None:
+        self.catch_up()
+        if (start := self._left_off(standing)) is not None:
+            self._first_new = next(self._lines.forward(start), None)
+            self._top = self._top if self._was_moved else (start, 0)
+            self._lay_out()
+
+    def _left_off(self, standing: Standing) -> int | None:
+        """What the reader skipped before that is no reason to open far from the newest messages."""
+        lines, news = self._lines, [each for each in standing.stretches if each[2]]
+        if not news or lines.is_newest_first():
+            return standing.first_unread
+        start, stop, _ = news[-1]
+        is_own = Interest(self._reader).is_under_own_header
+        if stop < standing.end:
+            return None
+        if any(not line.inert and not is_own(line) for line in lines.backward(start)):
+            return start
+        # On a first visit, it is where the reader last spoke.
+        own = next(filter(is_own, islice(lines.backward(stop), _OWN_WITHIN)), None)
+        return (
+            next((ln.start for ln in lines.forward(own.end) if not ln.inert), None) if own else None
+        )
 
     def catch_up(self) -> None:
         added = self._lines.refresh()
         if added is None:
             self._marked = None
+            self._begun.clear()
+            if self._first_new:
+                at = self._lines.locate(self._first_new)
+                self._first_new = next(self._lines.forward(at), None)
             kept = next((row for row in self._shown if not row.line.inert), None)
             if self._top and kept:
                 self._top = (self._lines.locate(kept.line), kept.number)
@@ -64,19 +107,24 @@ class Transcript(Widget):
 
     def follow(self) -> None:
         self._top = self._marked = None
+        self._was_moved = True
         self._lay_out()
 
     def go_to_start(self) -> None:
-        self._top = (0, 0)
+        self._top, self._was_moved = (0, 0), True
         self._lay_out()
 
     def point_at(self, line: Line) -> None:
-        self._marked = self._lines.locate(line)
-        self._top = (self._marked, 0)
+        self.point_at_offset(self._lines.locate(line))
+
+    def point_at_offset(self, offset: int) -> None:
+        line = next(self._lines.forward(offset), None)
+        self._marked, self._top = line.message if line else None, (offset, 0)
         self.move(-(self.size.height // 3))
 
     def move(self, count: int) -> None:
         """Scrolls by that many rows; up if negative."""
+        self._was_moved = True
         if self._top or self._shown:
             top = self._top or (self._shown[0].line.start, self._shown[0].number)
             passed = (
@@ -89,6 +137,8 @@ class Transcript(Widget):
             self._lay_out()
 
     def render_line(self, y: int) -> Strip:
+        if y == 0:
+            self._report_seen()
         strip = Strip.blank(0)
         at = y if self._top else y - self.size.height + len(self._shown)
         if self._top and y == self.size.height - 1:
@@ -96,7 +146,7 @@ class Transcript(Widget):
         elif not self._lines.end and y == self.size.height // 2:
             strip = self._centred("Nothing has been said yet.", palette.MUTED)
         elif 0 <= at < len(self._shown):
-            line, _, strip = self._shown[at]
+            line, _, strip, _, _ = self._shown[at]
             if strip.cell_length and self._marked in (line.message, line.start):
                 strip = strip.extend_cell_length(self.size.width).apply_style(_MARKED)
         return strip.adjust_cell_length(self.size.width).apply_style(self.rich_style)
@@ -115,6 +165,16 @@ class Transcript(Widget):
             self.post_message(self.LinkClicked(target))
         elif self._top and event.y == self.size.height - 1:
             self.follow()
+
+    def _report_seen(self) -> None:
+        if not (self.on_seen and self.app.app_focus):
+            return
+        # The banner covers the last row.
+        rows = self._shown[:-1] if self._top else self._shown
+        self._begun.update(row.line.start for row in rows if row.is_first)
+        whole = [row.line for row in rows if row.is_last and row.line.start in self._begun]
+        self._begun.difference_update(line.start for line in whole)
+        self.on_seen(whole)
 
     def _lay_out(self) -> None:
         height = self.size.height
@@ -139,7 +199,11 @@ class Transcript(Widget):
 
     def _rows(self, line: Line) -> list[_Row]:
         strips = layout.rows(line, self._lines, self.size.width, self._reader)
-        return [_Row(line, number, strip) for number, strip in enumerate(strips)]
+        if self._first_new and line.start == self._first_new.start:
+            strips = layout.new_since(line, self._lines, self.size.width) + strips
+        first = next((at for at, strip in enumerate(strips) if strip.cell_length), 0)
+        last = len(strips) - 1
+        return [_Row(line, at, strip, at <= first, at == last) for at, strip in enumerate(strips)]
 
     def _banner(self) -> Strip:
         news = f"{self._unseen:,} new below" if self._unseen else "More below"

@@ -58,10 +58,6 @@ class PositionFile:
     def replace_rows(self, rows: Iterable[array[int]]) -> None:
         home.replace_file(self._base + ".rows", b"".join(rows))
 
-    def delete(self) -> None:
-        for suffix in (".json", ".rows"):
-            home.remove(self._base + suffix)
-
 
 def local_chats(but: Iterable[str]) -> list[str]:
     """The other chats in which someone has a position."""

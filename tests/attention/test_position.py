@@ -35,7 +35,11 @@ def test_what_needs_a_person_is_what_would_wake_an_agent(ann):
     append(ann.chat, "[09:00 bob] @ann before she spoke\n[09:01 ann] here, says @ann\n")
     append(ann.chat, "[09:02 bob] `@ann` in code, and @anna\n[09:03 bob] @all lunch\n")
     append(ann.chat, f"[09:04 cy] {replies.marked('agreed', 2, 'ann')}\n[09:05 cy] first\n  @Ann\n")
-    assert waits(ann) == waits(ann) == (4, ["@all lunch", "agreed", "first\n@Ann"])
+    assert (
+        waits(ann)
+        == waits(ann)
+        == (5, ["@ann before she spoke", "@all lunch", "agreed", "first\n@Ann"])
+    )
 
 
 def test_only_what_was_seen_is_read(ann):
