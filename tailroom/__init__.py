@@ -2,6 +2,7 @@
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from tailroom.chat.attachments import Attachment
     from tailroom.chat.messages import Message
     from tailroom.claims import Claim, ClaimResult
     from tailroom.errors import TailroomError
@@ -21,6 +22,7 @@ else:
 
 __all__ = [
     "Answer",
+    "Attachment",
     "Claim",
     "ClaimResult",
     "MemberStatus",
@@ -33,6 +35,7 @@ __all__ = [
 ]
 _MODULES = {
     "Answer": "join.api.answer",
+    "Attachment": "chat.attachments",
     "Claim": "claims",
     "ClaimResult": "claims",
     "MemberStatus": "join.presence.members",

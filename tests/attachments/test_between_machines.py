@@ -1,10 +1,14 @@
 """Files between a host and a guest on the direct route."""
 
+import asyncio
 import os
 import subprocess
 from pathlib import Path
 
+import pytest
+
 from tailroom.chat.attachments import Attachment
+from tests.agents.support import mcp
 from tests.attachments.support import LARGE, attach, contents, copies, got, last_id, made
 from tests.support.homes import append, arrives, content, until
 from tests.support.networks import Gate, host_behind
@@ -156,3 +160,17 @@ def test_a_sub_room_has_files_of_its_own(pair):
     [file] = api.messages("side")[-1]["attachments"]
     assert Attachment(file["name"], file["size"], file["sha256"]).line in content(mirror).decode()
     assert api.refused("GET", f"/v1/rooms/chat/attachments/{file['id']}") == (404, "unknown_file")
+
+
+async def test_a_wait_that_is_cancelled_while_a_file_is_due_loses_no_message(pair):
+    line = Attachment("late.png", 5, "ab" * 32).line
+    pair.b.corrwait("chat", "--skip")
+    async with mcp(pair.b) as call:
+        await call("join", room="chat")
+        append(pair.file_a, f"[10:00 human] {line}\n")
+        arrives(pair.file_b, line)
+        with pytest.raises(TimeoutError):
+            async with asyncio.timeout(0.5):
+                await call("wait")
+        told = await call("wait", timeout=0)
+        assert line in told and "tailroom get" in told

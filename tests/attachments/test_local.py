@@ -34,6 +34,8 @@ async def test_hooks_and_mcp_give_paths(local):
     async with mcp(local) as call:
         await call("join", room="chat.md", name="ann")
         assert "folder" in await call("say", text="x", attach=["."], fails=True)
+        os.symlink(made(local, ".ssh/id_rsa"), local.folder / "key")
+        assert "hidden" in await call("say", text="x", attach=["key"], fails=True)
         await call("say", text="@bob", attach=["shot 1.png"])
         [path] = [each[2:] for each in stop(local, chat, "bob").split("\n") if each[:3] == "> /"]
         assert contents([path]) == contents([shot])

@@ -8,6 +8,7 @@ from tailroom.chat.interest import Interest
 from tailroom.errors import TailroomError
 from tailroom.join.agents.hooks import quote
 from tailroom.join.agents.hooks.sessions import LastHook, Session
+from tailroom.join.agents.mcp import files as mcp_files
 from tailroom.join.agents.runtimes.base import RUNTIMES, Runtime
 from tailroom.join.api import opening
 from tailroom.join.api.file_room import FileRoom
@@ -15,6 +16,7 @@ from tailroom.join.api.room import Wanted
 from tailroom.join.attachments import wakes
 from tailroom.join.claims import wording
 from tailroom.join.inbox import wait
+from tailroom.join.inbox.batch import Batch
 from tailroom.state.permissions import Permissions
 
 # Codex cuts a tool's result at about 10,000 tokens.
@@ -96,6 +98,7 @@ class Agent:
         self, text: str, reply_to: int | str | None, attach: Sequence[str], room: str | None
     ) -> str:
         seat = self.seat(room)
+        mcp_files.refuse_hidden(attach)
         receipt = seat.say(text, reply_to, attach)
         warnings = [f"Warning: {each}" for each in receipt.warnings]
         return "\n".join([f"Posted as {seat.name}. {receipt.summary}".strip(), *warnings])
@@ -127,14 +130,19 @@ class Agent:
             return _history(seat, n)
         return self.take(seat, False) or f"Nothing new. The latest:\n{_history(seat, _RECAP)}"
 
-    def take(self, seat: FileRoom, on_mention: bool) -> str:
+    def take(
+        self,
+        seat: FileRoom,
+        on_mention: bool,
+        files: Callable[[str, Batch], list[str]] = quote.files,
+    ) -> str:
         """What is waiting, if it is worth waking for. It then counts as delivered."""
         said: list[str] = []
 
         def report(outcome: wait.Outcome) -> None:
             if outcome.batch.content:
                 said.extend([quote.CAUTION, quote.quoted(outcome.batch.content)])
-                said.extend(quote.files(seat.file, outcome.batch))
+                said.extend(files(seat.file, outcome.batch))
                 said.extend(quote.counts(outcome.batch))
             if outcome.reason in _ENDINGS:
                 said.append(_ENDINGS[outcome.reason])

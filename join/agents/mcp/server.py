@@ -6,6 +6,7 @@ import threading
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from typing import Annotated, Any
 
 from mcp.server.mcpserver import Context, MCPServer
@@ -18,6 +19,7 @@ from tailroom.chat.printable import to_json
 from tailroom.claims import USUAL_SECONDS
 from tailroom.errors import TailroomError, explain
 from tailroom.join.agents.hooks.sessions import LastHook, Session
+from tailroom.join.agents.mcp import files
 from tailroom.join.agents.mcp.agent import Agent
 from tailroom.join.agents.runtimes import base
 from tailroom.join.inbox.wait import waiter_for
@@ -181,7 +183,7 @@ async def _wait(agent: Agent, room: str | None, timeout: float, on_mention: bool
     try:
         with Listening(seat.file, seat.name):
             # Only the sleeping is done in a thread, so that a cancelled call takes no message.
-            while not (text := agent.take(seat, on_mention)):
+            while not (text := await files.after_arrival(partial(agent.take, seat, on_mention))):
                 if (left := deadline - time.monotonic()) <= 0:
                     return "TIMEOUT: nothing new."
                 await asyncio.to_thread(waiter.wait, left)
