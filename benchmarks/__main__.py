@@ -22,7 +22,7 @@ _CHOSEN = {
     "healing": ".",
     "attachments": ".",
     "scale": r"^(Joining|Peak|200 |One room|`host`)|, (flat|a learned header)$|all 50 mirrors",
-    "agents": r"others, 1,000,000|median",
+    "agents": r"others, 1,000,000|median|^A hook",
     "terminal": r"(never meet|takes a key|`read` prints), 1,000,000",
     "web": r"^(Page usable|Search for two).*1,000,000 lines, invite",
     "routes": r"^(Failover|Append to remote file|Added by)",
