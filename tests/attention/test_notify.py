@@ -144,3 +144,14 @@ def test_a_sandbox_cannot_set_a_command_and_can_read_the_inbox():
         assert "sandbox" in boxed.fails("notify", chat, "on", "--exec", "true")
         assert home.json("notify", chat)["on"] is False
         assert "@human here" in boxed.run("inbox").stdout
+
+
+def test_a_record_of_the_first_release_still_notifies_the_desktop_until_turned_off(local):
+    chat = local.host()
+    local.run("down")
+    [path] = local.home.glob("files/*/room.json")
+    record = json.loads(path.read_text())
+    record["options"]["notify"] = "human"
+    path.write_text(json.dumps(record))
+    assert local.json("notify", chat)["targets"] == [{"name": "human", "to": "the desktop"}]
+    assert local.json("notify", chat, "off")["on"] is False

@@ -138,3 +138,24 @@ def test_a_long_room_is_counted_and_searched_whole(ann):
     assert waits(ann) == (60_002, ["@ann top", "@ann middle"])
     see(ann, "middle")
     assert waits(ann) == (60_001, ["@ann top"])
+
+
+@pytest.mark.parametrize("header", ["[10:00 {}] ", "\n## @{} · 10:00\n\n", "[10:00 {}] see\n  "])
+def test_counts_agree_with_a_plain_model_whatever_is_seen_in_whatever_order(ann, header):
+    rng, size, unread = random.Random(7), 0, {}
+    for number in range(40):
+        for each in range(rng.choice([1, 3, 300])):
+            author, call = rng.choice(["ann", "bob", "cy"]), "@ann " * (rng.random() < 0.02)
+            text = f"{header.format(author)}{call}message {number} {each}\n".encode()
+            append(ann.chat, text)
+            if author != "ann":
+                unread[size + text.startswith(b"\n")] = bool(call)
+            size += len(text)
+        with ChatFile(ann.chat) as file:
+            found = messages.group(file.lines(0, file.size))
+        shown = found[(at := rng.randrange(len(found))) : at + 20]
+        standing = ann.saw([line for message in shown for line in message.lines])
+        for message in shown:
+            unread.pop(message.lines[0].start, None)
+        assert standing.unread == len(unread)
+        assert [need.offset for need in standing.needs] == [at for at in unread if unread[at]]
