@@ -45,7 +45,8 @@ def _change(record: Record, chosen: list[Destination]) -> None:
         for name in {each.name for each in chosen} - {each.name for each in had}:
             collecting.position(room, name).clear()
     notify_files.set_destinations(record.file, chosen)
-    control.ask(requests.Notify(), record)
+    if control.is_running(record):
+        control.ask(requests.Notify(), record)
     for room, had in before:
         for dropped in set(had) - set(notify_files.destinations(room)):
             Unsent(room.file, dropped).delete()

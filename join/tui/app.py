@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 # A burst is drawn at most this often, in seconds, which leaves time for the keyboard.
 _FRAME = 0.05
 _OVERVIEW_EVERY = 1.0
+_WIDE = 72
 # Seconds between two saves of the position, and for which a room waits for it before it is drawn.
 _POSITION_EVERY = 0.25
 _HINT = "Enter sends · Ctrl-J adds a line · Tab completes · /help"
@@ -35,7 +36,7 @@ _HINT = "Enter sends · Ctrl-J adds a line · Tab completes · /help"
 class ChatApp(App[None]):
     CSS_PATH = "chat.tcss"
     ENABLE_COMMAND_PALETTE = False
-    HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (72, "-wide")]  # noqa: RUF012
+    HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (_WIDE, "-wide")]  # noqa: RUF012
 
     def __init__(self, chat: str, name: str) -> None:
         super().__init__()
@@ -116,7 +117,7 @@ class ChatApp(App[None]):
         if waiting == self._waiting:
             return
         self._waiting, here = waiting, waiting[self._seat.chat]
-        counts = here.counts(" unread")
+        counts = here.counts(" unread" if self.size.width >= _WIDE else "")
         if elsewhere := sum(each.mentions for each in waiting.values()) - here.mentions:
             counts.append(f"  @{elsewhere:,} in /inbox", palette.WARNING)
         self._set("counts", counts)

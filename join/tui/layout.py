@@ -142,7 +142,7 @@ def _prose(said: str, width: int, reader: str) -> list[Strip]:
     said, answered = replies.split(f" {said}")
     mark, text = markup.prose(said[1:], reader)
     if is_question:
-        text.append(f"{' ' if text else ''}· awaits an answer", palette.MUTED)
+        text.append(f"{' ' if text else ''}· a question", palette.MUTED)
     if answered is not None:
         text.append(f"{' ' if text else ''}↩ #{answered}", palette.MUTED)
     return _wrapped(Text("  ") + mark, text, width)

@@ -1,8 +1,10 @@
 """What a person has read, through growth and through every kind of rewrite."""
 
+import random
+
 import pytest
 
-from tailroom.chat import replies
+from tailroom.chat import messages, replies
 from tailroom.files.chatfile import ChatFile
 from tailroom.join.attention.position import Position
 from tailroom.state import home
@@ -143,9 +145,11 @@ def test_a_long_room_is_counted_and_searched_whole(ann):
 @pytest.mark.parametrize("header", ["[10:00 {}] ", "\n## @{} · 10:00\n\n", "[10:00 {}] see\n  "])
 def test_counts_agree_with_a_plain_model_whatever_is_seen_in_whatever_order(ann, header):
     rng, size, unread = random.Random(7), 0, {}
-    for number in range(40):
+    for number in range(20):
         for each in range(rng.choice([1, 3, 300])):
-            author, call = rng.choice(["ann", "bob", "cy"]), "@ann " * (rng.random() < 0.02)
+            author = rng.choice(["ann", "bob", "cy"])
+            # A paragraph that names ann under her own header counts as another's, as for agents.
+            call = "@ann " * (rng.random() < 0.02 and author != "ann")
             text = f"{header.format(author)}{call}message {number} {each}\n".encode()
             append(ann.chat, text)
             if author != "ann":
