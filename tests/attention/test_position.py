@@ -58,8 +58,8 @@ def test_lines_that_moved_after_they_were_drawn_mark_nothing(ann):
     append(ann.chat, NEW[0])
     with ChatFile(ann.chat) as file:
         drawn = list(file.lines(0, file.size))
-    replace(ann.chat, NEW[1] + NEW[0])
-    assert ann.saw(drawn).unread == 2
+    replace(ann.chat, NEW[0].replace("chatter", "@ann hi") + NEW[0])
+    assert [need.text for need in ann.saw(drawn).needs] == ["@ann hi"]
 
 
 REWRITES = {
