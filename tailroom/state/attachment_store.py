@@ -45,7 +45,7 @@ def writable(chat: str) -> AttachmentStore:
 
 def spares(chat: str) -> list[AttachmentStore]:
     """Outside a sandbox they are untrusted, and are read only by `take_from`."""
-    return list(map(AttachmentStore, sandbox.copies(chat, _FOLDER)))
+    return [AttachmentStore(each, is_spare=True) for each in sandbox.copies(chat, _FOLDER)]
 
 
 def prune(chat: str) -> None:
@@ -77,8 +77,8 @@ def mismatch() -> TailroomError:
 
 
 class AttachmentStore:
-    def __init__(self, folder: str) -> None:
-        self.folder = folder
+    def __init__(self, folder: str, is_spare: bool = False) -> None:
+        self.folder, self._is_spare = folder, is_spare
 
     def path(self, file_id: str, ending: str = "") -> str:
         return os.path.join(self.folder, file_id + ending)
@@ -165,15 +165,11 @@ class AttachmentStore:
             yield Arrival(self, file_id, held.fd)
 
     def remove(self, file_id: str, names: Iterable[Attachment]) -> None:
-        """It follows no link, so it serves for a spare folder too."""
+        """In a spare folder it follows no link."""
         endings = ("", _PART, _SENT, _TROUBLE)
         for path in [*map(self._named, names), *(self.path(file_id, each) for each in endings)]:
             with contextlib.suppress(OSError):
                 real_paths.remove(path if self._is_spare else _real(path))
-
-    @property
-    def _is_spare(self) -> bool:
-        return not self.folder.startswith(home.root() + os.sep)
 
     # What the background process tells commands
 

@@ -1,9 +1,5 @@
 """Through a broker, and through a shared folder."""
 
-import contextlib
-
-import pytest
-
 from tests.attachments.support import LARGE, attach, contents, copies, got, made
 from tests.support.homes import arrives, until
 from tests.support.networks import Gate, dead_url, host_behind, route_of
@@ -30,22 +26,10 @@ def test_by_mqtt(machines):
         hands_over(b, mirror, "bob", a, file, "human")
 
 
-@contextlib.contextmanager
-def one_folder(folder):
-    (shared := folder / "shared").mkdir()
-    yield shared, shared
-
-
-@contextlib.contextmanager
-def two_folders(folder):
-    with syncthing(folder, folder / "one", folder / "other"):
-        yield folder / "one", folder / "other"
-
-
-@pytest.mark.parametrize("folders", [one_folder, two_folders])
-def test_by_folder(machines, folders):
+def test_by_a_folder_that_syncthing_carries(machines):
     a, b = machines("a"), machines("b")
-    with Gate() as gate, folders(machines.folder) as (here, there):
+    here, there = machines.folder / "one", machines.folder / "other"
+    with Gate() as gate, syncthing(machines.folder, here, there):
         file = host_behind(gate, a, "--folder", here)
         mirror = b.join(a.invite("chat", "bob"), "--folder", there)
         gate.shut()
@@ -63,7 +47,8 @@ def test_by_folder(machines, folders):
 
 def test_a_folder_gives_no_other_bytes_and_keeps_none_that_were_forgotten(machines):
     a, b = machines("a"), machines("b")
-    with Gate() as gate, one_folder(machines.folder) as (shared, _):
+    (shared := machines.folder / "shared").mkdir()
+    with Gate() as gate:
         file = host_behind(gate, a, "--folder", shared)
         mirror = b.join(a.invite("chat", "bob"), "--folder", shared)
         gate.shut()
