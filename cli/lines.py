@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import sys
 import zlib
 
@@ -71,4 +72,4 @@ def _coloured(line: Line) -> str:
             f"\x1b[1;{colour}m{text[: len(header.prefix)]}\x1b[0m",
             text[len(header.prefix) :],
         )
-    return head + (MENTION.sub("\x1b[1m\\g<0>\x1b[0m", text) if "@" in text else text)
+    return head + (re.sub(MENTION, "\x1b[1m\\g<0>\x1b[0m", text) if "@" in text else text)

@@ -39,8 +39,6 @@ def main() -> int:
         from tailroom.cli import completer
 
         completer.answer()
-    # Imports make many objects and no garbage, so collecting waits until they are done.
-    gc.set_threshold(50_000)
     try:
         if sys.stdout:
             sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]

@@ -114,7 +114,9 @@ class Appendix:
 
         # The relay has checked each header, but lets initials pass as items of a list.
         pairs = enumerate(zip(lines, found.heads, strict=True))
-        unchecked = [at for at, (line, head) in pairs if line and (not head or head["initials"])]
+        unchecked = [
+            at for at, (line, head) in pairs if line and (not head or grammar.has_initials(head))
+        ]
         return [index for index in unchecked if misleads(index, lines[index])]
 
     def _marker(self, cut: Cut, found: Structure, first: int, has_quotes: bool) -> bytes:

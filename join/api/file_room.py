@@ -5,7 +5,7 @@ from __future__ import annotations
 from functools import cached_property
 
 from tailroom import names
-from tailroom.chat import keys, replies
+from tailroom.chat import replies
 from tailroom.chat.interest import Interest
 from tailroom.errors import TailroomError
 from tailroom.files.chatfile import ChatFile
@@ -70,6 +70,7 @@ class FileRoom(Room):
         return ChatFiles(self.file)
 
     def get(self, message_id: int | str) -> Message:
+        from tailroom.chat import keys
         from tailroom.join.history import lookup
         from tailroom.join.room import message_ids
 
@@ -124,6 +125,7 @@ class FileRoom(Room):
             return file_search.search(file, Query(terms), count)
 
     def numbered(self, found: list[Message]) -> list[Message]:
+        from tailroom.chat import keys
         from tailroom.join.room import message_ids
 
         offsets = [each.lines[0].message for each in found]

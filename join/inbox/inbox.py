@@ -9,7 +9,7 @@ from itertools import chain, islice
 from tailroom.chat import messages, passages
 from tailroom.files import chatfile
 from tailroom.files.chatfile import ChatFile
-from tailroom.join.inbox import first_position, seen
+from tailroom.join.inbox import seen
 from tailroom.join.inbox.backlog import Backlog
 from tailroom.join.inbox.batch import Batch, EndWatch, Interest, Packer
 from tailroom.join.inbox.cursor import Cursor, make_mark, mark_holds
@@ -120,6 +120,8 @@ class Inbox:
         if cursor.exact_count:
             cursor.convert(file, calls)
         if not cursor.exists:
+            from tailroom.join.inbox import first_position
+
             passed, cursor.earlier = first_position.passed(
                 file, self.interest.name, self._budget, end
             )

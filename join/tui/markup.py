@@ -84,7 +84,7 @@ def _linked(words: str, reader: str) -> Text:
     text = Text(printable(words))
     for link in wikilinks.LINK.finditer(text.plain):
         text.stylize(Style(color=palette.LINK, meta={"wikilink": link[1]}), *link.span())
-    for mention in MENTION.finditer(text.plain):
+    for mention in re.finditer(MENTION, text.plain):
         if _is_for(reader, mention[2]):
             text.stylize(f"bold {palette.BACKGROUND} on {palette.WARNING}", *mention.span())
         else:

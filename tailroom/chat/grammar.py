@@ -10,7 +10,7 @@ from functools import cache, cached_property
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Sequence
+    from collections.abc import Callable, Sequence
 
     from tailroom.chat.template import Template
 
@@ -40,6 +40,8 @@ _DIALECTS = (
     r"|## +@(?P<stitchpad>\S{1,100}) +· +\d[\d:]{3,7}(?: {0,3}[APap][Mm])?"
     r"|\*@(?P<notice>\S{1,100}) (?=(?:joined|left) the stitchpad)"
 )
+# How the headers of all dialects start.
+_OPENINGS = (b"[", b"## ", "**💬".encode(), b"*@")
 _INITIALS = r"|\[(?P<initials>OP|[A-Z][a-z]?)\](?!\S)"
 # In a room with a header of its own, `[A] text` is an item of a list.
 _OPERATOR = r"|\[(?P<initials>OP)\](?!\S)"
@@ -54,7 +56,7 @@ BREAK = (
     r"|[\x00-\x08\x0b-\x1a\x1c-\x1f\x7f-\x9f\u2028\u2029]"
 )
 
-FENCE = re.compile(rb"( {0,3})(`{3,}+(?=[^`]*$)|~{3,})\s*(\S?)")
+_FENCE = rb"( {0,3})(`{3,}+(?=[^`]*$)|~{3,})\s*(\S?)"
 _INERT = re.compile(rb"\s*+(?:-{3,}+(?: \d{4}-\d\d-\d\d -{3,}+)?|\*\[[Aa]waiting[^\]]*+\]\*)?\s*+$")
 
 Head = re.Match[bytes]
@@ -68,30 +70,36 @@ class Grammar:
         self.template = templates[0] if templates else None
         # By dialect.
         self.templates = {f"{OWN}{at or ''}": each for at, each in enumerate(templates)}
+        self._own = b"|".join(
+            template.pattern.replace(f"(?P<{OWN}>".encode(), f"(?P<{name}>".encode())
+            for name, template in self.templates.items()
+        )
+        self._known = (_DIALECTS + (_OPERATOR if templates else _INITIALS)).encode()
 
     @cached_property
     def header(self) -> re.Pattern[bytes]:
         """Compiled when first needed, since a look that finds nothing has no use for it."""
-        own = [
-            template.pattern.replace(f"(?P<{OWN}>".encode(), f"(?P<{name}>".encode())
-            for name, template in self.templates.items()
-        ]
-        known = _DIALECTS + (_OPERATOR if own else _INITIALS)
-        return re.compile(b"|".join([*own, known.encode()]))
+        return re.compile(b"|".join(filter(None, (self._own, self._known))))
+
+    @cached_property
+    def _match(self) -> Callable[[bytes], Head | None]:
+        """As `header` does. A room with its own header rarely needs the dialects compiled."""
+        if not self._own:
+            return self.header.match
+        own, known = re.compile(self._own).match, cache(lambda: re.compile(self._known).match)
+        return lambda line: own(line) or (known()(line) if line.startswith(_OPENINGS) else None)
 
     def match(self, line: bytes) -> Head | None:
         """A line's header, fences aside."""
         if line.isascii() and b"\x1b" not in line:
-            return self.header.match(line)
+            return self._match(line)
         padded = line
         for blank in _BLANKS:
             padded = padded.replace(blank, b" " * len(blank))
-        return self.header.match(padded) or (
-            None if is_plain(line) else self.header.match(as_seen(line))
-        )
+        return self._match(padded) or (None if is_plain(line) else self._match(as_seen(line)))
 
     def match_all(self, lines: list[bytes], joined: bytes) -> list[Head | None]:
-        return list(map(self.header.match if is_plain(joined) else self.match, lines))
+        return list(map(self._match if is_plain(joined) else self.match, lines))
 
     def is_own(self, head: Head | None) -> bool:
         """Whether it fits one of the room's templates."""
@@ -146,6 +154,10 @@ def dialect(head: Head) -> str:
     return head.lastgroup or ""
 
 
+def has_initials(head: Head) -> bool:
+    return head.lastgroup == "initials"
+
+
 def author(head: Head) -> str:
     return decode(head[dialect(head)].rstrip())
 
@@ -173,8 +185,14 @@ def is_day_divider(line: bytes) -> bool:
     return line.startswith(b"--- 2") and is_inert(line)
 
 
+@cache
+def fence() -> re.Pattern[bytes]:
+    """Compiled when first needed, since most messages have none."""
+    return re.compile(_FENCE)
+
+
 def is_fence(line: bytes) -> bool:
-    return FENCE.match(line) is not None
+    return fence().match(line) is not None
 
 
 def is_telling(line: bytes) -> bool:

@@ -53,7 +53,7 @@ class Interest:
     def spots(self, line: Line) -> Iterator[tuple[int, int]]:
         """The places in a line that a preview must show this reader, each with its rank."""
         if self.priority(line) is not None:
-            for found in messages.MENTION.finditer(line.text.replace("/@", " @")):
+            for found in re.finditer(messages.MENTION, line.text.replace("/@", " @")):
                 for name, level in messages.mentions(found[0]):
                     if name in self._called:
                         yield level, found.start()

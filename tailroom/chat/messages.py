@@ -23,9 +23,7 @@ MAX_UNSIGNED = 4 << 10
 # What a bridge puts before a guest's line that could pass for another's message.
 QUOTE_INDENT = b"    "
 
-MENTION = re.compile(
-    rf"(?<![A-Za-z0-9_@/])_{{0,3}}(@{{1,3}})({names.NAME}+(?:#\d+)?)(?![A-Za-z0-9_-]|\.[a-z]{{2,}}\b)"
-)
+MENTION = rf"(?<![A-Za-z0-9_@/])_{{0,3}}(@{{1,3}})({names.NAME}+(?:#\d+)?)(?![A-Za-z0-9_-]|\.[a-z]{{2,}}\b)"
 _INNER_BREAK = rf"(?>{grammar.BREAK})(?=[^\n])"
 _CODE_SPAN = r"(?<!`)(`{1,3})(?!`).{1,2000}?(?<!`)\1(?!`)"
 
@@ -135,7 +133,7 @@ def mentions(text: str) -> list[tuple[str, int]]:
         prose = re.sub(rf"(?<![\w/])(?:@{names.NAME}+/)+(?=@)", _spaced, prose)
     return [
         (names.fold(name), len(ats) - 1)
-        for ats, whole in MENTION.findall(prose)
+        for ats, whole in re.findall(MENTION, prose)
         for name in dict.fromkeys((whole, names.without_markup(whole)))
     ]
 

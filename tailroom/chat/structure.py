@@ -137,10 +137,10 @@ class Structure:
     def _drop_checkboxes(self, among_initials: bool) -> None:
         """`[X]` is an author only among other initials."""
         for index, head in enumerate(self.heads):
-            if head and head["initials"] == b"X" and not among_initials and index not in self.cuts:
+            if head and head[0] == b"[X]" and not among_initials and index not in self.cuts:
                 self.heads[index] = None
             elif head:
-                among_initials = head.lastgroup == "initials"
+                among_initials = grammar.has_initials(head)
 
     def _code_blocks(self) -> Iterator[range]:
         """No fence reaches across a cut, unless the cut says that it does."""
@@ -179,7 +179,7 @@ def _fenced(
         (index, fence)
         for index, (line, head) in enumerate(zip(lines, heads, strict=True))
         if (b"```" in line or b"~~~" in line)
-        and (fence := grammar.FENCE.match(line, head.end() if head else 0))
+        and (fence := grammar.fence().match(line, head.end() if head else 0))
     ]
     heads_before = [0, *accumulate(map(bool, heads))]
     messages = [heads_before[index + 1] for index, _ in fences]

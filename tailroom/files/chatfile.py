@@ -25,6 +25,8 @@ UNFINISHED = 3.0
 CONTEXT = 2 * structure.MAX_QUOTE
 _WINDOW = 128 << 10
 _LOCK_WAIT = 1.0
+# In messages.
+_LATELY = 500
 # Of a line that is over the limit, readers get this much.
 _STUB = 1000
 # Not NUL, which UTF-16 has, nor those that a terminal's output has.
@@ -66,7 +68,16 @@ def ends_line(ending: bytes) -> bool:
 def speakers(path: str) -> set[str]:
     """The members who have written lately."""
     with ChatFile(path) as chat:
-        return {names.seat_of(each.author) for each in chat.last_messages(500) if each.author}
+        span = 64 * _LATELY
+        while True:
+            start = chat.message_start(max(0, chat.size - span))
+            text = b"".join(chat.blocks(start, chat.size))
+            cuts = structure.by_line(text, start, chat.cuts(start, chat.size))
+            found = structure.Structure(grammar.split(text), chat.style.grammar, cuts)
+            heads = list(filter(None, found.heads))[-_LATELY:]
+            if len(heads) == _LATELY or not start or span > 4 * grammar.MAX_LINE:
+                return set(map(names.seat_of, grammar.authors(heads)))
+            span *= 4
 
 
 def write(fd: int, data: bytes) -> int:
@@ -287,7 +298,7 @@ class ChatFile:
         end = self.size if end is None else end
         if end == self.size and self.ends_in_newline():
             end = self.line_start(end)
-        span = 2 * messages.MAX_UNSIGNED + 128 * count
+        span = 1024 + 96 * count
         while True:
             start = self.message_start(max(0, end - span))
             found = messages.group(self.lines(start, end, start))

@@ -22,10 +22,10 @@ if TYPE_CHECKING:
     Read = Callable[[int, int], bytes]
 
 _OPENING, _GLANCE, _SAMPLE = 1 << 10, 8 << 10, 64 << 10
-_TIMED_LINE = (
-    rb"\n(?!--- )[^\s\d][^\n]{0,80}?"
-    rb"(?:\d:\d\d|\d[-/]\d\d?[-/]\d|\d\.\d\d?\.20|20\d\d\.\d| 20\d\d)[^\n]{0,99}"
-    rb"|\n\d[^\n]{9,99}"
+# A digit of a date or a time, and the rest of its line.
+_TIMED = (
+    rb"\d(?::\d\d|[-/]\d\d?[-/]\d|\.\d\d?\.20|(?<=20\d\d)\.\d|(?<= 20\d\d)"
+    rb"| [ADFJMNOS][aceopu][bcglnprtvy]).*"
 )
 
 
@@ -114,13 +114,12 @@ def of_file(chat: str, read: Read, size: int) -> Style:
     if stored.get("shared") or (style.header and stored.get("opening") == opening):
         return style
     # Learning costs as much as a run of corrwait, so it waits for lines that need it.
-    match, ends = style.grammar.match, _ends(read, size, _OPENING).split(b"\n")
-    said = [line for line in ends if not line.startswith(b" ") and not grammar.is_inert(line)]
-    if said and not style.header and all(map(match, said)):
-        return style
-    timed = re.findall(_TIMED_LINE, b"\n" + grammar.as_seen(_ends(read, size, _GLANCE)))
-    heads = [match(line[1:]) for line in timed]
-    unread = heads.count(None)
+    if not style.header:
+        heads, others = _glance(style, _ends(read, size, _OPENING))
+        if heads and (not others or (_are_plenty(heads) and not re.search(_TIMED, others))):
+            return style
+    heads, others = _glance(style, _ends(read, size, _GLANCE))
+    unread = len(re.findall(_TIMED, others))
     is_read = any(map(style.grammar.is_own, heads))
     if not is_read and unread not in (0, stored.get("unread")) and (learned := learn(read, size)):
         style.header = learned.header
@@ -129,6 +128,20 @@ def of_file(chat: str, read: Read, size: int) -> Style:
             found = {"header": style.header, "unread": unread, "opening": opening}
             sandbox.save(spare or _path(chat), found, migrations.STYLE)
     return style
+
+
+def _glance(style: Style, text: bytes) -> tuple[list[grammar.Head], bytes]:
+    """The headers that are read, and the starts of the other lines that could be one."""
+    lines = (text := grammar.as_seen(text)).split(b"\n")
+    heads = style.grammar.match_all(lines, text)
+    others = (line for line, head in zip(lines, heads, strict=True) if line and not head)
+    said = (line[:100] for line in others if line[0] not in b" \t" and not grammar.is_inert(line))
+    return list(filter(None, heads)), b"\n".join(said)
+
+
+def _are_plenty(heads: list[grammar.Head]) -> bool:
+    """Initials do not count, since they may be the items of a list."""
+    return sum(not grammar.has_initials(head) for head in heads) >= 4
 
 
 def learn(read: Read, size: int) -> Learned | None:
