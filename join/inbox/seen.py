@@ -50,7 +50,8 @@ def rows(text: bytes, room: Grammar, calls: Calls) -> array[int]:
             said = words[len(header) :]
         if facts and said:
             facts |= _hashed(said[:_EDGE], START) | _hashed(said[-_EDGE:], END)
-        if b"@" in line and calls(grammar.decode(line)):
+        body = grammar.rest(head) if head else line
+        if b"@" in body and calls(grammar.decode(body)):
             facts |= CALLS
         found.extend((xxh3_64_intdigest(words), facts))
     return found

@@ -59,8 +59,11 @@ def test_a_damaged_access_list_names_the_command_that_mends_it(chat, damage):
     assert "tailroom allow" in result["error"]
 
 
-def test_a_wake_imports_nothing_heavy(chat):
-    chat.add("[10:00 ann] hi\n")
+@pytest.mark.parametrize(
+    "text", ["[10:00 ann] hi\n", "## @ann · 09:38 PM\n\n1. the first step\n\n"]
+)
+def test_a_wake_imports_nothing_heavy(chat, text):
+    chat.add(text)
 
     def imported(*command):
         env = chat.home.env | {"PYTHONPROFILEIMPORTTIME": "1"}

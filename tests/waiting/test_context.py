@@ -257,3 +257,15 @@ def test_the_api_gives_previews_and_urgent_mentions_on_request(seat):
     assert len(log["text"]) < 2_500
     assert seat.api.get(f"{MESSAGES}?after={log['id']}")["messages"][0]["id"] == urgent["id"]
     assert len(seat.job.run("read", "chat", "--after", 0).stdout) < 2_500
+
+
+def test_a_cursor_that_an_earlier_release_left_inside_a_line_loses_nothing(chat):
+    chat.add(pasted([], "[10:00 ann] " + " ".join(LOG)))
+    [stored] = chat.home.home.glob("files/*/readers/bob.json")
+    old = json.loads(stored.read_text())
+    del old["early"]
+    stored.write_text(
+        json.dumps(old | {"version": 1, "mid_message": True, "mid_line": [7, 20_000]})
+    )
+    [batch] = chat.drain()
+    assert whole(chat.home, batch["newContent"]) == " ".join(LOG)
