@@ -141,7 +141,7 @@ class Packer:
 
         `room` is as `tailroom get` takes it, and `number` gives a passage's id, if it has one.
         """
-        batch = self._batch
+        batch, held = self._batch, 0
         for lines in found:
             news, preview = self._unsigned(list(filter(is_news, lines))), None
             if all(line.inert for line in news):
@@ -151,11 +151,13 @@ class Packer:
 
                 name = number(news) or previews.key(lines[lines.index(news[0]) :])
                 preview = previews.of(news, self._interest.spots, room, name)
-            is_full = self._has_text and lines[0].start - batch.covered[0].start > WHOLE
-            if is_full or not self._add(preview.lines if preview else news):
+            if (self._has_text and held > WHOLE) or not self._add(
+                preview.lines if preview else news
+            ):
                 batch.next = lines[0]
                 return lines
             batch.covered += lines
+            held += sum(len(line.raw) for line in lines)
             batch.previews += [preview] if preview else []
             self._weigh(news, preview)
         return []

@@ -7,6 +7,7 @@ from tailroom.chat.messages import Message
 from tailroom.control import client as control
 from tailroom.errors import TailroomError
 from tailroom.files.chatfile import ChatFile
+from tailroom.join.inbox.cursor import Cursor
 from tailroom.join.presence import reports
 from tailroom.join.room import message_ids
 from tailroom.protocol import calls
@@ -26,9 +27,11 @@ def in_file(chat: str, found: list[Message]) -> list[list[str]]:
         if "offset" in told and permissions.speaks_here(names.seat_of(name))
     }
     elsewhere = {name: number for name, number in elsewhere.items() if name not in offsets}
+    early = {name: {mark[0] for mark in Cursor(chat, name).early} for name in offsets}
 
     def past(message: Message) -> list[str]:
-        return [name for name in offsets if message.lines[0].start < offsets[name]]
+        start = message.lines[0].start
+        return [name for name in offsets if start < offsets[name] or start in early[name]]
 
     return [by_number(each, elsewhere, *past(each)) for each in found]
 

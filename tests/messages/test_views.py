@@ -139,7 +139,8 @@ def test_messages_come_in_batches_of_a_bounded_size(local):
     while (batch := local.corrwait(chat, "--as", "bob", "--messages", "--timeout", 0))["code"] == 0:
         assert len(json.dumps(batch, separators=(",", ":"))) < 24_000
         given += batch["messages"]
-    assert "".join(each["text"] for each in given) == "x" * 700 + "y" * 30_000
+    assert [each["text"] for each in given[:-1]] == ["x"] * 700
+    assert local.json("get", chat, given[-1]["id"])["text"] == "y" * 30_000
 
 
 def test_say_reads_stdin_for_a_dash_and_refuses_what_is_not_text(local):

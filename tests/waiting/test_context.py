@@ -7,7 +7,6 @@ import shlex
 import pytest
 
 import tailroom
-from tailroom.chat.attachments import Attachment
 from tailroom.chat.interest import Interest
 from tailroom.chat.printable import to_json
 from tailroom.join.inbox.inbox import Inbox
@@ -17,7 +16,6 @@ from tests.support.homes import replace
 
 LOG = [f"worker-{n % 7} step {n} took {n * 37 % 1000} ms and went well enough" for n in range(5000)]
 STOP = "[10:09 human] @@@bob @@@cy STOP"
-FILE = Attachment("core.dump", 12, "ab" * 32).line
 
 
 def pasted(lines, header="[10:00 ann] @bob the log:", indent="  "):
@@ -87,12 +85,17 @@ def test_a_mention_deep_in_a_log_wakes_and_is_shown(chat, joint, form):
 
 def test_the_most_urgent_of_many_mentions_and_the_files_are_shown(chat):
     lines = [f"@bob {line}" for line in LOG]
-    lines[3000:3000] = [FILE, "@@@bob this one"]
+    (chat.home.folder / "core.dump").write_text("some bytes")
+    chat.home.run("say", chat.path, "--as", "cy", "--attach", "core.dump", "a dump")
+    [attached] = chat.look("--messages")["messages"]
+    file = attached["text"].split("\n")[-1]
+    lines[3000:3000] = [file, "@@@bob this one"]
     chat.add(pasted(lines))
     [message] = chat.look("--messages")["messages"]
     assert (message["author"], message["preview"]) == ("ann", True)
-    assert f"\n{FILE}\n@@@bob this one\n" in message["text"]
+    assert f"\n{file}\n@@@bob this one\n" in message["text"]
     assert len(message["text"]) < 5_000
+    assert message["files"] == attached["files"] != []
     assert chat.home.json("get", chat.path, message["id"])["text"].endswith("\n".join(lines))
 
 
@@ -134,6 +137,8 @@ def test_an_urgent_mention_goes_ahead_once_and_nothing_is_skipped(chat):
 def test_what_was_given_early_does_not_come_again_after_a_save(chat):
     chat.add(f"{chatter(2000)}{STOP}\n")
     assert chat.look()["newContent"] == STOP
+    receipts = chat.home.json("read", chat.path, "-n", 2, "--receipts")["messages"]
+    assert [each["given_to"] for each in receipts] == [[], ["bob"]]
     replace(chat.path, f"[09:00 ann] put in\n{chatter(2000)}{STOP}\n".replace("\n", "\r\n"))
     given = "".join(each["newContent"] + "\n" for each in chat.drain())
     assert given == f"[09:00 ann] put in\n{chatter(2000)}"
