@@ -23,7 +23,10 @@ MAX_UNSIGNED = 4 << 10
 # What a bridge puts before a guest's line that could pass for another's message.
 QUOTE_INDENT = b"    "
 
-MENTION = rf"(?<![A-Za-z0-9_@/])_{{0,3}}(@{{1,3}})({names.NAME}+(?:#\d+)?)(?![A-Za-z0-9_-]|\.[a-z]{{2,}}\b)"
+MENTION = (
+    rf"(?<![A-Za-z0-9_@/])_{{0,3}}(@{{1,3}})({names.NAME}+(?:#\d+)?)"
+    r"(?![A-Za-z0-9_-]|\.[a-z]{2,}\b)"
+)
 _INNER_BREAK = rf"(?>{grammar.BREAK})(?=[^\n])"
 _CODE_SPAN = r"(?<!`)(`{1,3})(?!`).{1,2000}?(?<!`)\1(?!`)"
 

@@ -34,7 +34,9 @@ def by_writer(lines: Iterable[Line]) -> Iterator[list[Line]]:
 
 
 def is_bare(line: Line) -> bool:
-    return not line.edited and (not line.header or line.header.dialect == "bare")
+    """The later part of a message is not, even when its header was too far up to be read."""
+    is_alone = line.message == line.part and not line.edited
+    return is_alone and (not line.header or line.header.dialect == "bare")
 
 
 def _runs(lines: Iterable[Line], key: Callable[[Line], object]) -> Iterator[list[Line]]:

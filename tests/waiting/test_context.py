@@ -61,10 +61,10 @@ def test_a_log_comes_once_as_a_preview_and_the_stop_with_it(chat, log):
 
 
 @pytest.mark.parametrize("header", ["[10:00 ann] the log:\n", ""])
-def test_a_log_in_many_writes_is_one_preview(chat, header):
-    chat.add(header)
-    for at in range(0, 5000, 100):
-        chat.add(pasted(LOG[at : at + 100], "", ""))
+def test_a_log_in_many_writes_is_one_preview(chat, header, monkeypatch):
+    monkeypatch.setenv("TAILROOM_HOME", str(chat.home.home))
+    for write in [header, *(pasted(LOG[at : at + 100], "", "") for at in range(0, 5000, 100))]:
+        chat.add(write)
         Inbox(str(chat.path), Interest("cy")).skip()
     [batch] = chat.drain()
     assert whole(chat.home, batch["newContent"]).endswith("\n".join(LOG))
