@@ -78,6 +78,9 @@ def _measure(bench, browser, host, guest, lines):
             took = statistics.median(tab.page.evaluate(_SEARCH, search) for _ in range(_RUNS))
             bench.report(f"Search for {what}, {where}", took, "ms", 1000)
         tab.page.keyboard.press("Escape")
+        # The page may have opened further up, at what is new.
+        tab.page.locator("#scroller").press("End")
+        tab.box.focus()
         _burst(bench, tab, file, where)
         tab.context.close()
         append(file, f"[11:00 ann] the last line, after the {way}\n")

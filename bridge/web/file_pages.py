@@ -6,7 +6,7 @@ Later parts and new versions stand further down in the file. They are shown wher
 import time
 from collections.abc import Iterator
 from functools import cached_property
-from itertools import groupby, takewhile
+from itertools import groupby, pairwise, takewhile
 
 from tailroom.chat import diff, grammar, keys, messages
 from tailroom.chat.messages import Line, Message
@@ -16,6 +16,7 @@ from tailroom.files.chatfile import ChatFile
 from tailroom.join.history import file_search, lookup
 from tailroom.relay.rooms.history import PAGE_BYTES
 from tailroom.relay.web import days
+from tailroom.relay.web.calls import Span
 from tailroom.relay.web.source import Placed, Window
 from tailroom.state import forgotten
 
@@ -28,6 +29,8 @@ class FilePages:
     def __init__(self, file: ChatFile, size: int) -> None:
         self._file, self._end = file, file.line_start(min(size, file.size))
         self._forgotten = forgotten.keys(file.path)
+        # By the offset of each part that was read: where the next that shows begins. -1 is the top.
+        self._stops: dict[int, int] = {}
 
     def before(self, place: int | None, limit: int) -> Window:
         end = self._file.line_start(min(place - 1, self._end)) if place else self._end
@@ -85,6 +88,19 @@ class FilePages:
     def has_edit(self, since: int) -> bool:
         return any(cut.edited for cut in self._file.cuts(since, self._end))
 
+    def places(self, offsets: list[int]) -> list[int]:
+        """Of the messages that start, or have a version that starts, at those offsets."""
+        return sorted({self._firsts.get(at, at) + 1 for at in offsets})
+
+    def edges(self, spans: list[range]) -> list[list[Line]]:
+        """The first and last line of each span."""
+        file = self._file
+        whole = (range(span.start, file.line_start(min(span.stop, self._end))) for span in spans)
+        return [
+            [next(file.lines(file.line_start(at), file.line_end(at))) for at in (span[0], span[-1])]
+            for span in filter(None, whole)
+        ]
+
     @cached_property
     def _firsts(self) -> dict[int, int]:
         """By the offset of each later part or new version: where its message began."""
@@ -105,11 +121,13 @@ class FilePages:
         return self._firsts.get(message.lines[0].start, message.lines[0].start)
 
     def _starting_in(self, start: int, end: int) -> list[tuple[int, Message]]:
-        lines = [
-            line for line in self._file.lines(start, end, start) if line.part not in self._firsts
-        ]
+        lines = self._remembered(list(self._file.lines(start, end, start)))
+        shown = messages.group(line for line in lines if line.part not in self._firsts)
+        starts = {each.lines[0].start for each in shown}
+        starts.update(line.part for line in lines if line.part in self._firsts)
+        self._stops.update(pairwise([*([] if start else [-1]), *sorted(starts), end]))
         found = []
-        for message in messages.group(self._remembered(lines)):
+        for message in shown:
             at = message.lines[0].start
             if whole := self._whole(at) if at in self._updates else message:
                 found.append((at, whole))
@@ -127,6 +145,7 @@ class FilePages:
                 takewhile(lambda ln: ln.part == start, self._file.lines(start, end, start))
             )
             if not lines or lines[-1].end < end or end == self._end:
+                self._stops.setdefault(start, lines[-1].end if lines else start)
                 return lines
             span *= 8
 
@@ -153,8 +172,15 @@ class FilePages:
             shown = style.for_reader(stamp)
             if day and shown != stamp:
                 day = time.strftime("%Y-%m-%d", time.localtime(style.moment(stamp, day)))
-            placed[at] = Placed(at + 1, keys.of(message), message, shown, day)
+            spans = self._spans(at)
+            placed[at] = Placed(at + 1, keys.of(message), message, shown, day, spans=spans)
         return [placed[at] for at, _ in found]
+
+    def _spans(self, first: int) -> list[Span]:
+        """What counts as read with a message: all its parts, and what is hidden below each."""
+        starts = [first, *self._updates.get(first, ())]
+        spans = [(at, self._stops[at]) for at in starts if at in self._stops]
+        return [(0, first), *spans] if self._stops.get(-1) == first else spans
 
     def _dividers_above(self, offset: int) -> Iterator[tuple[int, str]]:
         """Nearest first, and then where the search ended."""

@@ -20,6 +20,7 @@ from tailroom.errors import TailroomError, explain
 from tailroom.files import access_list
 from tailroom.files.chatfile import ChatFile
 from tailroom.join.api.file_room import FileRoom
+from tailroom.join.attention.position import Position
 from tailroom.join.room.membership import set_allowed
 from tailroom.join.subrooms import manage
 from tailroom.platform import system
@@ -48,10 +49,12 @@ async def _in_thread(work: Callable[[], _T]) -> _T:
 
 
 class FileSource:
-    def __init__(self, room: ServedRoom, me: str, posts: Posts) -> None:
+    def __init__(self, room: ServedRoom, me: str, posts: Posts, moved: Callable[[], None]) -> None:
+        """`moved` is called when the read position has."""
+        self._moved = moved
         self._room, self._chat, self.me, self._posts = room, room.record.file, me, posts
         # Taken between the mirror's steps, when the write log covers all that it has appended.
-        self._mark = mark_of(self._chat)
+        self.mark = mark_of(self._chat)
 
     async def before(self, place: int | None, limit: int) -> Window:
         return await self._read(lambda pages: pages.before(place, limit))
@@ -75,9 +78,20 @@ class FileSource:
         return await self._read(lambda pages: pages.search(query, before, limit))
 
     async def has_erased(self, since: calls.Mark) -> bool:
-        if since[0] > self._mark[0] or since[1] != self._mark[1]:
+        if since[0] > self.mark[0] or since[1] != self.mark[1]:
             return True
         return await self._read(lambda pages: pages.has_edit(since[0]))
+
+    async def saw(self, spans: list[range], version: str) -> None:
+        # Otherwise the file was rewritten, and the page will read it again.
+        if version == self.mark[1]:
+            position = Position(self._chat, self.me)
+            await self._read(lambda pages: position.saw(*pages.edges(spans)))
+            self._moved()
+
+    async def mentions(self) -> list[int]:
+        look = Position(self._chat, self.me).look
+        return await self._read(lambda pages: pages.places([each.offset for each in look().needs]))
 
     async def post(self, text: str, client_id: str, reply_to: int | str | None) -> None:
         def append() -> None:
@@ -117,7 +131,7 @@ class FileSource:
     async def _read(self, read: Callable[[FilePages], _T]) -> _T:
         def work() -> _T:
             with ChatFile(self._chat) as file:
-                return read(FilePages(file, self._mark[0]))
+                return read(FilePages(file, self.mark[0]))
 
         # A file that is being replaced is soon back, and the page tries again after this code.
         if not os.path.exists(self._chat):

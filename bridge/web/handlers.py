@@ -41,6 +41,8 @@ async def refresh_pages(daemon: Daemon, room: ServedRoom) -> None:
     path = _state_path(room)
     wake = functools.partial(_wake_pages, daemon, path)
     room.listeners.append(wake)
+    # The terminal chat moves a read position without telling this process.
+    room.checks.append(wake)
     if os.path.exists(path):
         await _backend(daemon, path).resume()
     try:

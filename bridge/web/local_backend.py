@@ -15,6 +15,7 @@ from tailroom.bridge.daemon import Daemon
 from tailroom.bridge.room.served_room import ServedRoom
 from tailroom.bridge.web import file_source
 from tailroom.bridge.web.posts import Posts
+from tailroom.bridge.web.standings import Standings
 from tailroom.errors import TailroomError
 from tailroom.files import access_list
 from tailroom.protocol import tokens
@@ -46,6 +47,7 @@ class LocalBackend:
         # the name that it has in one room.
         self._tabs: dict[str, dict[str, Any]] = stored.get("tabs", {})
         self._posts = Posts(stored.get("posts", ()), self._save)
+        self._standings = Standings(self.wake)
         self._waiting: set[asyncio.Event] = set()
         self._runner: web.AppRunner | None = None
         self._starting = asyncio.Lock()
@@ -126,9 +128,15 @@ class LocalBackend:
         if changed:
             self._waiting.add(changed)
             until.callback(self._waiting.discard, changed)
-        found = list(
-            filter(None, (self._listing(each, tab) for each in self._daemon.rooms.values()))
-        )
+        listed = {
+            file: listing
+            for file, room in self._daemon.rooms.items()
+            if (listing := self._listing(room, tab))
+        }
+        readers = [(file, each.me) for file, each in listed.items() if not each.gone]
+        for (file, _), counts in (await self._standings.of(readers)).items():
+            listed[file].standing = counts
+        found = listed.values()
         labels = {each.uid: each.label for each in found}
         return sorted(
             found,
@@ -141,7 +149,7 @@ class LocalBackend:
             if each.record.uid == room and (listed := self._listing(each, tab)):
                 if listed.gone:
                     raise TailroomError(listed.gone, "forbidden")
-                return file_source.FileSource(each, listed.me, self._posts)
+                return file_source.FileSource(each, listed.me, self._posts, self.wake)
         raise TailroomError("this machine has no seat in that room; join it again", "forbidden")
 
     def _listing(self, room: ServedRoom, tab: dict[str, Any]) -> Listing | None:
@@ -151,7 +159,7 @@ class LocalBackend:
         me = _name_in(room, info, chosen)
         label, mark = info.label if info.parent else record.label, file_source.mark_of(record.file)
         if not me:
-            why = f"{chosen or 'this machine'} is no longer allowed in the room; ask its host"
+            why = f"the host no longer allows {chosen or 'this machine'} in the room; ask them"
             return Listing(record.uid, replace(info, members=[]), mark, "", label, gone=why)
         down = None if room.is_open else room.problem
         return Listing(record.uid, info, mark, me, label, file_source.is_owner(room, me), down)

@@ -27,6 +27,7 @@ async def invite(peer: Peer, call: calls.Invite) -> str:
         return bearer
     secret, now = secrets.token_urlsafe(16), time.time()
     grant.expires = now + call.lifetime
+    grant.since = caller.room.log.head.seq if grant.kind == "web" else 0
     await caller.room.amend(lambda config: config.invite(secret, grant, now))
     return secret
 

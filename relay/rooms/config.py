@@ -1,6 +1,7 @@
 """A room's config: who may enter, and how. Pure rules over one stored document."""
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from tailroom import names
 from tailroom.claims import Row
@@ -28,7 +29,7 @@ class Grant(Struct, omit_defaults=True):
     used_by: str = ""
     # Why it no longer holds.
     revoked: str = ""
-    # The number of the room's last line when a token was made.
+    # The number of the room's last line when a token, or a browser's invite, was made.
     since: int = 0
 
 
@@ -129,9 +130,7 @@ class RoomConfig(Struct):
         if tokens.digest(token) in self.seats:
             raise TailroomError("that credential already has a seat; make a new one", "bad_request")
         invite.used_by = tokens.digest(token)
-        return self.seat(
-            token, Grant(invite.name, invite.removals, invite.read_only, invite.human, invite.kind)
-        )
+        return self.seat(token, replace(invite, expires=0.0, used_by=""))
 
     def seat(self, token: str, grant: Grant) -> Grant:
         """Seats a credential, in place of the name's earlier one of the same kind."""

@@ -1,14 +1,36 @@
 """What the page needs from whoever serves it: a relay, or this machine's background process."""
 
 import asyncio
+from collections.abc import Iterable
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Protocol
 
 from tailroom import names
 from tailroom.protocol.frames import Member, RoomInfo
 from tailroom.relay.web.calls import Mark
 from tailroom.relay.web.source import Source
+
+# A page does not open at the start of more unread messages than anyone would read.
+_READABLE = 1000
+
+
+@dataclass(slots=True)
+class Counts:
+    """What waits for one person in one room."""
+
+    unread: int = 0
+    mentions: int = 0
+    # The place of the first unread message, and of the one at which the page opens.
+    first: int | None = None
+    resume: int | None = None
+
+    @classmethod
+    def of(cls, stretches: Iterable[tuple[int, int]], mentions: int) -> "Counts":
+        """Each stretch of unread messages is its place and their number."""
+        found = {place: count for place, count in stretches if count}
+        readable = (place for place, count in found.items() if count <= _READABLE)
+        return cls(sum(found.values()), mentions, next(iter(found), None), next(readable, None))
 
 
 @dataclass(slots=True)
@@ -25,6 +47,7 @@ class Listing:
     down: str | None = None
     # Why this person is no longer in the room.
     gone: str | None = None
+    standing: Counts = field(default_factory=Counts)
 
     def to_json(self) -> dict[str, object]:
         mine = [each for each in self.info.members if names.fold(each.name) == names.fold(self.me)]
@@ -39,6 +62,7 @@ class Listing:
             "is_owner": self.is_owner,
             "down": self.down,
             "gone": self.gone,
+            "standing": self.standing,
             "members": [self._member(each) for each in sorted(self.info.members, key=self._rank)],
         }
 

@@ -14,6 +14,9 @@ Mark = tuple[Natural, Annotated[str, Meta(pattern=r"^[0-9]{1,19}\Z")]]
 # What a reply names a message by: the relay's number, or its key.
 Reference = Natural | Annotated[str, Meta(max_length=40)]
 
+# From where to where in the room, in lines on a relay and in bytes in a file.
+Span = tuple[Natural, Natural]
+
 
 class Enter(Request[None]):
     secret: str
@@ -68,6 +71,9 @@ class ShownMessage(Byline):
     body: list[object]
     shown: int
     length: int
+    # What to tell with `Saw`, once it has been on screen.
+    spans: list[Span]
+    version: str
 
 
 class Timeline(Struct):
@@ -139,6 +145,21 @@ class Post(InRoom[None]):
     client_id: ClientId
     me: str
     reply_to: Reference | None = None
+
+
+class Saw(InRoom[None]):
+    """These were on screen. `version` is the checksum of the mark at which they were read."""
+
+    spans: Annotated[list[Span], Meta(max_length=1000)]
+    version: str
+
+
+class AllRead(InRoom[None]):
+    mark: Mark
+
+
+class Mentions(InRoom[list[int]]):
+    """The ids of the messages that need the reader, in order."""
 
 
 class OpenSub(InRoom[str]):

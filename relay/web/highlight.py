@@ -3,6 +3,7 @@
 import functools
 import time
 from itertools import groupby
+from operator import itemgetter
 
 from pygments import token
 from pygments.lexer import Lexer
@@ -37,24 +38,21 @@ def pieces(code: str, language: str, give_up: float) -> list[object]:
     found: list[tuple[str, str]] = []
     for line in code.splitlines(keepends=True):
         found += _tokens(lexer, line) if time.thread_time() < give_up else [("", line)]
-    joined = ((kind, "".join(text for _, text in run)) for kind, run in groupby(found, _first))
+    joined = (
+        (kind, "".join(text for _, text in run)) for kind, run in groupby(found, itemgetter(0))
+    )
     return [["token", kind, text] if kind else text for kind, text in joined]
-
-
-def _first(piece: tuple[str, str]) -> str:
-    return piece[0]
 
 
 def _tokens(lexer: Lexer, line: str) -> list[tuple[str, str]]:
     lexed = lexer.get_tokens_unprocessed(line) if len(line) <= _MAX_LINE else ()
-    found = [
-        (
-            next((name for kind, name in _KINDS.items() if token.is_token_subtype(each, kind)), ""),
-            text,
-        )
-        for _, each, text in lexed
-    ]
+    found = [(_kind(each), text) for _, each, text in lexed]
     return found if "".join(text for _, text in found) == line else [("", line)]
+
+
+@functools.cache
+def _kind(given: token._TokenType) -> str:
+    return next((name for kind, name in _KINDS.items() if token.is_token_subtype(given, kind)), "")
 
 
 @functools.lru_cache(64)

@@ -19,7 +19,7 @@ from tailroom.relay.web.chat_markdown import parser
 # A table's missing cells are filled in, so a short text can ask for very many.
 _MAX_CELLS = 20_000
 # Some text is slow to parse. After so many seconds, the rest of a page is shown as it is.
-_BUDGET, _COLOUR_BUDGET = 0.5, 0.3
+_BUDGET, _COLOUR_BUDGET = 0.7, 0.4
 _SPECIAL = re.compile(
     r"\[\[(?P<wikilink>[^\[\]\n]{1,200})\]\]"
     rf"|(?<![A-Za-z0-9@])@{{1,3}}(?P<name>{names.AUTHOR})"

@@ -17,7 +17,7 @@ from tailroom.protocol.rpc import Dispatcher, Handler
 from tailroom.relay.http import requests, schemas
 from tailroom.relay.web import calls, reading
 from tailroom.relay.web.backend import Backend
-from tailroom.relay.web.source import Source
+from tailroom.relay.web.source import Source, joined
 
 _Call = TypeVar("_Call", bound=calls.InRoom[Any])
 _POLL = 25.0
@@ -145,6 +145,11 @@ _API = Dispatcher(
     _in_room(calls.Text, reading.text),
     _in_room(calls.Search, reading.search),
     _in_room(calls.Erased, lambda source, call: source.has_erased(call.since)),
+    _in_room(calls.Saw, lambda source, call: source.saw(joined(call.spans), call.version)),
+    _in_room(
+        calls.AllRead, lambda source, call: source.saw([range(call.mark[0] + 1)], call.mark[1])
+    ),
+    _in_room(calls.Mentions, lambda source, _: source.mentions()),
     _in_room(calls.Post, _post),
     _in_room(calls.OpenSub, lambda source, call: source.open_sub(call.topic)),
     _in_room(calls.CloseSub, lambda source, call: source.close_sub(call.summary)),

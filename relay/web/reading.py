@@ -40,6 +40,8 @@ async def page(source: Source, call: calls.Page) -> calls.Timeline:
             "body": body,
             "shown": min(len(text), _SHOWN),
             "length": len(text),
+            "spans": each.spans,
+            "version": source.mark[1],
         }
         for each, text, body in zip(found, texts, bodies, strict=True)
     ]

@@ -8,12 +8,16 @@ from tailroom.relay.http.requests import REGISTRY
 from tailroom.relay.link.dispatch import CALLS
 from tailroom.relay.link.peer import Peer
 from tailroom.relay.rooms.registry import Registry
+from tailroom.relay.rooms.room import Caller
+from tailroom.relay.rooms.unread import SeatReading
 from tailroom.relay.web import page
-from tailroom.relay.web.backend import Listing
+from tailroom.relay.web.backend import Counts, Listing
 from tailroom.relay.web.relay_source import RelaySource, mark_of
 
 # A seat stays online for this long after a poll, so that it does not blink before the next.
 _LINGER = 2.0
+# Each waiting poll's token and event, so that a seat's tabs hear when its read position moves.
+_polls: set[tuple[str, asyncio.Event]] = set()
 
 
 class _RelayBackend:
@@ -37,13 +41,25 @@ class _RelayBackend:
             until.callback(asyncio.get_running_loop().call_later, _LINGER, attending.close)
             for room in family:
                 attending.enter_context(room.attend(caller, changed))
-        me = caller.names[0]
-        return [
-            Listing(room.uid, room.info, mark_of(room), me, room.config.label) for room in family
-        ]
+            _polls.add((token, changed))
+            until.callback(_polls.discard, (token, changed))
+        return [await self._listing(room.admit(token)) for room in family]
+
+    async def _listing(self, caller: Caller) -> Listing:
+        room = caller.room
+        listing = Listing(room.uid, room.info, mark_of(room), caller.names[0], room.config.label)
+        position = await SeatReading(self._registry.store, caller).look()
+        stretches = ((each.start, each.count) for each in position.stretches)
+        listing.standing = Counts.of(stretches, len(position.needs))
+        return listing
 
     async def source(self, token: str, room: str) -> RelaySource:
-        return RelaySource(self._registry, token, await self._registry.admit(token, room))
+        def wake_tabs() -> None:
+            for changed in (each for held, each in _polls if held == token):
+                changed.set()
+
+        caller = await self._registry.admit(token, room)
+        return RelaySource(self._registry, token, caller, wake_tabs)
 
 
 ROUTES = page.routes(lambda request: _RelayBackend(request.app[REGISTRY]))

@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import time
+from collections.abc import Callable
 from typing import NamedTuple, NoReturn
 
 from tailroom.chat import keys, messages, times
@@ -19,6 +20,7 @@ from tailroom.relay.rooms import history, posting
 from tailroom.relay.rooms.history import NumberedMessage
 from tailroom.relay.rooms.registry import Registry
 from tailroom.relay.rooms.room import Caller, Room
+from tailroom.relay.rooms.unread import SeatReading
 from tailroom.relay.web import calls, days, reading
 from tailroom.relay.web.source import SEARCH_SLICE, Placed, Window, has_ended
 
@@ -38,9 +40,18 @@ def mark_of(room: Room) -> calls.Mark:
 
 
 class RelaySource:
-    def __init__(self, registry: Registry, token: str, caller: Caller) -> None:
+    def __init__(
+        self,
+        registry: Registry,
+        token: str,
+        caller: Caller,
+        moved: Callable[[], None] = lambda: None,
+    ) -> None:
+        """`moved` is called when the read position has."""
         self._peer, self._token, self._caller = Peer(registry), token, caller
         self._room, self.me = caller.room, caller.names[0]
+        self.mark = mark_of(caller.room)
+        self._reading, self._moved = SeatReading(registry.store, caller), moved
 
     async def before(self, place: int | None, limit: int) -> Window:
         last = self._room.log.head.seq
@@ -83,9 +94,9 @@ class RelaySource:
         entries = await log.read(max(0, before - 2), 1)
         while entries:
             for entry in reversed(entries):
-                if not (
-                    query.may_match(entry.run.text, [entry.run.by]) or log.updates.within(entry)
-                ):
+                run = entry.run
+                is_worth = query.may_match_one(run.text, run.roles, run.by)
+                if not is_worth and not log.updates.within(entry):
                     continue
                 for each in reversed(await history.current(self._room, entry, log.head.seq)):
                     if each.id < before and query.matches(each.author, each.text):
@@ -106,6 +117,13 @@ class RelaySource:
         later = await log.read(since[0], _SCAN)
         is_cut_short = sum(entry.run.size for entry in later) >= _SCAN
         return is_cut_short or any(entry.run.forget for entry in later)
+
+    async def saw(self, spans: list[range], version: str) -> None:
+        await self._reading.saw(spans)
+        self._moved()
+
+    async def mentions(self) -> list[int]:
+        return sorted(each.id for each in (await self._reading.look()).needs)
 
     async def post(self, text: str, client_id: str, reply_to: int | str | None) -> None:
         if self._room.config.ended:
@@ -165,9 +183,23 @@ class RelaySource:
             if not stamp and divider.day and not is_history:
                 day = arrival
             placed[each.id] = Placed(
-                each.id, each.id, message, stamp, day, written, each.at, each.forwarded
+                each.id,
+                each.id,
+                message,
+                stamp,
+                day,
+                written,
+                each.at,
+                each.forwarded,
+                self._spans(each),
             )
         return [placed[each.id] for each in found]
+
+    def _spans(self, found: NumberedMessage) -> list[calls.Span]:
+        later = self._room.log.updates.of(found.id, self.mark[0])
+        # With updates, its lines no longer stand together.
+        lines = 1 if later else found.raw.count("\n") + 1
+        return [(found.id, found.id + lines), *((each.first, each.first + 1) for each in later)]
 
     async def _divider_above(self, number: int) -> _Divider:
         """If there is none in reach, its line is where the search ended."""

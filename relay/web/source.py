@@ -24,6 +24,7 @@ class Placed:
     written: float | None = None
     received: float | None = None
     forwarded: bool = False
+    spans: list[calls.Span] = field(default_factory=list)
 
 
 @dataclass(slots=True)
@@ -38,6 +39,7 @@ class Window:
 
 class Source(Protocol):
     me: str
+    mark: calls.Mark
 
     async def before(self, place: int | None, limit: int) -> Window: ...
 
@@ -55,6 +57,10 @@ class Source(Protocol):
 
     async def has_erased(self, since: calls.Mark) -> bool: ...
 
+    async def saw(self, spans: list[range], version: str) -> None: ...
+
+    async def mentions(self) -> list[int]: ...
+
     async def post(self, text: str, client_id: str, reply_to: int | str | None) -> None: ...
 
     async def open_sub(self, topic: str) -> str: ...
@@ -64,6 +70,17 @@ class Source(Protocol):
     async def allow(self, name: str, allowed: bool) -> None: ...
 
     async def invite(self, call: calls.Invite) -> calls.MadeInvite: ...
+
+
+def joined(spans: list[calls.Span]) -> list[range]:
+    """In order, with those that touch as one."""
+    found: list[range] = []
+    for start, stop in sorted(spans):
+        if found and start <= found[-1].stop:
+            found[-1] = range(found[-1].start, max(stop, found[-1].stop))
+        else:
+            found.append(range(start, stop))
+    return found
 
 
 def has_ended(is_sub: bool) -> TailroomError:

@@ -83,6 +83,20 @@ class Query:
             self._has_author(folded) or not self.authors.isdisjoint(map(names.seat_of, also_by))
         )
 
+    def may_match_one(self, raw: bytes, roles: bytes, by: str) -> bool:
+        """Like `may_match`, but all the words must be under one header. `roles` are the lines'."""
+        if not self.may_match(raw, [by]):
+            return False
+        wanted = [[needle] for needle in self._needles]
+        if self.authors and names.seat_of(by) not in self.authors:
+            wanted.append(self._spellings)
+        lines = self._folded(raw).split("\n") if wanted[1:] else []
+        headers = (
+            {roles.rfind(b"H", 0, at + 1) for w in words for at, ln in enumerate(lines) if w in ln}
+            for words in wanted
+        )
+        return not lines or bool(set.intersection(*headers))
+
     def candidates(self, block: bytes, room: grammar.Grammar) -> list[range]:
         """The spans of a block of whole messages that are worth parsing.
 

@@ -1,6 +1,7 @@
 """Headless browsers that talk to loopback only, and the page as a person uses it."""
 
 import contextlib
+import os
 
 from playwright.sync_api import expect, sync_playwright
 
@@ -65,6 +66,8 @@ def launched(name="chromium"):
                 channel="moz-firefox",
                 executable_path=program("firefox-esr"),
                 firefox_user_prefs=_QUIET_FIREFOX,
+                # Without this, a release ignores the setting for its settings server.
+                env=os.environ | {"MOZ_REMOTE_SETTINGS_DEVTOOLS": "1"},
             )
         else:
             browser = playwright.chromium.launch(executable_path=program("chromium"), args=_OFFLINE)
@@ -110,6 +113,9 @@ class Tab:
 
     def button(self, name):
         return self.page.get_by_role("button", name=name, exact=True)
+
+    def listed(self, label):
+        return self.page.locator("#rooms a", has=self.page.get_by_text(label, exact=True))
 
     def reply_to(self, text):
         self.row(text).press("r")

@@ -18,8 +18,8 @@ def browser(request):
 
 
 @pytest.fixture(scope="module")
-def homes(tmp_path_factory):
-    """A host and a guest, whose processes serve all the module's rooms."""
+def homes(tmp_path_factory, browser):
+    """A host and a guest, whose processes serve all the module's rooms in one browser."""
     with Machines(tmp_path_factory.mktemp("web")) as machines:
         yield machines("host"), machines("guest")
     for home in machines.homes:
@@ -47,8 +47,8 @@ class Room:
     def invited(self, name="sam", *args, **options):
         return self.open(self.link(name, *args), **options)
 
-    def opened_on(self, home, *args):
-        return self.open(home.json("web", self.id, *args)["url"])
+    def opened_on(self, home, *args, **options):
+        return self.open(home.json("web", self.id, *args)["url"], **options)
 
 
 @pytest.fixture

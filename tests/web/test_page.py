@@ -49,9 +49,14 @@ def test_host_guest_and_invited_browser_talk_and_reply(room):
     expect(bob.row("agreed").locator(".quote")).to_have_text("bob this is bob")
     expect(bob.row("agreed")).to_have_class(re.compile("for-me"))
     expect(owner.row("a second line").locator(".author")).to_have_text("sam")
+    owner.reply_to("this is sam")
+    owner.say("no name here")
+    expect(sam.row("no name here")).to_have_class(re.compile("for-me"))
+    expect(bob.row("no name here")).not_to_have_class(re.compile("for-me"))
+    owner.sees("no name here")
     expect(owner.row("agreed")).not_to_have_class(re.compile("for-me"))
     assert owner.texts() == bob.texts()
-    assert len(owner.texts()) == 5
+    assert len(owner.texts()) == 6
 
 
 def test_presence_and_the_owners_switches(room):
@@ -73,6 +78,7 @@ def test_presence_and_the_owners_switches(room):
         return json.loads(Path(f"{room.file}.access.json").read_text())["agents"]["sam"]["allowed"]
 
     switch = owner.page.get_by_role("switch", name="Allow sam")
+    owner.page.bring_to_front()
     switch.click()
     owner.button("Switch off").click()
     expect(sam.page.locator("#door")).to_contain_text("The host removed sam")
@@ -157,9 +163,14 @@ def test_search_finds_old_messages_and_jumps_to_them(room):
     bob.sees("another needle")
     expect(bob.search("NEEDLE").locator("mark")).to_have_text(["needle", "Needle"])
     expect(bob.search("needle from:cy")).to_have_count(1)
+    append(mirror, "[09:02 bob] it isn’t\n  wrapped\n")
+    bob.sees("wrapped")
+    expect(bob.search("From:bob “isn't wrapped”").locator("mark")).to_have_text("isn’t wrapped")
+    append(room.file, "[09:03 cy] between\n")
+    bob.sees("between")
     append(mirror, "bare text\n")
     bob.sees("bare text")
-    expect(bob.search("from:bob")).to_contain_text("bare text")
+    expect(bob.search("from:bob bare")).to_contain_text("bare text")
 
     hits = bob.search('"line 2999"')
     expect(hits).to_have_count(11)

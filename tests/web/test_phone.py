@@ -14,9 +14,20 @@ def test_a_phone_in_light_and_dark(room):
     sam = room.invited(**PHONE)
     page = sam.page
     sam.sees("code")
-    sam.box.fill("from a phone")
+    sam.box.tap()
+    page.keyboard.type("one line\nfrom a phone")
+    expect(sam.box).to_have_value("one line\nfrom a phone")
     page.get_by_role("button", name="Send").tap()
     sam.sees("from a phone")
+    sam.row("from a phone").tap()
+    sam.button("Reply").tap()
+    sam.box.fill("an answer")
+    sam.button("Send").tap()
+    expect(sam.row("an answer").locator(".quote")).to_have_text("sam one line")
+    sam.button("Search").tap()
+    page.keyboard.type("widewide")
+    page.locator(".hit").tap()
+    expect(sam.row("widewide").locator(".byline")).to_be_in_viewport()
     widths = "[document.documentElement, scroller].map((each) => each.scrollWidth)"
     assert max(page.evaluate(widths)) <= 360
 

@@ -137,9 +137,11 @@ def test_another_site_can_neither_post_nor_read(room, other_site):
         assert sent.value.status == 403
         blocked = f"(args) => ({CALL})(args).catch((error) => error.name)"
         assert tab.page.evaluate(blocked, [url, token, post]) == "TypeError"
-        tab.requests.clear()
-        tab.page.set_content(f'<iframe src="{origin(tab)}/"></iframe>')
-        assert [url for url in tab.requests if url.startswith(origin(tab))] == [f"{origin(tab)}/"]
+        framing, asked = tab.context.new_page(), []
+        framing.goto(other_site.url)
+        framing.on("request", lambda request, asked=asked: asked.append(request.url))
+        framing.set_content(f'<iframe src="{origin(tab)}/"></iframe>')
+        assert [url for url in asked if url.startswith(origin(tab))] == [f"{origin(tab)}/"]
 
         rebound = origin(tab).replace("127.0.0.1", "rebound.test")
         response = tab.page.goto(rebound)
@@ -167,7 +169,13 @@ def test_a_seat_does_only_what_it_may(room):
     expect(tabs[0].row("as ann").locator(".author")).to_have_text("ann")
     room.host.run("deny", room.id, "ann")
     expect(tabs[0].member("ann")).to_contain_text("denied")
+    expect(tabs[1].page.locator("body")).to_contain_text("The host no longer allows ann")
+    assert call(tabs[1], "page", limit=1) == "forbidden"
     assert call(tabs[1], "post", text="denied", client_id="2", me="ann") == "forbidden"
+
+    room.host.run("deny", room.id, "bob")
+    tabs[0].page.reload()
+    expect(tabs[0].page.locator("body")).to_contain_text("The host no longer allows bob")
 
     sam = room.invited()
     sam.sees("as ann")

@@ -13,12 +13,15 @@ import { openPanel, resetPanels, uncover } from "./panels.js";
 import { drawRooms } from "./rooms.js";
 import * as search from "./search.js";
 import * as seats from "./seats.js";
+import * as seen from "./seen.js";
 import { LOCAL } from "./storage.js";
 import { closeSub, openSub } from "./subrooms.js";
 import * as timeline from "./timeline.js";
+import * as unread from "./unread.js";
 
 const IS_LOCAL = location.origin.startsWith("http://127.0.0.1:");
 const NO_SEAT = `open an invite link from the room's host${IS_LOCAL ? ", or run `tailroom web ROOM`" : ""}`;
+const NOBODY = { me: "", is_owner: false, members: [], mark: [0, "0"], standing: { unread: 0, mentions: 0 } };
 const fragment = () => new URLSearchParams(location.hash.slice(1));
 const living = () => seats.state.rooms.filter((each) => !each.gone);
 
@@ -55,7 +58,7 @@ function chosen() {
   if (listed) return listed;
   const vanished = room?.uid === uid ? { ...room, gone: "this room is no longer here" } : null;
   const remains = seats.lostRoom(uid) ?? vanished;
-  return remains ? { ...remains, me: "", is_owner: false, members: [], mark: [0, "0"] } : living()[0];
+  return remains ? { ...remains, ...NOBODY } : living()[0];
 }
 
 function draw() {
@@ -68,11 +71,12 @@ function draw() {
   if (room && (living().length || draftFor(room).text)) {
     $("door").hidden = true;
     $("app").hidden = false;
+    refusal = null;
     drawAround(outage);
   } else {
     door(refusal?.message ?? room?.gone ?? seats.lastLoss() ?? NO_SEAT);
   }
-  if (room) for (const part of [timeline, composer, search, erasures]) part.show(room);
+  if (room) for (const part of [timeline, composer, search, erasures, unread, seen]) part.show(room);
   if (room?.uid !== previous) composer.focus();
 }
 
@@ -142,6 +146,8 @@ document.onkeydown = (event) => {
     location.hash = `room=${rooms.at((rooms.indexOf(room) + step) % rooms.length).uid}`;
   } else if ((event.key === "k" && (event.ctrlKey || event.metaKey)) || (event.key === "/" && !typing)) {
     openPanel("search");
+  } else if (event.key === "n" && event.target.closest("#scroller") && !(event.ctrlKey || event.metaKey)) {
+    unread.nextMention();
   } else if (event.key === "Escape") {
     resetPanels();
     composer.focus();

@@ -18,6 +18,7 @@ export function openPanel(name) {
 
 export const resetPanels = () => openPanel(wide.matches ? "members" : "");
 // On a narrow screen a panel covers the messages.
+export const isCovered = () => !wide.matches && Boolean($("app").dataset.panel);
 export const uncover = () => wide.matches || openPanel("");
 
 for (const name of PANELS) {

@@ -1,6 +1,6 @@
 // Where the reader is among the rows.
 
-import { $ } from "./dom.js";
+import { $, element } from "./dom.js";
 
 const [scroller, list] = [$("scroller"), $("messages")];
 
@@ -29,6 +29,20 @@ export const rowNear = (id) => [...list.children].find((row) => row.message.id >
 export function restore(place) {
   const row = place && rowNear(place.id);
   if (row) scroller.scrollTop += depth(row) - place.depth;
+}
+
+// A row with its top near the top of the view.
+export const toTop = (row) => restore({ id: row.message.id, depth: 90 + row.offsetHeight });
+
+const line = element("div", { id: "new-since", role: "separator" }, "New since you last read");
+
+// Draws the "new since" line above a row, or nowhere.
+export function drawLine(row) {
+  if (line.parentNode === (row ?? null)) return;
+  line.parentNode?.classList.remove("first-new");
+  line.remove();
+  row?.classList.add("first-new");
+  row?.prepend(line);
 }
 
 export function centre(row) {

@@ -23,6 +23,9 @@ const left = new Map();
 let room = null;
 // What is loaded. It is replaced at each jump, so that a late answer can tell that it is late.
 let view = null;
+// The place of the "new since" line. It stays there while the reader is in the room.
+let since = null;
+let wasHidden = false;
 
 const head = () => room.mark[0];
 const isBehind = () => view.newer || view.head !== head();
@@ -31,13 +34,24 @@ export function show(next) {
   const moved = next.uid !== room?.uid || next.gone !== room.gone;
   if (moved && view) left.set(room.uid, here());
   room = next;
-  if (!moved) return fill();
+  const { resume } = room.standing;
+  const isBack = wasHidden && !document.hidden && view?.pinned;
+  wasHidden = document.hidden;
+  if (!moved) return isBack && resume && resume !== since ? toUnread(resume, false) : fill();
   list.replaceChildren();
   $("beginning").textContent = room.gone ? "" : "Loading…";
-  load(left.get(room.uid) ?? {});
+  const before = left.get(room.uid) ?? {};
+  since = resume;
+  if (resume && !before.at) toUnread(resume, false);
+  else load(before);
 }
 
-// An `opening` has the message to be `at`, with its `depth` unless that is the middle, and the row to `focus`.
+export function toUnread(id, withFocus = true) {
+  since = id;
+  load({ at: { id }, focus: withFocus && id });
+}
+
+// An `opening` has the message to be `at`, with its `depth` if it has had one, and the row to `focus`.
 function load(opening) {
   // `head` is the room's end as of the last call, and `read` the place up to which rows are loaded.
   // A `pinned` view follows the end. The keyboard was last on the row `current`.
@@ -122,8 +136,9 @@ function replace(earlier, later) {
   [...list.children].forEach(relate);
   const { position } = later ?? earlier;
   Object.assign(view, { opening: null, read: position, older: earlier.has_more, newer: later?.has_more });
+  drawLine();
   const row = at && place.rowNear(at.id);
-  if (row && at.depth === undefined) place.centre(row);
+  if (row && at.depth === undefined) (isTarget ? place.centre : place.toTop)(row);
   else place.restore(at);
   if (isTarget && row?.message.id !== at.id) complain(new Error("that message is no longer in the room"));
   else if (isTarget) row.classList.add("target");
@@ -169,7 +184,14 @@ function prepend(page) {
 function keepingPlace(change) {
   const before = !view.pinned && place.note(view.current);
   change();
+  drawLine();
   place.restore(before);
+}
+
+function drawLine() {
+  const row = since && [...list.children].find((each) => each.message.id >= since);
+  const isFurtherUp = row === list.firstChild && view.older && row.message.id > since;
+  place.drawLine(isFurtherUp ? null : row);
 }
 
 function settle() {

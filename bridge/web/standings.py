@@ -1,0 +1,46 @@
+"""How much waits for a person in each room. A long file's first count holds up no page."""
+
+import asyncio
+import contextlib
+from collections.abc import Callable
+
+from tailroom.errors import TailroomError
+from tailroom.join.attention.position import Position
+from tailroom.relay.web.backend import Counts
+
+# A chat, and who reads it.
+Reader = tuple[str, str]
+# Seconds after which a page gets the counts as they last were.
+_PATIENCE = 0.3
+
+
+class Standings:
+    """`changed` is called when counts turn out to differ from those last given."""
+
+    def __init__(self, changed: Callable[[], None]) -> None:
+        self._changed = changed
+        self._known: dict[Reader, Counts] = {}
+        self._counting: dict[Reader, asyncio.Task[None]] = {}
+
+    async def of(self, readers: list[Reader]) -> dict[Reader, Counts]:
+        self._counting |= {
+            reader: asyncio.create_task(self._count(reader))
+            for reader in readers
+            if reader not in self._counting
+        }
+        if waited := [self._counting[reader] for reader in readers]:
+            await asyncio.wait(waited, timeout=_PATIENCE)
+        return {reader: self._known[reader] for reader in readers if reader in self._known}
+
+    async def _count(self, reader: Reader) -> None:
+        try:
+            # The room's own problem says why its file cannot be read.
+            with contextlib.suppress(TailroomError, OSError):
+                standing = await asyncio.to_thread(Position(*reader).look)
+                stretches = ((start + 1, count) for start, _, count in standing.stretches)
+                counts = Counts.of(stretches, len(standing.needs))
+                if counts != self._known.get(reader):
+                    self._known[reader] = counts
+                    self._changed()
+        finally:
+            del self._counting[reader]

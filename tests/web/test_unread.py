@@ -1,0 +1,55 @@
+"""The read position: where the page opens, what it counts, and what moves it."""
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.support.homes import append, until
+
+CALLS = {100: "@{me} the first call", 200: "@{me} the second call"}
+
+
+def unread(tab):
+    return int(tab.page.locator("#first-unread").text_content().split()[0])
+
+
+@pytest.mark.parametrize("me", ["human", "sam"])
+def test_coming_back_after_300_messages(room, me):
+    room.host.run("sub", room.id, me, "--as", "human")
+    tab = room.invited() if me == "sam" else room.opened_on(room.host)
+    page, listed = tab.page, tab.listed(room.id)
+    expect(tab.box).to_be_visible()
+    append(room.file, "[09:00 ann] before you left\n")
+    tab.sees("before you left")
+    expect(listed.locator(".count")).to_have_count(0)
+    tab.listed(me).click()
+    expect(page.locator("#title")).to_have_text(f"#{me}")
+    said = (CALLS.get(n, f"line {n}.").format(me=me) for n in range(300))
+    append(room.file, "".join(f"[10:{n % 60:02} ann] {text}\n" for n, text in enumerate(said)))
+    expect(listed.get_by_label("300 unread")).to_be_visible()
+    expect(listed.get_by_label("2 mentions")).to_be_visible()
+
+    listed.click()
+    expect(tab.row("line 0.").get_by_role("separator")).to_be_in_viewport()
+    until(lambda: unread(tab) < 300)
+    tab.button("Next mention, of 2").press("Enter")
+    expect(tab.row("the first call")).to_be_focused()
+    expect(listed.get_by_label("1 mention")).to_be_visible()
+    # The second is jumped over, as is most of the rest.
+    page.keyboard.press("End")
+    tab.sees("line 299.")
+    before = unread(tab)
+    append(room.file, "[11:00 ann] as you watch\n")
+    tab.sees("as you watch")
+    until(lambda: unread(tab) < before)
+    assert 220 < unread(tab) < 280
+    if me == "human":
+        [mine] = [r for r in room.host.json("inbox", room.id)["rooms"] if r["room"] == room.id]
+        assert [each["text"] for each in mine["mentions"]] == ["@human the second call"]
+
+    page.reload()
+    expect(page.locator(".first-new .body")).to_contain_text("line")
+    assert 5 < int(page.locator(".first-new .body").text_content()[5:-1]) < 20
+    page.locator(".first-new").press("n")
+    expect(tab.row("the second call")).to_be_focused()
+    tab.button("Mark all read").click()
+    expect(listed.locator(".count")).to_have_count(0)
