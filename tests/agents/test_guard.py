@@ -50,3 +50,10 @@ def test_an_agent_that_owns_the_room_is_no_person(local):
     assert wakes_in(file, 55) == 55
     Hook({}, {"room": str(file), "as": "ann", "runtime": "pi"}).stop(print)
     assert wakes_in(file, 55) < 55
+
+
+def test_a_person_resumes_wakes_even_with_a_large_log_below(local):
+    file = chat_in(local)
+    assert wakes_in(file, loop_guard.DEFAULT_CAP + 1) == loop_guard.DEFAULT_CAP
+    append(file, "[10:05 human] carry on\n[10:06 ann] log:\n" + f"  {'x' * 99}\n" * 9000)
+    assert wakes_in(file, 1) == 1

@@ -181,3 +181,15 @@ def test_a_silent_hook_imports_nothing_heavy(local):
     assert "tailroom.join.agents.hooks.hooks" in imported
     assert not imported & {"argparse", "asyncio", "dataclasses", "msgspec", "psutil", "subprocess"}
     assert "tailroom.join.agents.setup.plan" not in imported
+
+
+def test_an_urgent_mention_does_not_wait_behind_another_room(local):
+    for name, text in [
+        ("one.md", "[10:00 ann] @bob more\n"),
+        ("two.md", "[10:01 cy] @@@bob STOP\n"),
+    ]:
+        file = chat_in(local, name=name)
+        bind(local, file, "bob", "s")
+        append(file, text)
+    assert "STOP" in fire(local, "stop")
+    assert "more" in fire(local, "stop")

@@ -103,10 +103,16 @@ class Hook:
         self._deliver(seats, give, self.idle_route())
 
     def visit(self, seats: dict[str, str], act: Callable[[Mentions], bool]) -> bool:
-        """Goes through the rooms until `act` returns true for one."""
+        """Goes through the rooms until `act` returns true for one. Urgent ones come first."""
         from tailroom.join.agents.hooks.mentions import Mentions
 
-        for chat, name in seats.items():
+        def can_wait(seat: tuple[str, str]) -> bool:
+            try:
+                return len(seats) > 1 and not Mentions(*seat).has_urgent()
+            except (TailroomError, OSError):
+                return True
+
+        for chat, name in sorted(seats.items(), key=can_wait):
             try:
                 mentions = Mentions(chat, name)
                 control.revive(mentions.permissions.record)

@@ -20,7 +20,10 @@ if TYPE_CHECKING:
 DEFAULT_CAP = 50
 # A loop never rests this long, so wakes before such a rest do not count.
 _REST = 3600
-_LOOK_BACK = 256 << 10
+# For a person's message, which a few of the largest logs may follow.
+_LOOK_BACK = 4 << 20
+# The bytes that a paused name may read again at each look.
+_RECHECKED = 16 << 10
 _SETTING = migrations.HOME_FILES["guard.json"]
 _PAUSED = "Automatic wakes are paused"
 _NOTICE = (
@@ -101,9 +104,12 @@ class Streak:
 
     def allows(self) -> bool:
         """Whether a waiting mention may wake the name now. The first refusal tells the room."""
-        if self.is_paused and not home.load_cache(self._path).get("refused"):
-            announce(self._permissions)
-            self._save(refused=True)
+        if self.is_paused:
+            stored = home.load_cache(self._path)
+            if not stored.get("refused"):
+                announce(self._permissions)
+            if not stored.get("refused") or self._end > stored.get("checked", 0) + _RECHECKED:
+                self._save(refused=True)
         return not self.is_paused
 
     def count(self) -> None:

@@ -27,6 +27,18 @@ class Mentions:
         self.permissions = Permissions(chat)
         self._interest = Interest(name, on_mention=True)
 
+    def has_urgent(self) -> bool:
+        is_found = False
+
+        def note(_: Batch) -> bool:
+            nonlocal is_found
+            is_found = True
+            return False
+
+        inbox = Inbox(self.chat, self._interest, BUDGET)
+        inbox.take_early(self._interest.is_urged_by, note, 1, b"@@@")
+        return is_found
+
     def offer(self, give: Callable[[str, str], bool]) -> bool:
         """If any wait, calls `give` with the text and its receipt. True moves the cursor."""
         if not self.permissions.admits(self.name):
