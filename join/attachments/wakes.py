@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from tailroom.chat import previews
+import os
+
+from tailroom.chat import keys, previews
 from tailroom.chat.printable import printable
 
 TYPE_CHECKING = False
@@ -13,9 +15,16 @@ if TYPE_CHECKING:
 _MAX_LISTED = 1000
 
 
+def _id(message: Message, room: str) -> str:
+    """In a file, a key: the relay's number is of no use in a sandbox, or while it is away."""
+    if isinstance(message.id, str) or not os.path.isabs(room):
+        return str(message.id)
+    return keys.of(message.whole if isinstance(message, previews.Preview) else message)
+
+
 def fields(found: list[Message], room: str) -> dict[str, object]:
     missing = [
-        {"names": names, "get": previews.command(room, str(message.id))}
+        {"names": names, "get": previews.command(room, _id(message, room))}
         for message in found
         if (names := [each.name for each in message.attachments if each not in message.paths])
     ]
@@ -31,7 +40,7 @@ def notes(found: list[Message], room: str) -> list[str]:
         fitting = [each for each in lines if (left := left - len(each.encode())) >= 0]
         listed += fitting
         if len(fitting) < len(message.attachments):
-            unlisted.append(str(message.id))
+            unlisted.append(_id(message, room))
     said = ["Attached, on this machine:", *listed] if listed else []
     if unlisted:
         others = f" Likewise for {', '.join(unlisted[1:20])}." if unlisted[1:] else ""

@@ -30,9 +30,11 @@ def test_a_shared_room(machines, sandbox):
 
     sent = [made(a, "shot.png"), made(a, "large.bin", LARGE)]
     attach(a, file, *sent, name="human")
+    # Outside, the message has the relay's number, which a sandbox cannot look up.
+    [missing] = b.corrwait(mirror, "--peek")["missing"]
     [message] = box.corrwait(mirror, "--messages")["messages"]
     assert contents(message["files"]) == contents(sent[:1])
-    assert got(box, mirror, message["id"], "-o", ".") == contents(sent)
+    assert got(box, mirror, missing["get"].split()[-1], "-o", ".") == contents(sent)
 
 
 def test_a_local_room(machines):
