@@ -16,6 +16,7 @@ from tailroom.platform.tasks import Tasks
 from tailroom.protocol import frames
 from tailroom.protocol.channels import memory_pair
 from tailroom.relay import limits
+from tailroom.relay.admin import retention
 from tailroom.relay.http import (
     certificate,
     claims,
@@ -28,6 +29,7 @@ from tailroom.relay.http import (
     receipts,
     rooms,
 )
+from tailroom.relay.http.addresses import TrustedProxies
 from tailroom.relay.http.requests import REGISTRY
 from tailroom.relay.link import long_poll, websocket
 from tailroom.relay.link.peer import Peer
@@ -73,6 +75,10 @@ class RelaySettings(Struct, omit_defaults=True):
     # The advertised URLs lead to a tunnel that shows a trusted certificate of its own.
     no_pin: bool = False
     rate: float = limits.RATE
+    # The addresses and networks whose X-Forwarded-For is believed.
+    trusted_proxies: list[str] = []
+    # Rooms that are idle for this many seconds are deleted. With 0, none is.
+    retention: float = 0
     # The hashes of the tokens for /messages and /metrics.
     smalltoak: str = ""
     metrics: str = ""
@@ -126,6 +132,8 @@ class Relay:
             await self._listen(stack)
             stack.push_async_callback(self._tasks.stop)
             await self._start_services(stack)
+            if self.settings.retention:
+                self._tasks.start(retention.keep_pruning(self.registry, self.settings.retention))
             self._stack = stack.pop_all()
 
     async def _start_services(self, stack: AsyncExitStack) -> None:
@@ -202,7 +210,8 @@ class Relay:
         self.port = 0 if path else bound.getsockname()[1]
         assert runner.server
         tls = None if path or self.settings.plain else self.tls
-        acceptor = listener.Acceptor(runner.server, self.registry.unauthenticated, tls)
+        proxies = TrustedProxies(self.settings.trusted_proxies)
+        acceptor = listener.Acceptor(runner.server, self.registry.unauthenticated, tls, proxies)
         stack.push_async_callback(acceptor.tasks.stop)
         acceptor.tasks.start(acceptor.accept(bound))
 

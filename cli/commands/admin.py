@@ -2,10 +2,11 @@
 
 import asyncio
 import os
-from argparse import ArgumentParser, Namespace, RawDescriptionHelpFormatter
+import sys
+from argparse import ArgumentParser, ArgumentTypeError, Namespace, RawDescriptionHelpFormatter
 
 from tailroom.cli import arguments, output
-from tailroom.cli.commands.relay import add_storage
+from tailroom.cli.commands.relay import add_storage, idle_time
 from tailroom.errors import TailroomError
 from tailroom.protocol import invites
 from tailroom.protocol.rpc import Reply, Request
@@ -17,14 +18,16 @@ from tailroom.relay.rooms import hosting_keys
 _ACTIONS = {
     "rooms": ("", "list the rooms"),
     "delete": ("ROOM", "delete a room and its sub-rooms, for good"),
-    "seats": ("ROOM", "list a room's seats"),
+    "seats": ("ROOM", "list a room's seats and open invites"),
+    "audit": ("[ROOM]", "print the audit log"),
+    "prune": ("TIME", "delete the rooms that have been idle for that long, such as 90d"),
     "revoke": ("ROOM NAME", "revoke a name's seats and invites"),
     "key": ("", "print the relay's own key"),
     "new-key": ("NAME", "make a key, and print it once"),
     "keys": ("", "list the keys"),
     "revoke-key": ("ID", "revoke a key, by id or name, and close its rooms"),
-    "backup": ("FILE", "write a backup, while the relay runs or not"),
-    "restore": ("FILE", "put a backup in place, while the relay is stopped"),
+    "backup": ("FILE", "write a backup, while the relay runs or not; - is stdout"),
+    "restore": ("FILE", "put a backup in place, while the relay is stopped; - is stdin"),
 }
 
 
@@ -39,14 +42,29 @@ def admin_arguments(parser: ArgumentParser) -> None:
     add_storage(parser)
     parser.add_argument("--max-rooms", type=arguments.count, metavar="N", help="for new-key")
     parser.add_argument("--max-mib", type=arguments.count, metavar="N", help="for new-key")
+    arguments.add_count(parser, 100, "for audit: the latest so many events")
+    parser.add_argument("--since", type=arguments.duration, metavar="TIME", help="for audit")
+    parser.add_argument("--dry-run", action="store_true", help="let prune only list the rooms")
     parser.add_argument("--force", action="store_true", help="let restore replace existing rooms")
 
 
 def admin(args: Namespace) -> None:
     wanted = _ACTIONS[args.action][0]
-    if len(args.operands) != len(wanted.split()):
+    if not 0 <= len(wanted.split()) - len(args.operands) <= wanted.count("["):
         raise TailroomError(f"usage: tailroom admin {args.action} {wanted}".strip(), "usage")
-    output.report(args, *asyncio.run(_act(args, *standalone.storage(args.data, args.database))))
+    if args.dry_run and args.action != "prune":
+        raise TailroomError(f"only prune has a dry run, and {args.action} has none", "usage")
+    storage = standalone.storage(args.data, args.database)
+    if [args.action, *args.operands] != ["backup", "-"]:
+        output.report(args, *asyncio.run(_act(args, *storage)))
+    elif args.json or sys.stdout.isatty():
+        raise TailroomError(
+            "`backup -` writes the relay's private key and chats to stdout; pipe or redirect it, "
+            "and leave out --json",
+            "usage",
+        )
+    else:
+        asyncio.run(backups.backup_to(*storage, sys.stdout.buffer))
 
 
 async def _act(args: Namespace, folder: str, database: str) -> tuple[object, str]:
@@ -58,6 +76,11 @@ async def _act(args: Namespace, folder: str, database: str) -> tuple[object, str
             return _listing(await run(requests.Rooms()))
         case ["seats", room]:
             return _listing(await run(requests.Seats(room)))
+        case ["audit", *room_given]:
+            return _listing(await run(requests.Audit(args.n, "".join(room_given), args.since)))
+        case ["prune", idle]:
+            found, text = _listing(await run(requests.Prune(_idle(idle), args.dry_run)))
+            return found, f"{'Would delete' if args.dry_run else 'Deleted'}:\n{text}"
         case ["keys"]:
             return _listing(await run(requests.ListKeys()))
         case ["delete", room]:
@@ -76,14 +99,23 @@ async def _act(args: Namespace, folder: str, database: str) -> tuple[object, str
                 name, **{k: v for k, v in limits.items() if v is not None}
             )
             return _key(await run(requests.Key(new)))
-    path = os.path.abspath(os.path.expanduser(args.operands[0]))
+    given = args.operands[0]
+    path = given if given == "-" else os.path.abspath(os.path.expanduser(given))
     if args.action == "backup":
         counts = await backups.backup(folder, database, path)
         note = "It holds the chats and the relay's private key: keep it private."
     else:
-        counts = await backups.restore(folder, database, path, args.force)
+        with sys.stdin.buffer if path == "-" else open(path, "rb") as stream:
+            counts = await backups.restore(folder, database, stream, args.force)
         note = "Each room admits guests again once its host has reconnected."
     return {"file": path, **counts}, f"Rooms: {counts['rooms']}, lines: {counts['lines']}. {note}"
+
+
+def _idle(text: str) -> float:
+    try:
+        return idle_time(text)
+    except ArgumentTypeError as error:
+        raise TailroomError(str(error), "usage") from None
 
 
 def _key(made: requests.IssuedKey) -> tuple[object, str]:
@@ -92,11 +124,15 @@ def _key(made: requests.IssuedKey) -> tuple[object, str]:
 
 
 def _listing(result: requests.Table) -> tuple[object, str]:
-    [(kind, rows)] = result.items()
+    return result, "\n\n".join(_table(kind, rows) for kind, rows in result.items())
+
+
+def _table(kind: str, rows: list[requests.Row]) -> str:
     if not rows:
-        return result, f"No {kind}."
+        return f"No {kind}."
     cells = [[_cell(value) for value in row.values()] for row in rows]
-    return result, output.table([[name.upper() for name in rows[0]], *cells])
+    heads = ["INVITED" if (kind, name) == ("invites", "name") else name.upper() for name in rows[0]]
+    return output.table([heads, *cells])
 
 
 def _cell(value: object) -> str:

@@ -1,7 +1,7 @@
 """`relay`."""
 
 import os
-from argparse import ArgumentParser, Namespace
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
 
 from tailroom.cli import arguments, output
 from tailroom.errors import TailroomError
@@ -20,6 +20,13 @@ def add_storage(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--database", metavar="URL", help="postgresql://… (default: $TAILROOM_DATABASE, or SQLite)"
     )
+
+
+def idle_time(text: str) -> float:
+    """Whoever writes a bare 90 means days, and would lose every room."""
+    if not (seconds := arguments.duration(text)) or not text[-1].isalpha():
+        raise ArgumentTypeError(f"{text!r} needs a unit and must be above 0, as in 90d or 12h")
+    return seconds
 
 
 def _listener(text: str) -> tuple[str, int] | str:
@@ -60,6 +67,20 @@ def relay_arguments(parser: ArgumentParser) -> None:
         help="what each seat may send in a second (default: %(default)g)",
     )
     parser.add_argument(
+        "--trusted-proxy",
+        action="append",
+        default=[],
+        metavar="ADDRESS",
+        help="believe X-Forwarded-For from this address or network, or from `unix`",
+    )
+    parser.add_argument(
+        "--retention",
+        type=idle_time,
+        default=0,
+        metavar="TIME",
+        help="delete rooms that are idle for this long, such as 90d (default: never)",
+    )
+    parser.add_argument(
         "--json", action="store_true", help="print the URLs and the key, as one JSON line"
     )
 
@@ -91,6 +112,7 @@ def _settings(args: Namespace, database: str) -> RelaySettings:
         database=database, plain=args.plain, rate=args.rate * limits.MIB, grace=0.5
     )
     settings.cert, settings.key = args.cert, args.key
+    settings.trusted_proxies, settings.retention = args.trusted_proxy, args.retention
     if isinstance(args.listen, str):
         if args.cert:
             raise TailroomError("a Unix socket carries no TLS; leave out --cert", "usage")

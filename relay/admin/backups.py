@@ -3,18 +3,23 @@
 import os
 import shutil
 import tempfile
+import time
 from pathlib import Path
+from typing import BinaryIO
 
 import msgspec
 
 from tailroom.errors import TailroomError
 from tailroom.platform import system
 from tailroom.relay.admin import backup_files
-from tailroom.relay.admin.client import opened, using
+from tailroom.relay.admin.client import opened, using, working_folder
+from tailroom.relay.admin.standalone import make_folder
+from tailroom.relay.rooms import audit
 from tailroom.relay.rooms.config import RoomConfig
 from tailroom.relay.rooms.room import config_key
 from tailroom.relay.server import lock_folder
 from tailroom.relay.storage import databases, disk_files
+from tailroom.relay.storage.activity import MAX_EVENTS, Sighting
 from tailroom.relay.storage.base import Store, StoreError, last_entry
 from tailroom.relay.storage.sqlite import SqliteStore
 from tailroom.state import home, migrations, paths
@@ -32,7 +37,8 @@ async def backup(folder: str, database: str, path: str) -> dict[str, int]:
     if not os.access(os.path.dirname(path), os.W_OK):
         raise TailroomError(f"cannot write {path}; choose a folder that you can write", "bad_file")
     async with opened(folder, database) as source:
-        identity = Path(await databases.identity(folder, source)).read_bytes()
+        with working_folder(folder) as here:
+            identity = Path(await databases.identity(here, source)).read_bytes()
         with tempfile.TemporaryDirectory(dir=os.path.dirname(path)) as scratch:
             draft = os.path.join(scratch, "backup")
             async with using(SqliteStore(draft)) as target:
@@ -44,12 +50,24 @@ async def backup(folder: str, database: str, path: str) -> dict[str, int]:
     return counts
 
 
-async def restore(folder: str, database: str, path: str, force: bool) -> dict[str, int]:
-    os.makedirs(folder, 0o700, exist_ok=True)
+async def backup_to(folder: str, database: str, stream: BinaryIO) -> dict[str, int]:
+    # The temporary folder may be small, or in memory.
+    with tempfile.TemporaryDirectory(dir=folder if os.path.isdir(folder) else None) as scratch:
+        counts = await backup(folder, database, path := os.path.join(scratch, "backup"))
+        with open(path, "rb") as made:
+            shutil.copyfileobj(made, stream)
+    stream.flush()
+    return counts
+
+
+async def restore(folder: str, database: str, stream: BinaryIO, force: bool) -> dict[str, int]:
+    make_folder(folder)
+    audit.address.set(audit.ADMIN)
     with lock_folder(folder), tempfile.TemporaryDirectory(dir=folder) as scratch:
         # Opening a database writes to it.
-        copy = shutil.copy(path, scratch)
-        async with using(await _checked(copy, path)) as source:
+        with open(copy := os.path.join(scratch, "backup"), "wb") as file:
+            shutil.copyfileobj(stream, file)
+        async with using(await _checked(copy, str(stream.name))) as source:
             documents = dict(await source.scan(""))
             identity = documents.pop(_IDENTITY)
             for key in [key for key in documents if key.startswith(_ROOMS)]:
@@ -65,6 +83,10 @@ async def restore(folder: str, database: str, path: str, force: bool) -> dict[st
                 counts = await _copy(source, target, documents)
                 counts["attachments"] = await backup_files.load(copy, target.files)
                 await databases.identity(folder, target)
+                # The backup's age is no idle time.
+                used = await target.activity.last_used()
+                await target.activity.see([Sighting(uid, "", time.time()) for uid in used])
+                await target.activity.record([audit.of_relay("restored")])
     return counts
 
 
@@ -97,6 +119,7 @@ def _held(stored: bytes) -> bytes:
 async def _empty(store: Store, force: bool) -> None:
     if not force and await store.scan(_ROOMS):
         raise TailroomError("this relay has rooms; add --force to replace them all", "exists")
+    await store.activity.clear_events()
     for key, _ in await store.scan(""):
         await _put(store, key, None)
         if key.startswith(_ROOMS):
@@ -108,6 +131,10 @@ async def _copy(source: Store, target: Store, documents: dict[str, bytes]) -> di
     ends = {uid: last.cursor.seq for uid in uids if (last := await last_entry(source, uid))}
     for key, body in documents.items():
         await _put(target, key, body)
+    await target.activity.record(await source.activity.events(MAX_EVENTS))
+    await target.activity.see(
+        [Sighting(uid, *each) for uid in uids for each in (await source.activity.seen(uid)).items()]
+    )
     for uid, end in ends.items():
         after = 0
         while entries := [e for e in await source.read(uid, after, _CHUNK) if e.cursor.seq <= end]:

@@ -2,13 +2,15 @@
 
 import contextlib
 import os
-from collections.abc import AsyncIterator
+import tempfile
+from collections.abc import AsyncIterator, Iterator
 
 from tailroom.control import client as control
 from tailroom.errors import TailroomError
 from tailroom.platform import system
 from tailroom.protocol.rpc import Reply, Request
 from tailroom.relay.admin import operations
+from tailroom.relay.rooms import audit
 from tailroom.relay.rooms.registry import Registry
 from tailroom.relay.server import lock_folder
 from tailroom.relay.storage import databases
@@ -23,9 +25,15 @@ async def opened(folder: str, database: str, create: bool = False) -> AsyncItera
             f"there is no relay's database in {folder}; give the relay's --data, or its --database",
             "not_found",
         )
-    os.makedirs(folder, 0o700, exist_ok=True)
     async with using(await databases.open_store(folder, database)) as store:
         yield store
+
+
+@contextlib.contextmanager
+def working_folder(folder: str) -> Iterator[str]:
+    """With a database, a machine that runs no relay needs none of its own, and is left none."""
+    with tempfile.TemporaryDirectory() as scratch:
+        yield folder if os.path.isdir(folder) else scratch
 
 
 @contextlib.asynccontextmanager
@@ -47,9 +55,8 @@ async def run(folder: str, database: str, request: Request[Reply]) -> Reply:
         return request.parse_reply(
             control.exchange(folder, request.op(), request.args(), no_answer)
         )
+    audit.address.set(audit.ADMIN)
     async with opened(folder, database) as store:
-        with lock_folder(folder):
-            admin = operations.AdminContext(
-                Registry(store), await databases.identity(folder, store)
-            )
+        with working_folder(folder) as here, lock_folder(here):
+            admin = operations.AdminContext(Registry(store), await databases.identity(here, store))
             return await operations.REQUESTS.call(admin, request)

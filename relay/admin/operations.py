@@ -4,6 +4,7 @@ import hmac
 import itertools
 import logging
 import secrets
+import time
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,8 +15,8 @@ from tailroom.errors import TailroomError
 from tailroom.mqtt import broker_url
 from tailroom.protocol import frames
 from tailroom.protocol.rpc import Dispatcher
-from tailroom.relay.admin import requests
-from tailroom.relay.rooms import hosting_keys
+from tailroom.relay.admin import requests, retention
+from tailroom.relay.rooms import audit, hosting_keys
 from tailroom.relay.rooms.config import RoomConfig
 from tailroom.relay.rooms.registry import Registry, ban_key
 from tailroom.relay.rooms.room import Room
@@ -27,6 +28,7 @@ log = logging.getLogger("tailroom")
 # Where the relay last said that it can be reached, for keys that are made while it is down.
 _ADDRESS = "address"
 _KEY_ID = 12
+_LAST_DAY = 253402214400.0
 
 
 @dataclass
@@ -72,6 +74,8 @@ class AdminContext:
 
 async def rooms(admin: AdminContext, _: requests.Rooms) -> requests.Table:
     listed: list[requests.Row] = []
+    await admin.registry.store_sightings()
+    used = await admin.registry.store.activity.last_used()
     for uid, config in (await admin.registry.configs()).items():
         last = await last_entry(admin.registry.store, uid)
         listed.append(
@@ -86,10 +90,15 @@ async def rooms(admin: AdminContext, _: requests.Rooms) -> requests.Table:
                 "bytes": last.total if last else 0,
                 "attached": await admin.registry.store.files.reserved([uid]),
                 "last": room_record.timestamp(last.at) if last else None,
+                "last_used": _time(used.get(config.parent or uid)),
                 "state": _state(config),
             }
         )
     return {"rooms": sorted(listed, key=lambda each: str(each["room"]))}
+
+
+def _time(at: float | None) -> str | None:
+    return room_record.timestamp(at) if at else None
 
 
 def _state(config: RoomConfig) -> str:
@@ -103,18 +112,63 @@ def _state(config: RoomConfig) -> str:
 
 async def seats(admin: AdminContext, request: requests.Seats) -> requests.Table:
     found = (await admin.room(request.room)).authority
-    online = found.presence.everywhere
+    await admin.registry.store_sightings()
+    online, now = found.presence.everywhere, time.time()
+    seen = await admin.registry.store.activity.seen(found.uid) | dict.fromkeys(online, now)
     listed: list[requests.Row] = [
         {
             "name": seat.name,
             "kind": seat.kind,
             "read_only": seat.read_only,
             "online": not seat.revoked and names.fold(seat.name) in online,
+            "last_seen": _time(seen.get(names.fold(seat.name))),
             "revoked": seat.revoked or None,
         }
         for seat in found.config.seats.values()
     ]
-    return {"seats": listed}
+    # A client chooses how long an invite lasts, and no calendar reaches infinity.
+    invites: list[requests.Row] = [
+        {
+            "name": invite.name,
+            "kind": invite.kind,
+            "read_only": invite.read_only,
+            "expires": _time(min(invite.expires, _LAST_DAY)),
+        }
+        for invite in found.config.invites.values()
+        if invite.expires > now and not (invite.used_by or invite.revoked)
+    ]
+    return {"seats": listed, "invites": invites}
+
+
+async def audit_log(admin: AdminContext, request: requests.Audit) -> requests.Table:
+    since = 0 if request.within is None else time.time() - request.within
+    listed: list[requests.Row] = [
+        {
+            "time": _time(each.at),
+            "event": each.event,
+            "room": each.room,
+            "uid": each.uid,
+            "name": each.name,
+            "address": each.address,
+            "detail": each.detail,
+        }
+        for each in await admin.registry.store.activity.events(request.limit, request.room, since)
+    ]
+    return {"events": listed}
+
+
+async def prune(admin: AdminContext, request: requests.Prune) -> requests.Table:
+    act = retention.idle_rooms if request.dry_run else retention.prune
+    listed: list[requests.Row] = [
+        {
+            "room": each.label,
+            "uid": each.uid,
+            "lines": each.lines,
+            "last_used": _time(each.last_used),
+        }
+        for each in await act(admin.registry, request.idle)
+    ]
+    return {"rooms": listed}
 
 
 async def revoke(admin: AdminContext, request: requests.Revoke) -> dict[str, str]:
@@ -169,6 +223,8 @@ async def key(admin: AdminContext, request: requests.Key) -> requests.IssuedKey:
     key_id = hosting_keys.id_of(secret)
     if new:
         await hosting_keys.register(admin.registry.store, key_id, new)
+        made = audit.of_relay("key-made", f"key {key_id[:_KEY_ID]}")
+        await admin.registry.store.activity.record([made])
         log.info("key made", extra={"facts": {"id": key_id[:_KEY_ID]}})
     where = msgspec.json.decode(address, type=frames.Address)
     return requests.IssuedKey(key_id[:_KEY_ID], secret, where)
@@ -187,6 +243,8 @@ async def revoke_key(admin: AdminContext, request: requests.RevokeKey) -> reques
     await hosting_keys.amend(
         admin.registry.store, found[0], lambda each: setattr(each, "revoked", True)
     )
+    revoked = audit.of_relay("key-revoked", f"key {found[0][:_KEY_ID]}")
+    await admin.registry.store.activity.record([revoked])
     closed = [uid for uid, each in (await admin.registry.configs()).items() if each.key == found[0]]
     for uid in closed:
         await (await admin.registry.room(uid)).amend(
@@ -199,6 +257,8 @@ async def revoke_key(admin: AdminContext, request: requests.RevokeKey) -> reques
 REQUESTS = Dispatcher(
     requests.Rooms.handled_by(rooms),
     requests.Seats.handled_by(seats),
+    requests.Audit.handled_by(audit_log),
+    requests.Prune.handled_by(prune),
     requests.Revoke.handled_by(revoke),
     requests.Delete.handled_by(delete),
     requests.ListKeys.handled_by(list_keys),

@@ -21,6 +21,21 @@ class Seats(Request[Table]):
     room: str
 
 
+class Audit(Request[Table]):
+    limit: int
+    # An id or an identity, also of a room that is gone.
+    room: str = ""
+    # Seconds back from now.
+    within: float | None = None
+
+
+class Prune(Request[Table]):
+    """Deletes the rooms that have been idle for that many seconds."""
+
+    idle: float
+    dry_run: bool
+
+
 class ListKeys(Request[Table]):
     pass
 

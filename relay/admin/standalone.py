@@ -13,6 +13,7 @@ from tailroom.errors import explain
 from tailroom.platform import environment, event_loop
 from tailroom.protocol import frames, tokens
 from tailroom.relay.admin import operations
+from tailroom.relay.rooms import audit
 from tailroom.relay.server import Relay, RelaySettings
 from tailroom.relay.storage.base import StoreError, as_failure
 from tailroom.state import home, paths, room_record
@@ -35,8 +36,14 @@ class _JsonLines(logging.Formatter):
 
 def storage(folder: str | None, database: str | None) -> tuple[str, str]:
     """The data folder, and the database's URL if it has one, each with its default."""
-    folder = folder or os.environ.get("TAILROOM_DATA") or home.make(paths.standalone_relay())
+    folder = folder or os.environ.get("TAILROOM_DATA") or paths.standalone_relay()
     return home.real_path(folder), database or environment.secret("TAILROOM_DATABASE")
+
+
+def make_folder(folder: str) -> None:
+    if folder == home.real_path(paths.standalone_relay()):
+        home.make(paths.standalone_relay())
+    os.makedirs(folder, 0o700, exist_ok=True)
 
 
 def read_secrets(settings: RelaySettings, serves_smalltoak: bool) -> None:
@@ -48,7 +55,7 @@ def read_secrets(settings: RelaySettings, serves_smalltoak: bool) -> None:
 
 def run(relay: Relay, ready: Callable[[frames.Address, str], None]) -> None:
     """Serves until SIGTERM or SIGINT. `ready` gets the address and the secret of its own key."""
-    os.makedirs(relay.folder, 0o700, exist_ok=True)
+    make_folder(relay.folder)
     handler = logging.StreamHandler()
     handler.setFormatter(_JsonLines())
     logging.basicConfig(handlers=[handler])
@@ -67,6 +74,7 @@ async def _serve(relay: Relay, ready: Callable[[frames.Address, str], None]) -> 
         event_loop.on_reload_signal(lambda: _reload(relay))
         admin, address = operations.AdminContext(relay.registry, relay.identity), relay.address
         await admin.note_address(address)
+        audit.address.set(audit.ADMIN)  # For what comes over the control socket.
         socket = paths.control_socket(relay.folder)
         async with answering(socket, operations.REQUESTS, admin, "the relay's log"):
             # What was imported never dies, so full collections need not visit it.

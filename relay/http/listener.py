@@ -19,7 +19,9 @@ from aiohttp.typedefs import Handler
 from tailroom.errors import explain
 from tailroom.platform import event_loop, unix_socket
 from tailroom.platform.tasks import Tasks
+from tailroom.relay.http.addresses import TrustedProxies
 from tailroom.relay.limits import UnauthenticatedPool
+from tailroom.relay.rooms import audit
 
 log = logging.getLogger("tailroom")
 
@@ -53,6 +55,9 @@ class IncomingConnection(web.RequestHandler):
         self.unauthenticated = unauthenticated
         # The process at the other end of a Unix socket.
         self.peer = peer
+        self.address = ""
+        # Set if the other end is one of them.
+        self.proxies: TrustedProxies | None = None
         self.is_trusted = self.was_answered = False
         self.opening: asyncio.Task[None] | None = None
         # The bytes that it may still send before it has shown a credential.
@@ -69,6 +74,11 @@ class IncomingConnection(web.RequestHandler):
     def connection_lost(self, exc: BaseException | None) -> None:
         self.unauthenticated.leave(self.turn_away)
         super().connection_lost(exc)
+
+    def client_of(self, request: web.Request) -> str:
+        if not self.proxies:
+            return self.address
+        return self.proxies.client(self.address, request.headers.getall("X-Forwarded-For", []))
 
     def turn_away(self) -> None:
         if self.opening:
@@ -89,6 +99,8 @@ def connection_of(request: web.Request) -> IncomingConnection | None:
 async def limit_unauthenticated(request: web.Request, handler: Handler) -> web.StreamResponse:
     """Handlers check credentials themselves. Between requests, a stranger's time runs again."""
     connection = connection_of(request)
+    if connection:
+        audit.address.set(connection.client_of(request))
     if not connection or connection.is_trusted:
         return await handler(request)
     connection.unauthenticated.leave(connection.turn_away)
@@ -102,8 +114,13 @@ async def limit_unauthenticated(request: web.Request, handler: Handler) -> web.S
 
 class Acceptor:
     def __init__(
-        self, server: web.Server, unauthenticated: UnauthenticatedPool, tls: ssl.SSLContext | None
+        self,
+        server: web.Server,
+        unauthenticated: UnauthenticatedPool,
+        tls: ssl.SSLContext | None,
+        proxies: TrustedProxies,
     ) -> None:
+        self._proxies = proxies
         self._server, self._unauthenticated, self._tls = server, unauthenticated, tls
         self.tasks = Tasks()
 
@@ -113,7 +130,7 @@ class Acceptor:
         while True:
             await self._unauthenticated.vacancy()
             try:
-                accepted, _ = listener.accept()
+                accepted, remote = listener.accept()
             except BlockingIOError:
                 pending.clear()
                 event_loop.on_readable(listener.fileno(), pending.set)
@@ -128,6 +145,9 @@ class Acceptor:
             else:
                 peer = unix_socket.peer(accepted)
                 connection = IncomingConnection(self._server, self._unauthenticated, peer)
+                host = remote[0] if isinstance(remote, tuple) else ""
+                connection.address, is_proxy = self._proxies.peer(host)
+                connection.proxies = self._proxies if is_proxy else None
                 connection.opening = self.tasks.start(self._open(accepted, connection))
                 self._unauthenticated.enter(connection.turn_away)
 

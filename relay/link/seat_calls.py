@@ -6,6 +6,7 @@ import time
 from tailroom.errors import TailroomError
 from tailroom.protocol import calls, tokens
 from tailroom.relay.link.peer import Peer
+from tailroom.relay.rooms import refusals
 from tailroom.relay.rooms.config import Grant, RoomConfig
 
 
@@ -40,7 +41,8 @@ async def redeem(peer: Peer, call: calls.Redeem) -> calls.Redeemed:
     if tokens.is_host(call.token) or len(call.token) < 40:
         raise TailroomError("that is not a usable credential", "bad_request")
     room = await peer.registry.room(tokens.room_of(call.token))
-    seat = await room.amend(lambda config: config.redeem(call.secret, call.token, time.time()))
+    async with refusals.audited(peer.registry.store, room, call.secret):
+        seat = await room.amend(lambda config: config.redeem(call.secret, call.token, time.time()))
     return calls.Redeemed(seat.name, seat.read_only, room.info)
 
 

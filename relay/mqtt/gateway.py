@@ -13,6 +13,7 @@ from tailroom.platform.tasks import Tasks
 from tailroom.protocol.channels import StreamChannel
 from tailroom.relay.http import certificate
 from tailroom.relay.link.session import serve_remote
+from tailroom.relay.rooms import audit
 from tailroom.relay.rooms.registry import Registry
 
 _HANDSHAKE = 10.0
@@ -87,6 +88,7 @@ class Gateway:
             client.publish(self._topic(sender.hex()), byte_stream.farewell(self._name))
 
     async def _serve(self, inner: byte_stream.BrokerStream) -> None:
+        audit.address.set(audit.MQTT)
         stream = TlsStream(inner, self._tls)
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(_HANDSHAKE):

@@ -1,6 +1,7 @@
 """Who is attending a room, and telling the others without slowing the room's lines."""
 
 import asyncio
+import time
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -17,6 +18,8 @@ class Presence:
         self._changed, self._members = changed, members
         self._here: Counter[str] = Counter()
         self._elsewhere: set[str] = set()
+        # When each folded name was last here, until the registry stores that.
+        self.sightings: dict[str, float] = {}
         # One event may attend twice over, as when a page's last visit lingers into its next.
         self._events: Counter[asyncio.Event] = Counter()
         self._followers: dict[asyncio.Event, bool] = {}
@@ -34,6 +37,9 @@ class Presence:
     @property
     def everywhere(self) -> set[str]:
         return self._elsewhere | self.here
+
+    def see(self, name: str = "") -> None:
+        self.sightings[name] = time.time()
 
     def see_elsewhere(self, online: set[str]) -> None:
         if online != self._elsewhere:
@@ -66,6 +72,7 @@ class Presence:
 
     def _count(self, present: list[str], step: int) -> None:
         for name in present:
+            self.see(name)
             self._here[name] += step
             if self._here[name] == max(step, 0):
                 self._note_change()

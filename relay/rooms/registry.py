@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import gc
+import time
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from functools import partial
@@ -10,19 +11,23 @@ from weakref import WeakValueDictionary
 
 import msgspec
 
+from tailroom import names
 from tailroom.errors import TailroomError
 from tailroom.platform.tasks import Tasks
 from tailroom.protocol import tokens
 from tailroom.relay import limits
-from tailroom.relay.rooms import hosting_keys
+from tailroom.relay.rooms import audit, hosting_keys
 from tailroom.relay.rooms.config import RoomConfig
 from tailroom.relay.rooms.files import RoomFiles
 from tailroom.relay.rooms.log import Tally
 from tailroom.relay.rooms.room import Caller, Room, config_key, no_such_room
-from tailroom.relay.storage.base import Store, last_entry
+from tailroom.relay.storage.activity import Sighting
+from tailroom.relay.storage.base import Store, StoreError, last_entry
 
 # A room that nothing has used for this many seconds, or at most twice as many, leaves memory.
 IDLE = 30.0
+# A database that has gone silent must not hold up a stop.
+_LAST_WRITE = 2.0
 
 
 def ban_key(uid: str) -> str:
@@ -83,7 +88,9 @@ class Registry:
 
     async def admit(self, token: str, room: str = "") -> Caller:
         """The holder of a token, in its own room or in the one named."""
-        return (await self.room(room or tokens.room_of(token))).admit(token)
+        caller = (await self.room(room or tokens.room_of(token))).admit(token)
+        caller.room.presence.see(names.fold(caller.names[0]))
+        return caller
 
     async def family(self, room: Room) -> list[Room]:
         """A room that has seats, and then its sub-rooms."""
@@ -114,7 +121,12 @@ class Registry:
             if parent:
                 await parent.amend(lambda stored_parent: stored_parent.add_sub(uid))
             fresh = msgspec.json.encode(config)
-            await self.store.update(config_key(uid), lambda stored: stored or fresh)
+            under = (
+                f"in {parent.config.label}" if parent else config.key and f"key {config.key[:12]}"
+            )
+            made = audit.of_room("created", uid, config, "" if parent else config.owner, under)
+            await self.store.update(config_key(uid), lambda stored: stored or fresh, [made])
+            await self.store.activity.see([Sighting(config.parent or uid, "", time.time())])
         return await self.room(uid)
 
     async def rekey(self, room: Room, key_id: str) -> None:
@@ -135,21 +147,39 @@ class Registry:
                 allowance.used += each.log.size
             await self.files.recount(each)
 
-    async def delete(self, room: Room) -> None:
+    async def delete(self, room: Room, why: str = "") -> None:
         async with self._changing(room.authority.uid):
             for each in reversed(await self.family(room)):
-                each.adopt(await self.store.update(config_key(each.uid), lambda _: None))
+                gone = audit.of_room("deleted", each.uid, each.config, detail=why)
+                each.adopt(await self.store.update(config_key(each.uid), lambda _: None, [gone]))
                 await each.log.close()
-                await self.store.drop(each.uid)
                 for note, _ in await self.store.scan(notes_prefix(each.uid)):
                     await self.store.update(note, lambda _: None)
+                await self.store.drop(each.uid)
                 await self._release(each)
                 self.rooms.pop(each.uid, None)
             if room.authority is not room:
                 await room.authority.amend(lambda parent: parent.remove_sub(room.uid))
 
+    async def store_sightings(self) -> None:
+        """Who has been here since the last time, in one write. A sub-room's are its parent's."""
+        now, rooms = time.time(), list(self.rooms.values())
+        taken = [(room, dict(room.presence.sightings)) for room in rooms]
+        sightings = [
+            Sighting(room.authority.uid, audit.shown(name), at)
+            for room, seen in taken
+            for name, at in (seen | dict.fromkeys(room.presence.here, now)).items()
+        ]
+        if sightings:
+            await self.store.activity.see(sightings)
+        for room, seen in taken:
+            room.presence.sightings = dict(room.presence.sightings.items() - seen.items())
+
     async def close(self) -> None:
         await self._tasks.stop()
+        with contextlib.suppress(StoreError, TimeoutError):
+            async with asyncio.timeout(_LAST_WRITE):
+                await self.store_sightings()
         for room in list(self.rooms.values()):
             await room.log.close()
         await self.store.close()
@@ -158,6 +188,8 @@ class Registry:
         kept: dict[str, Room] = {}
         while True:
             await asyncio.sleep(IDLE)
+            with contextlib.suppress(StoreError):
+                await self.store_sightings()
             attended = {uid: room for uid, room in self.rooms.items() if len(room.presence)}
             before, kept, self._lately_used = set(kept), self._lately_used | attended, {}
             if not before.issubset(kept):

@@ -16,9 +16,11 @@ from tailroom.protocol import admission, style_settings, tokens
 from tailroom.protocol.frames import RoomInfo
 from tailroom.protocol.run import Run
 from tailroom.relay.limits import RATE, Bucket
+from tailroom.relay.rooms import audit
 from tailroom.relay.rooms.config import Grant, RoomConfig
 from tailroom.relay.rooms.log import Log
 from tailroom.relay.rooms.presence import Presence
+from tailroom.relay.storage.activity import AuditEvent
 from tailroom.relay.storage.base import Store
 from tailroom.state.room_style import Style
 
@@ -106,6 +108,7 @@ class Room:
     async def amend(self, change: Callable[[RoomConfig], _T]) -> _T:
         """Changes the stored config atomically. It takes effect on every connection at once."""
         results: list[_T] = []
+        events: list[AuditEvent] = []
 
         def rewrite(stored: bytes | None) -> bytes:
             if stored is None:
@@ -115,9 +118,11 @@ class Room:
             results.append(change(config))
             if rights:
                 config.end_claims(rights - config.rights())
+            old = msgspec.json.decode(stored, type=RoomConfig)
+            events[:] = audit.of_change(self.uid, old, config)
             return msgspec.json.encode(config)
 
-        self.adopt(await self._store.update(config_key(self.uid), rewrite))
+        self.adopt(await self._store.update(config_key(self.uid), rewrite, events))
         return results[-1]
 
     def adopt(self, stored: bytes | None) -> None:

@@ -34,9 +34,10 @@ def first_id(entry: Entry) -> int:
 
 async def _listed(registry: Registry, stored: bytes | None) -> Room | None:
     with contextlib.suppress(TailroomError):  # It was deleted.
-        return (
-            await registry.room(msgspec.json.decode(stored, type=_Listing).uid) if stored else None
-        )
+        if stored:
+            room = await registry.room(msgspec.json.decode(stored, type=_Listing).uid)
+            room.presence.see()
+            return room
     return None
 
 

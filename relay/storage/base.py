@@ -1,6 +1,6 @@
 """What a relay needs from its database: small documents, and one log for each room."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from fnmatch import fnmatchcase
 from typing import Protocol
 
@@ -11,6 +11,7 @@ from tailroom.errors import TailroomError
 from tailroom.protocol.entry_meta import EntryMeta
 from tailroom.protocol.frames import Cursor
 from tailroom.protocol.run import Run
+from tailroom.relay.storage.activity import ActivityStore, AuditEvent
 from tailroom.relay.storage.files import FileStore
 from tailroom.state import migrations
 
@@ -72,17 +73,27 @@ def as_failure(error: TailroomError | StoreError) -> TailroomError:
 class Store(Protocol):
     """Every write is on disk when its call returns."""
 
+    # Other relays may be using it.
+    is_shared: bool
+
     @property
     def files(self) -> FileStore: ...
+
+    @property
+    def activity(self) -> ActivityStore: ...
 
     async def get(self, key: str) -> bytes | None: ...
 
     async def update(
-        self, key: str, change: Callable[[bytes | None], bytes | None]
+        self,
+        key: str,
+        change: Callable[[bytes | None], bytes | None],
+        events: Sequence[AuditEvent] = (),
     ) -> bytes | None:
         """Replaces a document atomically, and returns it. None stands for no document.
 
-        `change` may run in another thread. If it raises, nothing is stored.
+        `change` may run in another thread, with the caller's context. If it raises, nothing is
+        stored. If the document changes, `events` are recorded with it; `change` may add to them.
         """
 
     async def scan(self, prefix: str) -> list[tuple[str, bytes]]:
@@ -112,7 +123,7 @@ class Store(Protocol):
         """Replaces the text of stored entries, and wipes the old text from the disk."""
 
     async def drop(self, room: str) -> None:
-        """Deletes a room's log and its files."""
+        """Deletes a room's log, files and sightings, and wipes them as `rewrite` does."""
 
     async def close(self) -> None: ...
 

@@ -2,11 +2,12 @@
 
 import asyncio
 import contextlib
+import contextvars
 import functools
 import json
 import os
 import sqlite3
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from itertools import compress
 from typing import NamedTuple, TypeVar
@@ -14,8 +15,10 @@ from typing import NamedTuple, TypeVar
 from tailroom.errors import TailroomError, explain
 from tailroom.platform import system
 from tailroom.protocol.frames import BATCH, Cursor
+from tailroom.relay.storage.activity import AuditEvent
 from tailroom.relay.storage.base import Entry, StoreError, decode_entry, encode_entry, up_to_date
 from tailroom.relay.storage.disk_files import DiskFiles
+from tailroom.relay.storage.sqlite_activity import SqliteActivity
 from tailroom.state import migrations
 
 # Later changes are steps of `migrations.SQLITE_RELAY`.
@@ -46,6 +49,8 @@ class _Append(NamedTuple):
 class SqliteStore:
     """Syncs the write-ahead log itself, on a thread, so that readers need not wait for the disk."""
 
+    is_shared = False
+
     def __init__(self, path: str, name: str = "") -> None:
         """`name` stands for the path in the error about a newer format."""
         os.close(os.open(path, os.O_CREAT, 0o600))
@@ -58,6 +63,7 @@ class SqliteStore:
         self._disk = ThreadPoolExecutor(1, "sync")
         self._thread = ThreadPoolExecutor(1, "store")
         self._db = sqlite3.connect(path, isolation_level=None, check_same_thread=False)
+        self.activity = SqliteActivity(self._db, self._run, self._write)
         try:
             migrations.check_sqlite(self._db, migrations.SQLITE_RELAY, name or path)
             self._db.executescript(
@@ -113,15 +119,23 @@ class SqliteStore:
         return await self._run(lambda: self._get(key))
 
     async def update(
-        self, key: str, change: Callable[[bytes | None], bytes | None]
+        self,
+        key: str,
+        change: Callable[[bytes | None], bytes | None],
+        events: Sequence[AuditEvent] = (),
     ) -> bytes | None:
+        callers = contextvars.copy_context()
+
         def work() -> bytes | None:
             old = self._get(key)
-            new = change(old)
+            new = callers.run(change, old)
+            if new == old:
+                return new
             if new is None:
                 self._db.execute("DELETE FROM documents WHERE key = ?", (key,))
-            elif new != old:
+            else:
                 self._db.execute("REPLACE INTO documents VALUES (?, ?)", (key, new))
+            self.activity.insert(events)
             return new
 
         return await self._write(work)
@@ -235,12 +249,21 @@ class SqliteStore:
         query = "UPDATE entries SET body = ? WHERE room = ? AND seq = ?"
         rows = [(encode_entry(entry), room, entry.cursor.seq) for entry in entries]
         await self._write(lambda: self._db.executemany(query, rows).close())
+        await self._wipe()
+
+    async def _wipe(self) -> None:
+        """Until a checkpoint, the old pages are in the file, or in the write-ahead log."""
         await self._run(lambda: self._db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall())
 
     async def drop(self, room: str) -> None:
         self._appends = [append for append in self._appends if not append.done.cancelled()]
-        query = "DELETE FROM entries WHERE room = ?"
-        await self._write(lambda: self._db.execute(query, (room,)).close())
+
+        def work() -> None:
+            self._db.execute("DELETE FROM entries WHERE room = ?", (room,))
+            self._db.execute("DELETE FROM sightings WHERE uid = ?", (room,))
+
+        await self._write(work)
+        await self._wipe()
         await self.files.drop(room)
 
     async def is_sound(self) -> bool:

@@ -128,7 +128,19 @@ SQLITE_RELAY = Database(
     """
     ALTER TABLE entries ADD COLUMN parent INTEGER NOT NULL DEFAULT 0;
     CREATE INDEX updates ON entries (room, seq) WHERE parent > 0;
+    """,
+    # The audit log, and sightings. Nobody knows when an older room was last read, so that is now.
     """
+    CREATE TABLE audit (
+        id INTEGER PRIMARY KEY, at REAL NOT NULL, event TEXT NOT NULL, room TEXT NOT NULL,
+        uid TEXT NOT NULL, name TEXT NOT NULL, address TEXT NOT NULL, detail TEXT NOT NULL
+    );
+    CREATE TABLE sightings (
+        uid TEXT, name TEXT, at REAL NOT NULL, PRIMARY KEY (uid, name)
+    ) WITHOUT ROWID;
+    INSERT INTO sightings
+        SELECT substr(key, 6), '', strftime('%s', 'now') FROM documents WHERE key GLOB 'room/*';
+    """,
 )
 POSTGRES_RELAY = Database(
     # The same. A relay of version 1 that is still running can append no more.
@@ -171,6 +183,20 @@ POSTGRES_RELAY = Database(
         FOREIGN KEY (room, file) REFERENCES tailroom_files ON DELETE CASCADE
     );
     ALTER TABLE tailroom_pieces ALTER COLUMN data SET STORAGE EXTERNAL;
+    """,
+    # The audit log, and sightings, as in SQLite.
+    """
+    CREATE TABLE tailroom_audit (
+        id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY, at float8 NOT NULL,
+        event text NOT NULL, room text NOT NULL, uid text NOT NULL, name text NOT NULL,
+        address text NOT NULL, detail text NOT NULL
+    );
+    CREATE TABLE tailroom_sightings (
+        uid text COLLATE "C", name text COLLATE "C", at float8 NOT NULL, PRIMARY KEY (uid, name)
+    );
+    INSERT INTO tailroom_sightings
+        SELECT encode(substr(key, 6), 'escape'), '', extract(epoch FROM now())
+        FROM tailroom_documents WHERE substr(key, 1, 5) = 'room/';
     """,
 )
 

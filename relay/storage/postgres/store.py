@@ -2,7 +2,7 @@
 
 import asyncio
 import secrets
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager, suppress
 from urllib.parse import urlsplit
 
@@ -12,8 +12,9 @@ from asyncpg.pool import PoolConnectionProxy
 from tailroom.errors import TailroomError
 from tailroom.platform.tasks import wait_at_most
 from tailroom.protocol.frames import Cursor
+from tailroom.relay.storage.activity import AuditEvent
 from tailroom.relay.storage.base import Entry, StoreError, decode_entry, encode_entry, up_to_date
-from tailroom.relay.storage.postgres import schema
+from tailroom.relay.storage.postgres import activity, schema
 from tailroom.relay.storage.postgres.changes import ChangeFeed, document_notice
 from tailroom.relay.storage.postgres.errors import as_store_error
 from tailroom.relay.storage.postgres.files import PostgresFiles
@@ -35,11 +36,14 @@ _SETTINGS = {
 
 
 class PostgresStore:
+    is_shared = True
+
     def __init__(self, url: str) -> None:
         # Tells this relay from the others, for as long as it runs.
         self.writer = secrets.token_hex(8)
         self.changes = ChangeFeed(url, self.writer)
         self.files = PostgresFiles(self._connection)
+        self.activity = activity.PostgresActivity(self._connection)
         self._pool = asyncpg.create_pool(
             url,
             min_size=0,
@@ -141,7 +145,10 @@ class PostgresStore:
             return await _get(db, key)
 
     async def update(
-        self, key: str, change: Callable[[bytes | None], bytes | None]
+        self,
+        key: str,
+        change: Callable[[bytes | None], bytes | None],
+        events: Sequence[AuditEvent] = (),
     ) -> bytes | None:
         raw = _raw(key)
         async with self._in_order(key), self._locked(raw.hex()) as db:
@@ -157,6 +164,7 @@ class PostgresStore:
                     "ON CONFLICT (key) DO UPDATE SET body = $2",
                     *(raw, new),
                 )
+            await activity.insert(db, events)
             await db.execute(schema.NOTIFY, document_notice(raw))
             return new
 
@@ -225,6 +233,7 @@ class PostgresStore:
             await db.execute("DELETE FROM tailroom_entries WHERE room = $1", room)
             await db.execute("DELETE FROM tailroom_turns WHERE room = $1", room)
             await db.execute("DELETE FROM tailroom_files WHERE room = $1", room)
+            await db.execute("DELETE FROM tailroom_sightings WHERE uid = $1", room)
 
     async def close(self) -> None:
         self._pool.terminate()
