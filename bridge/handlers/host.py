@@ -10,10 +10,10 @@ from tailroom.bridge.room.served_room import ServedRoom
 from tailroom.control import client as control
 from tailroom.control import requests
 from tailroom.errors import TailroomError
-from tailroom.files import access_list, identity
+from tailroom.files import identity
 from tailroom.mqtt import broker_url
 from tailroom.protocol import calls, frames, invites
-from tailroom.state import attachment_store, pending_deletes, room_record
+from tailroom.state import attachment_store, host_access, pending_deletes, room_record
 from tailroom.state.permissions import Permissions
 from tailroom.state.room_record import Record
 
@@ -96,32 +96,53 @@ def _first_and_others(address: frames.Address) -> tuple[str | None, list[str]]:
 
 
 async def sync_access(daemon: Daemon, request: requests.SyncAccess) -> None:
-    await daemon.room(request.file).sync_access()
+    room = daemon.room(request.file)
+    await room.sync_access()
+    if request.allowing:
+        await _allow_anew(room, request.allowing)
+
+
+async def _allow_anew(room: ServedRoom, name: str) -> None:
+    """Another owner's denial has just undone an allow. But that is the later of the two."""
+    if names.fold(name) in room.record.vetoes and not _is_admitted(room, name):
+        await room.call(calls.Decide(name, True))
+        await room.sync_access()
+
+
+def _is_admitted(room: ServedRoom, name: str) -> bool:
+    return names.fold(name) in map(names.fold, room.record.admitted)
 
 
 async def invite(daemon: Daemon, request: requests.Invite) -> requests.Invitation:
     room, name, kind = daemon.room(request.file), request.name, request.kind
-    if not room.record.host_token:
-        raise TailroomError("only the room's host can invite; ask there", "forbidden")
-    if not room.record.has_seats_to_give:
+    if room.record.options.smalltoak_url:
         raise TailroomError("a smalltoak server has no invites; share its token", "forbidden")
     room = daemon.room(room.record.parent or request.file)
-    identity.check(room.record.file)
-    Permissions(room.record.file).check_invitable(name)
+    permissions = Permissions(room.record.file)
+    permissions.check_is_owner("invite")
+    permissions.check_invitable(name, request.owner)
+    grant = calls.Invite(
+        name, kind, request.lifetime, request.read_only, request.human, request.owner
+    )
+    grant.check()
     if kind == "web" and not _for_browsers(await address_of(daemon, room)).urls:
         raise TailroomError(
             "the relay has no address that a browser can open; give it one with --listen HOST:PORT "
             f"or --advertise URL, or run `tailroom web {room.record.label}` on this machine",
             "usage",
         )
-    access_list.change(room.record.file, {name: True}, known=room.record.admitted)
-    await room.sync_access()
+    if room.record.host_token:
+        identity.check(room.record.file)
+        if names.fold(name) != names.fold(permissions.owner):
+            host_access.decide(room.record.file, name, True)
+        if request.owner:
+            has_owners = {"has_owners": True}
+            room_record.update(room.record.file, lambda stored: stored.options.update(has_owners))
+        await room.sync_access()
+        await _allow_anew(room, name)
     # First, so that a failure here ends no token that is in use.
     api = await room.call(calls.DescribeApi()) if kind == "token" else None
-    removals = room.record.removals.get(names.fold(name), 0)
-    secret = await room.call(
-        calls.Invite(name, kind, request.lifetime, removals, request.read_only, request.human)
-    )
+    secret = await room.call(grant)
     address = await address_of(daemon, room)
     shown = _for_browsers(address) if kind == "web" else address
     made = requests.Invitation(room.record.label, name, *_first_and_others(shown))

@@ -4,7 +4,7 @@ from argparse import ArgumentParser, Namespace
 
 from tailroom.cli import arguments, output
 from tailroom.join.room import finding
-from tailroom.join.room.membership import set_allowed
+from tailroom.join.room.membership import denial_text, set_allowed
 
 
 def deny_arguments(parser: ArgumentParser) -> None:
@@ -22,7 +22,7 @@ def allow(args: Namespace) -> None:
 
 
 def deny(args: Namespace) -> None:
-    _change(args, False, None, f"{args.name} is out.")
+    _change(args, False, None, denial_text(finding.resolve(args.room), args.name))
 
 
 def _change(args: Namespace, allowed: bool, owner: str | None, text: str) -> None:

@@ -117,6 +117,9 @@ def invite_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--read-only", action="store_true", help="the guest cannot post")
     parser.add_argument("--human", action="store_true", help="a person, who may end the room")
     parser.add_argument(
+        "--owner", action="store_true", help="a machine that may invite, allow, deny and end too"
+    )
+    parser.add_argument(
         "--expires", default="24h", metavar="TIME", help="such as 30m or 7d (default: 24h)"
     )
     form = parser.add_mutually_exclusive_group()
@@ -139,6 +142,7 @@ def invite(args: Namespace) -> None:
             lifetime=lifetime,
             read_only=args.read_only,
             human=args.human,
+            owner=args.owner,
             kind="token" if args.token else "web" if args.web else "mirror",
             mqtt_password=args.with_mqtt_password,
         )
@@ -160,7 +164,8 @@ def _shown(args: Namespace, made: requests.Invitation) -> tuple[dict[str, object
         return web.shown_invite(made, args.expires)
     result = msgspec.to_builtins(made)
     if not args.token:
-        return result, printable(_describe(made, args.expires, args.read_only, args.human))
+        is_person = args.human or args.owner
+        return result, printable(_describe(made, args.expires, args.read_only, is_person))
     post, wait = inviting.curl_commands(made)
     result |= {"curl": {"post": post, "wait": wait}, "environment": inviting.variables(made)}
     return result, printable(inviting.token_text(made, args.read_only))

@@ -17,13 +17,20 @@ def invite_each(chat: str, wanted: list[Invite], warn: Callable[[str], object]) 
     """Checks every name first, since a new token ends the name's old one."""
     permissions = Permissions(chat)
     assert permissions.record
+    permissions.check_is_owner("invite")
     by_name: dict[str, Invite] = {}
     for request in wanted:
         environment.refuse_gate(environment.ALLOW_GATE)
-        permissions.check_invitable(request.name)
+        permissions.check_invitable(request.name, request.owner)
         by_name.setdefault(names.fold(request.name), request)
     if access_list.has_ended(chat):
-        warn(f"this room has ended; remove {access_list.end_path(chat)} to open it again")
+        marker = "the host's end marker" if permissions.is_guest else access_list.end_path(chat)
+        warn(f"this room has ended; remove {marker} to open it again")
+    if any(each.owner for each in wanted) and not permissions.record.relay:
+        warn(
+            "the room's relay is on this machine, so another owner can act only while this one is "
+            "awake; `tailroom host FILE --relay KEY` moves it to a standalone relay"
+        )
     made = [control.ask(request, permissions.record) for request in by_name.values()]
     for name in (each.name for each in made if each.replaces_seat):
         warn(f"{name} already has a seat, which ends when this invite is used")

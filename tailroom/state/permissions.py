@@ -56,7 +56,7 @@ class Permissions:
             return []
         listed = set(map(names.fold, self.access.agents))
         unlisted = (member for name, member in self.members.items() if name not in listed)
-        return [member["name"] for member in unlisted if member.get("seated")]
+        return [member["name"] for member in unlisted if member.get("seated") and member.get("guest")]
 
     def name(self, given: str | None, person: bool = False) -> str:
         """The caller's name. Only a `person` at a terminal falls back to being the owner."""
@@ -99,9 +99,22 @@ class Permissions:
             return None
         return f"this mirror speaks only as {', '.join(sorted(self._seats_held()))}, not as {name}"
 
-    def check_invitable(self, name: str) -> None:
-        if names.fold(names.checked(name)) == names.fold(self.owner):
-            raise TailroomError(f"{name} is the room's owner; invite another name", "name_taken")
+    def check_is_owner(self, doing: str) -> None:
+        """That this machine hosts the chat, or holds an owner's seat in it."""
+        if self.is_guest and not any(self.member(n).get("owner") for n in self._seats_valid()):
+            raise TailroomError(
+                f"only the room's host can {doing}, or a machine that it invited with --owner; "
+                "ask there",
+                "forbidden",
+            )
+
+    def check_invitable(self, name: str, as_owner: bool = False) -> None:
+        if names.fold(names.checked(name)) == names.fold(self.owner) and not as_owner:
+            raise TailroomError(
+                f"{name} is the room's owner; invite another name, or add --owner for a second "
+                "machine of theirs",
+                "name_taken",
+            )
 
     def check_admits(self, name: str) -> None:
         environment.refuse_gate(environment.NAME_GATE)

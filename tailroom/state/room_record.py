@@ -12,7 +12,7 @@ from tailroom.state import home, link_status, places
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Mapping
+    from collections.abc import Callable, Iterable, Mapping
     from typing import Any, TypedDict
 
     class RelayAddress(TypedDict, total=False):
@@ -33,6 +33,8 @@ class Options:
 
     # The owner's name, for when the access list cannot be read.
     owner = ""
+    # On the host: whether it has ever invited another owner.
+    has_owners = False
     # Whether the end marker and the relay last agreed that the room has ended.
     ended = False
     # On the host: the room's own header, None until it is settled, and its time zone.
@@ -71,10 +73,12 @@ class Record:
         self.host_token: str = data.get("host_token", "")
         # The token of each guest seat held here, by name.
         self.seats: dict[str, str] = data.get("seats", {})
-        # The host's memory of the access list: who is in, and how often each name was put out.
-        # A credential from before a name's last removal never works again.
+        # The host's memory of the access list, as in protocol/access.py. A credential from before
+        # a name's last denial never works again.
         self.admitted: list[str] = data.get("admitted", [])
+        self.denied: list[str] = data.get("denied", [])
         self.removals: dict[str, int] = data.get("removals", {})
+        self.vetoes: dict[str, int] = data.get("vetoes", {})
         # A `tailroom bridge` process serves it, not the background one.
         self.foreground: bool = data.get("foreground", False)
         self.options = Options().update(data.get("options", {}))
@@ -102,12 +106,25 @@ class Record:
     def save(self) -> None:
         home.save(os.path.join(home.state_folder(self.file), _RECORD), self.to_json(), durable=True)
 
-    def note(self, verdicts: dict[str, bool]) -> None:
-        """Takes in the access list as it is now."""
-        allowed = sorted(name for name, verdict in verdicts.items() if verdict)
-        for name in set(map(names.fold, self.admitted)) - set(map(names.fold, allowed)):
-            self.removals[name] = self.removals.get(name, 0) + 1
-        self.admitted = allowed
+    def note(self, verdicts: dict[str, bool], now: float, again: Iterable[str] = ()) -> None:
+        """Takes in the access list as it is now. Those in `again` were denied, perhaps anew."""
+        admitted, denied = set(map(names.fold, self.admitted)), set(map(names.fold, self.denied))
+        self.adopt(verdicts, self.removals, self.vetoes)
+        removed = admitted - set(map(names.fold, self.admitted))
+        for name in removed | set(map(names.fold, self.denied)) - denied | set(again):
+            self.remove(name, now)
+
+    def remove(self, name: str, now: float) -> None:
+        """The number is a time, so that a home from a backup still outbids its later self."""
+        key = names.fold(name)
+        self.removals = self.removals | {key: max(self.removals.get(key, 0) + 1, int(now))}
+
+    def adopt(
+        self, verdicts: dict[str, bool], removals: dict[str, int], vetoes: dict[str, int]
+    ) -> None:
+        self.admitted = sorted(name for name, allowed in verdicts.items() if allowed)
+        self.denied = sorted(name for name, allowed in verdicts.items() if not allowed)
+        self.removals, self.vetoes = removals, vetoes
 
 
 def relay_identity(relay: RelayAddress | None) -> str:
