@@ -17,7 +17,7 @@ async def forget(daemon: Daemon, request: requests.Forget) -> requests.Forgotten
     counts = {each: await _erase(each, ids, needle) for each in (room, *subs)}
     touched = [each for each, count in counts.items() if count]
     if not touched:
-        rule = "; a guest can forget only its own" if room.record.is_guest else ""
+        rule = "" if room.has_owners_rights else "; a guest can forget only its own"
         raise TailroomError(
             f"no message matches, or it is already forgotten{rule}; see `tailroom read --ids`",
             "not_found",
@@ -38,7 +38,7 @@ async def _erase(room: ServedRoom, ids: set[bytes], needle: bytes | None) -> int
 
     room.runner.step()
     await room.runner.idle()
-    return room.runner.amend(lambda replica: replica.forget(is_chosen))
+    return room.runner.amend(lambda replica: replica.forget(is_chosen, room.has_owners_rights))
 
 
 async def _line_ids(room: ServedRoom, number: int) -> set[bytes]:

@@ -69,9 +69,12 @@ class Replica:
         for notice in list(dict.fromkeys(notices))[:_MAX_NOTICES]:
             self.place([Run(lineid.NO_ID, compose.notice(notice, self.intake.style.clock()))])
 
-    def forget(self, chosen: Callable[[bytes, bytes], bool]) -> int:
-        """Erases each message in which `chosen(id, line)` picks a line, here and everywhere."""
-        own = set(map(names.fold, self.intake.seats))
+    def forget(self, chosen: Callable[[bytes, bytes], bool], anyones: bool = False) -> int:
+        """Erases each message in which `chosen(id, line)` picks a line, here and everywhere.
+
+        A guest reaches only its own, unless it may erase `anyones`.
+        """
+        own = set() if anyones else set(map(names.fold, self.intake.seats))
 
         def mine() -> Iterator[Run]:
             for _, kind, run in self.ledger.rows():

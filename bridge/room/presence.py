@@ -86,11 +86,13 @@ class _Sharer:
         seated = {seat: {"machine": system.machine_name()} for seat in seats}
         for name, report in (seated | here).items():
             seat = names.seat_of(name)
-            if permissions.speaks_here(seat) and permissions.admits(name):
+            # The card of the owner's name is the host's.
+            is_hosts = permissions.is_guest and seat == names.fold(permissions.owner)
+            if permissions.speaks_here(seat) and permissions.admits(name) and not is_hosts:
                 presence = cards[seat]["presence"]
                 if len(presence) < _MAX_INSTANCES:
                     presence[name] = local.shareable(report)
-        for seat in seats[:1]:
+        for seat in [each for each in seats if each != names.fold(permissions.owner)][:1]:
             dropped = [
                 name for name in stitchpad_roster.on_card(told.get(seat, {})) if name not in listed
             ]

@@ -10,6 +10,7 @@ from collections.abc import Callable, Mapping
 import msgspec
 from msgspec.structs import replace
 
+from tailroom import names
 from tailroom.bridge.file_watches import Watches
 from tailroom.bridge.mirror.mirror import Mirror
 from tailroom.bridge.room import access_sync, style_sync
@@ -23,8 +24,9 @@ from tailroom.files import access_list
 from tailroom.platform import system
 from tailroom.platform.tasks import Tasks
 from tailroom.protocol import calls, frames, style_settings
+from tailroom.protocol.access import DECISIONS
 from tailroom.protocol.rpc import Reply
-from tailroom.state import link_status, room_record, room_style
+from tailroom.state import host_access, link_status, room_record, room_style
 from tailroom.state.room_record import Record
 from tailroom.state.room_style import Style
 
@@ -65,7 +67,7 @@ class ServedRoom:
             self.link.rooms[self.record.uid] = self
             self._report_down()
         if self.record.host_token and not self.record.parent:
-            self.record, _ = access_sync.note_access(self.record.file)
+            self.record, _ = host_access.refresh(self.record.file)
         if self.record.host_token:
             self._set_style(style_sync.settle(self.record))
         elif self.record.uid:
@@ -88,10 +90,21 @@ class ServedRoom:
 
     @property
     def token(self) -> str:
-        """A credential that still holds, if any does."""
+        """A credential that still holds, if any does, and an owner's before others."""
         seats = self.record.seats
-        valid = [seats[name] for name in self.state.get("seats", ()) if name in seats]
+        held = (*self._owners_seats, *self.state.get("seats", ()))
+        valid = [seats[name] for name in held if name in seats]
         return self.record.host_token or next(iter(valid or seats.values()), "")
+
+    @property
+    def _owners_seats(self) -> list[str]:
+        held = set(map(names.fold, self.state.get("seats", ())))
+        owners = {names.fold(each.name) for each in self.members if each.owner}
+        return [name for name in self.record.seats if names.fold(name) in held & owners]
+
+    @property
+    def has_owners_rights(self) -> bool:
+        return not self.record.is_guest or bool(self._owners_seats)
 
     async def call(self, call: calls.Call[Reply]) -> Reply:
         """Makes a call about this room. It needs no token of its own."""
@@ -105,8 +118,8 @@ class ServedRoom:
         if self.record.parent:
             await self.call(calls.CreateSub(self.record.options.sub_label))
         else:
-            self.record, listed = access_sync.note_access(self.record.file)
-            await access_sync.send_policy(self.link, self.record, listed)
+            self.record, owner = host_access.refresh(self.record.file)
+            self.record = await access_sync.exchange(self.link, self.record, owner)
 
     async def sync_style(self) -> None:
         """Returns once the relay has the host's header and zone."""
@@ -231,6 +244,9 @@ class ServedRoom:
     def _apply(self, mirror: Mirror, frame: frames.Frame) -> None:
         match frame:
             case frames.Info():
+                known = self.info.settings.get(DECISIONS) if self.info else None
+                if frame.info.settings.get(DECISIONS) != known:
+                    self.tasks.start(self._follow_access())
                 self.info, self._ending.on_relay = frame.info, frame.info.ended
                 self._ending.is_due = True
                 self.adopt_style(frame.info.settings)

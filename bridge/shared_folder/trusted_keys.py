@@ -9,7 +9,9 @@ from tailroom import names
 from tailroom.bridge.shared_folder.spool import Key, KeyedSeat, PeerState
 from tailroom.chat.grammar import Grammar
 from tailroom.protocol import admission, frames
+from tailroom.protocol.access import OWNERS_SEATS
 from tailroom.protocol.run import Run
+from tailroom.state import host_access
 from tailroom.state.room_record import Record
 
 # On each guest's card and, for the host, among the room's settings.
@@ -51,7 +53,7 @@ def compute(record: Record, info: frames.RoomInfo, from_host: PeerState | None) 
     Any of them may be stale or rolled back, so a seat that one has ended never holds again.
     """
     history = dict(record.options.folder_seats or {})
-    admitted = set(map(names.fold, record.admitted))
+    admitted = set(map(names.fold, (*record.admitted, info.owner)))
     seats = {seat.id: seat for seat in (from_host.seats if from_host else ())}
     for member in info.members:
         name = names.fold(member.name)
@@ -59,7 +61,8 @@ def compute(record: Record, info: frames.RoomInfo, from_host: PeerState | None) 
             seat = msgspec.convert(
                 (name, info.cards.get(name, {}).get(KEY), member.read_only), KeyedSeat
             )
-            seats[seat.id], removals = seat, record.removals.get(name, 0)
+            key = OWNERS_SEATS if name == names.fold(info.owner) else name
+            seats[seat.id], removals = seat, host_access.of_record(record).denials(key)
             removed = record.host_token and (
                 name not in admitted or history.setdefault(seat.id, removals) != removals
             )

@@ -140,5 +140,8 @@ class FileSource:
 
 
 def is_owner(room: ServedRoom, name: str) -> bool:
-    owner = room.info.owner if room.info else ""
-    return bool(room.record.host_token) and names.fold(name) == names.fold(owner)
+    if room.record.is_guest:
+        return any(
+            each.owner and names.fold(each.name) == names.fold(name) for each in room.members
+        )
+    return names.fold(name) == names.fold(room.info.owner if room.info else "")

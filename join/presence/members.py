@@ -78,7 +78,9 @@ def members(permissions: Permissions) -> list[MemberStatus]:
         told = here[folded] if is_here else elsewhere.get(folded, {})
         found[folded] = MemberStatus(
             name,
-            role_of(seat, permissions.owner, seated.get("guest", False)),
+            "owner"
+            if seated.get("owner")
+            else role_of(seat, permissions.owner, seated.get("guest", False)),
             permissions.admits(name) or name in visitors,
             online,
             seated.get("read_only", False),

@@ -12,6 +12,8 @@ from tailroom.relay.rooms.room import config_key
 
 _MAX_FACTS = 64 << 10
 _MAX_CARD = 4 << 10
+# The others follow from the host's file and machine.
+_OWNERS_SETTINGS = {"wake_cap"}
 
 
 async def create(peer: Peer, call: calls.Create) -> bool:
@@ -43,7 +45,8 @@ async def end(peer: Peer, call: calls.End) -> None:
 
 async def settings(peer: Peer, call: calls.Settings) -> None:
     caller = await peer.admit(call)
-    caller.require_host("change its settings")
+    if not (caller.is_owner and call.changes.keys() <= _OWNERS_SETTINGS):
+        caller.require_host("change its settings")
     style_settings.read(call.changes)
     await caller.room.amend(lambda config: _merge(config.settings, call.changes, _MAX_FACTS))
 

@@ -3,33 +3,47 @@
 import secrets
 import time
 
+from msgspec.structs import replace
+
 from tailroom.errors import TailroomError
 from tailroom.protocol import calls, tokens
+from tailroom.protocol.access import Access
 from tailroom.relay.link.peer import Peer
 from tailroom.relay.rooms import refusals
 from tailroom.relay.rooms.config import Grant, RoomConfig
 
 
-async def policy(peer: Peer, call: calls.Policy) -> None:
+async def policy(peer: Peer, call: calls.Policy) -> Access:
     caller = await peer.registry.admit(call.token)
     caller.require_host("say who is allowed")
-    await caller.room.amend(
-        lambda config: config.apply_policy(call.owner, call.allowed, call.denied, call.removals)
-    )
+    return await caller.room.amend(lambda config: config.apply_policy(call.owner, call.access))
+
+
+async def decide(peer: Peer, call: calls.Decide) -> None:
+    def change(config: RoomConfig) -> None:
+        config.owners_seat(call.token, "allow or deny")
+        config.decide(call.name, call.allowed)
+
+    await (await peer.registry.admit(call.token)).room.amend(change)
 
 
 async def invite(peer: Peer, call: calls.Invite) -> str:
-    caller = await peer.registry.admit(call.token)
-    caller.require_host("invite")
-    grant = Grant(call.name, call.removals, call.read_only, call.human, call.kind)
-    if grant.kind == "token":
-        bearer, grant.since = tokens.new(caller.room.uid), caller.room.log.head.seq
-        await caller.room.amend(lambda config: config.seat(bearer, grant))
-        return bearer
-    secret, now = secrets.token_urlsafe(16), time.time()
-    grant.expires = now + call.lifetime
-    grant.since = caller.room.log.head.seq if grant.kind == "web" else 0
-    await caller.room.amend(lambda config: config.invite(secret, grant, now))
+    call.check()
+    room, now = (await peer.registry.admit(call.token)).room, time.time()
+    wanted = Grant(
+        call.name, 0, call.read_only, call.human or call.owner, call.kind, owner=call.owner
+    )
+    wanted.since = room.log.head.seq if call.kind in ("token", "web") else 0
+    secret = tokens.new(room.uid) if call.kind == "token" else secrets.token_urlsafe(16)
+
+    def change(config: RoomConfig) -> None:
+        grant = config.vouched(wanted, config.owners_seat(call.token, "invite"))
+        if call.kind == "token":
+            config.seat(secret, replace(grant, sponsors={}))
+        else:
+            config.invite(secret, replace(grant, expires=now + call.lifetime), now)
+
+    await room.amend(change)
     return secret
 
 
@@ -56,6 +70,7 @@ async def leave(peer: Peer, call: calls.Leave) -> None:
 
 HANDLERS = [
     calls.Policy.handled_by(policy),
+    calls.Decide.handled_by(decide),
     calls.Invite.handled_by(invite),
     calls.DescribeApi.handled_by(describe_api),
     calls.Redeem.handled_by(redeem),

@@ -7,6 +7,7 @@ from tailroom import names
 from tailroom.claims import Row
 from tailroom.errors import TailroomError
 from tailroom.protocol import tokens
+from tailroom.protocol.access import DECISIONS, OWNERS_SEATS, Access
 from tailroom.protocol.frames import Member
 from tailroom.relay.limits import MAX_SUBS
 from tailroom.state import migrations
@@ -18,7 +19,7 @@ class Grant(Struct, omit_defaults=True):
     """An invite, or the seat that it became."""
 
     name: str
-    # How often the host had removed this name when it was granted.
+    # What `Access.denials` gave for this name when it was granted.
     removals: int = 0
     read_only: bool = False
     human: bool = False
@@ -31,6 +32,10 @@ class Grant(Struct, omit_defaults=True):
     revoked: str = ""
     # The number of the room's last line when a token, or a browser's invite, was made.
     since: int = 0
+    # It has the owner's rights.
+    owner: bool = False
+    # Like `removals`, for the owners on whose word it stands. It ends when one of them is denied.
+    sponsors: dict[str, int] = {}
 
 
 class RoomConfig(Struct):
@@ -41,6 +46,8 @@ class RoomConfig(Struct):
     parent: str = ""
     allowed: list[str] = []
     denied: list[str] = []
+    removals: dict[str, int] = {}
+    vetoes: dict[str, int] = {}
     ended: bool = False
     # Both by the hash of their secret.
     seats: dict[str, Grant] = {}
@@ -91,9 +98,9 @@ class RoomConfig(Struct):
         self.check_open()
         return seat
 
-    def check_invitable(self, name: str) -> None:
-        folded = names.fold(names.checked(name))
-        if folded == names.fold(self.owner):
+    def check_invitable(self, grant: Grant) -> None:
+        name, folded = grant.name, names.fold(names.checked(grant.name))
+        if self.is_owners_name(name) and not grant.owner:
             raise TailroomError(f"{name} is the room's owner; invite another name", "name_taken")
         for seat in self.seats.values():
             if not seat.revoked and seat.name != name and names.fold(seat.name) == folded:
@@ -104,7 +111,7 @@ class RoomConfig(Struct):
                 )
 
     def invite(self, secret: str, grant: Grant, now: float) -> None:
-        self.check_invitable(grant.name)
+        self.check_invitable(grant)
         # Dead invites are kept for a week, so that a late guest is told what happened.
         week_ago = now - 7 * 86400
         self.invites = {key: each for key, each in self.invites.items() if each.expires > week_ago}
@@ -130,11 +137,13 @@ class RoomConfig(Struct):
         if tokens.digest(token) in self.seats:
             raise TailroomError("that credential already has a seat; make a new one", "bad_request")
         invite.used_by = tokens.digest(token)
-        return self.seat(token, replace(invite, expires=0.0, used_by=""))
+        # A guest stays when the owner who invited it goes. Another owner does not.
+        sponsors = invite.sponsors if invite.owner else {}
+        return self.seat(token, replace(invite, expires=0.0, used_by="", sponsors=sponsors))
 
     def seat(self, token: str, grant: Grant) -> Grant:
         """Seats a credential, in place of the name's earlier one of the same kind."""
-        self.check_invitable(grant.name)
+        self.check_invitable(grant)
         same = [key for key, each in self.seats.items() if each.name == grant.name]
         for key in same[:-8]:
             if self.seats[key].revoked:
@@ -145,17 +154,74 @@ class RoomConfig(Struct):
         self.seats[tokens.digest(token)] = grant
         return grant
 
-    def apply_policy(
-        self, owner: str, allowed: list[str], denied: list[str], removals: dict[str, int]
-    ) -> None:
-        """Takes the host's access list. Revoking is for good, whatever a later list says."""
-        self.owner, self.allowed, self.denied = owner, allowed, denied
-        self.awaits_host = False
-        admitted = set(map(names.fold, allowed))
+    def is_owners_name(self, name: str) -> bool:
+        return names.fold(name) == names.fold(self.owner)
+
+    @property
+    def access(self) -> Access:
+        return Access(self.allowed, self.denied, self.removals, self.vetoes)
+
+    def apply_policy(self, owner: str, access: Access) -> Access:
+        """Takes in the host's access list."""
+        self.owner, self.awaits_host = owner, False
+        self.enforce(self.access.merged(access))
+        return self.access
+
+    def decide(self, name: str, allowed: bool) -> None:
+        """Denying the owner's name ends the seats under it. The host has none."""
+        access = self.access
+        if self.is_owners_name(names.checked(name)):
+            changed = access if allowed else access.vetoing(OWNERS_SEATS)
+        elif allowed:
+            changed = access.allowing(name)
+        elif names.fold(name) in {names.fold(each.name) for each in self.members(set())}:
+            changed = access.vetoing(name)
+        else:
+            everyone = ", ".join(each.name for each in self.members(set()))
+            raise TailroomError(
+                f"nobody here is called {name} (members: {everyone})", "unknown_name"
+            )
+        if changed != access:
+            if len(changed.allowed) + len(changed.denied) > MAX_SEATS and allowed:
+                raise TailroomError(f"a room lists at most {MAX_SEATS} names", "too_many")
+            self.enforce(changed)
+            self.note_decision()
+
+    def note_decision(self) -> None:
+        count = self.settings.get(DECISIONS)
+        self.settings[DECISIONS] = count + 1 if isinstance(count, int) else 1
+
+    def vouched(self, grant: Grant, by: Grant | None) -> Grant:
+        """Allows the name, and gives the grant as of now. `by` is an owner's seat, or the host."""
+        self.decide(grant.name, True)
+        keys = [*by.sponsors, names.fold(by.name)] if by else []
+        keys += [OWNERS_SEATS] if self.is_owners_name(grant.name) else []
+        sponsors = {key: self.access.denials(key) for key in keys}
+        return replace(grant, removals=self.access.denials(grant.name), sponsors=sponsors)
+
+    def enforce(self, access: Access) -> None:
+        """Revoking is for good, whatever a later list says."""
+        self.allowed, self.denied = access.allowed, access.denied
+        self.removals, self.vetoes = access.removals, access.vetoes
+        admitted = access.admitted
         for grant in (*self.seats.values(), *self.invites.values()):
-            name = names.fold(grant.name)
-            if name not in admitted or grant.removals < removals.get(name, 0):
-                grant.revoked = grant.revoked or f"the host removed {grant.name} from the room"
+            if grant.revoked:
+                continue
+            is_listed = names.fold(grant.name) in admitted or (
+                grant.owner and self.is_owners_name(grant.name)
+            )
+            if not is_listed or grant.removals < access.denials(grant.name):
+                grant.revoked = f"the host removed {grant.name} from the room"
+            elif any(seen < access.denials(key) for key, seen in grant.sponsors.items()):
+                grant.revoked = f"the owner's seat that {grant.name} relied on was revoked"
+
+    def owners_seat(self, token: str, doing: str) -> Grant | None:
+        """None for the host. The token must have been admitted, and is checked again."""
+        if tokens.is_host(token):
+            return None
+        if not (seat := self.seat_for(token)).owner:
+            raise TailroomError(f"only the room's owners can {doing}", "forbidden")
+        return seat
 
     def rights(self) -> set[tuple[str, str]]:
         """What each folded name stands on. Its claims end when it loses either."""
@@ -186,7 +252,10 @@ class RoomConfig(Struct):
         # A seat that holds comes last, so that it decides.
         for seat in sorted(self.seats.values(), key=lambda seat: not seat.revoked):
             member = found.setdefault(names.fold(seat.name), Member(seat.name, allowed=False))
-            member.guest, member.seated = True, not seat.revoked
+            member.seated, member.owner = not seat.revoked, seat.owner and not seat.revoked
+            if seat.owner and self.is_owners_name(seat.name):
+                continue  # The name still speaks through the host's file too.
+            member.guest = True
             member.read_only, member.human = seat.read_only and not seat.revoked, seat.human
             member.fileless = names.fold(seat.name) not in mirrored
         host_online = names.fold(self.owner) in online

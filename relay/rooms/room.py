@@ -143,8 +143,7 @@ class Room:
         """Counts the caller as online. The event is set at each new line and each revision and,
         with `follow_presence`, soon after someone comes or goes."""
         event = event or asyncio.Event()
-        present = [names.fold(name) for name in caller.names]
-        with self.presence.attended(present, event, follow_presence):
+        with self.presence.attended(caller.present, event, follow_presence):
             yield event
 
     def _revise(self) -> None:
@@ -189,6 +188,17 @@ class Caller:
         """Those of its names that may post."""
         return self.names if self.is_host else [s.name for s in self.seats if not s.read_only]
 
+    @property
+    def is_owner(self) -> bool:
+        return self.is_host or any(seat.owner for seat in self.seats)
+
+    @property
+    def present(self) -> list[str]:
+        """Folded. The owner's name, when online, stands for the host's machine and all on it."""
+        config = self.room.authority.config
+        shown = (name for name in self.names if self.is_host or not config.is_owners_name(name))
+        return list(map(names.fold, shown))
+
     def require_host(self, doing: str) -> None:
         if not self.is_host:
             raise TailroomError(f"only the room's host can {doing}", "forbidden")
@@ -197,6 +207,8 @@ class Caller:
         """Why this caller may not publish the run. The host may carry any name."""
         if (why := admission.oversize(run)) or self.is_host:
             return why
+        if run.forget and not run.by and not run.edits and self.is_owner:
+            return None
         seats = sorted(self.seats, key=lambda seat: not seat.read_only)
         may_write = {names.fold(seat.name): not seat.read_only for seat in seats}
         return admission.guest_refusal(

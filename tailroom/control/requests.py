@@ -118,6 +118,7 @@ class Invite(RoomRequest[Invitation]):
     read_only: bool = False
     human: bool = False
     mqtt_password: bool = False
+    owner: bool = False
 
 
 class Joined(Struct):
@@ -168,6 +169,9 @@ class End(RoomRequest[None]):
 
 class SyncAccess(RoomRequest[None]):
     """Returns once the relay enforces the access list as it is now."""
+
+    # A name that was just allowed here.
+    allowing: str = ""
 
 
 class SyncSubs(RoomRequest[None]):

@@ -10,6 +10,8 @@ from tailroom import names
 
 # Stands for the seats under the room's owner's own name, which is never denied itself.
 OWNERS_SEATS = "*"
+# A room's setting. It rises when the list changes on the relay, so that the host fetches it.
+DECISIONS = "decisions"
 
 
 class Access(Struct):

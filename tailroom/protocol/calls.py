@@ -4,6 +4,8 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
+from tailroom.errors import TailroomError
+from tailroom.protocol.access import Access
 from tailroom.protocol.entry_meta import EntryMeta
 from tailroom.protocol.frames import Natural, RoomInfo
 from tailroom.protocol.rpc import Reply, Request
@@ -47,13 +49,18 @@ class Card(Call[None]):
     name: str = ""
 
 
-class Policy(Call[None]):
-    """The host's access list, and how often each name was removed from it."""
+class Policy(Call[Access]):
+    """Merges the host's access list into the relay's, and gives the result."""
 
     owner: str
-    allowed: list[str]
-    denied: list[str]
-    removals: dict[str, int]
+    access: Access
+
+
+class Decide(Call[None]):
+    """Allows or denies a name on the relay, after all that the relay has heard."""
+
+    name: str
+    allowed: bool
 
 
 class Invite(Call[str]):
@@ -62,9 +69,17 @@ class Invite(Call[str]):
     name: str
     kind: str = "mirror"
     lifetime: float = 0
-    removals: int = 0
     read_only: bool = False
     human: bool = False
+    owner: bool = False
+
+    def check(self) -> None:
+        if self.owner and (self.kind != "mirror" or self.read_only):
+            raise TailroomError(
+                "an owner is a machine that joins and may post, so --owner does not go with "
+                "--token, --web or --read-only",
+                "usage",
+            )
 
 
 class ApiFacts(Struct):

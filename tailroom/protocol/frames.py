@@ -45,6 +45,8 @@ class Member(Struct, omit_defaults=True):
     human: bool = False
     # It has only ever had seats for a browser or the HTTP API.
     fileless: bool = False
+    # It holds a seat with the owner's rights.
+    owner: bool = False
 
 
 class RoomInfo(Struct, omit_defaults=True):

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
         read_only: bool
         human: bool
         fileless: bool
+        owner: bool
 
     class RoomInfo(TypedDict, total=False):
         owner: str

@@ -56,7 +56,9 @@ class Permissions:
             return []
         listed = set(map(names.fold, self.access.agents))
         unlisted = (member for name, member in self.members.items() if name not in listed)
-        return [member["name"] for member in unlisted if member.get("seated") and member.get("guest")]
+        return [
+            member["name"] for member in unlisted if member.get("seated") and member.get("guest")
+        ]
 
     def name(self, given: str | None, person: bool = False) -> str:
         """The caller's name. Only a `person` at a terminal falls back to being the owner."""

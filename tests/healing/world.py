@@ -17,6 +17,7 @@ from tailroom.chat.messages import group
 from tailroom.files import chatfile
 from tailroom.platform import system
 from tailroom.protocol import calls, frames, style_settings, tokens
+from tailroom.protocol.access import Access
 from tailroom.relay.link.dispatch import CALLS
 from tailroom.relay.link.peer import Peer
 from tailroom.relay.link.session import Session
@@ -293,7 +294,7 @@ class World(contextlib.ExitStack):
 
         allowed = [each.name for each in self.machines]
         call(calls.Create("chat", ".md", "human", token=self.token))
-        call(calls.Policy("human", allowed, [], {}, token=self.token))
+        call(calls.Policy("human", Access(allowed), token=self.token))
         call(calls.Settings(style_settings.of(self.style), token=self.token))
         for guest in guests:
             secret = call(calls.Invite(guest.name, lifetime=60, token=self.token))

@@ -2,7 +2,6 @@
 
 import random
 
-
 from tailroom.errors import TailroomError
 from tailroom.protocol.access import Access
 from tailroom.relay.rooms.config import Grant, RoomConfig
@@ -81,7 +80,6 @@ class World:
         assert set(self.config.allowed) == self.history.admitted("relay")
         for token, (name, seen) in self.seats.items():
             assert self.holds(token) == (seen == self.history.denials("relay", name))
-
 
 
 def test_both_sides_agree_with_the_model_at_each_step_and_with_each_other_at_the_end():

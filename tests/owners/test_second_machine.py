@@ -32,7 +32,7 @@ def test_a_second_machine_runs_the_room_while_the_host_sleeps(machines, relay):
     assert "only the room's host" in c.fails("deny", "chat", "ann")
     b.run("deny", "chat", "ann")
     assert not is_in(ann)
-    assert b.json("forget", "chat", "--text", "hunter2")["relay"]
+    assert b.json("forget", "chat", "--match", "hunter2")["relay"]
     assert bob.texts("chat") == ["from the desktop"]
     b.run("guard", "chat", "--cap", "7")
     until(lambda: c.json("guard", "chat")["cap"] == 7)

@@ -134,7 +134,7 @@ async def test_repeated_posts_keep_their_order_and_their_rules(tmp_path, caplog)
         reader, writer = await connect(relay)
         writer.write(post(relay, "6"))
         await answer(reader)
-        await relay.room.amend(lambda config: config.apply_policy("h", [], ["ann"], {}))
+        await relay.room.amend(lambda config: config.decide("ann", False))
         writer.write(post(relay, "7"))
         assert (await answer(reader))[1]["code"] == "revoked"
         writer.write(f"nonsense {relay.token}\r\n\r\n".encode())
