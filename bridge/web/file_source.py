@@ -141,7 +141,5 @@ class FileSource:
 
 def is_owner(room: ServedRoom, name: str) -> bool:
     if room.record.is_guest:
-        return any(
-            each.owner and names.fold(each.name) == names.fold(name) for each in room.members
-        )
+        return names.fold(name) in (names.fold(each.name) for each in room.members if each.owner)
     return names.fold(name) == names.fold(room.info.owner if room.info else "")

@@ -56,9 +56,7 @@ class Permissions:
             return []
         listed = set(map(names.fold, self.access.agents))
         unlisted = (member for name, member in self.members.items() if name not in listed)
-        return [
-            member["name"] for member in unlisted if member.get("seated") and member.get("guest")
-        ]
+        return [each["name"] for each in unlisted if each.get("seated") and each.get("guest")]
 
     def name(self, given: str | None, person: bool = False) -> str:
         """The caller's name. Only a `person` at a terminal falls back to being the owner."""
