@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 from collections.abc import Callable
+from dataclasses import replace
 
 from tailroom.errors import TailroomError
 from tailroom.join.attention.position import Position
@@ -28,9 +29,12 @@ class Standings:
             for reader in readers
             if reader not in self._counting
         }
-        if waited := [self._counting[reader] for reader in readers]:
-            await asyncio.wait(waited, timeout=_PATIENCE)
-        return {reader: self._known[reader] for reader in readers if reader in self._known}
+        if waited := {reader: self._counting[reader] for reader in readers}:
+            await asyncio.wait(waited.values(), timeout=_PATIENCE)
+        return {
+            reader: replace(self._known.get(reader, Counts()), is_stale=not task.done())
+            for reader, task in waited.items()
+        }
 
     async def _count(self, reader: Reader) -> None:
         try:

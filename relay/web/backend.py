@@ -24,6 +24,8 @@ class Counts:
     # The place of the first unread message, and of the one at which the page opens.
     first: int | None = None
     resume: int | None = None
+    # They are still being counted, and these are from before.
+    is_stale: bool = False
 
     @classmethod
     def of(cls, stretches: Iterable[tuple[int, int]], mentions: int) -> "Counts":

@@ -3,6 +3,7 @@
 import contextlib
 import os
 
+import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from tests.support.peers import program
@@ -54,6 +55,8 @@ _QUIET_FIREFOX = {
         False,
     ),
 }
+# For a test of what the server does, which a second browser would only repeat.
+in_chromium = pytest.mark.parametrize("browser", ["chromium"], indirect=True)
 PHONE = {"viewport": {"width": 360, "height": 700}, "is_mobile": True, "has_touch": True}
 
 

@@ -1,12 +1,11 @@
 """The page at a phone's size, by touch. Playwright can touch only in Chromium."""
 
-import pytest
 from playwright.sync_api import expect
 
 from tests.support.homes import append
-from tests.web.browser import PHONE
+from tests.web.browser import PHONE, in_chromium
 
-pytestmark = pytest.mark.parametrize("browser", ["chromium"], indirect=True)
+pytestmark = in_chromium
 
 
 def test_a_phone_in_light_and_dark(room):

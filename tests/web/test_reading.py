@@ -5,6 +5,7 @@ import re
 from playwright.sync_api import expect
 
 from tests.support.homes import append, arrives, content
+from tests.web.browser import in_chromium
 
 OFF_CENTRE = """(row) => {
     const middle = (each) => each.getBoundingClientRect().y + each.offsetHeight / 2;
@@ -12,6 +13,7 @@ OFF_CENTRE = """(row) => {
 }"""
 
 
+@in_chromium
 def test_a_guest_reads_searches_and_posts_while_the_host_is_down(room):
     mirror = room.join()
     append(room.file, "[10:00 ann] the needle\n[10:01 ann] ready?\n")

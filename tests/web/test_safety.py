@@ -7,6 +7,7 @@ from urllib.parse import urlsplit
 from playwright.sync_api import expect
 
 from tests.support.homes import append, content, until
+from tests.web.browser import in_chromium
 
 TOKEN = """() => [...Object.keys(localStorage), ...Object.keys(sessionStorage)]
     .map((key) => key.split(".seat.")[1]).find(Boolean)"""
@@ -153,6 +154,7 @@ def test_another_site_can_neither_post_nor_read(room, other_site):
     assert b"forged" not in content(room.file)
 
 
+@in_chromium
 def test_a_seat_does_only_what_it_may(room):
     room.join("bob", "--read-only")
     room.host.run("allow", room.id, "ann")
@@ -188,6 +190,7 @@ def test_a_seat_does_only_what_it_may(room):
     assert call(sam, "page", room=elsewhere, limit=1) == "unauthorized"
 
 
+@in_chromium
 def test_tabs_are_signed_out_if_another_program_took_the_port(room):
     tab = room.opened_on(room.host)
     expect(tab.box).to_be_visible()

@@ -4,8 +4,13 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.support.homes import append, until
+from tests.web.browser import in_chromium
 
 CALLS = {100: "@{me} the first call", 200: "@{me} the second call"}
+HIDE = """(hidden) => {
+    Object.defineProperty(document, "hidden", {value: hidden, configurable: true});
+    document.dispatchEvent(new Event("visibilitychange"));
+}"""
 
 
 def unread(tab):
@@ -53,3 +58,18 @@ def test_coming_back_after_300_messages(room, me):
     expect(tab.row("the second call")).to_be_focused()
     tab.button("Mark all read").click()
     expect(listed.locator(".count")).to_have_count(0)
+
+
+@in_chromium
+def test_a_hidden_tab_reads_nothing_and_comes_back_at_what_is_new(room):
+    tab = room.invited()
+    expect(tab.box).to_be_visible()
+    tab.page.evaluate(HIDE, True)
+    append(room.file, "".join(f"[10:{n:02} ann] @sam line {n}.\n" for n in range(50)))
+    tab.sees("line 49.")
+    for _ in range(2):
+        with tab.page.expect_response("**/api/rooms"):
+            pass
+    expect(tab.page).to_have_title(f"(50) #{room.id} · tailroom")
+    tab.page.evaluate(HIDE, False)
+    expect(tab.row("line 0.").get_by_role("separator")).to_be_in_viewport()

@@ -7,8 +7,10 @@ from playwright.sync_api import expect
 
 from tests.support.homes import append, arrives, content, replace
 from tests.support.relays import Api
+from tests.web.browser import in_chromium
 
 
+@in_chromium
 def test_a_message_changes_in_place_and_shows_that_it_was_edited(room):
     mirror, tab = room.join(), room.invited()
     tabs, editor = [tab, room.opened_on(room.guest)], room.opened_on(room.host)

@@ -25,7 +25,8 @@ let room = null;
 let view = null;
 // The place of the "new since" line. It stays there while the reader is in the room.
 let since = null;
-let wasHidden = false;
+// The reader has come, or come back, and has yet to be taken to that line.
+let isArriving = false;
 
 const head = () => room.mark[0];
 const isBehind = () => view.newer || view.head !== head();
@@ -34,9 +35,9 @@ export function show(next) {
   const moved = next.uid !== room?.uid || next.gone !== room.gone;
   if (moved && view) left.set(room.uid, here());
   room = next;
-  const { resume } = room.standing;
-  const isBack = wasHidden && !document.hidden && view?.pinned;
-  wasHidden = document.hidden;
+  const { resume, is_stale } = room.standing;
+  const isBack = isArriving && !document.hidden && view?.pinned;
+  isArriving = document.hidden || (is_stale && (moved || isArriving));
   if (!moved) return isBack && resume && resume !== since ? toUnread(resume, false) : fill();
   list.replaceChildren();
   $("beginning").textContent = room.gone ? "" : "Loading…";
