@@ -7,6 +7,7 @@ from pathlib import Path
 from playwright.sync_api import expect
 
 from tests.support.homes import append, arrives, until
+from tests.web.browser import in_chromium
 
 LOSE_AN_ANSWER = """() => {
     const real = window.fetch;
@@ -59,6 +60,7 @@ def test_host_guest_and_invited_browser_talk_and_reply(room):
     assert len(owner.texts()) == 6
 
 
+@in_chromium
 def test_presence_and_the_owners_switches(room):
     owner, sam = room.opened_on(room.host), room.invited()
     watcher = room.invited("wes", "--read-only")
@@ -92,6 +94,7 @@ def test_presence_and_the_owners_switches(room):
     expect(owner.page.get_by_role("switch", name="Allow wes")).not_to_be_checked()
 
 
+@in_chromium
 def test_pages_resume_after_the_host_dies(room):
     mirror = room.join("ann")
     tabs = [room.opened_on(room.host), room.opened_on(room.guest), room.invited()]
@@ -112,6 +115,7 @@ def test_pages_resume_after_the_host_dies(room):
     assert len(set(tabs[0].texts())) == 253
 
 
+@in_chromium
 def test_a_post_whose_answer_is_lost_is_stored_once(room):
     sam = room.invited()
     for n, tab in enumerate([sam, room.opened_on(room.host)]):

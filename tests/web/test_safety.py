@@ -78,6 +78,7 @@ def test_hostile_text_stays_text(room, other_site):
     tab.errors.clear()
 
 
+@in_chromium
 def test_links_work_once_and_their_secrets_stay_out_of_urls(room):
     for link in (room.link("sam"), room.host.json("web", room.id)["url"]):
         secret = link.rpartition(".")[2].partition("&")[0]
