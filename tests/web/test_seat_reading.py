@@ -51,5 +51,6 @@ async def test_an_edit_calls_only_while_it_mentions(chat):
     erasing, second = chat.edit([first], "[10:00 ann] for @bob\n", "H")
     await chat.publish(erasing, second)
     assert await counts(chat) == (0, [2])
+    await chat.reading.saw([range(2)])
     await chat.publish(*chat.edit([second], "[10:00 ann] for nobody\n", "H"))
     assert await counts(chat) == (0, [])
