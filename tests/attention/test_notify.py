@@ -32,6 +32,7 @@ def runs(path):
 
 
 def test_a_mention_reaches_a_webhook_a_phone_and_a_mailbox_as_text(pair, hook):
+    pair.a.run("inbox")
     append(pair.file_a, "[09:00 cy] @human before it was on\n")
     with webhook() as phone, mail_server() as mail:
         urls = [
@@ -117,6 +118,13 @@ def test_a_command_gets_json_and_runs_one_at_a_time_even_across_a_restart(local)
     assert first["text"] == "@ann $(touch owned); `touch owned`"
     assert [each["text"] for each in runs(got)[1]["messages"]] == ["@ann two", "@ann three"]
     assert not (local.folder / "owned").exists() and not (local.folder / "overlap").exists()
+
+
+def test_a_command_gets_a_long_message_whole(local):
+    chat, got, text = local.host(), local.folder / "got", "@human " + "long " * 3000 + "end"
+    local.run("notify", chat, "on", "--exec", "cat >>got")
+    append(chat, f"[10:00 cy] {text}\n")
+    assert until(lambda: runs(got))[0]["text"] == text
 
 
 def test_a_failed_command_is_run_again_and_the_loop_guard_stops_it(local):
