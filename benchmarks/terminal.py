@@ -6,10 +6,12 @@ import time
 
 from benchmarks.kit import timed
 from tests.attention.stand_ins import webhook
-from tests.support.homes import append, until
+from tests.support.homes import append, replace, until
 from tests.terminal.screen import Screen
 
 _BURST = 10_000
+# Seconds that the background process gets to read a room ahead of `inbox`.
+_REST = 3
 
 
 def run(bench):
@@ -41,9 +43,16 @@ def _inbox(bench, home):
         return timed(home, "tailroom", "inbox")
 
     name = f"`inbox` over 50 rooms, one of {bench.large:,} lines"
-    bench.report(f"{name}, the first time", timed(home, "tailroom", "inbox") * 1000, "ms")
+    time.sleep(_REST)
+    first = timed(home, "tailroom", "inbox") * 1000
+    bench.report(f"{name}, the first time, {_REST} s after hosting", first, "ms", 100)
     bench.report(name, _median(9, timed, home, "tailroom", "inbox") * 1000, "ms", 100)
     bench.report(f"{name} with new messages", _median(9, after_news) * 1000, "ms", 100)
+    replace(large, b"# A title\n" + large.read_bytes())
+    home.settled(large)
+    time.sleep(_REST)
+    rewritten = timed(home, "tailroom", "inbox") * 1000
+    bench.report(f"{name}, {_REST} s after that was rewritten", rewritten, "ms", 100)
     assert sum(len(room["mentions"]) for room in home.json("inbox")["rooms"]) == 59
 
 

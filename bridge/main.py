@@ -8,7 +8,15 @@ from tailroom.bridge import takeover
 from tailroom.bridge.attachments.task import carry_attachments
 from tailroom.bridge.daemon import Daemon, RoomTask
 from tailroom.bridge.handlers import forget, host, join, lifecycle, message_ids, move
-from tailroom.bridge.room import claims, notifications, presence, receipts, sandboxes, subrooms
+from tailroom.bridge.room import (
+    claims,
+    notifications,
+    positions,
+    presence,
+    receipts,
+    sandboxes,
+    subrooms,
+)
 from tailroom.bridge.smalltoak.share import share_with_smalltoak
 from tailroom.bridge.transport.status import report_routes
 from tailroom.bridge.web import handlers as web
@@ -37,6 +45,7 @@ ROOM_TASKS: list[RoomTask] = [
     web.refresh_pages,
     carry_attachments,
     notifications.notify_of_mentions,
+    positions.keep_positions,
     presence.share_presence,
     receipts.mark_sent,
     report_routes,

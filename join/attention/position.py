@@ -25,13 +25,14 @@ if TYPE_CHECKING:
 
 
 class Position:
-    """At first nothing is read, or with `from_now` everything. Posting reads nothing.
+    """At first all before the person's own last message is read. Later posts read nothing.
 
-    A `purpose` keeps a position of its own. Each call may block for seconds in a very long file.
+    A `purpose` keeps a position of its own, in which at first nothing is read, or with `from_now`
+    everything. Each call may block for seconds in a very long file.
     """
 
     def __init__(self, chat: str, name: str, purpose: str = "", from_now: bool = False) -> None:
-        self.chat, self.name, self._from_now = chat, name, from_now
+        self.chat, self.name, self._purpose, self._from_now = chat, name, purpose, from_now
         self._store = PositionFile(chat, ".".join(filter(None, [names.fold(name), purpose])))
 
     def look(self) -> Standing:
@@ -41,6 +42,16 @@ class Position:
             if stored.get("chat") == self.chat and stored["stat"] == _stat(os.stat(self.chat)):
                 return _standing(stored)
         return self._update(lambda *_: (), keep=home.exists())
+
+    def shown(self, file: ChatFile) -> Standing | None:
+        """As last stored, if the person has read here and its offsets hold. It takes no time."""
+        stored = self._store.load()
+        return _standing(stored) if stored.get("is_used") and _holds(file, stored) else None
+
+    def backlog(self, file: ChatFile) -> int:
+        """About how many bytes the next look will have to read."""
+        stored = self._store.load()
+        return file.size - (stored["mark"]["offset"] if _holds(file, stored) else 0)
 
     def saw(self, *runs: Sequence[Line]) -> Standing:
         """Each run is consecutive lines that were on screen. One that has moved since is left."""
@@ -71,12 +82,28 @@ class Position:
         with self._store.lock() if keep else contextlib.nullcontext(), ChatFile(self.chat) as file:
             stored = self._store.load()
             tally = Tally(file, self.name, Permissions(self.chat).owner, self._store)
-            tally.catch_up(stored, _standing(stored), self._from_now)
-            for span in passed(file, tally.standing):
+            tally.catch_up(stored, _standing(stored), self._read_at_first)
+            spans = list(passed(file, tally.standing))
+            for span in spans:
                 tally.pass_over(span)
             if keep:
-                tally.save(_stat(file.stat))
+                tally.save(_stat(file.stat), is_used=bool(spans) or stored.get("is_used", False))
             return Standing(tally.standing.stretches, tally.standing.needs, tally.end)
+
+    def _read_at_first(self, file: ChatFile, end: int) -> range:
+        from tailroom.join.inbox import first_position
+
+        if self._purpose:
+            return range(end if self._from_now else 0)
+        # An agent that has never spoken skips the past. A person is still told of its mentions.
+        read, skipped = first_position.passed(file, self.name, 0, end)
+        return range(0) if skipped else read
+
+
+def _holds(file: ChatFile, stored: StoredPosition) -> bool:
+    from tailroom.join.inbox.cursor import mark_holds
+
+    return "mark" in stored and mark_holds(file, stored["mark"])
 
 
 def _standing(stored: StoredPosition) -> Standing:

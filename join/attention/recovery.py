@@ -20,6 +20,9 @@ def unread_spans(
     """The unread bytes, the rows of read lines that have left the file, and whether those are
     likely to come back, as when an editor is halfway through saving."""
 
+    if not rows:
+        return between([], end), rows, False
+
     def compared(known: list[range]) -> tuple[Changes, list[array[int]]]:
         changes = Changes(file.pieces(0, end), rows, file.style.grammar, calls, known)
         had = changes.rows_until(0)

@@ -52,7 +52,7 @@ def survey(
         found[file] = None
         try:
             permissions = Permissions(file)
-            if not (reader := _reader(permissions, name, is_asked_for=file == chat)):
+            if not (reader := reader_of(permissions, name, is_asked_for=file == chat)):
                 continue
             label = permissions.record.label if permissions.record else file
             found[file] = RoomStanding(label, file, reader, Position(file, reader).look())
@@ -74,7 +74,7 @@ def _chats(mirrored: list[str]) -> list[str]:
     return [*mirrored, *filter(os.path.isfile, made), *positions.local_chats(but=mirrored)]
 
 
-def _reader(permissions: Permissions, given: str | None, is_asked_for: bool) -> str | None:
+def reader_of(permissions: Permissions, given: str | None, is_asked_for: bool) -> str | None:
     """None in a room that is not this person's."""
     seats = permissions.record.seats if permissions.record else ()
     people = (seat for seat in seats if not permissions.has_agent_seat(seat))

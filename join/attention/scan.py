@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections import Counter
+from functools import cached_property
 from itertools import takewhile
 
 from tailroom import names
-from tailroom.chat import grammar, keys, messages, questions, replies, search
+from tailroom.chat import grammar, keys, messages, questions, replies, search, writes
 from tailroom.chat.interest import Interest
 from tailroom.join.attention.standing import Need
+from tailroom.join.inbox.newest import is_newest_first
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -69,15 +71,44 @@ class Scan:
                     is_open = not was_open.isdisjoint((first.start, first.cut.parent))
                     if not is_open and self._had_read_call(first, standing):
                         continue
-                if asked and self.interest.is_author(message.author or self._owner):
-                    for offset, question in list(asked.items()):
-                        if questions.answers(message, question, self._owner):
-                            del asked[offset], found[offset]
+                if asked and self._is_own(message):
+                    for offset in self._answered(message, asked):
+                        del asked[offset], found[offset]
                 elif (need := self._need(message, standing)) is not None:
                     found[need.offset] = need
                     if need.is_question:
                         asked[need.offset] = message
+        for message in self._typed_on_top(asked):
+            for offset in self._answered(message, asked):
+                del asked[offset], found[offset]
         return sorted(found.values(), key=lambda need: need.offset)[-MAX_NEEDS:]
+
+    @cached_property
+    def _is_newest_first(self) -> bool:
+        return is_newest_first(self._file, self._file.finished_end())
+
+    def _is_own(self, message: Message) -> bool:
+        return self.interest.is_author(message.author or self._owner)
+
+    def _answered(self, message: Message, asked: dict[int, Message]) -> list[int]:
+        """In a log with its newest entry on top, only the times tell what came later."""
+        return [
+            offset
+            for offset, question in asked.items()
+            if questions.answers(message, question, self._owner)
+            and not (self._is_newest_first and _is_older(message, question))
+        ]
+
+    def _typed_on_top(self, asked: dict[int, Message]) -> Iterator[Message]:
+        """The person's entries above the questions of such a log, as far as any can be later."""
+        if not asked or not self._is_newest_first:
+            return
+        for at, end in self._blocks(0, max(asked)):
+            for message in messages.group(self._file.lines(at, end, at)):
+                if all(_is_older(message, question) for question in asked.values()):
+                    return
+                if message.lines[0].opens and self._is_own(message):
+                    yield message
 
     def _need(self, message: Message, standing: Standing) -> Need | None:
         calling = [line.start for line in message.lines if self.interest.wakes(line)]
@@ -140,3 +171,8 @@ class Scan:
             n for by, n in authors.items() if self.interest.is_author(grammar.decode(by).strip())
         )
         return len(heads) - sum(own)
+
+
+def _is_older(message: Message, than: Message) -> bool:
+    one, other = message.header, than.header
+    return bool(one and other and writes.is_older(one.prefix, other.prefix))

@@ -45,5 +45,8 @@ class Standing:
         """The offset of the "new since" line."""
         return next((start for start, _, count in self.stretches if count), None)
 
+    def has_read(self, offset: int) -> bool:
+        return offset < self.end and not self.is_unread(offset)
+
     def is_unread(self, offset: int) -> bool:
         return any(start <= offset < stop for start, stop, _ in self.stretches)

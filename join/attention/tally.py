@@ -15,7 +15,7 @@ from tailroom.state import reconcile_note
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from array import array
-    from collections.abc import Iterable, Iterator
+    from collections.abc import Callable, Iterable, Iterator
 
     from tailroom.files.chatfile import ChatFile
     from tailroom.state.positions import PositionFile, StoredPosition
@@ -41,12 +41,15 @@ class Tally:
     def end(self) -> int:
         return self._file.finished_end()
 
-    def catch_up(self, stored: StoredPosition, before: Standing, from_now: bool) -> None:
+    def catch_up(
+        self, stored: StoredPosition, before: Standing, at_first: Callable[[ChatFile, int], range]
+    ) -> None:
         file, mark = self._file, stored.get("mark")
         heals, restored = reconcile_note.load(file.path)
         self._heals = heals if not restored or self.end >= restored[-1].stop else _UNSETTLED
         if not mark:
-            self._begin([] if from_now else [range(self.end)])
+            read = at_first(file, self.end)
+            self._begin(recovery.between([read] if read else [], self.end))
         elif (heals, file.style.header) == (stored["heals"], stored["header"]) and mark_holds(
             file, mark
         ):
@@ -80,7 +83,7 @@ class Tally:
         needs = [need for need in self.standing.needs if need.is_question or need.line not in span]
         self.standing = Standing(sorted(stretches), needs)
 
-    def save(self, stat: list[int]) -> None:
+    def save(self, stat: list[int], is_used: bool) -> None:
         file = self._file
         if self._is_afresh:
             self._store.replace_rows(chain([self._gone] if self._gone else [], self._rows()))
@@ -94,6 +97,7 @@ class Tally:
                 "mark": make_mark(file, self.end, file.message_start(max(0, self.end - 1))),
                 "header": file.style.header,
                 "heals": self._heals,
+                "is_used": is_used,
                 "unread": self.standing.stretches,
                 "needs": [need.row() for need in self.standing.needs],
             }

@@ -21,6 +21,8 @@ if TYPE_CHECKING:
         mark: dict[str, int]
         header: str
         heals: int
+        # Whether its holder has ever marked anything read.
+        is_used: bool
         # Each stretch of unread bytes: its start, its end, and how many messages open in it.
         unread: list[tuple[int, int, int]]
         needs: list[tuple[int, int, str, str | None, str, bool]]
@@ -32,7 +34,7 @@ _ROW = 16
 
 class PositionFile:
     def __init__(self, chat: str, holder: str) -> None:
-        self._base = os.path.join(home.state_folder(chat), _FOLDER, holder)
+        self._base = os.path.join(folder(chat), holder)
 
     def lock(self) -> system.Lock:
         home.make(os.path.dirname(self._base))
@@ -59,11 +61,21 @@ class PositionFile:
         home.replace_file(self._base + ".rows", b"".join(rows))
 
 
+def folder(chat: str) -> str:
+    return os.path.join(home.state_folder(chat), _FOLDER)
+
+
+def holders(chat: str) -> list[str]:
+    """The folded names that have a position. One kept for a purpose is nobody's."""
+    parts = (each.partition(".") for each in home.entries(folder(chat)))
+    return [name for name, _, ending in parts if ending == "json"]
+
+
 def local_chats(but: Iterable[str]) -> list[str]:
     """The other chats in which someone has a position."""
     files, known, found = home.path("files"), set(map(home.state_folder, but)), []
-    for folder in (os.path.join(files, name) for name in home.entries(files)):
-        names = [] if folder in known else home.entries(os.path.join(folder, _FOLDER))
-        paths = (os.path.join(folder, _FOLDER, name) for name in names if name.endswith(".json"))
+    for state in (os.path.join(files, name) for name in home.entries(files)):
+        names = [] if state in known else home.entries(os.path.join(state, _FOLDER))
+        paths = (os.path.join(state, _FOLDER, name) for name in names if name.endswith(".json"))
         found += [home.load_cache(path).get("chat", "") for path in paths]
     return sorted(filter(os.path.isfile, set(found)))

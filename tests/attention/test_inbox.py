@@ -1,6 +1,8 @@
 """`tailroom inbox`."""
 
-from tests.support.homes import append, arrives, content, replace
+from tailroom.files.chatfile import ChatFile
+from tailroom.join.attention.position import Position
+from tests.support.homes import append, arrives, content, replace, until
 
 
 def waiting(home, *args):
@@ -53,6 +55,21 @@ def test_an_edit_from_another_machine_takes_its_messages_place(pair):
     pair.a.run("inbox", "--clear")
     edit(b"Tuesday", b"Friday")
     assert waiting(pair.a)["chat"] == (0, [])
+
+
+def test_the_background_process_reads_ahead_of_it(local, monkeypatch):
+    def backlog():
+        with ChatFile(str(chat)) as file:
+            return Position(str(chat), "human").backlog(file)
+
+    chat = local.host()
+    monkeypatch.setenv("TAILROOM_HOME", str(local.home))
+    for count in (500, 20_000):
+        append(chat, "".join(f"[10:00 cy] line {n} of {count}\n" for n in range(count)))
+        until(lambda: not backlog())
+    replace(chat, b"[09:00 cy] @human on top\n" + content(chat))
+    until(lambda: not backlog())
+    assert waiting(local)["chat"] == (20_501, [("cy", "@human on top")])
 
 
 def test_local_rooms_are_listed_and_a_missing_file_hides_no_other(local):

@@ -34,6 +34,7 @@ def see(position, *words):
 
 
 def test_what_needs_a_person_is_what_would_wake_an_agent(ann):
+    ann.look()
     append(ann.chat, "[09:00 bob] @ann before she spoke\n[09:01 ann] here, says @ann\n")
     append(ann.chat, "[09:02 bob] `@ann` in code, and @anna\n[09:03 bob] @all lunch\n")
     append(ann.chat, f"[09:04 cy] {replies.marked('agreed', 2, 'ann')}\n[09:05 cy] first\n  @Ann\n")
@@ -42,6 +43,28 @@ def test_what_needs_a_person_is_what_would_wake_an_agent(ann):
         == waits(ann)
         == (5, ["@ann before she spoke", "@all lunch", "agreed", "first\n@Ann"])
     )
+
+
+def test_at_first_all_before_her_last_message_is_read_but_for_open_questions(ann):
+    append(ann.chat, f"[08:00 bob] @ann old\n[08:01 bob] @ann well? {replies.QUESTION}\n")
+    append(ann.chat, "[08:02 ann] @cy hello\n" + "".join(NEW))
+    assert waits(ann) == (2, ["@ann well?", "@ann look"])
+    append(ann.chat, "[11:02 ann] @cy again\n")
+    assert waits(ann) == (2, ["@ann well?", "@ann look"])
+
+
+def test_where_the_newest_entry_is_on_top_only_a_later_one_answers(ann):
+    entries = [("bob", "one"), ("cy", "two"), ("bob", "three"), ("ann", "four"), ("cy", "five")]
+
+    def write(*more):
+        entries.extend(more)
+        log = [f"### {by} [2027-01-04 09:0{n}]\n\n{t}\n\n" for n, (by, t) in enumerate(entries)]
+        replace(ann.chat, "".join(reversed(log)))
+
+    write(("bob", f"@ann ship it? {replies.QUESTION}"))
+    assert waits(ann) == (2, ["@ann ship it?"])
+    write(("ann", "yes"))
+    assert waits(ann) == (2, [])
 
 
 def test_only_what_was_seen_is_read(ann):
