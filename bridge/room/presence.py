@@ -12,11 +12,11 @@ from tailroom.bridge.room.served_room import ServedRoom
 from tailroom.errors import TailroomError
 from tailroom.files.chatfile import ChatFile
 from tailroom.join.agents.hooks import loop_guard
-from tailroom.join.presence import listening, local, reports, stitchpad_roster
+from tailroom.join.presence import listening, local, people, reports, stitchpad_roster
 from tailroom.platform import system
 from tailroom.platform.tasks import wait_at_most
 from tailroom.protocol import calls
-from tailroom.state import home, paths
+from tailroom.state import home, paths, positions
 from tailroom.state.permissions import Permissions
 
 # Seconds for which changes gather, and between two cards for each member: the relay syncs each
@@ -38,8 +38,9 @@ async def share_presence(daemon: Daemon, room: ServedRoom) -> None:
     def note(*_: str) -> None:
         changed.set()
 
-    folder = home.make(paths.readers(chat))
-    daemon.watches.add(folder, note)
+    folders = [home.make(paths.readers(chat)), home.make(positions.folder(chat))]
+    for folder in folders:
+        daemon.watches.add(folder, note)
     room.listeners.append(note)
     try:
         while True:
@@ -54,7 +55,8 @@ async def share_presence(daemon: Daemon, room: ServedRoom) -> None:
             while not changed.is_set() and listeners == listening.listeners(chat):
                 await wait_at_most(_RECHECK_LISTENERS if listeners else None, changed)
     finally:
-        daemon.watches.remove(folder, note)
+        for folder in folders:
+            daemon.watches.remove(folder, note)
 
 
 class _Sharer:
@@ -78,9 +80,14 @@ class _Sharer:
     ) -> dict[str, dict[str, Any]]:
         with ChatFile(permissions.chat) as file:
             here, listed = reports.gather(permissions, file), stitchpad_roster.listed(file)
+            persons = people.standings(permissions, file)
         for name in here:
             if "offset" in here[name]:
                 here[name]["given"] = await self._positions.of(name, here[name]["offset"])
+        for name, standing in persons.items():
+            told_here = here.setdefault(name, {"machine": system.machine_name()})
+            given, told_here["seen"] = await self._positions.of_person(name, standing)
+            told_here["given"] = max(given, told_here.get("given", 0))
         seats = list(map(names.fold, permissions.state.get("seats", ())))
         cards: dict[str, dict[str, Any]] = defaultdict(lambda: {"presence": {}})
         seated = {seat: {"machine": system.machine_name()} for seat in seats}

@@ -8,12 +8,16 @@ from tailroom import names
 from tailroom.bridge.daemon import Daemon
 from tailroom.bridge.room.served_room import ServedRoom
 from tailroom.files.chatfile import ChatFile
+from tailroom.join.attention.standing import Standing
+from tailroom.join.inbox.newest import is_newest_first, newest
 from tailroom.protocol import calls
 from tailroom.protocol.lineid import NO_ID
 from tailroom.state import sent_mark
 
 # The messages before a cursor, and the lines after it, that are looked at.
 _BEFORE, _AFTER = 5, 2000
+# The newest messages among which a person's seen ones are looked for, and the runs that are told.
+_RECENT, _RUNS = 200, 6
 
 
 async def mark_sent(_: Daemon, room: ServedRoom) -> None:
@@ -42,17 +46,36 @@ class ReaderNumbers:
         # What the relay last said for each reader, since a far cursor makes it search far.
         self._numbers: dict[str, dict[bytes, int | None]] = {}
 
-    async def of(self, name: str, offset: int) -> int:
+    async def of(self, name: str, offset: int, kind: str = "cursor") -> int:
         passed, unread = self._around(name, offset)
-        mirror = self._room.runner.mirror
-        ids = [(mirror and mirror.id_at(at)) or NO_ID for at in passed + unread]
-        known = self._numbers.get(name, {})
-        if new := [each for each in ids if each != NO_ID and not known.get(each)]:
-            known |= zip(new, await self._room.call(calls.Numbers(b"".join(new))), strict=True)
-        self._numbers[name] = {each: known.get(each) for each in ids}
-        numbers = list(map(known.get, ids))
+        numbers = await self._at(f"{name} {kind}", passed + unread)
         last = max(filter(None, numbers[: len(passed)]), default=0)
         return min([last, *(each - 1 for each in numbers[len(passed) :] if each)])
+
+    async def of_person(self, name: str, standing: Standing) -> tuple[int, list[int]]:
+        """A person skips, so there are also the runs of later numbers that they have seen."""
+        with ChatFile(self._room.record.file) as file:
+            offset, later = standing.end, []
+            if standing.first_unread is not None:
+                offset = 0 if is_newest_first(file, standing.end) else standing.first_unread
+                later = [each.lines[0].start for each in newest(file, _RECENT, standing.end)]
+        given, runs = await self.of(name, offset, "person"), list[int]()
+        seen = await self._at(f"{name} seen", list(filter(standing.has_read, later)))
+        for number in sorted({each for each in seen if each and each > given}):
+            if runs and runs[-1] == number - 1:
+                runs[-1] = number
+            else:
+                runs += number, number
+        return given, runs[-2 * _RUNS :]
+
+    async def _at(self, asker: str, offsets: list[int]) -> list[int | None]:
+        mirror = self._room.runner.mirror
+        ids = [(mirror and mirror.id_at(at)) or NO_ID for at in offsets]
+        known = self._numbers.get(asker, {})
+        if new := [each for each in ids if each != NO_ID and not known.get(each)]:
+            known |= zip(new, await self._room.call(calls.Numbers(b"".join(new))), strict=True)
+        self._numbers[asker] = {each: known.get(each) for each in ids}
+        return list(map(known.get, ids))
 
     def _around(self, name: str, offset: int) -> tuple[list[int], list[int]]:
         """The offsets of the last messages passed, and of each other author's first unread one."""

@@ -1,4 +1,4 @@
-"""Who has been given a message: the readers whose cursors are past it."""
+"""Who has been given a message: the readers whose cursors are past it, and who have seen it."""
 
 import contextlib
 
@@ -8,7 +8,7 @@ from tailroom.control import client as control
 from tailroom.errors import TailroomError
 from tailroom.files.chatfile import ChatFile
 from tailroom.join.inbox.cursor import Cursor
-from tailroom.join.presence import reports
+from tailroom.join.presence import local, people, reports
 from tailroom.join.room import message_ids
 from tailroom.protocol import calls
 from tailroom.state.permissions import Permissions
@@ -18,7 +18,7 @@ def in_file(chat: str, found: list[Message]) -> list[list[str]]:
     """For messages read from that file, with their ids. Without the relay, only readers here."""
     permissions, elsewhere = Permissions(chat), {}
     with ChatFile(chat) as file:
-        here = reports.gather(permissions, file)
+        here, persons = reports.gather(permissions, file), people.standings(permissions, file)
     with contextlib.suppress(TailroomError):
         elsewhere = control.ask_relay(calls.Positions(), message_ids.connected(chat))
     offsets = {
@@ -28,12 +28,22 @@ def in_file(chat: str, found: list[Message]) -> list[list[str]]:
     }
     elsewhere = {name: number for name, number in elsewhere.items() if name not in offsets}
     early = {name: {mark[0] for mark in Cursor(chat, name).early} for name in offsets}
+    runs = {name: told.get("seen", []) for name, told in local.remote(permissions).items()}
 
     def past(message: Message) -> list[str]:
         start = message.lines[0].start
-        return [name for name in offsets if start < offsets[name] or start in early[name]]
+        return [
+            *(name for name in offsets if start < offsets[name] or start in early[name]),
+            *(name for name in persons if persons[name].has_read(start)),
+            *(name for name in runs if _is_among(message.id, runs[name])),
+        ]
 
     return [by_number(each, elsewhere, *past(each)) for each in found]
+
+
+def _is_among(number: int | str | None, runs: list[int]) -> bool:
+    pairs = zip(runs[::2], runs[1::2], strict=False)
+    return isinstance(number, int) and any(first <= number <= last for first, last in pairs)
 
 
 def by_number(message: Message, positions: dict[str, int], *also: str) -> list[str]:

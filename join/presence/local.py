@@ -27,6 +27,8 @@ if TYPE_CHECKING:
         offset: int
         # The relay's number up to which every message has been delivered.
         given: int
+        # Past that, runs of numbers that a person has seen: a first, a last, a first and so on.
+        seen: list[int]
 
 
 _SHARED = {
@@ -35,6 +37,7 @@ _SHARED = {
     "machine": str,
     "read": str,
     "given": int,
+    "seen": list,
     "listening": bool,
     "paused": bool,
     "failing": bool,
@@ -62,6 +65,7 @@ def shareable(report: Mapping[str, object]) -> Report:
         key: value[:80] if isinstance(value, str) else value
         for key, value in report.items()
         if type(value) is _SHARED.get(key)
+        and not (isinstance(value, list) and any(type(each) is not int for each in value))
     }
 
 

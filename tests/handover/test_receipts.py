@@ -5,6 +5,8 @@ import signal
 
 import pytest
 
+from tailroom.files.chatfile import ChatFile
+from tailroom.join.attention.position import Position
 from tests.support.homes import append, arrives, until
 from tests.support.relays import RelayProcess
 
@@ -35,6 +37,18 @@ def test_in_a_local_file(local):
     local.run("say", chat, "later", "--as", "cy")
     found = local.json("read", chat, "--receipts", "-n", 2)["messages"]
     assert [each["given_to"] for each in found] == [["bob#2"], []]
+
+
+def test_what_a_person_has_seen_is_given_to_them_and_what_they_skipped_is_not(pair, monkeypatch):
+    append(pair.file_b, "".join(f"[10:00 bob] {each}\n" for each in ("a", "b", "c", "last")))
+    arrives(pair.file_a, "last")
+    monkeypatch.setenv("TAILROOM_HOME", str(pair.a.home))
+    with ChatFile(str(pair.file_a)) as file:
+        seen = [[line] for line in file.lines(0, file.size) if line.body in ("a", "c")]
+    Position(str(pair.file_a), "human").saw(*seen)
+    expected = {"a": ["human"], "b": [], "c": ["human"], "last": []}
+    assert given(pair.a) == expected
+    until(lambda: given(pair.b) == expected, lambda: given(pair.b))
 
 
 @pytest.mark.parametrize("by", ["file", "token"])
