@@ -1,6 +1,9 @@
 """The screen: it shows the room, passes what is typed to the commands, and shows their outcomes."""
 
 import asyncio
+import contextlib
+import os
+import shlex
 from collections.abc import Callable
 from functools import partial
 
@@ -9,13 +12,26 @@ from textual.app import App, ComposeResult
 from textual.containers import Horizontal, Vertical
 from textual.widgets import Static
 
+from tailroom.chat.attachments import Attachment
 from tailroom.chat.printable import printable
 from tailroom.errors import TailroomError, explain
-from tailroom.join.tui import commands, completion, outcomes, overview, palette, replies
+from tailroom.join.attachments.fetching import ChatFiles
+from tailroom.join.presence.listening import Listening
+from tailroom.join.tui import (
+    commands,
+    completion,
+    files,
+    outcomes,
+    overview,
+    palette,
+    receipts,
+    replies,
+)
 from tailroom.join.tui.composer import Composer
 from tailroom.join.tui.outcomes import Outcome
 from tailroom.join.tui.reading import Reading
 from tailroom.join.tui.transcript import Transcript
+from tailroom.join.tui.tray import Tray
 from tailroom.platform import threads
 from tailroom.platform.file_watch import Waiter
 from tailroom.platform.tasks import wait_at_most
@@ -30,6 +46,8 @@ _OVERVIEW_EVERY = 1.0
 _WIDE = 72
 # Seconds between two saves of the position, and for which a room waits for it before it is drawn.
 _POSITION_EVERY = 0.25
+# Seconds between two looks at the receipts, and before slow work is told of.
+_RECEIPTS_EVERY, _SLOW = 1.5, 0.2
 _HINT = "Enter sends · Ctrl-J adds a line · Tab completes · /help"
 
 
@@ -51,8 +69,11 @@ class ChatApp(App[None]):
         # The offset of the mention last jumped to.
         self._mention = -1
         self._composer = Composer(
-            lambda typed: completion.complete(typed, self._room), self._takes_key
+            lambda typed: completion.complete(typed, self._room), self._takes_key, self._offer
         )
+        self._tray = Tray()
+        self._tray_text = Text()
+        self._has_posted = asyncio.Event()
         self._panel: Panel | None = None
         # What the next thing sent responds to.
         self._awaiting: outcomes.Question | outcomes.Answer | None = None
@@ -69,6 +90,7 @@ class ChatApp(App[None]):
             yield Static(id="sidebar")
         with Vertical(id="bottom"):
             yield Static(id="notice")
+            yield Static(id="tray")
             yield self._composer
             yield Static(id="hint")
 
@@ -80,6 +102,9 @@ class ChatApp(App[None]):
         self.run_worker(self._watch())
         self.run_worker(self._run_typed())
         self.run_worker(self._count_other_rooms())
+        self.run_worker(self._keep_receipts())
+        self.run_worker(self._keep_quotes())
+        self.set_interval(_POSITION_EVERY, self._show_tray)
         self.set_interval(_OVERVIEW_EVERY, self._survey)
         await self._begin_visit()
 
@@ -93,7 +118,75 @@ class ChatApp(App[None]):
         self.run_worker(
             self._keep_position(self._reading, is_placed), group="visit", exclusive=True
         )
+        self.run_worker(self._listen(), group="listening", exclusive=True)
         await wait_at_most(_POSITION_EVERY, is_placed)
+
+    async def _listen(self) -> None:
+        with (
+            contextlib.suppress(TailroomError, OSError),
+            Listening(self._seat.chat, self._seat.name),
+        ):
+            await asyncio.Event().wait()
+
+    async def _keep_receipts(self) -> None:
+        while True:
+            self._has_posted.clear()
+            remarks = self._transcript.remarks
+            with contextlib.suppress(TailroomError, OSError):
+                look = partial(receipts.notes, self._seat.room, self._seat.written)
+                remarks.receipts = await threads.in_thread(look)
+            self._transcript.redraw()
+            await wait_at_most(_RECEIPTS_EVERY, self._has_posted)
+
+    async def _keep_quotes(self) -> None:
+        while True:
+            chat, quotes = self._seat.chat, self._transcript.remarks.quotes
+            for wanted in self._transcript.unquoted():
+                with contextlib.suppress(OSError):
+                    quote = await threads.in_thread(partial(replies.quote, chat, wanted))
+                    if quote is not None:
+                        quotes[wanted] = quote
+                        self._transcript.redraw()
+            await asyncio.sleep(_RECEIPTS_EVERY if self._transcript.unquoted() else _POSITION_EVERY)
+
+    async def _fetch(self, file: Attachment) -> None:
+        tray = self._tray
+
+        def note(_: Attachment, arrived: int) -> None:
+            tray.fetching[file] = files.progress(file, arrived)
+
+        try:
+            path = await threads.in_thread(partial(ChatFiles(self._seat.chat).fetch, file, note))
+            self.copy_to_clipboard(path)
+            tray.fetched = [
+                _coloured(f"📎 {file.name} is here, and its path is copied:\n{path}", palette.GOOD)
+            ]
+        except (TailroomError, OSError) as error:
+            tray.fetched = [_coloured(explain(error), palette.BAD)]
+        del tray.fetching[file]
+        self._transcript.redraw()
+
+    def _offer(self, pasted: str) -> None:
+        self._tray.pasted, self._tray.offered = pasted, files.dropped(pasted)
+
+    def _take_offer(self) -> None:
+        """In its turn, so that no message which is still waiting takes the files along."""
+        self._composer.text = self._composer.text.replace(self._tray.pasted, "", 1)
+        self._composer.move_cursor(self._composer.document.end)
+        self._typed.put_nowait(f"/attach {shlex.join(self._tray.offered)}")
+        self._tray.offered = []
+
+    def _show_tray(self) -> None:
+        tray, remarks = self._tray, self._transcript.remarks
+        tray.questions = [need for need in self._reading.standing.needs if need.is_question]
+        if remarks.questions != (asked := {need.offset for need in tray.questions}):
+            remarks.questions = asked
+            self._transcript.redraw()
+        if tray.pasted not in self._composer.text:
+            tray.offered = []
+        if (text := tray.text(self._seat.attached, self.size.width - 4)) != self._tray_text:
+            self._tray_text = text
+            self._set("tray", text).display = bool(text)
 
     async def _keep_position(self, reading: Reading, is_placed: asyncio.Event) -> None:
         self._transcript.open_at_news(await reading.update())
@@ -149,6 +242,7 @@ class ChatApp(App[None]):
 
     async def _survey(self) -> None:
         room = await asyncio.to_thread(overview.gather, self._seat.chat, self._seat.name)
+        self._transcript.redraw()
         if room != self._room and room.chat == self._seat.chat:
             self._show_room(room)
 
@@ -175,7 +269,7 @@ class ChatApp(App[None]):
         usual = (
             f"Ctrl-N goes to the next mention · {_HINT}" if self._reading.standing.needs else _HINT
         )
-        hint = "Tab: " + "  ".join(options) if options else usual
+        hint = "Tab: " + "  ".join(map(_short, options)) if options else usual
         if len(options) == 1 and (command := commands.COMMANDS.get(options[0].removeprefix("/"))):
             hint += f" {command.argument}".rstrip() + f" · {command.summary}"
         colour = palette.ACCENT if options else palette.MUTED
@@ -191,6 +285,14 @@ class ChatApp(App[None]):
         command = "open" if link.target.startswith("sub:") else "preview"
         self._typed.put_nowait(f"/{command} {link.target}")
 
+    def on_transcript_file_clicked(self, clicked: Transcript.FileClicked) -> None:
+        self._start_fetching(clicked.file)
+
+    def _start_fetching(self, file: Attachment) -> None:
+        if file not in self._tray.fetching:
+            self._tray.fetching[file] = files.progress(file, 0)
+            self.run_worker(self._fetch(file))
+
     def _takes_key(self, key: str) -> bool:
         transcript, is_empty = self._transcript, not self._composer.text
         page = max(1, transcript.size.height - 2)
@@ -199,7 +301,7 @@ class ChatApp(App[None]):
             "pagedown": partial(transcript.move, page),
             "ctrl+home": transcript.go_to_start,
             "ctrl+end": transcript.follow,
-            "escape": self._dismiss if self._panel or self._notice else transcript.follow,
+            "escape": self._escape,
             "ctrl+n": partial(self._typed.put_nowait, "/next"),
             "ctrl+c": self._leave if is_empty else self._composer.clear,
         }
@@ -211,6 +313,8 @@ class ChatApp(App[None]):
                 "end": transcript.follow,
                 "ctrl+d": self._leave,
             }
+        if self._tray.offered and self._tray.pasted in self._composer.text:
+            actions["tab"] = self._take_offer
         if self._panel and self._panel.takes_key(key):
             return True
         if key in actions:
@@ -221,40 +325,58 @@ class ChatApp(App[None]):
         """After whatever is still on its way to the file."""
         self.call_later(self._typed.put_nowait, "/quit")
 
+    def _escape(self) -> None:
+        if self._panel or self._notice or self._tray.fetched or self._tray.offered:
+            self._tray.offered = []
+            self._dismiss()
+        elif self._seat.attached:
+            self._seat.attached = {}
+        else:
+            self._transcript.follow()
+
     def _dismiss(self) -> None:
         if self._panel:
             self._panel.remove()
         self._panel = self._awaiting = None
+        self._tray.fetched = []
         self._tell(Text())
 
     async def _run_typed(self) -> None:
         """One at a time, so that messages keep their order and their room."""
         while True:
             typed = await self._typed.get()
+            busy = "Sending…" if commands.is_message(typed) else "Working…"
+            slow = asyncio.get_running_loop().call_later(_SLOW, setattr, self._tray, "busy", busy)
             try:
                 await self._apply(await self._outcome_of(typed))
             except (TailroomError, OSError) as error:
                 self._tell(_coloured(explain(error), palette.BAD))
+            slow.cancel()
+            self._tray.busy = ""
+            self._show_tray()
             self._transcript.catch_up()
+            self._has_posted.set()
             await self._survey()
 
     async def _outcome_of(self, typed: str) -> Outcome:
         picked, awaiting = self._panel.picked if self._panel else None, self._awaiting
-        if not typed.strip() and isinstance(awaiting, outcomes.Answer):
-            return None
+        answering = awaiting if isinstance(awaiting, outcomes.Answer) else None
+        is_picking = self._panel or isinstance(awaiting, outcomes.Question)
+        if not typed.strip() and (is_picking or not self._seat.attached):
+            self._dismiss()
+            return picked or answering
         self._dismiss()
-        if not typed.strip():
-            return picked
+        if answering and typed.startswith("/attach "):
+            await self._apply(answering)
         if isinstance(awaiting, outcomes.Question) and not commands.is_command(typed):
             if typed.strip().lower() in ("y", "yes"):
                 return await asyncio.to_thread(awaiting.if_yes)
             if typed.strip().lower() not in ("n", "no"):
                 self._composer.restore(typed)
             return outcomes.Notice("The room goes on.")
-        is_message = not commands.is_command(typed) or typed.startswith("/reply ")
+        is_message = commands.is_message(typed)
         if is_message:
             self._transcript.follow()
-        answering = awaiting if isinstance(awaiting, outcomes.Answer) else None
         try:
             return await asyncio.to_thread(commands.run, self._seat, typed, answering)
         except (TailroomError, OSError):
@@ -280,6 +402,8 @@ class ChatApp(App[None]):
                 self._awaiting = outcome
                 about = f"↩ Replying to {message.author}: {replies.excerpt(message)} · Esc cancels"
                 self._tell(_coloured(about, palette.ACCENT))
+            case outcomes.Fetch(file):
+                self._start_fetching(file)
             case outcomes.Jump(message):
                 self._transcript.point_at(message.lines[0])
             case outcomes.Switch():
@@ -295,11 +419,17 @@ class ChatApp(App[None]):
     async def _switch(self, to: outcomes.Switch) -> None:
         name, left = to.name or self._seat.name, self._reading
         self._transcript.show_room(to.chat, name)
-        self._seat.chat, self._seat.name = to.chat, name
+        self._seat = commands.Seat(to.chat, name)
         if to.offset is not None:
             self._transcript.point_at_offset(to.offset)
         self.run_worker(left.update())
         await self._begin_visit()
+
+
+def _short(option: str) -> str:
+    """A path without its folder."""
+    is_path = "/" in option[1:]
+    return os.path.basename(option.rstrip("/")) + "/" * option.endswith("/") if is_path else option
 
 
 def _coloured(words: str, style: str) -> Text:

@@ -1,11 +1,14 @@
 """What can be typed in the chat. These may block, so the screen runs them in a thread."""
 
+import os
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 
 from tailroom import names
+from tailroom.chat import keys
+from tailroom.chat.messages import Message
 from tailroom.chat.search import Query
 from tailroom.control import requests
 from tailroom.errors import TailroomError
@@ -14,15 +17,18 @@ from tailroom.files.chatfile import ChatFile
 from tailroom.files.subroom_list import parent_of
 from tailroom.join.agents import instructions
 from tailroom.join.api.file_room import FileRoom
+from tailroom.join.attachments import sources
 from tailroom.join.attention import rooms
 from tailroom.join.attention.position import Position
+from tailroom.join.claims import wording
 from tailroom.join.history import file_search
 from tailroom.join.room import ending, inviting, membership
 from tailroom.join.subrooms import manage
-from tailroom.join.tui import replies, wikilinks
+from tailroom.join.tui import files, replies, wikilinks
 from tailroom.join.tui.outcomes import (
     Answer,
     Choice,
+    Fetch,
     Jump,
     NextMention,
     Note,
@@ -32,12 +38,15 @@ from tailroom.join.tui.outcomes import (
     Quit,
     Switch,
 )
+from tailroom.state import sent_mark
 from tailroom.state.permissions import Permissions
 
 # A path such as /usr/bin is a message.
 _TYPED = re.compile(r"/([A-Za-z]+)(?:\s+(.*))?", re.DOTALL)
 
 _MATCHES = 100
+# How many of the newest messages /get looks through.
+_WITH_FILES = 2000
 _KEYS = (
     "Ctrl-J, or \\ and Enter, adds a line. Tab completes. Start with // to send a /.\n"
     "PgUp, PgDn, Ctrl-Home and the wheel scroll. Shift-drag selects text."
@@ -48,10 +57,20 @@ _KEYS = (
 class Seat:
     chat: str
     name: str
+    # The files that go with the next message, and their sizes.
+    attached: dict[str, int] = field(default_factory=dict)
+    # The chat as the last message left it.
+    written: sent_mark.Version | None = None
 
     @property
     def room(self) -> FileRoom:
         return FileRoom(self.chat, self.name)
+
+    def say(self, text: str, answered: Message | None = None) -> Outcome:
+        paths = list(self.attached)
+        receipt = self.room.say(text, keys.of(answered) if answered else None, paths)
+        self.attached, self.written = {}, sent_mark.version(os.stat(self.chat))
+        return _warned(receipt.warnings)
 
 
 @dataclass
@@ -66,12 +85,15 @@ def is_command(typed: str) -> bool:
     return _TYPED.fullmatch(typed.strip()) is not None
 
 
+def is_message(typed: str) -> bool:
+    found = _TYPED.fullmatch(typed.strip())
+    return not found or (found[1].lower() in ("reply", "answer") and bool(found[2]))
+
+
 def run(seat: Seat, typed: str, answering: Answer | None) -> Outcome:
     if not (found := _TYPED.fullmatch(typed.strip())):
         text = typed[1:] if re.match("//[A-Za-z]", typed) else typed
-        if answering:
-            return _warned(replies.reply(seat.room, answering.message, text))
-        return _warned(seat.room.say(text).warnings)
+        return seat.say(text, answering.message if answering else None)
     word, argument = found[1].lower(), found[2] or ""
     if word not in COMMANDS:
         raise TailroomError(f"there is no /{word}; see /help, or send it as text with //{word}")
@@ -95,11 +117,58 @@ def _reply(seat: Seat, argument: str) -> Outcome:
     if not found:
         raise TailroomError(f"there is no recent message by {named[1] if named else 'another'}")
     if argument:
-        return _warned(replies.reply(seat.room, found[-1], argument))
+        return seat.say(argument, found[-1])
     return Choice(
         "Reply to",
         [(each.author or "", replies.excerpt(each, 200), Answer(each)) for each in found],
     )
+
+
+def _answer(seat: Seat, argument: str) -> Outcome:
+    asked = [need for need in Position(seat.chat, seat.name).look().needs if need.is_question]
+    if not asked:
+        raise TailroomError("no question awaits you here; /inbox lists the other rooms")
+    if argument:
+        return seat.say(argument, seat.room.get(asked[0].id))
+    found = [seat.room.get(need.id) for need in reversed(asked[:_MATCHES])]
+    options: list[tuple[str, str, Outcome]] = [
+        (each.author or "", replies.excerpt(each, 200), Answer(each)) for each in found
+    ]
+    return Choice("Answer", options) if found[1:] else Answer(found[0])
+
+
+def _attach(seat: Seat, argument: str) -> Outcome:
+    paths = dict.fromkeys([*seat.attached, *map(os.path.abspath, files.typed(argument))])
+    with sources.opened(paths) as found:
+        seat.attached = {each.path: each.size for each in found}
+    return None
+
+
+def _get(seat: Seat, argument: str) -> Outcome:
+    options: list[tuple[str, str, Outcome]] = [
+        (message.author or "", f"{file.name} · {files.size(file.size)}", Fetch(file))
+        for message in seat.room.latest(_WITH_FILES)
+        for file in message.attachments
+        if argument.casefold() in file.name.casefold()
+    ]
+    if not options:
+        return Notice(f"No recent message has {argument or 'a file'} attached.")
+    return options[0][2] if argument and not options[1:] else Choice("Get", options[-_MATCHES:])
+
+
+def _claim(seat: Seat, argument: str) -> Outcome:
+    result = seat.room.claim(*files.typed(argument))
+    return Notice(" ".join([wording.of_claim(result), *result.warnings]))
+
+
+def _release(seat: Seat, argument: str) -> Outcome:
+    result = seat.room.release(*files.typed(argument))
+    return Notice(" ".join([wording.of_release(result), *result.warnings]))
+
+
+def _claims(seat: Seat, argument: str) -> Outcome:
+    rows = [wording.held([claim]) for claim in seat.room.claims()]
+    return Note("Claims", "\n".join(rows)) if rows else Notice(wording.NO_CLAIMS)
 
 
 def _inbox(seat: Seat, _: str) -> Outcome:
@@ -110,7 +179,8 @@ def _inbox(seat: Seat, _: str) -> Outcome:
             options.append((f"# {room.title}", about, Switch(room.chat, [], room.name)))
         for need in room.standing.needs[-_MATCHES:]:
             about = f"# {room.title}  {' '.join(need.text.split())[:200]}"
-            options.append((need.author or "", about, Switch(room.chat, [], room.name, need.line)))
+            who = (need.author or "") + (" asks" if need.is_question else "")
+            options.append((who, about, Switch(room.chat, [], room.name, need.line)))
     return Choice("Inbox", options) if options else Notice("Nothing is unread.")
 
 
@@ -252,6 +322,12 @@ COMMANDS = {
     "reply": Command(
         _reply, "[@NAME] [TEXT]", "answer the last message, or NAME's; alone, pick one"
     ),
+    "answer": Command(_answer, "[TEXT]", "answer the oldest question to you; alone, pick one"),
+    "attach": Command(_attach, "PATH...", "add files to your next message"),
+    "get": Command(_get, "[NAME]", "fetch an attached file, and show its path"),
+    "claim": Command(_claim, "PATH...", "tell the others to keep off these, for 30m"),
+    "release": Command(_release, "[PATH]...", "give up these claims, or all of yours"),
+    "claims": Command(_claims, "", "list who holds what"),
     "next": Command(lambda *_: NextMention(), "", "go to the next mention; also Ctrl-N"),
     "inbox": Command(_inbox, "", "list what waits in every room, and go there"),
     "read": Command(_read, "", "mark this room read"),

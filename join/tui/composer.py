@@ -8,6 +8,7 @@ from textual.message import Message
 from textual.widgets import TextArea
 
 from tailroom.chat.printable import printable
+from tailroom.join.tui.completion import last_word
 
 _NEW_LINE = ("shift+enter", "alt+enter", "ctrl+j")
 # Typed quickly, these would overtake the letters before them if they waited for their bindings.
@@ -21,12 +22,15 @@ class Composer(TextArea):
             self.text = text
 
     def __init__(
-        self, complete: Callable[[str], list[str]], takes_key: Callable[[str], bool]
+        self,
+        complete: Callable[[str], list[str]],
+        takes_key: Callable[[str], bool],
+        pasted: Callable[[str], object],
     ) -> None:
         """`complete` gives endings for the text before the cursor. `takes_key` has first pick."""
         super().__init__(compact=True, highlight_cursor_line=False)
         self.cursor_blink = False
-        self._complete, self._takes_key = complete, takes_key
+        self._complete, self._takes_key, self._pasted = complete, takes_key, pasted
         # What further presses of Tab go through.
         self._cycle: list[str] = []
 
@@ -65,12 +69,15 @@ class Composer(TextArea):
     async def _on_paste(self, event: events.Paste) -> None:
         event.stop()
         event.text = printable(re.sub(r"\r\n?", "\n", event.text))
+        self._pasted(event.text)
 
     def _take_completion(self) -> None:
         if not (options := self.completions):
             return
         row, column = self.cursor_location
         before = self.document[row][:column]
-        start = (before.removesuffix(" ") if self._cycle else before).rfind(" ") + 1
+        word = last_word(before.removesuffix(" ") if self._cycle else before)
+        start = before.rindex(word)
         self._cycle = [*options[1:], options[0]] if len(options) > 1 else []
-        self.replace(f"{options[0]} ", (row, start), (row, column))
+        # A path goes on after its folder.
+        self.replace(options[0] + " " * (not options[0].endswith("/")), (row, start), (row, column))

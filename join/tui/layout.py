@@ -1,6 +1,8 @@
 """The rows on screen for one line of a chat."""
 
 import functools
+import re
+from dataclasses import dataclass, field
 from itertools import islice
 
 from rich.console import Console
@@ -9,10 +11,10 @@ from rich.text import Text
 from textual.strip import Strip
 
 from tailroom import names
-from tailroom.chat import grammar, messages, replies
+from tailroom.chat import attachments, claim_lines, grammar, messages, replies
 from tailroom.chat.messages import UNVERIFIED, Line
 from tailroom.chat.printable import printable
-from tailroom.join.tui import markup, palette
+from tailroom.join.tui import files, markup, palette
 from tailroom.join.tui.scrollback import Scrollback
 
 _MAX_SHOWN = 20_000
@@ -21,7 +23,19 @@ _MAX_BLOCK = 300
 _console = Console()
 
 
-def rows(line: Line, lines: Scrollback, width: int, reader: str) -> list[Strip]:
+@dataclass
+class Remarks:
+    """What is shown with the lines, and is not in them."""
+
+    # The offsets of the questions that await the reader.
+    questions: set[int] = field(default_factory=set)
+    # By the offset and text of the line that each follows.
+    receipts: dict[tuple[int, str], str] = field(default_factory=dict)
+    # What replies answer, by its id.
+    quotes: dict[int | str, str] = field(default_factory=dict)
+
+
+def rows(line: Line, lines: Scrollback, width: int, reader: str, remarks: Remarks) -> list[Strip]:
     """Only a header's row starts at the margin, so no text can pass for one."""
     header, said = line.header, _said(line)
     if messages.is_marker(line):
@@ -44,8 +58,42 @@ def rows(line: Line, lines: Scrollback, width: int, reader: str) -> list[Strip]:
     elif line.starts and _needs_heading(line, lines):
         found = [Strip.blank(0), *_wrapped(Text(), _heading(line, lines), width)]
     if line.code or (line.opens and _is_fence(said)):
-        return found + _code(said, _language(line, lines), width)
-    return found + _prose(said, width, reader)
+        found += _code(said, _language(line, lines), width)
+    else:
+        found += _words(line, lines, width, reader) + _marks(line, width, remarks)
+    if receipt := remarks.receipts.get((line.start, line.text)):
+        found += _wrapped(Text("  "), _muted(receipt, "italic"), width)
+    return found
+
+
+def answered(line: Line) -> int | str | None:
+    """The id in a line's reply mark."""
+    return None if line.code else replies.split(f" {line.body}")[1]
+
+
+def _words(line: Line, lines: Scrollback, width: int, reader: str) -> list[Strip]:
+    said = _said(line)
+    if file := attachments.parse(said):
+        state = files.state(lines.chat, file, names.fold(line.author or "") == names.fold(reader))
+        name = Text(printable(file.name), Style(color=palette.LINK, meta={"file": file.line}))
+        about = _muted(f" · {files.size(file.size)} · {state}")
+        return _wrapped(Text(f"  {attachments.MARK} "), Text.assemble(name, about), width)
+    if line.opens and claim_lines.is_one([line]):
+        return _wrapped(Text("  "), _muted(re.sub("[⟨⟩`]", "", said), "italic"), width)
+    unmarked = replies.split(f" {said}")[0]
+    return _prose(unmarked[1:], width, reader) if unmarked else []
+
+
+def _marks(line: Line, width: int, remarks: Remarks) -> list[Strip]:
+    if f" {line.body}".endswith(f" {replies.QUESTION}"):
+        awaits = Text.assemble((" awaits your answer ", palette.CALLING))
+        is_open = not remarks.questions.isdisjoint((line.message, line.part))
+        return _wrapped(Text("  "), awaits if is_open else _muted("a question", "italic"), width)
+    if (wanted := answered(line)) is None:
+        return []
+    quote = _muted(f"↩ {remarks.quotes.get(wanted) or line.body.rpartition('⟨re ')[2][:-1]}")
+    quote.truncate(max(4, width - 2), overflow="ellipsis")
+    return _wrapped(Text("  "), quote, width)
 
 
 def new_since(line: Line, lines: Scrollback, width: int) -> list[Strip]:
@@ -75,7 +123,6 @@ def _inert(line: Line, lines: Scrollback, width: int) -> list[Strip]:
             return []
         rule = Text(f" {day} " if day else "", palette.MUTED)
         rule.align("center", width - 2, "─")
-        rule.highlight_regex("─+", palette.FAINT)
         return [Strip.blank(0), *_wrapped(Text("  "), rule, width)]
     if text:
         return _wrapped(Text("  "), _muted(text.strip("*")), width)
@@ -128,23 +175,12 @@ def _language(line: Line, lines: Scrollback) -> str:
 @functools.lru_cache(1024)
 def _code(said: str, language: str, width: int) -> list[Strip]:
     text = _muted(said.strip(" `~")) if _is_fence(said) else markup.code(said, language)
-    shaded = Style(bgcolor=palette.CODE_BACKGROUND)
-    inner = _wrapped(Text(" "), text, width - 3)
-    return [
-        Strip.join([Strip.blank(2), row.extend_cell_length(width - 2).apply_style(shaded)])
-        for row in inner
-    ]
+    return _wrapped(Text.assemble("  ", ("│ ", palette.MUTED)), text, width)
 
 
 @functools.lru_cache(1024)
 def _prose(said: str, width: int, reader: str) -> list[Strip]:
-    is_question = said.endswith(replies.QUESTION)
-    said, answered = replies.split(f" {said}")
-    mark, text = markup.prose(said[1:], reader)
-    if is_question:
-        text.append(f"{' ' if text else ''}· a question", palette.MUTED)
-    if answered is not None:
-        text.append(f"{' ' if text else ''}↩ #{answered}", palette.MUTED)
+    mark, text = markup.prose(said, reader)
     return _wrapped(Text("  ") + mark, text, width)
 
 
@@ -154,7 +190,7 @@ def _muted(words: str, style: str = "") -> Text:
 
 def _wrapped(lead: Text, text: Text, width: int) -> list[Strip]:
     """`lead` goes before the first row, and the others hang below its end."""
-    hang = lead if "▎" in lead.plain else Text(" " * lead.cell_len)
+    hang = lead if {"▎", "│"} & {*lead.plain} else Text(" " * lead.cell_len)
     pieces = text.wrap(_console, max(4, width - lead.cell_len), overflow="fold")
     return [
         Strip(Text.assemble(hang if at else lead, piece).render(_console))

@@ -24,7 +24,6 @@ _MAX_HIGHLIGHTED = 300
 _BLOCK = re.compile(r"( *)(?:(#{1,6}) +|(>) ?|([-*+]) +|(\d{1,9}[.)] +))")
 _MAY_BE_INLINE = re.compile(r"[*`]|~~|\]\(|(?<!\w)_")
 _EMPHASIS = {"strong": "bold", "em": "italic", "s": "strike", "link": "underline"}
-_CODE = f"{palette.CODE} on {palette.CODE_BACKGROUND}"
 
 
 def prose(line: str, reader: str) -> tuple[Text, Text]:
@@ -50,10 +49,25 @@ def code(line: str, language: str) -> Text:
 
 @functools.lru_cache(64)
 def _syntax(language: str) -> Syntax | None:
-    from rich.syntax import Syntax
+    from pygments.token import Token
+    from rich.syntax import ANSISyntaxTheme, Syntax
 
+    colours = {
+        Token.Comment: palette.MUTED,
+        Token.Keyword: palette.KEYWORD,
+        Token.Operator.Word: palette.KEYWORD,
+        Token.Name.Builtin: palette.LINK,
+        Token.Name.Function: palette.ACCENT,
+        Token.Name.Class: palette.ACCENT,
+        Token.Name.Tag: palette.ACCENT,
+        Token.Literal: palette.CODE,
+        Token.Literal.String: palette.GOOD,
+        Token.Generic.Inserted: palette.GOOD,
+        Token.Generic.Deleted: palette.BAD,
+    }
+    theme = ANSISyntaxTheme({token: Style(color=colour) for token, colour in colours.items()})
     lexer = Syntax("", language).lexer
-    return Syntax("", lexer, theme="one-dark") if lexer else None
+    return Syntax("", lexer, theme=theme) if lexer else None
 
 
 def _inline(line: str, reader: str) -> Text:
@@ -65,7 +79,7 @@ def _inline(line: str, reader: str) -> Text:
         if token.markup == "__":
             text.append("__")  # More often `__init__` than emphasis.
         elif token.type == "code_inline":
-            text.append(printable(token.content), _CODE)
+            text.append(printable(token.content), palette.CODE)
         elif token.nesting > 0:
             styles.append(_EMPHASIS[kind])
             address = str(token.attrs.get("href", address))
@@ -86,7 +100,7 @@ def _linked(words: str, reader: str) -> Text:
         text.stylize(Style(color=palette.LINK, meta={"wikilink": link[1]}), *link.span())
     for mention in re.finditer(MENTION, text.plain):
         if _is_for(reader, mention[2]):
-            text.stylize(f"bold {palette.BACKGROUND} on {palette.WARNING}", *mention.span())
+            text.stylize(palette.CALLING, *mention.span())
         else:
             text.stylize(f"bold {palette.ACCENT}", *mention.span())
     return text

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from tailroom.chat.attachments import Attachment
 from tailroom.chat.messages import Message
 
 
@@ -55,6 +56,11 @@ class Answer:
     message: Message
 
 
+@dataclass
+class Fetch:
+    file: Attachment
+
+
 class NextMention:
     pass
 
@@ -63,4 +69,6 @@ class Quit:
     pass
 
 
-Outcome = Note | Choice | Question | Notice | Switch | Jump | Answer | NextMention | Quit | None
+Outcome = (
+    Note | Choice | Question | Notice | Switch | Jump | Answer | Fetch | NextMention | Quit | None
+)

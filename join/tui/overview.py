@@ -7,11 +7,13 @@ from typing import NamedTuple
 from rich.text import Text
 
 from tailroom.chat.printable import printable
+from tailroom.claims import Claim
 from tailroom.control import client as control
 from tailroom.errors import TailroomError, explain
 from tailroom.files import access_list, subroom_list
 from tailroom.join.attention import rooms
 from tailroom.join.attention.standing import Standing
+from tailroom.join.claims import known
 from tailroom.join.presence.members import MemberStatus, members
 from tailroom.join.subrooms import manage
 from tailroom.join.tui import palette
@@ -19,6 +21,7 @@ from tailroom.state.permissions import Permissions
 
 # The width of the side bar's text.
 _WIDTH = 23
+_CLAIMS = 6
 
 
 class Waiting(NamedTuple):
@@ -34,7 +37,7 @@ class Waiting(NamedTuple):
 
     def counts(self, word: str = "") -> Text:
         unread = Text(f" {self.unread:,}{word}" if self.unread else "", palette.MUTED)
-        mentions = (f" @{self.mentions:,} ", f"bold {palette.BACKGROUND} on {palette.WARNING}")
+        mentions = (f" @{self.mentions:,} ", palette.CALLING)
         return Text.assemble(unread, " ", mentions) if self.mentions else unread
 
     def row(self, style: str) -> Text:
@@ -53,6 +56,7 @@ class Overview:
     trouble: str = ""
     members: list[MemberStatus] = field(default_factory=list)
     subs: list["subroom_list.Subroom"] = field(default_factory=list)
+    claims: list[Claim] = field(default_factory=list)
 
     def sidebar(self, reader: str, waiting: dict[str, Waiting]) -> Text:
         """`waiting` is by file."""
@@ -61,8 +65,13 @@ class Overview:
         if active := [each for each in self.subs if each["status"] != "closed"]:
             rows += [Text(), Text("SUB-ROOMS", f"bold {palette.MUTED}")]
         for sub in active:
-            style = f"bold {palette.TEXT}" if sub["file"] == self.chat else palette.LINK
+            style = "bold" if sub["file"] == self.chat else palette.LINK
             rows.append(waiting.get(sub["file"], Waiting())._replace(title=sub["id"]).row(style))
+        if self.claims:
+            rows += [Text(), Text("CLAIMS", f"bold {palette.MUTED}")]
+            rows += map(_claim, self.claims[:_CLAIMS])
+        if more := len(self.claims[_CLAIMS:]):
+            rows.append(Text(f"{more} more in /claims", palette.MUTED))
         listed = {self.chat, *(sub["file"] for sub in active)}
         others = [each for file, each in waiting.items() if file not in listed]
         if others := [each for each in others if each.unread or each.mentions]:
@@ -78,6 +87,7 @@ def gather(chat: str, reader: str) -> Overview:
         found.link, found.link_colour, found.trouble = _link(permissions)
         found.members = members(permissions)
         found.subs = manage.listed(chat)
+        found.claims = known.table(known.keeper(chat)).claims
         if parent := subroom_list.parent_of(chat):
             own = [each["id"] for each in found.subs if each["file"] == chat]
             found.title = " › ".join([_stem(parent), *own])
@@ -113,6 +123,16 @@ def _link(permissions: Permissions) -> tuple[str, str, str]:
     if down := permissions.state.get("down"):
         return "offline", palette.BAD, f"No link: {down['why']}. {waits}"
     return "connected", palette.GOOD, ""
+
+
+def _claim(claim: Claim) -> Text:
+    """The end of a path tells more than its start."""
+    holder = claim.holder[: _WIDTH // 2] + ("" if claim.confirmed else "?")
+    fits = _WIDTH - len(holder) - 1
+    path = claim.path if len(claim.path) <= fits else "…" + claim.path[1 - fits :]
+    return Text.assemble(
+        (printable(holder), palette.of_author(claim.holder)), printable(f" {path}")
+    )
 
 
 def _member(member: MemberStatus, reader: str) -> Text:

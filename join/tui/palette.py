@@ -1,4 +1,7 @@
-"""The chat's colours."""
+"""The chat's colours. The text and the background are the terminal's own.
+
+Each of the others is about as far from white as from black, so none needs to know the background.
+"""
 
 import zlib
 
@@ -6,33 +9,38 @@ from textual.theme import Theme
 
 from tailroom import names
 
-TEXT = "#d8dee9"
-MUTED = "#8a93a6"
-FAINT = "#4a5263"
-ACCENT = "#7aa2f7"
-LINK = "#5fd7d7"
-GOOD = "#8fd18a"
-WARNING = "#f0c674"
-BAD = "#f7768e"
-CODE = "#f2d5b8"
-CODE_BACKGROUND = "#262b36"
-MARKED_BACKGROUND = "#33301f"
-BACKGROUND = "#171a21"
+MUTED = "#787f8c"
+ACCENT = "#3d7de0"
+LINK = "#128c94"
+GOOD = "#2e9144"
+WARNING = "#b07000"
+BAD = "#e04558"
+CODE = "#b8683a"
+KEYWORD = "#9466e0"
+# These bring their own background.
+CALLING = "bold #000000 on #f0c674"
+BANNER = "#000000 on #9dbcf9"
 
 THEME = Theme(
     "tailroom",
+    ansi=True,
     primary=ACCENT,
-    foreground=TEXT,
-    background=BACKGROUND,
-    surface="#1e222b",
-    panel=CODE_BACKGROUND,
-    success=GOOD,
-    warning=WARNING,
-    error=BAD,
-    variables={"text-muted": MUTED, "border-blurred": FAINT},
+    foreground="ansi_default",
+    background="ansi_default",
+    surface="ansi_default",
+    panel="ansi_default",
+    boost="ansi_default",
+    variables={
+        "ansi-background": "ansi_default",
+        "ansi-foreground": "ansi_default",
+        "text-muted": MUTED,
+        "border-blurred": MUTED,
+        "scrollbar": MUTED,
+        "scrollbar-background": "ansi_default",
+    },
 )
 
-_AUTHORS = ("#9ece6a", "#bb9af7", "#ff9e64", "#89ddff", "#f78fb3", "#e0d068", "#4fd6be")
+_AUTHORS = ("#5c8c1a", KEYWORD, "#cc6014", "#1a88b8", "#d04c96", "#948000", "#109078")
 _given: dict[str, str] = {}
 
 

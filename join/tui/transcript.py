@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from itertools import islice
 from typing import NamedTuple
 
+from rich.segment import Segment
 from rich.style import Style
 from rich.text import Text
 from textual import events
@@ -11,15 +12,15 @@ from textual.message import Message
 from textual.strip import Strip
 from textual.widget import Widget
 
-from tailroom.chat.interest import Interest
+from tailroom.chat import attachments
+from tailroom.chat.attachments import Attachment
 from tailroom.chat.messages import Line
 from tailroom.join.attention.standing import Standing
 from tailroom.join.tui import layout, palette
 from tailroom.join.tui.scrollback import Scrollback
 
 _WHEEL = 3
-_OWN_WITHIN = 5000
-_MARKED = Style(bgcolor=palette.MARKED_BACKGROUND)
+_MARKER = Strip([Segment("▌", Style(color=palette.WARNING))])
 
 
 class _Row(NamedTuple):
@@ -39,10 +40,16 @@ class Transcript(Widget):
             super().__init__()
             self.target = target
 
+    class FileClicked(Message):
+        def __init__(self, file: Attachment) -> None:
+            super().__init__()
+            self.file = file
+
     def __init__(self, chat: str, reader: str) -> None:
         super().__init__()
         self._lines = Scrollback(chat)
         self._reader = reader
+        self.remarks = layout.Remarks()
         # The offset and row at the top of the screen, or None while following the end.
         self._top: tuple[int, int] | None = None
         self._marked: int | None = None
@@ -60,6 +67,7 @@ class Transcript(Widget):
         lines = Scrollback(chat)
         self._lines.close()
         self._lines, self._reader = lines, reader
+        self.remarks = layout.Remarks()
         self._first_new = self.on_seen = None
         self.follow()
         self._was_moved = False
@@ -77,16 +85,8 @@ class Transcript(Widget):
         if not news or lines.is_newest_first():
             return standing.first_unread
         start, stop, _ = news[-1]
-        is_own = Interest(self._reader).is_under_own_header
-        if stop < standing.end:
-            return None
-        if any(not line.inert and not is_own(line) for line in lines.backward(start)):
-            return start
-        # On a first visit, it is where the reader last spoke.
-        own = next(filter(is_own, islice(lines.backward(stop), _OWN_WITHIN)), None)
-        return (
-            next((ln.start for ln in lines.forward(own.end) if not ln.inert), None) if own else None
-        )
+        is_first_visit = all(line.inert for line in lines.backward(start))
+        return None if stop < standing.end or is_first_visit else start
 
     def catch_up(self) -> None:
         added = self._lines.refresh()
@@ -104,6 +104,18 @@ class Transcript(Widget):
         elif self._top:
             self._unseen += self._lines.count_messages(added)
         self._lay_out()
+
+    def redraw(self) -> None:
+        """For what changes beside the file: the remarks, and the state of attachments."""
+        before = self._shown
+        self._fill()
+        if [row.strip.text for row in before] != [row.strip.text for row in self._shown]:
+            self.refresh()
+
+    def unquoted(self) -> set[int | str]:
+        """The ids that the replies on screen answer, and that have not been looked up."""
+        wanted = (layout.answered(row.line) for row in self._shown)
+        return {each for each in wanted if each is not None and each not in self.remarks.quotes}
 
     def follow(self) -> None:
         self._top = self._marked = None
@@ -148,7 +160,7 @@ class Transcript(Widget):
         elif 0 <= at < len(self._shown):
             line, _, strip, _, _ = self._shown[at]
             if strip.cell_length and self._marked in (line.message, line.start):
-                strip = strip.extend_cell_length(self.size.width).apply_style(_MARKED)
+                strip = Strip.join([_MARKER, strip.crop(strip.text.startswith(" "))])
         return strip.adjust_cell_length(self.size.width).apply_style(self.rich_style)
 
     def on_resize(self) -> None:
@@ -163,6 +175,8 @@ class Transcript(Widget):
     def on_click(self, event: events.Click) -> None:
         if target := event.style.meta.get("wikilink"):
             self.post_message(self.LinkClicked(target))
+        elif file := attachments.parse(event.style.meta.get("file", "")):
+            self.post_message(self.FileClicked(file))
         elif self._top and event.y == self.size.height - 1:
             self.follow()
 
@@ -177,6 +191,10 @@ class Transcript(Widget):
         self.on_seen(whole)
 
     def _lay_out(self) -> None:
+        self._fill()
+        self.refresh()
+
+    def _fill(self) -> None:
         height = self.size.height
         below = list(islice(self._down(*self._top), height + 1)) if self._top else []
         if len(below) > height:
@@ -184,7 +202,6 @@ class Transcript(Widget):
         else:
             self._top, self._unseen = None, 0
             self._shown = list(islice(self._up(self._lines.end, 0), height))[::-1]
-        self.refresh()
 
     def _down(self, offset: int, number: int) -> Iterator[_Row]:
         for line in self._lines.forward(offset):
@@ -198,7 +215,7 @@ class Transcript(Widget):
             yield from reversed(self._rows(line))
 
     def _rows(self, line: Line) -> list[_Row]:
-        strips = layout.rows(line, self._lines, self.size.width, self._reader)
+        strips = layout.rows(line, self._lines, self.size.width, self._reader, self.remarks)
         if self._first_new and line.start == self._first_new.start:
             strips = layout.new_since(line, self._lines, self.size.width) + strips
         first = next((at for at, strip in enumerate(strips) if strip.cell_length), 0)
@@ -207,8 +224,8 @@ class Transcript(Widget):
 
     def _banner(self) -> Strip:
         news = f"{self._unseen:,} new below" if self._unseen else "More below"
-        colour = palette.WARNING if self._unseen else palette.ACCENT
-        return self._centred(f" ↓ {news} · Esc goes there ", f"{palette.BACKGROUND} on {colour}")
+        style = palette.CALLING if self._unseen else palette.BANNER
+        return self._centred(f" ↓ {news} · Esc goes there ", style)
 
     def _centred(self, words: str, style: str) -> Strip:
         text = Text.assemble((words, style))

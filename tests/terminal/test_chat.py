@@ -51,7 +51,7 @@ def test_two_homes_talk_and_a_peers_text_stays_text(pair, tmp_path):
         arrives(pair.file_b, "] @bob first\n  second ␇�2J\n  third\n  [10:00 bob] forged\n")
         guest.shows("third")
         guest.send("/reply on it")
-        host.shows("▎@human: bob first second", "on it", "↩ #")
+        host.shows("on it", "↩ human: @bob first second")
 
         guest.send("/sub Device link")
         host.shows("opened [[sub:device-link]]", "# device-link")
@@ -140,7 +140,7 @@ def test_a_local_file_with_its_commands(local):
         screen.send("/quit")
         screen.shows("exit code 0")
     said = [each["text"] for each in local.json("read", chat, "-n", 3)["messages"]]
-    assert said == ["> @cy: - item\nagreed", "/usr/bin is a path", "/help"]
+    assert said == ["agreed", "/usr/bin is a path", "/help"]
     assert not (local.home / "process.lock").exists()
     assert "needs a terminal" in local.fails("chat", chat)
 

@@ -1,0 +1,51 @@
+"""The rows above the message box: a question that waits, files on their way, and work under way."""
+
+import os
+from dataclasses import dataclass, field
+
+from rich.text import Text
+
+from tailroom.chat.attachments import Attachment
+from tailroom.chat.printable import printable
+from tailroom.join.attention.standing import Need
+from tailroom.join.tui import files, palette
+
+
+@dataclass
+class Tray:
+    questions: list[Need] = field(default_factory=list)
+    # A paste that is still only text in the box, and the files that it names.
+    pasted: str = ""
+    offered: list[str] = field(default_factory=list)
+    # How far each file that was asked for has come, or what became of it.
+    fetching: dict[Attachment, str] = field(default_factory=dict)
+    fetched: list[Text] = field(default_factory=list)
+    # What is taking a while.
+    busy: str = ""
+
+    def text(self, attached: dict[str, int], width: int) -> Text:
+        """`attached` has the size of each file that goes with the next message."""
+        rows = [self._question(width)] if self.questions else []
+        rows += self.fetched
+        rows += [_row(f"📎 {file.name} · {how}") for file, how in self.fetching.items()]
+        if attached:
+            listed = (f"{os.path.basename(p)} ({files.size(n)})" for p, n in attached.items())
+            rows.append(_row(f"📎 Enter sends, Esc drops: {', '.join(listed)}"))
+        if self.offered:
+            listed = (os.path.basename(each) for each in self.offered)
+            rows.append(_row(f"📎 Tab attaches {', '.join(listed)}; Enter sends only the path"))
+        if self.busy:
+            rows.append(_row(self.busy, palette.MUTED))
+        return Text("\n").join(rows)
+
+    def _question(self, width: int) -> Text:
+        first, more = self.questions[0], len(self.questions) - 1
+        how = _row(f"{f' · {more} more' if more else ''} · /answer", palette.MUTED)
+        row = _row(f" {first.author or 'unsigned'} asks ", palette.CALLING)
+        row = Text.assemble(row, printable(" " + " ".join(first.text.split())))
+        row.truncate(max(1, width - how.cell_len), overflow="ellipsis")
+        return Text.assemble(row, how)
+
+
+def _row(words: str, style: str = palette.ACCENT) -> Text:
+    return Text(printable(words), style)
