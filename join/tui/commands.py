@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from tailroom import names
-from tailroom.chat import keys
 from tailroom.chat.messages import Message
 from tailroom.chat.search import Query
 from tailroom.control import requests
@@ -68,7 +67,11 @@ class Seat:
 
     def say(self, text: str, answered: Message | None = None) -> Outcome:
         paths = list(self.attached)
-        receipt = self.room.say(text, keys.of(answered) if answered else None, paths)
+        receipt = (
+            replies.reply(self.room, answered, text, paths)
+            if answered
+            else self.room.say(text, attach=paths)
+        )
         self.attached, self.written = {}, sent_mark.version(os.stat(self.chat))
         return _warned(receipt.warnings)
 

@@ -1,10 +1,14 @@
 """Replies. One carries only a mark, and the screen shows what that answers."""
 
 from tailroom import names
-from tailroom.chat import grammar
+from tailroom.chat import grammar, keys
 from tailroom.chat.messages import Message
+from tailroom.chat.replies import marked
 from tailroom.errors import TailroomError
 from tailroom.join.api.file_room import FileRoom
+from tailroom.join.attachments import sending
+from tailroom.join.room.receipts import Receipt
+from tailroom.state.permissions import Permissions
 
 _RECENT = 200
 _EXCERPT = 60
@@ -24,6 +28,20 @@ def excerpt(message: Message, length: int = _EXCERPT) -> str:
     for file in message.attachments:
         words = words.replace(file.line, f"📎 {file.name}")
     return words if len(words) <= length else f"{words[:length].rstrip()}…"
+
+
+def reply(room: FileRoom, answered: Message, text: str, paths: list[str]) -> Receipt:
+    """A question is named by its key: the file has no numbers to tell which one was answered."""
+    key = keys.of(answered)
+    if not answered.is_question:
+        return room.say(text, key, paths)
+
+    def post(whole: str) -> Receipt:
+        return room.say(marked(whole, key, answered.author, room.name))
+
+    if not paths:
+        return post(text)
+    return sending.with_files(Permissions(room.file), room.name, text, paths, post)
 
 
 def quote(chat: str, answered: int | str) -> str | None:

@@ -93,6 +93,7 @@ class Transcript(Widget):
         if added is None:
             self._marked = None
             self._begun.clear()
+            self.remarks.quotes.clear()
             if self._first_new:
                 at = self._lines.locate(self._first_new)
                 self._first_new = next(self._lines.forward(at), None)

@@ -36,7 +36,7 @@ def test_a_file_is_sent_only_once_confirmed_and_is_fetched_on_the_other_side(pai
         host.press("Escape")
         host.lacks("Esc drops")
         host.send("/attach my\t")
-        host.shows("it is a folder")
+        host.shows("cannot attach", "folder")
         host.send("/attach my\tb\t")
         host.shows("Esc drops: big one.bin (8.0 MiB)")
         assert "📎".encode() not in content(pair.file_a)
@@ -87,16 +87,25 @@ def test_a_person_listens_is_given_a_question_answers_it_and_sees_receipts_and_c
     until(lambda: "listening" not in b.run("who", "chat").stdout)
 
 
+def test_an_answer_closes_only_the_question_that_it_is_for(pair):
+    for question in ("first?", "second?"):
+        pair.b.run("ask", "chat", f"@human {question}", "--timeout", 0, check=False)
+    with Screen(pair.a, "chat", "chat") as host:
+        host.shows("bob asks  @human first? · 1 more")
+        host.send("/answer yes")
+        host.shows("bob asks  @human second? · /answer")
+
+
 def test_keys_are_taken_while_a_relay_hangs_and_the_message_shows_as_queued(pair):
     with Screen(pair.b, "chat", "chat") as guest:
         guest.shows("connected")
-        os.kill(pair.a.pid, signal.SIGSTOP)
+        os.kill(relay := pair.a.pid, signal.SIGSTOP)
         try:
             guest.type("@human hello\rstill typing")
             guest.shows("Sending…", "│ still typing")
             guest.shows("queued here for: human")
         finally:
-            os.kill(pair.a.pid, signal.SIGCONT)
+            os.kill(relay, signal.SIGCONT)
         guest.lacks("queued here for")
 
 
