@@ -66,9 +66,9 @@ def request(path, token, body=b""):
 class Stage:
     """A relay, and the connections to it that one measurement holds."""
 
-    def __init__(self, bench, machines):
+    def __init__(self, bench, machines, env=None):
         self.bench, self.machines = bench, machines
-        self.relay = RelayProcess(machines("relay"))
+        self.relay = RelayProcess(machines("relay"), env=env)
         self.pid, self.port = self.relay.process.pid, urlsplit(self.relay.url).port
         self.key = invites.decode_key(self.relay.key)
         self.link = Link(self.key.address, race.dial)

@@ -1,11 +1,14 @@
 """What one caller can use of a relay. docs/reference/limits.md lists the figures."""
 
 import asyncio
+import re
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import accumulate
 
 from tailroom.errors import TailroomError
+from tailroom.protocol.value_count import MAX_VALUES
 
 MIB = 1 << 20
 MAX_BODY = 2 * MIB
@@ -25,6 +28,9 @@ MAX_STRANGERS = 2048
 STRANGERS_BYTES = 256 << 10
 STRANGERS_DEADLINE = 10.0
 _GRACE = 2.0
+# One that is never closed ends with the text, so that no part is searched twice.
+_JSON_STRING = re.compile(rb'"(?:[^"\\]++|\\.)*+"?', re.DOTALL)
+_NOT_BRACKETS = bytes(set(range(256)) - set(b"[]{}"))
 
 
 class Bucket:
@@ -108,6 +114,19 @@ def check_nesting(value: object, depth: int = MAX_NESTING) -> None:
             raise too_deep()
         for each in value.values() if isinstance(value, dict) else value:
             check_nesting(each, depth - 1)
+
+
+def check_json(data: bytes) -> None:
+    """Before it is decoded, since two bytes of it can become seventy."""
+    if len(data) <= MAX_VALUES and data.count(b"[") + data.count(b"{") <= MAX_NESTING:
+        return
+    shape, strings = _JSON_STRING.subn(b"", data, MAX_VALUES)
+    brackets = shape.translate(None, _NOT_BRACKETS)
+    steps = (1 if each in b"[{" else -1 for each in brackets[: 2 * MAX_VALUES])
+    if strings < MAX_VALUES and any(depth > MAX_NESTING for depth in accumulate(steps)):
+        raise too_deep()
+    if max(strings, shape.count(b",") + len(brackets) // 2) >= MAX_VALUES:
+        raise TailroomError(f"the body has over {MAX_VALUES:,} values; send fewer", "too_large")
 
 
 def too_deep() -> TailroomError:

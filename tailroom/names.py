@@ -25,7 +25,7 @@ def checked(name: str, instance: bool = False) -> str:
     """`name`, if a member can have it. With `instance`, `ann#2` passes too."""
     if not re.fullmatch(AUTHOR if instance else NAME, name):
         raise TailroomError(
-            f"{name!r} is not a name: use A-Z or a-z, then up to 63 of those, digits, - or _",
+            f"{name[:80]!r} is not a name: use A-Z or a-z, then up to 63 of those, digits, - or _",
             "bad_name",
         )
     if seat_of(name) in (NOTICE_AUTHOR, EVERYONE):

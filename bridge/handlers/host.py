@@ -134,7 +134,7 @@ async def invite(daemon: Daemon, request: requests.Invite) -> requests.Invitatio
     if room.record.host_token:
         identity.check(room.record.file)
         if names.fold(name) != names.fold(permissions.owner):
-            host_access.decide(room.record.file, name, True)
+            host_access.decide(room.record.file, name, True, joins=False)
         if request.owner:
             has_owners = {"has_owners": True}
             room_record.update(room.record.file, lambda stored: stored.options.update(has_owners))

@@ -247,6 +247,7 @@ class ServedRoom:
                 known = self.info.settings.get(DECISIONS) if self.info else None
                 if frame.info.settings.get(DECISIONS) != known:
                     self.tasks.start(self._follow_access())
+                self._note_joins(frame.info.members)
                 self.info, self._ending.on_relay = frame.info, frame.info.ended
                 self._ending.is_due = True
                 self.adopt_style(frame.info.settings)
@@ -357,6 +358,15 @@ class ServedRoom:
         if before[1] != self._sidecars[1]:
             self._ending.is_due = True
             self.runner.step()
+
+    def _note_joins(self, members: list[frames.Member]) -> None:
+        """Only news, so that a list which git has put back stays as it is."""
+        known = {each.name for each in self.info.members if each.joined} if self.info else ()
+        joined = {
+            each.name: each.joined for each in members if each.joined and each.name not in known
+        }
+        if joined and self.record.host_token and not self.record.parent:
+            host_access.note_joins(self.record.file, joined)
 
     async def _follow_access(self) -> None:
         # A relay that is out of reach gets the list when the room is opened again.

@@ -95,6 +95,18 @@ def connection_of(request: web.Request) -> IncomingConnection | None:
     return request.protocol if isinstance(request.protocol, IncomingConnection) else None
 
 
+@contextlib.contextmanager
+def as_stranger(request: web.Request) -> Iterator[None]:
+    """Within it, a connection that has shown no credential counts as one, and has its deadline."""
+    if (connection := connection_of(request)) and not connection.is_trusted:
+        connection.unauthenticated.enter(connection.turn_away)
+    try:
+        yield
+    finally:
+        if connection:
+            connection.unauthenticated.leave(connection.turn_away)
+
+
 @web.middleware
 async def limit_unauthenticated(request: web.Request, handler: Handler) -> web.StreamResponse:
     """Handlers check credentials themselves. Between requests, a stranger's time runs again."""

@@ -13,7 +13,7 @@ from tailroom.errors import TailroomError
 from tailroom.protocol import tokens
 from tailroom.protocol.entry_meta import EntryMeta
 from tailroom.relay import limits
-from tailroom.relay.http.listener import connection_of
+from tailroom.relay.http.listener import as_stranger, connection_of
 from tailroom.relay.rooms.registry import Registry
 from tailroom.relay.rooms.room import Caller
 
@@ -96,7 +96,8 @@ async def _content(request: web.Request) -> bytes:
                 data = request.content.read_nowait()
             else:
                 async with asyncio.timeout(_BODY_DEADLINE):
-                    data = await request.read()
+                    with as_stranger(request):
+                        data = await request.read()
             if len(data) <= limits.MAX_BODY:
                 return data
     except web.HTTPRequestEntityTooLarge:
@@ -110,11 +111,8 @@ async def _content(request: web.Request) -> bytes:
 
 def _decoded(data: bytes, shape: type[_T]) -> _T:
     try:
-        if data.count(b"[") + data.count(b"{") > limits.MAX_NESTING:
-            limits.check_nesting(msgspec.json.decode(data))
+        limits.check_json(data)
         return msgspec.json.decode(data, type=shape)
-    except RecursionError:
-        raise limits.too_deep() from None
     except (msgspec.DecodeError, UnicodeDecodeError) as error:
         raise TailroomError(f"the body is not the JSON expected: {error}", "bad_request") from None
 

@@ -46,6 +46,8 @@ async def room(request: web.Request) -> web.Response:
 async def members(request: web.Request) -> web.Response:
     _, caller = await requests.authorize(request)
     listed = [msgspec.structs.asdict(member) for member in caller.room.info.members]
+    for member in listed:
+        del member["joined"]
     return schemas.answer({"members": listed})
 
 

@@ -39,7 +39,7 @@ async def invite(peer: Peer, call: calls.Invite) -> str:
     def change(config: RoomConfig) -> None:
         grant = config.vouched(wanted, config.owners_seat(call.token, "invite"))
         if call.kind == "token":
-            config.seat(secret, replace(grant, sponsors={}))
+            config.seat(secret, replace(grant, sponsors={}, joined=int(now)))
         else:
             config.invite(secret, replace(grant, expires=now + call.lifetime), now)
 

@@ -42,8 +42,8 @@ def of_change(uid: str, old: RoomConfig, new: RoomConfig) -> list[AuditEvent]:
 
 
 def rights(grant: Grant) -> str:
-    flags = {grant.kind[:16]: grant.kind.isalpha(), "read-only": grant.read_only}
-    return ", ".join(word for word, holds in (flags | {"human": grant.human}).items() if holds)
+    flags = {"read-only": grant.read_only, "human": grant.human, "owner": grant.owner}
+    return ", ".join([grant.kind, *(word for word, holds in flags.items() if holds)])
 
 
 def _changes(old: RoomConfig, new: RoomConfig) -> Iterator[tuple[str, str, str]]:

@@ -32,6 +32,8 @@ class Grant(Struct, omit_defaults=True):
     revoked: str = ""
     # The number of the room's last line when a token, or a browser's invite, was made.
     since: int = 0
+    # When it became a seat.
+    joined: int = 0
     # It has the owner's rights.
     owner: bool = False
     # Like `removals`, for the owners on whose word it stands. It ends when one of them is denied.
@@ -115,9 +117,12 @@ class RoomConfig(Struct):
         # Dead invites are kept for a week, so that a late guest is told what happened.
         week_ago = now - 7 * 86400
         self.invites = {key: each for key, each in self.invites.items() if each.expires > week_ago}
+        self._check_space()
+        self.invites[tokens.digest(secret)] = grant
+
+    def _check_space(self) -> None:
         if len(self.invites) + len(self.seats) >= MAX_SEATS:
             raise TailroomError(f"a room holds at most {MAX_SEATS} seats and invites", "too_many")
-        self.invites[tokens.digest(secret)] = grant
 
     def redeem(self, secret: str, token: str, now: float) -> Grant:
         """Trades an invite for a seat. The same credential may ask again, if the reply was lost."""
@@ -139,12 +144,16 @@ class RoomConfig(Struct):
         invite.used_by = tokens.digest(token)
         # A guest stays when the owner who invited it goes. Another owner does not.
         sponsors = invite.sponsors if invite.owner else {}
-        return self.seat(token, replace(invite, expires=0.0, used_by="", sponsors=sponsors))
+        return self.seat(
+            token, replace(invite, expires=0.0, used_by="", sponsors=sponsors, joined=int(now))
+        )
 
     def seat(self, token: str, grant: Grant) -> Grant:
         """Seats a credential, in place of the name's earlier one of the same kind."""
         self.check_invitable(grant)
         same = [key for key, each in self.seats.items() if each.name == grant.name]
+        if grant.kind == "token" and not same:  # Other kinds were counted as invites.
+            self._check_space()
         for key in same[:-8]:
             if self.seats[key].revoked:
                 del self.seats[key]
@@ -255,7 +264,7 @@ class RoomConfig(Struct):
             member.seated, member.owner = not seat.revoked, seat.owner and not seat.revoked
             if seat.owner and self.is_owners_name(seat.name):
                 continue  # The name still speaks through the host's file too.
-            member.guest = True
+            member.guest, member.joined = True, seat.joined
             member.read_only, member.human = seat.read_only and not seat.revoked, seat.human
             member.fileless = names.fold(seat.name) not in mirrored
         host_online = names.fold(self.owner) in online

@@ -98,6 +98,7 @@ async def post(
     room, seat = caller.room, caller.names[0]
     if seat not in caller.writers:
         raise TailroomError(f"{seat} has a read-only seat; ask for another invite", "read_only")
+    _check_size(len(text))  # Composing takes many times a text's size.
     author = names.checked(name, instance=True) if name and caller.is_host else seat
     if reply_to is not None:
         answered = await history.one(room, reply_to)
@@ -122,11 +123,15 @@ async def commit(
     return message, is_new
 
 
+def _check_size(size: int) -> None:
+    if size > grammar.MAX_LINE:
+        raise TailroomError("the message is over the limit of 1 MiB", "too_large")
+
+
 async def _store(
     room: Room, draft: RelayDraft, seat: str, meta: EntryMeta | None, bucket: str
 ) -> tuple[history.NumberedMessage, bool]:
-    if len(draft.text) > grammar.MAX_LINE:
-        raise TailroomError("the message is over the limit of 1 MiB", "too_large")
+    _check_size(len(draft.text))
     if why := draft.by and admission.forgery(
         draft.text, draft.lines, draft.roles, room.style.grammar, draft.by, room.member_names
     ):

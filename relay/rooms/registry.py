@@ -13,6 +13,7 @@ import msgspec
 
 from tailroom import names
 from tailroom.errors import TailroomError
+from tailroom.platform import memory
 from tailroom.platform.tasks import Tasks
 from tailroom.protocol import tokens
 from tailroom.relay import limits
@@ -191,10 +192,13 @@ class Registry:
             with contextlib.suppress(StoreError):
                 await self.store_sightings()
             attended = {uid: room for uid, room in self.rooms.items() if len(room.presence)}
-            before, kept, self._lately_used = set(kept), self._lately_used | attended, {}
-            if not before.issubset(kept):
+            used, self._lately_used = self._lately_used | attended, {}
+            # Even a room's id, if it were still held, would keep a page of memory.
+            has_shrunk, kept = not kept.keys() <= used.keys(), used
+            if has_shrunk:
                 # A room refers to itself, and an idle relay would not collect it for days.
                 gc.collect()
+                memory.give_back()
 
     def _changing(self, root: str) -> asyncio.Lock:
         """One lock for a room and its sub-rooms, so that none is made while it is deleted."""

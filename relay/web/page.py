@@ -22,6 +22,8 @@ from tailroom.relay.web.source import Source, joined
 _Call = TypeVar("_Call", bound=calls.InRoom[Any])
 _POLL = 25.0
 _MAX_SEATS = 64
+# A larger body is read only once its token has been checked.
+_STRANGERS_BODY = 16 << 10
 _LOST_SEAT = ("unauthorized", "revoked", "unknown_room", "suspended")
 _TYPES = {"html": "text/html", "css": "text/css", "js": "text/javascript", "svg": "image/svg+xml"}
 _HEADERS = {
@@ -53,8 +55,10 @@ def routes(backend_for: Callable[[web.Request], Backend]) -> list[web.RouteDef]:
         held = requests.bearer(request).split()[:_MAX_SEATS]
         if not held:
             raise TailroomError("the request has no token; open an invite link", "unauthorized")
-        args = await requests.body(request, dict[str, object])
         tab = _Tab(backend_for(request), request, held)
+        if request.content_length is None or request.content_length > _STRANGERS_BODY:
+            await tab.backend.rooms(held[0], None, contextlib.ExitStack())
+        args = await requests.body(request, dict[str, object])
         response = schemas.answer(await _API.answer(tab, request.match_info["op"], args))
         response.headers.update(_HEADERS)
         return response

@@ -85,11 +85,11 @@ class AccessList:
         by_seat = verdicts.get(seat, seat == names.fold(self.owner))
         return verdicts.get(names.fold(name), by_seat)
 
-    def set(self, name: str, allowed: bool) -> None:
+    def set(self, name: str, allowed: bool, joins: bool = False) -> None:
         for spelling in [each for each in self.agents if each.lower() == name.lower()] or [name]:
             entry = self.agents.setdefault(spelling, {})
             entry["allowed"] = allowed
-            if allowed:
+            if allowed and joins:
                 entry.setdefault("joined_at", room_record.timestamp(time.time()))
 
 
@@ -130,6 +130,24 @@ def _read(chat: str) -> AccessList | None:
     return AccessList(data)
 
 
+def _write(chat: str, access: AccessList) -> None:
+    text, path = json.dumps(access.data, indent=2) + "\n", list_path(chat)
+    mode = os.stat(path).st_mode & 0o777 if os.path.exists(path) else 0o666
+    real_paths.replace(path, text.encode(), mode, durable=True)
+
+
+def note_joins(chat: str, joined: dict[str, int]) -> None:
+    """Gives listed guests the time at which they first took a seat. It decides nothing."""
+    with system.Lock(paths.access_lock(chat)):
+        if not (access := _read(chat)):
+            return
+        listed = joined.keys() & access.agents.keys()
+        if new := [name for name in listed if "joined_at" not in access.agents[name]]:
+            for name in new:
+                access.agents[name]["joined_at"] = room_record.timestamp(joined[name])
+            _write(chat, access)
+
+
 def _check_shape(data: object) -> None:
     if not isinstance(data, dict) or not isinstance(data.get("agents", {}), dict):
         raise ValueError('it must be an object whose "agents" is an object')
@@ -139,9 +157,16 @@ def _check_shape(data: object) -> None:
 
 
 def change(
-    chat: str, verdicts: dict[str, bool], owner: str | None = None, known: list[str] | None = None
+    chat: str,
+    verdicts: dict[str, bool],
+    owner: str | None = None,
+    known: list[str] | None = None,
+    joins: bool = True,
 ) -> AccessList:
-    """Allows or denies names. A list that has to be made starts with the `known` members."""
+    """Allows or denies names. A list that has to be made starts with the `known` members.
+
+    Without `joins` they are only invited, and get their `joined_at` from `note_joins`.
+    """
     with sandbox.lock(chat, paths.access_lock(chat)):
         access = load(chat)
         decisions = Decisions(chat)
@@ -156,15 +181,12 @@ def change(
             access.data["owner"] = owner
         before = access.verdicts()
         for name, allowed in verdicts.items():
-            access.set(name, allowed)
+            access.set(name, allowed, joins)
         if access.revision or room_record.load(chat):
             # A time, so that a list from another clone or a later project compares too.
             last = max(access.revision or 0, decisions.latest)
             access.data["revision"] = max(int(time.time() * 1000), last + 1)
-        text = json.dumps(access.data, indent=2) + "\n"
-        path = list_path(chat)
-        mode = os.stat(path).st_mode & 0o777 if os.path.exists(path) else 0o666
-        real_paths.replace(path, text.encode(), mode, durable=True)
+        _write(chat, access)
         if access.revision:
             decisions.note(access.revision, verdicts, before)
         return access

@@ -67,7 +67,7 @@ class Invite(Call[str]):
     """Gives the invite's secret or, for the kind "token", the new seat's own token."""
 
     name: str
-    kind: str = "mirror"
+    kind: Annotated[str, Meta(pattern=r"^(mirror|token|web)\Z")] = "mirror"
     lifetime: float = 0
     read_only: bool = False
     human: bool = False

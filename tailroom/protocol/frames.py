@@ -7,6 +7,7 @@ from msgspec import Meta, Struct
 
 from tailroom.claims import Row
 from tailroom.errors import TailroomError
+from tailroom.protocol import value_count
 from tailroom.protocol.run import Run
 
 PATH = "/v1/link"
@@ -45,6 +46,8 @@ class Member(Struct, omit_defaults=True):
     human: bool = False
     # It has only ever had seats for a browser or the HTTP API.
     fileless: bool = False
+    # When it took its seat, by the relay's clock, if that is known.
+    joined: int = 0
     # It holds a seat with the owner's rights.
     owner: bool = False
 
@@ -144,6 +147,8 @@ _decoder: msgspec.msgpack.Decoder[Frame] = msgspec.msgpack.Decoder(Frame)
 
 
 def decode(data: bytes) -> Frame:
+    if value_count.is_over(data):
+        raise TailroomError("the peer sent a frame with too many values", "bad_frame")
     try:
         return _decoder.decode(data)
     except (msgspec.DecodeError, RecursionError, UnicodeDecodeError) as error:

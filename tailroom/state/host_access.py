@@ -35,11 +35,17 @@ def refresh(chat: str, on_relay: Access | None = None) -> tuple[Record, str]:
                 if on_relay:
                     merged, verdicts = news(record, on_relay)
                     if verdicts:
-                        listed = access_list.change(chat, verdicts)
+                        listed = access_list.change(chat, verdicts, joins=False)
                     record.adopt(listed.verdicts(), merged.removals, merged.vetoes)
 
     record = room_record.update(chat, change)
     return record, owners[0] if owners else record.options.owner
+
+
+def note_joins(chat: str, joined: dict[str, int]) -> None:
+    with contextlib.suppress(TailroomError, OSError):
+        identity.check(chat)
+        access_list.note_joins(chat, joined)
 
 
 def news(record: Record, on_relay: Access) -> tuple[Access, dict[str, bool]]:
@@ -49,9 +55,11 @@ def news(record: Record, on_relay: Access) -> tuple[Access, dict[str, bool]]:
     return merged, merged.changes_since(here)
 
 
-def decide(chat: str, name: str, allowed: bool, owner: str | None = None) -> Record:
+def decide(
+    chat: str, name: str, allowed: bool, owner: str | None = None, joins: bool = True
+) -> Record:
     def change(record: Record) -> None:
-        listed = access_list.change(chat, {name: allowed}, owner, record.admitted)
+        listed = access_list.change(chat, {name: allowed}, owner, record.admitted, joins)
         record.note(listed.verdicts(), time.time(), again=() if allowed else [name])
 
     return room_record.update(chat, change)
