@@ -27,6 +27,7 @@ _CHOSEN = {
     "web": r"^(Page usable|Search for two).*1,000,000 lines, invite",
     "routes": r"^(Failover|Append to remote file|Added by)",
     "relay": r"(connections|in one room|in 100 rooms|bridges, p99)$",
+    "idle_rooms": ".",
     "sandboxes": ".",
     "soak": ".",
     "steady": ".",

@@ -1,5 +1,6 @@
 """The files in deploy/, each under the program that it is for."""
 
+import contextlib
 import json
 import plistlib
 import subprocess
@@ -8,6 +9,7 @@ import sys
 import pytest
 
 from tailroom.cli.arguments import parser_for
+from tailroom.protocol import invites, tokens
 from tests.deploy.proxies import DEPLOY, adapted, nginx
 from tests.support.homes import BIN, append, arrives, content, free_port, until
 from tests.support.peers import accepts, program, running
@@ -62,7 +64,8 @@ def test_a_room_behind_nginx(machines, tmp_path, certificate):
     folders = "".join(f"{kind}_temp_path {tmp_path / kind};" for kind in kinds)
     home = machines("host", SSL_CERT_FILE=str(certificate))
     with nginx(tmp_path, outer, f"http {{ access_log off; {folders}\n{site}}}"):
-        relay = RelayProcess(home, "--plain", "--advertise", url, listen=f"127.0.0.1:{inner}")
+        options = "--plain", "--advertise", url, "--trusted-proxy", "127.0.0.1"
+        relay = RelayProcess(home, *options, listen=f"127.0.0.1:{inner}")
         chat = relay.host(home)
         api = Api.invited(home, "chat", "bob")
         assert (api.url, home.status(chat)["route"]) == (url, "direct")
@@ -72,6 +75,14 @@ def test_a_room_behind_nginx(machines, tmp_path, certificate):
         # Six bytes of JSON each, so the body is past nginx's default limit.
         api.post("chat", "é" * 200_000)
         arrives(chat, "é" * 200_000)
+        invite = invites.decode(home.invite("chat", "cy"))
+        with contextlib.closing(api.connect()) as browser:
+            browser.source_address = "127.0.0.9", 0
+            forged = {"Authorization": f"Bearer {tokens.new(invite.room)}"}
+            forged["X-Forwarded-For"] = "203.0.113.1"
+            browser.request("POST", "/web/api/enter", json.dumps({"secret": invite.secret}), forged)
+            assert browser.getresponse().status == 200
+        assert relay.admin("audit")["events"][-1]["address"] == "127.0.0.9"
         assert is_healthy(inner)
         relay.stop()
         assert not is_healthy(inner)

@@ -5,7 +5,6 @@ Deadlines, rates and the number of strangers are in test_limits.py.
 
 import asyncio
 import contextlib
-import json
 import select
 import socket
 import sqlite3
@@ -160,8 +159,8 @@ def test_fields_tokens_searches_and_pages(relay):
     with with_little_work(relay):
         sent = {"from": "x" * 1_000_000, "text": "a"}
         assert Api(relay.url, SMALLTOAK).refused("POST", "/messages", sent)[1] == "bad_request"
-        search = {"room": uid, "query": "a " * 501, "limit": 1}
-        assert "1000" in json.dumps(ann.call("POST", "/web/api/search", search)).replace(",", "")
+        search = {"room": uid, "query": "ab " * 600_000, "limit": 1}
+        assert ann.refused("POST", "/web/api/search", search) == (413, "too_large")
         assert len(Api(relay.url, ",".join(MANY[:100])).get("/v1/rooms")["rooms"]) == 64
     for _ in range(8):
         ann.post("chat", "x" * 100_000)
