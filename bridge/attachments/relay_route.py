@@ -133,7 +133,7 @@ class RelayRoute:
         self._store.note_sent(file, False)
         transfers = self._transfers(self._writer(file))
         # At once, so that readers know that it is coming.
-        start = await transfers.offer(file, is_embedded=not self._room.record.relay)
+        start = await transfers.offer(file)
         try:
             async with turns:
                 await transfers.upload(file, start)

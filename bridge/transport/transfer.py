@@ -77,11 +77,8 @@ class Transfers:
             found |= await self.call(file_calls.Holdings(files[at : at + file_calls.MAX_ASKED]))
         return found
 
-    async def offer(self, file: str, is_embedded: bool) -> int:
-        """A relay in this process shares a large file's bytes on the disk."""
-        is_shared = is_embedded and attachments.size_of(file) > attachments.SMALL
-        offer = file_calls.OfferFile(file, self._store.path(file) if is_shared else "")
-        return (await self.call(offer)).size
+    async def offer(self, file: str) -> int:
+        return (await self.call(file_calls.OfferFile(file))).size
 
     async def upload(self, file: str, start: int) -> None:
         """Returns once the relay has checked the file."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import time
 
 from tailroom.chat import attachments
@@ -52,6 +53,10 @@ def _keep(permissions: Permissions, given: Iterable[FilePath]) -> list[Attachmen
         kept = sources.copy_into(store, found)
     for each in kept:
         store.named(each)
+        if not permissions.record:
+            # In a folder that cannot be written, the file serves this home alone.
+            with contextlib.suppress(OSError):
+                attachment_store.leave_beside(permissions.chat, store.path(each.id))
     return kept
 
 

@@ -67,9 +67,7 @@ def remove(chat: str) -> None:
 def _open_lock(chat: str) -> int:
     folder = os.path.dirname(path := _path(chat, ".lock"))
     try:
-        with contextlib.suppress(FileExistsError):
-            os.mkdir(folder)
-            real_paths.replace(os.path.join(folder, ".gitignore"), b"*\n", 0o666)
+        sandbox.make_ignored(folder)
         return real_paths.open_regular(path, os.O_RDWR | os.O_CREAT)
     except OSError as error:
         remedy = f"use tailroom's `claim` tool, or {sandbox.ASK}"

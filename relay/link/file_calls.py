@@ -14,8 +14,7 @@ async def check_space(peer: Peer, call: file_calls.CheckSpace) -> None:
 
 
 async def offer(peer: Peer, call: file_calls.OfferFile) -> Holding:
-    path = call.path if peer.local else ""
-    return await peer.registry.files.offer(await peer.admit(call), call.file, path)
+    return await peer.registry.files.offer(await peer.admit(call), call.file)
 
 
 async def put(peer: Peer, call: file_calls.PutPiece) -> int:

@@ -56,7 +56,7 @@ class RoomFiles:
             await asyncio.wait([check])
         return await self.holding(room, file)
 
-    async def offer(self, caller: Caller, file: str, path: str = "") -> Holding:
+    async def offer(self, caller: Caller, file: str) -> Holding:
         check_may_add(caller)
         room = caller.room
         attachments.check_size(attachments.size_of(file))
@@ -68,7 +68,7 @@ class RoomFiles:
                 self._tasks.start(self._sweep(room))
             if not await self.holding(room, file):
                 await self.check_quota(room, attachments.size_of(file))
-            await self._store.files.begin(room.uid, file, path)
+            await self._store.files.begin(room.uid, file)
             await self.recount(room)
         return await self.holding(room, file) or Holding(0)
 

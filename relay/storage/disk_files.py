@@ -56,16 +56,13 @@ class DiskFiles:
             lambda: sum(attachments.size_of(each) for room in rooms for each in self._names(room))
         )
 
-    async def begin(self, room: str, file: str, path: str = "") -> None:
+    async def begin(self, room: str, file: str) -> None:
         def work() -> None:
             with self._changing:
                 if found := self._stored(room, file):
                     os.utime(self._path(room, file if found.is_whole else file + _PART))
                     return
                 system.make_private(self._path(room))
-                with contextlib.suppress(OSError):
-                    os.link(path, self._path(room, file + _PART))
-                    return
                 _check_room(self._folder, attachments.size_of(file))
                 os.close(os.open(self._path(room, file + _PART), os.O_CREAT, 0o600))
 

@@ -21,8 +21,8 @@ class FileStore(Protocol):
     async def reserved(self, rooms: list[str]) -> int:
         """The bytes that these rooms' files take once they are whole."""
 
-    async def begin(self, room: str, file: str, path: str = "") -> None:
-        """Makes the file, unless it exists. It has no bytes, or those at `path` if that is free."""
+    async def begin(self, room: str, file: str) -> None:
+        """Makes the file, with no bytes, unless it exists."""
 
     async def append(self, room: str, file: str, start: int, data: bytes) -> int | None:
         """Adds nothing unless the file ends at `start`. Gives its size, or None if it is gone."""

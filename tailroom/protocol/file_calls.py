@@ -38,8 +38,6 @@ class OfferFile(Call[Holding]):
     """Begins an upload, or tells where to resume it."""
 
     file: FileId
-    # Only from the bridge in the relay's own process: a copy that the relay may share.
-    path: str = ""
 
 
 class PutPiece(Call[int]):

@@ -13,6 +13,7 @@ import json
 import os
 import stat
 from collections import deque
+from itertools import product
 
 from tailroom.chat import attachments
 from tailroom.chat.attachments import Attachment
@@ -27,7 +28,7 @@ if TYPE_CHECKING:
 
 # A command asks the background process for a file by leaving its id with this ending.
 WANT = ".want"
-_FOLDER = "attachments"
+_FOLDER, _BESIDE = "attachments", ".tailroom-files"
 _PART, _SENT, _TROUBLE = ".part", ".sent", ".trouble"
 _PIECE = 1 << 20
 # Of the hash, in the paths that agents read.
@@ -45,17 +46,40 @@ def writable(chat: str) -> AttachmentStore:
 
 def spares(chat: str) -> list[AttachmentStore]:
     """Outside a sandbox they are untrusted, and are read only by `take_from`."""
-    return [AttachmentStore(each, is_spare=True) for each in sandbox.copies(chat, _FOLDER)]
+    folders = [*sandbox.copies(chat, _FOLDER), _beside(chat)]
+    return [AttachmentStore(each, is_spare=True) for each in folders]
+
+
+def _beside(chat: str) -> str:
+    above, name = os.path.split(chat)
+    return os.path.join(above, _BESIDE, name)
+
+
+def leave_beside(chat: str, content: str) -> None:
+    """For those who share a local chat from another home, as a container and its host do."""
+    import shutil
+
+    sandbox.make_ignored(os.path.dirname(folder := _beside(chat)))
+    with contextlib.suppress(FileExistsError):
+        os.mkdir(folder)
+    # As readable as the chat is. It is checked by its hash when it is taken.
+    mode, target = os.stat(chat).st_mode & 0o644, os.path.join(folder, os.path.basename(content))
+    with contextlib.suppress(FileNotFoundError):
+        real_paths.remove(target)
+    copy = real_paths.open_file(target, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode)
+    with open(copy, "wb") as written, open(content, "rb") as source:
+        shutil.copyfileobj(source, written, _PIECE)
 
 
 def prune(chat: str) -> None:
     """For a room that is new, at a path where another chat may have been."""
-    store = of_chat(chat)
-    if held := set(filter(attachments.is_id, home.entries(store.folder))):
+    stores = [of_chat(chat), *spares(chat)]
+    listed = (name for each in stores for name in home.entries(each.folder))
+    if held := set(filter(attachments.is_id, listed)):
         opener = real_paths.open_regular
         with contextlib.suppress(FileNotFoundError), open(chat, "rb", opener=opener) as file:
             held -= {each.id for line in file for each in attachments.named_in(line)}
-    for file_id in held:
+    for store, file_id in product(stores, held):
         store.remove(file_id, ())
 
 

@@ -91,14 +91,20 @@ def is_beside(chat: str, folder: str) -> bool:
     return folder == _candidates(home.root(), chat)[0]
 
 
+def make_ignored(folder: str) -> None:
+    """Makes a folder beside a chat that git passes over, unless it exists."""
+    with contextlib.suppress(FileExistsError):
+        os.mkdir(folder)
+        real_paths.replace(os.path.join(folder, ".gitignore"), b"*\n", 0o666)
+
+
 def own_folder(chat: str) -> str:
     """The spare folder that this command writes, made if need be."""
     for folder in _candidates(home.root(), chat):
         above = os.path.dirname(folder)
         with contextlib.suppress(OSError):
-            if os.path.basename(above) == _BESIDE and not os.path.isdir(above):
-                os.mkdir(above)
-                real_paths.replace(os.path.join(above, ".gitignore"), b"*\n", 0o666)
+            if os.path.basename(above) == _BESIDE:
+                make_ignored(above)
         with contextlib.suppress(OSError):
             os.mkdir(folder, 0o700)
         if is_ours(folder) and os.access(folder, os.W_OK):

@@ -174,3 +174,13 @@ async def test_a_wait_that_is_cancelled_while_a_file_is_due_loses_no_message(pai
                 await call("wait")
         told = await call("wait", timeout=0)
         assert line in told and "tailroom get" in told
+
+
+def test_a_hosts_copy_that_is_overwritten_harms_no_guest(pair):
+    attach(pair.a, "chat", large := made(pair.a, "large.bin", LARGE), name="human")
+    pair.a.settled(pair.file_a)
+    [own] = pair.a.json("get", "chat", last_id(pair.a, "chat"))["files"]
+    os.chmod(own, 0o600)
+    Path(own).write_bytes(bytes(LARGE))
+    for home in (pair.b, pair.a):
+        assert got(home, "chat", last_id(pair.a, "chat")) == contents([large])

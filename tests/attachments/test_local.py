@@ -107,3 +107,10 @@ def test_hosting_publishes_the_chats_files_and_not_those_of_a_former_chat(machin
     arrives(chat, "former")
     assert "never attached" in b.fails("get", mirror, b.json("read", mirror)["messages"][-1]["id"])
     assert copies(b.folder, former.read_bytes()) == []
+
+
+def test_another_home_on_the_same_file_gets_it(machines):
+    a, b = machines("a"), machines("b")
+    (chat := a.folder / "chat.md").touch()
+    attach(a, chat, sent := made(a, "shot.png"), name="ann")
+    assert contents(b.corrwait(chat, "--as", "bob")["files"]) == contents([sent])

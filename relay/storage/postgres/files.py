@@ -54,7 +54,7 @@ class PostgresFiles:
         query = "SELECT sum(reserved) FROM tailroom_files WHERE room = ANY($1)"
         return int((await self._fetch(query, rooms))[0][0] or 0)
 
-    async def begin(self, room: str, file: str, path: str = "") -> None:
+    async def begin(self, room: str, file: str) -> None:
         await self._fetch(_BEGIN, room, file, attachments.size_of(file))
 
     async def append(self, room: str, file: str, start: int, data: bytes) -> int | None:
