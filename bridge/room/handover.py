@@ -1,0 +1,70 @@
+"""Carries a room from the relay that its host has left to the one that serves it now.
+
+The old relay closes the room, its entries are copied as they are, so that every id and cursor
+holds, and then its seats. Only then are members told. Each step resumes where it was cut off.
+"""
+
+import time
+from collections.abc import Callable
+
+from msgspec.structs import replace
+
+from tailroom.bridge.room.old_relay import OldRelay
+from tailroom.bridge.room.served_room import ServedRoom
+from tailroom.mqtt import broker_url
+from tailroom.protocol import calls, frames, move_calls
+from tailroom.state import room_record
+from tailroom.state.room_record import Record
+
+
+async def carry(
+    old: OldRelay, departed: move_calls.Departed, room: ServedRoom, progress: Callable[[], None]
+) -> bool:
+    """True if messages have kept their ids."""
+    link, token, has_same_ids = room.require_link(), room.record.host_token, True
+    # First, so that whoever was denied meanwhile never has a seat there.
+    await room.sync_access()
+    for uid in departed.rooms:
+        if label := departed.labels.get(uid):
+            await room.call(calls.CreateSub(label))
+        lines = move_calls.ImportLines(token=token, room=uid)
+        head = await link.call(lines)
+        while page := await old.call(move_calls.ExportLines(head, room=uid)):
+            before, head = head, await link.call(replace(lines, entries=page))
+            progress()
+            if head == before:
+                break  # Its entries are not numbered as this relay would.
+        snapshot = await old.call(move_calls.ExportRoom(room=uid))
+        has_same_ids &= await link.call(move_calls.ImportRoom(snapshot, token=token, room=uid))
+    return has_same_ids
+
+
+async def forward(
+    old: OldRelay, room: ServedRoom, address: frames.Address, renumbered: bool = False
+) -> None:
+    shown = replace(address, mqtt=broker_url.for_invite(address.mqtt, False))
+    await old.call(move_calls.Forward(shown, await room.call(move_calls.Holders()), renumbered))
+
+
+def note_former(room: ServedRoom, old: Record) -> None:
+    """The host goes on telling that relay who is out, so that it tells them nothing."""
+
+    def note(record: Record) -> None:
+        others = [each for each in former(record) if not _is_same(each[0], old.relay)]
+        record.options.former_relays = [*others, (old.relay, time.time() + move_calls.FORWARD_FOR)]
+
+    room.record = room_record.update(room.record.file, note)
+
+
+def former(record: Record) -> "list[tuple[room_record.RelayAddress | None, float]]":
+    return [
+        (relay, until)
+        for relay, until in record.options.former_relays or ()
+        if until > time.time() and not _is_same(relay, record.relay)
+    ]
+
+
+def _is_same(
+    one: "room_record.RelayAddress | None", other: "room_record.RelayAddress | None"
+) -> bool:
+    return room_record.relay_identity(one) == room_record.relay_identity(other)
