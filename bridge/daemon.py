@@ -16,6 +16,7 @@ from tailroom.bridge.room.served_room import ServedRoom
 from tailroom.bridge.transport import race
 from tailroom.bridge.transport.link import Dial, Link
 from tailroom.control import client as control
+from tailroom.control.requests import RoomStatus
 from tailroom.control.server import answering
 from tailroom.errors import TailroomError
 from tailroom.platform import event_loop
@@ -33,6 +34,8 @@ _CHECK_EVERY = 0.8
 _CHECKS_A_SECOND = 50
 # Seconds for which a command waits on the first try at deleting an old copy.
 _FIRST_TRY = 5.0
+# And then, if that relay has answered, for the room to be carried over.
+_HANDOVER = 60.0
 
 
 class Daemon:
@@ -62,6 +65,8 @@ class Daemon:
             await old.stop()
         link = self._link_for(record) if record.uid else None
         room = self.rooms[record.file] = ServedRoom(record, link, self.watches)
+        room.before_opening.append(functools.partial(self._await_handovers, record))
+        room.reporters.append(functools.partial(self._report_handovers, record))
         room.start()
         for run in self._room_tasks:
             room.tasks.start(run(self, room))
@@ -76,10 +81,34 @@ class Daemon:
     async def retire(self, file: str) -> bool:
         """Has relays delete the file's old copies. False if that is still being tried."""
         self.start_deleters()
-        for old in pending_deletes.of_file(file):
-            if deleter := self._deleters.get(pending_deletes.path(old)):
-                await wait_at_most(_FIRST_TRY, deleter.was_tried)
+        deleters = [each for each in self._deleters.values() if each.old.file == file]
+        for deleter in deleters:
+            deleter.try_now()
+        for deleter in deleters:
+            await wait_at_most(_FIRST_TRY, deleter.was_tried)
+            await wait_at_most(_HANDOVER * deleter.has_departed, deleter.was_tried)
         return not pending_deletes.of_file(file)
+
+    def handovers(self, record: Record) -> list[OldCopyDeleter]:
+        """Those under way for the room, or for its parent."""
+        return [
+            each for each in self._deleters.values() if each.old.host_token == record.host_token
+        ]
+
+    async def _await_handovers(self, record: Record) -> None:
+        for each in self.handovers(record):
+            await each.may_open.wait()
+
+    def _report_handovers(self, record: Record, status: RoomStatus) -> None:
+        for each in self.handovers(record):
+            if not each.may_open.is_set():
+                status["problem"] = each.problem or "the room is moving from its old relay"
+
+    async def address_of(self, record: Record) -> frames.Address:
+        """Where guests reach the room's relay."""
+        if record.relay:
+            return msgspec.convert(record.relay, frames.Address)
+        return (await self.embedded_relay.ensure()).address
 
     def start_deleters(self) -> None:
         for old in pending_deletes.pending():
@@ -88,7 +117,9 @@ class Daemon:
                 successor = room_record.load(old.file) if old.relay else None
                 path = pending_deletes.path(old)
                 if path not in self._deleters and control.folder_for(successor) == self._folder:
-                    self._deleters[path] = OldCopyDeleter(old, self._dial_for(old), self.rooms)
+                    self._deleters[path] = OldCopyDeleter(
+                        old, self.dial_for(old), self.rooms, self.changing, self.address_of
+                    )
                     self.tasks.start(self._run_deleter(path))
 
     async def _run_deleter(self, path: str) -> None:
@@ -101,13 +132,13 @@ class Daemon:
         address = msgspec.convert(record.relay or {}, frames.Address)
         key = room_record.relay_identity(record.relay)
         if key not in self._links:
-            self._links[key] = Link(address, self._dial_for(record))
+            self._links[key] = Link(address, self.dial_for(record))
         link = self._links[key]
         link.address.urls = list(dict.fromkeys([*address.urls, *link.address.urls]))
         link.address.mqtt = address.mqtt or link.address.mqtt
         return link
 
-    def _dial_for(self, record: Record) -> Dial:
+    def dial_for(self, record: Record) -> Dial:
         if record.options.smalltoak_url:
             from tailroom.bridge.smalltoak import adapter
 

@@ -10,6 +10,7 @@ from tailroom.bridge.daemon import Daemon, RoomTask
 from tailroom.bridge.handlers import forget, host, join, lifecycle, message_ids, move
 from tailroom.bridge.room import (
     claims,
+    following,
     notifications,
     positions,
     presence,
@@ -41,6 +42,7 @@ REQUESTS = Dispatcher(
 )
 ROOM_TASKS: list[RoomTask] = [
     claims.settle_claims,
+    following.follow_moves,
     move.follow_folder,
     web.refresh_pages,
     carry_attachments,

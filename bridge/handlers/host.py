@@ -1,7 +1,5 @@
 """Hosting a room, and inviting to it."""
 
-import msgspec
-
 from tailroom import names
 from tailroom.bridge.daemon import Daemon
 from tailroom.bridge.handlers.lifecycle import discard
@@ -13,7 +11,7 @@ from tailroom.errors import TailroomError
 from tailroom.files import identity
 from tailroom.mqtt import broker_url
 from tailroom.protocol import calls, frames, invites
-from tailroom.state import attachment_store, host_access, pending_deletes, room_record
+from tailroom.state import attachment_store, home, host_access, paths, pending_deletes, room_record
 from tailroom.state.permissions import Permissions
 from tailroom.state.room_record import Record
 
@@ -33,10 +31,10 @@ async def host(daemon: Daemon, request: requests.Host) -> requests.Hosted:
             header = style_sync.changed(header, given)
         record.options.update({**request.options, "header": header})
         record.options.owner = request.owner
-        moved = pending_deletes.note(room_record.load(file), record)
+        moved = pending_deletes.note(before := room_record.load(file), record)
         record.save()
-        room = await daemon.serve(record)
         daemon.start_deleters()
+        room, handovers = await daemon.serve(record), daemon.handovers(record)
         try:
             if room.runner.problem:
                 raise room.runner.problem
@@ -48,15 +46,33 @@ async def host(daemon: Daemon, request: requests.Host) -> requests.Hosted:
             if is_new:
                 await discard(daemon, file)
             raise
-    if moved:
-        await daemon.retire(file)
-    address = await address_of(daemon, room)
+    address = await daemon.address_of(room.record)
     warning = daemon.embedded_relay.warning if listener.get("mqtt") else None
+    if moved and before and _has_broker(before) and not address.mqtt:
+        warning = "the new relay has no broker, so guests who came by MQTT need another way to it"
+    if handovers:
+        await daemon.retire(file)
+        family = [
+            each for each in daemon.rooms.values() if file in (each.record.file, each.record.parent)
+        ]
+        await daemon.finish_sending(*family, patience=30, with_files=True)
+        if problem := next((each.problem for each in handovers if each.problem), None):
+            raise TailroomError(problem, "move_unfinished")
+    guests_follow = all(each.guests_follow for each in handovers) if handovers else None
     header, *others = room.style.header.split("\n")
     url, alternates = _first_and_others(address)
     found = style_sync.names_in(file, room.style)
     return requests.Hosted(
-        record.label, file, moved, url, alternates, warning, header or None, found, others
+        record.label,
+        file,
+        moved,
+        url,
+        alternates,
+        warning,
+        header or None,
+        found,
+        others,
+        guests_follow,
     )
 
 
@@ -80,11 +96,8 @@ async def hosted_record(daemon: Daemon, file: str, label: str) -> Record:
     return enroll.new_record(file, label)
 
 
-async def address_of(daemon: Daemon, room: ServedRoom) -> frames.Address:
-    """Where guests reach the room's relay."""
-    if room.record.relay:
-        return msgspec.convert(room.record.relay, frames.Address)
-    return (await daemon.embedded_relay.ensure()).address
+def _has_broker(record: Record) -> bool:
+    return bool((record.relay or home.load(paths.hosting_settings()) or {}).get("mqtt"))
 
 
 def _for_browsers(address: frames.Address) -> frames.Address:
@@ -125,7 +138,7 @@ async def invite(daemon: Daemon, request: requests.Invite) -> requests.Invitatio
         name, kind, request.lifetime, request.read_only, request.human, request.owner
     )
     grant.check()
-    if kind == "web" and not _for_browsers(await address_of(daemon, room)).urls:
+    if kind == "web" and not _for_browsers(await daemon.address_of(room.record)).urls:
         raise TailroomError(
             "the relay has no address that a browser can open; give it one with --listen HOST:PORT "
             f"or --advertise URL, or run `tailroom web {room.record.label}` on this machine",
@@ -143,7 +156,7 @@ async def invite(daemon: Daemon, request: requests.Invite) -> requests.Invitatio
     # First, so that a failure here ends no token that is in use.
     api = await room.call(calls.DescribeApi()) if kind == "token" else None
     secret = await room.call(grant)
-    address = await address_of(daemon, room)
+    address = await daemon.address_of(room.record)
     shown = _for_browsers(address) if kind == "web" else address
     made = requests.Invitation(room.record.label, name, *_first_and_others(shown))
     if api:

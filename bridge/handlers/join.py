@@ -14,23 +14,47 @@ from tailroom import names
 from tailroom.bridge.daemon import Daemon
 from tailroom.bridge.handlers.lifecycle import discard
 from tailroom.bridge.mirror.replica import Replica
+from tailroom.bridge.room import following
 from tailroom.bridge.room.served_room import ServedRoom
 from tailroom.bridge.transport import race
+from tailroom.bridge.transport.link import Link
 from tailroom.control import client as control
 from tailroom.control import requests
 from tailroom.errors import TailroomError, explain
 from tailroom.files import chatfile
 from tailroom.mqtt import broker_url
-from tailroom.protocol import calls, frames, invites, style_settings
+from tailroom.protocol import calls, frames, invites, move_calls, style_settings
 from tailroom.state import home, link_status, paths, room_record, room_style
 from tailroom.state.room_record import Record
 
 _CATCH_UP = 10.0
+_MAX_MOVES = 8
 
 
 async def join(daemon: Daemon, request: requests.Join) -> requests.Joined:
-    ticket, file = invites.decode(request.invite), request.file
+    ticket = invites.decode(request.invite)
     _adopt(ticket.address, request.environment)
+    for _ in range(_MAX_MOVES):
+        try:
+            return await _join(daemon, request, ticket)
+        except TailroomError as error:
+            if error.code != "moved":
+                raise
+        ticket.address = await _whereabouts(ticket)
+    raise TailroomError("the room's relays lead in a circle; ask for a new invite", "bad_invite")
+
+
+async def _whereabouts(ticket: invites.Invite) -> frames.Address:
+    link = Link(ticket.address, race.dial)
+    try:
+        told = await link.call(move_calls.Whereabouts([ticket.secret], token=ticket.room))
+    finally:
+        await link.close()
+    return following.checked(told, ticket.address)
+
+
+async def _join(daemon: Daemon, request: requests.Join, ticket: invites.Invite) -> requests.Joined:
+    file = request.file
     async with daemon.changing:
         record = _existing(ticket)
         # Before the invite is spent.

@@ -24,7 +24,7 @@ from tailroom.state.room_record import Record
 _RETRY_FIRST, _RETRY_AT_MOST = 0.1, 5.0
 # Seconds for which a room stays closed for an old relay that was lost in mid-copy.
 _PATIENCE = 30.0
-_WAIT_FOR_SUBS = 10.0
+_WAIT_FOR_MIRRORS = 10.0
 
 
 class OldCopyDeleter:
@@ -72,7 +72,6 @@ class OldCopyDeleter:
     async def _attempt(self) -> None:
         async with self._changing:  # The room may be on its way to its new relay.
             self._hurry.clear()
-            self.problem = None
         try:
             if self._is_due():
                 async with old_relay.reach(self.old, self._dial) as relay:
@@ -87,7 +86,7 @@ class OldCopyDeleter:
                 self.may_open.set()
             raise
         except TailroomError as error:
-            self.problem = explain(error)
+            self.problem = f"the move is not finished, and is being tried again: {explain(error)}"
             raise
         home.remove(pending_deletes.path(self.old))
 
@@ -106,25 +105,25 @@ class OldCopyDeleter:
             raise ConnectionError("the room has moved again")
         handover.note_former(room, self.old)
         await handover.forward(relay, room, await self._address_of(room.record), not has_same_ids)
-        self.guests_follow = True
+        self.guests_follow, self.problem = True, None
         self.may_open.set()
-        await self._await_subs(departed.listed)
-        # What the copy lacks, if the logs had parted, and every file.
+        await self._await_mirrors([self.old.uid, *departed.listed])
         for uid, successor in self._successors().items():
-            with contextlib.suppress(CopyClosedError):
-                await relay.read(uid, partial(_take_in, successor))
+            if not has_same_ids:
+                with contextlib.suppress(CopyClosedError):
+                    await relay.read(uid, partial(_take_in, successor))
             await rescue.fetch_all(successor, old_relay.address_in(self.old), self._dial)
 
     def _note_progress(self) -> None:
         self.has_departed, self._patient_until = True, time.monotonic() + _PATIENCE
 
-    async def _await_subs(self, uids: list[str]) -> None:
-        """Guests may have opened some while the host was away."""
-        async with asyncio.timeout(_WAIT_FOR_SUBS):
+    async def _await_mirrors(self, uids: list[str]) -> None:
+        """Their lines name the files. Guests may have opened sub-rooms while the host was away."""
+        async with asyncio.timeout(_WAIT_FOR_MIRRORS):
             while not all(
-                (sub := self._successors().get(uid))
-                and sub.runner.mirror
-                and not pending_deletes.is_same_relay(sub.record, self.old)
+                (room := self._successors().get(uid))
+                and room.is_synced
+                and not room_record.is_same_relay(room.record.relay, self.old.relay)
                 for uid in uids
             ):
                 await asyncio.sleep(0.02)

@@ -14,7 +14,7 @@ from tailroom.bridge.room.served_room import ServedRoom
 from tailroom.mqtt import broker_url
 from tailroom.protocol import calls, frames, move_calls
 from tailroom.state import room_record
-from tailroom.state.room_record import Record
+from tailroom.state.room_record import Record, is_same_relay
 
 
 async def carry(
@@ -36,6 +36,7 @@ async def carry(
                 break  # Its entries are not numbered as this relay would.
         snapshot = await old.call(move_calls.ExportRoom(room=uid))
         has_same_ids &= await link.call(move_calls.ImportRoom(snapshot, token=token, room=uid))
+    await room.sync_access()
     return has_same_ids
 
 
@@ -50,7 +51,7 @@ def note_former(room: ServedRoom, old: Record) -> None:
     """The host goes on telling that relay who is out, so that it tells them nothing."""
 
     def note(record: Record) -> None:
-        others = [each for each in former(record) if not _is_same(each[0], old.relay)]
+        others = [each for each in former(record) if not is_same_relay(each[0], old.relay)]
         record.options.former_relays = [*others, (old.relay, time.time() + move_calls.FORWARD_FOR)]
 
     room.record = room_record.update(room.record.file, note)
@@ -60,11 +61,5 @@ def former(record: Record) -> "list[tuple[room_record.RelayAddress | None, float
     return [
         (relay, until)
         for relay, until in record.options.former_relays or ()
-        if until > time.time() and not _is_same(relay, record.relay)
+        if until > time.time() and not is_same_relay(relay, record.relay)
     ]
-
-
-def _is_same(
-    one: "room_record.RelayAddress | None", other: "room_record.RelayAddress | None"
-) -> bool:
-    return room_record.relay_identity(one) == room_record.relay_identity(other)

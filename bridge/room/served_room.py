@@ -5,7 +5,7 @@ import contextlib
 import logging
 import os
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping
 
 import msgspec
 from msgspec.structs import replace
@@ -23,7 +23,7 @@ from tailroom.errors import TailroomError
 from tailroom.files import access_list
 from tailroom.platform import system
 from tailroom.platform.tasks import Tasks
-from tailroom.protocol import calls, frames, style_settings
+from tailroom.protocol import calls, frames, move_calls, style_settings
 from tailroom.protocol.access import DECISIONS
 from tailroom.protocol.rpc import Reply
 from tailroom.state import host_access, link_status, room_record, room_style
@@ -49,6 +49,11 @@ class ServedRoom:
         self.reporters: list[Callable[[RoomStatus], None]] = []
         # Each is called with the slow check.
         self.checks: list[Callable[[], None]] = []
+        # Each is awaited before the room is opened on its relay.
+        self.before_opening: list[Callable[[], Awaitable[None]]] = []
+        # On a guest: called with the room's new relay, and sets `cannot_follow` if it must.
+        self.on_moved: Callable[[frames.Address], object] = lambda _: None
+        self.cannot_follow: Exception | None = None
         self.state = link_status.load(record.file)
         self.info: frames.RoomInfo | None = None
         with contextlib.suppress(msgspec.ValidationError):
@@ -263,11 +268,26 @@ class ServedRoom:
         if error.code == "revoked":
             self.save_state({"seats": []})
             return
-        if error.code == "unknown_room" and self.record.is_guest:
-            # Nobody should wait in a deleted room. One that is restored goes on again.
-            with contextlib.suppress(OSError, TailroomError):
-                self._ending.on_relay = True
-                self._ending.settle()
+        if error.code in ("unknown_room", "moving") and self.record.is_guest:
+            self._opening = self.tasks.start(self._look_for_room(error.code == "unknown_room"))
+        elif self.link and self.link.connection:
+            self._reopen(_REOPEN_AFTER)
+
+    async def _look_for_room(self, is_gone: bool) -> None:
+        try:
+            self.on_moved(await self.call(move_calls.Whereabouts(self.record.tokens)))
+            self._why_closed = str(self.cannot_follow or "the room has moved; following it")
+        except TailroomError as error:
+            if error.code == "revoked":
+                self._opening = None
+                self._refused(error)
+                return
+            if is_gone and error.code == "unknown_room":
+                # Nobody should wait in a deleted room. One that is restored goes on again.
+                with contextlib.suppress(OSError, TailroomError):
+                    self._ending.on_relay = True
+                    self._ending.settle()
+        self._opening = None
         if self.link and self.link.connection:
             self._reopen(_REOPEN_AFTER)
 
@@ -289,6 +309,8 @@ class ServedRoom:
 
     async def _open(self, delay: float) -> None:
         await asyncio.sleep(delay)
+        for wait in self.before_opening:
+            await wait()
         try:
             await self.sync_access()
             await self.sync_style()

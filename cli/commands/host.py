@@ -9,7 +9,7 @@ from tailroom.chat.printable import printable
 from tailroom.cli import arguments, output
 from tailroom.control import requests
 from tailroom.errors import TailroomError
-from tailroom.join.agents.instructions import MOVED, invitation
+from tailroom.join.agents.instructions import FOLLOWING, MOVED, invitation
 from tailroom.join.room import inviting
 from tailroom.platform import installation
 
@@ -98,8 +98,8 @@ def start_hosting(args: Namespace) -> tuple[dict[str, object], str]:
     hint = f"Invite someone with: {installation.command('tailroom')} invite {hosted.room} NAME"
     texts = [_describe(each, "24h") for each in made] or [hint]
     where = f"Hosting {new}{file} as the room {hosted.room}, at {hosted.url}."
-    if hosted.moved:
-        where += f" {MOVED}"
+    if hosted.guests_follow is not None:
+        where += f" {FOLLOWING if hosted.guests_follow else MOVED}"
         output.warn_of_old_copies(file)
     if hosted.header:
         seen = (

@@ -35,12 +35,14 @@ CATALOGUE = {
     "timeout": (408, "send the whole request at once"),
     "incomplete": (409, "ask again, with wait"),
     "forgotten": (410, "post it under a new client_id, if you mean to"),
+    "moved": (410, "use the same token at that address"),
     "too_large": (413, "split the message"),
     "bad_range": (416, "ask for a range within the file"),
     "rate_limited": (429, "try again after the seconds in Retry-After"),
     "internal": (500, "the relay's log has the cause"),
     "storage": (503, "try again, with the same client_id"),
     "awaiting_host": (503, "wait, then read the room before you repeat a post"),
+    "moving": (503, "try again shortly"),
     "quota": (507, "delete a room"),
 }
 answered: Counter[str] = Counter()

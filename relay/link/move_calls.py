@@ -88,6 +88,7 @@ async def _erase_for(peer: Peer, room: Room, entries: list[Entry]) -> None:
 
 async def export_room(peer: Peer, call: move_calls.ExportRoom) -> move_calls.Snapshot:
     room = await _hosts_room(peer, call)
+    await room.log.refresh()
     config = msgspec.structs.replace(room.config, departure=room.authority.config.departure)
     cursors = {}
     for name in room.guests:
@@ -115,9 +116,7 @@ async def import_room(peer: Peer, call: move_calls.ImportRoom) -> bool:
     return has_same_ids
 
 
-def _decoded(
-    decoder: "msgspec.json.Decoder[_T] | msgspec.msgpack.Decoder[_T]", data: bytes
-) -> _T:
+def _decoded(decoder: "msgspec.json.Decoder[_T] | msgspec.msgpack.Decoder[_T]", data: bytes) -> _T:
     try:
         return decoder.decode(data)
     except (msgspec.DecodeError, RecursionError, UnicodeDecodeError) as error:

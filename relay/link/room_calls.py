@@ -8,7 +8,6 @@ from tailroom.protocol import calls, style_settings, tokens
 from tailroom.relay.link.peer import Peer
 from tailroom.relay.rooms import hosting_keys
 from tailroom.relay.rooms.config import RoomConfig
-from tailroom.relay.rooms.room import config_key
 
 _MAX_FACTS = 64 << 10
 _MAX_CARD = 4 << 10
@@ -22,13 +21,12 @@ async def create(peer: Peer, call: calls.Create) -> bool:
     if key_id:
         (await hosting_keys.get(peer.registry.store, key_id)).check_holds()
     config = RoomConfig(
-        names.safe_label(call.label), call.suffix[:16], call.owner[:100], key=key_id
+        names.safe_label(call.label), call.suffix[:16], call.owner[:100], key=key_id, is_blank=True
     )
-    was_here = await peer.registry.store.get(config_key(uid)) is not None
     room = await peer.registry.create(uid, config)
     if key_id and room.config.key != key_id:
         await peer.registry.rekey(room, key_id)
-    return was_here
+    return not room.config.is_blank
 
 
 async def delete(peer: Peer, call: calls.Delete) -> None:

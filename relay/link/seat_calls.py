@@ -9,13 +9,15 @@ from tailroom.errors import TailroomError
 from tailroom.protocol import calls, tokens
 from tailroom.protocol.access import Access
 from tailroom.relay.link.peer import Peer
-from tailroom.relay.rooms import refusals
+from tailroom.relay.rooms import forwarding, refusals
 from tailroom.relay.rooms.config import Grant, RoomConfig
 
 
 async def policy(peer: Peer, call: calls.Policy) -> Access:
     caller = await peer.registry.admit(call.token)
     caller.require_host("say who is allowed")
+    if caller.room.config.is_blank or caller.room.config.departure:
+        await forwarding.remove(peer.registry.store, caller.room.uid)  # It has moved back.
     return await caller.room.amend(lambda config: config.apply_policy(call.owner, call.access))
 
 
@@ -54,9 +56,15 @@ async def describe_api(peer: Peer, call: calls.DescribeApi) -> calls.ApiFacts:
 async def redeem(peer: Peer, call: calls.Redeem) -> calls.Redeemed:
     if tokens.is_host(call.token) or len(call.token) < 40:
         raise TailroomError("that is not a usable credential", "bad_request")
-    room = await peer.registry.room(tokens.room_of(call.token))
-    async with refusals.audited(peer.registry.store, room, call.secret):
-        seat = await room.amend(lambda config: config.redeem(call.secret, call.token, time.time()))
+    store, uid = peer.registry.store, tokens.room_of(call.token)
+    try:
+        room = await peer.registry.room(uid)
+        async with refusals.audited(store, room, call.secret):
+            seat = await room.amend(
+                lambda config: config.redeem(call.secret, call.token, time.time())
+            )
+    except TailroomError as error:
+        raise await forwarding.explain(store, uid, [call.secret], error) from None
     return calls.Redeemed(seat.name, seat.read_only, room.info)
 
 

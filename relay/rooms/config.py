@@ -65,6 +65,11 @@ class RoomConfig(Struct):
     suspended: bool = False
     # It came from a backup, so its seats may be out of date until the host sends its policy.
     awaits_host: bool = False
+    # It was made, and its host has yet to send a policy, so it has had no members here.
+    is_blank: bool = False
+    # Set while it is closed for a move to another relay. That relay keeps it as `arrived_from`.
+    departure: str = ""
+    arrived_from: str = ""
     version: int = migrations.ROOM_CONFIG.version
 
     def check_open(self, to_host: bool = False) -> None:
@@ -72,6 +77,10 @@ class RoomConfig(Struct):
             raise TailroomError(
                 "the relay key of this room was revoked; its host must host it with another",
                 "suspended",
+            )
+        if self.departure and not to_host:
+            raise TailroomError(
+                "the host is moving the room to another relay; try again shortly", "moving"
             )
         if self.awaits_host and not to_host:
             raise TailroomError(
@@ -129,6 +138,8 @@ class RoomConfig(Struct):
         self.check_open()
         invite = self.invites.get(tokens.digest(secret))
         again = "ask the host for a new one"
+        if invite is None and (earlier := self._browser_seat(secret, token)):
+            return earlier
         if invite is None:
             raise TailroomError(f"the relay does not know this invite; {again}", "bad_invite")
         if invite.used_by == tokens.digest(token):
@@ -147,6 +158,16 @@ class RoomConfig(Struct):
         return self.seat(
             token, replace(invite, expires=0.0, used_by="", sponsors=sponsors, joined=int(now))
         )
+
+    def _browser_seat(self, secret: str, token: str) -> Grant | None:
+        """A browser keeps a token for one address, so after a move that serves as its invite."""
+        shown = f"{tokens.room_of(token)}.{secret}"
+        earlier = self.seats.get(tokens.digest(shown))
+        if not earlier or earlier.kind != "web":
+            return None
+        if tokens.digest(token) in self.seats:
+            return self.seat_for(token)
+        return self.seat(token, replace(self.seat_for(shown)))
 
     def seat(self, token: str, grant: Grant) -> Grant:
         """Seats a credential, in place of the name's earlier one of the same kind."""
@@ -171,8 +192,8 @@ class RoomConfig(Struct):
         return Access(self.allowed, self.denied, self.removals, self.vetoes)
 
     def apply_policy(self, owner: str, access: Access) -> Access:
-        """Takes in the host's access list."""
-        self.owner, self.awaits_host = owner, False
+        """Takes in the host's access list. It is sent only to the relay that has the room."""
+        self.owner, self.awaits_host, self.is_blank, self.departure = owner, False, False, ""
         self.enforce(self.access.merged(access))
         return self.access
 

@@ -23,14 +23,14 @@ class Forwarding(msgspec.Struct):
     renumbered: bool = False
     version: int = 1
 
-    def told(self, credential: str) -> TailroomError:
+    def told(self, uid: str, credential: str) -> TailroomError:
         """For a client that cannot follow by itself."""
         urls, pin = self.address.urls, self.address.fingerprint
         where = " or ".join(urls) or "a relay that only a broker reaches"
         kind = self.holders[tokens.digest(credential)]
         if kind == "web":
-            secret = credential
-            remedy = "open " + " or ".join(f"{url}/#invite={secret}" for url in urls)
+            invite = f"{uid}.{credential.removeprefix(f'{uid}.')}"
+            remedy = "open " + " or ".join(f"{url}/#invite={invite}" for url in urls)
         elif kind == "token":
             remedy = f"use the same token there, with TAILROOM_URL='{' '.join(urls)}' and "
             remedy += f"TAILROOM_FINGERPRINT={pin}" if pin else "no TAILROOM_FINGERPRINT"
@@ -84,7 +84,7 @@ async def explain(
     if found and found.until > time.time():
         for credential in credentials:
             if kind := found.holders.get(tokens.digest(credential)):
-                return found.told(credential)
+                return found.told(uid, credential)
             if kind == "":
                 error = TailroomError(
                     "this seat or invite was revoked; ask the host for a new invite", "revoked"

@@ -17,7 +17,7 @@ from tailroom.platform import memory
 from tailroom.platform.tasks import Tasks
 from tailroom.protocol import tokens
 from tailroom.relay import limits
-from tailroom.relay.rooms import audit, hosting_keys
+from tailroom.relay.rooms import audit, forwarding, hosting_keys
 from tailroom.relay.rooms.config import RoomConfig
 from tailroom.relay.rooms.files import RoomFiles
 from tailroom.relay.rooms.log import Tally
@@ -89,7 +89,11 @@ class Registry:
 
     async def admit(self, token: str, room: str = "") -> Caller:
         """The holder of a token, in its own room or in the one named."""
-        caller = (await self.room(room or tokens.room_of(token))).admit(token)
+        try:
+            caller = (await self.room(room or tokens.room_of(token))).admit(token)
+        except TailroomError as error:
+            uid = tokens.room_of(token)
+            raise await forwarding.explain(self.store, uid, [token], error) from None
         caller.room.presence.see(names.fold(caller.names[0]))
         return caller
 

@@ -24,7 +24,7 @@ _POLL = 25.0
 _MAX_SEATS = 64
 # A larger body is read only once its token has been checked.
 _STRANGERS_BODY = 16 << 10
-_LOST_SEAT = ("unauthorized", "revoked", "unknown_room", "suspended")
+_LOST_SEAT = ("unauthorized", "revoked", "unknown_room", "suspended", "moved")
 _TYPES = {"html": "text/html", "css": "text/css", "js": "text/javascript", "svg": "image/svg+xml"}
 _HEADERS = {
     "Content-Security-Policy": (

@@ -79,6 +79,8 @@ class Hosted(Struct):
     names: list[str]
     # Its further headers, which are read and not written.
     other_headers: list[str]
+    # Whether the relay that the room has left has handed its seats over. None without a move.
+    guests_follow: bool | None = None
 
 
 class Host(RoomRequest[Hosted]):

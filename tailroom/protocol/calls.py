@@ -20,7 +20,7 @@ class Call(Request[Reply], kw_only=True):
 
 
 class Create(Call[bool]):
-    """Makes the token's room under a relay key, or moves it to that key. True if it existed."""
+    """Makes the token's room under a relay key, or moves it to that key. True if it was in use."""
 
     label: str
     suffix: str

@@ -204,11 +204,13 @@ POSTGRES_RELAY = Database(
 ROOM_CONFIG = Document()
 HOSTING_KEY = Document()
 SEAT_CURSOR = Document()
+FORWARDING = Document()
 SMALLTOAK_LISTING = Document()
 SMALLTOAK_PROGRESS = Document(lambda read: read.update(floor=(read.pop("seen", 0) or 0) + 1))
 RELAY_DOCUMENTS = {
     "room/*": ROOM_CONFIG,
     "key/*": HOSTING_KEY,
+    "moved/*": FORWARDING,
     "notes/*/cursor/*": SEAT_CURSOR,
     "notes/*/progress": SMALLTOAK_PROGRESS,
     "smalltoak/*": SMALLTOAK_LISTING,

@@ -35,6 +35,8 @@ class Options:
     owner = ""
     # On the host: whether it has ever invited another owner.
     has_owners = False
+    # On the host: each relay that the room has left, and until when that tells members so.
+    former_relays: list[tuple[RelayAddress | None, float]] | None = None
     # Whether the end marker and the relay last agreed that the room has ended.
     ended = False
     # On the host: the room's own header, None until it is settled, and its time zone.
@@ -130,6 +132,10 @@ class Record:
 def relay_identity(relay: RelayAddress | None) -> str:
     """Equal for two addresses of one relay. Empty for the relay in this home."""
     return (relay.get("fingerprint") or " ".join(relay.get("urls", ()))) if relay else ""
+
+
+def is_same_relay(one: RelayAddress | None, other: RelayAddress | None) -> bool:
+    return relay_identity(one) == relay_identity(other)
 
 
 def exists(chat: str) -> bool:

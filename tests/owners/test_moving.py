@@ -7,7 +7,7 @@ import pytest
 
 from tailroom.protocol import tokens
 from tests.support.homes import append, arrives, content, said, until
-from tests.support.peers import Mosquitto
+from tests.support.peers import mosquitto
 from tests.support.relays import Api, RelayProcess
 
 
@@ -57,7 +57,9 @@ def test_everything_moves_from_a_laptop_to_a_standalone_relay(machines, relay):
     until(lambda: "revoked" in d.status(file_d)["problem"])
     kept = b"".join(map(content, d.home.glob("files/*/*.json")))
     assert relay.url.encode() not in kept
-    link = re.search(r"open (\S+)/#invite=\w+\.(\S+)", page(ann.url, browser, "rooms")["refused"][uid])
+    link = re.search(
+        r"open (\S+)/#invite=\w+\.(\S+)", page(ann.url, browser, "rooms")["refused"][uid]
+    )
     page(link[1], browser := tokens.new(uid), "enter", secret=link[2])
     assert page(relay.url, browser, "rooms")["rooms"][0]["me"] == "wes"
     until(lambda: [each["url"] for each in b.json("status")["rooms"]] == [relay.url] * 2)
@@ -77,7 +79,11 @@ def test_everything_moves_from_a_laptop_to_a_standalone_relay(machines, relay):
 
 
 def test_a_move_that_is_cut_off_goes_on_and_one_that_is_refused_can_be_undone(machines):
-    old, new, a, b = RelayProcess(machines("old")), RelayProcess(machines("new")), *map(machines, "ab")
+    old, new, a, b = (
+        RelayProcess(machines("old")),
+        RelayProcess(machines("new")),
+        *map(machines, "ab"),
+    )
     file_a = old.host(a)
     file_b, ann = b.join(a.invite("chat", "bob")), Api.invited(a, "chat", "ann")
     for number in range(8):
@@ -105,8 +111,8 @@ def test_a_move_that_is_cut_off_goes_on_and_one_that_is_refused_can_be_undone(ma
 
 @pytest.mark.outside
 def test_a_guest_on_mqtt_follows(machines):
-    with Mosquitto(machines.folder / "broker") as broker:
-        nowhere = ["--mqtt", broker.url, "--advertise", "https://127.0.0.1:1"]
+    with mosquitto(machines.folder) as port:
+        nowhere = ["--mqtt", f"mqtt://127.0.0.1:{port}", "--advertise", "https://127.0.0.1:1"]
         new, a, b = RelayProcess(machines("new"), *nowhere), machines("a"), machines("b")
         file_a = a.host("chat.md", *nowhere)
         file_b = b.join(a.invite("chat", "bob"))

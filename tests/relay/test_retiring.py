@@ -39,16 +39,12 @@ def test_a_move_takes_in_the_old_relays_lines_and_deletes_its_copy(machines):
         append(file, "[10:00 bob] only on the old relay\n")
         b.settled(file)
 
-    assert "new invite" in a.run("host", file_a, "--listen", "127.0.0.1:0").stdout
+    assert "Guests follow by" in a.run("host", file_a, "--listen", "127.0.0.1:0").stdout
     has_no_old_copy(a)
     assert relay.admin("rooms")["rooms"] == []
     arrives(file_a, "only on the old relay")
     arrives(side_a, "only on the old relay")
-    is_put_out(b, file_b)
     append(file_b, "[10:01 bob] after the move\n")
-    until(lambda: b.status(file_b)["pending"] == 1)
-
-    b.join(a.invite("chat", "bob"), "--file", file_b, "--merge")
     arrives(file_a, "after the move")
     assert Api.invited(a, "chat", "ann").texts("chat")[-2:] == [
         "only on the old relay",
@@ -57,7 +53,8 @@ def test_a_move_takes_in_the_old_relays_lines_and_deletes_its_copy(machines):
     assert content(file_a).count(b"only on the old relay") == 1
 
     assert a.json("host", file_a, "--relay", relay.key)["moved"]
-    is_put_out(b, file_b)
+    append(side_b, "[10:02 bob] and back\n")
+    arrives(side_a, "and back")
 
 
 def test_an_old_relay_that_was_away_gives_its_lines_and_is_deleted_after_a_restart(machines):
@@ -69,11 +66,13 @@ def test_an_old_relay_that_was_away_gives_its_lines_and_is_deleted_after_a_resta
     assert "not yet deleted" in a.run("host", file_a, "--listen", "127.0.0.1:0").stderr
     a.kill()
     a.run("up")
+    append(file_a, "[10:01 human] meanwhile\n")
+    a.settled(file_a)
     relay.start()
-    is_put_out(b, file_b)
+    arrives(file_b, "meanwhile")
     arrives(file_a, "late")
-    assert said(file_a) == ["[10:00 bob] late"]
-    until(lambda: Api.invited(a, "chat", "ann").texts("chat") == ["late"])
+    assert said(file_a) == ["[10:01 human] meanwhile", "[10:00 bob] late"]
+    until(lambda: Api.invited(a, "chat", "ann").texts("chat") == ["meanwhile", "late"])
 
 
 def test_another_key_is_no_move_and_a_revoked_one_does_not_keep_the_copy(machines):
