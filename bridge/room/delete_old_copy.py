@@ -88,6 +88,7 @@ class OldCopyDeleter:
         except TailroomError as error:
             self.problem = f"the move is not finished, and is being tried again: {explain(error)}"
             raise
+        self.problem = None
         home.remove(pending_deletes.path(self.old))
 
     def _is_due(self) -> bool:

@@ -15,6 +15,8 @@ def page(url, token, op, **args):
     return Api(url, token).call("POST", f"/web/api/{op}", args)[1]
 
 
+@pytest.mark.outside
+@pytest.mark.parametrize("relay", ["postgresql"], indirect=True)
 def test_everything_moves_from_a_laptop_to_a_standalone_relay(machines, relay):
     a, b, c, d, e = map(machines, "abcde")
     file_a = a.host()
