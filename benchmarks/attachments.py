@@ -10,7 +10,8 @@ from statistics import median
 from benchmarks.kit import crossing, peak_megabytes, percentile
 from tests.support import peers
 from tests.support.homes import arrives
-from tests.support.networks import Gate, host_behind
+from tests.support.networks import host_behind
+from tests.support.slow_link import SlowLink
 
 _MB = 10**6
 # Bytes a second, each way.
@@ -20,18 +21,6 @@ _PEAK = (
     "subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL)\n"
     "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024)"
 )
-
-
-class SlowLink(Gate):
-    """Its queue is as long as the sockets' buffers, as a home router's is."""
-
-    def pieces(self, source, is_client):
-        free_at = 0.0
-        for piece in iter(lambda: source.recv(8 << 10), b""):
-            # A sleep that ran late is made up for.
-            free_at = max(free_at, time.monotonic() - 0.002) + len(piece) / _SLOW
-            time.sleep(max(0, free_at - time.monotonic()))
-            yield piece
 
 
 def noise(bench, size):
@@ -134,7 +123,7 @@ def report_loopback(bench, size):
 
 
 def report_slow_link(bench, size):
-    with SlowLink() as link, bench.machines() as machines:
+    with SlowLink(_SLOW) as link, bench.machines() as machines:
         a, b = machines("a"), machines("b")
         host = (a, host_behind(link, a), "human")
         guest = (b, b.join(a.invite("chat", "bob")), "bob")

@@ -78,11 +78,13 @@ def through_a_broker(bench):
             "`say`": lambda: a.popen("say", file, "hello", "--as", "human"),
         }
         b.corrwait(mirror, "--skip")
+        # `say` cannot be faster than Python's own start.
+        factors = {"Append": 5, "`say`": 2}
         for name, send in senders.items():
             ours = [wake(bench, b.start_waiting(mirror, "bob").process, send) for _ in range(count)]
-            note = f"a fifth of hcom's `send` to `listen`, {theirs:.0f} ms"
+            note = f"{factors[name]}x as fast as hcom's `send` to `listen`, {theirs:.0f} ms"
             measure = f"{name} to remote wake, MQTT, median"
-            bench.report(measure, statistics.median(ours), "ms", theirs / 5, note=note)
+            bench.report(measure, statistics.median(ours), "ms", theirs / factors[name], note=note)
         idle(bench, b, "MQTT")
 
 

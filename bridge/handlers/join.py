@@ -1,6 +1,7 @@
 """Trading an invite for a seat, and choosing the mirror's file."""
 
 import asyncio
+import contextlib
 import hmac
 import os
 import re
@@ -18,6 +19,7 @@ from tailroom.bridge.room import following
 from tailroom.bridge.room.served_room import ServedRoom
 from tailroom.bridge.transport import race
 from tailroom.bridge.transport.link import Link
+from tailroom.bridge.transport.types import Connection
 from tailroom.control import client as control
 from tailroom.control import requests
 from tailroom.errors import TailroomError, explain
@@ -55,14 +57,14 @@ async def _whereabouts(ticket: invites.Invite) -> frames.Address:
 
 async def _join(daemon: Daemon, request: requests.Join, ticket: invites.Invite) -> requests.Joined:
     file = request.file
-    async with daemon.changing:
+    async with daemon.changing, contextlib.AsyncExitStack() as spare:
         record = _existing(ticket)
         # Before the invite is spent.
         _check_file(record, file, request.merge)
         if record and record.is_guest:
             await _hold_back_if_denied(daemon, record)
         token = _credential(ticket)
-        seat = await _redeem(ticket, token, "folder" in request.options)
+        seat, connection = await _redeem(ticket, token, "folder" in request.options, spare)
         info = seat.info
         if record is None:
             if file:
@@ -77,6 +79,8 @@ async def _join(daemon: Daemon, request: requests.Join, ticket: invites.Invite) 
         if record.is_guest:
             room_style.set_for_room(record.file, style_settings.read(info.settings))
         room = await daemon.serve(record)
+        if record.is_guest and room.require_link().start_with(connection):
+            spare.pop_all()
     # Now, so that the folder works even if this is the last that we see of the relay.
     if record.options.folder or "folder_key" in info.cards.get(names.fold(seat.name), {}):
         from tailroom.bridge.shared_folder import key_exchange
@@ -183,7 +187,10 @@ def _credential(ticket: invites.Invite) -> str:
     return f"{ticket.room}.{hmac.new(stored['secret'].encode(), about, 'sha256').hexdigest()[:40]}"
 
 
-async def _redeem(ticket: invites.Invite, token: str, with_folder: bool) -> calls.Redeemed:
+async def _redeem(
+    ticket: invites.Invite, token: str, with_folder: bool, spare: contextlib.AsyncExitStack
+) -> tuple[calls.Redeemed, Connection]:
+    """The connection stays open until `spare` is closed."""
     call = calls.Redeem(ticket.secret, token=token)
     retrying = tenacity.AsyncRetrying(
         retry=tenacity.retry_if_exception_type(ConnectionResetError),
@@ -191,7 +198,7 @@ async def _redeem(ticket: invites.Invite, token: str, with_folder: bool) -> call
         reraise=True,
     )
     try:
-        reply: frames.Frame = await retrying(_ask, ticket.address, call)
+        reply, connection = await retrying.wraps(_ask)(ticket.address, call, spare)
     except OSError as error:
         raise TailroomError(
             f"the host's relay cannot be reached ({explain(error)}); check that the host is up, "
@@ -201,17 +208,17 @@ async def _redeem(ticket: invites.Invite, token: str, with_folder: bool) -> call
         ) from None
     if isinstance(reply, frames.Reply) and reply.code:
         raise TailroomError(reply.reason, reply.code)
-    return call.parse_reply(getattr(reply, "result", None))
+    return call.parse_reply(getattr(reply, "result", None)), connection
 
 
-async def _ask(address: frames.Address, call: calls.Redeem) -> frames.Frame:
+async def _ask(
+    address: frames.Address, call: calls.Redeem, spare: contextlib.AsyncExitStack
+) -> tuple[frames.Frame, Connection]:
     connection = await race.dial(address)
-    try:
-        await connection.channel.send(frames.Call(0, call.op(), call.args()))
-        async with asyncio.timeout(20):
-            return await connection.channel.receive()
-    finally:
-        await connection.channel.close()
+    spare.push_async_callback(connection.channel.close)
+    await connection.channel.send(frames.Call(0, call.op(), call.args()))
+    async with asyncio.timeout(20):
+        return await connection.channel.receive(), connection
 
 
 def _new_record(ticket: invites.Invite, info: frames.RoomInfo, file: str) -> Record:

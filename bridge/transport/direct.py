@@ -29,9 +29,12 @@ def candidates(url: str, fingerprint: str) -> list[Candidate]:
 
 class _OwnedChannel(SocketChannel):
     def __init__(
-        self, socket: aiohttp.ClientWebSocketResponse, http: aiohttp.ClientSession
+        self,
+        socket: aiohttp.ClientWebSocketResponse,
+        transport: asyncio.Transport | None,
+        http: aiohttp.ClientSession,
     ) -> None:
-        super().__init__(socket)
+        super().__init__(socket, transport)
         self._http = http
 
     async def close(self) -> None:
@@ -69,13 +72,26 @@ class _Target:
             raise ConnectionError(_describe(error)) from None
 
     async def _websocket(self) -> Connection:
-        http, base = self._session()
+        transport = None
+
+        async def note_transport(
+            request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType
+        ) -> aiohttp.ClientResponse:
+            nonlocal transport
+            response = await send(request)
+            transport = response.connection.transport if response.connection else None
+            return response
+
+        # Without a pin a proxy may read the stream, and only a whole exchange shows that it passes.
+        headers = {frames.EARLY_HEADER: "1"} if self.fingerprint else {}
+        http, base = self._session(note_transport)
         try:
             async with asyncio.timeout(_UPGRADE_TIMEOUT):
-                socket = await http.ws_connect(base + frames.PATH, max_msg_size=frames.MAX_FRAME)
-                connection = Connection(
-                    _OwnedChannel(socket, http), "direct", self.url, "websocket"
+                socket = await http.ws_connect(
+                    base + frames.PATH, headers=headers, max_msg_size=frames.MAX_FRAME
                 )
+                channel = _OwnedChannel(socket, transport, http)
+                connection = Connection(channel, "direct", self.url, "websocket")
                 await connection.exchange_versions()
         except BaseException:
             await http.close()
@@ -87,7 +103,9 @@ class _Target:
         upgrade = Candidate("direct", self.name, partial(self.connect, may_poll=False))
         return Connection(channel, "direct", self.url, "polling", upgrade)
 
-    def _session(self) -> tuple[aiohttp.ClientSession, str]:
+    def _session(
+        self, *middlewares: aiohttp.ClientMiddlewareType
+    ) -> tuple[aiohttp.ClientSession, str]:
         connector: aiohttp.BaseConnector
         base, proxy = self.url, proxies.checked(self.proxy)
         if self.url.startswith("unix:"):
@@ -101,7 +119,10 @@ class _Target:
             # aiohttp would ignore the pin.
             raise ValueError("a pinned certificate needs https")
         forever = aiohttp.ClientTimeout()
-        return aiohttp.ClientSession(connector=connector, proxy=proxy, timeout=forever), base
+        http = aiohttp.ClientSession(
+            connector=connector, proxy=proxy, timeout=forever, middlewares=middlewares
+        )
+        return http, base
 
 
 def _is_mismatch(error: BaseException | None) -> bool:

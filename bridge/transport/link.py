@@ -16,6 +16,7 @@ from tailroom.errors import TailroomError, explain
 from tailroom.platform.tasks import Tasks, wait_at_most
 from tailroom.protocol import frames
 from tailroom.protocol.calls import Call
+from tailroom.protocol.channels import WireChannel
 from tailroom.protocol.rpc import Reply
 
 Dial = Callable[[frames.Address], Awaitable[Connection]]
@@ -59,7 +60,7 @@ class Link:
         self.on_moved: set[Callable[[], None]] = set()
         self._dial = dial
         self._successor: Connection | None = None
-        self._stalls, self._is_closed = 0, False
+        self._has_dialled = self._is_closed = False
         self._outbox: asyncio.Queue[frames.Frame] = asyncio.Queue()
         self._calls: dict[int, asyncio.Future[object]] = {}
         self._repeatable: set[int] = set()
@@ -76,6 +77,13 @@ class Link:
         await self._tasks.stop()
         if self._successor:
             await self._successor.channel.close()
+
+    def start_with(self, connection: Connection) -> bool:
+        """Whether the link, being new, takes this connection in place of its first dial."""
+        is_new = not self._has_dialled and not self._successor
+        if is_new:
+            self._successor = connection
+        return is_new
 
     def send(self, frame: frames.Frame) -> None:
         """Dropped while the link is down. Senders start over at `link_up`."""
@@ -130,7 +138,7 @@ class Link:
 
     async def _attempt(self) -> None:
         """Returns after a connection that lasted. One that failed at once is retried slowly."""
-        self._since = 0.0
+        self._since, self._has_dialled = 0.0, True
         connection, self._successor = self._successor, None
         try:
             connection = connection or await self._dial(self.address)
@@ -162,6 +170,8 @@ class Link:
         self._since = self._heard = time.monotonic()
         self.why_down, self.mismatch, self._pings = "it does not answer", None, deque()
         self._answered.set()
+        if isinstance(connection.channel, WireChannel):
+            connection.channel.on_bytes = self._note_life
         try:
             for room in self.rooms.values():
                 room.link_up()
@@ -203,7 +213,7 @@ class Link:
     async def _read(self, channel: frames.Channel) -> None:
         while True:
             frame = await channel.receive()
-            self._heard = time.monotonic()
+            self._note_life()
             match frame:
                 case (
                     frames.Opened() | frames.Lines() | frames.Ack() | frames.Info() | frames.Close()
@@ -232,18 +242,16 @@ class Link:
         self._pings.append(time.monotonic())
         self.send(frames.Ping(version.PROTOCOL))
 
+    def _note_life(self) -> None:
+        self._heard = time.monotonic()
+
     async def _watch_for_silence(self) -> None:
-        # On a slow line one large frame is silence too, and it would be so at every try.
-        patience = _SILENCE * 2 ** max(0, min(self._stalls - 1, 5))
-        while (left := self._heard + patience - time.monotonic()) > 0:
+        while (left := self._heard + _SILENCE - time.monotonic()) > 0:
             await asyncio.sleep(min(left, _PING_EVERY))
             self._ping()
-        self._stalls += 1
         raise ConnectionError("the relay went silent")
 
     def _note_urls(self, told: list[str]) -> None:
-        if self._heard - self._since > _PING_EVERY:
-            self._stalls = 0
         # Without a pin, a wrong URL could be given our credentials.
         if self.address.fingerprint and self.connection:
             urls = relay_urls.updated(self.address.urls, told, self.connection.url)

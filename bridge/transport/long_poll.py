@@ -3,11 +3,13 @@
 import asyncio
 import contextlib
 import itertools
+import time
 
 import aiohttp
 
 from tailroom.platform.tasks import Tasks
 from tailroom.protocol.channels import POLL_HEADER, POLL_PATH, BodyBuffer, Stream
+from tailroom.protocol.pace import Pace
 
 
 async def connect(http: aiohttp.ClientSession, base: str) -> Stream:
@@ -57,17 +59,23 @@ class _Polling:
             self._down.end()
 
     async def _send(self) -> None:
+        # A proxy passes a body on only when it is whole, and until then the relay is silent.
+        pace = Pace(4 << 10, 16 << 10, BodyBuffer.BODY, queued=0.5)
         for n in itertools.count():
-            await self._post(f"up/{n}", await self._up.take())
+            body = await self._up.take(pace.size)
+            began = time.monotonic()
+            await self._post(f"up/{n}", body)
+            pace.took(len(body), time.monotonic() - began)
 
     async def _fetch(self) -> None:
         for n in itertools.count():
-            await self._down.put(await self._post(f"down/{n}"))
+            await self._post(f"down/{n}")
 
-    async def _post(self, path: str, body: bytes = b"") -> bytes:
+    async def _post(self, path: str, body: bytes = b"") -> None:
         async with self._http.post(
             f"{self._url}/{path}", data=body, headers=self._headers, allow_redirects=False
         ) as response:
-            if response.status != 200 or (response.content_length or 0) > BodyBuffer.BODY:
+            if response.status != 200:
                 raise ConnectionResetError
-            return await response.read()
+            async for data in response.content.iter_any():
+                await self._down.put(data)

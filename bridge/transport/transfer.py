@@ -12,15 +12,17 @@ from typing import Any, Generic, TypeVar
 from msgspec.structs import replace
 
 from tailroom.bridge.transport.link import Link
-from tailroom.bridge.transport.pace import WINDOW, Pace
 from tailroom.chat import attachments
 from tailroom.protocol import file_calls
 from tailroom.protocol.calls import Call
 from tailroom.protocol.file_calls import Holding
+from tailroom.protocol.pace import Pace
 from tailroom.protocol.rpc import Reply
 from tailroom.state import attachment_store
 from tailroom.state.attachment_store import Arrival, AttachmentStore
 
+# The pieces of one file that are on their way at once.
+WINDOW = 3
 # Seconds for which a download follows an upload that has stopped.
 _STALL = 2.0
 _T = TypeVar("_T")
@@ -65,7 +67,7 @@ class Transfers:
 
     def __init__(self, link: Link, token: str, room: str, store: AttachmentStore) -> None:
         self._link, self._token, self._room, self._store = link, token, room, store
-        self.pace = Pace(link.round_trip)
+        self.pace = Pace(8 << 10, 16 << 10, file_calls.MAX_PIECE, 0.04, link.round_trip)
 
     async def call(self, call: Call[Reply]) -> Reply:
         call = replace(call, token=self._token, room=self._room)

@@ -10,6 +10,7 @@ from tailroom import version
 from tailroom.errors import TailroomError
 from tailroom.platform.tasks import Tasks
 from tailroom.protocol import frames
+from tailroom.protocol.channels import WireChannel
 from tailroom.protocol.entry_meta import EntryMeta
 from tailroom.relay import limits
 from tailroom.relay.link.dispatch import CALLS
@@ -22,21 +23,24 @@ from tailroom.relay.storage.base import Entry, StoreError, as_failure
 # Publishes that may await the disk. Past this the connection is not read, which slows the sender.
 _IN_FLIGHT = 16
 _MAX_ROOMS = 4096
-# A bridge that is being slowed must not take the relay for dead.
-_REASSURE_AFTER = 2.0
+# A bridge whose pings wait, for its rate or behind a large write, must not take the relay for dead.
+# This is a little more than the time between pings.
+_REASSURE_AFTER = 3.5
 
 
 async def serve_remote(
     registry: Registry,
-    channel: frames.Channel,
+    channel: WireChannel,
     allow: Callable[[int | None], None],
     origin: EntryMeta | None = None,
+    pongs_early: bool = False,
 ) -> None:
     """Serves a bridge in another process, by whichever route it came.
 
     `allow` bounds the bytes that the channel takes in, or lifts the bound.
     """
     session = Session(Peer(registry, origin=origin or {}), channel)
+    channel.on_bytes = session.reassure
     with contextlib.suppress(TimeoutError):
         async with asyncio.timeout(None) as deadline:
 
@@ -51,7 +55,7 @@ async def serve_remote(
             registry.unauthenticated.enter(turn_away)
             session.authenticated = let_in
             try:
-                await session.serve()
+                await session.serve(pongs_early)
             finally:
                 registry.unauthenticated.leave(turn_away)
 
@@ -67,15 +71,21 @@ class Session:
         self._subscriptions: dict[str, _Subscription] = {}
         self._unwritten: deque[asyncio.Future[list[Entry]]] = deque()
         self._tasks = Tasks()
+        self._answered_at = time.monotonic()
+        self._has_ponged_early = False
 
-    async def serve(self) -> None:
+    async def serve(self, pongs_early: bool = False) -> None:
         """Returns when the peer is gone, or has broken the protocol."""
         try:
+            if pongs_early:
+                await self._pong()
+                self._has_ponged_early = True
             while True:
                 await self._handle(await self.channel.receive())
         except (ConnectionError, TailroomError, StoreError):
             return
         finally:
+            self._answered_at = float("inf")
             await self._tasks.stop()
             await self.channel.close()
 
@@ -91,11 +101,20 @@ class Session:
                 await self.channel.send(await self._call(frame))
             case frames.Ping():
                 self._version = frame.version
-                await self._pong()
+                if not self._has_ponged_early:
+                    await self._pong()
+                self._has_ponged_early = False
             case _:
                 raise TailroomError("only a relay sends that frame", "bad_frame")
 
+    def reassure(self) -> None:
+        now = time.monotonic()
+        if now > self._answered_at + _REASSURE_AFTER and self._subscriptions:
+            self._answered_at = now
+            self._tasks.start(self.channel.send(frames.Alive()))
+
     async def _pong(self) -> None:
+        self._answered_at = time.monotonic()
         urls = self.peer.registry.urls() if self._subscriptions else []
         await self.channel.send(frames.Pong(urls, version.PROTOCOL))
 
@@ -113,9 +132,8 @@ class Session:
         try:
             size = sum(run.size for run in frame.runs)
             while not self.peer.local and (wait := subscription.charge(size)):
-                await asyncio.sleep(min(wait, _REASSURE_AFTER))
-                if wait > _REASSURE_AFTER:
-                    await self._pong()
+                await asyncio.sleep(min(wait, 1))
+                self.reassure()
             self._unwritten.append(subscription.publish(frame, self.peer.origin))
         except (TailroomError, StoreError) as error:
             subscription.fail(error)

@@ -13,15 +13,15 @@ from tailroom.relay.link.session import serve_remote
 async def link(request: web.Request) -> web.WebSocketResponse:
     socket = web.WebSocketResponse(max_msg_size=frames.MAX_FRAME, compress=False, heartbeat=30)
     await socket.prepare(request)
-    connection = connection_of(request)
+    connection, channel = connection_of(request), SocketChannel(socket, request.transport)
 
     def allow(size: int | None) -> None:
+        channel.allow(size)
         if connection:
             connection.allowance = size
 
-    await serve_remote(
-        request.app[REGISTRY], SocketChannel(socket), allow, requests.origin(request)
-    )
+    is_early = frames.EARLY_HEADER in request.headers
+    await serve_remote(request.app[REGISTRY], channel, allow, requests.origin(request), is_early)
     return socket
 
 

@@ -84,7 +84,7 @@ class Gateway:
             self._tasks.start(self._serve(new)).add_done_callback(lambda _: self._drop(sender))
         if sender in self._streams:
             self._streams[sender].hear(packet)
-        elif packet.chunk and not is_first:
+        elif (packet.chunk or packet.flags & retransmit.PROBE) and not is_first:
             client.publish(self._topic(sender.hex()), byte_stream.farewell(self._name))
 
     async def _serve(self, inner: byte_stream.BrokerStream) -> None:

@@ -40,7 +40,7 @@ class BrokerStream(Waitable):
         if self._why_ended:
             return
         self.heard, before = self._loop.time(), self._sequencer.acknowledged
-        packets = self._sequencer.hear(packet)
+        packets = self._sequencer.hear(packet, self.heard)
         if self._resend_timer and self._sequencer.acknowledged > before:
             self._resend_timer.cancel()
             self._resend_timer = None
@@ -50,14 +50,14 @@ class BrokerStream(Waitable):
     async def write(self, data: bytes) -> None:
         self._check()
         self._sequencer.unsent += data
-        self._send(self._sequencer.flush())
+        self._send(self._sequencer.flush(self._loop.time()))
         while len(self._sequencer.unsent) > retransmit.CHUNK:
             await self._change()
 
     async def read(self) -> bytes:
         while not (data := self._sequencer.take()):
             await self._change()
-        is_due = self._sequencer.owed >= retransmit.WINDOW // 2
+        is_due = self._sequencer.owed >= retransmit.WINDOW // 4
         self._send([self._sequencer.acknowledgement()] if is_due else [])
         return data
 
@@ -82,4 +82,4 @@ class BrokerStream(Waitable):
 
     def _resend(self, patience: float) -> None:
         self._resend_timer = None
-        self._send(self._sequencer.resend(), min(2 * patience, _RESEND_AT_MOST))
+        self._send(self._sequencer.remind(), min(2 * patience, _RESEND_AT_MOST))

@@ -1,11 +1,12 @@
 """Channels that both ends share: a WebSocket, a byte stream, and a pair within one process."""
 
 import asyncio
-from typing import Protocol
+from collections.abc import Callable
+from typing import Protocol, cast
 
 from aiohttp import ClientWebSocketResponse, WSMsgType
 
-from tailroom.protocol import frames
+from tailroom.protocol import frames, packing
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -14,20 +15,79 @@ if TYPE_CHECKING:
 POLL_PATH = "/v1/poll"
 # A header, since proxies log URLs and the value is as good as a credential.
 POLL_HEADER = "Tailroom-Connection"
+_LOOPBACK = ("127.", "::1", "::ffff:127.")
 
 
-class SocketChannel:
-    def __init__(self, socket: "ClientWebSocketResponse | WebSocketResponse") -> None:
-        self._socket = socket
+class WireChannel(frames.Channel):
+    """A channel to another process."""
+
+    def __init__(self) -> None:
+        # Called as bytes arrive, which on a slow link is long before their frame has.
+        self.on_bytes: Callable[[], None] = lambda: None
+        self._max_frame = frames.MAX_FRAME
+        self._packs = True
+
+    def allow(self, size: int | None) -> None:
+        self._max_frame = size or frames.MAX_FRAME
+
+    def _encode(self, frame: frames.Frame) -> bytes:
+        return frames.encode(packing.pack(frame) if self._packs else frame)
+
+    def _decode(self, data: bytes) -> frames.Frame:
+        frame = frames.decode(data)
+        return packing.unpack(frame, self._max_frame) if isinstance(frame, frames.Packed) else frame
+
+
+class _Tap(asyncio.Protocol):
+    """Stands before aiohttp's protocol, which tells only of whole messages."""
+
+    def __init__(self, inner: asyncio.Protocol, channel: WireChannel) -> None:
+        self._inner, self._channel = inner, channel
+
+    def data_received(self, data: bytes) -> None:
+        self._channel.on_bytes()
+        self._inner.data_received(data)
+
+    def eof_received(self) -> bool | None:
+        return self._inner.eof_received()
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self._inner.connection_lost(exc)
+
+    def pause_writing(self) -> None:
+        self._inner.pause_writing()
+
+    def resume_writing(self) -> None:
+        self._inner.resume_writing()
+
+
+class SocketChannel(WireChannel):
+    """It packs nothing if both ends hold one loopback connection, with no tunnel between them."""
+
+    def __init__(
+        self,
+        socket: "ClientWebSocketResponse | WebSocketResponse",
+        transport: asyncio.Transport | None,
+    ) -> None:
+        super().__init__()
+        if not transport or transport.is_closing():
+            raise ConnectionResetError("the connection was closed")
+        self._socket, self._ports = socket, _loopback_ports(transport)
+        transport.set_protocol(_Tap(cast("asyncio.Protocol", transport.get_protocol()), self))
 
     async def send(self, frame: frames.Frame) -> None:
-        await self._socket.send_bytes(frames.encode(frame))
+        if isinstance(frame, frames.Ping | frames.Pong):
+            frame.ports = self._ports
+        await self._socket.send_bytes(self._encode(frame))
 
     async def receive(self) -> frames.Frame:
         message = await self._socket.receive()
         if message.type is not WSMsgType.BINARY:
             raise ConnectionResetError("the connection was closed")
-        return frames.decode(message.data)
+        frame = self._decode(message.data)
+        if isinstance(frame, frames.Ping | frames.Pong):
+            self._packs = not self._ports or frame.ports != self._ports
+        return frame
 
     async def close(self) -> None:
         try:
@@ -35,6 +95,12 @@ class SocketChannel:
                 await self._socket.close()
         except TimeoutError:
             return  # Cancelling a close drops the connection, which is all that is left to do.
+
+
+def _loopback_ports(transport: asyncio.Transport) -> list[int]:
+    ends = [transport.get_extra_info(name) for name in ("sockname", "peername")]
+    is_loopback = all(isinstance(end, tuple) and end[0].startswith(_LOOPBACK) for end in ends)
+    return sorted(end[1] for end in ends) if is_loopback else []
 
 
 class Stream(Protocol):
@@ -48,26 +114,23 @@ class Stream(Protocol):
     async def close(self) -> None: ...
 
 
-class StreamChannel:
+class StreamChannel(WireChannel):
     """Each frame follows its length."""
 
     def __init__(self, stream: Stream) -> None:
+        super().__init__()
         self._stream = stream
         self._buffer = bytearray()
-        self._max_frame = frames.MAX_FRAME
-
-    def allow(self, size: int | None) -> None:
-        self._max_frame = size or frames.MAX_FRAME
 
     async def send(self, frame: frames.Frame) -> None:
-        data = frames.encode(frame)
+        data = self._encode(frame)
         await self._stream.write(len(data).to_bytes(4) + data)
 
     async def receive(self) -> frames.Frame:
         size = int.from_bytes(await self._take(4))
         if size > self._max_frame:
             raise ConnectionResetError("the peer sent a frame that is too large")
-        return frames.decode(await self._take(size))
+        return self._decode(await self._take(size))
 
     async def close(self) -> None:
         await self._stream.close()
@@ -75,6 +138,7 @@ class StreamChannel:
     async def _take(self, size: int) -> bytes:
         while len(self._buffer) < size:
             self._buffer += await self._stream.read()
+            self.on_bytes()
         data = bytes(self._buffer[:size])
         del self._buffer[:size]
         return data
@@ -118,11 +182,11 @@ class BodyBuffer(Waitable):
         while len(self._data) > self.BODY:
             await self._change()
 
-    async def take(self) -> bytes:
+    async def take(self, size: int = BODY) -> bytes:
         while not self._data:
             await self._change()
-        data = bytes(self._data[: self.BODY])
-        del self._data[: self.BODY]
+        data = bytes(self._data[:size])
+        del self._data[:size]
         self._changed.set()
         return data
 

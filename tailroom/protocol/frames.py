@@ -11,6 +11,8 @@ from tailroom.protocol import value_count
 from tailroom.protocol.run import Run
 
 PATH = "/v1/link"
+# On the request for a WebSocket: answer the first Ping without waiting for it.
+EARLY_HEADER = "Tailroom-Early-Pong"
 MAX_FRAME = 4 << 20
 MAX_RUN = 3 << 20
 # Runs are gathered into a frame until their sizes add up to this. One run may be larger.
@@ -94,6 +96,17 @@ class Publish(_Frame):
     runs: list[Run]
 
 
+Page = Lines | Publish
+
+
+class Packed(_Frame):
+    """A `Page`, compressed. Channels pack and unpack it, so nothing else sees one."""
+
+    page: bytes
+    # Of the ids, which the receiver derives.
+    check: Natural
+
+
 class Ack(_Frame):
     room: Uid
     n: Natural
@@ -132,15 +145,22 @@ class Reply(_Frame):
 class Ping(_Frame):
     # The sender's `version.PROTOCOL`, here and in Pong. Version 1 did not send it.
     version: Natural = 1
+    # Here and in Pong: both ports of the sender's socket, if that is on loopback.
+    ports: list[int] = []
 
 
 class Pong(_Frame):
     # The relay's present URLs.
     urls: list[str] = []
     version: Natural = 1
+    ports: list[int] = []
 
 
-Frame = Open | Opened | Lines | Publish | Ack | Info | Close | Call | Reply | Ping | Pong
+class Alive(_Frame):
+    """The relay is there, though the bridge's pings wait behind what it sent earlier."""
+
+
+Frame = Open | Opened | Page | Packed | Ack | Info | Close | Call | Reply | Ping | Pong | Alive
 
 encode = msgspec.msgpack.Encoder().encode
 _decoder: msgspec.msgpack.Decoder[Frame] = msgspec.msgpack.Decoder(Frame)

@@ -19,6 +19,7 @@ NO_ID = bytes(ID_SIZE)
 ROOM_SCOPE = b"\n"
 
 _FIRST = bytes(ID_SIZE - DIGEST_SIZE)
+_NO_DIGEST = bytes(DIGEST_SIZE)
 # Copying a hash is faster than making one.
 _fresh = blake2b(digest_size=DIGEST_SIZE).copy
 _fresh_in_room = blake2b(ROOM_SCOPE, digest_size=DIGEST_SIZE).copy
@@ -97,6 +98,22 @@ def _are_derived(ids: list[bytes], lines: list[bytes], heads: bytes, guest: str)
     words = array("I", b"".join(claimed))
     del words[2::3]  # The counts.
     return words.tobytes() == b"".join(expected)
+
+
+def mask(ids: bytes, lines: list[bytes], roles: bytes, guest: str, undo: bool) -> bytes:
+    """The ids XOR the digests that their lines give. That is mostly zeros, and undoes itself."""
+    heads = roles.translate(_IS_HEADER)
+    opened = iter(_head_digests(lines, heads))
+    other = _xor(ids, [next(opened) if head else _NO_DIGEST for head in heads])
+    if all(heads):
+        return other
+    rest = iter(_body_digests(unpack(other if undo else ids), lines, heads, guest))
+    return _xor(other, [_NO_DIGEST if head else next(rest) for head in heads])
+
+
+def _xor(ids: bytes, digests: list[bytes]) -> bytes:
+    derived = _FIRST.join([*digests, b""])
+    return (int.from_bytes(ids) ^ int.from_bytes(derived)).to_bytes(len(ids))
 
 
 def _head_digests(lines: list[bytes], heads: bytes) -> list[bytes]:

@@ -136,5 +136,6 @@ def packets(data):
     sequencer.unsent += b"to send"
     for message in data.split(b"\xff\xff"):
         if packet := retransmit.decode(message):
-            assert all(retransmit.decode(each.encode()) == each for each in sequencer.hear(packet))
+            answers = sequencer.hear(packet, 0)
+            assert all(retransmit.decode(each.encode()) == each for each in answers)
     assert len(sequencer.take()) <= retransmit.WINDOW * retransmit.CHUNK

@@ -97,17 +97,17 @@ def test_a_stream_survives_drops_repeats_and_reordering(seed):
     def post(side, packets):
         flying.extend((1 - side, each) for each in packets for _ in range(rng.choice([0, 1, 1, 2])))
 
-    for step in range(5000):
+    for step in range(30_000):
         side = rng.randrange(2)
         if step < 100:
             data = rng.randbytes(rng.choice([1, 50, 70_000]))
             sent[side] += data
             ends[side].unsent += data
-            post(side, ends[side].flush())
+            post(side, ends[side].flush(step / 100))
         if flying:
             side, packet = flying.pop(rng.randrange(len(flying)))
-            post(side, ends[side].hear(retransmit.decode(packet.encode())))
+            post(side, ends[side].hear(retransmit.decode(packet.encode()), step / 100))
             got[1 - side] += ends[side].take()
         else:
-            post(side, [*ends[side].resend(), ends[side].acknowledgement()])
+            post(side, [*ends[side].remind(), ends[side].acknowledgement()])
     assert got == sent
