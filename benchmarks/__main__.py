@@ -21,6 +21,7 @@ _CHOSEN = {
     "commands": r"^(`say`|`corrwait` with).* 1,000,000|learned|only a token|^`host`|^`join`",
     "healing": ".",
     "attachments": ".",
+    "links": ".",
     "scale": r"^(Joining|Peak|200 |One room|`host`)|, (flat|a learned header)$|all 50 mirrors",
     "agents": r"others, 1,000,000|median|^A hook",
     "terminal": r"(never meet|takes a key|`read` prints), 1,000,000",

@@ -69,8 +69,8 @@ _OFFLINE = {
 
 
 @contextlib.contextmanager
-def syncthing(folder, one, other, delay=0.01):
-    """Keeps two folders in sync, by default with Syncthing's lowest delays."""
+def syncthing(folder, one, other, delay=0.01, via=None, compression="metadata"):
+    """Keeps two folders in sync, by default with Syncthing's lowest delays. `via` is a gate."""
     binary = program("syncthing")
     is_old = b" v1." in subprocess.run([binary, "--version"], capture_output=True).stdout
     no_probing = "--skip-port-probing" if is_old else "--no-port-probing"
@@ -82,9 +82,14 @@ def syncthing(folder, one, other, delay=0.01):
         subprocess.run(generate, check=True, capture_output=True)
         config = ET.parse(home / "config.xml")
         sides.append((home, shared, config, config.find("device").get("id"), free_port()))
+    devices = {device: f"tcp://127.0.0.1:{port}" for *_, device, port in sides}
+    if via:
+        # With discovery off, a dynamic address is never dialled.
+        via.target = sides[0][-1]
+        devices = dict(zip(devices, (f"tcp://127.0.0.1:{via.port}", "dynamic"), strict=True))
     with contextlib.ExitStack() as stack:
         for home, shared, config, _, port in sides:
-            _configure(config.getroot(), shared, port, [side[3:] for side in sides], delay)
+            _configure(config.getroot(), shared, port, devices, delay, compression)
             config.write(home / "config.xml")
             serve = [
                 binary,
@@ -105,7 +110,7 @@ def syncthing(folder, one, other, delay=0.01):
         yield
 
 
-def _configure(root, shared, port, devices, delay):
+def _configure(root, shared, port, devices, delay, compression):
     for old in (*root.findall("folder"), *root.findall("device")):
         root.remove(old)
     folder = ET.SubElement(
@@ -121,10 +126,10 @@ def _configure(root, shared, port, devices, delay):
     ET.SubElement(folder, "pullerDelayS").text = "0"
     ET.SubElement(folder, "pullerPauseS").text = "1"
     ET.SubElement(folder, "maxConflicts").text = "10"
-    for device, device_port in devices:
+    for device, address in devices.items():
         ET.SubElement(folder, "device", id=device)
-        entry = ET.SubElement(root, "device", id=device)
-        ET.SubElement(entry, "address").text = f"tcp://127.0.0.1:{device_port}"
+        entry = ET.SubElement(root, "device", id=device, compression=compression)
+        ET.SubElement(entry, "address").text = address
     root.find("gui").set("enabled", "false")
     options = root.find("options")
     for name, value in {**_OFFLINE, "listenAddress": f"tcp://127.0.0.1:{port}"}.items():
