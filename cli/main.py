@@ -39,6 +39,10 @@ def main() -> int:
         from tailroom.cli import completer
 
         completer.answer()
+    if sys.argv[1:2] == ["relay"]:  # Before its imports, which would be done twice.
+        from tailroom.platform import memory
+
+        memory.restart_with_malloc()
     try:
         if sys.stdout:
             sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
