@@ -1,6 +1,7 @@
 """One room's lines: each id stored once, numbered, and on disk before it is acknowledged."""
 
 import asyncio
+import contextlib
 import logging
 import time
 from bisect import bisect_right
@@ -81,6 +82,20 @@ class Log:
         self._queue: list[_Post] = []
         self._writing = asyncio.Lock()
         self._tasks = Tasks()
+
+    async def open(self) -> None:
+        """Reads as much as readers need. The ids, which only writers wait for, follow."""
+        if last := await last_entry(self._store, self._room):
+            later = await self._store.updates(self._room)
+            self.head = head = last.cursor
+            self.updates = updates.Updates(each for each in later if each.cursor.seq <= head.seq)
+            self._measure(last)
+            self._tasks.start(self._prepare())
+
+    async def _prepare(self) -> None:
+        with contextlib.suppress(StoreError):  # The first writer tries again.
+            async with self._writing:
+                await self.load()
 
     async def load(self) -> IdSet:
         """Reads the log's ids, unless those in memory can be trusted."""

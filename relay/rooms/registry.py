@@ -200,6 +200,8 @@ class Registry:
             # Even a room's id, if it were still held, would keep a page of memory.
             has_shrunk, kept = not kept.keys() <= used.keys(), used
             if has_shrunk:
+                with contextlib.suppress(StoreError):
+                    await self.store.shrink()
                 # A room refers to itself, and an idle relay would not collect it for days.
                 gc.collect()
                 memory.give_back()
@@ -245,7 +247,7 @@ class Registry:
             room.log.tally = self.tally
             room.log.on_forget = partial(self.files.erased, room)
             room.log.allowance = await self._allowance(config.key)
-            await room.log.load()
+            await room.log.open()
             if parent:
                 parent.subs.append(room)
             self.rooms[uid] = room

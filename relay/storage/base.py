@@ -125,6 +125,9 @@ class Store(Protocol):
     async def drop(self, room: str) -> None:
         """Deletes a room's log, files and sightings, and wipes them as `rewrite` does."""
 
+    async def shrink(self) -> None:
+        """Frees its caches."""
+
     async def close(self) -> None: ...
 
 

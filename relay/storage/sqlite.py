@@ -73,7 +73,7 @@ class SqliteStore:
             self._db.execute("PRAGMA synchronous = NORMAL")
             self._reader = sqlite3.connect(path, isolation_level=None)
             # A first transaction makes the log, which then lasts as long as the connection.
-            self._get("")
+            _document(self._db, "")
             self._log = os.open(f"{path}-wal", os.O_RDWR)
         except TailroomError:
             self._db.close()
@@ -111,12 +111,9 @@ class SqliteStore:
 
         return await self._run(durably)
 
-    def _get(self, key: str) -> bytes | None:
-        row = self._db.execute("SELECT body FROM documents WHERE key = ?", (key,)).fetchone()
-        return up_to_date(key, row[0]) if row else None
-
     async def get(self, key: str) -> bytes | None:
-        return await self._run(lambda: self._get(key))
+        """Not on the thread, where it would wait behind a sync."""
+        return _guarded(lambda: _document(self._reader, key))
 
     async def update(
         self,
@@ -127,7 +124,7 @@ class SqliteStore:
         callers = contextvars.copy_context()
 
         def work() -> bytes | None:
-            old = self._get(key)
+            old = _document(self._db, key)
             new = callers.run(change, old)
             if new == old:
                 return new
@@ -241,6 +238,9 @@ class SqliteStore:
 
     async def updates(self, room: str) -> list[Entry]:
         query = "SELECT body FROM entries WHERE room = ? AND parent > 0 ORDER BY seq"
+        # Most rooms have none, and so wake without waiting for the thread.
+        if not _guarded(lambda: self._reader.execute(f"{query} LIMIT 1", (room,)).fetchall()):
+            return []
         return await self._run(
             lambda: [decode_entry(body) for (body,) in self._db.execute(query, (room,))]
         )
@@ -266,6 +266,10 @@ class SqliteStore:
         await self._wipe()
         await self.files.drop(room)
 
+    async def shrink(self) -> None:
+        await self._run(lambda: self._db.execute("PRAGMA shrink_memory").close())
+        _guarded(lambda: self._reader.execute("PRAGMA shrink_memory").close())
+
     async def is_sound(self) -> bool:
         verdict = await self._run(lambda: self._db.execute("PRAGMA integrity_check").fetchall())
         return verdict == [("ok",)]
@@ -280,6 +284,11 @@ class SqliteStore:
         self._thread.shutdown()
         self._disk.shutdown()
         os.close(self._log)
+
+
+def _document(db: sqlite3.Connection, key: str) -> bytes | None:
+    rows = db.execute("SELECT body FROM documents WHERE key = ?", (key,)).fetchall()
+    return up_to_date(key, rows[0][0]) if rows else None
 
 
 def _settle(batch: list[_Append], outcome: bool | StoreError) -> None:

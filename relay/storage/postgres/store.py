@@ -235,6 +235,9 @@ class PostgresStore:
             await db.execute("DELETE FROM tailroom_files WHERE room = $1", room)
             await db.execute("DELETE FROM tailroom_sightings WHERE uid = $1", room)
 
+    async def shrink(self) -> None:
+        """The caches are the server's."""
+
     async def close(self) -> None:
         self._pool.terminate()
 
