@@ -33,9 +33,11 @@ async def keep_positions(_: Daemon, room: ServedRoom) -> None:
             for name in await threads.in_thread(partial(_look, chat)):
                 await _look_apart(chat, name)
         await changed.wait()
-        while changed.is_set():
-            changed.clear()
+        # By the file itself, since a room goes on stepping for a while after a rewrite.
+        stamp: object = ()
+        while stamp != (stamp := await threads.in_thread(partial(system.stamp, chat))):
             await asyncio.sleep(_LULL)
+            changed.clear()
 
 
 def _look(chat: str) -> list[str]:
