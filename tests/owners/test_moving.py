@@ -122,3 +122,20 @@ def test_a_guest_on_mqtt_follows(machines):
         append(file_b, "[10:00 bob] by the broker\n")
         arrives(file_a, "by the broker")
         assert b.status(file_b)["route"] == "mqtt"
+
+
+def test_a_room_that_the_first_release_stored_moves_whole(machines, released):
+    a, b = machines("a", bin=released), machines("b", bin=released)
+    file_a = a.host()
+    file_b, ann = b.join(a.invite("chat", "bob")), Api.invited(a, "chat", "ann")
+    unused, posted = a.invite("chat", "late"), [ann.post("chat", text) for text in "ab"]
+    for home in (a, b):
+        home.run("down")
+        home.upgrade()
+    new = RelayProcess(machines("new"))
+    assert a.json("host", file_a, "--relay", new.key)["guests_follow"]
+    b.run("up")
+    append(file_b, "[10:00 bob] followed\n")
+    arrives(machines("c").join(unused), "followed")
+    kept = Api(new.url, ann.token).messages("chat")[:2]
+    assert [(each["id"], each["text"]) for each in kept] == [(m["id"], m["text"]) for m in posted]
