@@ -82,6 +82,8 @@ def test_homes_and_relays_keep_everything(machines, released, database):
         home.upgrade()
     assert b.corrwait(file_b, "--as", "bob")["newContent"] == "[09:03 human] @bob unread"
     if relay:
+        # Retention counts from the upgrade, since nobody knows when a room was last read.
+        assert {bool(room["last_used"]) for room in relay.admin("rooms")["rooms"]} == {True}
         relay.start()
     a.run("up"), b.run("up")
     arrives(file_a, "only in the ledger")
