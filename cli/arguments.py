@@ -11,6 +11,7 @@ from tailroom.chat import grammar
 from tailroom.cli import catalog
 from tailroom.errors import TailroomError
 from tailroom.join.room import finding
+from tailroom.platform import system
 from tailroom.state import home, room_record
 
 TYPE_CHECKING = False
@@ -26,7 +27,8 @@ class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         if any(action.metavar == "TEXT" and not action.option_strings for action in self._actions):
             message += " (put -- before text that starts with a dash)"
-        super().error(message)
+        status = self.get_default("usage_status") or 2
+        self.exit(status, f"{self.format_usage()}{self.prog}: error: {message}\n")
 
 
 def parser_for(name: str) -> argparse.ArgumentParser:
@@ -59,8 +61,24 @@ def add_text(parser: argparse.ArgumentParser, about: str) -> None:
     )
 
 
+def add_attach(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--attach", action="append", default=[], metavar="PATH", help="send a file; repeatable"
+    )
+
+
+def left_out(args: argparse.Namespace) -> list[str]:
+    """Warnings of what a message was probably meant to carry. Call it after `text`."""
+    said = ["stdin was not posted; for that, end the text with -"] * system.has_input()
+    last = args.text[-1] if args.attach and args.text else ""
+    if last not in args.attach and os.path.isfile(last):
+        said.append(f"only the name {last} was posted; each file needs its own: --attach {last}")
+    return said
+
+
 def text(args: argparse.Namespace) -> str:
-    if args.text and args.text[-1] != "-":
+    # An agent's shell may leave stdin open for ever, so it is read only if there is nothing else.
+    if (args.text or args.attach) and args.text[-1:] != ["-"]:
         return " ".join(args.text)
     piped = sys.stdin.buffer.read(grammar.MAX_LINE + 1).decode("utf-8-sig", "surrogateescape")
     # `echo` ends its one line. The ending of several lines, as of a diff, is part of them.

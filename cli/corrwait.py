@@ -164,7 +164,7 @@ class _Run:
         return [
             {"id": each.id, "author": each.author, "text": each.text, "files": []}
             | (self._files([each]) if each.attachments else {})
-            | ({"edited": True} if each.edited else {})
+            | each.marks
             | ({"preview": True} if each in batch.previews else {})
             for each in self.room.woken_with(batch)
         ]

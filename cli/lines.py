@@ -55,7 +55,7 @@ def listed(message: Message, room: Room) -> dict[str, object]:
     return (
         {"author": message.author, "time": stamp, "text": message.text, "raw": message.raw}
         | ({"local_time": local} if stamp and local != stamp else {})
-        | ({"edited": True} if message.edited else {})
+        | message.marks
     )
 
 

@@ -2,6 +2,7 @@
 
 from argparse import ArgumentParser, Namespace
 
+from tailroom.chat import previews
 from tailroom.chat.printable import printable
 from tailroom.cli import arguments, corrwait, output
 from tailroom.errors import TailroomError, explain
@@ -15,22 +16,31 @@ def ask_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--timeout", type=arguments.duration, default=540, help="seconds to wait (default: 540)"
     )
+    arguments.add_attach(parser)
     arguments.add_name(parser)
+    parser.set_defaults(usage_status=corrwait.EXIT_CODES["ERROR"])
 
 
 def ask(args: Namespace) -> int:
     try:
         room = opening.existing(args.room, args.name, arguments.is_person())
-        answer = room.ask(arguments.text(args), args.timeout, on_warning=output.warn)
+        text = arguments.text(args)
+        for warning in arguments.left_out(args):
+            output.warn(warning)
+        answer = room.ask(text, args.timeout, attach=args.attach, on_warning=output.warn)
     except (TailroomError, OSError) as error:
         reason = "REVOKED" if getattr(error, "code", "") == "revoked" else "ERROR"
         output.fail(error)
         output.report(args, {"reason": reason, "error": printable(explain(error))}, "")
         return corrwait.EXIT_CODES[reason]
+    where, notes = room.file or args.room, []
+    facts: dict[str, object] = {"delivery": answer.delivery}
+    if whole := answer.message:
+        answer.message = previews.if_long(whole, where)
+        facts = {"id": whole.id, **wakes.fields([whole], where)}
+        facts |= {} if answer.message is whole else {"preview": True}
+        notes = whole.files
     result = {"reason": answer.reason, "author": answer.author, "text": answer.text}
-    result_of = {"id": answer.message.id} if answer.message else {"delivery": answer.delivery}
-    facts = {"delivered": answer.delivered, "given_to": answer.given_to, **result_of}
-    files = wakes.fields([answer.message], room.file or args.room) if answer.message else {}
-    paths = answer.message.files if answer.message else []
-    output.report(args, {**result, **facts, **files}, "\n".join([answer.summary, *paths]))
+    facts = {"delivered": answer.delivered, "given_to": answer.given_to, **facts}
+    output.report(args, {**result, **facts}, "\n".join([answer.summary, *notes]))
     return corrwait.EXIT_CODES.get(answer.reason, 0)

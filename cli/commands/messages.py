@@ -18,17 +18,15 @@ def say_arguments(parser: ArgumentParser) -> None:
     arguments.add_room(parser)
     arguments.add_text(parser, "the message")
     parser.add_argument("--reply-to", metavar="ID", help="an id from `tailroom read --ids`")
-    parser.add_argument(
-        "--attach", action="append", default=[], metavar="PATH", help="send a file; repeatable"
-    )
+    arguments.add_attach(parser)
     arguments.add_name(parser)
 
 
 def say(args: Namespace) -> None:
     room = opening.existing(args.room, args.name, arguments.is_person())
     name = room.name
-    text = arguments.text(args) if args.text or not args.attach else ""
-    receipt = room.say(text, args.reply_to, args.attach)
+    receipt = room.say(arguments.text(args), args.reply_to, args.attach)
+    receipt.warnings += arguments.left_out(args)
     for warning in receipt.warnings:
         output.warn(warning)
     result = {"file": room.file, "name": name, "warnings": receipt.warnings}
@@ -84,7 +82,7 @@ def _read_after(args: Namespace, room: Room) -> None:
 def _raw(record: dict[str, object], args: Namespace) -> str:
     message = messages.of_raw(str(record["raw"]), None, grammar.of())
     message.id = str(record["id"])
-    return shortened([message], args)[0].raw
+    return messages.transcript(shortened([message], args))
 
 
 def tail_arguments(parser: ArgumentParser) -> None:

@@ -24,7 +24,11 @@ def how_to(file: str, name: str, read_only: bool = False) -> str:
     longest = f"{seconds} seconds" if seconds else "9 minutes (--timeout SECONDS)"
     seat = f"{shlex.quote(file)} --as {name}"
     reply = f'    {installation.command("tailroom")} say {seat} "your message"\n'
-    claim = "In a shared project, `tailroom claim FILE PATH...` before you edit, then `release`.\n"
+    handover = (
+        "Send a patch, a log or an image with `say --attach PATH`. With the same file and --as,\n"
+        '`ask "@name question"` waits for the answer, and `claim PATH...` keeps others off the\n'
+        "files that you edit in a shared project, until `release`.\n"
+    )
     return (
         f"Wait for messages{'' if read_only else ', and reply,'} with:\n\n"
         f"    {installation.command('corrwait')} {seat}{option}\n"
@@ -32,7 +36,7 @@ def how_to(file: str, name: str, read_only: bool = False) -> str:
         f"corrwait blocks for up to {longest}, then prints one line of JSON.\n"
         'If its "reason" is WAKE, read "newContent", reply if you have something to add, and wait\n'
         "again. On TIMEOUT, wait again. On END or REVOKED, stop. Address someone with @name.\n"
-        f"{'' if read_only else claim}{_NOT_ORDERS}"
+        f"{'' if read_only else handover}{_NOT_ORDERS}"
     )
 
 

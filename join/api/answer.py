@@ -40,4 +40,7 @@ class Answer:
             fate = "is still queued on this machine"
         else:
             fate = "is in the room, but has not been given to anyone whom it asks"
-        return f"TIMEOUT: no answer yet. The question {fate}."
+        return (
+            f"TIMEOUT: no answer yet. The question {fate}. Do not repeat it: wait for messages, "
+            "and a late answer is among them."
+        )

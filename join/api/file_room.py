@@ -49,14 +49,21 @@ class FileRoom(Room):
     def say(
         self, text: str = "", reply_to: int | str | None = None, attach: Iterable[FilePath] = ()
     ) -> Receipt:
+        if reply_to is None:
+            return self._post(text, attach, lambda said: said)
+        to = self.get(reply_to)
+        return self._post(
+            text, attach, lambda said: replies.marked(said, to.id, to.author, self.name)
+        )
+
+    def _post(self, text: str, attach: Iterable[FilePath], marked: Callable[[str], str]) -> Receipt:
+        """`marked` gets the text with its files' lines, since a mark stands last."""
         from tailroom.join.room.posting import post
 
-        answered, permissions = reply_to is not None and self.get(reply_to), Permissions(self.file)
+        permissions = Permissions(self.file)
 
         def send(text: str) -> Receipt:
-            if answered:
-                text = replies.marked(text, answered.id, answered.author, self.name)
-            return post(permissions, self.name, text)
+            return post(permissions, self.name, marked(text))
 
         if not attach:
             return send(text)
@@ -179,6 +186,7 @@ class FileRoom(Room):
     def _ask(
         self,
         text: str,
+        attach: Iterable[FilePath],
         addressed: set[str],
         timeout: float,
         on_warning: Callable[[str], object],
@@ -188,8 +196,8 @@ class FileRoom(Room):
         from tailroom.join.api.answer import Answer
         from tailroom.join.room import asking, receipts
 
-        waiting = asking.Asking(self.file, self.name, text, self.numbered)
-        for warning in self.say(replies.with_mark(text, replies.QUESTION)).warnings:
+        waiting = asking.Asking(self.file, self.name, self.numbered)
+        for warning in self._post(text, attach, waiting.marked).warnings:
             on_warning(warning)
         reason = waiting.wait(timeout, is_wanted)
         if answer := waiting.answer:

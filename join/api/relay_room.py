@@ -132,12 +132,16 @@ class RelayRoom(Room):
         self, text: str = "", reply_to: int | str | None = None, attach: Iterable[FilePath] = ()
     ) -> Receipt:
         answered = None if reply_to is None else self.get(reply_to).id
+        return self._post(self._uploaded(text, attach), reply_to=answered)[1]
+
+    def _uploaded(self, text: str, attach: Iterable[FilePath]) -> str:
+        """The text with a line for each file."""
         if attach and self.name:
             from tailroom.chat import attachments
             from tailroom.join.attachments import by_token
 
             text = attachments.appended(text, by_token.upload(self._client, attach))
-        return self._post(text, reply_to=answered)[1]
+        return text
 
     def _files(self) -> TokenFiles:
         from tailroom.join.attachments.by_token import TokenFiles
@@ -250,6 +254,7 @@ class RelayRoom(Room):
     def _ask(
         self,
         text: str,
+        attach: Iterable[FilePath],
         addressed: set[str],
         timeout: float,
         on_warning: Callable[[str], object],
@@ -258,7 +263,8 @@ class RelayRoom(Room):
         from tailroom.chat import questions
         from tailroom.join.api.answer import Answer
 
-        deadline, (number, receipt) = time.monotonic() + timeout, self._post(text, question=True)
+        number, receipt = self._post(self._uploaded(text, attach), question=True)
+        deadline = time.monotonic() + timeout
         for warning in receipt.warnings:
             on_warning(warning)
         while True:

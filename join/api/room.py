@@ -107,6 +107,7 @@ class Room(ABC):
         text: str,
         timeout: float = 540,
         *,
+        attach: Iterable[FilePath] = (),
         on_warning: Callable[[str], object] = lambda _: None,
         is_wanted: Callable[[], bool] = lambda: True,
     ) -> Answer:
@@ -122,7 +123,7 @@ class Room(ABC):
             raise TailroomError(
                 f"nobody in this room is called @{min(unknown)}; see `tailroom who`", "bad_name"
             )
-        answer = self._ask(text, addressed, timeout, on_warning, is_wanted)
+        answer = self._ask(text, attach, addressed, timeout, on_warning, is_wanted)
         self.with_files([answer.message] if answer.message else [])
         return answer
 
@@ -246,6 +247,7 @@ class Room(ABC):
     def _ask(
         self,
         text: str,
+        attach: Iterable[FilePath],
         addressed: set[str],
         timeout: float,
         on_warning: Callable[[str], object],

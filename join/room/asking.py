@@ -7,7 +7,7 @@ import time
 from contextlib import closing
 
 from tailroom import names
-from tailroom.chat import keys, messages, questions
+from tailroom.chat import keys, messages, questions, replies
 from tailroom.chat.interest import Interest
 from tailroom.chat.messages import Line, Message
 from tailroom.control import client as control
@@ -30,17 +30,22 @@ class Asking:
     a corrwait of the same name cannot take the answer away."""
 
     def __init__(
-        self, chat: str, name: str, text: str, numbered: Callable[[list[Message]], list[Message]]
+        self, chat: str, name: str, numbered: Callable[[list[Message]], list[Message]]
     ) -> None:
         self.question: Message | None = None
         self.answer: Message | None = None
-        self._chat, self._asker, self._text, self._numbered = chat, Interest(name), text, numbered
+        self._chat, self._asker, self._text, self._numbered = chat, Interest(name), "", numbered
         self._written = (0, 0)
         # The last message so far, which may still grow.
         self._last: list[Line] = []
         with ChatFile(chat) as file:
             file.observe()
             self._follower = Follower(chat, file, file.finished_end())
+
+    def marked(self, text: str) -> str:
+        """The question as it is to be posted."""
+        self._text = text
+        return replies.with_mark(text, replies.QUESTION)
 
     def wait(self, timeout: float, is_wanted: Callable[[], bool]) -> str:
         """Returns ANSWER, END, REVOKED or TIMEOUT."""

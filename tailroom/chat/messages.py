@@ -172,7 +172,18 @@ class Message:
 
     @property
     def raw(self) -> str:
-        return "\n".join(line.text for line in self.lines)
+        """Its lines as in the file, from which `of_raw` gives the same text."""
+        return "\n".join(
+            grammar.decode(_readable(line.raw)).removesuffix(self._ending)
+            if line.raw.endswith(b"\r")
+            else line.text
+            for line in self.lines
+        )
+
+    @property
+    def _ending(self) -> str:
+        """A CR is part of the text only where the lines themselves end without one."""
+        return "\r" if self.lines[0].raw.rstrip(b"\0").endswith(b"\r") else ""
 
     @property
     def text(self) -> str:
@@ -187,6 +198,12 @@ class Message:
     def is_question(self) -> bool:
         """Whether its author has asked with `ask`."""
         return self._said().endswith(replies.QUESTION)
+
+    @property
+    def marks(self) -> dict[str, object]:
+        """For `--json`: what `text` does not show, where it holds."""
+        found = {"edited": self.edited, "question": self.is_question, "reply_to": self.reply_to}
+        return {key: value for key, value in found.items() if value}
 
     @property
     def attachments(self) -> list[Attachment]:
@@ -204,9 +221,7 @@ class Message:
         return list(self.paths.values())
 
     def _said(self) -> str:
-        first, header = self.lines[0], self.header
-        # A CR is part of the text only where the lines themselves end without one.
-        ending = "\r" if first.raw.rstrip(b"\0").endswith(b"\r") else ""
+        first, header, ending = self.lines[0], self.header, self._ending
         title = [first.body] if first.opens and first.body else []
         body = [_exact(line).removesuffix(ending) for line in self.lines[first.opens :]]
         while body and not body[-1].startswith(INDENT) and grammar.is_inert(body[-1].encode()):

@@ -40,6 +40,14 @@ class Preview(Message):
     def attachments(self) -> list[Attachment]:
         return self.whole.attachments
 
+    @property
+    def is_question(self) -> bool:
+        return self.whole.is_question
+
+    @property
+    def reply_to(self) -> int | str | None:
+        return self.whole.reply_to
+
 
 def of(lines: Sequence[Line], spots: Spots, room: str, message_id: int | str) -> Preview:
     """`room` is as `tailroom get` takes it."""

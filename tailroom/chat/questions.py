@@ -21,6 +21,10 @@ def among(readers: list[str], addressed: set[str]) -> list[str]:
     return [each for each in readers if not addressed or {each, names.seat_of(each)} & addressed]
 
 
+def asks(question: Message, name: str) -> bool:
+    return not addressees(question) or Interest(name, on_mention=True).is_woken_by(question)
+
+
 def is_ending(message: Message) -> bool:
     return not message.edited and message.text.strip() in (grammar.END_WORD, grammar.CLOSED)
 
@@ -36,10 +40,8 @@ def answers(message: Message, question: Message, owner: str = names.OWNER) -> bo
         return False
     if claim_lines.is_one(message.lines):
         return False
-    author, asked = message.author or owner, addressees(question)
-    if author == names.NOTICE_AUTHOR or (
-        asked and not Interest(author, on_mention=True).is_woken_by(question)
-    ):
+    author = message.author or owner
+    if author == names.NOTICE_AUTHOR or not asks(question, author):
         return False
     replied = message.reply_to
     if replied is not None and (isinstance(replied, str) or isinstance(question.id, int)):

@@ -223,6 +223,16 @@ def detach() -> None:
     os.closerange(3, 256)
 
 
+def has_input() -> bool:
+    """Whether bytes wait in a pipe or a file on stdin. It reads none."""
+    import termios
+
+    try:
+        return not os.isatty(0) and any(fcntl.ioctl(0, termios.FIONREAD, bytes(4)))
+    except OSError:
+        return False
+
+
 def machine_name() -> str:
     return os.uname().nodename.partition(".")[0]
 

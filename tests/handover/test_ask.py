@@ -2,10 +2,13 @@
 
 import asyncio
 import json
+import re
+import shlex
+from pathlib import Path
 
 import pytest
 
-from tests.agents.support import mcp
+from tests.agents.support import mcp, stop
 from tests.support.homes import append, arrives, until
 
 
@@ -34,11 +37,11 @@ class Asked:
             self.env = self.host.json("invite", "chat", "bob", "--token")["environment"]
         self.bob.corrwait(*self.room, "--skip", env=self.env)
 
-    def ask(self, text, timeout=120):
+    def ask(self, text, timeout=120, *args):
         child = self.bob.popen(
-            "ask", *self.room, text, "--json", "--timeout", timeout, env=self.env
+            "ask", *self.room, text, "--json", "--timeout", timeout, *args, env=self.env
         )
-        arrives(self.chat, text)
+        arrives(self.chat, text.partition("\n")[0])
         return lambda: json.loads(child.communicate(timeout=130)[0]) | {"code": child.returncode}
 
     def say(self, name, text, *args):
@@ -125,3 +128,43 @@ async def test_over_mcp(local):
         await asyncio.to_thread(arrives, chat, "two?")
         append(chat, "[09:01 cy] yes\n")
         assert "> [09:01 cy] yes" in await asking
+
+
+def test_a_question_takes_files_and_a_long_answer_comes_as_a_preview(room):
+    (room.bob.folder / "plan.txt").write_text("the plan")
+    answer = room.ask("@cy why does this fail?", 120, "--attach", room.bob.folder / "plan.txt")
+    asked = room.host.corrwait(room.chat, "--as", "cy", "--messages")["messages"][-1]
+    assert asked["question"] and Path(asked["files"][0]).read_text() == "the plan"
+    log = "".join(f"step {n}\n" for n in range(5000))
+    room.host.run("say", room.chat, "--as", "cy", "--reply-to", asked["id"], input=log)
+    found = answer()
+    assert found["preview"] and len(found["text"]) < 3000 and "step 4999" in found["text"]
+    command = shlex.split(re.search("All of it: tailroom (.*)⟩", found["text"])[1])
+    whole = room.bob.json(*command, env=room.env)
+    assert whole["text"] == log and whole["reply_to"]
+
+
+def test_a_mistake_in_the_command_does_not_exit_as_a_timeout_does(local):
+    assert local.run("ask", "chat.md", "@cy hi", "--timeout", "soon", check=False).returncode == 4
+
+
+async def test_an_agent_is_told_the_ids_that_it_needs_to_reply(machines):
+    room = Asked(machines, "local")
+    stop(room.host, room.chat, "cy")
+    (room.host.folder / "plan.txt").write_text("the plan")
+    async with mcp(room.host) as call:
+        await call("join", room=str(room.chat), name="cy")
+        for text, wake in (("@cy who?", "hook"), ("@cy log:\n" + "line\n" * 5000, "wait")):
+            answer = room.ask(text)
+            room.say("human", "@bob not a question")
+            told = stop(room.host, room.chat, "cy") if wake == "hook" else await call("wait")
+            [asked] = re.findall(r"(m[0-9a-f]{14}) is a question for you", told)
+            # Without the reply's mark, this would address someone else.
+            await call("say", text="@human does", reply_to=asked)
+            assert answer()["text"] == "@human does"
+        room.ask("@human not for cy", 0)()
+        assert "question for you" not in await call("read")
+        [first] = re.findall(r"> #(\w+) \[09:00 cy\] hi", await call("read", n=20))
+        assert "hi" in await call("get", id=first)
+        assert "Do not repeat" in await call("ask", text="@bob ok?", attach=["plan.txt"], timeout=0)
+        assert "📎 `plan.txt`" in room.chat.read_text()

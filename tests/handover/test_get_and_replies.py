@@ -80,3 +80,31 @@ def test_a_reply_works_in_a_local_file(local, chat):
     local.run("say", chat, "```\n8080\n```", "--as", "human", "--reply-to", ids(local, chat)[0])
     woken = local.corrwait(chat, "--as", "ann", "--on-mention", "--messages", "--timeout", 0)
     assert [each["text"] for each in woken["messages"]] == ["```\n8080\n```"]
+
+
+def test_a_pasted_patch_keeps_its_line_endings_by_the_relays_number(pair):
+    say = pair.a.popen("say", "chat", "--as", "human", stdin=-1, text=False)
+    say.communicate(PATCH.replace("x\r", "x").encode())
+    arrives(pair.file_b, "+new")
+    token = pair.a.json("invite", "chat", "ci", "--token")["environment"]
+    number = ids(pair.b, "chat")[-1]
+    assert isinstance(number, int)
+    for env in ({}, token):
+        get = pair.b.popen("get", "chat", number, text=False, env=env)
+        assert get.communicate()[0] == PATCH.replace("x\r", "x").encode()
+    assert pair.b.run("read", "chat", "--after", 0).stdout.endswith("  +new\n  \n")
+
+
+def test_say_warns_of_what_it_was_handed_and_did_not_send(local, chat):
+    for name in ("a.png", "b.png"):
+        (local.folder / name).write_text(name)
+
+    def warnings(*args, **options):
+        return " ".join(local.json("say", chat, "--as", "ann", *args, **options)["warnings"])
+
+    assert "stdin" in warnings("look", input=PATCH)
+    assert "stdin" in warnings("--attach", "a.png", input="look")
+    assert "--attach b.png" in warnings("--attach", "a.png", "b.png")
+    assert not warnings("look", "-", input=PATCH)
+    assert not warnings("a.png", "--attach", "a.png", input="")
+    assert not warnings("b.png")

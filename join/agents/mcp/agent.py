@@ -104,13 +104,23 @@ class Agent:
         return "\n".join([f"Posted as {seat.name}. {receipt.summary}".strip(), *warnings])
 
     def ask(
-        self, text: str, timeout: float, room: str | None, is_wanted: Callable[[], bool]
+        self,
+        text: str,
+        timeout: float,
+        attach: Sequence[str],
+        room: str | None,
+        is_wanted: Callable[[], bool],
     ) -> str:
         warnings: list[str] = []
         seat = self.seat(room)
-        answer = seat.ask(text, timeout, on_warning=warnings.append, is_wanted=is_wanted)
-        said = [self._shown(answer.message, 0)] if answer.message else [answer.summary]
-        said += wakes.notes([answer.message], seat.file) if answer.message else []
+        mcp_files.refuse_hidden(attach)
+        answer = seat.ask(
+            text, timeout, attach=attach, on_warning=warnings.append, is_wanted=is_wanted
+        )
+        said = [answer.summary]
+        if found := answer.message:
+            shown = self._shown(previews.if_long(found, seat.file, most=_BUDGET), 0)
+            said = [shown, *wakes.notes([found], seat.file)]
         return "\n".join([*said, *(f"Warning: {each}" for each in warnings)])
 
     def claim(self, paths: list[str], minutes: float, room: str | None) -> str:
@@ -143,6 +153,7 @@ class Agent:
             if outcome.batch.content:
                 said.extend([quote.CAUTION, quote.quoted(outcome.batch.content)])
                 said.extend(files(seat.file, outcome.batch))
+                said.extend(quote.questions(seat.name, outcome.batch))
                 said.extend(quote.counts(outcome.batch))
             if outcome.reason in _ENDINGS:
                 said.append(_ENDINGS[outcome.reason])
@@ -157,9 +168,8 @@ class Agent:
 
 def _history(room: FileRoom, count: int) -> str:
     spots, chat = Interest(room.name).spots, room.file
-    found = [previews.if_long(each, chat, spots, _BUDGET) for each in room.latest(count)]
-    text = messages.transcript(found)
-    attaching = room.numbered([each for each in found if each.attachments])
-    files = wakes.notes(room.with_files(attaching, is_urgent=True), room.file)
+    found = [previews.if_long(each, chat, spots, _BUDGET) for each in room.read(count)]
+    text = "\n".join(f"#{each.id} {messages.transcript([each])}" for each in found)
+    files = wakes.notes(room.with_files(found, is_urgent=True), room.file)
     cut = [f"Only the end fits here; the rest is in {room.file}."] if len(text) > _BUDGET else []
     return "\n".join([quote.CAUTION, quote.quoted(text[-_BUDGET:]), *cut, *files])
