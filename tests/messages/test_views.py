@@ -147,7 +147,7 @@ def test_say_reads_stdin_for_a_dash_and_refuses_what_is_not_text(local):
     log = Log(local.folder)
     local.run("say", log.path, "-", "--as", "bob", input="body\n")
     local.run("say", log.path, "caption", "-", "--as", "bob", input="body\n")
-    assert "not text; post the path" in local.fails(
+    assert "not text; send it with --attach" in local.fails(
         "say", log.path, "--as", "bob", input="PNG\r\n\0\0\0\rIHDR"
     )
     assert log.messages() == [("bob", "body"), ("bob", "caption\nbody")]
