@@ -15,6 +15,7 @@ import aiohttp
 import msgspec
 import psutil
 import pytest
+import zstandard
 
 from tailroom import version
 from tailroom.protocol import calls, frames, invites, tokens
@@ -172,7 +173,7 @@ def test_fields_tokens_searches_and_pages(relay):
 @contextlib.asynccontextmanager
 async def linked(relay, token=HOST):
     async with aiohttp.ClientSession() as http, http.ws_connect(relay.url + frames.PATH) as socket:
-        channel = SocketChannel(socket)
+        channel = SocketChannel(socket, socket._response.connection.transport)
         await channel.send(frames.Ping(version.PROTOCOL))
         await channel.receive()
         if token:
@@ -234,10 +235,17 @@ async def test_a_key_has_only_so_many_rooms(relay):
         assert (await answer(channel, making)).code == "quota"
 
 
+def packed(data):
+    return frames.Packed(zstandard.compress(data), 0)
+
+
 FRAMES = {
     "a stranger's": (None, lambda: frames.Call(1, "leave", {"token": "x" * (257 << 10)})),
     "a large one": (HOST, lambda: frames.Call(1, "leave", {"token": "x" * 200 * MIB})),
     "many values": (HOST, lambda: frames.Call(1, "leave", {"x": [{}] * 4_000_000})),
+    "one that expands": (HOST, lambda: packed(bytes(200 * MIB))),
+    "a stranger's that expands": (None, lambda: packed(bytes(3 * MIB))),
+    "packed values": (HOST, lambda: packed(frames.encode(frames.Reply(1, [{}] * 4_000_000)))),
     "values in a reply": (HOST, lambda: frames.Reply(1, [[[]] * 15] * 250_000)),
 }
 
