@@ -208,8 +208,8 @@ class Ledger:
 
     def holding_or_erasing(self, text: bytes, after: int, through: int) -> Iterator[Row]:
         """The rows that hold those bytes, and those of tombstones."""
-        which = f"n <= {through:d} AND (forget OR instr(text, x'{text.hex()}'))"
-        return self._select(f"journal WHERE n > ? AND {which}", after, None)
+        source = "journal WHERE n > ? AND n <= ? AND (forget OR instr(text, ?))"
+        return self._select(source, after, None, through, text)
 
     def last_row(self) -> int:
         return int(self._db.execute("SELECT max(n) FROM journal").fetchone()[0] or 0)
@@ -222,8 +222,8 @@ class Ledger:
     def wipe_old_pages(self) -> None:
         self._db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall()
 
-    def _select(self, source: str, after: int, size: int | None) -> Iterator[Row]:
-        found = self._db.execute(f"SELECT n, kind, {_RUN} FROM {source} ORDER BY n", (after,))
+    def _select(self, source: str, after: int, size: int | None, *more: object) -> Iterator[Row]:
+        found = self._db.execute(f"SELECT n, kind, {_RUN} FROM {source} ORDER BY n", (after, *more))
         try:
             for n, kind, ids, text, guest, was_found, forget, roles, parent, fence, edits in found:
                 flags = bool(was_found), bool(forget)

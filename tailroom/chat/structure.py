@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 
 # A fence that holds a header must close within this many bytes, or it counts as never closed.
 MAX_QUOTE = 32 << 10
+# A number is found in bytes several times as fast as bytes are.
+_BACKTICK, _TILDE = b"`~"
 _MAX_INNER_FENCES = 64
 
 # A line's role, as one byte. Roles are stored, and travel with the lines.
@@ -178,7 +180,7 @@ def _fenced(
     fences = [
         (index, fence)
         for index, (line, head) in enumerate(zip(lines, heads, strict=True))
-        if (b"```" in line or b"~~~" in line)
+        if (_BACKTICK in line or _TILDE in line)
         and (fence := grammar.fence().match(line, head.end() if head else 0))
     ]
     heads_before = [0, *accumulate(map(bool, heads))]

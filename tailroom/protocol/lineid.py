@@ -24,6 +24,7 @@ _NO_DIGEST = bytes(DIGEST_SIZE)
 _fresh = blake2b(digest_size=DIGEST_SIZE).copy
 _fresh_in_room = blake2b(ROOM_SCOPE, digest_size=DIGEST_SIZE).copy
 _IS_HEADER = bytes(role == ord("H") for role in range(256))
+_DASH = ord("-")
 _FORGOTTEN = "⟨forgotten ".encode()
 _TOMBSTONE = re.compile(_FORGOTTEN + "([0-9a-f]{16})⟩$".encode())
 
@@ -130,11 +131,16 @@ def _body_digests(ids: list[bytes], lines: list[bytes], heads: bytes, guest: str
     """The digest of each line that is not a header. `ids` need hold only the headers' ids."""
     scope = seat_scope(guest)
     found = []
+    # The calls that this leaves out would be a third of its time.
     for line_id, line, head in zip(ids, lines, heads, strict=True):
         if head:
             scope = line_id
+        elif line and line[0] == _DASH and grammar.is_day_divider(line):
+            found.append(digest(ROOM_SCOPE, line))
         else:
-            found.append(digest(ROOM_SCOPE if grammar.is_day_divider(line) else scope, line))
+            state = _fresh()
+            state.update(scope + line.strip())
+            found.append(state.digest())
     return found
 
 
