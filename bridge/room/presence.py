@@ -99,7 +99,8 @@ class _Sharer:
                 presence = cards[seat]["presence"]
                 if len(presence) < _MAX_INSTANCES:
                     presence[name] = local.shareable(report)
-        for seat in [each for each in seats if each != names.fold(permissions.owner)][:1]:
+        hosts = names.fold(permissions.owner) if permissions.is_guest else None
+        for seat in [each for each in seats if each != hosts][:1]:
             dropped = [
                 name for name in stitchpad_roster.on_card(told.get(seat, {})) if name not in listed
             ]
