@@ -37,7 +37,7 @@ def ask(args: Namespace) -> int:
     facts: dict[str, object] = {"delivery": answer.delivery}
     if whole := answer.message:
         answer.message = previews.if_long(whole, where)
-        facts = {"id": whole.id, **wakes.fields([whole], where)}
+        facts = {"id": whole.id, **whole.marks, **wakes.fields([whole], where)}
         facts |= {} if answer.message is whole else {"preview": True}
         notes = whole.files
     result = {"reason": answer.reason, "author": answer.author, "text": answer.text}

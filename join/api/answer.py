@@ -41,6 +41,6 @@ class Answer:
         else:
             fate = "is in the room, but has not been given to anyone whom it asks"
         return (
-            f"TIMEOUT: no answer yet. The question {fate}. Do not repeat it: wait for messages, "
-            "and a late answer is among them."
+            f"TIMEOUT: no answer yet. The question {fate}. Do not repeat it. A late answer may not "
+            "mention you, so listen with `wait` or corrwait."
         )

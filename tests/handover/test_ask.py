@@ -168,3 +168,11 @@ async def test_an_agent_is_told_the_ids_that_it_needs_to_reply(machines):
         assert "hi" in await call("get", id=first)
         assert "Do not repeat" in await call("ask", text="@bob ok?", attach=["plan.txt"], timeout=0)
         assert "📎 `plan.txt`" in room.chat.read_text()
+
+
+def test_a_question_in_return_is_marked_as_one(machines):
+    room = Asked(machines, "local")
+    answer = room.ask("@cy which port?")
+    told = room.host.run("ask", room.chat, "@bob of what?", "--as=cy", "--timeout=0", check=False)
+    assert answer()["question"]
+    assert "`wait` or corrwait" in told.stdout
