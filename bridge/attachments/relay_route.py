@@ -23,7 +23,7 @@ _BEGINS_WITHIN = 2.0
 _RETRY_FIRST, _RETRY_AT_MOST = 0.25, 10.0
 _AT_ONCE = 2
 # The link's state tells of these, and the transfer resumes with the link.
-_PASSING = ("unreachable", "unknown_room", "awaiting_host")
+_PASSING = ("unreachable", "unknown_room", "awaiting_host", "moving", "moved")
 
 
 class RelayRoute:

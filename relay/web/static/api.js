@@ -5,7 +5,7 @@
 import { LOCAL, storageFor } from "./storage.js";
 
 const PATIENCE = 40_000;
-const PASSING = ["unreachable", "storage", "rate_limited", "timeout", "awaiting_host"];
+const PASSING = ["unreachable", "storage", "rate_limited", "timeout", "awaiting_host", "moving"];
 const SEAT = "tailroom.1.seat.";
 
 // Each token is stored under its own name, so that a tab which drops a dead one cannot drop its
