@@ -46,7 +46,8 @@ async def attend(stage, hosts):
     for host in hosts:
         opening = frames.Open(tokens.room_of(host), [host], frames.Cursor())
         await link.send_bytes(frames.encode(opening))
-        while not isinstance(frame := frames.decode(await link.receive_bytes()), frames.Lines):
+        lines = frames.Lines | frames.Packed
+        while not isinstance(frame := frames.decode(await link.receive_bytes(timeout=60)), lines):
             assert not isinstance(frame, frames.Close), frame
     return link
 

@@ -7,6 +7,7 @@ import time
 import pytest
 
 from tailroom.protocol import calls, invites, tokens
+from tailroom.protocol.access import Access
 from tailroom.relay.admin import retention
 from tailroom.relay.http.addresses import TrustedProxies
 from tailroom.relay.link.dispatch import CALLS
@@ -121,7 +122,7 @@ async def test_the_log_is_bounded_and_holds_only_names(rooms, monkeypatch):
     token = await hosted(rooms, "chat")
     for batch in "ab":
         denied = ["The key is\0 sk-1", *(f"{batch}{n}" for n in range(5000))]
-        await ask(rooms, calls.Policy("human", [], denied, {}, token=token))
+        await ask(rooms, calls.Policy("human", Access([], denied, {}, {}), token=token))
         events = await rooms.store.activity.events(1000)
         assert (events[-1].event, len(events)) == ("omitted", 102 if batch == "a" else 150)
         assert "sk-1" not in str(events)
