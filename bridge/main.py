@@ -20,6 +20,7 @@ from tailroom.bridge.room import (
 )
 from tailroom.bridge.smalltoak.share import share_with_smalltoak
 from tailroom.bridge.transport.status import report_routes
+from tailroom.bridge.web import answered
 from tailroom.bridge.web import handlers as web
 from tailroom.control import client as control
 from tailroom.platform import event_loop, system
@@ -45,6 +46,7 @@ ROOM_TASKS: list[RoomTask] = [
     following.follow_moves,
     move.follow_folder,
     web.refresh_pages,
+    answered.note_answered,
     carry_attachments,
     notifications.notify_of_mentions,
     positions.keep_positions,

@@ -211,6 +211,11 @@ class Ledger:
         source = "journal WHERE n > ? AND n <= ? AND (forget OR instr(text, ?))"
         return self._select(source, after, None, through, text)
 
+    def versions(self, after: int, through: int) -> Iterator[Row]:
+        """The rows that are new versions of a message."""
+        which = f"n <= {through:d} AND edits AND NOT forget"
+        return self._select(f"journal WHERE n > ? AND {which}", after, None)
+
     def last_row(self) -> int:
         return int(self._db.execute("SELECT max(n) FROM journal").fetchone()[0] or 0)
 

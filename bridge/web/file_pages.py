@@ -85,6 +85,12 @@ class FilePages:
                 hits.append((self._first_of(each), Message(*lines)))
         return self._placed(hits), None
 
+    def at(self, places: list[int]) -> dict[int, Message]:
+        """The messages that still stand at those places."""
+        starts = (place - 1 for place in places if 0 < place <= self._end)
+        found = {at: self._whole(at) for at in starts if self._file.line_start(at) == at}
+        return {at + 1: message for at, message in found.items() if message}
+
     def has_edit(self, since: int) -> bool:
         return any(cut.edited for cut in self._file.cuts(since, self._end))
 
@@ -134,7 +140,7 @@ class FilePages:
         return found
 
     def _whole(self, first: int) -> Message | None:
-        lines = [line for at in (first, *self._updates[first]) for line in self._part(at)]
+        lines = [line for at in (first, *self._updates.get(first, ())) for line in self._part(at)]
         return next(reversed(messages.group(self._remembered(lines))), None)
 
     def _part(self, start: int) -> list[Line]:

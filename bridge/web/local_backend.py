@@ -3,7 +3,7 @@
 import asyncio
 import secrets
 import time
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from typing import Any
 
 from aiohttp import web
@@ -14,10 +14,13 @@ from tailroom import names
 from tailroom.bridge.daemon import Daemon
 from tailroom.bridge.room.served_room import ServedRoom
 from tailroom.bridge.web import file_source
+from tailroom.bridge.web.attendance import Attendance
 from tailroom.bridge.web.posts import Posts
 from tailroom.bridge.web.standings import Standings
+from tailroom.claims import Claim
 from tailroom.errors import TailroomError
 from tailroom.files import access_list
+from tailroom.join.claims import known, pending
 from tailroom.protocol import tokens
 from tailroom.protocol.frames import RoomInfo
 from tailroom.relay.http.errors import as_json
@@ -47,7 +50,7 @@ class LocalBackend:
         # the name that it has in one room.
         self._tabs: dict[str, dict[str, Any]] = stored.get("tabs", {})
         self._posts = Posts(stored.get("posts", ()), self._save)
-        self._standings = Standings(self.wake)
+        self._standings, self._attendance = Standings(self.wake), Attendance()
         self._waiting: set[asyncio.Event] = set()
         self._runner: web.AppRunner | None = None
         self._starting = asyncio.Lock()
@@ -134,6 +137,11 @@ class LocalBackend:
             if (listing := self._listing(room, tab))
         }
         readers = [(file, each.me) for file, each in listed.items() if not each.gone]
+        for file, _ in readers:
+            listed[file].claims = self._claims(self._daemon.rooms[file])
+        if changed:
+            heard = [each for each in readers if self._is_person(listed[each[0]], each[0], tab)]
+            self._attendance.hold(heard, until)
         for (file, _), counts in (await self._standings.of(readers)).items():
             listed[file].standing = counts
         found = listed.values()
@@ -163,6 +171,19 @@ class LocalBackend:
             return Listing(record.uid, replace(info, members=[]), mark, "", label, gone=why)
         down = None if room.is_open else room.problem
         return Listing(record.uid, info, mark, me, label, file_source.is_owner(room, me), down)
+
+    def _is_person(self, listing: Listing, file: str, tab: dict[str, Any]) -> bool:
+        """A tab also lists the rooms that agents have joined here, and does not listen for them."""
+        room, me = self._daemon.rooms[file], names.fold(listing.me)
+        is_human = any(each.human and names.fold(each.name) == me for each in listing.info.members)
+        return listing.is_owner or is_human or _family(room) in tab["names"]
+
+    def _claims(self, room: ServedRoom) -> list[Claim]:
+        top = self._daemon.rooms.get(_family(room), room)
+        with suppress(TailroomError, OSError):
+            if (top.info and top.info.claims) or pending.files(top.record.file):
+                return known.table(known.keeper(top.record.file)).claims
+        return []
 
     def _info(self, room: ServedRoom) -> RoomInfo | None:
         """What the relay last said, with what has happened here since."""

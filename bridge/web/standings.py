@@ -5,7 +5,9 @@ import contextlib
 from collections.abc import Callable
 from dataclasses import replace
 
+from tailroom.bridge.web.file_pages import FilePages
 from tailroom.errors import TailroomError
+from tailroom.files.chatfile import ChatFile
 from tailroom.join.attention.position import Position
 from tailroom.relay.web.backend import Counts
 
@@ -13,6 +15,15 @@ from tailroom.relay.web.backend import Counts
 Reader = tuple[str, str]
 # Seconds after which a page gets the counts as they last were.
 _PATIENCE = 0.3
+
+
+def _counts(chat: str, name: str) -> Counts:
+    standing = Position(chat, name).look()
+    if asked := [each.offset for each in standing.needs if each.is_question]:
+        with ChatFile(chat) as file:
+            asked = FilePages(file, file.size).places(asked)
+    stretches = ((start + 1, count) for start, _, count in standing.stretches)
+    return Counts.of(stretches, len(standing.needs), asked)
 
 
 class Standings:
@@ -40,9 +51,7 @@ class Standings:
         try:
             # The room's own problem says why its file cannot be read.
             with contextlib.suppress(TailroomError, OSError):
-                standing = await asyncio.to_thread(Position(*reader).look)
-                stretches = ((start + 1, count) for start, _, count in standing.stretches)
-                counts = Counts.of(stretches, len(standing.needs))
+                counts = await asyncio.to_thread(_counts, *reader)
                 if counts != self._known.get(reader):
                     self._known[reader] = counts
                     self._changed()

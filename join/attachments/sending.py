@@ -45,10 +45,8 @@ def with_files(
 
 def _keep(permissions: Permissions, given: Iterable[FilePath]) -> list[Attachment]:
     """Copies the files to where the room's readers and its background process find them."""
-    if permissions.record and permissions.record.options.smalltoak_url:
-        raise TailroomError("a smalltoak server carries no attachments; post a link", "bad_request")
     with sources.opened(given) as found:
-        _check_fits(permissions, sum(each.size for each in found))
+        check_fits(permissions, sum(each.size for each in found))
         store = attachment_store.writable(permissions.chat)
         kept = sources.copy_into(store, found)
     for each in kept:
@@ -60,9 +58,11 @@ def _keep(permissions: Permissions, given: Iterable[FilePath]) -> list[Attachmen
     return kept
 
 
-def _check_fits(permissions: Permissions, size: int) -> None:
+def check_fits(permissions: Permissions, size: int) -> None:
     """A relay that cannot be asked now refuses later, and a notice in the chat then says so."""
     record = permissions.record
+    if record and record.options.smalltoak_url:
+        raise TailroomError("a smalltoak server carries no attachments; post a link", "bad_request")
     if not record or not record.uid or permissions.link or permissions.state.get("down"):
         return
     call: dict[str, object] = {"file": record.file, "call": "check_space", "args": {"size": size}}

@@ -3,6 +3,7 @@
 import contextlib
 
 from tailroom import names
+from tailroom.chat import delivery
 from tailroom.chat.messages import Message
 from tailroom.control import client as control
 from tailroom.errors import TailroomError
@@ -28,22 +29,17 @@ def in_file(chat: str, found: list[Message]) -> list[list[str]]:
     }
     elsewhere = {name: number for name, number in elsewhere.items() if name not in offsets}
     early = {name: {mark[0] for mark in Cursor(chat, name).early} for name in offsets}
-    runs = {name: told.get("seen", []) for name, told in local.remote(permissions).items()}
+    remote = local.remote(permissions)
 
     def past(message: Message) -> list[str]:
         start = message.lines[0].start
         return [
             *(name for name in offsets if start < offsets[name] or start in early[name]),
             *(name for name in persons if persons[name].has_read(start)),
-            *(name for name in runs if _is_among(message.id, runs[name])),
+            *(name for name in remote if delivery.has_seen(remote[name], message.id)),
         ]
 
     return [by_number(each, elsewhere, *past(each)) for each in found]
-
-
-def _is_among(number: int | str | None, runs: list[int]) -> bool:
-    pairs = zip(runs[::2], runs[1::2], strict=False)
-    return isinstance(number, int) and any(first <= number <= last for first, last in pairs)
 
 
 def by_number(message: Message, positions: dict[str, int], *also: str) -> list[str]:

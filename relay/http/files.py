@@ -50,13 +50,13 @@ def download_headers(name: str) -> dict[str, str]:
 
 async def receive(request: web.Request, admit: Admit, name: str) -> Attachment:
     """Stores a request's body. Its hash is known only at the end, so it is spooled first."""
-    held, caller, size = request.app[REGISTRY].files, await admit(), _length(request)
+    held, caller, size = request.app[REGISTRY].files, await admit(), length(request)
     check_may_add(caller)
     await held.check_quota(caller.room, size)
     digest = hashlib.sha256()
     try:
         with tempfile.TemporaryFile() as spool:
-            async for data in _body(request):
+            async for data in body(request):
                 await admit()
                 digest.update(data)
                 await asyncio.to_thread(spool.write, data)
@@ -144,7 +144,7 @@ def _checked_id(file: str) -> str:
     return file
 
 
-def _length(request: web.Request) -> int:
+def length(request: web.Request) -> int:
     if request.content_length is None and request.body_exists:
         raise TailroomError("an upload needs a Content-Length; send a file", "bad_request")
     if request.content_type.startswith("multipart/") or "Content-Encoding" in request.headers:
@@ -153,7 +153,7 @@ def _length(request: web.Request) -> int:
     return size
 
 
-async def _body(request: web.Request) -> AsyncIterator[bytes]:
+async def body(request: web.Request) -> AsyncIterator[bytes]:
     """In large pieces, since each is a row in a database."""
     left = request.content_length or 0
     piece = bytearray()
@@ -192,10 +192,10 @@ async def upload_part(request: web.Request) -> web.Response:
     admit, held = await _by_token(request), request.app[REGISTRY].files
     file = _checked_id(request.match_info["file"])
     start = requests.whole(request.query.get("start", "0"), "start")
-    if start + _length(request) > attachments.size_of(file):
+    if start + length(request) > attachments.size_of(file):
         raise TailroomError("there are more bytes than the file's size", "bad_request")
     await held.offer(await admit(), file)
-    async for data in _body(request):
+    async for data in body(request):
         await held.put(await admit(), file, start, data)
         start += len(data)
     return schemas.answer(await _checked(held, (await admit()).room, file))

@@ -86,10 +86,10 @@ async def authorize(request: web.Request) -> tuple[str, Caller]:
 
 async def body(request: web.Request, shape: type[_T]) -> _T:
     """The JSON body, within the limits of size, time and nesting."""
-    return _decoded(await _content(request), shape)
+    return _decoded(await content(request), shape)
 
 
-async def _content(request: web.Request) -> bytes:
+async def content(request: web.Request) -> bytes:
     try:
         if (request.content_length or 0) <= limits.MAX_BODY:
             if request.content.is_eof():

@@ -6,6 +6,7 @@ from xxhash import xxh32_hexdigest
 from tailroom import names
 from tailroom.chat import delivery
 from tailroom.protocol.frames import Natural, RoomInfo
+from tailroom.relay.rooms import unread
 from tailroom.relay.rooms.history import NumberedMessage
 from tailroom.relay.rooms.registry import notes_prefix
 from tailroom.relay.rooms.room import Room
@@ -56,7 +57,21 @@ async def positions(store: Store, room: Room) -> dict[str, int]:
     found = {name: number for name, number in told.items() if isinstance(number, int)}
     for name in room.guests:
         found[name] = max(found.get(name, 0), (await cursor(store, room, name)).after)
+    for name, position in (await unread.stored_positions(store, room)).items():
+        found[name] = max(found.get(name, 0), position.read_through)
     return {name: number for name, number in found.items() if number}
+
+
+async def given_to(store: Store, room: Room, numbers: list[int]) -> list[set[str]]:
+    """For each message. A person may have read it, and skipped an earlier one."""
+    through, browsers = await positions(store, room), await unread.stored_positions(store, room)
+    reports = delivery.reports(room.config.cards)
+    return [
+        {name for name in through if through[name] >= number}
+        | {name for name in browsers if browsers[name].has_read(number)}
+        | {name for name in reports if delivery.has_seen(reports[name], number)}
+        for number in numbers
+    ]
 
 
 def states(info: RoomInfo, message: NumberedMessage) -> dict[str, str]:

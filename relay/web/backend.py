@@ -7,12 +7,14 @@ from dataclasses import dataclass, field
 from typing import Protocol
 
 from tailroom import names
+from tailroom.chat import delivery
+from tailroom.claims import Claim
 from tailroom.protocol.frames import Member, RoomInfo
 from tailroom.relay.web.calls import Mark
 from tailroom.relay.web.source import Source
 
-# A page does not open at the start of more unread messages than anyone would read.
-_READABLE = 1000
+# A person stays present for this long after a poll, so that they do not blink before the next.
+LINGER = 2.0
 
 
 @dataclass(slots=True)
@@ -21,18 +23,17 @@ class Counts:
 
     unread: int = 0
     mentions: int = 0
-    # The place of the first unread message, and of the one at which the page opens.
+    # The places of the first unread message, and of the questions that await an answer.
     first: int | None = None
-    resume: int | None = None
+    questions: list[int] = field(default_factory=list)
     # They are still being counted, and these are from before.
     is_stale: bool = False
 
     @classmethod
-    def of(cls, stretches: Iterable[tuple[int, int]], mentions: int) -> "Counts":
+    def of(cls, stretches: Iterable[tuple[int, int]], mentions: int, asked: list[int]) -> "Counts":
         """Each stretch of unread messages is its place and their number."""
         found = {place: count for place, count in stretches if count}
-        readable = (place for place, count in found.items() if count <= _READABLE)
-        return cls(sum(found.values()), mentions, next(iter(found), None), next(readable, None))
+        return cls(sum(found.values()), mentions, next(iter(found), None), asked)
 
 
 @dataclass(slots=True)
@@ -50,6 +51,7 @@ class Listing:
     # Why this person is no longer in the room.
     gone: str | None = None
     standing: Counts = field(default_factory=Counts)
+    claims: list[Claim] = field(default_factory=list)
 
     def to_json(self) -> dict[str, object]:
         mine = [each for each in self.info.members if names.fold(each.name) == names.fold(self.me)]
@@ -66,6 +68,16 @@ class Listing:
             "gone": self.gone,
             "standing": self.standing,
             "members": [self._member(each) for each in sorted(self.info.members, key=self._rank)],
+            "claims": [self._claim(each) for each in sorted(self.claims, key=lambda c: c.path)],
+        }
+
+    def _claim(self, claim: Claim) -> dict[str, object]:
+        return {
+            "path": claim.path,
+            "holder": claim.holder,
+            "until": round(claim.until),
+            "confirmed": claim.confirmed,
+            "is_mine": claim.is_of(self.me),
         }
 
     def _rank(self, member: Member) -> tuple[bool, str]:
@@ -75,12 +87,12 @@ class Listing:
         return names.fold(member.name) == names.fold(self.info.owner)
 
     def _listens(self, member: Member) -> bool:
-        told = self.info.cards.get(names.fold(member.name), {}).get("presence")
-        reports = told.values() if isinstance(told, dict) else ()
-        return any(isinstance(each, dict) and each.get("listening") for each in reports)
+        name, cards = names.fold(member.name), self.info.cards
+        state = delivery.state_on_relay(name, member.online, member.fileless, cards)
+        return state == delivery.LISTENING
 
     def _member(self, member: Member) -> dict[str, object]:
-        listens = member.online and self._listens(member)
+        listens = self._listens(member)
         # Other names count as online whenever the host is, even a guest who has yet to join.
         online = member.online and (member.guest or self._owns(member) or listens)
         about = "listening" if listens else "online" if online else "offline"

@@ -1,9 +1,12 @@
 """What the page asks of whoever serves it, and the shapes of the answers."""
 
+from collections.abc import Iterable
 from typing import Annotated, Literal, TypedDict
 
 from msgspec import Meta, Struct
 
+from tailroom import names
+from tailroom.chat import attachments
 from tailroom.protocol.calls import ClientId
 from tailroom.protocol.frames import Natural
 from tailroom.protocol.rpc import Reply, Request
@@ -16,6 +19,22 @@ Reference = Natural | Annotated[str, Meta(max_length=40)]
 
 # From where to where in the room, in lines on a relay and in bytes in a file.
 Span = tuple[Natural, Natural]
+FileId = Annotated[str, Meta(pattern=rf"^{attachments.ID}\Z")]
+_Name = Annotated[str, Meta(max_length=1000)]
+
+
+class File(Struct):
+    id: FileId
+    name: _Name
+    size: int = 0
+
+    @classmethod
+    def of(cls, file: attachments.Attachment) -> "File":
+        return cls(file.id, file.name, file.size)
+
+    def attachment(self) -> attachments.Attachment:
+        size, sha256 = attachments.size_of(self.id), attachments.hash_of(self.id)
+        return attachments.Attachment(self.name, size, sha256)
 
 
 class Enter(Request[None]):
@@ -67,6 +86,9 @@ class ShownMessage(Byline):
     as_quote: Quote
     answers: Quote | None
     for_me: bool
+    is_mine: bool
+    is_question: bool
+    files: list[File]
     # The markup of the first `shown` characters, out of `length`.
     body: list[object]
     shown: int
@@ -145,6 +167,51 @@ class Post(InRoom[None]):
     client_id: ClientId
     me: str
     reply_to: Reference | None = None
+    files: Annotated[tuple[File, ...], Meta(max_length=attachments.MAX_COUNT)] = ()
+
+
+class MayAttach(InRoom[None]):
+    """Refuses files, by name and size, before they are uploaded. The draft has `held` already."""
+
+    files: list[tuple[_Name, Natural]]
+    held: Natural
+
+
+class FileState(Struct):
+    # A file that is `elsewhere` comes once it is asked for.
+    state: Literal["here", "elsewhere", "coming", "missing"]
+    arrived: int = 0
+    why: str = ""
+
+
+class FileStates(InRoom[list[FileState]]):
+    """Those that are `wanted` are fetched, if need be."""
+
+    files: Annotated[list[FileId], Meta(max_length=200)]
+    wanted: Annotated[list[FileId], Meta(max_length=200)]
+
+
+class Delivery(Struct):
+    given_to: list[str] = []
+    # Of each addressee who has not had it: listening, waiting or queued.
+    states: dict[str, str] = {}
+    is_queued: bool = False
+
+    @classmethod
+    def of(
+        cls, author: str, given: Iterable[str], states: dict[str, str], is_queued: bool = False
+    ) -> "Delivery":
+        others = set(given) - {names.fold(author)}
+        reached = others | set(map(names.seat_of, others))
+        return cls(sorted(others), {n: s for n, s in states.items() if n not in reached}, is_queued)
+
+
+class Receipts(InRoom[list[Delivery]]):
+    ids: Annotated[list[Natural], Meta(max_length=50)]
+
+
+class Release(InRoom[None]):
+    path: str
 
 
 class Saw(InRoom[None]):

@@ -1,16 +1,20 @@
-"""The page's routes. Each call carries its tokens in a header, which no other site can send."""
+"""The page's routes. Each request carries its tokens itself, so no other site can send them."""
 
 import asyncio
 import contextlib
 import functools
+import time
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from importlib import resources
 from typing import Any, TypeVar
+from urllib.parse import parse_qsl
 
+import msgspec
 from aiohttp import web
 from xxhash import xxh3_64_hexdigest
 
+from tailroom.chat import attachments
 from tailroom.errors import TailroomError
 from tailroom.protocol import tokens
 from tailroom.protocol.rpc import Dispatcher, Handler
@@ -28,9 +32,9 @@ _LOST_SEAT = ("unauthorized", "revoked", "unknown_room", "suspended", "moved")
 _TYPES = {"html": "text/html", "css": "text/css", "js": "text/javascript", "svg": "image/svg+xml"}
 _HEADERS = {
     "Content-Security-Policy": (
-        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
-        "connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; "
-        "require-trusted-types-for 'script'; trusted-types 'none'"
+        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' blob:; "
+        "connect-src 'self'; frame-src 'self'; form-action 'self'; base-uri 'none'; "
+        "frame-ancestors 'none'; require-trusted-types-for 'script'; trusted-types 'none'"
     ),
     "Cross-Origin-Opener-Policy": "same-origin",
     "Cross-Origin-Resource-Policy": "same-origin",
@@ -47,23 +51,61 @@ class _Tab:
     request: web.Request
     tokens: list[str]
 
+    async def source(self, room: str) -> Source:
+        found = await self.backend.source(self.tokens[0], room)
+        requests.trust(self.request)
+        return found
+
 
 def routes(backend_for: Callable[[web.Request], Backend]) -> list[web.RouteDef]:
-    async def call(request: web.Request) -> web.Response:
+    def tab_of(request: web.Request, shown: str) -> _Tab:
         if request.headers.get("Sec-Fetch-Site", "same-origin") != "same-origin":
             raise TailroomError("another site cannot call the page; open its link", "forbidden")
-        held = requests.bearer(request).split()[:_MAX_SEATS]
-        if not held:
+        if not (held := shown.split()[:_MAX_SEATS]):
             raise TailroomError("the request has no token; open an invite link", "unauthorized")
-        tab = _Tab(backend_for(request), request, held)
-        if request.content_length is None or request.content_length > _STRANGERS_BODY:
-            await tab.backend.rooms(held[0], None, contextlib.ExitStack())
-        args = await requests.body(request, dict[str, object])
-        response = schemas.answer(await _API.answer(tab, request.match_info["op"], args))
-        response.headers.update(_HEADERS)
-        return response
+        return _Tab(backend_for(request), request, held)
 
-    return [web.get("/", _file), web.get("/web/{name}", _file), web.post("/web/api/{op}", call)]
+    async def call(request: web.Request) -> web.Response:
+        tab = tab_of(request, requests.bearer(request))
+        if request.content_length is None or request.content_length > _STRANGERS_BODY:
+            await tab.backend.rooms(tab.tokens[0], None, contextlib.ExitStack())
+        args = await requests.body(request, dict[str, object])
+        return _answer(await _API.answer(tab, request.match_info["op"], args))
+
+    async def upload(request: web.Request) -> web.Response:
+        source = await tab_of(request, requests.bearer(request)).source(request.match_info["room"])
+        made = await source.files.receive(request, request.query.get("name", ""))
+        return _answer(calls.File.of(made))
+
+    async def download(request: web.Request) -> web.StreamResponse:
+        """By a form, so that the browser saves it straight to disk and no URL holds a secret."""
+        form = await _form(request)
+        source = await tab_of(request, form.get("token", "")).source(request.match_info["room"])
+        try:
+            file = msgspec.convert(form, calls.File)
+        except msgspec.ValidationError as error:
+            raise TailroomError(f"that names no file: {error}", "bad_request") from None
+        return await source.files.send(request, file.attachment())
+
+    return [
+        web.get("/", _file),
+        web.get("/web/{name}", _file),
+        web.post("/web/api/{op}", call),
+        web.post("/web/upload/{room}", upload),
+        web.post("/web/download/{room}", download),
+    ]
+
+
+def _answer(content: object) -> web.Response:
+    response = schemas.answer(content)
+    response.headers.update(_HEADERS)
+    return response
+
+
+async def _form(request: web.Request) -> dict[str, str]:
+    if not 0 < (request.content_length or 0) <= _STRANGERS_BODY:
+        raise TailroomError("a download needs a short form", "bad_request")
+    return dict(parse_qsl((await requests.content(request)).decode(errors="replace")))
 
 
 @functools.cache
@@ -91,6 +133,11 @@ async def _leave(tab: _Tab, _: calls.Leave) -> None:
 
 
 async def _rooms(tab: _Tab, request: calls.Rooms) -> dict[str, object]:
+    # Claims end by this clock, and not by the browser's.
+    return await _poll(tab, request) | {"now": time.time()}
+
+
+async def _poll(tab: _Tab, request: calls.Rooms) -> dict[str, object]:
     changed = asyncio.Event() if request.wait else None
     give_up = asyncio.get_running_loop().time() + _POLL
     while True:
@@ -127,9 +174,7 @@ async def _survey(
 
 def _in_room(call: type[_Call], run: Callable[[Source, _Call], Awaitable[object]]) -> Handler[_Tab]:
     async def answer(tab: _Tab, request: _Call) -> object:
-        source = await tab.backend.source(tab.tokens[0], request.room)
-        requests.trust(tab.request)
-        return await run(source, request)
+        return await run(await tab.source(request.room), request)
 
     return Handler(call, answer)
 
@@ -137,7 +182,15 @@ def _in_room(call: type[_Call], run: Callable[[Source, _Call], Awaitable[object]
 async def _post(source: Source, call: calls.Post) -> None:
     if call.me != source.me:
         raise TailroomError(f"you wrote it as {call.me}, and are now {source.me}; send it again")
-    await source.post(call.text, call.client_id, call.reply_to)
+    await source.files.keep(files := [each.attachment() for each in call.files])
+    await source.post(attachments.appended(call.text, files), call.client_id, call.reply_to)
+
+
+async def _may_attach(source: Source, call: calls.MayAttach) -> None:
+    attachments.check_count(call.held + len(call.files))
+    for name, size in call.files:
+        attachments.check_size(size, attachments.safe_name(name))
+    await source.files.check_fits(sum(size for _, size in call.files))
 
 
 _API = Dispatcher(
@@ -155,6 +208,10 @@ _API = Dispatcher(
     ),
     _in_room(calls.Mentions, lambda source, _: source.mentions()),
     _in_room(calls.Post, _post),
+    _in_room(calls.MayAttach, _may_attach),
+    _in_room(calls.FileStates, lambda source, call: source.files.states(call.files, call.wanted)),
+    _in_room(calls.Receipts, lambda source, call: source.receipts(call.ids)),
+    _in_room(calls.Release, lambda source, call: source.release(call.path)),
     _in_room(calls.OpenSub, lambda source, call: source.open_sub(call.topic)),
     _in_room(calls.CloseSub, lambda source, call: source.close_sub(call.summary)),
     _in_room(calls.Allow, lambda source, call: source.allow(call.name, call.allowed)),

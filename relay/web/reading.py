@@ -3,7 +3,7 @@
 import asyncio
 import re
 
-from tailroom.chat import keys
+from tailroom.chat import attachments, keys
 from tailroom.chat.interest import Interest
 from tailroom.chat.messages import Header, Message
 from tailroom.chat.printable import printable
@@ -29,7 +29,7 @@ async def page(source: Source, call: calls.Page) -> calls.Timeline:
     found = window.updated + window.messages
     answered = await _answered(source, found)
     texts = [each.message.text for each in found]
-    bodies = await asyncio.to_thread(markup.render, [text[:_SHOWN] for text in texts])
+    bodies = await asyncio.to_thread(markup.render, [_body(each.message) for each in found])
     interest = Interest(source.me, on_mention=True)
     shown: list[calls.ShownMessage] = [
         {
@@ -37,6 +37,9 @@ async def page(source: Source, call: calls.Page) -> calls.Timeline:
             "as_quote": _quote(each.ref, each.message),
             "answers": _quote(ref, answered.get(ref)) if (ref := each.message.reply_to) else None,
             "for_me": interest.is_woken_by(each.message),
+            "is_mine": interest.is_author(each.message.author),
+            "is_question": each.message.is_question,
+            "files": list(map(calls.File.of, each.message.attachments)),
             "body": body,
             "shown": min(len(text), _SHOWN),
             "length": len(text),
@@ -47,6 +50,22 @@ async def page(source: Source, call: calls.Page) -> calls.Timeline:
     ]
     split = len(window.updated)
     return calls.Timeline(shown[split:], window.has_more, window.position, shown[:split])
+
+
+def _body(message: Message) -> str:
+    """What a page brings of its text. Its files are shown apart."""
+    text, files = message.text[:_SHOWN], message.attachments
+    if not files:
+        return text
+    return "\n".join(line for line in text.split("\n") if attachments.parse(line) not in files)
+
+
+def _in_short(message: Message) -> str:
+    """Its text, with only the name of each file."""
+    text = message.text
+    for file in message.attachments:
+        text = text.replace(file.line, f"{attachments.MARK} {file.name}")
+    return text
 
 
 async def _answered(source: Source, found: list[Placed]) -> dict[int | str, Message | None]:
@@ -73,7 +92,7 @@ def _byline(found: Placed) -> calls.Byline:
         "written": found.written,
         "received": found.received,
         "forwarded": found.forwarded,
-        "edited": message.edited,
+        "edited": message.edited or found.edited,
     }
 
 
@@ -95,7 +114,7 @@ def _excerpt(text: str) -> str:
 def _quote(ref: int | str, message: Message | None) -> calls.Quote:
     if message is None:
         return {"ref": ref, "author": None, "excerpt": None}
-    first_line = message.text[:_EXCERPT].strip().partition("\n")[0]
+    first_line = _in_short(message)[:_EXCERPT].strip().partition("\n")[0]
     author = message.author and printable(message.author)
     return {"ref": ref, "author": author, "excerpt": _excerpt(first_line)}
 
@@ -114,7 +133,8 @@ async def search(source: Source, call: calls.Search) -> calls.Hits:
     query = Query.parse(call.query)
     found, before = await source.search(query, call.before, call.limit)
     hits: list[calls.Hit] = [
-        {**_byline(each), "pieces": _marked(each.message.text, query.patterns)} for each in found
+        {**_byline(each), "pieces": _marked(_in_short(each.message), query.patterns)}
+        for each in found
     ]
     return calls.Hits(hits, before)
 

@@ -7,15 +7,14 @@ from tailroom.protocol import calls
 from tailroom.relay.http.requests import REGISTRY
 from tailroom.relay.link.dispatch import CALLS
 from tailroom.relay.link.peer import Peer
+from tailroom.relay.rooms import claiming
 from tailroom.relay.rooms.registry import Registry
 from tailroom.relay.rooms.room import Caller
 from tailroom.relay.rooms.unread import SeatReading
 from tailroom.relay.web import page
-from tailroom.relay.web.backend import Counts, Listing
+from tailroom.relay.web.backend import LINGER, Counts, Listing
 from tailroom.relay.web.relay_source import RelaySource, mark_of
 
-# A seat stays online for this long after a poll, so that it does not blink before the next.
-_LINGER = 2.0
 # Each waiting poll's token and event, so that a seat's tabs hear when its read position moves.
 _polls: set[tuple[str, asyncio.Event]] = set()
 
@@ -38,7 +37,7 @@ class _RelayBackend:
         caller = caller.room.admit(token)
         if changed:
             attending = ExitStack()
-            until.callback(asyncio.get_running_loop().call_later, _LINGER, attending.close)
+            until.callback(asyncio.get_running_loop().call_later, LINGER, attending.close)
             for room in family:
                 attending.enter_context(room.attend(caller, changed))
             _polls.add((token, changed))
@@ -50,7 +49,9 @@ class _RelayBackend:
         listing = Listing(room.uid, room.info, mark_of(room), caller.names[0], room.config.label)
         position = await SeatReading(self._registry.store, caller).look()
         stretches = ((each.start, each.count) for each in position.stretches)
-        listing.standing = Counts.of(stretches, len(position.needs))
+        asked = sorted(each.id for each in position.needs if each.is_question)
+        listing.standing = Counts.of(stretches, len(position.needs), asked)
+        listing.claims = claiming.held(room)
         return listing
 
     async def source(self, token: str, room: str) -> RelaySource:

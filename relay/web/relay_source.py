@@ -9,6 +9,7 @@ from typing import NamedTuple, NoReturn
 from tailroom.chat import keys, messages, times
 from tailroom.chat.search import Query
 from tailroom.chat.structure import CODE
+from tailroom.claims import ClaimRequest
 from tailroom.errors import TailroomError
 from tailroom.files import subroom_list
 from tailroom.protocol import tokens
@@ -16,13 +17,14 @@ from tailroom.protocol.calls import AnnounceSub
 from tailroom.protocol.frames import Cursor
 from tailroom.relay.link.dispatch import CALLS
 from tailroom.relay.link.peer import Peer
-from tailroom.relay.rooms import history, posting
+from tailroom.relay.rooms import claiming, history, posting, receipts
 from tailroom.relay.rooms.history import NumberedMessage
 from tailroom.relay.rooms.registry import Registry
 from tailroom.relay.rooms.room import Caller, Room
 from tailroom.relay.rooms.unread import SeatReading
 from tailroom.relay.web import calls, days, reading
-from tailroom.relay.web.source import SEARCH_SLICE, Placed, Window, has_ended
+from tailroom.relay.web.relay_files import RelayFiles
+from tailroom.relay.web.source import SEARCH_SLICE, Files, Placed, Window, has_ended
 
 _SCAN = 1 << 20
 # Seconds between a header's time and its arrival, within which they mean the same moment.
@@ -51,6 +53,7 @@ class RelaySource:
         self._peer, self._token, self._caller = Peer(registry), token, caller
         self._room, self.me = caller.room, caller.names[0]
         self.mark = mark_of(caller.room)
+        self.files: Files = RelayFiles(registry, token, caller)
         self._reading, self._moved = SeatReading(registry.store, caller), moved
 
     async def before(self, place: int | None, limit: int) -> Window:
@@ -134,6 +137,20 @@ class RelaySource:
             raise has_ended(bool(self._room.config.parent))
         number = (await self.find(reply_to)).id if isinstance(reply_to, str) else reply_to
         await posting.post(self._caller, text, client_id, number)
+
+    async def receipts(self, places: list[int]) -> list[calls.Delivery]:
+        given = await receipts.given_to(self._peer.registry.store, self._room, places)
+        return [await self._delivery(*each) for each in zip(places, given, strict=True)]
+
+    async def _delivery(self, number: int, given: set[str]) -> calls.Delivery:
+        try:
+            message = await history.one(self._room, number)
+        except TailroomError:
+            return calls.Delivery()  # It has just been forgotten.
+        return calls.Delivery.of(self.me, given, receipts.states(self._room.info, message))
+
+    async def release(self, path: str) -> None:
+        await claiming.change(self._caller, self._token, ClaimRequest(self.me, [path], 0), {})
 
     async def open_sub(self, topic: str) -> str:
         parent, topic = self._room.authority, subroom_list.checked_topic(topic)

@@ -3,6 +3,9 @@
 from dataclasses import dataclass, field
 from typing import Protocol
 
+from aiohttp import web
+
+from tailroom.chat.attachments import Attachment
 from tailroom.chat.messages import Message
 from tailroom.chat.search import Query
 from tailroom.errors import TailroomError
@@ -25,6 +28,8 @@ class Placed:
     received: float | None = None
     forwarded: bool = False
     spans: list[calls.Span] = field(default_factory=list)
+    # It is edited, though its lines do not show that.
+    edited: bool = False
 
 
 @dataclass(slots=True)
@@ -37,9 +42,26 @@ class Window:
     updated: list[Placed] = field(default_factory=list)
 
 
+class Files(Protocol):
+    """A room's attachments."""
+
+    async def check_fits(self, size: int) -> None: ...
+
+    async def receive(self, request: web.Request, name: str) -> Attachment:
+        """Keeps the request's body, for a day unless it is posted."""
+
+    async def keep(self, files: list[Attachment]) -> None:
+        """Before they are posted. Raises unless each was received."""
+
+    async def states(self, files: list[str], wanted: list[str]) -> list[calls.FileState]: ...
+
+    async def send(self, request: web.Request, file: Attachment) -> web.StreamResponse: ...
+
+
 class Source(Protocol):
     me: str
     mark: calls.Mark
+    files: Files
 
     async def before(self, place: int | None, limit: int) -> Window: ...
 
@@ -63,6 +85,10 @@ class Source(Protocol):
 
     async def post(self, text: str, client_id: str, reply_to: int | str | None) -> None: ...
 
+    async def receipts(self, places: list[int]) -> list[calls.Delivery]: ...
+
+    async def release(self, path: str) -> None: ...
+
     async def open_sub(self, topic: str) -> str: ...
 
     async def close_sub(self, summary: str) -> None: ...
@@ -81,6 +107,10 @@ def joined(spans: list[calls.Span]) -> list[range]:
         else:
             found.append(range(start, stop))
     return found
+
+
+def not_uploaded(file: Attachment) -> TailroomError:
+    return TailroomError(f"{file.name} is no longer here; attach it again", "unknown_file")
 
 
 def has_ended(is_sub: bool) -> TailroomError:

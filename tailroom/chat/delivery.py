@@ -52,6 +52,14 @@ def reports(cards: Mapping[str, Mapping[str, object]]) -> dict[str, Mapping[str,
     }
 
 
+def has_seen(report: Mapping[str, object], number: int | str | None) -> bool:
+    """Whether a message is in one of the runs that a person's machine has told of."""
+    runs = report.get("seen")
+    if not (isinstance(number, int) and isinstance(runs, list) and {*map(type, runs)} <= {int}):
+        return False
+    return any(first <= number <= last for first, last in zip(runs[::2], runs[1::2], strict=False))
+
+
 def state_on_relay(
     name: str, online: bool, fileless: bool, cards: Mapping[str, Mapping[str, object]]
 ) -> str:

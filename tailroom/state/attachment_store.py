@@ -12,6 +12,7 @@ import hashlib
 import json
 import os
 import stat
+import time
 from collections import deque
 from itertools import product
 
@@ -28,6 +29,8 @@ if TYPE_CHECKING:
 
 # A command asks the background process for a file by leaving its id with this ending.
 WANT = ".want"
+# The ending of what the page has uploaded for a draft, and for how many seconds that is kept.
+UNPOSTED, _UNPOSTED_FOR = ".unposted", 86400
 _FOLDER, _BESIDE = "attachments", ".tailroom-files"
 _PART, _SENT, _TROUBLE = ".part", ".sent", ".trouble"
 _PIECE = 1 << 20
@@ -194,6 +197,11 @@ class AttachmentStore:
         for path in [*map(self._named, names), *(self.path(file_id, each) for each in endings)]:
             with contextlib.suppress(OSError):
                 real_paths.remove(path if self._is_spare else _real(path))
+
+    def drop_old_unposted(self) -> None:
+        for path in map(self.path, home.entries(self.folder)):
+            if path.endswith(UNPOSTED) and os.path.getmtime(path) < time.time() - _UNPOSTED_FOR:
+                home.remove(path)
 
     # What the background process tells commands
 

@@ -59,6 +59,7 @@ guard_setting = _OfChat("guard.json")
 claim_requests = _OfChat("claims")
 claim_answers = _OfChat("claim-answers.json")
 smalltoak_store = _OfChat("smalltoak.db")
+answered = _OfChat("answered.json")
 
 
 def holds_credentials(real_path: str) -> bool:

@@ -32,6 +32,11 @@ _QUIET_FIREFOX = {
     "network.proxy.type": 0,
     "services.settings.server": "data:,#remote-settings-dummy/v1",
     "browser.region.network.url": "",
+    # A process for each new window would cost more than most tests do.
+    "fission.autostart": False,
+    "dom.ipc.processCount": 1,
+    "dom.ipc.keepProcessesAlive.web": 1,
+    "dom.ipc.processPrelaunch.enabled": False,
     **dict.fromkeys(
         [
             "app.normandy.enabled",
@@ -57,6 +62,8 @@ _QUIET_FIREFOX = {
 }
 # For a test of what the server does, which a second browser would only repeat.
 in_chromium = pytest.mark.parametrize("browser", ["chromium"], indirect=True)
+TOKEN = """() => [...Object.keys(localStorage), ...Object.keys(sessionStorage)]
+    .map((key) => key.split(".seat.")[1]).find(Boolean)"""
 PHONE = {"viewport": {"width": 360, "height": 700}, "is_mobile": True, "has_touch": True}
 
 
@@ -81,14 +88,16 @@ def launched(name="chromium"):
 class Tab:
     """A fresh profile with one page. It accepts the relay's certificate only for an https link."""
 
-    def __init__(self, browser, link, **options):
+    def __init__(self, browser, link, notes_requests=False, **options):
         self.context = browser.new_context(ignore_https_errors=link.startswith("https"), **options)
         self.context.set_default_timeout(_PATIENCE)
         self.page = self.context.new_page()
-        self.errors, self.requests = [], []
+        self.errors = []
         self.page.on("pageerror", lambda error: self.errors.append(str(error)))
         self.page.on("console", self._note_violation)
-        self.page.on("request", lambda request: self.requests.append(request.url))
+        if notes_requests:
+            self.requests = []
+            self.page.on("request", lambda request: self.requests.append(request.url))
         self.box = self.page.get_by_role("textbox", name="Message")
         self.rows = self.page.locator(".message")
         self.dialog = self.page.get_by_role("dialog")

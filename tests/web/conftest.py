@@ -1,29 +1,39 @@
+import contextlib
 import itertools
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
+from tailroom.control import client as control
+from tailroom.errors import TailroomError
 from tests.support.homes import Machines
 from tests.web.browser import Tab, launched
 
 _numbers = itertools.count()
 
 
-# Playwright holds the thread's event loop, which later modules' tests need back.
-@pytest.fixture(scope="module", params=["chromium", "firefox"])
+# Playwright holds the thread's event loop, which other packages' tests need back.
+@pytest.fixture(scope="package", params=["chromium", "firefox"])
 def browser(request):
     with launched(request.param) as started:
         yield started
 
 
-@pytest.fixture(scope="module")
-def homes(tmp_path_factory, browser):
-    """A host and a guest, whose processes serve all the module's rooms in one browser."""
+@pytest.fixture(scope="package")
+def homes(tmp_path_factory):
+    """A host and a guest, whose processes serve every test's rooms."""
     with Machines(tmp_path_factory.mktemp("web")) as machines:
         yield machines("host"), machines("guest")
     for home in machines.homes:
         assert "Traceback" not in home.log, home.log
+
+
+def _leave_all(home):
+    """`tailroom web` lists all of a home's rooms, so a test leaves none to the next."""
+    with contextlib.suppress(TailroomError):
+        while rooms := control.exchange(str(home.home), "status", {})["rooms"]:
+            control.exchange(str(home.home), "leave", {"file": rooms[0]["file"]})
 
 
 class Room:
@@ -57,6 +67,8 @@ def room(browser, homes):
     yield made
     for tab in made.tabs:
         tab.context.close()
+    for home in reversed(homes):
+        _leave_all(home)
     assert not [error for tab in made.tabs for error in tab.errors]
 
 

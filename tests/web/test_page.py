@@ -66,7 +66,7 @@ def test_presence_and_the_owners_switches(room):
     watcher = room.invited("wes", "--read-only")
     expect(watcher.page.get_by_text("Your seat is read-only.")).to_be_visible()
     expect(watcher.box).to_be_hidden()
-    expect(owner.member("wes")).to_contain_text("online")
+    expect(owner.member("wes")).to_contain_text("listening")
     watcher.page.close()
     expect(owner.member("wes")).to_contain_text("offline")
     expect(sam.member("human")).to_contain_text("owner")
@@ -117,8 +117,8 @@ def test_pages_resume_after_the_host_dies(room):
 
 @in_chromium
 def test_a_post_whose_answer_is_lost_is_stored_once(room):
-    sam = room.invited()
-    for n, tab in enumerate([sam, room.opened_on(room.host)]):
+    sam = room.invited(notes_requests=True)
+    for n, tab in enumerate([sam, room.opened_on(room.host, notes_requests=True)]):
         expect(tab.box).to_be_visible()
         tab.page.evaluate(LOSE_AN_ANSWER)
         tab.say("only once")
@@ -164,6 +164,9 @@ def test_search_finds_old_messages_and_jumps_to_them(room):
     append(room.file, "[09:01 cy] another needle\n")
     mirror = room.join()
     bob = room.opened_on(room.guest)
+    # However many are unread, it opens at the first.
+    expect(bob.row("Needle</b>").get_by_role("separator")).to_be_in_viewport()
+    bob.page.locator("#latest").click()
     bob.sees("another needle")
     expect(bob.search("NEEDLE").locator("mark")).to_have_text(["needle", "Needle"])
     expect(bob.search("needle from:cy")).to_have_count(1)

@@ -4,7 +4,7 @@ import re
 
 from playwright.sync_api import expect
 
-from tests.support.homes import append, arrives, content
+from tests.support.homes import append, arrives, content, until
 from tests.web.browser import in_chromium
 
 OFF_CENTRE = """(row) => {
@@ -16,19 +16,26 @@ OFF_CENTRE = """(row) => {
 @in_chromium
 def test_a_guest_reads_searches_and_posts_while_the_host_is_down(room):
     mirror = room.join()
+    room.host.run("allow", room.id, "ann")
     append(room.file, "[10:00 ann] the needle\n[10:01 ann] ready?\n")
     arrives(mirror, "ready?")
     sam = room.invited()
-    sam.sees("ready?")
+    sam.reply_to("the needle")
+    sam.say("by number")
+    until(lambda: [*room.guest.home.glob("files/*/answered.json")])
     room.host.run("down")
     try:
         bob = room.opened_on(room.guest)
         bob.sees("ready?")
         expect(bob.page.locator("#banner")).to_contain_text("your machine's copy")
+        expect(bob.row("by number").locator(".quote")).to_have_text("ann the needle")
+        bob.row("by number").locator(".quote").click()
+        expect(bob.row("the needle")).to_be_focused()
         expect(bob.search("needle")).to_have_count(1)
         bob.reply_to("ready?")
         bob.say("yes")
         expect(bob.row("yes").locator(".quote")).to_have_text("ann ready?")
+        expect(bob.row("yes").locator(".receipt")).to_have_text("queued here for ann")
         bob.button("Open a sub-room").click()
         bob.page.keyboard.type("aside\n")
         expect(bob.page.locator("#title")).to_have_text("#aside")

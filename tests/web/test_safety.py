@@ -7,10 +7,8 @@ from urllib.parse import urlsplit
 from playwright.sync_api import expect
 
 from tests.support.homes import append, content, until
-from tests.web.browser import in_chromium
+from tests.web.browser import TOKEN, in_chromium
 
-TOKEN = """() => [...Object.keys(localStorage), ...Object.keys(sessionStorage)]
-    .map((key) => key.split(".seat.")[1]).find(Boolean)"""
 CALL = """async ([url, token, args]) => {
     const headers = {Authorization: `Bearer ${token}`};
     const answer = await fetch(url, {method: "POST", headers, body: JSON.stringify(args)});
@@ -45,7 +43,7 @@ def test_hostile_text_stays_text(room, other_site):
     ]
     append(room.join(), "".join(f"[10:00 bob] {text}\n" for text in literal + others))
     append(room.file, "[10:01 <svg onload=alert(1)>] an odd name\n")
-    for tab in (room.invited(), room.opened_on(room.guest)):
+    for tab in (room.invited(notes_requests=True), room.opened_on(room.guest, notes_requests=True)):
         expect(tab.rows).to_have_count(9)
         texts = [text for text in tab.texts() if text != "an odd name"]
         assert texts == [
@@ -82,7 +80,7 @@ def test_hostile_text_stays_text(room, other_site):
 def test_links_work_once_and_their_secrets_stay_out_of_urls(room):
     for link in (room.link("sam"), room.host.json("web", room.id)["url"]):
         secret = link.rpartition(".")[2].partition("&")[0]
-        tab = room.open(link)
+        tab = room.open(link, notes_requests=True)
         tab.say(f"in by {link[:5]}")
         tab.sees(f"in by {link[:5]}")
         token = tab.page.evaluate(TOKEN)
@@ -106,12 +104,12 @@ def test_links_work_once_and_their_secrets_stay_out_of_urls(room):
 
 
 def test_a_browser_keeps_its_seats_in_several_rooms(room):
-    room.host.host("second.md")
+    second = room.host.host(f"{room.id}-second.md")
     tab = room.invited()
     expect(tab.box).to_be_visible()
     later = tab.context.new_page()
-    later.goto(room.host.invite("second", "sam", "--web"))
-    expect(later.locator("#title")).to_have_text("#second")
+    later.goto(room.host.invite(second, "sam", "--web"))
+    expect(later.locator("#title")).to_have_text(f"#{room.id}-second")
     later.goto(room.link("sam"))
     expect(later.locator("#title")).to_have_text(f"#{room.id}")
     later.goto(f"{origin(tab)}/#invite=cut-short")

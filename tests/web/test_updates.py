@@ -13,7 +13,7 @@ from tests.web.browser import in_chromium
 @in_chromium
 def test_a_message_changes_in_place_and_shows_that_it_was_edited(room):
     mirror, tab = room.join(), room.invited()
-    tabs, editor = [tab, room.opened_on(room.guest)], room.opened_on(room.host)
+    tabs = [tab, room.opened_on(room.guest), editor := room.opened_on(room.host)]
     append(room.file, "[09:59 ann] the key is sk-X\n")
     arrives(mirror, "sk-X")
     append(mirror, "[10:00 bob] the patch:\n```\none\n")
@@ -28,7 +28,6 @@ def test_a_message_changes_in_place_and_shows_that_it_was_edited(room):
     identities = [tab.row("sk-X").get_attribute("id") for tab in tabs]
 
     replace(room.file, content(room.file).decode().replace("sk-X", "in the vault"))
-    expect(editor.rows.first.locator(".body")).to_have_text("the key is in the vault")
     for tab, identity in zip(tabs, identities, strict=True):
         for _ in ("as it comes", "after a reload"):
             expect(tab.rows.first.locator(".body")).to_have_text("the key is in the vault")

@@ -34,14 +34,20 @@ export async function request(held, op, args, signal) {
     });
     answer = await response.json();
   } catch {
-    if (response?.status === 413) throw new Error("the message is too long for a proxy on the way");
-    const server = keyOf(held[0] ?? "") === LOCAL ? "tailroom is not running" : "the relay cannot be reached";
-    throw Object.assign(new Error(server), { passing: true });
+    throw failure(keyOf(held[0] ?? ""), response?.status);
   }
   if (response.ok) return answer;
+  throw failure(keyOf(held[0]), response.status, answer);
+}
+
+// The error for a refusal, or with no `answer` for a server that was not reached.
+export function failure(seat, status, answer) {
+  if (!answer && status === 413) return new Error("it is too large for a proxy on the way");
+  const server = seat === LOCAL ? "tailroom is not running" : "the relay cannot be reached";
+  if (!answer) return Object.assign(new Error(server), { passing: true });
   const passing = PASSING.includes(answer.code);
   const text = passing ? answer.error : `${answer.error}; ${answer.remedy}`;
-  throw Object.assign(new Error(text), { passing, code: answer.code });
+  return Object.assign(new Error(text), { passing, code: answer.code });
 }
 
 export const ask = (room, op, args) => request([tokenFor(room.seat)], op, { room: room.uid, ...args });

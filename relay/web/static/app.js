@@ -1,15 +1,17 @@
 // Getting in, moving between rooms, and handing the open room to each part of the page.
 
 import { ask } from "./api.js";
+import * as claims from "./claims.js";
 import * as composer from "./composer.js";
 import * as dialog from "./dialog.js";
 import { $, avatar, complain, element, redraw, withCode } from "./dom.js";
-import { draftFor } from "./drafts.js";
+import { hasDraft } from "./drafts.js";
 import * as erasures from "./erasures.js";
 import { invite } from "./invite.js";
 import { drawMembers } from "./members.js";
 import * as outbox from "./outbox.js";
 import { openPanel, resetPanels, uncover } from "./panels.js";
+import "./receipts.js";
 import { drawRooms } from "./rooms.js";
 import * as search from "./search.js";
 import * as seats from "./seats.js";
@@ -18,10 +20,12 @@ import { LOCAL } from "./storage.js";
 import { closeSub, openSub } from "./subrooms.js";
 import * as timeline from "./timeline.js";
 import * as unread from "./unread.js";
+import * as upkeep from "./upkeep.js";
 
 const IS_LOCAL = location.origin.startsWith("http://127.0.0.1:");
 const NO_SEAT = `open an invite link from the room's host${IS_LOCAL ? ", or run `tailroom web ROOM`" : ""}`;
-const NOBODY = { me: "", is_owner: false, members: [], mark: [0, "0"], standing: { unread: 0, mentions: 0 } };
+const NOTHING_WAITS = { unread: 0, mentions: 0, questions: [] };
+const NOBODY = { me: "", is_owner: false, members: [], claims: [], mark: [0, "0"], standing: NOTHING_WAITS };
 const fragment = () => new URLSearchParams(location.hash.slice(1));
 const living = () => seats.state.rooms.filter((each) => !each.gone);
 
@@ -68,7 +72,7 @@ function draw() {
   const previous = room?.uid;
   room = chosen();
   if (room && fragment().get("room") !== room.uid) history.replaceState(null, "", `#room=${room.uid}`);
-  if (room && (living().length || draftFor(room).text)) {
+  if (room && (living().length || hasDraft(room))) {
     $("door").hidden = true;
     $("app").hidden = false;
     refusal = null;
@@ -76,7 +80,7 @@ function draw() {
   } else {
     door(refusal?.message ?? room?.gone ?? seats.lastLoss() ?? NO_SEAT);
   }
-  if (room) for (const part of [timeline, composer, search, erasures, unread, seen]) part.show(room);
+  if (room) for (const part of [timeline, composer, search, erasures, unread, seen, claims, upkeep]) part.show(room);
   if (room?.uid !== previous) composer.focus();
 }
 
@@ -159,6 +163,7 @@ document.onkeydown = (event) => {
 
 outbox.events.addEventListener("returned", draw);
 erasures.events.addEventListener("erased", () => {
+  if ($("dialog").querySelector(".enlarged")) $("dialog").close();
   timeline.reload();
   search.start();
   composer.refreshReply();

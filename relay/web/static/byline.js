@@ -2,7 +2,7 @@
 
 import { colour, element } from "./dom.js";
 
-const CLOCK = new Intl.DateTimeFormat([], { hour: "2-digit", minute: "2-digit", hourCycle: "h23" });
+export const CLOCK = new Intl.DateTimeFormat([], { hour: "2-digit", minute: "2-digit", hourCycle: "h23" });
 const MOMENT = new Intl.DateTimeFormat([], { dateStyle: "medium", timeStyle: "medium" });
 const DAYS = Object.fromEntries(["full", "medium"].map((dateStyle) => [dateStyle, new Intl.DateTimeFormat([], { dateStyle })]));
 
@@ -25,5 +25,6 @@ export function byline(message, withDay = false) {
     when && element("time", {}, when),
     message.forwarded && element("span", { className: "tag" }, "forwarded by the host"),
     message.edited && element("span", { className: "tag edited" }, "edited"),
+    message.is_question && element("span", { className: "tag question" }, "question"),
   );
 }

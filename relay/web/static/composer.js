@@ -3,10 +3,11 @@
 import { ask, insist } from "./api.js";
 import * as completion from "./completion.js";
 import { $, complain, isTouch, sentence } from "./dom.js";
-import { change, draftFor } from "./drafts.js";
+import { change, draftFor, EMPTY, hasDraft } from "./drafts.js";
 import { quotation } from "./message.js";
 import * as outbox from "./outbox.js";
 import * as timeline from "./timeline.js";
+import * as tray from "./tray.js";
 
 const text = $("text");
 let room = null;
@@ -22,10 +23,9 @@ export function show(next) {
   room = next;
   const why = whyClosed(room);
   // A draft stays in sight, to be copied.
-  const hasDraft = Boolean(draftFor(room).text);
-  $("composer").hidden = Boolean(why) && !hasDraft;
+  $("composer").hidden = Boolean(why) && !hasDraft(room);
   $("closed").hidden = !why;
-  $("closed").textContent = hasDraft ? `${why} Your unsent text is kept below.` : why;
+  $("closed").textContent = hasDraft(room) ? `${why} Your unsent text is kept below.` : why;
   $("messages").classList.toggle("read-only", Boolean(why));
   text.placeholder = `Message #${room.label}`;
   if (moved || text.value !== draftFor(room).text) draw();
@@ -72,7 +72,9 @@ function draw() {
 }
 
 function fit() {
-  $("send").disabled = !text.value.trim() || Boolean(whyClosed(room));
+  const isEmpty = !text.value.trim() && !draftFor(room).files.length;
+  $("send").disabled = isEmpty || Boolean(whyClosed(room) || tray.unfinished(room).length);
+  tray.show(room, !whyClosed(room));
   if (text.fitted === text.value) return;
   text.style.height = "auto";
   text.style.height = text.value ? `${text.scrollHeight}px` : "";
@@ -80,9 +82,11 @@ function fit() {
 }
 
 function send() {
+  const [late] = tray.unfinished(room);
+  if (late) complain(new Error(`not sent: ${late.name} is not uploaded yet`));
   if ($("send").disabled) return;
   outbox.send(room, draftFor(room));
-  change(room, { text: "", replyTo: null });
+  change(room, EMPTY);
   draw();
   complain(null);
   timeline.toEnd();
@@ -106,6 +110,7 @@ text.oninput = () => {
   fit();
   completion.suggest(room);
 };
+tray.events.addEventListener("changed", () => show(room));
 $("cancel-reply").onclick = () => reply(null);
 $("composer").onsubmit = (event) => {
   event.preventDefault();

@@ -25,6 +25,11 @@ export function copier(text, className = "link") {
   return navigator.clipboard && button;
 }
 
+export function sizeOf(bytes) {
+  const power = [3, 2, 1].find((each) => bytes >= 1024 ** each);
+  return power ? `${(bytes / 1024 ** power).toFixed(1)} ${" KMG"[power]}iB` : `${bytes} byte${bytes === 1 ? "" : "s"}`;
+}
+
 export const isTouch = () => matchMedia("(pointer: coarse)").matches;
 
 export function complain(error) {

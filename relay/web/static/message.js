@@ -3,6 +3,7 @@
 import { ask } from "./api.js";
 import { byline, dayOf } from "./byline.js";
 import { action, avatar, complain, element } from "./dom.js";
+import { card } from "./files.js";
 import { build } from "./markup.js";
 
 export function quotation({ author, excerpt }) {
@@ -24,6 +25,7 @@ export function render(message, room) {
     byline(message),
     answers && action("answered", answers.ref, "quote", ...quotation(answers)),
     body,
+    message.files.length && element("div", { className: "files" }, ...message.files.map((file) => card(file, room))),
     element("div", { className: "tools" }, ...tools),
   );
 }
@@ -63,6 +65,8 @@ function sourceSwitch(message, room, body) {
   return button;
 }
 
+const isTagged = (message) => message.edited || message.is_question;
+
 // Marks a row as the first of a day, or as carrying on from the one above it.
 export function relate(row) {
   const [now, above] = [row.message, row.previousElementSibling];
@@ -70,6 +74,6 @@ export function relate(row) {
   if (row.day && row.day !== above?.day) row.dataset.day = row.day;
   else delete row.dataset.day;
   const same = ["author", "stamp", "heading", "forwarded"].every((key) => now[key] === above?.message[key]);
-  const standsOut = now.answers || now.edited || above?.message.edited || row.dataset.day;
+  const standsOut = now.answers || isTagged(now) || (above && isTagged(above.message)) || row.dataset.day;
   row.classList.toggle("follows", same && !standsOut);
 }

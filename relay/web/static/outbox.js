@@ -10,10 +10,10 @@ const queues = new Map();
 // Fires "returned" once a refused post is back in its room's draft.
 export const events = new EventTarget();
 
-export function send({ uid, seat, label, me }, { text, replyTo }) {
+export function send({ uid, seat, label, me }, { text, replyTo, files }) {
   const order = Math.max(0, ...stored.all().map((each) => each.order)) + 1;
   // The server stores a client_id once, so sending again after a lost answer is harmless.
-  const item = { uid, seat, label, order, post: { text, me, reply_to: replyTo, client_id: random() } };
+  const item = { uid, seat, label, order, post: { text, files, me, reply_to: replyTo, client_id: random() } };
   enqueue(item, stored.set(item.post.client_id, item));
 }
 
@@ -25,7 +25,8 @@ export const discard = stored.clear;
 
 function enqueue(item, isStored) {
   const id = item.post.client_id;
-  const pending = element("p", {}, `Sending to #${item.label}: ${item.post.text.slice(0, 200)}`);
+  const about = item.post.text.slice(0, 200) || item.post.files.map((file) => file.name).join(", ");
+  const pending = element("p", {}, `Sending to #${item.label}: ${about}`);
   $("outbox").append(pending);
   const earlier = queues.get(item.uid) ?? Promise.resolve([]);
   // Each step hands on the refused posts, which go back together and in order.
@@ -46,7 +47,8 @@ function giveBack(refused) {
   const { item, error } = refused[0];
   const since = drafts.draftFor(item);
   const text = [...refused.map((each) => each.item.post.text), since.text].filter(Boolean).join("\n");
-  drafts.change(item, { text, replyTo: item.post.reply_to ?? since.replyTo });
+  const files = [...refused.flatMap((each) => each.item.post.files ?? []), ...since.files];
+  drafts.change(item, { text, files, replyTo: item.post.reply_to ?? since.replyTo });
   for (const each of refused) stored.remove(each.item.post.client_id);
   events.dispatchEvent(new Event("returned"));
   complain(new Error(`not sent to #${item.label}: ${error.message}`));

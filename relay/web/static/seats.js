@@ -8,8 +8,8 @@ import { LOCAL, shelf } from "./storage.js";
 const lost = shelf("lost");
 let poll = new AbortController();
 
-// The rooms as last heard, and why the server is out of reach.
-export const state = { rooms: [], outage: null, isKnown: false };
+// The rooms as last heard, why the server is out of reach, and by how many ms its clock is ahead.
+export const state = { rooms: [], outage: null, isKnown: false, ahead: 0 };
 
 export async function enter(invite, failed) {
   lost.remove(await api.enter(invite, failed));
@@ -31,9 +31,9 @@ export async function watch(changed) {
       poll = new AbortController();
       return api.request(held, "rooms", { seen, wait: !document.hidden }, poll.signal);
     };
-    const { rooms, version, refused } = await api.insist(call, failed);
+    const { rooms, version, refused, now } = await api.insist(call, failed);
     for (const [seat, why] of Object.entries(refused)) lose(seat, why, held);
-    Object.assign(state, { rooms, outage: null, isKnown: true });
+    Object.assign(state, { rooms, outage: null, isKnown: true, ahead: now * 1000 - Date.now() });
     seen = version;
     changed();
   }

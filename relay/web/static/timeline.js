@@ -35,15 +35,15 @@ export function show(next) {
   const moved = next.uid !== room?.uid || next.gone !== room.gone;
   if (moved && view) left.set(room.uid, here());
   room = next;
-  const { resume, is_stale } = room.standing;
+  const { first, is_stale } = room.standing;
   const isBack = isArriving && !document.hidden && view?.pinned;
   isArriving = document.hidden || (is_stale && (moved || isArriving));
-  if (!moved) return isBack && resume && resume !== since ? toUnread(resume, false) : fill();
+  if (!moved) return isBack && first && first !== since ? toUnread(first, false) : fill();
   list.replaceChildren();
   $("beginning").textContent = room.gone ? "" : "Loading…";
   const before = left.get(room.uid) ?? {};
-  since = resume;
-  if (resume && !before.at) toUnread(resume, false);
+  since = first;
+  if (first && !before.at) toUnread(first, false);
   else load(before);
 }
 
@@ -105,8 +105,7 @@ async function fill() {
       if (apply !== prepend) view.head = end;
       apply(...pages);
       const start = list.children.length ? `This is the start of #${room.label}.` : "No messages yet.";
-      keepingPlace(() => ($("beginning").textContent = view.older ? "Loading earlier messages…" : start));
-      if (view.pinned) scroller.scrollTop = scroller.scrollHeight;
+      resizing(() => ($("beginning").textContent = view.older ? "Loading earlier messages…" : start));
       settle();
     }
   } catch (error) {
@@ -180,6 +179,12 @@ function prepend(page) {
     }
   });
   view.older = page.has_more;
+}
+
+// For a change to the height of rows.
+export function resizing(change) {
+  keepingPlace(change);
+  if (view.pinned) scroller.scrollTop = scroller.scrollHeight;
 }
 
 function keepingPlace(change) {
