@@ -3,7 +3,7 @@
 import statistics
 import time
 
-from tests.support.homes import append
+from tests.support.homes import append, arrives
 from tests.web.browser import Tab, launched
 
 # Notes when each text first shows, and the longest wait between two frames. It runs in the page,
@@ -17,7 +17,6 @@ window.shows = (selector, text) => new Promise((resolve) => {
   };
   look();
 });
-window.loaded = shows(".message:last-child", "the last line");
 window.watchFrames = () => {
   let [last, longest] = [performance.now(), 0];
   const frame = () => {
@@ -59,7 +58,9 @@ def _measure(bench, browser, host, guest, lines):
     )
     file = host.host()
     host.settled(file)
-    guest.join(host.invite("chat", "bob"))
+    arrives(guest.join(host.invite("chat", "bob")), "the last line")
+    _open_unread(bench, browser, guest, lines)
+    guest.run("inbox", "chat", "--clear")
     ways = {
         "invite link": lambda: host.invite("chat", "sam", "--web"),
         "guest's `tailroom web`": lambda: guest.json("web", "chat")["url"],
@@ -87,9 +88,17 @@ def _measure(bench, browser, host, guest, lines):
         host.settled(file)
 
 
-def _open(browser, link):
+def _open_unread(bench, browser, guest, lines):
+    guest.run("inbox", "chat")
+    tab, took = _open(browser, guest.json("web", "chat")["url"], ".first-new", "needle")
+    note = "to the first unread message drawn, once they have been counted"
+    bench.report(f"Page usable, {lines:,} lines, all unread", took, "ms", 1000, note=note)
+    tab.context.close()
+
+
+def _open(browser, link, selector=".message:last-child", text="the last line"):
     tab = Tab(browser, link)
-    tab.page.add_init_script(_PROBE)
+    tab.page.add_init_script(f"{_PROBE} window.loaded = shows({selector!r}, {text!r});")
     return tab, tab.open().page.evaluate("loaded")
 
 

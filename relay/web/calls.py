@@ -86,7 +86,7 @@ class ShownMessage(Byline):
     as_quote: Quote
     answers: Quote | None
     for_me: bool
-    is_mine: bool
+    has_receipt: bool
     is_question: bool
     files: list[File]
     # The markup of the first `shown` characters, out of `length`.

@@ -3,7 +3,7 @@
 import asyncio
 import re
 
-from tailroom.chat import attachments, keys
+from tailroom.chat import attachments, claim_lines, keys
 from tailroom.chat.interest import Interest
 from tailroom.chat.messages import Header, Message
 from tailroom.chat.printable import printable
@@ -37,7 +37,8 @@ async def page(source: Source, call: calls.Page) -> calls.Timeline:
             "as_quote": _quote(each.ref, each.message),
             "answers": _quote(ref, answered.get(ref)) if (ref := each.message.reply_to) else None,
             "for_me": interest.is_woken_by(each.message),
-            "is_mine": interest.is_author(each.message.author),
+            "has_receipt": interest.is_author(each.message.author)
+            and not claim_lines.is_one(each.message.lines),
             "is_question": each.message.is_question,
             "files": list(map(calls.File.of, each.message.attachments)),
             "body": body,

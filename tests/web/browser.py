@@ -32,6 +32,8 @@ _QUIET_FIREFOX = {
     "network.proxy.type": 0,
     "services.settings.server": "data:,#remote-settings-dummy/v1",
     "browser.region.network.url": "",
+    # The panel would take the keyboard from every page.
+    "browser.download.alwaysOpenPanel": False,
     # A process for each new window would cost more than most tests do.
     "fission.autostart": False,
     "dom.ipc.processCount": 1,

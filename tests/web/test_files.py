@@ -66,7 +66,7 @@ def test_files_cross_both_ways_and_never_run_as_the_page(room):
     for tab in (owner, sam):
         tab.page.bring_to_front()
         expect(card(tab, "shot.png").locator("img")).to_have_js_property("naturalWidth", 116)
-        expect(card(tab, "lie.png")).to_contain_text("No preview")
+        expect(card(tab, "lie.png")).to_contain_text("this is not an image")
         expect(tab.page.locator("#messages img")).to_have_count(1)
         assert tab.texts() == ["look", ""]
         assert tab.page.evaluate("localStorage.ran") is None

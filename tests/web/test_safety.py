@@ -14,6 +14,12 @@ CALL = """async ([url, token, args]) => {
     const answer = await fetch(url, {method: "POST", headers, body: JSON.stringify(args)});
     return (await answer.json()).code;
 }"""
+SEND = """async ([way, token, body]) => {
+    const url = `web/${way}/${location.hash.split("=")[1]}`;
+    const headers = {Authorization: `Bearer ${token}`};
+    return (await (await fetch(url, {method: "POST", headers, body})).json()).code;
+}"""
+REFUSED = ("unauthorized", "unknown_room")
 
 
 def origin(tab):
@@ -166,6 +172,9 @@ def test_a_seat_does_only_what_it_may(room):
         assert call(tab, "invite", name="eve", kind="web") == "forbidden"
     assert content(f"{room.file}.access.json") == listed
     assert call(tabs[0], "post", text="hi", client_id="1", me="bob") == "read_only"
+    assert tabs[0].page.evaluate(SEND, ["upload", tabs[0].page.evaluate(TOKEN), ""]) == "read_only"
+    unsent = [{"id": f"{'a' * 64}-1", "name": "x"}]
+    assert call(tabs[1], "post", text="", client_id="3", me="ann", files=unsent) == "unknown_file"
     tabs[1].say("as ann")
     expect(tabs[0].row("as ann").locator(".author")).to_have_text("ann")
     room.host.run("deny", room.id, "ann")
@@ -182,6 +191,12 @@ def test_a_seat_does_only_what_it_may(room):
     sam.sees("as ann")
     assert call(sam, "allow", name="eve", allowed=True) == "forbidden"
     assert call(sam, "invite", name="eve", kind="web") == "forbidden"
+    assert call(sam, "post", text="", client_id="3", me="sam", files=unsent) == "unknown_file"
+    for tab in (sam, tabs[1]):
+        assert tab.page.evaluate(SEND, ["upload", "wrong", "x"]) in REFUSED
+        assert tab.page.evaluate(SEND, ["download", "", f"token=wrong&id={'a' * 64}-1"]) in REFUSED
+    path = f"token={sam.page.evaluate(TOKEN)}&id=../relay.db&name=x"
+    assert sam.page.evaluate(SEND, ["download", "", path]) == "bad_request"
     assert call(sam, "page", limit=10**9) == "bad_request"
     assert call(sam, "search", query='""', limit=1) == "empty_query"
     private = room.host.host("private.md")

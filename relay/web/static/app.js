@@ -1,6 +1,7 @@
 // Getting in, moving between rooms, and handing the open room to each part of the page.
 
 import { ask } from "./api.js";
+import "./arrivals.js";
 import * as claims from "./claims.js";
 import * as composer from "./composer.js";
 import * as dialog from "./dialog.js";

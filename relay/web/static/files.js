@@ -1,11 +1,9 @@
-// A message's attachments: whether each is here, its preview, and saving it.
+// One attachment of a message, as a card: its state, its preview, and saving it.
 
-import { ask } from "./api.js";
 import * as dialog from "./dialog.js";
 import { $, element, sentence, sizeOf } from "./dom.js";
-import { rowsInView } from "./place.js";
 import { bytesOf, download } from "./transfers.js";
-import { repeat } from "./upkeep.js";
+import { wakeAll } from "./upkeep.js";
 
 const IMAGE = /\.(png|jpe?g|gif|webp|avif|bmp)$/i;
 // A preview is held in memory, and a small file can unpack to a vast picture.
@@ -14,7 +12,7 @@ const [MAX_BYTES, MAX_PIXELS] = [8 << 20, 50e6];
 export function card(file, room) {
   const hasPreview = IMAGE.test(file.name) && file.size <= MAX_BYTES;
   // It has its height from the start, so that no message moves when the picture comes.
-  const preview = hasPreview && element("button", { className: "preview", ariaLabel: `Enlarge ${file.name}`, disabled: true });
+  const preview = hasPreview && element("button", { className: "preview", disabled: true }, "No preview yet");
   const note = element("small", {}, sizeOf(file.size));
   const label = element("span", { className: "who" }, element("b", {}, file.name), note);
   const button = element("button", { className: "save" }, $("attach").firstElementChild.cloneNode(true), label);
@@ -23,7 +21,7 @@ export function card(file, room) {
   button.onclick = () => {
     if (made.dataset.state === "here") return download(room, file);
     Object.assign(made, { isWanted: true, savesOnArrival: true });
-    refresh();
+    wakeAll();
   };
   return made;
 }
@@ -42,15 +40,15 @@ async function drawPreview(shown) {
   // The next look tries again.
   if (!content) return delete shown.dataset.state;
   shown.preview.replaceChildren(content);
-  if (typeof content === "string") return (shown.preview.ariaLabel = null);
-  shown.preview.disabled = false;
+  if (typeof content === "string") return;
+  Object.assign(shown.preview, { disabled: false, ariaLabel: `Enlarge ${shown.file.name}` });
   shown.preview.onclick = async () => {
     const large = await picture(shown).catch(() => "It could not be loaded.");
     if (shown.isConnected) dialog.open({ title: shown.file.name, body: [element("div", { className: "enlarged" }, large)] });
   };
 }
 
-function draw(shown, { state, arrived, why }) {
+export function drawState(shown, { state, arrived, why }) {
   const { file, room } = shown;
   const about = {
     coming: `On its way, ${Math.floor((100 * arrived) / (file.size || 1))}%`,
@@ -64,15 +62,3 @@ function draw(shown, { state, arrived, why }) {
   if (shown.savesOnArrival) download(room, file);
   shown.savesOnArrival = false;
 }
-
-const refresh = repeat(async (room) => {
-  const inView = rowsInView().flatMap((row) => [...row.querySelectorAll(".file")]);
-  const awaited = [...$("messages").querySelectorAll(".file")].filter((each) => each.savesOnArrival);
-  const cards = [...new Set([...awaited, ...inView])].filter((each) => each.dataset.state !== "here").slice(0, 200);
-  if (!cards.length) return;
-  const wanted = cards.filter((each) => each.isWanted);
-  const ids = (some) => some.map((each) => each.file.id);
-  const states = await ask(room, "file_states", { files: ids(cards), wanted: ids(wanted) });
-  for (const each of wanted) Object.assign(each, { isWanted: false, wasWanted: true });
-  cards.forEach((each, n) => draw(each, states[n]));
-}, 1000);

@@ -26,7 +26,7 @@ function draw(row, words) {
 }
 
 repeat(async (room) => {
-  const rows = rowsInView().filter((row) => row.message.is_mine).slice(-50);
+  const rows = rowsInView().filter((row) => row.message.has_receipt).slice(-50);
   if (!rows.length) return;
   const said = (await ask(room, "receipts", { ids: rows.map((row) => row.message.id) })).map(inWords);
   // Of messages in a row that fared alike, only the last says so.

@@ -90,7 +90,7 @@ async function send(mine) {
     const file = await upload(mine.room, mine.file, mine.stop.signal, progressed);
     if (uploads.delete(mine)) change(mine.room, { files: [...draftFor(mine.room).files, { ...file, key: mine.key }] });
   } catch (error) {
-    mine.error = sentence(error.message);
+    mine.error = error.passing && !error.code ? "The upload was cut off." : sentence(error.message);
   }
   changed();
 }

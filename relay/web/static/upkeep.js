@@ -13,7 +13,6 @@ export function show(next) {
 }
 
 // Runs `work(room)` when the room or the view has changed, and otherwise `every` so often.
-// What it returns asks for a run soon.
 export function repeat(work, every) {
   let [isBusy, isDue, timer] = [false, false, null];
   async function wake() {
@@ -29,10 +28,9 @@ export function repeat(work, every) {
     }, REST);
   }
   jobs.push(wake);
-  return wake;
 }
 
-const wakeAll = () => jobs.forEach((wake) => wake());
+export const wakeAll = () => jobs.forEach((wake) => wake());
 
 new MutationObserver(wakeAll).observe($("messages"), { childList: true });
 $("scroller").addEventListener("scroll", wakeAll);
