@@ -92,12 +92,14 @@ class Scan:
 
     def _answered(self, message: Message, asked: dict[int, Message]) -> list[int]:
         """In a log with its newest entry on top, only the times tell what came later."""
-        return [
-            offset
-            for offset, question in asked.items()
-            if questions.answers(message, question, self._owner)
-            and not (self._is_newest_first and _is_older(message, question))
-        ]
+        is_reversed = self._is_newest_first
+        earlier = (
+            question
+            for _, question in sorted(asked.items(), reverse=is_reversed)
+            if not (is_reversed and _is_older(message, question))
+        )
+        done = questions.answered(message, earlier, self._owner)
+        return [offset for offset, question in asked.items() if question in done]
 
     def _typed_on_top(self, asked: dict[int, Message]) -> Iterator[Message]:
         """The person's entries above the questions of such a log, as far as any can be later."""

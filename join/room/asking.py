@@ -34,6 +34,7 @@ class Asking:
     ) -> None:
         self.question: Message | None = None
         self.answer: Message | None = None
+        self._pending: questions.Pending | None = None
         self._chat, self._asker, self._text, self._numbered = chat, Interest(name), "", numbered
         self._written = (0, 0)
         # The last message so far, which may still grow.
@@ -77,16 +78,17 @@ class Asking:
         new = list(self._follower.poll())
         for message in messages.group(self._last + new) if new else ():
             self._last = message.lines
-            if not self.question:
-                self._note_question(message)
+            if not self._pending:
+                self._note_question(message, names.fold(permissions.owner))
             elif questions.is_ending(message) and permissions.may_end(message.author):
                 return "END"
-            elif questions.answers(message, self.question, names.fold(permissions.owner)):
+            elif self._pending.is_answered_by(message, message.lines[0].message):
                 self.answer = self._numbered([message])[0]
                 return "ANSWER"
         return "END" if has_ended else None
 
-    def _note_question(self, message: Message) -> None:
+    def _note_question(self, message: Message, owner: str) -> None:
         is_own = self._asker.is_author(message.author) and message.is_question
         if is_own and message.text.split() == self._text.split():
             self.question = self._numbered([message])[0]
+            self._pending = questions.Pending(message, message.lines[0].message, owner)

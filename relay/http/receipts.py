@@ -51,7 +51,10 @@ async def answer(request: web.Request) -> web.Response:
     token, caller = await requests.authorize(request)
     room, deadline = caller.room, asyncio.get_running_loop().time() + requests.wait(request)
     asked = await _named(request, room)
-    question, position = _parsed(room, asked), asked.id
+    question, position = (
+        questions.Pending(_parsed(room, asked), asked.id, room.info.owner),
+        asked.id,
+    )
     with contextlib.suppress(TimeoutError), room.attend(caller, follow_presence=False) as wake:
         while True:
             wake.clear()
@@ -62,7 +65,7 @@ async def answer(request: web.Request) -> web.Response:
                 if questions.is_ending(message) and _may_end(room, each.author):
                     return schemas.answer({"answer": None, "ended": True})
                 is_later = not each.continues or each.continues > asked.id
-                if is_later and questions.answers(message, question, room.info.owner):
+                if is_later and question.is_answered_by(message, each.continues or each.id):
                     whole = await history.one(room, each.id)
                     return schemas.answer({"answer": schemas.message(room, whole)})
             position = page.position

@@ -198,9 +198,10 @@ class SeatReading:
         return any(each in text for each in (named, b"@all", b"round ", "💬".encode()))
 
     async def _drop_answered(self, position: Position, own: messages.Message) -> None:
-        for need in [each for each in position.needs if each.is_question]:
-            question = await self._calling(need.id)
-            if not question or questions.answers(own, question, self._room.info.owner):
+        asked = [(n, await self._calling(n.id)) for n in position.needs if n.is_question]
+        done = questions.answered(own, [each for _, each in asked if each], self._room.info.owner)
+        for need, question in asked:
+            if not question or question in done:
                 position.needs.remove(need)
 
     async def _calling(self, number: int) -> messages.Message | None:

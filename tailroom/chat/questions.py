@@ -8,6 +8,8 @@ from tailroom.chat.interest import Interest
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Iterable
+
     from tailroom.chat.messages import Message
 
 
@@ -29,10 +31,39 @@ def is_ending(message: Message) -> bool:
     return not message.edited and message.text.strip() in (grammar.END_WORD, grammar.CLOSED)
 
 
-def answers(message: Message, question: Message, owner: str = names.OWNER) -> bool:
-    """Whether a later message answers a question.
+def answered(message: Message, unanswered: Iterable[Message], owner: str) -> list[Message]:
+    """Those of the earlier questions, given oldest first, that a message answers.
 
-    It must be by someone who was asked, and reply to the question, address the asker, or address
+    One "yes" must not approve two things. So it answers the latest question of each asker that it
+    addresses or, if it addresses nobody, the latest of all.
+    """
+    found = [each for each in unanswered if _fits(message, each, owner)]
+    if not addressees(message):
+        return found[-1:]
+    return list({names.fold(each.author or owner): each for each in found}.values())
+
+
+class Pending:
+    """One question, which is shown the messages that follow it."""
+
+    def __init__(self, question: Message, place: object, owner: str) -> None:
+        self._question, self._owner = question, owner
+        self._unanswered, self._used = {place: question}, {place}
+
+    def is_answered_by(self, message: Message, place: object) -> bool:
+        """A message that grows is shown again, with the same `place`."""
+        if place in self._used:
+            return False
+        if found := answered(message, self._unanswered.values(), self._owner):
+            self._used.add(place)
+            self._unanswered = {at: q for at, q in self._unanswered.items() if q not in found}
+        if message.is_question and not message.edited:
+            self._unanswered[place] = message
+        return self._question in found
+
+
+def _fits(message: Message, question: Message, owner: str) -> bool:
+    """It must be by someone who was asked, and reply to the question, address the asker, or address
     nobody. Unsigned text is the host's, so it can answer what the `owner` was asked.
     """
     asker = Interest(question.author or owner, on_mention=True)

@@ -176,3 +176,15 @@ def test_a_question_in_return_is_marked_as_one(machines):
     told = room.host.run("ask", room.chat, "@bob of what?", "--as=cy", "--timeout=0", check=False)
     assert answer()["question"]
     assert "`wait` or corrwait" in told.stdout
+
+
+def test_one_yes_answers_only_the_latest_question(room):
+    answer = room.ask("@human may I drop the table?")
+    other = room.host.popen("ask", room.chat, "@human may I run the tests?", "--as", "cy")
+    arrives(room.chat, "the tests?")
+    room.say("human", "yes")
+    assert other.communicate(timeout=60)[0] == "human: yes\n"
+    [waiting] = room.host.json("inbox", room.chat, "--as", "human")["rooms"][0]["mentions"]
+    assert waiting["text"] == "@human may I drop the table?"
+    room.say("human", "no")
+    assert answer()["text"] == "no"
