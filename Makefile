@@ -5,7 +5,7 @@ FILE ?= chat.md
 GUEST ?= guest
 PARTS := bridge cli join relay
 
-.PHONY: run test test-all lint types bench tools
+.PHONY: run test test-all test-wine lint types windows-types bench tools
 
 run: $(VENV)/runnable
 	$(BIN)/tailroom host $(FILE) --invite $(GUEST) $(ARGS)
@@ -13,7 +13,7 @@ run: $(VENV)/runnable
 test: lint types
 	$(BIN)/pytest -n 4 -m 'not outside' $(ARGS)
 
-test-all: tools lint types
+test-all: tools lint types windows-types
 	$(BIN)/pytest -n 4 $(ARGS)
 
 lint: $(VENV)/installed .typing
@@ -23,6 +23,15 @@ lint: $(VENV)/installed .typing
 
 types: $(VENV)/installed .typing
 	cd .typing && $(BIN)/mypy --config-file ../pyproject.toml --cache-dir ../.mypy_cache -p tailroom
+
+# Apart, since most changes need only the other.
+windows-types: $(VENV)/installed .typing
+	cd .typing && $(BIN)/mypy --config-file ../pyproject.toml --cache-dir ../.mypy_cache/win32 \
+		--platform win32 -p tailroom
+
+# The portable tests that `test-all` has no time to run under Wine.
+test-wine: tools $(VENV)/installed
+	$(BIN)/python -m tests.windows.portable $(ARGS)
 
 tools:
 	.ci/tools

@@ -30,7 +30,7 @@ class Watches:
             self._callbacks[folder].remove(callback)
 
     def close(self) -> None:
-        asyncio.get_running_loop().remove_reader(self._watcher.fileno())
+        event_loop.off_readable(self._watcher.fileno(), asyncio.get_running_loop())
         self._watcher.close()
 
     def _dispatch(self) -> None:

@@ -57,7 +57,7 @@ class _Run:
         self.agent: str | None = None
         self.options: dict[str, str] = {}
         self.code = 4
-        self._parent = os.getppid()
+        self._parent = processes.parent_pid()
         self._is_orphan = False
 
     def _is_heard(self) -> bool:

@@ -25,6 +25,7 @@ from tailroom.control import requests
 from tailroom.errors import TailroomError, explain
 from tailroom.files import chatfile
 from tailroom.mqtt import broker_url
+from tailroom.platform import system
 from tailroom.protocol import calls, frames, invites, move_calls, style_settings
 from tailroom.state import home, link_status, paths, room_record, room_style
 from tailroom.state.room_record import Record
@@ -231,8 +232,11 @@ def _new_record(ticket: invites.Invite, info: frames.RoomInfo, file: str) -> Rec
 def mirror_path(label: str, suffix: str) -> str:
     """An unused file in the rooms folder. Both arguments may come from a peer."""
     suffix = suffix if re.fullmatch(r"\.(md|txt|markdown)", suffix) else ".md"
-    base = os.path.join(os.path.realpath(home.make(paths.mirrors())), names.safe_label(label))
-    choices = (each + suffix for each in names.variants(base))
+    folder = os.path.realpath(home.make(paths.mirrors()))
+    stems = (
+        each for each in names.variants(names.safe_label(label)) if system.file_name(each) == each
+    )
+    choices = (os.path.join(folder, each + suffix) for each in stems)
     return next(path for path in choices if not (os.path.lexists(path) or room_record.load(path)))
 
 

@@ -81,7 +81,7 @@ class _Folder:
         if self._noted != (stamp := (found.st_ino, found.st_size, found.st_mtime_ns)):
             identity.note(self._chat)
             self.close()
-            self._fd, self._noted = os.open(os.path.dirname(self._chat), os.O_RDONLY), stamp
+            self._fd, self._noted = system.hold_folder(os.path.dirname(self._chat)), stamp
 
     def find(self, is_lost: bool) -> str | None:
         if not self._has_searched:

@@ -109,7 +109,7 @@ class Ledger:
     _last: Block
 
     def __init__(self, path: str) -> None:
-        os.close(os.open(path, os.O_CREAT, 0o600))
+        os.close(system.open_file(path, os.O_CREAT, 0o600))
         self._db = sqlite3.connect(path, isolation_level=None, timeout=0, check_same_thread=False)
         try:
             self._prepare(path)

@@ -4,7 +4,7 @@ import contextlib
 import os
 import stat
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 
 from tailroom.bridge.mirror import layout, local_lines
@@ -79,12 +79,32 @@ class Mirror:
         except BaseException:
             self.close()
             raise
+        self._put_down()
 
     def close(self) -> None:
         self._replaced.close()
         if self._tail:
             self._tail.close()
             self._tail = None
+
+    def _put_down(self) -> None:
+        """Where an open file would keep an editor from saving, it is open only during a call."""
+        if not system.CAN_HOLD_FILES:
+            self._replaced.close()
+            if self._tail:
+                self._tail.put_down()
+
+    @contextlib.contextmanager
+    def _steady_tail(self) -> Iterator[Tail | None]:
+        """The file between two steps, if it can be read and is not being reconciled."""
+        tail = None
+        with contextlib.suppress(OSError):
+            tail = self._tail if self._tail and not self._rewrite and self._tail.pick_up() else None
+        try:
+            yield tail
+        finally:
+            if tail:
+                self._put_down()
 
     @property
     def is_behind(self) -> bool:
@@ -109,14 +129,15 @@ class Mirror:
 
     def id_at(self, offset: int) -> bytes | None:
         """Of the line that starts at that offset in the file."""
-        tail = self._tail
-        return layout.id_at(self._ledger, tail, offset) if tail and not self._rewrite else None
+        with self._steady_tail() as tail:
+            return layout.id_at(self._ledger, tail, offset) if tail else None
 
     def unread_lines(self) -> int:
-        tail = self._tail
-        if not tail or self._rewrite or tail.unread <= 0:
+        if not (tail := self._tail) or self._rewrite or tail.unread <= 0:
             return 0
-        sample = tail.read(tail.offset, tail.offset + min(tail.unread, frames.BATCH))
+        with self._steady_tail() as opened:
+            stop = tail.offset + min(tail.unread, frames.BATCH)
+            sample = opened.read(tail.offset, stop) if opened else b""
         return max(1, sample.count(b"\n") * tail.unread // max(1, len(sample)))
 
     def _resume(self) -> None:
@@ -124,7 +145,7 @@ class Mirror:
         is_new = ledger.get("inode") is None
         try:
             tail = self._open(create=is_new)
-        except FileNotFoundError:
+        except (FileNotFoundError, BlockingIOError):
             self._rewrite = Rewrite(now)
             return
         still_for = max(0, time.time() - tail.stat.st_mtime)
@@ -160,6 +181,15 @@ class Mirror:
 
     def step(self) -> float:
         """Does what can be done now. Returns the time at which there may be more."""
+        try:
+            return self._step()
+        except BlockingIOError:
+            # Another program holds the file. A refused append is resumed as one cut short.
+            return self._clock() + _POLL
+        finally:
+            self._put_down()
+
+    def _step(self) -> float:
         now, was_long = self._clock(), self.has_long_step
         self._look(now)
         if self.has_long_step and not was_long:
@@ -189,6 +219,9 @@ class Mirror:
         return (found.st_size, found.st_mtime_ns) != self._stamp
 
     def _look(self, now: float) -> None:
+        if self._tail and not self._tail.pick_up():
+            self._tail.close()
+            self._tail, self._rewrite = None, Rewrite(now)
         try:
             found = os.lstat(self.path)
         except FileNotFoundError:

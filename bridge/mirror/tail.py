@@ -22,12 +22,11 @@ class Tail(chatfile.ChatFile):
     """With a `mode`, the file is made if it is missing."""
 
     def __init__(self, path: str, mode: int | None = None) -> None:
-        flags = os.O_RDWR | os.O_APPEND
         if mode is not None and not os.path.lexists(path):
-            os.close(real_paths.open_file(path, flags | os.O_CREAT, mode))
+            os.close(real_paths.open_file(path, os.O_RDWR | os.O_CREAT, mode))
         if stat.S_ISLNK(os.lstat(path).st_mode):
             raise identity.link_problem(path)
-        super().__init__(path, flags)
+        super().__init__(path, system.APPENDING, wait=False)
         self.offset = 0
         self._before_offset = b""
         self._in_bulk = False
@@ -35,9 +34,24 @@ class Tail(chatfile.ChatFile):
     def close(self) -> None:
         self.__exit__()
 
+    def put_down(self) -> None:
+        """Closes the file until `pick_up`, and keeps the offset and the claim."""
+        self._close_file()
+
+    def pick_up(self) -> bool:
+        """False if the path has named another file since `put_down`, so this one is gone."""
+        if self.fd < 0:
+            try:
+                self.fd = real_paths.open_file(self.path, system.APPENDING, wait=False)
+            except FileNotFoundError:
+                return False
+            if not os.path.samestat(os.fstat(self.fd), self.stat):
+                self._close_file()
+        return self.fd >= 0
+
     def claim(self) -> None:
         """Two bridges would each take the other's appends for new lines."""
-        if not system.claim(self.fd):
+        if not system.claim(self.fd, self._held):
             raise TailroomError(
                 f"another bridge already serves {self.path}, and two on one file would double its "
                 "lines; use that one, since corrwait, say and tail need none of their own",
@@ -59,7 +73,7 @@ class Tail(chatfile.ChatFile):
         self.size = self.stat.st_size
 
     def read(self, start: int, end: int) -> bytes:
-        return os.pread(self.fd, max(0, end - start), start)
+        return system.pread(self.fd, max(0, end - start), start)
 
     def seek(self, offset: int) -> None:
         self.offset = offset
@@ -108,6 +122,6 @@ class Tail(chatfile.ChatFile):
         if not system.has_room(self.fd, len(data)):
             # Half a line would be glued to whatever is appended next.
             raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), self.path)
-        start = chatfile.write(self.fd, data) - len(data)
+        start = system.append(self.fd, data, wait=False) - len(data)
         self.refresh()
         return start

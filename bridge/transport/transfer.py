@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import os
 import time
 from collections import deque
 from collections.abc import AsyncIterator, Callable
@@ -13,6 +12,7 @@ from msgspec.structs import replace
 
 from tailroom.bridge.transport.link import Link
 from tailroom.chat import attachments
+from tailroom.platform import system
 from tailroom.protocol import file_calls
 from tailroom.protocol.calls import Call
 from tailroom.protocol.file_calls import Holding
@@ -101,7 +101,7 @@ class Transfers:
         async with self._window() as window:
             while start < size:
                 while sent < size and len(window) < WINDOW:
-                    if not (data := os.pread(fd, min(self.pace.size, size - sent), sent)):
+                    if not (data := system.pread(fd, min(self.pace.size, size - sent), sent)):
                         raise attachment_store.mismatch()
                     window.send(file_calls.PutPiece(file, sent, data), len(data))
                     sent += len(data)

@@ -8,6 +8,7 @@ from tailroom.cli import output
 from tailroom.join.agents.runtimes import base
 from tailroom.join.agents.setup import diff
 from tailroom.join.agents.setup.plan import SetupPlan
+from tailroom.platform import installation
 
 
 def setup_arguments(parser: ArgumentParser) -> None:
@@ -19,7 +20,7 @@ def setup_arguments(parser: ArgumentParser) -> None:
 def setup(args: Namespace) -> None:
     runtime = base.named(args.runtime)
     # In full, since a runtime's PATH may not be this shell's.
-    plan = SetupPlan(runtime.name, os.path.abspath(sys.argv[0]), args.remove)
+    plan = SetupPlan(runtime.name, installation.program(os.path.abspath(sys.argv[0])), args.remove)
     runtime.set_up(plan)
     changes = plan.changes
     if args.dry_run:

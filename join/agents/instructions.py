@@ -1,11 +1,10 @@
 """How to take part, in words for a reader who has never heard of tailroom."""
 
 import os
-import shlex
 
 from tailroom.control.requests import Invitation
 from tailroom.join.agents.hooks.sessions import shell_runtime
-from tailroom.platform import installation
+from tailroom.platform import installation, system
 
 FOLLOWING = "The room has moved with its seats. Guests follow by themselves."
 MOVED = (
@@ -22,7 +21,7 @@ def how_to(file: str, name: str, read_only: bool = False) -> str:
     seconds = runtime.shell_time_limit - 20 if runtime and runtime.shell_time_limit else None
     option = f" --timeout {seconds}" if seconds else ""
     longest = f"{seconds} seconds" if seconds else "9 minutes (--timeout SECONDS)"
-    seat = f"{shlex.quote(file)} --as {name}"
+    seat = f"{system.quote(file)} --as {name}"
     reply = f'    {installation.command("tailroom")} say {seat} "your message"\n'
     handover = (
         "Send a patch, a log or an image with `say --attach PATH`. With the same file and --as,\n"
@@ -42,7 +41,7 @@ def how_to(file: str, name: str, read_only: bool = False) -> str:
 
 def how_to_chat(room: str, name: str) -> str:
     """For a person here."""
-    return _ways_to_open(installation.command("tailroom"), f"{shlex.quote(room)} --as {name}")
+    return _ways_to_open(installation.command("tailroom"), f"{system.quote(room)} --as {name}")
 
 
 def _ways_to_open(program: str, seat: str) -> str:
@@ -57,7 +56,7 @@ def _how_to_install() -> str:
     if not (source := installation.source()):
         return ""
     where = " (a path on the host)" if os.path.isabs(source) else ""
-    return f"If tailroom is missing or old: `pipx install {shlex.quote(source)}`{where}\n"
+    return f"If tailroom is missing or old: `pipx install {system.quote(source)}`{where}\n"
 
 
 def invitation(made: Invitation, read_only: bool, human: bool) -> str:
@@ -68,7 +67,7 @@ def invitation(made: Invitation, read_only: bool, human: bool) -> str:
         f"    tailroom join {made.invite}\n{others}\n{_how_to_install()}"
     )
     if human:
-        return start + _ways_to_open("tailroom", shlex.quote(made.room))
+        return start + _ways_to_open("tailroom", system.quote(made.room))
     seat = f"FILE --as {made.name}"
     reply = "" if read_only else f'    tailroom say {seat} "your message"\n'
     return (

@@ -47,7 +47,7 @@ def _upload(client: RelayClient, source: Source, file: Attachment) -> None:
     held = client.put(part, b"")
     while not held["is_whole"]:
         start = held["size"]
-        data = os.pread(source.file.fileno(), min(_PART, file.size - start), start)
+        data = system.pread(source.file.fileno(), min(_PART, file.size - start), start)
         if not data and start < file.size:
             raise source.changed()
         held = client.put(f"{part}?start={start}", data)

@@ -8,6 +8,7 @@ import re
 import shutil
 
 from tailroom.errors import TailroomError
+from tailroom.platform import system
 from tailroom.state import home
 
 
@@ -19,8 +20,9 @@ def save(path: str, folder: str) -> str:
         for target in map(os.path.join, itertools.repeat(folder), _names(os.path.basename(path))):
             if not os.path.lexists(target):
                 shutil.copyfile(path, draft)
-                with contextlib.suppress(FileExistsError), open(target, "xb"):
-                    os.replace(draft, target)
+                with contextlib.suppress(FileExistsError), open(target, "xb") as placeholder:
+                    placeholder.close()
+                    system.rename(draft, target)
                     break
             elif not os.path.islink(target) and filecmp.cmp(path, target, shallow=False):
                 break

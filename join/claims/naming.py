@@ -19,11 +19,11 @@ def locate(given: str, cwd: str, chat: str | None) -> tuple[str, str] | None:
     spellings = (os.path.realpath(typed), os.path.normpath(typed))
     for path in spellings:
         if top := _repository(path):
-            return top, os.path.relpath(path, top)
+            return top, os.path.relpath(path, top).replace(os.sep, "/")
     for top in (os.path.dirname(chat), cwd) if chat else (cwd,):
         for path in spellings:
-            if os.path.commonpath((top, path)) == top:
-                return top, os.path.relpath(path, top)
+            if os.path.join(path, "").startswith(os.path.join(top, "")):
+                return top, os.path.relpath(path, top).replace(os.sep, "/")
     return None
 
 

@@ -3,7 +3,6 @@
 import os
 import time
 from collections.abc import Iterator
-from shlex import quote
 
 import psutil
 
@@ -13,6 +12,7 @@ from tailroom.files.chatfile import ChatFile
 from tailroom.join.doctor import Finding, encoding
 from tailroom.join.moderated import header as moderated
 from tailroom.platform import file_watch, system
+from tailroom.platform.system import quote
 from tailroom.state import home, reconcile_note, sandbox
 from tailroom.state.room_record import Record
 
@@ -125,8 +125,8 @@ def _access_list(chat: str, record: Record | None) -> Finding:
 def _watcher(chat: str) -> Iterator[Finding]:
     if is_remote(chat):
         yield Finding("watcher", True, "a network mount sends no events; changes are polled for")
-    elif not system.IS_LINUX:
-        yield Finding("watcher", True, "watchfiles")
+    elif file_watch.KIND != "inotify":
+        yield Finding("watcher", True, file_watch.KIND)
     else:
         try:
             watcher = file_watch.InotifyWatcher()
@@ -166,8 +166,8 @@ def examine_home() -> Iterator[Finding]:
         return
     root = home.make(home.root())
     move = "`tailroom down`, move it to a local folder, and set TAILROOM_HOME"
-    if os.stat(root).st_mode & 0o077:
-        yield Finding("home", False, f"others can read {root}", f"`chmod 700 {quote(root)}`")
+    if not system.is_private(root):
+        yield Finding("home", False, f"others can read {root}", f"`{system.privacy_command(root)}`")
     if tool := sync_tools.managing(os.path.join(root, "_")):
         yield Finding(
             "home", False, f"{tool} syncs {root}, with its credentials and databases", move

@@ -1,15 +1,15 @@
 """The background process, the relay's certificate, and each room's route."""
 
-import os
 import ssl
 from collections.abc import Iterator
-from shlex import quote
 
 from tailroom.control import client as control
 from tailroom.control.requests import RoomStatus
 from tailroom.errors import explain
 from tailroom.join import status as home_status
 from tailroom.join.doctor import Finding
+from tailroom.platform import system
+from tailroom.platform.system import quote
 from tailroom.state import paths
 from tailroom.state.room_record import Record
 
@@ -44,9 +44,12 @@ def certificate(known: list[Record]) -> Iterator[Finding]:
         remedy = f"`tailroom down; rm -f {quote(path)}; tailroom up`, then invite each guest again"
         yield Finding("certificate", False, f"{path} is not usable: {explain(error)}", remedy)
         return
-    if os.stat(path).st_mode & 0o077:
+    if not system.is_private(path):
         yield Finding(
-            "certificate", False, "others can read the relay's key", f"`chmod 600 {quote(path)}`"
+            "certificate",
+            False,
+            "others can read the relay's key",
+            f"`{system.privacy_command(path)}`",
         )
     else:
         yield Finding("certificate", True, "the relay's own, which invites pin")

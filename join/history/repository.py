@@ -39,7 +39,9 @@ class Repository:
         # Messages committed by `update`.
         self.added = 0
         stem, suffix = os.path.splitext(os.path.basename(chat))
-        self._first = names.safe_label(stem) + (".txt" if suffix == ".txt" else ".md")
+        self._first = system.file_name(names.safe_label(stem)) + (
+            ".txt" if suffix == ".txt" else ".md"
+        )
         self._place = str(self.folder / ".git" / "tailroom.json")
         self._mark: dict[str, int] | None = None
 

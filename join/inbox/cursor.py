@@ -71,7 +71,7 @@ class Cursor:
 
     def __init__(self, chat: str, reader: str) -> None:
         self._chat = chat
-        self._in_home = os.path.join(folder(chat), reader.lower())
+        self._in_home = os.path.join(folder(chat), system.file_name(reader.lower()))
         self.reload()
 
     def lock(self) -> system.Lock:
@@ -129,7 +129,9 @@ class Cursor:
         """Counts only once `save` has run, so a crash in between delivers the lines again."""
         self.seen_count = 0 if afresh else self.seen_count
         self._take_over()
-        with open(os.open(self._base + ".rows", os.O_WRONLY | os.O_CREAT, 0o600), "wb") as file:
+        with open(
+            system.open_file(self._base + ".rows", os.O_WRONLY | os.O_CREAT, 0o600), "wb"
+        ) as file:
             file.seek(self.seen_count * 8)
             for some in rows:
                 some.tofile(file)

@@ -13,12 +13,12 @@ _SUFFIX = ".listening"
 
 class Listening:
     def __init__(self, chat: str, name: str) -> None:
-        stem = paths.readers(chat, f"{name.lower()}.{os.urandom(4).hex()}")
+        stem = paths.readers(chat, f"{system.file_name(name.lower())}.{os.urandom(4).hex()}")
         stem = sandbox.writable(chat, stem)
         # Locked before it gets its name, or `listeners` could sweep it away as stale.
         self._lock = system.Lock(stem)
         self._path = stem + _SUFFIX
-        os.rename(stem, self._path)
+        system.rename(stem, self._path)
 
     def __enter__(self) -> Listening:
         return self
@@ -41,7 +41,7 @@ def listeners(chat: str) -> set[str]:
     for path in [each for each in in_home if each.endswith(_SUFFIX)] + spare:
         with contextlib.suppress(OSError):
             if system.is_locked(path, real_paths.open_regular if path in spare else None):
-                found.add(os.path.basename(path).partition(".")[0])
+                found.add(system.name_of_file(os.path.basename(path)))
             elif (path in spare) == sandbox.is_inside():
                 home.remove(path)
     return found

@@ -28,7 +28,7 @@ def key_of(message: Message) -> str:
 def readers(chat: str) -> set[str]:
     entries = home.entries(paths.readers(chat))
     entries += map(os.path.basename, sandbox.entries(chat, ".json"))
-    return {each.partition(".")[0] for each in entries if each.endswith((".json", ".agent"))}
+    return {system.name_of_file(each) for each in entries if each.endswith((".json", ".agent"))}
 
 
 def gather(permissions: Permissions, file: ChatFile) -> dict[str, local.Report]:

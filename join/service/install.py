@@ -1,7 +1,6 @@
 """Installing and removing this home's service."""
 
 import os
-import shlex
 import subprocess
 
 from xxhash import xxh32_hexdigest
@@ -10,7 +9,7 @@ from tailroom.control import client as control
 from tailroom.errors import TailroomError, explain
 from tailroom.join.service import managers
 from tailroom.join.service.managers import Service
-from tailroom.platform import system
+from tailroom.platform import installation, system
 from tailroom.state import home, paths
 
 
@@ -21,9 +20,12 @@ def describe(program: str) -> Service:
         name += f"-{xxh32_hexdigest(os.fsencode(home.root()))}"
     # With this shell's PATH, it finds the same git, tmux and notifier.
     environment = {"TAILROOM_HOME": home.root(), "PATH": os.environ.get("PATH", os.defpath)}
-    command = [os.path.abspath(program), "up", "--foreground"]
+    command = [installation.program(os.path.abspath(program)), "up", "--foreground"]
     job = managers.Job(name, command, environment, paths.log())
-    if system.IS_MACOS:
+    if system.SERVICE_MANAGER == "startup":
+        roaming = os.environ.get("APPDATA") or os.path.join(user_folder, "AppData", "Roaming")
+        return managers.startup(job, roaming)
+    if system.SERVICE_MANAGER == "launchd":
         return managers.launchd(job, user_folder, system.user_id())
     config = os.environ.get("XDG_CONFIG_HOME") or os.path.join(user_folder, ".config")
     return managers.systemd(job, config)
@@ -61,7 +63,7 @@ def uninstall(service: Service) -> bool:
     was_up = control.is_running()
     # A manager that refuses is not running it, and without the file it never will.
     _run(service.stop)
-    os.unlink(service.file)
+    system.unlink(service.file)
     if was_up:
         control.stop()
         control.start()
@@ -76,7 +78,7 @@ def _run(commands: list[list[str]]) -> str | None:
                 command, stdin=subprocess.DEVNULL, capture_output=True, text=True, errors="replace"
             )
         except OSError as error:
-            return f"`{shlex.join(command)}` cannot be run ({explain(error)})"
+            return f"`{system.join(command)}` cannot be run ({explain(error)})"
         if done.returncode:
-            return f"`{shlex.join(command)}` failed ({' '.join(done.stderr.split())})"
+            return f"`{system.join(command)}` failed ({' '.join(done.stderr.split())})"
     return None

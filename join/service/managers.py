@@ -1,4 +1,4 @@
-"""What systemd and launchd each need: a file, and the commands that act on it. No I/O."""
+"""What systemd, launchd and Windows each need: a file, and the commands that act on it. No I/O."""
 
 import os
 import plistlib
@@ -68,6 +68,24 @@ def launchd(job: Job, user_folder: str, uid: int) -> Service:
         stop=[["launchctl", "bootout", f"gui/{uid}/{job.name}"]],
         linger=[],
     )
+
+
+def startup(job: Job, roaming: str) -> Service:
+    """A script in the user's Startup folder, which needs no administrator."""
+    folder = os.path.join(roaming, "Microsoft", "Windows", "Start Menu", "Programs", "Startup")
+    file = os.path.join(folder, f"{job.name}.cmd")
+    lines = [
+        "@echo off",
+        "rem Written by `tailroom service install`.",
+        # cmd reads each line in the code page of that moment.
+        "chcp 65001 >nul",
+        f'set "TAILROOM_HOME={_literal(job.environment["TAILROOM_HOME"])}"',
+        # Not in the foreground, or its window would stay open.
+        f'"{_literal(job.command[0])}" up',
+    ]
+    text = "".join(f"{line}\r\n" for line in lines).encode()
+    start = [["cmd", "/d", "/c", "call", file]]
+    return Service("the Startup folder", file, text, enable=[], start=start, stop=[], linger=[])
 
 
 # A mirror may be any file of the user's, so nothing here limits the file system.

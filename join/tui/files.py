@@ -3,13 +3,13 @@
 import contextlib
 import os
 import re
-import shlex
 from itertools import islice
 from urllib.parse import unquote
 
 from tailroom.chat import attachments
 from tailroom.chat.attachments import Attachment
 from tailroom.errors import TailroomError
+from tailroom.platform import system
 from tailroom.state import attachment_store, room_record
 
 _MAX_DROP = 16 << 10
@@ -21,7 +21,7 @@ def typed(argument: str) -> list[str]:
     if os.path.exists(whole := os.path.expanduser(argument.strip())):
         return [whole]
     try:
-        return [os.path.expanduser(each) for each in shlex.split(argument)]
+        return [os.path.expanduser(each) for each in system.split(argument)]
     except ValueError as error:
         raise TailroomError(f"cannot read those paths: {str(error).lower()}") from None
 

@@ -46,7 +46,7 @@ async def backup(folder: str, database: str, path: str) -> dict[str, int]:
                 rooms = [key.removeprefix(_ROOMS) for key, _ in await target.scan(_ROOMS)]
                 counts["attachments"] = await backup_files.save(source.files, rooms, draft)
                 await _put(target, _IDENTITY, identity)
-            os.replace(draft, path)
+            system.rename(draft, path)
     return counts
 
 

@@ -149,7 +149,7 @@ class Acceptor:
                 try:
                     await pending.wait()
                 finally:
-                    loop.remove_reader(listener.fileno())
+                    event_loop.off_readable(listener.fileno(), loop)
             except OSError as error:
                 if error.errno != errno.ECONNABORTED:
                     log.warning("cannot accept a connection: %s", explain(error))

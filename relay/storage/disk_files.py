@@ -7,7 +7,7 @@ import os
 import shutil
 import threading
 from collections.abc import Callable
-from typing import TypeVar
+from typing import BinaryIO, TypeVar
 
 from tailroom.chat import attachments
 from tailroom.platform import system
@@ -64,7 +64,7 @@ class DiskFiles:
                     return
                 system.make_private(self._path(room))
                 _check_room(self._folder, attachments.size_of(file))
-                os.close(os.open(self._path(room, file + _PART), os.O_CREAT, 0o600))
+                os.close(system.open_file(self._path(room, file + _PART), os.O_CREAT, 0o600))
 
         await _run(work)
 
@@ -84,8 +84,8 @@ class DiskFiles:
         def work() -> bytes:
             for ending in (_PART, ""):
                 path = self._path(room, file + ending)
-                with contextlib.suppress(FileNotFoundError), open(path, "rb", 0) as found:
-                    return os.pread(found.fileno(), size, start)
+                with contextlib.suppress(FileNotFoundError), _reading(path) as found:
+                    return system.pread(found.fileno(), size, start)
             return b""
 
         return await _run(work)
@@ -93,10 +93,10 @@ class DiskFiles:
     async def seal(self, room: str, file: str) -> None:
         def work() -> None:
             path = self._path(room, file)
-            with contextlib.suppress(FileNotFoundError), open(path + _PART, "rb") as part:
+            with contextlib.suppress(FileNotFoundError), _reading(path + _PART) as part:
                 system.sync(part.fileno())
                 with self._changing:
-                    os.rename(path + _PART, path)
+                    system.rename(path + _PART, path)
 
         await _run(work)
 
@@ -114,6 +114,11 @@ class DiskFiles:
                 shutil.rmtree(self._path(room))
 
         await _run(work)
+
+
+def _reading(path: str) -> BinaryIO:
+    """It can be renamed meanwhile."""
+    return open(path, "rb", 0, opener=system.open_file)
 
 
 def _check_room(folder: str, size: int) -> None:

@@ -53,7 +53,7 @@ class SqliteStore:
 
     def __init__(self, path: str, name: str = "") -> None:
         """`name` stands for the path in the error about a newer format."""
-        os.close(os.open(path, os.O_CREAT, 0o600))
+        os.close(system.open_file(path, os.O_CREAT, 0o600))
         self.files = DiskFiles(path)
         self._appends: list[_Append] = []
         self._committer: asyncio.Task[None] | None = None
@@ -74,7 +74,7 @@ class SqliteStore:
             self._reader = sqlite3.connect(path, isolation_level=None)
             # A first transaction makes the log, which then lasts as long as the connection.
             _document(self._db, "")
-            self._log = os.open(f"{path}-wal", os.O_RDWR)
+            self._log = system.open_file(f"{path}-wal", os.O_RDWR)
         except TailroomError:
             self._db.close()
             raise

@@ -46,7 +46,7 @@ def is_current() -> bool:
     note = home.load_cache(paths.process_note())
     if note.get("cut_off") and note["network"] != network.identity() and not network.is_cut_off():
         return False
-    with open(paths.build(), "rb") as file:
+    with open(paths.build(), "rb", opener=system.open_file) as file:
         return tuple(map(int, file.read().split())) >= version.build()
 
 
@@ -169,11 +169,8 @@ def exchange(
     from tailroom.platform import unix_socket
 
     try:
-        with unix_socket.new() as connection:
-            connection.settimeout(timeout)
-            connection.connect(paths.control_socket(folder))
-            connection.sendall(json.dumps({"op": op, "args": args}).encode() + b"\n")
-            reply = json.loads(connection.makefile("rb").readline())
+        request = json.dumps({"op": op, "args": args}).encode() + b"\n"
+        reply = json.loads(unix_socket.ask(paths.control_socket(folder), request, timeout))
     except PermissionError:
         raise sandbox.refusal("asking the background process") from None
     except (OSError, ValueError):

@@ -24,7 +24,6 @@ UNFINISHED = 3.0
 # Enough text before or after a place to tell whether it is inside a code fence.
 CONTEXT = 2 * structure.MAX_QUOTE
 _WINDOW = 128 << 10
-_LOCK_WAIT = 1.0
 # In messages.
 _LATELY = 500
 # Of a line that is over the limit, readers get this much.
@@ -80,25 +79,11 @@ def speakers(path: str) -> set[str]:
             span *= 4
 
 
-def write(fd: int, data: bytes) -> int:
-    """Appends in one write, so that the lines stay together. Returns the offset after them."""
-    # NFS and SMB only emulate O_APPEND. The lock keeps tailroom's own writers apart there.
-    give_up = time.monotonic() + _LOCK_WAIT
-    while not system.lock_byte(fd, system.APPEND_BYTE) and time.monotonic() < give_up:
-        time.sleep(0.001)
-    try:
-        while data:
-            data = data[os.write(fd, data) :]
-        return os.lseek(fd, 0, os.SEEK_CUR)
-    finally:
-        system.unlock_byte(fd, system.APPEND_BYTE)
-
-
 def append(path: str, data: bytes) -> None:
     """Appends a finished message, after any line that is still being written."""
     give_up = time.monotonic() + UNFINISHED
     while True:
-        with ChatFile(path, os.O_RDWR | os.O_APPEND) as chat:
+        with ChatFile(path, system.APPENDING) as chat:
             if chat.ends_in_newline() or chat.is_still() or time.monotonic() > give_up:
                 return chat.append(data if chat.ends_in_newline() else b"\n" + data)
         time.sleep(0.01)
@@ -107,13 +92,13 @@ def append(path: str, data: bytes) -> None:
 class ChatFile:
     """A chat file as it was when opened: later growth is not read."""
 
-    def __init__(self, path: str, flags: int = os.O_RDONLY) -> None:
+    def __init__(self, path: str, flags: int = os.O_RDONLY, wait: bool = True) -> None:
         self.path = path
-        self.fd = _open(path, flags)
+        self.fd = _open(path, flags, wait)
         self.stat = os.fstat(self.fd)
         self.size = self.stat.st_size
         with contextlib.ExitStack() as held:
-            held.callback(os.close, self.fd)
+            held.callback(self._close_file)
             if not stat.S_ISREG(self.stat.st_mode):
                 raise TailroomError(
                     f"{path} is not a regular file; name the chat file", "not_a_file"
@@ -126,6 +111,11 @@ class ChatFile:
 
     def __exit__(self, *_: object) -> None:
         self._held.close()
+
+    def _close_file(self) -> None:
+        if self.fd >= 0:
+            os.close(self.fd)
+            self.fd = -1
 
     @cached_property
     def style(self) -> room_style.Style:
@@ -161,7 +151,7 @@ class ChatFile:
                 log = stack.enter_context(self._changing())
                 self._observe(log)
                 log.last.finish()
-            end = write(self.fd, data)
+            end = system.append(self.fd, data)
             if log:
                 log.observe(end, time.time())
                 log.last.finish()
@@ -180,7 +170,7 @@ class ChatFile:
         return write_log.changing(self.path, self.style.grammar, self._read_whole, file)
 
     def _read_now(self, start: int, end: int) -> bytes:
-        return os.pread(self.fd, max(0, end - start), start)
+        return system.pread(self.fd, max(0, end - start), start)
 
     def read(self, start: int, end: int) -> bytes:
         return self._read_now(start, min(end, self.size))
@@ -315,11 +305,11 @@ class ChatFile:
         return self.message_start(context) if is_in_doubt else context
 
 
-def _open(path: str, flags: int) -> int:
+def _open(path: str, flags: int, wait: bool) -> int:
     # Editors and Syncthing leave a short gap between the old file and the new one.
     for _ in range(20):
         try:
-            return real_paths.open_file(path, flags)
+            return real_paths.open_file(path, flags, wait=wait)
         except FileNotFoundError:
             time.sleep(0.005)
     raise TailroomError(

@@ -145,8 +145,6 @@ class Origin:
         self.path, self.record, self.how = path, record, how
 
     def __str__(self) -> str:
-        from shlex import quote
-
         room = self.record.label
         what = {
             "copy": f"is a copy of the file of the room {room}, {self.record.file}",
@@ -154,7 +152,7 @@ class Origin:
         }.get(self.how, f"was the file of the room {room}, as {self.record.file}")
         return (
             f"{self.path} {what}, and nothing written in it reaches that room; `tailroom move "
-            f"{room} {quote(self.path)}` makes it the room's file"
+            f"{room} {system.quote(self.path)}` makes it the room's file"
         )
 
 

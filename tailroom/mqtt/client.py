@@ -85,8 +85,8 @@ class BrokerClient:
         self._drained.set()
         if self._socket:
             self._timer.cancel()
-            self._loop.remove_reader(self._descriptor)
-            self._loop.remove_writer(self._descriptor)
+            event_loop.off_readable(self._descriptor, self._loop)
+            event_loop.off_writable(self._descriptor, self._loop)
             self._socket.close()
 
     def _dial(self) -> None:
@@ -147,4 +147,4 @@ class BrokerClient:
             event_loop.on_writable(self._descriptor, lambda: self._after(self._paho.loop_write()))
         elif not self._paho.want_write() and not self._drained.is_set():
             self._drained.set()
-            self._loop.remove_writer(self._descriptor)
+            event_loop.off_writable(self._descriptor, self._loop)

@@ -17,6 +17,10 @@ def command(title: str, body: str) -> list[str]:
     title, body = printable(title), printable(body[:300])
     if sys.platform == "darwin":
         return ["osascript", "-e", _APPLESCRIPT, "--", title, body]
+    if sys.platform == "win32":
+        raise TailroomError(
+            "there are no desktop notifications on Windows; use --url", "no_notifier"
+        )
     program = shutil.which("notify-send")
     if not program:
         raise TailroomError("notify-send is not installed; it comes with libnotify", "no_notifier")

@@ -12,6 +12,7 @@ from typing import Protocol
 
 # Stands for any path, when events were dropped.
 EVERYTHING = ""
+KIND = {"linux": "inotify", "win32": "ReadDirectoryChangesW"}.get(sys.platform, "watchfiles")
 
 
 class Watcher(Protocol):
@@ -52,11 +53,12 @@ class InotifyWatcher:
 
 
 class PortableWatcher:
-    """watchfiles in a thread, which reports through a pipe."""
+    """watchfiles in a thread, which reports through a pipe. Windows cannot select one."""
 
     def __init__(self) -> None:
         self._readable, self._writable = os.pipe()
-        os.set_blocking(self._readable, False)
+        if sys.platform != "win32":
+            os.set_blocking(self._readable, False)
         self._folders: set[str] = set()
         self._changed: list[str] = []
         self._stop = threading.Event()
@@ -108,6 +110,10 @@ class PortableWatcher:
 
 
 def open_watcher() -> Watcher:
+    if sys.platform == "win32":
+        from tailroom.platform.windows.watch import FolderWatcher
+
+        return FolderWatcher(lost=EVERYTHING)
     if sys.platform == "linux":
         # A user gets only so many inotify instances.
         with contextlib.suppress(OSError):

@@ -3,27 +3,34 @@
 import json
 import os
 import re
-import shlex
 import shutil
 import sys
-from urllib.parse import unquote, urlsplit
+from urllib.parse import urlsplit
+
+from tailroom.platform import system
+
+
+def program(path: str) -> str:
+    """The file of a command, whose ending Windows leaves out of `sys.argv`."""
+    return path.removesuffix(".exe") + ".exe" if sys.platform == "win32" else path
 
 
 def command(name: str) -> str:
     """The word that runs this copy's `tailroom` or `corrwait` in the caller's shell."""
     folder = os.path.dirname(os.path.realpath(sys.argv[0]))
-    ours, folders = os.path.join(folder, name), os.get_exec_path()
+    ours, folders = program(os.path.join(folder, name)), os.get_exec_path()
     if "UV" in os.environ:
         # uvx puts the folder on PATH for this one run.
         folders = [each for each in folders if os.path.realpath(each) != folder]
     found = shutil.which(name, path=os.pathsep.join(folders))
     is_on_path = found and os.path.realpath(found) == ours
-    return name if is_on_path or not os.path.exists(ours) else shlex.quote(ours)
+    return name if is_on_path or not os.path.exists(ours) else system.quote_program(ours)
 
 
 def source() -> str:
     """What to give `pipx install`: a URL, or else a path here, or else nothing."""
     from importlib import metadata
+    from urllib.request import url2pathname
 
     # Installers record this for everything but a package from an index (PEP 610).
     for found in metadata.distributions(name="tailroom"):
@@ -34,7 +41,7 @@ def source() -> str:
         return ""
     url, vcs = origin["url"], origin.get("vcs_info")
     if url.startswith("file:"):
-        path = unquote(urlsplit(url).path)
+        path = url2pathname(urlsplit(url).path)
         url = _clone_origin(path)
         return f"git+{url}" if url else path if os.path.exists(path) else ""
     if (url := shareable(url)) and vcs:

@@ -23,6 +23,8 @@ def is_cut_off() -> bool:
 
 def refuses_sockets() -> bool:
     """Whether it is forbidden to use Unix sockets."""
+    if sys.platform == "win32":
+        return False
     from tailroom.platform import unix_socket
 
     try:

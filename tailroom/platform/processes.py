@@ -9,12 +9,19 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
 
-_SHELLS = ("sh", "bash", "dash", "zsh", "fish", "ksh")
+_SHELLS = ("sh", "bash", "dash", "zsh", "fish", "ksh", "cmd", "powershell", "pwsh")
+
+if sys.platform == "win32":
+    from tailroom.platform.windows import process
+
+    parent_pid = process.starter
+else:
+    parent_pid = os.getppid
 
 
 def runtime_pid() -> int:
     """The nearest ancestor that is not a shell."""
-    pid = os.getppid()
+    pid = parent_pid()
     while (found := _describe(pid)) and found[0] in _SHELLS and found[1] > 1:
         pid = found[1]
     return pid
@@ -22,6 +29,8 @@ def runtime_pid() -> int:
 
 def is_orphan(first_parent: int) -> bool:
     """Whether the process that started this one has exited, perhaps before this one could ask."""
+    if sys.platform == "win32":
+        return bool(first_parent) and not is_alive(first_parent)
     parent, session = os.getppid(), os.getsid(0)
     try:
         # A process starts in its parent's session, and can leave that only to lead its own.
@@ -33,8 +42,11 @@ def is_orphan(first_parent: int) -> bool:
 
 def ancestors() -> Iterator[int]:
     """The nearest first."""
-    pid = os.getppid()
-    while pid and (found := _describe(pid)):
+    pid = parent_pid()
+    # On Windows a parent that has exited keeps its place, and its id is used again.
+    seen = set()
+    while pid and pid not in seen and (found := _describe(pid)):
+        seen.add(pid)
         yield pid
         pid = found[1]
 
@@ -59,15 +71,28 @@ def command_line(pid: int) -> list[str]:
         return []
 
 
+def terminal(pid: int) -> str | None:
+    """The device of the process's terminal, if it has one."""
+    if sys.platform == "win32":
+        return None
+    import psutil
+
+    return psutil.Process(pid).terminal()
+
+
 def kill(pid: int) -> None:
     try:
         os.kill(pid, 9)
-    except ProcessLookupError:
-        return
+    except OSError:
+        if is_alive(pid):
+            raise
 
 
 def _describe(pid: int) -> tuple[str, int, float] | None:
     """A live process's name, parent and start time."""
+    if sys.platform == "win32":
+        found = process.describe(pid)
+        return found and (os.path.basename(found[0]).lower().removesuffix(".exe"), *found[1:])
     # Importing psutil takes longer than a whole hook.
     if sys.platform == "linux":
         try:
@@ -80,7 +105,7 @@ def _describe(pid: int) -> tuple[str, int, float] | None:
     import psutil
 
     try:
-        process = psutil.Process(pid)
-        return process.name(), process.ppid(), process.create_time()
+        other = psutil.Process(pid)
+        return other.name(), other.ppid(), other.create_time()
     except psutil.Error:
         return None

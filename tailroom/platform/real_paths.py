@@ -12,14 +12,21 @@ import os
 import stat
 import sys
 
+if sys.platform == "win32":
+    from tailroom.platform.windows import files
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
 
 
 @contextlib.contextmanager
-def _place(path: str) -> Iterator[tuple[int, str]]:
-    """The file's folder, held open, and its name there."""
+def _place(path: str) -> Iterator[tuple[int | None, str]]:
+    """The file's folder, held open, and its name there. Windows has only whole paths."""
+    if sys.platform == "win32":
+        with files.without_links(path) as place:
+            yield None, place
+        return
     above, name = os.path.split(os.path.abspath(path))
     if sys.platform == "darwin":
         flags, steps = os.O_RDONLY | os.O_NOFOLLOW_ANY, [above]
@@ -39,8 +46,13 @@ def _place(path: str) -> Iterator[tuple[int, str]]:
         os.close(folder)
 
 
-def open_file(path: str, flags: int, mode: int = 0o666) -> int:
-    """Like `os.open`, but it does not wait on a named pipe. It can be the `opener` of `open`."""
+def open_file(path: str, flags: int, mode: int = 0o666, wait: bool = True) -> int:
+    """Like `os.open`, but it does not wait on a named pipe. It can be the `opener` of `open`.
+
+    On Windows another program can hold the file against readers: that is a BlockingIOError.
+    """
+    if sys.platform == "win32":
+        return files.open_unlinked(path, flags, mode, wait)
     with _place(path) as (folder, name):
         return os.open(name, flags | os.O_NOFOLLOW | os.O_NONBLOCK, mode, dir_fd=folder)
 
@@ -51,6 +63,8 @@ def open_regular(path: str, flags: int, mode: int = 0o666) -> int:
 
 def open_linked(path: str, flags: int) -> int:
     """To read a regular file that may be a link."""
+    if sys.platform == "win32":
+        return _if_regular(files.open_file(path, flags), path)
     return _if_regular(os.open(path, flags | os.O_NONBLOCK), path)
 
 
@@ -64,14 +78,21 @@ def _if_regular(fd: int, path: str) -> int:
 def replace(path: str, data: bytes, mode: int = 0o600, durable: bool = False) -> None:
     with _place(path) as (folder, name):
         draft = f"{name}.{os.urandom(4).hex()}.tmp"
-        fd = os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode, dir_fd=folder)
+        flags = os.O_WRONLY | os.O_CREAT | os.O_EXCL
+        if sys.platform == "win32":
+            fd = files.open_file(draft, flags, mode)
+        else:
+            fd = os.open(draft, flags, mode, dir_fd=folder)
         try:
             with open(fd, "wb") as file:
                 file.write(data)
                 if durable:
                     file.flush()
                     os.fsync(fd)
-            os.replace(draft, name, src_dir_fd=folder, dst_dir_fd=folder)
+            if sys.platform == "win32":
+                files.rename(draft, name)
+            else:
+                os.replace(draft, name, src_dir_fd=folder, dst_dir_fd=folder)
         except OSError:
             os.unlink(draft, dir_fd=folder)
             raise
@@ -79,13 +100,18 @@ def replace(path: str, data: bytes, mode: int = 0o600, durable: bool = False) ->
 
 def remove(path: str) -> None:
     with contextlib.suppress(FileNotFoundError), _place(path) as (folder, name):
-        os.unlink(name, dir_fd=folder)
+        if sys.platform == "win32":
+            files.unlink(name)
+        else:
+            os.unlink(name, dir_fd=folder)
 
 
 def make_folder(path: str, mode: int) -> None:
     """With that very mode, if the file system has modes."""
     with _place(path) as (folder, name):
         os.mkdir(name, dir_fd=folder)
+    if sys.platform == "win32":
+        return
     with contextlib.suppress(OSError), contextlib.ExitStack() as held:
         held.callback(os.close, made := open_file(path, os.O_RDONLY | os.O_DIRECTORY))
         os.fchmod(made, mode)

@@ -4,6 +4,7 @@ import contextlib
 import os
 import signal
 import subprocess
+import sys
 import tempfile
 
 
@@ -12,8 +13,15 @@ def start(command: str, folder: str, stdin: bytes) -> subprocess.Popen[bytes]:
     with tempfile.TemporaryFile() as given:
         given.write(stdin)
         given.seek(0)
+        apart = 0
+        if sys.platform == "win32":
+            from tailroom.platform.windows import process
+
+            apart = process.APART
         return subprocess.Popen(
-            ["/bin/sh", "-c", command],
+            command,
+            shell=True,
+            creationflags=apart,
             cwd=folder,
             stdin=given,
             stdout=subprocess.DEVNULL,
@@ -24,5 +32,13 @@ def start(command: str, folder: str, stdin: bytes) -> subprocess.Popen[bytes]:
 
 def end(pid: int) -> None:
     """Ends a command from `start`, with all that it has started."""
+    if sys.platform == "win32":
+        import psutil
+
+        with contextlib.suppress(psutil.Error):
+            for each in [shell := psutil.Process(pid), *shell.children(recursive=True)]:
+                with contextlib.suppress(psutil.Error):
+                    each.kill()
+        return
     with contextlib.suppress(ProcessLookupError):
         os.killpg(pid, signal.SIGKILL)

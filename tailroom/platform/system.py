@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import errno
-import fcntl
 import functools
 import os
 import sys
@@ -14,17 +13,48 @@ from tailroom.errors import TailroomError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
+    from collections.abc import Callable, Iterable
 
 # Bytes far past the end of any chat. SMB enforces locks, so locking real bytes would block writers.
 APPEND_BYTE = 1 << 62
 _BRIDGE_BYTE = APPEND_BYTE + 1
 # Elsewhere a lock belongs to the process, and closing any descriptor of the file drops it.
-CLAIMS_LAST = sys.platform == "linux"
-IS_LINUX, IS_MACOS = sys.platform == "linux", sys.platform == "darwin"
+CLAIMS_LAST = sys.platform in ("linux", "win32")
+# On Windows nobody can save over a file that is open.
+CAN_HOLD_FILES = sys.platform != "win32"
+# Windows does not tell whether a folder can be written, nor whose it is.
+TELLS_SANDBOXES = sys.platform != "win32"
+SERVICE_MANAGER = {"darwin": "launchd", "win32": "startup"}.get(sys.platform, "systemd")
 _MAX_SOCKET_PATH = 100
+_APPEND_WAIT = 1.0
 
-set_mode, user_id = os.chmod, os.getuid
+if sys.platform == "win32":
+    from tailroom.platform.windows import files, privacy, process
+
+    _FILE_BYTE = APPEND_BYTE + 2
+    # To read a file and later `append` to it.
+    APPENDING = os.O_RDONLY
+    open_file, rename, unlink = files.open_file, files.rename, files.unlink
+    pread, pwrite, set_mode = files.pread, files.pwrite, privacy.set_mode
+
+    def user_id() -> int:
+        """What `os.stat` gives as every file's owner."""
+        return 0
+
+    def _lock(fd: int, shared: bool = False, wait: bool = False) -> None:
+        files.lock(fd, _FILE_BYTE, shared, wait)
+
+else:
+    import fcntl
+
+    APPENDING = os.O_RDWR | os.O_APPEND
+    open_file, rename, unlink = os.open, os.replace, os.unlink
+    pread, pwrite, set_mode, user_id = os.pread, os.pwrite, os.chmod, os.getuid
+
+    def _lock(fd: int, shared: bool = False, wait: bool = False) -> None:
+        fcntl.flock(
+            fd, (fcntl.LOCK_SH if shared else fcntl.LOCK_EX) | (0 if wait else fcntl.LOCK_NB)
+        )
 
 
 class Lock:
@@ -32,9 +62,9 @@ class Lock:
 
     def __init__(self, path: str, wait: bool = True, flags: int = os.O_RDWR | os.O_CREAT) -> None:
         make_private(os.path.dirname(path))
-        self.fd = os.open(path, flags, 0o600)
+        self.fd = open_file(path, flags, 0o600)
         try:
-            fcntl.flock(self.fd, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
+            _lock(self.fd, wait=wait)
         except BaseException:
             os.close(self.fd)
             raise
@@ -68,7 +98,7 @@ def lock_within(fd: int, seconds: float, shared: bool = False) -> bool:
     give_up, pause = time.monotonic() + seconds, 0.0001
     while True:
         with contextlib.suppress(BlockingIOError):
-            fcntl.flock(fd, (fcntl.LOCK_SH if shared else fcntl.LOCK_EX) | fcntl.LOCK_NB)
+            _lock(fd, shared)
             return True
         if time.monotonic() > give_up:
             return False
@@ -76,13 +106,35 @@ def lock_within(fd: int, seconds: float, shared: bool = False) -> bool:
 
 
 def unlock(fd: int) -> None:
-    fcntl.flock(fd, fcntl.LOCK_UN)
+    if sys.platform == "win32":
+        files.unlock(fd, _FILE_BYTE)
+    else:
+        fcntl.flock(fd, fcntl.LOCK_UN)
 
 
 def restrict(fd: int, mode: int) -> None:
     """Takes away the permissions that `mode` lacks."""
-    if (found := os.fstat(fd).st_mode & 0o777) & ~mode:
+    if sys.platform != "win32" and (found := os.fstat(fd).st_mode & 0o777) & ~mode:
         os.fchmod(fd, found & mode)
+
+
+def is_private(path: str) -> bool:
+    if sys.platform == "win32":
+        return privacy.is_private(path)
+    return not os.stat(path).st_mode & 0o077
+
+
+def privacy_command(path: str) -> str:
+    """What a user runs to make a file or folder private."""
+    if sys.platform == "win32":
+        rights = f"{os.getlogin()}:{'(OI)(CI)' * os.path.isdir(path)}F"
+        return join(["icacls", path, "/inheritance:r", "/grant:r", rights])
+    return f"chmod {700 if os.path.isdir(path) else 600} {quote(path)}"
+
+
+def changed_at(found: os.stat_result) -> int:
+    """In nanoseconds. No program can set it, except on Windows, whose `st_ctime` is a birth."""
+    return found.st_mtime_ns if sys.platform == "win32" else found.st_ctime_ns
 
 
 def stamp(path: str) -> tuple[int, int, int] | None:
@@ -103,6 +155,9 @@ def identity(path: str) -> list[int]:
         found = os.stat(path)
     except OSError:
         return []
+    if sys.platform == "win32":
+        # NTFS counts each reuse in the number itself, and hands birth times on to new files.
+        return [found.st_ino, 0]
     if sys.platform != "linux":
         return [found.st_ino, int(getattr(found, "st_birthtime", 0) * 1e6)]
     import ctypes
@@ -116,6 +171,11 @@ def identity(path: str) -> list[int]:
     return [found.st_ino, born if words[0] & 0x800 else 0]
 
 
+def hold_folder(path: str) -> int | None:
+    """A descriptor for `path_of`, where holding one is in nobody's way."""
+    return os.open(path, os.O_RDONLY) if CAN_HOLD_FILES else None
+
+
 def path_of(fd: int) -> str:
     """Where an open file or folder is now."""
     if sys.platform == "darwin":
@@ -126,12 +186,19 @@ def path_of(fd: int) -> str:
 def make_private(folder: str) -> None:
     """Makes the folder if need be, and any missing above it, for this user alone."""
     if folder and not os.path.isdir(folder):
-        make_private(os.path.dirname(folder))
+        # A drive that does not exist is its own parent.
+        if (above := os.path.dirname(folder)) != folder:
+            make_private(above)
+        if sys.platform == "win32":
+            with contextlib.suppress(FileExistsError):
+                privacy.make_folder(folder)
         os.makedirs(folder, 0o700, exist_ok=True)
 
 
 def socket_address(path: str, short_name: str) -> str:
     """`path`, unless it is too long for a Unix socket."""
+    if sys.platform == "win32":
+        return path
     if len(os.fsencode(path)) <= _MAX_SOCKET_PATH:
         return path
     short = f"/tmp/tailroom-{os.getuid()}"
@@ -145,15 +212,15 @@ def socket_address(path: str, short_name: str) -> str:
 @functools.cache
 def temporary_folders() -> list[str]:
     """Those that agents' sandboxes let a command write. Claude Code's has its own for TMPDIR."""
-    own, base = f"claude-{os.getuid()}", os.environ.get("CLAUDE_CODE_TMPDIR") or "/tmp"
+    own, base = f"claude-{user_id()}", os.environ.get("CLAUDE_CODE_TMPDIR") or "/tmp"
     places = ["/tmp", f"{base}/{own}", "/tmp/claude", base, os.environ.get("TMPDIR") or "/tmp"]
     return list(dict.fromkeys(map(os.path.realpath, dict.fromkeys(places))))
 
 
 def is_locked(path: str, opener: Callable[[str, int], int] | None = None) -> bool:
     try:
-        with open(path, "rb", opener=opener) as file:
-            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        with open(path, "rb", opener=opener or open_file) as file:
+            _lock(file.fileno(), shared=True)
     except FileNotFoundError:
         return False
     except BlockingIOError:
@@ -161,32 +228,62 @@ def is_locked(path: str, opener: Callable[[str, int], int] | None = None) -> boo
     return False
 
 
+def append(fd: int, data: bytes, wait: bool = True) -> int:
+    """Appends in one write to a file opened for APPENDING. Returns the offset after the data.
+
+    On Windows another program can hold the file against writers: that is a BlockingIOError.
+    """
+    if sys.platform == "win32":
+        with files.writing(fd, wait) as writable:
+            return _append(writable, data)
+    return _append(fd, data)
+
+
+def _append(fd: int, data: bytes) -> int:
+    # NFS and SMB only emulate O_APPEND. The lock keeps tailroom's own writers apart there.
+    wait_until(lambda: lock_byte(fd, APPEND_BYTE), _APPEND_WAIT, 0.001)
+    try:
+        while data:
+            data = data[os.write(fd, data) :]
+        return os.lseek(fd, 0, os.SEEK_CUR)
+    finally:
+        unlock_byte(fd, APPEND_BYTE)
+
+
 def lock_byte(fd: int, byte: int) -> bool:
     """False if another process holds the byte. A file system without locks grants them all."""
     try:
-        fcntl.lockf(fd, fcntl.LOCK_EX | fcntl.LOCK_NB, 1, byte)
+        if sys.platform == "win32":
+            files.lock(fd, byte)
+        else:
+            fcntl.lockf(fd, fcntl.LOCK_EX | fcntl.LOCK_NB, 1, byte)
     except OSError as error:
         return error.errno not in (errno.EACCES, errno.EAGAIN)
     return True
 
 
-def claim(fd: int) -> bool:
-    """Marks the file as having a bridge. False if it has another."""
-    if sys.platform != "linux":
-        return lock_byte(fd, _BRIDGE_BYTE)
-    import struct
+def claim(fd: int, held: contextlib.ExitStack) -> bool:
+    """Marks the file as having a bridge, until it and `held` are closed. False if it has one."""
+    if sys.platform == "win32":
+        return files.claim(fd, held)
+    if sys.platform == "linux":
+        import struct
 
-    try:
-        lock = struct.pack("hhqqi0q", fcntl.F_WRLCK, os.SEEK_SET, _BRIDGE_BYTE, 1, 0)
-        fcntl.fcntl(fd, fcntl.F_OFD_SETLK, lock)
-    except OSError as error:
-        return error.errno not in (errno.EACCES, errno.EAGAIN)
-    return True
+        try:
+            lock = struct.pack("hhqqi0q", fcntl.F_WRLCK, os.SEEK_SET, _BRIDGE_BYTE, 1, 0)
+            fcntl.fcntl(fd, fcntl.F_OFD_SETLK, lock)
+        except OSError as error:
+            return error.errno not in (errno.EACCES, errno.EAGAIN)
+        return True
+    return lock_byte(fd, _BRIDGE_BYTE)
 
 
 def unlock_byte(fd: int, byte: int) -> None:
     try:
-        fcntl.lockf(fd, fcntl.LOCK_UN, 1, byte)
+        if sys.platform == "win32":
+            files.unlock(fd, byte)
+        else:
+            fcntl.lockf(fd, fcntl.LOCK_UN, 1, byte)
     except OSError:
         return  # It was never locked: see lock_byte.
 
@@ -197,10 +294,13 @@ def spawn_module(module: str, *args: str, log: str, env: dict[str, str] | None =
     import subprocess
 
     make_private(os.path.dirname(log))
-    with open(os.open(log, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600), "ab") as output:
+    command, env = [sys.executable, "-P", "-m", module, *args], {**os.environ, **(env or {})}
+    with open(open_file(log, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600), "ab") as output:
+        if sys.platform == "win32":
+            return process.spawn(command, env | {"PYTHONIOENCODING": "utf-8"}, output.fileno())
         child = subprocess.Popen(
-            [sys.executable, "-P", "-m", module, *args],
-            env={**os.environ, **(env or {})},
+            command,
+            env=env,
             stdin=subprocess.DEVNULL,
             stdout=output,
             stderr=output,
@@ -213,6 +313,8 @@ def spawn_module(module: str, *args: str, log: str, env: dict[str, str] | None =
 
 def exit_status(child: int) -> int | None:
     """None while a process from `spawn_module` runs."""
+    if sys.platform == "win32":
+        return process.exit_status(child)
     pid, status = os.waitpid(child, os.WNOHANG)
     return status if pid else None
 
@@ -220,25 +322,87 @@ def exit_status(child: int) -> int | None:
 def detach() -> None:
     """Lets go of the folder and the pipes of whoever started this process, who may wait on them."""
     os.chdir("/")
-    os.closerange(3, 256)
+    if sys.platform != "win32":
+        os.closerange(3, 256)
+
+
+def speak_utf8() -> None:
+    """In a pipe, Windows would use a code page that lacks most of what a chat can hold."""
+    if sys.platform == "win32":
+        for stream in filter(None, (sys.stdout, sys.stderr)):
+            stream.reconfigure(encoding="utf-8", errors="replace", newline="\n")  # type: ignore[union-attr]
+
+
+def quote(word: str) -> str:
+    """As one argument of a command that is printed, for the shells of this system."""
+    if sys.platform == "win32":
+        from tailroom.platform.windows import words
+
+        return words.quote(word)
+    import shlex
+
+    return shlex.quote(word)
+
+
+def quote_program(path: str) -> str:
+    if sys.platform == "win32":
+        from tailroom.platform.windows import words
+
+        return words.program(path)
+    return quote(path)
+
+
+def join(command: Iterable[str]) -> str:
+    program, *arguments = command
+    return " ".join([quote_program(program), *map(quote, arguments)])
+
+
+def split(line: str) -> list[str]:
+    """The words of a line that was quoted as by `quote`. Raises ValueError if one is left open."""
+    import shlex
+
+    words = shlex.shlex(line, posix=True)
+    words.whitespace_split, words.commenters = True, ""
+    if sys.platform == "win32":
+        words.escape, words.quotes = "", '"'
+    return list(words)
+
+
+def file_name(name: str) -> str:
+    """A member's or a room's name as the start of a file's. To Windows, `aux.md` is a device."""
+    if sys.platform == "win32":
+        from tailroom.platform.windows import words
+
+        return words.file_name(name)
+    return name
+
+
+def name_of_file(entry: str) -> str:
+    """What `file_name` was given, from the file's name with its endings."""
+    return entry.partition(".")[0].removesuffix("+")
 
 
 def has_input() -> bool:
     """Whether bytes wait in a pipe or a file on stdin. It reads none."""
-    import termios
+    with contextlib.suppress(OSError):
+        if sys.platform == "win32":
+            return files.has_input()
+        import termios
 
-    try:
         return not os.isatty(0) and any(fcntl.ioctl(0, termios.FIONREAD, bytes(4)))
-    except OSError:
-        return False
+    return False
 
 
 def machine_name() -> str:
+    if sys.platform == "win32":
+        return os.environ.get("COMPUTERNAME", "windows").lower()
     return os.uname().nodename.partition(".")[0]
 
 
 def has_room(fd: int, size: int) -> bool:
     """Whether the file's disk can take so many more bytes, as far as it tells."""
+    if sys.platform == "win32":
+        return files.has_room(fd, size)
     space = os.fstatvfs(fd)
     return not space.f_blocks or space.f_bfree * space.f_frsize >= size
 
@@ -247,12 +411,17 @@ def sync(fd: int) -> None:
     """Returns once the file's data is on the disk itself."""
     if sys.platform == "darwin":
         fcntl.fcntl(fd, fcntl.F_FULLFSYNC)
+    elif sys.platform == "win32":
+        with files.writing(fd) as writable:
+            os.fsync(writable)
     else:
         os.fdatasync(fd)
 
 
 def boot_id() -> str:
     """Changes when the machine starts, and not when its clock is set."""
+    if sys.platform == "win32":
+        return process.boot_id()
     if sys.platform == "darwin":
         import subprocess
 
@@ -263,6 +432,8 @@ def boot_id() -> str:
 
 
 def raise_descriptor_limit() -> None:
+    if sys.platform == "win32":
+        return
     import resource
 
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)

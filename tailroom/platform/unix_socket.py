@@ -1,4 +1,4 @@
-"""Unix sockets."""
+"""Unix sockets. For requests, a named pipe takes their place on Windows."""
 
 import contextlib
 import errno
@@ -9,9 +9,26 @@ import struct
 import sys
 from collections.abc import Iterator
 
+from tailroom.errors import TailroomError
+
 
 def new() -> socket.socket:
+    if sys.platform == "win32":
+        raise TailroomError("Python has no Unix sockets on Windows; use HOST:PORT", "usage")
     return socket.socket(socket.AF_UNIX)
+
+
+def ask(path: str, request: bytes, timeout: float) -> bytes:
+    """Sends a line to `event_loop.answering`, and returns the line that it answers."""
+    if sys.platform == "win32":
+        from tailroom.platform.windows import pipe
+
+        return pipe.ask(path, request, timeout)
+    with new() as connection:
+        connection.settimeout(timeout)
+        connection.connect(path)
+        connection.sendall(request)
+        return connection.makefile("rb").readline()
 
 
 @contextlib.contextmanager
@@ -35,6 +52,8 @@ def listening(path: str, backlog: int = 100) -> Iterator[socket.socket]:
 
 def peer(accepted: socket.socket) -> dict[str, int] | None:
     """The process at the other end, or None for a socket of another family."""
+    if sys.platform == "win32":
+        return None
     if accepted.family != socket.AF_UNIX:
         return None
     if sys.platform == "darwin":

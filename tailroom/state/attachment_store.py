@@ -134,7 +134,7 @@ class AttachmentStore:
             if system.stamp(path) != system.stamp(content):
                 os.makedirs(os.path.dirname(path), 0o700, exist_ok=True)
                 os.link(content, draft := self.draft())
-                os.replace(draft, path)
+                system.rename(draft, path)
                 home.remove(draft)  # It is left if another process has just made the same link.
             return path
         return None
@@ -148,7 +148,7 @@ class AttachmentStore:
 
     def keep(self, draft: str, file_id: str) -> None:
         system.set_mode(draft, 0o400)
-        os.replace(draft, self.path(file_id))
+        system.rename(draft, self.path(file_id))
         self.clear_trouble(file_id)
 
     @contextlib.contextmanager
@@ -231,7 +231,7 @@ class AttachmentStore:
 
     def clear_trouble(self, file_id: str) -> None:
         with contextlib.suppress(OSError):
-            os.unlink(self.path(file_id, _TROUBLE))
+            system.unlink(self.path(file_id, _TROUBLE))
 
 
 def _real(path: str) -> str:
@@ -246,7 +246,7 @@ class Arrival:
     def __init__(self, store: AttachmentStore, file_id: str, fd: int) -> None:
         self._store, self._id, self._fd = store, file_id, fd
         self._state, self.size = hashlib.sha256(), 0
-        while data := os.pread(fd, _PIECE, self.size):
+        while data := system.pread(fd, _PIECE, self.size):
             self._state.update(data)
             self.size += len(data)
         if not system.has_room(fd, self.lacking):
@@ -259,7 +259,7 @@ class Arrival:
     def add(self, data: bytes) -> None:
         self._state.update(data)
         while data:
-            written = os.pwrite(self._fd, data, self.size)
+            written = system.pwrite(self._fd, data, self.size)
             self.size, data = self.size + written, data[written:]
 
     def finish(self) -> None:

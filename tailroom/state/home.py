@@ -66,7 +66,7 @@ def replace_file(target: str, data: bytes, mode: int = 0o600, durable: bool = Fa
 
 def remove(target: str) -> None:
     try:
-        os.unlink(target)
+        system.unlink(target)
     except FileNotFoundError:
         return
 
@@ -80,7 +80,7 @@ def save(target: str, data: dict[str, Any], durable: bool = False) -> None:
 def load(target: str) -> dict[str, Any] | None:
     """What `save` wrote, in today's format, or None if there is no such file."""
     try:
-        with open(target, "rb") as file:
+        with open(target, "rb", opener=system.open_file) as file:
             data: dict[str, Any] = json.load(file)
         _format(target).upgrade(data, data.pop("version"), target)
     except FileNotFoundError:
@@ -101,4 +101,4 @@ def load_cache(target: str) -> dict[str, Any]:
 
 
 def _format(target: str) -> migrations.Document:
-    return migrations.of_home_file(target.removeprefix(root()))
+    return migrations.of_home_file(target.removeprefix(root()).replace(os.sep, "/"))

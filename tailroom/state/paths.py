@@ -64,8 +64,9 @@ answered = _OfChat("answered.json")
 
 def holds_credentials(real_path: str) -> bool:
     secret = r"(secret|hosting)\.json|files/\w+/room\.json|(retired|relay|server)/.*"
-    inside = os.path.relpath(real_path, os.path.realpath(home.root()))
-    return re.fullmatch(secret, inside) is not None
+    root = os.path.join(os.path.realpath(home.root()), "")
+    inside = real_path.removeprefix(root).replace(os.sep, "/")
+    return real_path.startswith(root) and re.fullmatch(secret, inside) is not None
 
 
 # These take the folder of a process: the home, a chat's own for `tailroom bridge`, or a relay's.

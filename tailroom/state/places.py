@@ -78,5 +78,5 @@ def move_state(old: str, new: str) -> None:
     # A reader may have come to the new path first.
     shutil.rmtree(target, ignore_errors=True)
     end_forwarding(old)
-    os.rename(source, target)
+    system.rename(source, target)
     home.save(os.path.join(source, _FORWARD), {"to": new})

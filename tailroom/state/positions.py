@@ -34,7 +34,7 @@ _ROW = 16
 
 class PositionFile:
     def __init__(self, chat: str, holder: str) -> None:
-        self._base = os.path.join(folder(chat), holder)
+        self._base = os.path.join(folder(chat), system.file_name(holder))
 
     def lock(self) -> system.Lock:
         home.make(os.path.dirname(self._base))
@@ -53,7 +53,9 @@ class PositionFile:
         return array("Q", stored[: len(stored) // _ROW * _ROW])
 
     def add_rows(self, rows: Iterable[array[int]]) -> None:
-        with open(os.open(self._base + ".rows", os.O_WRONLY | os.O_CREAT, 0o600), "wb") as file:
+        with open(
+            system.open_file(self._base + ".rows", os.O_WRONLY | os.O_CREAT, 0o600), "wb"
+        ) as file:
             file.seek(os.fstat(file.fileno()).st_size // _ROW * _ROW)
             file.writelines(rows)
 
@@ -68,7 +70,7 @@ def folder(chat: str) -> str:
 def holders(chat: str) -> list[str]:
     """The folded names that have a position. One kept for a purpose is nobody's."""
     parts = (each.partition(".") for each in home.entries(folder(chat)))
-    return [name for name, _, ending in parts if ending == "json"]
+    return [system.name_of_file(name) for name, _, ending in parts if ending == "json"]
 
 
 def local_chats(but: Iterable[str]) -> list[str]:

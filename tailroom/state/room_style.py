@@ -77,7 +77,11 @@ class Style:
 
 def local_zone() -> tuple[str, int]:
     now = time.localtime()
-    return now.tm_zone, now.tm_gmtoff
+    # Windows gives no abbreviation, but words such as "Pacific Standard Time".
+    hours, minutes = divmod(abs(now.tm_gmtoff) // 60, 60)
+    is_short = " " not in now.tm_zone and len(now.tm_zone) <= 6
+    offset = f"{'-' if now.tm_gmtoff < 0 else '+'}{hours:02}{minutes:02}"
+    return now.tm_zone if is_short else offset, now.tm_gmtoff
 
 
 def _path(chat: str) -> str:

@@ -32,9 +32,9 @@ _MAX_ENTRIES, _MAX_JSON = 1000, 1 << 16
 def is_inside() -> bool:
     """Whether the home can be neither written nor made."""
     path = home.root()
-    while not os.path.exists(path):
+    while system.TELLS_SANDBOXES and not os.path.exists(path):
         path = os.path.dirname(path)
-    return not os.access(path, os.W_OK)
+    return system.TELLS_SANDBOXES and not os.access(path, os.W_OK)
 
 
 def refusal(what: str) -> TailroomError:
@@ -83,7 +83,7 @@ def is_ours(folder: str) -> bool:
 
 def folders(chat: str) -> list[str]:
     """The chat's spare folders that exist."""
-    return list(filter(is_ours, _candidates(home.root(), chat)))
+    return list(filter(is_ours, _candidates(home.root(), chat))) if system.TELLS_SANDBOXES else []
 
 
 def is_beside(chat: str, folder: str) -> bool:
@@ -151,7 +151,7 @@ def lock(chat: str, in_home: str) -> system.Lock:
 def open_either(path: str) -> BinaryIO:
     """Opens a file of the home, which may be behind a link, or of a spare folder, to read it."""
     is_home = path.startswith(home.root() + os.sep)
-    return open(path, "rb", opener=None if is_home else real_paths.open_regular)
+    return open(path, "rb", opener=system.open_file if is_home else real_paths.open_regular)
 
 
 def save(path: str, data: dict[str, Any], format: migrations.Document) -> None:

@@ -83,7 +83,7 @@ def changing(
     file = file or path(chat)
     system.make_private(os.path.dirname(file))
     while True:
-        with open(os.open(file, os.O_RDWR | os.O_CREAT, 0o600), "rb", buffering=0) as held:
+        with open(system.open_file(file, os.O_RDWR | os.O_CREAT, 0o600), "rb", buffering=0) as held:
             is_locked = system.lock_within(held.fileno(), patience)
             if not os.fstat(held.fileno()).st_nlink:
                 continue
@@ -92,8 +92,9 @@ def changing(
                 yield log
                 log.save()
                 return
-            # Whoever holds the lock is left with the old file.
-            home.replace_file(file, held.read())
+            kept = held.read()
+        # Whoever holds the lock is left with the old file.
+        home.replace_file(file, kept)
 
 
 @contextlib.contextmanager
@@ -121,7 +122,7 @@ class WriteLog:
         self._check: int | None = None
         self._stored: object = None
         with contextlib.suppress(ValueError, TypeError, KeyError):
-            self._load(os.pread(fd, _HEAD, 0).partition(b"\n")[0] if fd is not None else b"")
+            self._load(system.pread(fd, _HEAD, 0).partition(b"\n")[0] if fd is not None else b"")
 
     def _load(self, stored: bytes) -> None:
         head = json.loads(stored.decode())
@@ -136,14 +137,14 @@ class WriteLog:
             return
         if self._added:
             rows = b"".join(map(_packed, self._added))
-            os.pwrite(self._fd, rows, _HEAD + self._count * _ROW.size)
+            system.pwrite(self._fd, rows, _HEAD + self._count * _ROW.size)
             self._count, self._added = self._count + len(self._added), []
         last = self.last
         state = vars(last) | {"last": {**vars(last.last)}, "fenced": {**vars(last.fenced)}}
         version = migrations.WRITE_LOG.version
         head = {"version": version, "rows": self._count, "check": self._check, "last": state}
         if head != self._stored:
-            os.pwrite(self._fd, json.dumps(head).encode() + b"\n", 0)
+            system.pwrite(self._fd, json.dumps(head).encode() + b"\n", 0)
             self._stored = head
 
     def cuts(self, start: int, stop: int) -> list[Cut]:
@@ -252,13 +253,13 @@ class WriteLog:
         return bisect_left(range(self._count), offset, key=self._offset_of)
 
     def _offset_of(self, index: int) -> int:
-        packed = os.pread(self._fd or 0, 8, _HEAD + index * _ROW.size)
+        packed = system.pread(self._fd or 0, 8, _HEAD + index * _ROW.size)
         return int.from_bytes(packed, "little", signed=True)
 
     def _rows(self, start: int, stop: int) -> list[Row]:
         if self._fd is None or start >= stop:
             return []
-        data = os.pread(self._fd, (stop - start) * _ROW.size, _HEAD + start * _ROW.size)
+        data = system.pread(self._fd, (stop - start) * _ROW.size, _HEAD + start * _ROW.size)
         rows = _ROW.iter_unpack(data[: len(data) - len(data) % _ROW.size])
         return [
             (Cut(at, role, grammar.decode(by), parent, fence, edited, indented, late), (a, b, c))

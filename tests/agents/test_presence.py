@@ -1,3 +1,5 @@
+from contextlib import ExitStack
+
 import pytest
 
 from tailroom.join.presence.health import wake_health
@@ -62,7 +64,7 @@ def test_sharing_presence_keeps_the_bridges_claim_on_its_file(room):
     a.corrwait(file_a, "--as", "human", "--catchup")
     until(lambda: member(b, file_b, "human")["unread"] == 0)
     with open(file_a, "ab") as file:
-        assert not system.claim(file.fileno())
+        assert not system.claim(file.fileno(), ExitStack())
 
 
 def test_roster_changes_cross_as_membership_without_targets(room, monkeypatch):

@@ -36,10 +36,13 @@ def test_imports_form_no_circle():
 OWNERS = {
     "state": r"home\.(path|state_folder)",
     "platform": r"fcntl|resource|select|signal|uvloop|inotify_simple|watchfiles"
-    r"|sys\.platform|socket\.(AF_UNIX|SO_PEERCRED)|asyncio\.\w+_unix_\w+"
-    r"|.*\.add_(reader|writer|signal_handler)"
+    r"|sys\.platform|os\.name|msvcrt|winreg|_winapi|termios|pwd|grp|dir_fd"
+    r"|socket\.(AF_UNIX|SO_PEERCRED)|asyncio\.\w+_unix_\w+"
+    r"|.*\.(add|remove)_(reader|writer|signal_handler)"
     r"|os\.(O_NONBLOCK|O_NOFOLLOW|chmod|closerange|fdatasync|f?statvfs|fork|gete?uid|kill"
-    r"|posix_spawn|set_blocking|symlink|umask|uname|waitpid)",
+    r"|posix_spawn|set_blocking|symlink|umask|uname|waitpid|pread|pwrite|fchmod|getppid|getsid"
+    # These exist on Windows, but translate line endings or fail beside an open file.
+    r"|killpg|open|rename|replace)",
 }
 
 
@@ -52,6 +55,8 @@ def names_in(path):
             yield from (f"{node.module.rpartition('.')[2]}.{alias.name}" for alias in node.names)
         elif isinstance(node, ast.Attribute):
             yield f"{getattr(node.value, 'id', '')}.{node.attr}"
+        elif isinstance(node, ast.keyword) and (node.arg or "").endswith("dir_fd"):
+            yield "dir_fd"
 
 
 @pytest.mark.parametrize("owner", OWNERS)

@@ -222,10 +222,10 @@ class World(contextlib.ExitStack):
         self.pass_time(1)
 
     def _patch(self):
-        write, transaction = chatfile.write, ledgers.Ledger.transaction
+        write, transaction = system.append, ledgers.Ledger.transaction
 
-        def stamped(fd, data):
-            end = write(fd, data)
+        def stamped(fd, data, **options):
+            end = write(fd, data, **options)
             self.stamp(fd)
             return end
 
@@ -237,7 +237,7 @@ class World(contextlib.ExitStack):
             self._tick()
 
         for owner, name, new in [
-            (chatfile, "write", self._fragile(stamped)),
+            (system, "append", self._fragile(stamped)),
             (WriteLog, "save", self._fragile(WriteLog.save)),
             (ledgers.Ledger, "transaction", fragile_transaction),
             (chatfile.time, "time", lambda: self.now),
@@ -246,9 +246,9 @@ class World(contextlib.ExitStack):
             self.enter_context(mock.patch.object(owner, name, new))
 
     def _fragile(self, work):
-        def fragile(*args):
+        def fragile(*args, **options):
             self._tick()
-            result = work(*args)
+            result = work(*args, **options)
             self._tick()
             return result
 

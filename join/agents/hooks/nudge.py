@@ -10,7 +10,7 @@ from tailroom.errors import TailroomError, explain
 from tailroom.join.agents.hooks import sessions
 from tailroom.join.agents.hooks.hooks import Hook, terminal
 from tailroom.join.agents.hooks.quote import NUDGE
-from tailroom.platform import system
+from tailroom.platform import processes, system
 
 # Some runtimes take an Enter that closely follows typing for part of a paste.
 _BEFORE_ENTER = 0.3
@@ -43,7 +43,7 @@ def _check_is_shown(hook: Hook, runtime_pid: int) -> None:
 
 def _type(route: str, runtime_pid: int) -> None:
     # A program that was only started from a terminal inherits its variables too.
-    own = psutil.Process(runtime_pid).terminal()
+    own = processes.terminal(runtime_pid)
     pane = os.environ.get("TMUX_PANE", "")
     if not own or (route == "tmux" and own != _run("tmux", "display", "-pt", pane, "#{pane_tty}")):
         raise TailroomError("the runtime is not running in that terminal")

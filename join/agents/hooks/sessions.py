@@ -102,7 +102,7 @@ class Subagents:
     @property
     def are_running(self) -> bool:
         try:
-            with open(self._file) as file:
+            with open(self._file, encoding="utf-8") as file:
                 marks = file.read()
         except FileNotFoundError:
             return False
@@ -113,7 +113,7 @@ class Subagents:
         if tool and tool == self._runtime.tool_call(event)[0]:
             home.make(paths.sessions())
             # Appended, since their hooks run side by side.
-            with open(self._file, "a") as file:
+            with open(self._file, "a", encoding="utf-8") as file:
                 file.write("-" if has_ended else "+")
 
     def forget(self) -> None:
@@ -129,7 +129,7 @@ class LastHook:
     def save(self, runtime: base.Runtime) -> None:
         facts = [self.session_id, self.idle_route]
         # The parent is usually the runtime, and on macOS it is slow to make sure.
-        if home.load_cache(self._path(runtime, os.getppid())).get("facts") == facts:
+        if home.load_cache(self._path(runtime, processes.parent_pid())).get("facts") == facts:
             return
         pid = processes.runtime_pid()
         stored = {"facts": facts, "started": processes.start_time(pid)}

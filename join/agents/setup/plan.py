@@ -2,7 +2,6 @@
 
 import json
 import os
-import shlex
 from collections.abc import Callable
 from dataclasses import dataclass
 from importlib import resources
@@ -14,6 +13,7 @@ from tailroom.errors import TailroomError
 from tailroom.join.agents.setup import jsonc
 from tailroom.join.agents.setup.settings import Settings, set_hooks, set_server
 from tailroom.mqtt.broker_url import PASSWORD_VARIABLE
+from tailroom.platform import system
 from tailroom.platform.environment import NAME_GATE
 from tailroom.state import home
 
@@ -68,7 +68,7 @@ class SetupPlan:
         return Path(os.environ.get(variable) or default).expanduser()
 
     def command(self, event: str) -> str:
-        command = shlex.join([self._program, "hook", event, "--runtime", self._runtime])
+        command = system.join([self._program, "hook", event, "--runtime", self._runtime])
         return f"{command} || true" if event in self.unfailing else command
 
     def matcher(self, tools: tuple[str, ...]) -> str:

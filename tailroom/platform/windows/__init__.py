@@ -1,0 +1,1 @@
+"""What Windows does differently. Only its neighbours import this, and only on Windows."""

@@ -1,0 +1,23 @@
+"""Words that cmd, PowerShell and Git Bash all read alike, and names that a file can have."""
+
+import re
+
+_PLAIN = r"[\w:./+=-]+"
+
+
+def quote(word: str) -> str:
+    """No quoting that the three share hides `%NAME%` from cmd, or `$` and "`" from the others."""
+    if re.fullmatch(_PLAIN, word):
+        return word
+    # Backslashes are special only before a quote.
+    return '"' + re.sub(r'(\\*)("|\Z)', r"\1\1\2\2", word) + '"'
+
+
+def program(path: str) -> str:
+    """To PowerShell, a line that starts with a quote is a string. So each part is quoted alone."""
+    return "/".join(part and quote(part) for part in re.split(r"[\\/]", path))
+
+
+def file_name(name: str) -> str:
+    """No member's name and no room's has a `+`, so the new one is not taken."""
+    return re.sub(r"(?i)^(con|prn|aux|nul|(?:com|lpt)[0-9¹²³])(?=\.|\Z)", r"\1+", name)
