@@ -71,7 +71,9 @@ class FileSource:
             async with asyncio.timeout(_QUOTE_PATIENCE):
                 if self._room.is_open:
                     return await answered.from_relay(self._room, number)
-                return (await self.find(number)).message
+        with contextlib.suppress(TailroomError):
+            if key := answered.known(self._chat).get(str(number)):
+                return (await self.find(key)).message
         return None
 
     async def search(

@@ -21,8 +21,9 @@ def test_a_guest_reads_searches_and_posts_while_the_host_is_down(room):
     arrives(mirror, "ready?")
     sam = room.invited()
     sam.reply_to("the needle")
+    earlier = set(room.guest.home.glob("files/*/answered.json"))
     sam.say("by number")
-    until(lambda: [*room.guest.home.glob("files/*/answered.json")])
+    until(lambda: set(room.guest.home.glob("files/*/answered.json")) - earlier)
     room.host.run("down")
     try:
         bob = room.opened_on(room.guest)

@@ -53,12 +53,16 @@ export function avatar(name) {
   return element("span", properties, [...name][0]?.toUpperCase());
 }
 
-// Rebuilds a list only when its data has changed, and keeps the keyboard's place in it.
+// Rebuilds only the items whose data has changed, so that a click on another is not lost.
+// The keyboard keeps its place.
 export function redraw(list, data, build) {
-  const drawn = JSON.stringify(data);
-  if (list.drawn === drawn) return;
-  const focused = list.contains(document.activeElement) && document.activeElement.id;
-  list.drawn = drawn;
-  list.replaceChildren(...data.map(build));
-  if (focused) $(focused)?.focus();
+  const focused = list.contains(document.activeElement) && document.activeElement;
+  data.forEach((item, n) => {
+    const [old, drawn] = [list.children[n], JSON.stringify(item)];
+    if (old?.drawn === drawn) return;
+    list.insertBefore(Object.assign(build(item), { drawn }), old ?? null);
+    old?.remove();
+  });
+  while (list.children.length > data.length) list.lastChild.remove();
+  if (focused && !focused.isConnected) $(focused.id)?.focus();
 }
