@@ -106,7 +106,7 @@ document.addEventListener("paste", (event) => {
   const { files, types } = event.clipboardData;
   // An office program adds a picture of the text that was copied.
   const isText = types.includes("text/html") && types.includes("text/plain");
-  if (!files.length || isText || !event.target.closest("#room")) return;
+  if (!files.length || isText || document.activeElement.closest("dialog, aside")) return;
   event.preventDefault();
   add([...files]);
 });
