@@ -47,7 +47,7 @@ class Sequencer:
         self.acknowledged = 0
         # Chunks heard or consumed since the last packet went out.
         self.owed = 0
-        self._pace = Pace(1 << 10, 4 << 10, CHUNK, queued=0.15)
+        self._pace = Pace(1 << 10, 2 << 10, CHUNK, queued=0.5)
         # Each with the time at which it was first sent.
         self._flying: list[tuple[bytes, float]] = []
         self._resent = -1

@@ -111,3 +111,19 @@ def test_a_stream_survives_drops_repeats_and_reordering(seed):
         else:
             post(side, [*ends[side].remind(), ends[side].acknowledgement()])
     assert got == sent
+
+
+def test_a_late_acknowledgement_costs_a_question_and_makes_chunks_smaller():
+    sender, reader = (retransmit.Sequencer(bytes([n]) * 8) for n in (0, 1))
+    sender.unsent += bytes(1 << 20)
+    first, *queued = sender.flush(0)
+    reader.hear(first, 0)
+    reader.take()
+    queued += sender.hear(reader.acknowledgement(), 0.1)
+    [question] = sender.remind()
+    assert not question.chunk
+    for packet in (*queued, question):
+        reader.hear(packet, 5)
+    assert len(reader.take()) == sum(len(packet.chunk) for packet in queued)
+    following = sender.hear(reader.acknowledgement(), 5)
+    assert following[0].seq == queued[-1].seq + 1 and len(following[0].chunk) < len(first.chunk)
