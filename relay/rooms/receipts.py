@@ -6,10 +6,10 @@ from xxhash import xxh32_hexdigest
 from tailroom import names
 from tailroom.chat import delivery
 from tailroom.protocol.frames import Natural, RoomInfo
-from tailroom.relay.rooms import unread
 from tailroom.relay.rooms.history import NumberedMessage
 from tailroom.relay.rooms.registry import notes_prefix
 from tailroom.relay.rooms.room import Room
+from tailroom.relay.rooms.seat_position import stored_positions
 from tailroom.relay.storage.base import Store
 
 # Past this many messages given early, the oldest marks go, and those messages come again.
@@ -57,14 +57,14 @@ async def positions(store: Store, room: Room) -> dict[str, int]:
     found = {name: number for name, number in told.items() if isinstance(number, int)}
     for name in room.guests:
         found[name] = max(found.get(name, 0), (await cursor(store, room, name)).after)
-    for name, position in (await unread.stored_positions(store, room)).items():
+    for name, position in (await stored_positions(store, room)).items():
         found[name] = max(found.get(name, 0), position.read_through)
     return {name: number for name, number in found.items() if number}
 
 
 async def given_to(store: Store, room: Room, numbers: list[int]) -> list[set[str]]:
     """For each message. A person may have read it, and skipped an earlier one."""
-    through, browsers = await positions(store, room), await unread.stored_positions(store, room)
+    through, browsers = await positions(store, room), await stored_positions(store, room)
     reports = delivery.reports(room.config.cards)
     return [
         {name for name in through if through[name] >= number}

@@ -8,15 +8,14 @@ import re
 from collections.abc import AsyncIterator
 
 import msgspec
-from msgspec import Struct
 
 from tailroom import names
 from tailroom.chat import messages, questions
 from tailroom.chat.interest import Interest
 from tailroom.errors import TailroomError
 from tailroom.relay.rooms import filtering, history
-from tailroom.relay.rooms.registry import notes_prefix
-from tailroom.relay.rooms.room import Caller, Room
+from tailroom.relay.rooms.room import Caller
+from tailroom.relay.rooms.seat_position import Need, Position, Stretch, key_of
 from tailroom.relay.storage.base import Entry, Store
 
 _MAX_NEEDS = _MAX_STRETCHES = 1000
@@ -28,55 +27,13 @@ _SCAN = 1 << 20
 _OPENS = re.compile(b"[HS]")
 
 
-class Stretch(Struct, array_like=True):
-    """Unread lines, and how many of others' messages open in them."""
-
-    start: int
-    stop: int
-    count: int
-
-
-class Need(Struct, array_like=True):
-    """A mention, a reply or an open question. `line` is that of its part or version that calls."""
-
-    id: int
-    line: int
-    is_question: bool
-
-
-class Position(Struct):
-    # The last line that has been taken in.
-    end: int
-    stretches: list[Stretch] = []
-    needs: list[Need] = []
-
-    @property
-    def read_through(self) -> int:
-        return self.stretches[0].start - 1 if self.stretches else self.end
-
-    def has_read(self, line: int) -> bool:
-        return line <= self.end and not any(s.start <= line < s.stop for s in self.stretches)
-
-
-def _key(room: Room, name: str) -> str:
-    return f"{notes_prefix(room.uid)}read/{names.fold(name)}"
-
-
-async def stored_positions(store: Store, room: Room) -> dict[str, Position]:
-    """By folded name, of those who have read in a browser."""
-    seats = room.authority.config.seats.values()
-    browsers = {names.fold(seat.name) for seat in seats if seat.kind == "web"}
-    stored = {name: await store.get(_key(room, name)) for name in browsers}
-    return {name: msgspec.json.decode(each, type=Position) for name, each in stored.items() if each}
-
-
 class SeatReading:
     """It begins where the room stood when the seat was invited."""
 
     def __init__(self, store: Store, caller: Caller) -> None:
         self._store, self._room, self._name = store, caller.room, caller.names[0]
         self._since = caller.seats[0].since if caller.seats and not self._room.config.parent else 0
-        self._key = _key(self._room, self._name)
+        self._key = key_of(self._room, self._name)
         self._interest = Interest(self._name, on_mention=True)
         self._waking = filtering.Filter(self._interest, True, False, ())
 

@@ -1,0 +1,51 @@
+"""A browser's read position, as it is stored. `unread.py` moves it."""
+
+import msgspec
+from msgspec import Struct
+
+from tailroom import names
+from tailroom.relay.rooms.registry import notes_prefix
+from tailroom.relay.rooms.room import Room
+from tailroom.relay.storage.base import Store
+
+
+class Stretch(Struct, array_like=True):
+    """Unread lines, and how many of others' messages open in them."""
+
+    start: int
+    stop: int
+    count: int
+
+
+class Need(Struct, array_like=True):
+    """A mention, a reply or an open question. `line` is that of its part or version that calls."""
+
+    id: int
+    line: int
+    is_question: bool
+
+
+class Position(Struct):
+    # The last line that has been taken in.
+    end: int
+    stretches: list[Stretch] = []
+    needs: list[Need] = []
+
+    @property
+    def read_through(self) -> int:
+        return self.stretches[0].start - 1 if self.stretches else self.end
+
+    def has_read(self, line: int) -> bool:
+        return line <= self.end and not any(s.start <= line < s.stop for s in self.stretches)
+
+
+def key_of(room: Room, name: str) -> str:
+    return f"{notes_prefix(room.uid)}read/{names.fold(name)}"
+
+
+async def stored_positions(store: Store, room: Room) -> dict[str, Position]:
+    """By folded name, of those who have read in a browser."""
+    seats = room.authority.config.seats.values()
+    browsers = {names.fold(seat.name) for seat in seats if seat.kind == "web"}
+    stored = {name: await store.get(key_of(room, name)) for name in browsers}
+    return {name: msgspec.json.decode(each, type=Position) for name, each in stored.items() if each}
