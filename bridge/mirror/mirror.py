@@ -209,8 +209,6 @@ class Mirror:
             folder, found = os.stat(self._folder).st_mtime_ns, os.stat(self.path)
         except FileNotFoundError:
             return True
-        if self._tail and not system.CLAIMS_LAST:
-            self._tail.claim()
         if self._tail and found.st_mode != self._tail.stat.st_mode:
             return True
         if folder != self._folder_changed:

@@ -11,7 +11,7 @@ import aiohttp
 from tailroom.bridge.transport import long_poll
 from tailroom.bridge.transport.types import Candidate, Connection
 from tailroom.errors import TailroomError, explain
-from tailroom.platform import trust
+from tailroom.platform import network, trust
 from tailroom.protocol import frames, proxies
 from tailroom.protocol.channels import SocketChannel, StreamChannel
 
@@ -153,7 +153,7 @@ def _describe(error: Exception) -> str:
         case TimeoutError():
             return "no answer"
         case OSError(errno=int(number)):
-            return os.strerror(number).lower()
+            return os.strerror(number).lower() + network.advice(error)
         case aiohttp.InvalidURL():
             return "that is not a usable URL"
     return explain(error)

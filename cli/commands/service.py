@@ -7,6 +7,7 @@ from argparse import ArgumentParser, Namespace
 from tailroom.cli import output
 from tailroom.control import client as control
 from tailroom.join.service import install
+from tailroom.platform import network
 
 
 def service_arguments(parser: ArgumentParser) -> None:
@@ -26,6 +27,8 @@ def service(args: Namespace) -> None:
                 f"the rooms come up when you log in, not at boot, because {failure}; "
                 "run `sudo loginctl enable-linger $USER`"
             )
+        if network.LAN_PERMISSION:
+            output.warn(network.LAN_PERMISSION)
         result["pid"] = control.ping()
         text = f"Installed {found.file}. Up, as process {result['pid']}."
     elif args.action == "uninstall":

@@ -125,22 +125,13 @@ def _access_list(chat: str, record: Record | None) -> Finding:
 def _watcher(chat: str) -> Iterator[Finding]:
     if is_remote(chat):
         yield Finding("watcher", True, "a network mount sends no events; changes are polled for")
-    elif file_watch.KIND != "inotify":
+        return
+    try:
+        file_watch.probe(os.path.dirname(chat))
         yield Finding("watcher", True, file_watch.KIND)
-    else:
-        try:
-            watcher = file_watch.InotifyWatcher()
-            try:
-                watcher.add(os.path.dirname(chat))
-            finally:
-                watcher.close()
-            yield Finding("watcher", True, "inotify")
-        except OSError as error:
-            limits = "fs.inotify.max_user_instances=1024 fs.inotify.max_user_watches=524288"
-            remedy = f"`sudo sysctl {limits}`"
-            yield Finding(
-                "watcher", False, f"no inotify ({explain(error)}), so delivery is slow", remedy
-            )
+    except OSError as error:
+        finding = f"no {file_watch.KIND} ({explain(error)}), so delivery is slow"
+        yield Finding("watcher", False, finding, file_watch.REMEDY)
 
 
 def _sync_tools(chat: str, record: Record | None) -> Iterator[Finding]:

@@ -16,7 +16,7 @@ from paho.mqtt.reasoncodes import ReasonCode
 
 from tailroom.errors import explain
 from tailroom.mqtt import broker_url
-from tailroom.platform import event_loop, trust
+from tailroom.platform import event_loop, network, trust
 from tailroom.platform.threads import in_thread
 
 _KEEPALIVE = 5
@@ -67,7 +67,7 @@ class BrokerClient:
             if isinstance(error, OSError | ValueError):
                 why = "no answer" if isinstance(error, TimeoutError) else explain(error)
                 kind = type(error) if isinstance(error, LoginRefusedError) else ConnectionError
-                raise kind(why) from None
+                raise kind(why + network.advice(error)) from None
             raise
 
     def publish(self, topic: str, payload: bytes) -> None:

@@ -6,13 +6,17 @@ import contextlib
 import os
 import select
 import sys
-import threading
 import time
 from typing import Protocol
 
 # Stands for any path, when events were dropped.
 EVERYTHING = ""
 KIND = {"linux": "inotify", "win32": "ReadDirectoryChangesW"}.get(sys.platform, "watchfiles")
+REMEDY = (
+    "`sudo sysctl fs.inotify.max_user_instances=1024 fs.inotify.max_user_watches=524288`"
+    if sys.platform == "linux"
+    else "let this user read the folder, or move the chat"
+)
 
 
 class Watcher(Protocol):
@@ -52,63 +56,6 @@ class InotifyWatcher:
         self._inotify.close()
 
 
-class PortableWatcher:
-    """watchfiles in a thread, which reports through a pipe. Windows cannot select one."""
-
-    def __init__(self) -> None:
-        self._readable, self._writable = os.pipe()
-        if sys.platform != "win32":
-            os.set_blocking(self._readable, False)
-        self._folders: set[str] = set()
-        self._changed: list[str] = []
-        self._stop = threading.Event()
-        self._thread: threading.Thread | None = None
-
-    def fileno(self) -> int:
-        return self._readable
-
-    def add(self, folder: str) -> None:
-        if folder not in self._folders:
-            os.stat(folder)
-            self._folders.add(folder)
-            self._halt()
-            self._thread = threading.Thread(target=self._run, args=self._folders, daemon=True)
-            self._thread.start()
-
-    def changes(self) -> set[str]:
-        with contextlib.suppress(BlockingIOError):
-            os.read(self._readable, 4096)
-        return {self._changed.pop() for _ in range(len(self._changed))}
-
-    def close(self) -> None:
-        self._halt()
-        os.close(self._readable)
-        os.close(self._writable)
-
-    def _halt(self) -> None:
-        self._stop.set()
-        if self._thread:
-            self._thread.join()
-        self._stop.clear()
-
-    def _run(self, *folders: str) -> None:
-        import watchfiles
-
-        events = watchfiles.watch(
-            *folders,
-            watch_filter=None,
-            debounce=20,
-            step=20,
-            recursive=False,
-            stop_event=self._stop,
-        )
-        # Without events, the caller's timer still finds every change.
-        with contextlib.suppress(OSError, RuntimeError):
-            for batch in events:
-                self._changed.extend(path for _, path in batch)
-                os.write(self._writable, b".")
-
-
 def open_watcher() -> Watcher:
     if sys.platform == "win32":
         from tailroom.platform.windows.watch import FolderWatcher
@@ -118,7 +65,20 @@ def open_watcher() -> Watcher:
         # A user gets only so many inotify instances.
         with contextlib.suppress(OSError):
             return InotifyWatcher()
-    return PortableWatcher()
+    from tailroom.platform.portable_watch import PortableWatcher
+
+    return PortableWatcher(lost=EVERYTHING)
+
+
+def probe(folder: str) -> None:
+    """Raises OSError if this system's watcher cannot watch the folder."""
+    if KIND == "watchfiles":
+        from tailroom.platform import portable_watch
+
+        portable_watch.probe(folder)
+    else:
+        with contextlib.closing(InotifyWatcher() if KIND == "inotify" else open_watcher()) as tried:
+            tried.add(folder)
 
 
 class Waiter:

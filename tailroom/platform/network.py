@@ -1,7 +1,22 @@
 """Whether this process has been shut off from the machine's network."""
 
+import errno
 import os
 import sys
+
+# From macOS 15. What a terminal starts is exempt, and what launchd starts is not.
+LAN_PERMISSION = (
+    "macOS may keep a service off the local network: allow Python under System Settings > "
+    "Privacy & Security > Local Network, or run `tailroom service uninstall`"
+    if sys.platform == "darwin"
+    else ""
+)
+
+
+def advice(error: BaseException) -> str:
+    """What to add to the words for a failed connection, where they may mislead."""
+    has_no_route = isinstance(error, OSError) and error.errno == errno.EHOSTUNREACH
+    return f" ({LAN_PERMISSION})" if has_no_route and LAN_PERMISSION else ""
 
 
 def identity() -> int:

@@ -18,8 +18,6 @@ if TYPE_CHECKING:
 # Bytes far past the end of any chat. SMB enforces locks, so locking real bytes would block writers.
 APPEND_BYTE = 1 << 62
 _BRIDGE_BYTE = APPEND_BYTE + 1
-# Elsewhere a lock belongs to the process, and closing any descriptor of the file drops it.
-CLAIMS_LAST = sys.platform in ("linux", "win32")
 # On Windows nobody can save over a file that is open.
 CAN_HOLD_FILES = sys.platform != "win32"
 # Windows does not tell whether a folder can be written, nor whose it is.
@@ -183,6 +181,16 @@ def path_of(fd: int) -> str:
     return os.readlink(f"/proc/self/fd/{fd}")
 
 
+def real_path(path: str) -> str:
+    """With no links, and spelled as on the disk, which may ignore case."""
+    path = os.path.realpath(path)
+    if sys.platform == "darwin":
+        from tailroom.platform import macos
+
+        return macos.as_on_disk(path, path_of)
+    return path
+
+
 def make_private(folder: str) -> None:
     """Makes the folder if need be, and any missing above it, for this user alone."""
     if folder and not os.path.isdir(folder):
@@ -236,6 +244,11 @@ def append(fd: int, data: bytes, wait: bool = True) -> int:
     if sys.platform == "win32":
         with files.writing(fd, wait) as writable:
             return _append(writable, data)
+    if sys.platform == "darwin":
+        from tailroom.platform import macos
+
+        with macos.opened_again(fd, path_of(fd)) as writable:
+            return _append(writable, data)
     return _append(fd, data)
 
 
@@ -243,6 +256,8 @@ def _append(fd: int, data: bytes) -> int:
     # NFS and SMB only emulate O_APPEND. The lock keeps tailroom's own writers apart there.
     wait_until(lambda: lock_byte(fd, APPEND_BYTE), _APPEND_WAIT, 0.001)
     try:
+        # Linux's SMB client appends at the size that it last saw. This makes it ask the server.
+        os.lseek(fd, 0, os.SEEK_END)
         while data:
             data = data[os.write(fd, data) :]
         return os.lseek(fd, 0, os.SEEK_CUR)
@@ -266,12 +281,17 @@ def claim(fd: int, held: contextlib.ExitStack) -> bool:
     """Marks the file as having a bridge, until it and `held` are closed. False if it has one."""
     if sys.platform == "win32":
         return files.claim(fd, held)
-    if sys.platform == "linux":
+    if sys.platform == "darwin" or sys.platform == "linux":
         import struct
 
+        # A lock of the open file's. That of `lockf` goes when any other descriptor is closed.
         try:
-            lock = struct.pack("hhqqi0q", fcntl.F_WRLCK, os.SEEK_SET, _BRIDGE_BYTE, 1, 0)
-            fcntl.fcntl(fd, fcntl.F_OFD_SETLK, lock)
+            if sys.platform == "darwin":
+                lock = struct.pack("qqihh", _BRIDGE_BYTE, 1, 0, fcntl.F_WRLCK, os.SEEK_SET)
+                fcntl.fcntl(fd, 90, lock)  # F_OFD_SETLK, which Python may not name there.
+            else:
+                lock = struct.pack("hhqqi0q", fcntl.F_WRLCK, os.SEEK_SET, _BRIDGE_BYTE, 1, 0)
+                fcntl.fcntl(fd, fcntl.F_OFD_SETLK, lock)
         except OSError as error:
             return error.errno not in (errno.EACCES, errno.EAGAIN)
         return True

@@ -58,8 +58,11 @@ def peer(accepted: socket.socket) -> dict[str, int] | None:
         return None
     if sys.platform == "darwin":
         # LOCAL_PEERPID and LOCAL_PEERCRED, at SOL_LOCAL.
-        pid = accepted.getsockopt(0, 2)
-        _, uid = struct.unpack_from("II", accepted.getsockopt(0, 1, 76))
+        try:
+            pid = accepted.getsockopt(0, 2)
+            _, uid = struct.unpack_from("II", accepted.getsockopt(0, 1, 76))
+        except OSError:
+            return None  # macOS forgets a peer that has closed.
     else:
         credentials = accepted.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12)
         pid, uid, _ = struct.unpack("iII", credentials)

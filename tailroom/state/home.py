@@ -31,7 +31,7 @@ def chats_folder() -> str:
 
 def real_path(given: str) -> str:
     """A path as the user typed it, in the one form by which files are known."""
-    return os.path.realpath(os.path.expanduser(given))
+    return system.real_path(os.path.expanduser(given))
 
 
 def exists() -> bool:

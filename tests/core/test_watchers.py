@@ -3,6 +3,7 @@ import select
 import pytest
 
 from tailroom.platform import file_watch
+from tailroom.platform.portable_watch import PortableWatcher
 from tests.support.homes import append, replace, until
 
 
@@ -10,7 +11,7 @@ from tests.support.homes import append, replace, until
     "kind",
     [
         pytest.param(file_watch.InotifyWatcher, marks=pytest.mark.outside),
-        file_watch.PortableWatcher,
+        pytest.param(lambda: PortableWatcher(lost=""), id="portable"),
     ],
 )
 @pytest.mark.parametrize("change", [append, replace])
