@@ -30,10 +30,14 @@ def in_a_room(bench, machines, lines):
     append(pair.file_a, "[10:00 ann] the first\n")
     pair.flush()
     number = pair.b.json("read", "chat")["messages"][0]["id"]
-    key = pair.b.json("read", pair.file_b, "--ids")["messages"][0].get("key", number)
-    append(pair.file_a, bench.chat(lines))
+    local = pair.b.folder / "local.md"
+    append(local, "[10:00 ann] the first\n")
+    key = pair.b.json("read", local)["messages"][0]["id"]
+    append(pair.file_a, history := bench.chat(lines))
+    append(local, history)
     pair.flush()
-    report("`get` of the first message", pair.b, "get", "chat", key)
+    report("`get` of the first message", pair.b, "get", "chat", number)
+    report("`get` of the first message of a local file", pair.b, "get", local, key)
     report("`read --receipts`", pair.b, "read", "chat", "--receipts")
     claim, release = ("claim", "chat", "src/x.py"), ("release", "chat")
     report("`claim`", pair.b, *claim, before=lambda: pair.b.run(*release))

@@ -20,7 +20,7 @@ from tailroom.state.permissions import Permissions
 
 # Any other failure may pass, so its request stays.
 _FINAL = ("bad_name", "bad_request", "not_your_name", "read_only", "revoked", "too_many")
-_OLD_RELAY = "unknown_op"
+_OLD_RELAY, _DELETED = "unknown_op", "deleted"
 _KEEP_ANSWERS, _CATCH_UP = 30.0, 1.0
 
 
@@ -40,7 +40,8 @@ async def settle_claims(daemon: Daemon, room: ServedRoom) -> None:
             watched.add(folder)
         # While the relay is away, only a new request makes the link try sooner than it would.
         with contextlib.suppress(OSError):
-            if set(pending.files(chat)) - (settler.done if room.is_open else settler.tried):
+            can_answer = room.is_open or room.is_deleted
+            if set(pending.files(chat)) - (settler.done if can_answer else settler.tried):
                 due.set()
 
     with contextlib.suppress(OSError, TailroomError):
@@ -98,7 +99,7 @@ class _Settler:
         try:
             reply = await self._ask(request)
         except TailroomError as error:
-            if error.code not in (*_FINAL, _OLD_RELAY):
+            if error.code not in (*_FINAL, _OLD_RELAY, _DELETED):
                 raise
             lost = (
                 "the relay keeps no claims; upgrade it" if error.code == _OLD_RELAY else str(error)
@@ -118,6 +119,8 @@ class _Settler:
 
     async def _ask(self, request: ClaimRequest) -> ClaimReply:
         room = self._room
+        if room.is_deleted:
+            raise TailroomError("the room was deleted from its relay, with its claims", _DELETED)
         tokens = {names.fold(name): token for name, token in room.record.seats.items()}
         token = room.record.host_token or tokens.get(names.seat_of(request.name), "")
         return await room.call(

@@ -13,6 +13,7 @@ from tailroom.errors import TailroomError
 from tailroom.files.chatfile import ChatFile
 from tailroom.join.agents.hooks import loop_guard
 from tailroom.join.presence import listening, local, people, reports, stitchpad_roster
+from tailroom.join.room import receipts
 from tailroom.platform import system
 from tailroom.platform.tasks import wait_at_most
 from tailroom.protocol import calls
@@ -71,9 +72,10 @@ class _Sharer:
         self._pass_on_pause(permissions)
         tokens = {names.fold(name): token for name, token in self._room.record.seats.items()}
         for seat, card in (await self._cards(permissions, told)).items():
-            if any(told.get(seat, {}).get(key) != value for key, value in card.items()):
+            whose = receipts.card_here(permissions, seat)
+            if any(told.get(whose, {}).get(key) != value for key, value in card.items()):
                 token = tokens[seat] if permissions.is_guest else ""
-                await self._room.call(calls.Card(card, seat, token=token))
+                await self._room.call(calls.Card(card, whose, token=token))
 
     async def _cards(
         self, permissions: Permissions, told: dict[str, Any]
@@ -93,9 +95,7 @@ class _Sharer:
         seated = {seat: {"machine": system.machine_name()} for seat in seats}
         for name, report in (seated | here).items():
             seat = names.seat_of(name)
-            # The card of the owner's name is the host's.
-            is_hosts = permissions.is_guest and seat == names.fold(permissions.owner)
-            if permissions.speaks_here(seat) and permissions.admits(name) and not is_hosts:
+            if permissions.speaks_here(seat) and permissions.admits(name):
                 presence = cards[seat]["presence"]
                 if len(presence) < _MAX_INSTANCES:
                     presence[name] = local.shareable(report)

@@ -24,7 +24,7 @@ from tailroom.files import access_list
 from tailroom.platform import system
 from tailroom.platform.tasks import Tasks
 from tailroom.protocol import calls, frames, move_calls, style_settings
-from tailroom.protocol.access import DECISIONS
+from tailroom.protocol.access import DECISIONS, VETOES
 from tailroom.protocol.rpc import Reply
 from tailroom.state import host_access, link_status, room_record, room_style
 from tailroom.state.room_record import Record
@@ -54,6 +54,8 @@ class ServedRoom:
         # On a guest: called with the room's new relay, and sets `cannot_follow` if it must.
         self.on_moved: Callable[[frames.Address], object] = lambda _: None
         self.cannot_follow: Exception | None = None
+        # Its relay answers, and no longer has it.
+        self.is_deleted = False
         self.state = link_status.load(record.file)
         self.info: frames.RoomInfo | None = None
         with contextlib.suppress(msgspec.ValidationError):
@@ -125,6 +127,13 @@ class ServedRoom:
         else:
             self.record, owner = host_access.refresh(self.record.file)
             self.record = await access_sync.exchange(self.link, self.record, owner)
+
+    async def _give_back_denials(self) -> None:
+        """Before the room opens, which would put the relay's memory in place of this machine's."""
+        vetoes = self.info.settings.get(VETOES) if self.info else None
+        if self._owners_seats and isinstance(vetoes, dict):
+            with contextlib.suppress(TailroomError):  # Opening says what is wrong.
+                await self.call(calls.Remind(vetoes))
 
     async def sync_style(self) -> None:
         """Returns once the relay has the host's header and zone."""
@@ -254,7 +263,7 @@ class ServedRoom:
                     self.tasks.start(self._follow_access())
                 self._note_joins(frame.info.members)
                 self.info, self._ending.on_relay = frame.info, frame.info.ended
-                self._ending.is_due = True
+                self._ending.is_due, self.is_deleted = True, False
                 self.adopt_style(frame.info.settings)
                 self._tell_members(mirror)
                 info = msgspec.to_builtins(frame.info)
@@ -265,6 +274,7 @@ class ServedRoom:
 
     def _refused(self, error: TailroomError) -> None:
         self._closed(str(error))
+        self.is_deleted |= error.code == "deleted"
         if error.code == "revoked":
             self.save_state({"seats": []})
             return
@@ -283,6 +293,7 @@ class ServedRoom:
                 self._refused(error)
                 return
             if is_gone and error.code == "unknown_room":
+                self.is_deleted = True
                 # Nobody should wait in a deleted room. One that is restored goes on again.
                 with contextlib.suppress(OSError, TailroomError):
                     self._ending.on_relay = True
@@ -312,6 +323,7 @@ class ServedRoom:
         for wait in self.before_opening:
             await wait()
         try:
+            await self._give_back_denials()
             await self.sync_access()
             await self.sync_style()
         except TailroomError as error:

@@ -6,11 +6,10 @@ import sys
 from argparse import ArgumentParser, ArgumentTypeError, Namespace, RawDescriptionHelpFormatter
 
 from tailroom.cli import arguments, output
-from tailroom.cli.commands.relay import add_storage, idle_time
 from tailroom.errors import TailroomError
 from tailroom.protocol import invites
 from tailroom.protocol.rpc import Reply, Request
-from tailroom.relay.admin import backups, client, requests, standalone
+from tailroom.relay.admin import reaching, requests
 from tailroom.relay.limits import MIB
 from tailroom.relay.rooms import hosting_keys
 
@@ -29,6 +28,22 @@ _ACTIONS = {
     "backup": ("FILE", "write a backup, while the relay runs or not; - is stdout"),
     "restore": ("FILE", "put a backup in place, while the relay is stopped; - is stdin"),
 }
+
+
+def add_storage(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--data", metavar="DIR", help="default: $TAILROOM_DATA, or server/ in the home folder"
+    )
+    parser.add_argument(
+        "--database", metavar="URL", help="postgresql://… (default: $TAILROOM_DATABASE, or SQLite)"
+    )
+
+
+def idle_time(text: str) -> float:
+    """Whoever writes a bare 90 means days, and would lose every room."""
+    if not (seconds := arguments.duration(text)) or not text[-1].isalpha():
+        raise ArgumentTypeError(f"{text!r} needs a unit and must be above 0, as in 90d or 12h")
+    return seconds
 
 
 def admin_arguments(parser: ArgumentParser) -> None:
@@ -54,7 +69,7 @@ def admin(args: Namespace) -> None:
         raise TailroomError(f"usage: tailroom admin {args.action} {wanted}".strip(), "usage")
     if args.dry_run and args.action != "prune":
         raise TailroomError(f"only prune has a dry run, and {args.action} has none", "usage")
-    storage = standalone.storage(args.data, args.database)
+    storage = reaching.storage(args.data, args.database)
     if [args.action, *args.operands] != ["backup", "-"]:
         output.report(args, *asyncio.run(_act(args, *storage)))
     elif args.json or sys.stdout.isatty():
@@ -64,12 +79,14 @@ def admin(args: Namespace) -> None:
             "usage",
         )
     else:
+        from tailroom.relay.admin import backups
+
         asyncio.run(backups.backup_to(*storage, sys.stdout.buffer))
 
 
 async def _act(args: Namespace, folder: str, database: str) -> tuple[object, str]:
     async def run(request: Request[Reply]) -> Reply:
-        return await client.run(folder, database, request)
+        return await reaching.run(folder, database, request)
 
     match args.action, *args.operands:
         case ["rooms"]:
@@ -80,7 +97,8 @@ async def _act(args: Namespace, folder: str, database: str) -> tuple[object, str
             return _listing(await run(requests.Audit(args.n, "".join(room_given), args.since)))
         case ["prune", idle]:
             found, text = _listing(await run(requests.Prune(_idle(idle), args.dry_run)))
-            return found, f"{'Would delete' if args.dry_run else 'Deleted'}:\n{text}"
+            done = "Would delete" if args.dry_run else "Deleted"
+            return found, f"{done}:\n{text}" if found["rooms"] else f"No room is idle for {idle}."
         case ["keys"]:
             return _listing(await run(requests.ListKeys()))
         case ["delete", room]:
@@ -99,6 +117,8 @@ async def _act(args: Namespace, folder: str, database: str) -> tuple[object, str
                 name, **{k: v for k, v in limits.items() if v is not None}
             )
             return _key(await run(requests.Key(new)))
+    from tailroom.relay.admin import backups
+
     given = args.operands[0]
     path = given if given == "-" else os.path.abspath(os.path.expanduser(given))
     if args.action == "backup":

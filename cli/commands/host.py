@@ -165,7 +165,9 @@ def _shown(args: Namespace, made: requests.Invitation) -> tuple[dict[str, object
     result = msgspec.to_builtins(made)
     if not args.token:
         is_person = args.human or args.owner
-        return result, printable(_describe(made, args.expires, args.read_only, is_person))
+        text = _describe(made, args.expires, args.read_only, is_person)
+        rights = "Whoever uses this invite can invite, deny, forget and end.\n" * args.owner
+        return result, printable(rights + text)
     post, wait = inviting.curl_commands(made)
     result |= {"curl": {"post": post, "wait": wait}, "environment": inviting.variables(made)}
     return result, printable(inviting.token_text(made, args.read_only))

@@ -1,32 +1,17 @@
 """`relay`."""
 
 import os
-from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from argparse import ArgumentParser, Namespace
 
 from tailroom.cli import arguments, output
+from tailroom.cli.commands.admin import add_storage, idle_time
 from tailroom.errors import TailroomError
 from tailroom.join import interfaces
 from tailroom.mqtt import broker_url
 from tailroom.protocol import frames, invites
 from tailroom.relay import limits
-from tailroom.relay.admin import standalone
+from tailroom.relay.admin import reaching, standalone
 from tailroom.relay.server import DEFAULT_PORT, Relay, RelaySettings
-
-
-def add_storage(parser: ArgumentParser) -> None:
-    parser.add_argument(
-        "--data", metavar="DIR", help="default: $TAILROOM_DATA, or server/ in the home folder"
-    )
-    parser.add_argument(
-        "--database", metavar="URL", help="postgresql://… (default: $TAILROOM_DATABASE, or SQLite)"
-    )
-
-
-def idle_time(text: str) -> float:
-    """Whoever writes a bare 90 means days, and would lose every room."""
-    if not (seconds := arguments.duration(text)) or not text[-1].isalpha():
-        raise ArgumentTypeError(f"{text!r} needs a unit and must be above 0, as in 90d or 12h")
-    return seconds
 
 
 def _listener(text: str) -> tuple[str, int] | str:
@@ -86,7 +71,7 @@ def relay_arguments(parser: ArgumentParser) -> None:
 
 
 def relay(args: Namespace) -> None:
-    folder, database = standalone.storage(args.data, args.database)
+    folder, database = reaching.storage(args.data, args.database)
     settings = _settings(args, database)
 
     def ready(address: frames.Address, secret: str) -> None:

@@ -10,7 +10,7 @@ from tailroom.errors import TailroomError
 from tailroom.files.chatfile import ChatFile
 from tailroom.join.inbox.cursor import Cursor
 from tailroom.join.presence import local, people, reports
-from tailroom.join.room import message_ids
+from tailroom.join.room import message_ids, receipts
 from tailroom.protocol import calls
 from tailroom.state.permissions import Permissions
 
@@ -27,7 +27,8 @@ def in_file(chat: str, found: list[Message]) -> list[list[str]]:
         for name, told in here.items()
         if "offset" in told and permissions.speaks_here(names.seat_of(name))
     }
-    elsewhere = {name: number for name, number in elsewhere.items() if name not in offsets}
+    only_here = [name for name in offsets if receipts.is_only_here(permissions, name)]
+    elsewhere = {name: number for name, number in elsewhere.items() if name not in only_here}
     early = {name: {mark[0] for mark in Cursor(chat, name).early} for name in offsets}
     remote = local.remote(permissions)
 

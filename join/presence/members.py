@@ -3,10 +3,12 @@
 from dataclasses import dataclass
 
 from tailroom import names
+from tailroom.chat import delivery
 from tailroom.chat.messages import Message
 from tailroom.control import client as control
 from tailroom.files.chatfile import ChatFile
 from tailroom.join.presence import local, reports, stitchpad_roster
+from tailroom.join.room import receipts
 from tailroom.state.permissions import Permissions
 
 RECENT = 500
@@ -31,12 +33,14 @@ class MemberStatus:
     # The start of the last message delivered, and how many by others follow it, up to RECENT.
     read_to: str | None = None
     unread: int | None = None
+    # It has a seat of its own, so `online` says something.
+    has_seat: bool = False
 
     @property
     def state(self) -> str:
         """In a few words, for a person."""
         states = {
-            "online" if self.online else "offline": self.role == "guest",
+            "online" if self.online else "offline": self.role == "guest" or self.has_seat,
             "listening": self.listening,
             "wakes paused": self.paused,
             "read-only": self.read_only,
@@ -87,13 +91,23 @@ def members(permissions: Permissions) -> list[MemberStatus]:
             told.get("runtime") or runtimes.get(folded),
             told.get("machine"),
             is_here,
-            told.get("listening", seated.get("fileless", False)) and (is_here or online),
+            (is_here and told.get("listening", False))
+            or (online and _listens_elsewhere(permissions, folded, is_here, told)),
             told.get("wake"),
             told.get("paused", False),
             told.get("problem") or ("see its machine" if told.get("failing") else None),
             *_progress(folded, told, recent),
         )
+        found[folded].has_seat = seated.get("owner", False)
     return list(found.values())
+
+
+def _listens_elsewhere(
+    permissions: Permissions, name: str, is_here: bool, told: "local.Report"
+) -> bool:
+    if is_here:
+        return receipts.state_elsewhere(permissions, name) == delivery.LISTENING
+    return told.get("listening", permissions.member(name).get("fileless", False))
 
 
 def _progress(

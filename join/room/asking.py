@@ -64,9 +64,9 @@ class Asking:
 
     def mark_given(self, answer: Message) -> None:
         """So that the answer does not come again. All else stays unread."""
-        key = keys.of(answer)
+        key, needle = keys.of(answer), answer.lines[0].raw.strip()
         Inbox(self._chat, self._asker).take_early(
-            lambda each: keys.of(each) == key, lambda _: True, 1
+            lambda each: keys.of(each) == key, lambda _: True, 1, needle
         )
 
     def _look(self, permissions: Permissions) -> str | None:

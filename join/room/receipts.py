@@ -63,26 +63,51 @@ def why_queued(permissions: Permissions, is_starting: bool) -> str | None:
     return None
 
 
-def states(permissions: Permissions, addressed: set[str]) -> dict[str, str]:
-    found, cards = {}, permissions.info.get("cards", {})
-    for name in sorted(addressed):
-        if permissions.speaks_here(names.seat_of(name)):
-            from tailroom.join.presence import listening
+def card_here(permissions: Permissions, seat: str) -> str:
+    """The key of the card on which this machine tells of a seat."""
+    is_second = permissions.is_guest and seat == names.fold(permissions.owner)
+    return delivery.second_machine(seat) if is_second else seat
 
-            found[name] = delivery.state(name, listening.listeners(permissions.chat))
-        else:
-            member = permissions.member(name)
-            # Without the relay, nothing is known of who listens elsewhere.
-            online = member.get("online", False) and not permissions.state.get("down")
-            found[name] = delivery.state_on_relay(
-                name, online, member.get("fileless", False), cards
-            )
-    return found
+
+def is_only_here(permissions: Permissions, name: str) -> bool:
+    """The owner's name may read on the host and on a second machine."""
+    seat = names.seat_of(name)
+    is_on_two = seat == names.fold(permissions.owner) and permissions.member(seat).get("owner")
+    return permissions.speaks_here(seat) and not is_on_two
+
+
+def state_elsewhere(permissions: Permissions, name: str) -> str:
+    if is_only_here(permissions, name):
+        return delivery.WAITING
+    seat, member = names.seat_of(name), permissions.member(name)
+    cards = dict(permissions.info.get("cards", {}))
+    if permissions.speaks_here(seat):
+        cards.pop(card_here(permissions, seat), None)
+    # Without the relay, nothing is known of who listens elsewhere.
+    online = member.get("online", False) and not permissions.state.get("down")
+    return delivery.state_on_relay(name, online, member.get("fileless", False), cards)
+
+
+def _listens_here(permissions: Permissions, name: str) -> bool:
+    if not permissions.speaks_here(names.seat_of(name)):
+        return False
+    from tailroom.join.presence import listening
+
+    return delivery.state(name, listening.listeners(permissions.chat)) == delivery.LISTENING
+
+
+def states(permissions: Permissions, addressed: set[str]) -> dict[str, str]:
+    return {
+        name: delivery.LISTENING
+        if _listens_here(permissions, name)
+        else state_elsewhere(permissions, name)
+        for name in sorted(addressed)
+    }
 
 
 def held_up(permissions: Permissions, found: dict[str, str]) -> dict[str, str]:
-    """For a message that is queued. Those who read this very file have it all the same."""
+    """For a message that is queued. Those who read only this very file have it all the same."""
     return {
-        name: state if permissions.speaks_here(names.seat_of(name)) else delivery.QUEUED
+        name: state if is_only_here(permissions, name) else delivery.QUEUED
         for name, state in found.items()
     }

@@ -1,13 +1,11 @@
-"""Running an operator's operation on a relay, whether or not it is running."""
+"""Running an operator's operation on the store of a relay that is not running here."""
 
 import contextlib
 import os
 import tempfile
 from collections.abc import AsyncIterator, Iterator
 
-from tailroom.control import client as control
 from tailroom.errors import TailroomError
-from tailroom.platform import system
 from tailroom.protocol.rpc import Reply, Request
 from tailroom.relay.admin import operations
 from tailroom.relay.rooms import audit
@@ -15,7 +13,6 @@ from tailroom.relay.rooms.registry import Registry
 from tailroom.relay.server import lock_folder
 from tailroom.relay.storage import databases
 from tailroom.relay.storage.base import Store, StoreError, as_failure
-from tailroom.state import paths
 
 
 @contextlib.asynccontextmanager
@@ -47,14 +44,6 @@ async def using(store: Store) -> AsyncIterator[Store]:
 
 
 async def run(folder: str, database: str, request: Request[Reply]) -> Reply:
-    if system.is_locked(paths.process_lock(folder)):
-        no_answer = (
-            f"the relay on {folder} does not answer; try again, or if it is the one that "
-            "`tailroom host` starts, run `tailroom down` first"
-        )
-        return request.parse_reply(
-            control.exchange(folder, request.op(), request.args(), no_answer)
-        )
     audit.address.set(audit.ADMIN)
     async with opened(folder, database) as store:
         with working_folder(folder) as here, lock_folder(here):

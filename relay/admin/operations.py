@@ -104,6 +104,7 @@ def _time(at: float | None) -> str | None:
 def _state(config: RoomConfig) -> str:
     states = {
         "suspended": config.suspended,
+        "moving away": bool(config.departure),
         "awaiting host": config.awaits_host,
         "ended": config.ended,
     }
@@ -120,8 +121,9 @@ async def seats(admin: AdminContext, request: requests.Seats) -> requests.Table:
             "name": seat.name,
             "kind": seat.kind,
             "read_only": seat.read_only,
-            "online": not seat.revoked and names.fold(seat.name) in online,
-            "last_seen": _time(seen.get(names.fold(seat.name))),
+            "owner": seat.owner,
+            "online": not seat.revoked and found.config.present_as(seat) in online,
+            "last_seen": _time(seen.get(found.config.present_as(seat))),
             "revoked": seat.revoked or None,
         }
         for seat in found.config.seats.values()
@@ -132,6 +134,7 @@ async def seats(admin: AdminContext, request: requests.Seats) -> requests.Table:
             "name": invite.name,
             "kind": invite.kind,
             "read_only": invite.read_only,
+            "owner": invite.owner,
             "expires": _time(min(invite.expires, _LAST_DAY)),
         }
         for invite in found.config.invites.values()

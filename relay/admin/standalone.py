@@ -34,12 +34,6 @@ class _JsonLines(logging.Formatter):
         return json.dumps(line)
 
 
-def storage(folder: str | None, database: str | None) -> tuple[str, str]:
-    """The data folder, and the database's URL if it has one, each with its default."""
-    folder = folder or os.environ.get("TAILROOM_DATA") or paths.standalone_relay()
-    return home.real_path(folder), database or environment.secret("TAILROOM_DATABASE")
-
-
 def make_folder(folder: str) -> None:
     if folder == home.real_path(paths.standalone_relay()):
         home.make(paths.standalone_relay())

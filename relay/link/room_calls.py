@@ -51,7 +51,8 @@ async def settings(peer: Peer, call: calls.Settings) -> None:
 
 async def card(peer: Peer, call: calls.Card) -> None:
     caller = await peer.admit(call)
-    whose = names.fold(call.name[:80] if call.name and caller.is_host else caller.names[0])
+    may_name = call.name and (caller.is_host or call.name in caller.present)
+    whose = names.fold(call.name[:80] if may_name else caller.names[0])
     await caller.room.amend(
         lambda config: _merge(config.cards.setdefault(whose, {}), call.changes, _MAX_CARD)
     )

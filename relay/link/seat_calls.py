@@ -29,6 +29,12 @@ async def decide(peer: Peer, call: calls.Decide) -> None:
     await (await peer.registry.admit(call.token)).room.amend(change)
 
 
+async def remind(peer: Peer, call: calls.Remind) -> None:
+    """It is heard while the room awaits its host, and so before any guest is back."""
+    room = await peer.registry.room(tokens.room_of(call.token))
+    await room.amend(lambda config: config.remind(call.token, call.vetoes))
+
+
 async def invite(peer: Peer, call: calls.Invite) -> str:
     call.check()
     room, now = (await peer.registry.admit(call.token)).room, time.time()
@@ -79,6 +85,7 @@ async def leave(peer: Peer, call: calls.Leave) -> None:
 HANDLERS = [
     calls.Policy.handled_by(policy),
     calls.Decide.handled_by(decide),
+    calls.Remind.handled_by(remind),
     calls.Invite.handled_by(invite),
     calls.DescribeApi.handled_by(describe_api),
     calls.Redeem.handled_by(redeem),

@@ -53,14 +53,19 @@ def _changes(old: RoomConfig, new: RoomConfig) -> Iterator[tuple[str, str, str]]
         for key, seat in old.seats.items()
         if not seat.revoked and (key not in new.seats or new.seats[key].revoked)
     ]
+    # The address is then the host's, and these were granted earlier, on another relay.
+    has_arrived = old.arrived_from != new.arrived_from
     for key, invite in new.invites.items():
-        if key not in old.invites:
+        if key not in old.invites and not has_arrived:
             yield "invited", invite.name, rights(invite)
+        elif key not in old.invites and not (invite.used_by or invite.revoked):
+            yield "moved-in", invite.name, f"invite, {rights(invite)}"
     for key, seat in new.seats.items():
         if key not in old.seats and not seat.revoked:
             replaced = [each for each in ended if (each.name, each.kind) == (seat.name, seat.kind)]
             ended = [each for each in ended if each not in replaced]
             event = "invited" if seat.kind == "token" else "joined"
+            event = "moved-in" if has_arrived else event
             yield "takeover" if replaced else event, seat.name, rights(seat)
     for name in sorted(set(new.denied) - set(old.denied)):
         yield "denied", name, ""
@@ -70,5 +75,7 @@ def _changes(old: RoomConfig, new: RoomConfig) -> Iterator[tuple[str, str, str]]
     for key, invite in new.invites.items():
         if invite.revoked and not invite.used_by and not old.invites.get(key, invite).revoked:
             yield "uninvited", invite.name, invite.revoked
+    if new.departure and not old.departure:
+        yield "departing", "", ""
     if old.key != new.key:
         yield "rekeyed", "", f"key {new.key[:12]}"

@@ -4,6 +4,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from tailroom import names
+from tailroom.chat import delivery
 from tailroom.claims import Row
 from tailroom.errors import TailroomError
 from tailroom.protocol import tokens
@@ -65,6 +66,8 @@ class RoomConfig(Struct):
     suspended: bool = False
     # It came from a backup, so its seats may be out of date until the host sends its policy.
     awaits_host: bool = False
+    # Meanwhile, by the hash of its seat, the denials that each other owner has given back.
+    reminders: dict[str, dict[str, int]] = {}
     # It was made, and its host has yet to send a policy, so it has had no members here.
     is_blank: bool = False
     # Set while it is closed for a move to another relay. That relay keeps it as `arrived_from`.
@@ -187,6 +190,11 @@ class RoomConfig(Struct):
     def is_owners_name(self, name: str) -> bool:
         return names.fold(name) == names.fold(self.owner)
 
+    def present_as(self, seat: Grant) -> str:
+        """The key of its presence and its card. The owner's plain name is the host's machine."""
+        is_second = seat.owner and self.is_owners_name(seat.name)
+        return delivery.second_machine(seat.name) if is_second else names.fold(seat.name)
+
     @property
     def access(self) -> Access:
         return Access(self.allowed, self.denied, self.removals, self.vetoes)
@@ -195,7 +203,33 @@ class RoomConfig(Struct):
         """Takes in the host's access list. It is sent only to the relay that has the room."""
         self.owner, self.awaits_host, self.is_blank, self.departure = owner, False, False, ""
         self.enforce(self.access.merged(access))
+        # Only now is it known which owners still have their seats.
+        held = [vetoes for key, vetoes in self.reminders.items() if self._is_owners(key)]
+        self.reminders = {}
+        for vetoes in held:
+            self._restore_denials(vetoes)
         return self.access
+
+    def remind(self, token: str, vetoes: dict[str, int]) -> None:
+        if not self._is_owners(key := tokens.digest(token)):
+            raise TailroomError("only the room's owners can deny", "forbidden")
+        for name in vetoes.keys() - {OWNERS_SEATS}:
+            if names.fold(names.checked(name)) != name or self.is_owners_name(name):
+                raise TailroomError(f"{name} cannot have been denied", "bad_request")
+        if len(self.vetoes | vetoes) > MAX_SEATS:
+            raise TailroomError(f"a room lists at most {MAX_SEATS} names", "too_many")
+        if self.awaits_host:
+            self.reminders[key] = vetoes
+        else:
+            self._restore_denials(vetoes)
+
+    def _is_owners(self, key: str) -> bool:
+        return key in self.seats and self.seats[key].owner and not self.seats[key].revoked
+
+    def _restore_denials(self, vetoes: dict[str, int]) -> None:
+        if (access := self.access.reminded(vetoes)).vetoes != self.vetoes:
+            self.enforce(access)
+            self.note_decision()
 
     def decide(self, name: str, allowed: bool) -> None:
         """Denying the owner's name ends the seats under it. The host has none."""
@@ -241,7 +275,8 @@ class RoomConfig(Struct):
                 grant.owner and self.is_owners_name(grant.name)
             )
             if not is_listed or grant.removals < access.denials(grant.name):
-                grant.revoked = f"the host removed {grant.name} from the room"
+                who = "an owner" if names.fold(grant.name) in access.vetoes else "the host"
+                grant.revoked = f"{who} removed {grant.name} from the room"
             elif any(seen < access.denials(key) for key, seen in grant.sponsors.items()):
                 grant.revoked = f"the owner's seat that {grant.name} relied on was revoked"
 
@@ -291,4 +326,5 @@ class RoomConfig(Struct):
         host_online = names.fold(self.owner) in online
         for name, member in found.items():
             member.online = name in online if member.guest else host_online and member.allowed
+        found[names.fold(self.owner)].online |= delivery.second_machine(self.owner) in online
         return list(found.values())

@@ -11,7 +11,6 @@ from weakref import WeakValueDictionary
 
 import msgspec
 
-from tailroom import names
 from tailroom.errors import TailroomError
 from tailroom.platform import memory
 from tailroom.platform.tasks import Tasks
@@ -94,7 +93,7 @@ class Registry:
         except TailroomError as error:
             uid = tokens.room_of(token)
             raise await forwarding.explain(self.store, uid, [token], error) from None
-        caller.room.presence.see(names.fold(caller.names[0]))
+        caller.room.presence.see(caller.present[0])
         return caller
 
     async def family(self, room: Room) -> list[Room]:

@@ -11,8 +11,10 @@ from typing import TypeVar
 import msgspec
 
 from tailroom import names
+from tailroom.chat import delivery
 from tailroom.errors import TailroomError
 from tailroom.protocol import admission, style_settings, tokens
+from tailroom.protocol.access import VETOES
 from tailroom.protocol.frames import RoomInfo
 from tailroom.protocol.run import Run
 from tailroom.relay.limits import RATE, Bucket
@@ -63,7 +65,7 @@ class Room:
     @cached_property
     def info(self) -> RoomInfo:
         own, top = self.config, self.authority.config
-        members = top.members(self.presence.everywhere)
+        members = top.members(online := self.presence.everywhere)
         return RoomInfo(
             own.label,
             own.suffix,
@@ -71,8 +73,8 @@ class Room:
             members,
             own.ended,
             own.parent,
-            own.settings,
-            own.cards,
+            own.settings | {VETOES: own.vetoes} if own.vetoes else own.settings,
+            delivery.attended(own.cards, top.owner, online),
             own.claims,
         )
 
@@ -196,8 +198,7 @@ class Caller:
     def present(self) -> list[str]:
         """Folded. The owner's name, when online, stands for the host's machine and all on it."""
         config = self.room.authority.config
-        shown = (name for name in self.names if self.is_host or not config.is_owners_name(name))
-        return list(map(names.fold, shown))
+        return list(map(config.present_as, self.seats)) or [names.fold(config.owner)]
 
     def require_host(self, doing: str) -> None:
         if not self.is_host:

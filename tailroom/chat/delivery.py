@@ -40,16 +40,52 @@ def state(name: str, listeners: Collection[str]) -> str:
     return LISTENING if is_heard else WAITING
 
 
-def reports(cards: Mapping[str, Mapping[str, object]]) -> dict[str, Mapping[str, object]]:
-    """What machines have said of their readers, by folded name. A card speaks for its own seat."""
+def second_machine(owner: str) -> str:
+    """The key of the card of a machine that shares the owner's name with the host."""
+    return f"{names.fold(owner)}#2"
+
+
+def _on_card(key: str, card: Mapping[str, object]) -> dict[str, dict[str, object]]:
+    presence = card.get("presence")
     return {
         names.fold(name): told
-        for seat, card in cards.items()
-        for presence in [card.get("presence")]
-        if isinstance(presence, dict)
-        for name, told in presence.items()
-        if isinstance(told, dict) and names.seat_of(name) == seat
+        for name, told in (presence.items() if isinstance(presence, dict) else ())
+        if isinstance(told, dict) and names.seat_of(name) == names.seat_of(key)
     }
+
+
+def attended(
+    cards: dict[str, dict[str, object]], owner: str, online: Collection[str]
+) -> dict[str, dict[str, object]]:
+    """The owner is online with either machine, so one that is away must not seem to listen."""
+    second = second_machine(owner)
+    if second not in cards and second not in online:
+        return cards
+    found = dict(cards)
+    for key in ({names.fold(owner), second} & cards.keys()).difference(online):
+        deaf = {n: told | {"listening": False} for n, told in _on_card(key, cards[key]).items()}
+        found[key] = cards[key] | {"presence": deaf}
+    return found
+
+
+def reports(cards: Mapping[str, Mapping[str, object]]) -> dict[str, Mapping[str, object]]:
+    """What machines have said of their readers, by folded name. A card speaks for its own seat.
+
+    Of a name on two machines, the one that has read further speaks, and either may listen.
+    """
+    found: dict[str, Mapping[str, object]] = {}
+    for key, card in cards.items():
+        for name, told in _on_card(key, card).items():
+            both = [told, found.get(name, {})]
+            listens = {"listening": True} if any(x.get("listening") is True for x in both) else {}
+            found[name] = {**max(both, key=_reach), **listens}
+    return found
+
+
+def _reach(report: Mapping[str, object]) -> int:
+    seen = report.get("seen")
+    numbers = [report.get("given"), *(seen if isinstance(seen, list) else ())]
+    return max((each for each in numbers if isinstance(each, int)), default=0)
 
 
 def has_seen(report: Mapping[str, object], number: int | str | None) -> bool:
@@ -67,5 +103,5 @@ def state_on_relay(
     if not online or fileless:
         return LISTENING if online else WAITING
     seat = names.seat_of(name)
-    told = reports({seat: cards.get(seat, {})})
+    told = reports({key: cards.get(key, {}) for key in (seat, second_machine(seat))})
     return state(name, [each for each in told if told[each].get("listening") is True])

@@ -12,6 +12,8 @@ from tailroom import names
 OWNERS_SEATS = "*"
 # A room's setting. It rises when the list changes on the relay, so that the host fetches it.
 DECISIONS = "decisions"
+# Shown among the settings, so that every owner's machine holds a copy of `Access.vetoes`.
+VETOES = "vetoes"
 
 
 class Access(Struct):
@@ -41,6 +43,13 @@ class Access(Struct):
         denied = self.denied if key == OWNERS_SEATS else [*_without(self.denied, name), name]
         vetoes = self.vetoes | {key: self.vetoes.get(key, 0) + 1}
         return Access(_without(self.allowed, name), sorted(denied), self.removals, vetoes)
+
+    def reminded(self, vetoes: dict[str, int]) -> "Access":
+        """With those of the denials on the relay that it has lost."""
+        spelled = {names.fold(name): name for name in (*self.allowed, *self.denied)}
+        lost = {key: count for key, count in vetoes.items() if count > self.vetoes.get(key, 0)}
+        denied = [spelled.get(key, key) for key in lost if key != OWNERS_SEATS]
+        return Access([], denied, {}, lost).merged(self)
 
     def merged(self, other: "Access") -> "Access":
         """Neither order nor repetition changes who is allowed. Spellings are `other`'s."""

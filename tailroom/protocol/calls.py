@@ -63,6 +63,12 @@ class Decide(Call[None]):
     allowed: bool
 
 
+class Remind(Call[None]):
+    """Gives back the `Access.vetoes` that an owner last heard, which a restore may have lost."""
+
+    vetoes: dict[str, Annotated[int, Meta(ge=0, lt=1 << 31)]]
+
+
 class Invite(Call[str]):
     """Gives the invite's secret or, for the kind "token", the new seat's own token."""
 

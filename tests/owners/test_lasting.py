@@ -1,0 +1,74 @@
+"""What a room with several owners tells of itself, and keeps through a restore."""
+
+from tests.support.homes import until
+from tests.support.relays import Api, RelayProcess
+
+
+def member(home, name):
+    return next(each for each in home.json("who", "chat")["members"] if each["name"] == name)
+
+
+def delivery(home, sender):
+    return home.json("say", "chat", "@human ping", "--as", sender)["delivery"]["human"]
+
+
+def test_the_owner_listens_and_reads_on_either_machine(machines):
+    relay, a, b = RelayProcess(machines("relay")), machines("a"), machines("b")
+    file_a, ci = relay.host(a), Api.invited(a, "chat", "ci")
+    a.run("allow", "chat", "ann")
+    file_b = b.join(a.invite("chat", "human", "--owner"))
+    for home, file in ((a, file_a), (b, file_b)):
+        home.corrwait(file, "--as", "human", "--skip")
+
+    wake = b.start_waiting(file_b, "human", "--on-mention")
+    until(lambda: member(a, "human")["listening"])
+    assert delivery(a, "ann") == "listening"
+    assert wake()["reason"] == "WAKE"
+    until(lambda: a.json("read", "chat", "--receipts")["messages"][-1]["given_to"] == ["human"])
+
+    # The host goes away in mid-wait, so its card still says that it listens.
+    a.corrwait(file_a, "--as", "human", "--skip")
+    waiter = a.start_waiting(file_a, "human", "--on-mention").process
+    until(lambda: member(b, "human")["listening"])
+    a.run("down")
+    waiter.kill()
+    until(lambda: not member(b, "human")["listening"])
+    assert ci.post("chat", "@human there?")["delivery"] == {"human": "waiting"}
+    assert "online" in b.run("who", "chat").stdout
+    [seat] = [each for each in relay.admin("seats", "chat")["seats"] if each["owner"]]
+    assert seat["online"]
+    assert delivery(a, "ann") == "queued"
+
+
+def test_a_denial_that_the_host_never_heard_outlasts_a_restore(machines):
+    relay, a, b = RelayProcess(machines("relay")), machines("a"), machines("b")
+    file_a, bob = relay.host(a), Api.invited(a, "chat", "bob")
+    file_b = b.join(a.invite("chat", "lee", "--owner"))
+    a.run("down")
+    relay.admin("backup", backup := relay.home.folder / "backup")
+    b.run("deny", "chat", "bob")
+    until(lambda: not member(b, "bob")["allowed"])
+    relay.stop()
+    relay.admin("restore", backup, "--force")
+    relay.start()
+    until(lambda: "restored from a backup" in (b.status(file_b)["problem"] or ""))
+    b.run("down")
+
+    a.run("up")
+    a.settled(file_a)
+    assert bob.refused("GET", "/v1/rooms") == (403, "revoked")
+    until(lambda: not member(a, "bob")["allowed"])
+
+    b.run("up")
+    relay.admin("delete", "chat")
+    for home, file, name in ((a, file_a, "human"), (b, file_b, "lee")):
+        until(lambda home=home, file=file: "deleted" in (home.status(file)["problem"] or ""))
+        assert "was deleted from its relay" in home.fails("claim", "chat", "x", "--as", name)
+
+
+def test_the_audit_log_does_not_take_a_move_for_joins_from_the_hosts_address(machines):
+    relay, pair = RelayProcess(machines("relay")), machines.pair()
+    pair.a.invite("chat", "cy")
+    relay.host(pair.a)
+    events = [(each["event"], each["name"]) for each in relay.admin("audit")["events"]]
+    assert events == [("created", "human"), ("moved-in", "cy"), ("moved-in", "bob")]
