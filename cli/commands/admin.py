@@ -143,7 +143,7 @@ def _key(made: requests.IssuedKey) -> tuple[object, str]:
     return {"id": made.id, "key": word}, word
 
 
-def _listing(result: requests.Table) -> tuple[object, str]:
+def _listing(result: requests.Table) -> tuple[requests.Table, str]:
     return result, "\n\n".join(_table(kind, rows) for kind, rows in result.items())
 
 
