@@ -98,7 +98,7 @@ async def read(request: web.Request) -> web.Response:
     found = [schemas.message(room, each, with_raw) for each in page.messages]
     wants_previews = requests.switch(request, "preview")
     for served, each in zip(found, page.messages, strict=True):
-        served.tag = receipts.tag(each) if only_urgent else None
+        served.tag = filtering.tag(each) if only_urgent else None
         if wants_previews:
             schemas.shorten(room, served, each, reader.name)
     header = room.style.header if with_raw else ""

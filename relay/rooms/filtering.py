@@ -3,12 +3,19 @@
 import asyncio
 from collections.abc import Iterable
 
+from xxhash import xxh32_hexdigest
+
 from tailroom.chat import messages
 from tailroom.chat.interest import Interest
-from tailroom.relay.rooms import history, receipts
+from tailroom.relay.rooms import history
 from tailroom.relay.rooms.room import Room
 
 _STEP = 200
+
+
+def tag(message: history.NumberedMessage) -> str:
+    """It changes when the message does, so that marking it skips nothing that is added later."""
+    return f"{message.id}-{xxh32_hexdigest(message.raw.encode(errors='replace'))}"
 
 
 class Filter:
@@ -25,7 +32,7 @@ class Filter:
 
     def keeps(self, room: Room, message: history.NumberedMessage) -> bool:
         reader = self._reader
-        if self._given and receipts.tag(message) in self._given:
+        if self._given and tag(message) in self._given:
             return False
         if self._only_others and reader.is_author(message.author):
             return False

@@ -1,7 +1,6 @@
 """How far each member has read, and whether it is listening."""
 
 import msgspec
-from xxhash import xxh32_hexdigest
 
 from tailroom import names
 from tailroom.chat import delivery
@@ -21,11 +20,6 @@ class SeatCursor(msgspec.Struct):
     # The tags of later messages that were given out of order.
     early: list[str] = []
     version: int = 1
-
-
-def tag(message: NumberedMessage) -> str:
-    """It changes when the message does, so that marking it skips nothing that is added later."""
-    return f"{message.id}-{xxh32_hexdigest(message.raw.encode(errors='replace'))}"
 
 
 def _key(room: Room, seat: str) -> str:

@@ -44,7 +44,7 @@ async def test_the_relay_itself_enforces_authorship_and_rooms(local):
         call = frames.Call(
             1,
             "policy",
-            {"token": token, "owner": "bob", "allowed": [], "denied": [], "removals": {}},
+            {"token": token, "owner": "bob", "access": {}},
         )
         assert (await answer(channel, call, frames.Reply)).code == "forbidden"
 
