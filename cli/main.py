@@ -8,6 +8,7 @@ import sys
 
 from tailroom.cli import catalog
 from tailroom.errors import TailroomError
+from tailroom.platform import system
 
 
 def run(argv: list[str]) -> int:
@@ -44,8 +45,7 @@ def main() -> int:
 
         memory.restart_with_malloc()
     try:
-        if sys.stdout:
-            sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
+        system.prepare_output()
         code = run(sys.argv[1:])
         if sys.stdout:
             sys.stdout.flush()

@@ -3,6 +3,7 @@
 import functools
 import ipaddress
 import re
+import socket
 import time
 from collections import Counter
 from collections.abc import Iterable
@@ -17,7 +18,7 @@ OFFERED = ("lan", "direct", "tailscale", "vpn")
 _KINDS = (*OFFERED, "container", "link-local", "loopback")
 _CONTAINER = re.compile(
     r"docker|br-[0-9a-f]{12}$|podman|cni|flannel|cali|cilium|kube-|weave|virbr|lx[cd]br|incusbr"
-    r"|vboxnet|vmnet|bridge1\d\d$"
+    r"|vboxnet|vmnet|bridge1\d\d$|vEthernet \((WSL|Default Switch)"
 )
 _VPN = re.compile(r"u?tun|tap|wg|zt|ppp|ipsec|nebula|nordlynx|proton|cscotun|gpd|.*vpn")
 _CABLE = re.compile(r"thunderbolt|usb|bridge0$")
@@ -90,20 +91,18 @@ def _merit(address: InterfaceAddress) -> tuple[int, int, bool, str, int]:
 
 
 def detect() -> list[InterfaceAddress]:
-    # netifaces does not say whether an interface is up.
     import psutil
 
+    # psutil does not know routes. On Windows the two name interfaces differently, so none has one.
     routes: dict[Any, Any] = netifaces.gateways()
     gateways = {interface for _, interface in routes.get("default", {}).values()}
     states, addresses = psutil.net_if_stats(), []
-    for name in netifaces.interfaces():
-        try:
-            families, state = netifaces.ifaddresses(name), states[name.partition(":")[0]]
-        except (ValueError, KeyError):
+    for name, entries in psutil.net_if_addrs().items():
+        if not (state := states.get(name.partition(":")[0])):
             continue  # It came or went just now.
-        for entry in (*families.get(netifaces.AF_INET, ()), *families.get(netifaces.AF_INET6, ())):
-            ip = ipaddress.ip_address(entry["addr"].partition("%")[0])
-            mask = ipaddress.ip_address(entry.get("netmask", "::").partition("/")[0])
+        for entry in (each for each in entries if each.family in (socket.AF_INET, socket.AF_INET6)):
+            ip = ipaddress.ip_address(entry.address.partition("%")[0])
+            mask = ipaddress.ip_address(entry.netmask or "::")
             tunnel = "pointopoint" in state.flags
             addresses.append(
                 InterfaceAddress(

@@ -254,8 +254,12 @@ def _exact(line: Line) -> str:
 
 
 def _readable(raw: bytes) -> bytes:
-    """Without what Windows adds: a BOM, or the second byte of each character in UTF-16."""
+    """In UTF-8, and without what Windows adds: a BOM, or the second bytes of UTF-16."""
     if b"\0" not in raw:
+        if raw[-1:] == b"\r" and not raw.isascii():
+            from tailroom.chat import code_pages
+
+            raw = code_pages.to_utf8(raw)
         return raw.removeprefix(grammar.BOM)
     if raw.endswith(b"\r\0"):
         # The second byte of the line break before it may lead the line.

@@ -18,5 +18,7 @@ def give_back() -> None:
     """glibc keeps what is freed in the middle of its heap until it is asked."""
     import ctypes
 
+    if sys.platform == "win32":
+        return
     if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
         trim(0)

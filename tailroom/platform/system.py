@@ -346,8 +346,10 @@ def detach() -> None:
         os.closerange(3, 256)
 
 
-def speak_utf8() -> None:
-    """In a pipe, Windows would use a code page that lacks most of what a chat can hold."""
+def prepare_output() -> None:
+    """Any text can then be printed. In a pipe, Windows would use a code page that lacks most."""
+    if sys.platform != "win32" and sys.stdout:
+        sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
     if sys.platform == "win32":
         for stream in filter(None, (sys.stdout, sys.stderr)):
             stream.reconfigure(encoding="utf-8", errors="replace", newline="\n")  # type: ignore[union-attr]

@@ -1,3 +1,4 @@
+import os
 import select
 
 import pytest
@@ -7,11 +8,15 @@ from tailroom.platform.portable_watch import PortableWatcher
 from tests.support.homes import append, replace, until
 
 
+def _elsewhere():
+    return file_watch.open_watcher() if os.name == "nt" else PortableWatcher(lost="")
+
+
 @pytest.mark.parametrize(
     "kind",
     [
         pytest.param(file_watch.InotifyWatcher, marks=pytest.mark.outside),
-        pytest.param(lambda: PortableWatcher(lost=""), id="portable"),
+        pytest.param(_elsewhere, id="portable"),
     ],
 )
 @pytest.mark.parametrize("change", [append, replace])

@@ -1,9 +1,9 @@
 """Real tailroom processes, each machine with a home of its own. Benchmarks use these too."""
 
 import contextlib
+import functools
 import json
 import os
-import signal
 import socket
 import subprocess
 import sys
@@ -11,6 +11,8 @@ import time
 from pathlib import Path
 
 import psutil
+
+from tailroom.platform import system
 
 BIN = Path(os.environ.get("TAILROOM_BIN") or Path(sys.executable).parent)
 _UNWANTED = (
@@ -62,7 +64,7 @@ def replace(path, text):
     """Saves as editors and sync tools do: by renaming a new file over the old."""
     draft = Path(f"{path}.draft")
     draft.write_bytes(text if isinstance(text, bytes) else text.encode())
-    draft.replace(path)
+    system.rename(str(draft), str(path))
 
 
 def free_port():
@@ -108,8 +110,9 @@ class Home:
         }
         self.env = inherited | {
             "HOME": str(self.folder),
+            "USERPROFILE": str(self.folder),
             "TAILROOM_HOME": str(self.home),
-            "PATH": f"{self.bin}:{os.environ['PATH']}",
+            "PATH": f"{self.bin}{os.pathsep}{os.environ['PATH']}",
             **env,
         }
         self._children = []
@@ -122,6 +125,8 @@ class Home:
     def popen(self, *args, program="tailroom", env=None, **options):
         """Starts a command. It is ended with the home."""
         pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+        if options.get("text", True) and not options.get("encoding"):
+            options["encoding"] = "utf-8"
         child = subprocess.Popen(
             [*self.prefix, str(self.bin / program), *map(str, args)],
             cwd=self.folder,
@@ -157,8 +162,15 @@ class Home:
 
     def start_waiting(self, file, name, *args):
         """Starts corrwait and returns once it blocks. Call the result for its JSON."""
+        marks = functools.partial(self.home.glob, "files/*/readers/*.listening")
+        before = {*marks()}
         child = self.popen(file, "--as", name, "--timeout", 120, *args, program="corrwait")
-        until(lambda: child.poll() is not None or _is_waiting(child.pid), "corrwait to block")
+
+        def is_waiting():
+            # Windows does not tell reliably which files a process has open.
+            return {*marks()} - before if psutil.WINDOWS else _is_waiting(child.pid)
+
+        until(lambda: child.poll() is not None or is_waiting(), "corrwait to block")
 
         def result():
             return json.loads(child.communicate(timeout=130)[0]) | {"code": child.returncode}
@@ -193,7 +205,7 @@ class Home:
     def kill(self):
         """`kill -9` of the background process."""
         pid = self.pid
-        os.kill(pid, signal.SIGKILL)
+        psutil.Process(pid).kill()
         until(lambda: is_gone(pid), "the process to die")
 
     @property

@@ -1,11 +1,12 @@
 """Builds a wheel and installs it apart from the checkout, with no network."""
 
-import fcntl
 import os
 import subprocess
 import sys
 import sysconfig
 from pathlib import Path
+
+from tailroom.platform import system
 
 ROOT = Path(__file__).parents[2]
 
@@ -38,8 +39,7 @@ def once(tmp_path_factory, name, fill):
     base = tmp_path_factory.getbasetemp()
     folder = (base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / name
     folder.mkdir(exist_ok=True)
-    with open(folder / "lock", "w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
+    with system.Lock(str(folder / "lock")):
         if not (folder / "filled").exists():
             fill(folder)
             (folder / "filled").touch()

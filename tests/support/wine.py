@@ -1,6 +1,7 @@
 """Windows machines: tailroom's wheel in Windows CPython, under Wine. Benchmarks use these too."""
 
 import contextlib
+import itertools
 import json
 import os
 import shutil
@@ -84,6 +85,9 @@ class Wine:
         packages, libraries = venv / "Lib/site-packages", windows_path(_UNPACKED / "libraries")
         zipfile.ZipFile(wheels.build(copy_source(self.folder / "source"))).extractall(packages)
         (packages / "libraries.pth").write_text(f"import site; site.addsitedir({libraries!r})")
+        # pip would have compiled them. On a busy machine the first start would time out.
+        warm_up = "import tailroom.bridge.main, tailroom.relay.server"
+        self._quietly(self.env["WINELOADER"], self.scripts / "python.exe", "-c", warm_up)
 
 
 class WindowsHome(Home):
@@ -92,12 +96,23 @@ class WindowsHome(Home):
     def __init__(self, folder, wine, **env):
         super().__init__(folder, wine.prefix, wine.scripts, **wine.env, **env)
         self.env["TAILROOM_HOME"] = windows_path(self.home)
+        self._runs = itertools.count()
 
     def popen(self, *args, program="tailroom", **options):
         words = [windows_path(each) if isinstance(each, Path) else each for each in args]
-        # Python on Windows cannot start with /dev/null as its input.
-        options = {"stdin": subprocess.PIPE, **options}
-        return super().popen(*words, program=f"{program}.exe", **options)
+        # Wine's consoles keep the output of whoever started them open, so a pipe would never end.
+        outputs = [self.folder / f"{next(self._runs)}.{each}" for each in ("out", "err")]
+        with open(outputs[0], "wb") as out, open(outputs[1], "wb") as err:
+            options = {"stdin": subprocess.PIPE, "stdout": out, "stderr": err, **options}
+            child = super().popen(*words, program=f"{program}.exe", **options)
+        finish, child.output = child.communicate, outputs[0]
+
+        def communicate(input=None, timeout=None):
+            finish(input, timeout)
+            return [each.read_text(errors="replace") for each in outputs]
+
+        child.communicate = communicate
+        return child
 
     def python(self, code, *args, **options):
         return self.run("-c", code, *args, program="python", **options).stdout

@@ -1,0 +1,31 @@
+"""Runs tests of the suite under Wine: `python -m tests.windows.portable [PYTEST ARGUMENTS]`."""
+
+import shutil
+import sys
+import tempfile
+from pathlib import Path
+
+from tests.support.wheels import ROOT
+from tests.support.wine import WindowsHome, Wine
+
+# Those that use files, locks and watchers most for the time that they take.
+CHOSEN = ["tests/core/test_watchers.py", "tests/messages/test_local_writes.py"]
+WIDER = [*CHOSEN, "tests/core/test_ids.py", "tests/core/test_parsing.py"]
+
+
+def run(wine, folder, arguments):
+    """Whether they passed, and pytest's output."""
+    shutil.copytree(ROOT / "tests", folder / "tests", ignore=shutil.ignore_patterns("__pycache__"))
+    shutil.copy(ROOT / "pyproject.toml", folder)
+    home = WindowsHome(folder, wine, PYTHONUTF8="")
+    options = ["-q", "--tb=short", "-m", "not outside", "--basetemp", folder / "temporary"]
+    child = home.popen("-m", "pytest", *options, *arguments, program="python")
+    output = "".join(child.communicate())
+    return child.returncode == 0, output
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch, Wine(Path(scratch, "wine")) as started:
+        has_passed, printed = run(started, Path(scratch, "tests"), sys.argv[1:] or WIDER)
+    print(printed)
+    sys.exit(not has_passed)
