@@ -76,7 +76,7 @@ class Bench:
 
     def _write(self, write, *args, **options):
         end, fd = write(*args, **options), args[0]
-        os.utime(fd, (self.now, self.now))
+        os.utime(system.path_of(fd), (self.now, self.now))
         return end
 
     def close(self):

@@ -9,7 +9,7 @@ from tests.support.wheels import ROOT
 from tests.support.wine import WindowsHome, Wine
 
 # Those that use files, locks and watchers most for the time that they take.
-CHOSEN = ["tests/core/test_watchers.py", "tests/messages/test_local_writes.py"]
+CHOSEN = ["tests/core/test_watchers.py", "tests/waiting/test_cursor.py"]
 WIDER = [*CHOSEN, "tests/core/test_ids.py", "tests/core/test_parsing.py"]
 
 

@@ -1,13 +1,17 @@
 """tailroom on Windows, as far as Wine shows it. Each command takes a second, so tests are long."""
 
 import json
+import os
+import pty
 import random
+import select
 import subprocess
+import termios
 from pathlib import Path
 
 import pytest
 
-from tests.support.homes import append, arrives, content, replace
+from tests.support.homes import append, arrives, content, replace, until
 from tests.support.wine import linux_path, windows_path
 from tests.windows import portable
 
@@ -154,6 +158,35 @@ def test_the_service_brings_up_a_room_and_its_page(mixed):
     url = home.json("web", chat, "--no-open")["url"]
     assert b"<html" in fetch(home, url)
     assert home.json("service", "uninstall")["removed"] and not script.exists()
+
+
+def test_a_relay_serves_a_host_that_uses_tail_and_the_terminal_chat(mixed):
+    server, home = mixed.windows("server"), mixed.windows("w")
+    relay = server.popen("relay", "--listen", "127.0.0.1:0", "--json")
+    arrives(relay.output, "}\n")
+    chat = home.folder / "chat.md"
+    home.run("host", chat, "--relay", json.loads(content(relay.output))["key"])
+    append(chat, "[10:00 ann] first ✓\n")
+    tail = home.popen("tail", chat)
+    arrives(tail.output, "first ✓")
+
+    keyboard, terminal = pty.openpty()
+    termios.tcsetwinsize(terminal, (30, 100))
+    streams = dict.fromkeys(("stdin", "stdout", "stderr"), terminal)
+    home.popen("chat", chat, **streams, start_new_session=True)
+    shown = bytearray()
+
+    def shows(text):
+        while select.select([keyboard], [], [], 0)[0]:
+            shown.extend(os.read(keyboard, 1 << 16))
+        return text in shown
+
+    until(lambda: shows(b"first"), lambda: shown[-2000:])
+    os.write(keyboard, b"typed\r")
+    until(lambda: shows(b"typed") and b"typed" in content(tail.output), lambda: shown[-2000:])
+    home.settled(chat)
+    os.close(keyboard)
+    os.close(terminal)
 
 
 def fetch(home, url):
