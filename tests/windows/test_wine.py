@@ -90,8 +90,10 @@ def test_windows_and_linux_share_a_room(mixed, role):
     ]:
         sent = sender.folder / ("log.bin" if sender is windows else "a:b\\nul.")
         sent.write_bytes(data + name.encode())
-        posted = sender.json("say", source, "--as", name, "see", "--attach", sent)
+        sender.run("say", source, "--as", name, "see", "--attach", sent)
         arrives(target, f"{sent.stat().st_size:,} bytes")
+        reader = other if name == me else me
+        posted = receiver.corrwait(target, "--as", reader, "--messages")["messages"][-1]
         [got] = receiver.json("get", target, posted["id"], "-o", receiver.folder / "got")["files"]
         assert linux_path(got).read_bytes() == data + name.encode()
 
