@@ -4,8 +4,9 @@ BIN := $(abspath $(VENV))/bin
 FILE ?= chat.md
 GUEST ?= guest
 PARTS := bridge cli join relay
+AS_MACOS := tests/waiting/test_waking.py tests/mirroring/test_commands.py tests/healing/test_moving.py
 
-.PHONY: run test test-all test-wine lint types windows-types bench tools
+.PHONY: run test test-all test-macos test-wine lint types windows-types bench tools
 
 run: $(VENV)/runnable
 	$(BIN)/tailroom host $(FILE) --invite $(GUEST) $(ARGS)
@@ -15,6 +16,11 @@ test: lint types
 
 test-all: tools lint types windows-types
 	$(BIN)/pytest -n 4 $(ARGS)
+	$(MAKE) test-macos ARGS=
+
+# The tests of watching and locking, on Linux with macOS's calls imitated. ARGS=tests runs them all.
+test-macos: $(VENV)/installed
+	PYTHONPATH='$(CURDIR)/tests/macos/imitation' $(BIN)/pytest -n 4 -m 'not outside' $(or $(ARGS),$(AS_MACOS))
 
 lint: $(VENV)/installed .typing
 	$(BIN)/ruff check .

@@ -1,3 +1,6 @@
+import os
+import sys
+
 import pytest
 from hypothesis import HealthCheck, settings
 
@@ -6,6 +9,10 @@ from tests.support import released as release
 from tests.support.homes import Machines
 
 pytest_plugins = ["tests.support.outside"]
+
+if sys.platform == "darwin":
+    # Its own temporary folder is too long a path for a Unix socket.
+    os.environ.setdefault("PYTEST_DEBUG_TEMPROOT", "/tmp")
 
 settings.register_profile(
     "seeded",

@@ -3,11 +3,12 @@ from contextlib import ExitStack
 import pytest
 
 from tailroom.join.presence.health import wake_health
-from tailroom.platform import system
+from tailroom.platform import desktop, system
 from tailroom.state import link_status
 from tests.agents.support import fake_program, fire, member, start_idle, stop
 from tests.support.homes import Machines, append, arrives, content, replace, until
 
+IS_MACOS = desktop.sys.platform == "darwin"
 ROSTER = "```roster\n# name | adapter | wake | target\n{}```\n"
 LARRY = "larry | codex | push | unix:/tmp/kitty-7\n"
 
@@ -16,7 +17,7 @@ LARRY = "larry | codex | push | unix:/tmp/kitty-7\n"
 def shared(tmp_path_factory):
     with Machines(tmp_path_factory.mktemp("presence")) as machines:
         a, b = machines("a"), machines("b")
-        notices = fake_program(a.folder / "bin", "notify-send")
+        notices = fake_program(a.folder / "bin", "osascript" if IS_MACOS else "notify-send")
         a.env["PATH"] = f"{a.folder}/bin:{a.env['PATH']}"
         yield a, b, notices
     assert "Traceback" not in a.log + b.log, a.log + b.log
@@ -105,5 +106,5 @@ def test_notifications_are_opt_in_and_text_stays_text(room, shared):
     a.run("notify", file_a, "on")
     append(file_b, "[10:01 bob] not for you\n[10:01 bob] @human <b>$(x)</b>\n")
     [call] = until(shared[2])
-    assert call[-1] == "bob: @human &lt;b&gt;$(x)&lt;/b&gt;"
+    assert call[-1] == "bob: @human " + ("<b>$(x)</b>" if IS_MACOS else "&lt;b&gt;$(x)&lt;/b&gt;")
     assert a.json("notify", file_a, "off")["on"] is False

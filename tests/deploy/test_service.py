@@ -63,6 +63,7 @@ def test_install_hands_over_the_rooms_and_uninstall_takes_them_back(user):
     assert not user.json("service", "uninstall")["removed"]
 
 
+@pytest.mark.outside
 def test_a_manager_that_refuses_leaves_the_rooms_up(user):
     before = user.json("up")["pid"]
     assert "Access denied" in user.fails("service", "install", env={"REFUSE": "daemon-reload"})

@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import resource
 import subprocess
 import time
 
@@ -95,7 +94,10 @@ def test_a_log_with_no_header_is_read_in_bounds_and_doctor_says_so(local):
     assert "--header" in finding["remedy"]
 
 
+@pytest.mark.outside
 def test_a_huge_line_is_never_held_whole(local):
+    import resource
+
     chat = Log(local.folder, "[10:00 ann] before\n[10:01 ann] ").path
     os.truncate(chat, 500 << 20)
     append(chat, "\n[10:02 ann] after\n")

@@ -1,7 +1,6 @@
 """Hosting, joining, and the background process."""
 
 import os
-import pty
 import stat
 
 from tests.support.homes import append, arrives, content, free_port, replace, said, until
@@ -97,7 +96,7 @@ def test_a_long_first_sync_shows_progress_on_a_terminal(machines):
     a, b = machines("a"), machines("b")
     append(a.folder / "chat.md", "".join(f"[10:00 ann] {n}\n" for n in range(600_000)))
     a.host()
-    screen, terminal = pty.openpty()
+    screen, terminal = os.openpty()
     joining = b.popen("join", a.invite("chat", "bob"), stderr=terminal)
     os.close(terminal)
     assert b"Fetching the history" in os.read(screen, 4096)

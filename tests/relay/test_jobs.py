@@ -1,6 +1,7 @@
 """Commands with a token in the environment, and nothing else."""
 
 import json
+import os
 import socket
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -80,8 +81,8 @@ def test_a_backlog_comes_in_batches_each_message_once(seat):
     lines = [f"[10:00 human] {number} {'x' * 40}" for number in range(1200)]
     lines += [f"[10:01 human] {'y' * 30_000}", "[10:02 human] @ci last"]
     seat.hear("\n".join(lines) + "\n")
-    with open("/dev/full", "w") as full:
-        assert seat.job.popen("chat", program="corrwait", stdout=full).wait() == 4
+    with open(os.devnull) as unwritable:
+        assert seat.job.popen("chat", program="corrwait", stdout=unwritable).wait() == 4
     batches = list(iter(lambda: seat.wait("--on-mention").get("newContent"), None))
     *short, preview, note, last = "\n".join(batches).split("\n")
     assert [*short, last] == [*lines[:-2], lines[-1]]

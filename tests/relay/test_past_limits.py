@@ -69,7 +69,8 @@ def started(tmp_path_factory):
 @pytest.fixture
 def relay(started):
     process = psutil.Process(started.process.pid)
-    process.rlimit(psutil.RLIMIT_DATA, (process.memory_info().data + CAP, psutil.RLIM_INFINITY))
+    if psutil.LINUX:  # No other system can cap a process that runs.
+        process.rlimit(psutil.RLIMIT_DATA, (process.memory_info().data + CAP, psutil.RLIM_INFINITY))
     started.spent = lambda: sum(process.cpu_times()[:2])
     logged = len(started.log)
     yield started

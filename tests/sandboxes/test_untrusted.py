@@ -1,11 +1,11 @@
 """What a sandbox can write must not make another process publish, write or run anything."""
 
-import fcntl
 import json
 import os
 
 import pytest
 
+from tailroom.platform import system
 from tests.agents.support import member, stop
 from tests.support.homes import append, arrives, content, until
 from tests.support.sandboxes import codex, inside, spare_folders
@@ -139,7 +139,7 @@ def test_a_spare_folders_links_and_nonsense_harm_nobody(scene):
 def test_a_held_write_log_does_not_stop_the_room(scene):
     [log] = scene.b.home.glob("files/*/writes")
     with open(log, "rb") as held:
-        fcntl.flock(held, fcntl.LOCK_EX)
+        assert system.lock_within(held.fileno(), 60)
         scene.crosses("all the same")
 
 

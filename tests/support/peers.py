@@ -18,7 +18,7 @@ def program(name):
     """The path of any program but tailroom and git. Tests find them only through this."""
     assert programs_allowed, f"this test runs {name}, so it needs `pytest.mark.outside`"
     folders = [TOOLS / "conda/bin", *TOOLS.glob("python*/bin"), os.environ["PATH"], "/usr/sbin"]
-    folders += [TOOLS / "node/bin", TOOLS / "sandboxes/node_modules/.bin"]
+    folders += [TOOLS / "actionlint/bin", TOOLS / "node/bin", TOOLS / "sandboxes/node_modules/.bin"]
     folders += Path("/usr/lib/postgresql").glob("*/bin")
     found = shutil.which(name, path=":".join(map(str, folders)))
     assert found, f"{name} is not installed; `make test-all` installs it"

@@ -1,0 +1,103 @@
+"""The tests that run inside User-Mode Linux, on the mounts that `init` has made."""
+
+import contextlib
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.support.homes import append, arrives, is_gone, said, until
+from tests.support.networks import Gate, host_behind, route_of
+
+pytestmark = pytest.mark.parametrize("kind", ["smb", "nfs"])
+
+# The command's own `main`, many times in one process: starts are too slow here to race.
+SAY_OFTEN = """
+import sys
+from tailroom.cli.main import main
+chat, name = sys.argv[1:]
+print(flush=True)
+input()
+for n in range(100):
+    sys.argv = ["tailroom", "say", chat, f"line {n}", "--as", name]
+    try:
+        assert not main()
+    except SystemExit as end:
+        assert not end.code
+"""
+
+
+def places(kind, name):
+    """One path as the server sees it, and through each mount."""
+    return [Path("/run", kind, each, name) for each in ("served", "one", "two")]
+
+
+@contextlib.contextmanager
+def hanging(kind):
+    """The packets of both mounts are dropped."""
+    route = ["blackhole", {"smb": "127.0.0.2/31", "nfs": "127.0.0.4/31"}[kind], "table", "local"]
+    subprocess.run(["ip", "route", "add", *route], check=True)
+    try:
+        yield
+    finally:
+        subprocess.run(["ip", "route", "del", *route], check=True)
+
+
+def exchange(text, file, mirror):
+    append(file, f"[10:00 human] {text}\n")
+    append(mirror, f"[10:00 bob] {text}\n")
+    arrives(file, f"bob] {text}\n")
+    arrives(mirror, f"human] {text}\n")
+
+
+def test_say_from_two_mounts_at_once_loses_nothing(machines, kind):
+    served, one, two = places(kind, "chat.md")
+    append(served, "[10:00 human] go\n")
+    reader = machines("reader")
+    reader.corrwait(two, "--as", "cy", "--skip")
+    waiting = reader.start_waiting(two, "cy")
+    pipes = {"program": sys.executable, "stdin": subprocess.PIPE}
+    writers = [
+        machines(name).popen("-P", "-c", SAY_OFTEN, chat, name, **pipes)
+        for name, chat in (("ann", one), ("bob", two))
+    ]
+    for writer in writers:
+        writer.stdout.readline()
+    for writer in writers:
+        print(file=writer.stdin, flush=True)
+    for writer in writers:
+        errors = writer.communicate()[1]
+        assert writer.returncode == 0, errors
+    lines = [line.partition(" ")[2] for line in said(served)[1:]]
+    assert sorted(lines) == sorted(f"{by}] line {n}" for by in ("ann", "bob") for n in range(100))
+    assert "line 0" in waiting()["newContent"]
+
+
+def test_the_folder_carries_a_room_and_outlasts_a_hang(machines, kind):
+    served, one, two = places(kind, "folder")
+    served.mkdir()
+    a, b = machines("a"), machines("b")
+    with Gate() as gate:
+        file = host_behind(gate, a, "--folder", one)
+        mirror = b.join(a.invite("chat", "bob"), "--folder", two)
+        other = a.folder / "other.md"
+        a.run("host", other)
+        other_mirror = b.join(a.invite("other", "bob"))
+        gate.shut()
+        exchange("by the folder", file, mirror)
+        route_of(b, mirror, "folder")
+        with hanging(kind):
+            gate.open()
+            exchange("in another room", other, other_mirror)
+            exchange("by the relay", file, mirror)
+            until(lambda: "folder" in a.status(file).get("failed", {}), "status to tell")
+            stopped = b.pid
+            b.run("down")
+            until(lambda: is_gone(stopped), "the process to end")
+            b.run("up")
+            exchange("after a restart", other, other_mirror)
+            gate.shut()
+            append(file, "[10:00 human] during the hang\n")
+        exchange("by the folder again", file, mirror)
+    assert sorted(said(file)) == sorted(said(mirror)) and len(said(file)) == 7
