@@ -6,7 +6,10 @@ from tailroom.control.requests import Invitation
 from tailroom.join.agents.hooks.sessions import shell_runtime
 from tailroom.platform import installation, system
 
-FOLLOWING = "The room has moved with its seats. Guests follow by themselves."
+FOLLOWING = (
+    "The room has moved with its seats. Guests follow by themselves. A job with a token keeps it, "
+    "and needs the new TAILROOM_URL and TAILROOM_FINGERPRINT, which its next request is told."
+)
 MOVED = (
     "The room has moved. Guests follow once its old relay has handed their seats over. If it never "
     "does, each needs a new invite, and keeps its file with `tailroom join INVITE --file FILE "

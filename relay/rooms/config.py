@@ -214,7 +214,7 @@ class RoomConfig(Struct):
         if not self._is_owners(key := tokens.digest(token)):
             raise TailroomError("only the room's owners can deny", "forbidden")
         for name in vetoes.keys() - {OWNERS_SEATS}:
-            if names.fold(names.checked(name)) != name or self.is_owners_name(name):
+            if names.fold(names.checked(name)) != name:
                 raise TailroomError(f"{name} cannot have been denied", "bad_request")
         if len(self.vetoes | vetoes) > MAX_SEATS:
             raise TailroomError(f"a room lists at most {MAX_SEATS} names", "too_many")
@@ -227,6 +227,7 @@ class RoomConfig(Struct):
         return key in self.seats and self.seats[key].owner and not self.seats[key].revoked
 
     def _restore_denials(self, vetoes: dict[str, int]) -> None:
+        vetoes = {name: count for name, count in vetoes.items() if not self.is_owners_name(name)}
         if (access := self.access.reminded(vetoes)).vetoes != self.vetoes:
             self.enforce(access)
             self.note_decision()

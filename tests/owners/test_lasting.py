@@ -1,5 +1,10 @@
 """What a room with several owners tells of itself, and keeps through a restore."""
 
+import pytest
+
+from tailroom.errors import TailroomError
+from tailroom.protocol.access import Access
+from tailroom.relay.rooms.config import Grant, RoomConfig
 from tests.support.homes import until
 from tests.support.relays import Api, RelayProcess
 
@@ -72,3 +77,20 @@ def test_the_audit_log_does_not_take_a_move_for_joins_from_the_hosts_address(mac
     relay.host(pair.a)
     events = [(each["event"], each["name"]) for each in relay.admin("audit")["events"]]
     assert events == [("created", "human"), ("moved-in", "cy"), ("moved-in", "bob")]
+
+
+def test_only_an_owner_who_still_has_a_seat_is_believed_after_a_restore():
+    config = RoomConfig("chat", ".md", "human", allowed=["Bob", "cy", "kim", "lee"])
+    for name in config.allowed:
+        config.seat(name, Grant(name, owner=name in ("kim", "lee")))
+    config.awaits_host = True
+    config.remind("lee", {"bob": 1, "human": 1})
+    config.remind("kim", {"cy": 1})
+    with pytest.raises(TailroomError, match="only the room's owners"):
+        config.remind("cy", {"lee": 1})
+    merged = config.apply_policy("human", Access(["Bob", "cy", "lee"], ["kim"], {"kim": 1}))
+    assert (merged.allowed, merged.denied) == (["cy", "lee"], ["Bob", "kim"])
+
+    config.decide("bob", True)
+    config.remind("lee", {"bob": 1, "cy": 1})
+    assert config.allowed == ["bob", "lee"]
