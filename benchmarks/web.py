@@ -58,15 +58,16 @@ def _measure(bench, browser, host, guest, lines):
     )
     file = host.host()
     host.settled(file)
-    arrives(guest.join(host.invite("chat", "bob")), "the last line")
+    arrives(mirror := guest.join(host.invite("chat", "bob")), "the last line")
     _open_unread(bench, browser, guest, lines)
-    guest.run("inbox", "chat", "--clear")
     ways = {
         "invite link": lambda: host.invite("chat", "sam", "--web"),
         "guest's `tailroom web`": lambda: guest.json("web", "chat")["url"],
     }
     for way, link in ways.items():
         where = f"{lines:,} lines, {way}"
+        # Otherwise the page opens at the first unread message.
+        guest.run("inbox", "chat", "--clear")
         tabs = [_open(browser, link()) for _ in range(_RUNS)]
         loaded = statistics.median(seconds for _, seconds in tabs)
         note = "from navigation to the last message drawn, in a fresh profile"
@@ -84,8 +85,8 @@ def _measure(bench, browser, host, guest, lines):
         tab.box.focus()
         _burst(bench, tab, file, where)
         tab.context.close()
-        append(file, f"[11:00 ann] the last line, after the {way}\n")
-        host.settled(file)
+        append(file, last := f"[11:00 ann] the last line, after the {way}\n")
+        arrives(mirror, last)
 
 
 def _open_unread(bench, browser, guest, lines):
