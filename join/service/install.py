@@ -75,7 +75,11 @@ def _run(commands: list[list[str]]) -> str | None:
     for command in commands:
         try:
             done = subprocess.run(
-                command, stdin=subprocess.DEVNULL, capture_output=True, text=True, errors="replace"
+                command,
+                stdin=subprocess.DEVNULL,
+                capture_output=True,
+                errors="replace",
+                creationflags=system.OWN_CONSOLE,
             )
         except OSError as error:
             return f"`{system.join(command)}` cannot be run ({explain(error)})"

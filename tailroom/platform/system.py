@@ -25,6 +25,8 @@ TELLS_SANDBOXES = sys.platform != "win32"
 SERVICE_MANAGER = {"darwin": "launchd", "win32": "startup"}.get(sys.platform, "systemd")
 _MAX_SOCKET_PATH = 100
 _APPEND_WAIT = 1.0
+# As `creationflags`, for a program that must neither show a window nor change this one's console.
+OWN_CONSOLE = 0x0800_0000 if sys.platform == "win32" else 0
 
 if sys.platform == "win32":
     from tailroom.platform.windows import files, privacy, process

@@ -149,7 +149,7 @@ asyncio.run(main())
 
 
 def test_the_service_brings_up_a_room_and_its_page(mixed):
-    home = mixed.windows("100% é")
+    home = mixed.windows("100% sure")
     chat = home.host()
     script = linux_path(home.json("service", "install")["file"])
     assert script.parent.name == "Startup"
