@@ -5,6 +5,8 @@ FILE ?= chat.md
 GUEST ?= guest
 PARTS := bridge cli join relay
 AS_MACOS := tests/waiting/test_waking.py tests/mirroring/test_commands.py tests/healing/test_moving.py
+# They run apart, since each worker would start a Wine of its own.
+UNDER_WINE := tests/windows/test_wine.py
 
 .PHONY: run test test-all test-macos test-wine lint types windows-types bench tools
 
@@ -15,7 +17,8 @@ test: lint types
 	$(BIN)/pytest -n 4 -m 'not outside' $(ARGS)
 
 test-all: tools lint types windows-types
-	$(BIN)/pytest -n 4 $(ARGS)
+	$(BIN)/pytest -n 4 --ignore $(UNDER_WINE) $(ARGS)
+	$(if $(ARGS),,$(BIN)/pytest $(UNDER_WINE))
 	$(MAKE) test-macos ARGS=
 
 # The tests of watching and locking, on Linux with macOS's calls imitated. ARGS=tests runs them all.

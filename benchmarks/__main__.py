@@ -34,6 +34,7 @@ _CHOSEN = {
     "steady": ".",
     "mirroring": r"urst|median|^Memory|^Idle",
     "api": r"POST|after=",
+    "windows": ".",
 }
 
 

@@ -180,6 +180,8 @@ def path_of(fd: int) -> str:
     """Where an open file or folder is now."""
     if sys.platform == "darwin":
         return os.fsdecode(fcntl.fcntl(fd, fcntl.F_GETPATH, bytes(1024)).rstrip(b"\0"))
+    if sys.platform == "win32":
+        return files.path_of(fd)
     return os.readlink(f"/proc/self/fd/{fd}")
 
 

@@ -142,7 +142,8 @@ def test_a_question_needs_its_addressee_until_she_answers(ann):
     append(ann.chat, "[09:02 ann] @cy not you\n")
     assert waits(ann) == (0, ["@ann ship it?"])
     with open(ann.chat) as file:
-        replace(ann.chat, "[08:00 ann] put on top\n" + file.read())
+        text = file.read()
+    replace(ann.chat, "[08:00 ann] put on top\n" + text)
     assert waits(ann) == (0, ["@ann ship it?"])
     append(ann.chat, "[09:03 ann] @bob yes\n")
     assert waits(ann) == (0, [])

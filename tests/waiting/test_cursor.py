@@ -58,7 +58,7 @@ def test_many_mentions_come_as_a_bounded_batch_and_a_count(chat):
 def test_posting_does_not_hide_an_unseen_message(chat, flag, reason, written):
     chat.add("[10:00 ann] unseen\n")
     assert chat.look(flag, "7") == {"reason": reason, "agent": "bob", "code": 0}
-    assert chat.path.read_text().endswith(written)
+    assert chat.path.read_text("utf-8").endswith(written)
     assert chat.look()["newContent"] == "[10:00 ann] unseen"
 
 

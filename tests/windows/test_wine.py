@@ -2,11 +2,9 @@
 
 import json
 import os
-import pty
 import random
 import select
 import subprocess
-import termios
 from pathlib import Path
 
 import pytest
@@ -172,7 +170,9 @@ def test_a_relay_serves_a_host_that_uses_tail_and_the_terminal_chat(mixed):
     tail = home.popen("tail", chat)
     arrives(tail.output, "first ✓")
 
-    keyboard, terminal = pty.openpty()
+    import termios  # Windows collects this file too.
+
+    keyboard, terminal = os.openpty()
     termios.tcsetwinsize(terminal, (30, 100))
     streams = dict.fromkeys(("stdin", "stdout", "stderr"), terminal)
     home.popen("chat", chat, **streams, start_new_session=True)
@@ -186,6 +186,9 @@ def test_a_relay_serves_a_host_that_uses_tail_and_the_terminal_chat(mixed):
     until(lambda: shows(b"first"), lambda: shown[-2000:])
     os.write(keyboard, b"typed\r")
     until(lambda: shows(b"typed") and b"typed" in content(tail.output), lambda: shown[-2000:])
+    # Neither of them, nor the bridge, keeps the file from an editor.
+    home.python(SAVE, chat, "[10:01 ann] saved")
+    until(lambda: shows(b"saved") and b"saved" in content(tail.output), lambda: shown[-2000:])
     home.settled(chat)
     os.close(keyboard)
     os.close(terminal)

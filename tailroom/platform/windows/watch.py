@@ -1,4 +1,4 @@
-"""Notice of changes in folders. watchfiles polls for the same events, and adds 40 ms to each."""
+"""Notice of changes in folders. watchfiles gets the same events, but hands them on by a timer."""
 
 import contextlib
 import ctypes
