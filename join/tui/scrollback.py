@@ -24,7 +24,7 @@ class Scrollback:
         self.chat = chat
         self._pages: dict[int, list[Line]] = {}
         self._held = ExitStack()
-        self._hold(ChatFile(chat))
+        self._hold(chatfile.LastingChatFile(chat))
         self._replaced = self._edited_since(0)
 
     def close(self) -> None:
@@ -34,7 +34,7 @@ class Scrollback:
         """The bytes that were appended, or None if the file changed in another way."""
         before, mark = self.end, self._mark
         try:
-            self._hold(ChatFile(self.chat))
+            self._hold(chatfile.LastingChatFile(self.chat))
         except (TailroomError, OSError):
             return range(before, before)  # It is being replaced, or will be restored.
         if self.end < before or not mark_holds(self._file, mark):

@@ -305,6 +305,27 @@ class ChatFile:
         return self.message_start(context) if is_in_doubt else context
 
 
+class LastingChatFile(ChatFile):
+    """For a view that stays. Where an open file keeps an editor from saving, each read opens it.
+
+    There a file that has been replaced reads as empty, like one that was cut short.
+    """
+
+    def __init__(self, path: str) -> None:
+        super().__init__(path)
+        if not system.CAN_HOLD_FILES:
+            self._close_file()
+
+    def _read_now(self, start: int, end: int) -> bytes:
+        if self.fd >= 0:
+            return super()._read_now(start, end)
+        with contextlib.suppress(OSError), contextlib.ExitStack() as held:
+            held.callback(os.close, fd := real_paths.open_file(self.path, os.O_RDONLY))
+            if os.path.samestat(os.fstat(fd), self.stat):
+                return system.pread(fd, max(0, end - start), start)
+        return b""
+
+
 def _open(path: str, flags: int, wait: bool) -> int:
     # Editors and Syncthing leave a short gap between the old file and the new one.
     for _ in range(20):

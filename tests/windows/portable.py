@@ -9,8 +9,8 @@ from tests.support.wheels import ROOT
 from tests.support.wine import WindowsHome, Wine
 
 # Those that use files, locks and watchers most for the time that they take.
-CHOSEN = ["tests/core/test_watchers.py", "tests/waiting/test_cursor.py"]
-WIDER = [*CHOSEN, "tests/core/test_ids.py", "tests/core/test_parsing.py"]
+CHOSEN = ["tests/core/test_watchers.py", "tests/healing/test_reconciling.py"]
+WIDER = [*CHOSEN, "tests/attention/test_position.py", "tests/waiting/test_cursor.py"]
 
 
 def run(wine, folder, arguments):

@@ -149,15 +149,16 @@ asyncio.run(main())
 def test_the_service_brings_up_a_room_and_its_page(mixed):
     home = mixed.windows("100% sure")
     chat = home.host()
-    script = linux_path(home.json("service", "install")["file"])
-    assert script.parent.name == "Startup"
+    script = home.json("service", "install")["file"]
+    assert "\\Programs\\Startup\\" in script
     home.run("down")
     # What Windows does at a sign-in, where the variable is not set.
-    home.cmd(f'"{windows_path(script)}"', env={"TAILROOM_HOME": ""})
+    home.cmd(f'"{script}"', env={"TAILROOM_HOME": ""})
     assert home.status(chat)["connected"]
     url = home.json("web", chat, "--no-open")["url"]
     assert b"<html" in fetch(home, url)
-    assert home.json("service", "uninstall")["removed"] and not script.exists()
+    assert home.json("service", "uninstall")["removed"]
+    home.cmd(f'if exist "{script}" exit 1')
 
 
 def test_a_relay_serves_a_host_that_uses_tail_and_the_terminal_chat(mixed):
