@@ -76,7 +76,7 @@ class Wine:
             streams = {"stdin": subprocess.DEVNULL, "stdout": log, "stderr": log}
             env = {"HOME": str(self.folder), "PATH": os.environ["PATH"], **self.env}
             command = [*self.network.prefix, *map(str, command)]
-            subprocess.run(command, env=env, check=True, timeout=170, **streams)
+            subprocess.run(command, cwd=self.folder, env=env, check=True, timeout=170, **streams)
 
     def _install(self):
         python, venv = [self.env["WINELOADER"], _PYTHON], self.scripts.parent
