@@ -96,7 +96,7 @@ def space(check: str, folder: str) -> Finding:
 
 
 def _is_under(path: str, folder: str) -> bool:
-    return os.path.commonpath([path, folder]) == folder if os.path.isabs(folder) else False
+    return os.path.isabs(folder) and os.path.join(path, "").startswith(os.path.join(folder, ""))
 
 
 def _access_list(chat: str, record: Record | None) -> Finding:

@@ -412,10 +412,12 @@ def has_input() -> bool:
     """Whether bytes wait in a pipe or a file on stdin. It reads none."""
     with contextlib.suppress(OSError):
         if sys.platform == "win32":
-            return files.has_input()
-        import termios
+            is_waiting = files.has_input()
+        else:
+            import termios
 
-        return not os.isatty(0) and any(fcntl.ioctl(0, termios.FIONREAD, bytes(4)))
+            is_waiting = any(fcntl.ioctl(0, termios.FIONREAD, bytes(4)))
+        return is_waiting and not os.isatty(0)
     return False
 
 
