@@ -25,7 +25,8 @@ def gather() -> HomeStatus:
     for record in known:
         if record.foreground:
             live |= {room["file"]: room for room in _ask(record)["rooms"]}
-    rooms = [live.get(record.file) or _unserved(record) for record in known]
+    is_stuck = not background["pid"] and control.is_running()
+    rooms = [live.get(record.file) or _unserved(record, is_stuck) for record in known]
     retiring = list(map(pending_deletes.describe, pending_deletes.pending()))
     return {"pid": background["pid"], "rooms": rooms, "damaged": damaged, "retiring": retiring}
 
@@ -47,8 +48,11 @@ def _ask(record: room_record.Record | None) -> ProcessStatus:
     }
 
 
-def _unserved(record: room_record.Record) -> RoomStatus:
+def _unserved(record: room_record.Record, is_stuck: bool) -> RoomStatus:
     remedy = f"tailroom bridge {record.file}" if record.foreground else "tailroom up"
+    problem = f"no process serves it; run `{remedy}`{sandbox.where()}"
+    if is_stuck:
+        problem = "the background process does not answer; the mount of a room's file may hang"
     return {
         "room": record.label,
         "file": record.file,
@@ -56,6 +60,7 @@ def _unserved(record: room_record.Record) -> RoomStatus:
         "connected": False,
         "route": None,
         "pending": None,
-        "problem": f"no process serves it; run `{remedy}`{sandbox.where()}",
-        "ended": access_list.has_ended(record.file),
+        "problem": problem,
+        # Looking beside the file could hang this command too.
+        "ended": not is_stuck and access_list.has_ended(record.file),
     }

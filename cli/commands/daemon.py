@@ -44,6 +44,7 @@ def status(args: Namespace) -> None:
     result = gather()
     is_served = any(room["pending"] is not None for room in result["rooms"])
     idle = "Served by `tailroom bridge`, with no background process." if is_served else "Down."
+    idle = "Running, but it does not answer." if control.is_running() else idle
     lines = [f"Running as process {result['pid']}." if result["pid"] else idle]
     if result["rooms"]:
         rows = [["ROOM", "ROLE", "ROUTE", "PENDING", "FILE"], *map(_row, result["rooms"])]

@@ -22,6 +22,8 @@ if TYPE_CHECKING:
     from tailroom.state.room_record import Record
 
 _START_WAIT = 30.0
+# For what a process that is not stuck answers at once.
+_PROMPT = 15.0
 _NO_ANSWER = "the background process is not running, or does not answer; run `tailroom up`"
 
 
@@ -117,7 +119,10 @@ def stop() -> None:
     asked = False
     while is_running():
         if time.monotonic() > give_up:
-            raise TailroomError(f"the background process does not stop; see {paths.log()}")
+            raise TailroomError(
+                "the background process does not stop; if the mount of a room's file hangs, it "
+                f"stops once that answers, and otherwise see {paths.log()}"
+            )
         try:
             asked = asked or ask_to_stop()
         except TailroomError:
@@ -131,11 +136,11 @@ def ping() -> int:
 
 
 def ask_to_stop() -> bool:
-    return exchange(home.root(), "down", {}) is None
+    return exchange(home.root(), "down", {}, timeout=_PROMPT) is None
 
 
 def status(record: Record | None) -> ProcessStatus:
-    found: ProcessStatus = exchange(folder_for(record), "status", {})
+    found: ProcessStatus = exchange(folder_for(record), "status", {}, timeout=_PROMPT)
     if not record and not is_current() and not is_sandboxed():
         start()
         return status(None)

@@ -106,6 +106,8 @@ def _describe(pid: int) -> tuple[str, int, float] | None:
 
     try:
         other = psutil.Process(pid)
+        if other.status() == psutil.STATUS_ZOMBIE:
+            return None
         return other.name(), other.ppid(), other.create_time()
     except psutil.Error:
         return None

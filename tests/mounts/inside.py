@@ -7,10 +7,11 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.homes import append, arrives, is_gone, said, until
+from tailroom.platform import processes
+from tests.support.homes import append, arrives, content, said, until
 from tests.support.networks import Gate, host_behind, route_of
 
-pytestmark = pytest.mark.parametrize("kind", ["smb", "nfs"])
+each_kind = pytest.mark.parametrize("kind", ["smb", "nfs"])
 
 # The command's own `main`, many times in one process: starts are too slow here to race.
 SAY_OFTEN = """
@@ -44,6 +45,11 @@ def hanging(kind):
         subprocess.run(["ip", "route", "del", *route], check=True)
 
 
+def has_exited(pid):
+    """It has no memory left. The kernel may keep the rest until the mount answers."""
+    return not processes.command_line(pid)
+
+
 def exchange(text, file, mirror):
     append(file, f"[10:00 human] {text}\n")
     append(mirror, f"[10:00 bob] {text}\n")
@@ -51,6 +57,7 @@ def exchange(text, file, mirror):
     arrives(mirror, f"human] {text}\n")
 
 
+@each_kind
 def test_say_from_two_mounts_at_once_loses_nothing(machines, kind):
     served, one, two = places(kind, "chat.md")
     append(served, "[10:00 human] go\n")
@@ -74,6 +81,7 @@ def test_say_from_two_mounts_at_once_loses_nothing(machines, kind):
     assert "line 0" in waiting()["newContent"]
 
 
+@each_kind
 def test_the_folder_carries_a_room_and_outlasts_a_hang(machines, kind):
     served, one, two = places(kind, "folder")
     served.mkdir()
@@ -94,10 +102,22 @@ def test_the_folder_carries_a_room_and_outlasts_a_hang(machines, kind):
             until(lambda: "folder" in a.status(file).get("failed", {}), "status to tell")
             stopped = b.pid
             b.run("down")
-            until(lambda: is_gone(stopped), "the process to end")
+            until(lambda: has_exited(stopped), lambda: content(f"/proc/{stopped}/stack"))
             b.run("up")
             exchange("after a restart", other, other_mirror)
             gate.shut()
             append(file, "[10:00 human] during the hang\n")
         exchange("by the folder again", file, mirror)
     assert sorted(said(file)) == sorted(said(mirror)) and len(said(file)) == 7
+
+
+def test_status_and_down_answer_while_a_chat_on_nfs_hangs(machines):
+    home = machines("a")
+    chat, pid = home.host(places("nfs", "hosted.md")[1]), home.pid
+    with hanging("nfs"):
+        until(lambda: "does not answer" in home.run("status").stdout, "status to tell")
+        assert "mount" in home.fails("down")
+    until(lambda: has_exited(pid), "the process to stop", 120)
+    append(chat, "[10:00 human] afterwards\n")
+    home.run("up")
+    home.settled(chat)

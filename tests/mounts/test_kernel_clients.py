@@ -1,6 +1,5 @@
 """Linux's own SMB and NFS clients, in a User-Mode Linux that runs inside.py."""
 
-import re
 import shlex
 import subprocess
 import sys
@@ -19,7 +18,8 @@ HERE = Path(__file__).parent
 def test_racing_writers_the_folder_route_and_a_hang(tmp_path, kind):
     script, log = tmp_path / "tests.sh", tmp_path / "console"
     tests = [sys.executable, "-m", "pytest", "-q", "--tb=short", "--color=no", "-k", kind]
-    script.write_text(shlex.join([*tests, "-p", "no:cacheprovider", str(HERE / "inside.py")]))
+    command = shlex.join([*tests, "-p", "no:cacheprovider", str(HERE / "inside.py")])
+    script.write_text(f"{command} && echo ALL PASSED")
     root = ["rootfstype=hostfs", "ro", f"init={HERE / 'init'}", f"TESTS={script}"]
     console = ["quiet", "con=null", "con0=null,fd:1", f"uml_dir={tmp_path}"]
     # It signals its whole process group as it ends.
@@ -27,4 +27,4 @@ def test_racing_writers_the_folder_route_and_a_hang(tmp_path, kind):
     with running(program("linux.uml"), "mem=1G", *root, *console, log=log, **apart) as kernel:
         kernel.wait()
     printed = content(log).decode(errors="replace")
-    assert re.search(r"\n2 passed, 2 deselected(, \d+ warnings?)? in ", printed), printed
+    assert "ALL PASSED" in printed, printed

@@ -47,6 +47,16 @@ def open_file(path, flags, *args, **options):
     return os.open(path, flags & ~O_NOFOLLOW_ANY, *args, **options)
 
 
+def stat(path):
+    """With the birth time, which Linux tells only through `statx`."""
+    import ctypes
+
+    found, answer = os.stat(path), ctypes.create_string_buffer(256)
+    ctypes.CDLL(None).statx(-100, os.fsencode(path), 0, 0x800, answer)
+    seconds, nanoseconds = struct.unpack_from("qI", answer, 80)
+    return Altered(found, st_birthtime=seconds + nanoseconds / 1e9)
+
+
 def control(fd, command, argument=0):
     if command == F_GETPATH:
         path = os.readlink(b"/proc/self/fd/%d" % fd).removesuffix(b" (deleted)")
@@ -93,6 +103,7 @@ CHANGES = {
     "os": lambda _: Altered(
         os,
         open=open_file,
+        stat=stat,
         O_EVTONLY=O_EVTONLY,
         O_NOFOLLOW_ANY=O_NOFOLLOW_ANY,
         O_PATH=None,
