@@ -3,8 +3,7 @@
 import statistics
 import time
 
-from benchmarks.kit import latencies
-from tests.support.homes import append
+from benchmarks.kit import crossing, latencies
 from tests.support.wine import MixedMachines, Wine
 
 
@@ -22,6 +21,8 @@ def run(bench):
         linux, windows = machines.linux("linux"), machines.windows("windows")
         hosted = linux.host()
         mirror = windows.join(linux.invite(hosted, "bob"))
+        # The first run compiles its modules, as pip would have.
+        timed(windows, "corrwait", mirror, "--as", "bob", "--catchup")
         for direction, source, target, author in [
             ("Linux to Windows", hosted, mirror, "ann"),
             ("Windows to Linux", mirror, hosted, "bob"),
@@ -31,7 +32,7 @@ def run(bench):
 
         ratios = []
         for _ in range(7 if bench.quick else 21):
-            append(hosted, bench.message())
+            crossing(hosted, mirror, bench.message())
             ours = timed(windows, "corrwait", mirror, "--as", "bob", "--catchup")
             ratios.append(ours / timed(windows, "python", "-c", "pass"))
         note = "Both start through Wine and a virtual environment"
