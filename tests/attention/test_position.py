@@ -141,7 +141,7 @@ def test_a_question_needs_its_addressee_until_she_answers(ann):
     ann.clear()
     append(ann.chat, "[09:02 ann] @cy not you\n")
     assert waits(ann) == (0, ["@ann ship it?"])
-    with open(ann.chat) as file:
+    with open(ann.chat, encoding="utf-8") as file:
         text = file.read()
     replace(ann.chat, "[08:00 ann] put on top\n" + text)
     assert waits(ann) == (0, ["@ann ship it?"])

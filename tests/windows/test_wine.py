@@ -106,15 +106,20 @@ def test_appends_of_four_processes_stay_whole(mixed):
     (chat := home.folder / "chat.md").touch()
     code = """
 import sys
-from tailroom.files import chatfile
-for n in range(100):
-    chatfile.append(sys.argv[1], f"[10:00 {sys.argv[2]}] {n}\\n".encode())
+from tailroom.platform import system
+chat = system.open_file(sys.argv[1], system.APPENDING)
+print("ready", flush=True)
+sys.stdin.read(1)
+for n in range(1000):
+    system.append(chat, f"[10:00 {sys.argv[2]}] {n}\\n".encode())
 """
-    # Each has a home of its own, so no lock there keeps them apart.
-    homes = {name: {"TAILROOM_HOME": windows_path(home.folder / name)} for name in "abcd"}
-    for child in [home.popen("-c", code, chat, n, program="python", env=homes[n]) for n in homes]:
-        assert child.communicate() == ["", ""]
-    expected = [f"[10:00 {name}] {n}".encode() for name in homes for n in range(100)]
+    writers = [home.popen("-c", code, chat, name, program="python") for name in "abcd"]
+    for each in writers:
+        arrives(each.output, "ready")
+    for each in writers:
+        os.write(each.stdin.fileno(), b".")
+    assert [each.communicate()[1] for each in writers] == [""] * 4
+    expected = [f"[10:00 {name}] {n}".encode() for name in "abcd" for n in range(1000)]
     assert sorted(content(chat).split(b"\n")[:-1]) == sorted(expected)
 
 
