@@ -25,8 +25,8 @@ PATIENCE = 15.0
 _MAX_FILE = 7 * grammar.MAX_LINE
 
 
-def hand_in(permissions: Permissions, name: str, text: str) -> None:
-    """Returns once the message is in the chat, or at once if no process is running."""
+def hand_in(permissions: Permissions, name: str, text: str) -> bool:
+    """Returns once the message is in the chat, or false at once if no process is running."""
     chat = permissions.chat
     if not permissions.has_agent_seat(name):
         raise TailroomError(
@@ -45,6 +45,7 @@ def hand_in(permissions: Permissions, name: str, text: str) -> None:
                 "sandbox",
             )
         time.sleep(pause := min(pause * 1.2, 0.02))
+    return not os.path.exists(path)
 
 
 def waiting(chat: str) -> list[str]:

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from tailroom.state.permissions import Permissions
 
 _RECENT = 20
+_NO_PROCESS = "the background process is not running; run `tailroom up` outside the sandbox"
 _DIVIDER_REACH = (16 << 10, 4 << 20)
 
 
@@ -56,25 +57,27 @@ def post(permissions: Permissions, name: str, text: str) -> Receipt:
     addressed, unknown = delivery.addressees(text, name, lambda: known_names(permissions))
     # Beforehand, since a listener that the message wakes stops listening.
     states = receipts.states(permissions, addressed)
-    _append(permissions, name, text, data)
+    is_in_chat = _append(permissions, name, text, data)
     is_starting = control.revive(permissions.record)
-    why = receipts.why_queued(permissions, is_starting)
+    why = receipts.why_queued(permissions, is_starting) if is_in_chat else _NO_PROCESS
+    if why:
+        states = receipts.held_up(permissions, states)
     queued = [f"queued on this machine, and not sent yet: {why}"] if why else []
     has_ended = access_list.has_ended(permissions.chat)
     return Receipt(
-        receipts.held_up(permissions, states) if why else states,
+        states,
         astray + queued + warnings_for(name, text, unknown, permissions.may_end, has_ended),
     )
 
 
-def _append(permissions: Permissions, name: str, text: str, data: bytes) -> None:
+def _append(permissions: Permissions, name: str, text: str, data: bytes) -> bool:
     chat = permissions.chat
     if os.access(chat, os.W_OK) or not sandbox.is_inside():
         chatfile.append(chat, data)
-    else:
-        from tailroom.join.room import outbox
+        return True
+    from tailroom.join.room import outbox
 
-        outbox.hand_in(permissions, name, text)
+    return outbox.hand_in(permissions, name, text)
 
 
 def warnings_for(
