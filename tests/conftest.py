@@ -10,6 +10,9 @@ from tests.support.homes import Machines
 
 pytest_plugins = ["tests.support.outside"]
 
+# The tests start thousands of commands, which would each compile their source again.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+
 if sys.platform == "darwin":
     # Its own temporary folder is too long a path for a Unix socket.
     os.environ.setdefault("PYTEST_DEBUG_TEMPROOT", "/tmp")

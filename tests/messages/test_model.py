@@ -98,7 +98,11 @@ def test_the_terminal_chat_keeps_parts_with_their_authors(tmp_path):
         log.look("cy")
     log.add("approved\n", after=60)
     lines = Scrollback(log.path)
-    rows = (row.text.strip() for ln in lines.forward(0) for row in layout.rows(ln, lines, 40, "cy"))
+    rows = (
+        row.text.strip()
+        for ln in lines.forward(0)
+        for row in layout.rows(ln, lines, 40, "cy", layout.Remarks())
+    )
     assert list(filter(None, rows)) == [
         *("ann  10:00", "see", "a", "bob  10:01", "stop"),
         *("ann  continued", "b", "unsigned", "approved"),

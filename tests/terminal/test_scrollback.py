@@ -58,7 +58,11 @@ def test_any_text_lays_out_without_controls_or_links(tmp_path, width):
     ]
     chat.write_text("".join(rng.choices(pieces, k=6000)) + "\n")
     lines = Scrollback(str(chat))
-    rows = [row for line in lines.forward(0) for row in layout.rows(line, lines, width, "ann")]
+    rows = [
+        row
+        for line in lines.forward(0)
+        for row in layout.rows(line, lines, width, "ann", layout.Remarks())
+    ]
     assert len(rows) > 1000
     for row in rows:
         assert row.text.isprintable()
