@@ -18,13 +18,15 @@ PAGE = ROOT / "docs" / "benchmarks.md"
 _MARK = "<!-- `make bench` writes everything below. -->\n"
 # The rows that a user would choose by. The page also has every row that misses its target.
 _CHOSEN = {
-    "commands": r"^(`say`|`corrwait` with).* 1,000,000|learned|only a token|^`host`|^`join`",
+    "commands": r"^(`say`|`corrwait` with).* 1,000,000|learned|only a token|^`host`|^`join`"
+    r"|urgent|^`say` in a mirrored",
+    "room_commands": r"1,000,000",
     "healing": ".",
     "attachments": ".",
     "links": ".",
     "scale": r"^(Joining|Peak|200 |One room|`host`)|, (flat|a learned header)$|all 50 mirrors",
     "agents": r"others, 1,000,000|median|^A hook",
-    "terminal": r"(never meet|takes a key|`read` prints), 1,000,000",
+    "terminal": r"(never meet|takes a key|`read` prints), 1,000,000|^`inbox`|webhook, median",
     "web": r"^(Page usable|Search for two).*1,000,000 lines, invite",
     "routes": r"^(Failover|Append to remote file|Added by)",
     "relay": r"(connections|in one room|in 100 rooms|bridges, p99)$",

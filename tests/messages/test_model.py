@@ -104,8 +104,8 @@ def test_the_terminal_chat_keeps_parts_with_their_authors(tmp_path):
         for row in layout.rows(ln, lines, 40, "cy", layout.Remarks())
     )
     assert list(filter(None, rows)) == [
-        *("ann  10:00", "see", "a", "bob  10:01", "stop"),
-        *("ann  continued", "b", "unsigned", "approved"),
+        *("ann  10:00", "see", "│", "│ a", "bob  10:01", "stop"),
+        *("ann  continued", "│ b", "│", "unsigned", "approved"),
     ]
 
 
