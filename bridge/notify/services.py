@@ -8,7 +8,8 @@ import apprise
 
 from tailroom.errors import TailroomError
 
-_PATIENCE = 20
+# Seconds for an answer, and for the whole try. Who gives up on a slow target sends to it twice.
+_ANSWER, _PATIENCE = 30, 60
 
 
 def named_by(url: str) -> apprise.NotifyBase:
@@ -34,6 +35,7 @@ def send(url: str, title: str, body: str) -> None:
     # A service would refuse a text that is too long for it, each time again.
     if service.overflow_mode == apprise.OverflowMode.UPSTREAM:
         service.overflow_mode = apprise.OverflowMode.TRUNCATE
+    service.socket_read_timeout = max(service.socket_read_timeout, _ANSWER)
     sender.add(service)
     if not sender.notify(body, title, body_format=apprise.NotifyFormat.TEXT, timeout=_PATIENCE):
         raise TailroomError("it refused the message or did not answer", "unreachable")
@@ -42,5 +44,6 @@ def send(url: str, title: str, body: str) -> None:
 def _as_webhook(url: str) -> str:
     parts = urlsplit(url)
     scheme = {"http": "json", "https": "jsons"}.get(parts.scheme, parts.scheme)
-    # Apprise passes on the parameters that start with a dash.
-    return parts._replace(scheme=scheme, query=re.sub(r"(^|&)(?=.)", r"\1-", parts.query)).geturl()
+    # Apprise passes on the parameters that start with a dash, and takes no plus for a space.
+    query = re.sub(r"(^|&)(?=.)", r"\1-", parts.query).replace("+", "%20")
+    return parts._replace(scheme=scheme, query=query).geturl()

@@ -9,6 +9,7 @@ from tailroom.bridge.web.file_pages import FilePages
 from tailroom.errors import TailroomError
 from tailroom.files.chatfile import ChatFile
 from tailroom.join.attention.position import Position
+from tailroom.join.inbox.newest import is_newest_first
 from tailroom.relay.web.backend import Counts
 
 # A chat, and who reads it.
@@ -19,11 +20,14 @@ _PATIENCE = 0.3
 
 def _counts(chat: str, name: str) -> Counts:
     standing = Position(chat, name).look()
-    if asked := [each.offset for each in standing.needs if each.is_question]:
-        with ChatFile(chat) as file:
+    if not standing.unread and not standing.needs:
+        return Counts()
+    with ChatFile(chat) as file:
+        news = standing.left_off(is_newest_first(file, file.size))
+        if asked := [each.offset for each in standing.needs if each.is_question]:
             asked = FilePages(file, file.size).places(asked)
     stretches = ((start + 1, count) for start, _, count in standing.stretches)
-    return Counts.of(stretches, len(standing.needs), asked)
+    return Counts.of(stretches, len(standing.needs), asked, None if news is None else news + 1)
 
 
 class Standings:

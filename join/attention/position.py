@@ -88,7 +88,8 @@ class Position:
                 tally.pass_over(span)
             if keep:
                 tally.save(_stat(file.stat), is_used=bool(spans) or stored.get("is_used", False))
-            return Standing(tally.standing.stretches, tally.standing.needs, tally.end)
+            history = 0 if spans else tally.history
+            return Standing(tally.standing.stretches, tally.standing.needs, tally.end, history)
 
     def _read_at_first(self, file: ChatFile, end: int) -> range:
         from tailroom.join.inbox import first_position
@@ -109,7 +110,8 @@ def _holds(file: ChatFile, stored: StoredPosition) -> bool:
 def _standing(stored: StoredPosition) -> Standing:
     stretches = ((start, stop, count) for start, stop, count in stored.get("unread", ()))
     needs = (Need(*row) for row in stored.get("needs", ()))
-    return Standing(stretches, needs, stored.get("mark", {}).get("offset", 0))
+    end = stored.get("mark", {}).get("offset", 0)
+    return Standing(stretches, needs, end, stored.get("history", 0))
 
 
 def _stat(found: os.stat_result) -> list[int]:

@@ -30,11 +30,17 @@ class Standing:
     """Both lists are in file order. Their offsets hold until the file is next rewritten."""
 
     def __init__(
-        self, stretches: Iterable[Stretch] = (), needs: Iterable[Need] = (), end: int = 0
+        self,
+        stretches: Iterable[Stretch] = (),
+        needs: Iterable[Need] = (),
+        end: int = 0,
+        history: int = 0,
     ) -> None:
         self.stretches, self.needs = list(stretches), list(needs)
         # How much of the file was looked at.
         self.end = end
+        # Until the person has read here, the end of what was there before they came.
+        self.history = history
 
     @property
     def unread(self) -> int:
@@ -42,8 +48,15 @@ class Standing:
 
     @property
     def first_unread(self) -> int | None:
-        """The offset of the "new since" line."""
         return next((start for start, _, count in self.stretches if count), None)
+
+    def left_off(self, is_newest_first: bool) -> int | None:
+        """Where the news starts, if there is any. What was skipped before it is no news."""
+        news = [each for each in self.stretches if each[2]]
+        if not news or is_newest_first:
+            return self.first_unread
+        start, stop, _ = news[-1]
+        return max(start, self.history) if self.history < self.end <= stop else None
 
     def has_read(self, offset: int) -> bool:
         return offset < self.end and not self.is_unread(offset)

@@ -31,7 +31,7 @@ class Tally:
         self._file, self._store = file, store
         self._scan = Scan(file, name, owner)
         self.standing = Standing()
-        self._heals = 0
+        self.history = self._heals = 0
         # The rows of the lines that were read: those to add, or to put in place of all.
         self._read: list[range] = []
         self._gone: array[int] | None = None
@@ -47,9 +47,12 @@ class Tally:
         file, mark = self._file, stored.get("mark")
         heals, restored = reconcile_note.load(file.path)
         self._heals = heals if not restored or self.end >= restored[-1].stop else _UNSETTLED
+        self.history = before.history
         if not mark:
             read = at_first(file, self.end)
             self._begin(recovery.between([read] if read else [], self.end))
+            above = file.lines(0, self.standing.first_unread or 0)
+            self.history = self.end if not read and all(line.inert for line in above) else 0
         elif (heals, file.style.header) == (stored["heals"], stored["header"]) and mark_holds(
             file, mark
         ):
@@ -62,6 +65,11 @@ class Tally:
                 file, self.end, self._store.rows(), known, calls
             )
             self._begin(spans)
+            # After a rewrite, this is only near its place.
+            if 0 < self.history < min(self.end, mark["offset"]):
+                self.history = file.message_start(self.history)
+            elif self.history:
+                self.history = self.end
             self._heals = _UNSETTLED if is_short else self._heals
 
     def pass_over(self, span: range) -> None:
@@ -98,6 +106,7 @@ class Tally:
                 "header": file.style.header,
                 "heals": self._heals,
                 "is_used": is_used,
+                "history": 0 if is_used else self.history,
                 "unread": self.standing.stretches,
                 "needs": [need.row() for need in self.standing.needs],
             }

@@ -21,20 +21,20 @@ if TYPE_CHECKING:
 # Longer lines are shown as they are, since neither parser is linear.
 _MAX_PARSED = 4000
 _MAX_HIGHLIGHTED = 300
-_BLOCK = re.compile(r"( *)(?:(#{1,6}) +|(>) ?|([-*+]) +|(\d{1,9}[.)] +))")
+_BLOCK = re.compile(r"( *)(?:(#{1,6} +)|(>)(?: |$)|((?:[-*+]|\d{1,9}[.)]) +))")
 _MAY_BE_INLINE = re.compile(r"[*`]|~~|\]\(|(?<!\w)_")
 _EMPHASIS = {"strong": "bold", "em": "italic", "s": "strike", "link": "underline"}
 
 
 def prose(line: str, reader: str) -> tuple[Text, Text]:
-    """A line's bullet or quote mark, and the rest."""
+    """A line's mark as a heading, item or quote, and the rest."""
     block = _BLOCK.match(line)
     if not block:
         return Text(), _inline(line, reader)
-    indent, heading, quote, bullet, number = block.groups()
+    indent, heading, quote, item = block.groups()
     text = _inline(line[block.end() :], reader)
     text.style = "bold underline" if heading else palette.MUTED if quote else ""
-    mark = "▎" if quote else "• " if bullet else number or ""
+    mark = "▎" if quote else heading or item
     return Text(indent[:12] + mark, palette.MUTED), text
 
 
@@ -76,13 +76,11 @@ def _inline(line: str, reader: str) -> Text:
     text, styles, address = Text(), [], ""
     for token in _parser().parseInline(line)[0].children or ():
         kind = token.type.rpartition("_")[0]
-        if token.markup == "__":
-            text.append("__")  # More often `__init__` than emphasis.
-        elif token.type == "code_inline":
+        if token.type == "code_inline":
             text.append(printable(token.content), palette.CODE)
         elif token.nesting > 0:
             styles.append(_EMPHASIS[kind])
-            address = str(token.attrs.get("href", address))
+            address = " ".join(map(str, token.attrs.values())) or address
         elif token.nesting < 0:
             styles.pop()
             # The address is always in sight, so that a link's words cannot disguise it.
@@ -112,6 +110,6 @@ def _is_for(reader: str, mentioned: str) -> bool:
 
 @functools.cache
 def _parser() -> MarkdownIt:
-    from markdown_it import MarkdownIt
+    from tailroom.chat.markdown import new_parser
 
-    return MarkdownIt("zero").enable(["backticks", "emphasis", "strikethrough", "link"])
+    return new_parser().disable(["image", "autolink"])

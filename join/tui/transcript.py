@@ -74,19 +74,10 @@ class Transcript(Widget):
 
     def open_at_news(self, standing: Standing) -> None:
         self.catch_up()
-        if (start := self._left_off(standing)) is not None:
+        if (start := standing.left_off(self._lines.is_newest_first())) is not None:
             self._first_new = next(self._lines.forward(start), None)
             self._top = self._top if self._was_moved else (start, 0)
             self._lay_out()
-
-    def _left_off(self, standing: Standing) -> int | None:
-        """What the reader skipped before that is no reason to open far from the newest messages."""
-        lines, news = self._lines, [each for each in standing.stretches if each[2]]
-        if not news or lines.is_newest_first():
-            return standing.first_unread
-        start, stop, _ = news[-1]
-        is_first_visit = all(line.inert for line in lines.backward(start))
-        return None if stop < standing.end or is_first_visit else start
 
     def catch_up(self) -> None:
         added = self._lines.refresh()

@@ -26,14 +26,19 @@ class Counts:
     # The places of the first unread message, and of the questions that await an answer.
     first: int | None = None
     questions: list[int] = field(default_factory=list)
+    # The place where the room opens: at what is new, or else at the first that was skipped.
+    opening: int | None = None
     # They are still being counted, and these are from before.
     is_stale: bool = False
 
     @classmethod
-    def of(cls, stretches: Iterable[tuple[int, int]], mentions: int, asked: list[int]) -> "Counts":
+    def of(
+        cls, stretches: Iterable[tuple[int, int]], mentions: int, asked: list[int], news: int | None
+    ) -> "Counts":
         """Each stretch of unread messages is its place and their number."""
         found = {place: count for place, count in stretches if count}
-        return cls(sum(found.values()), mentions, next(iter(found), None), asked)
+        first = next(iter(found), None)
+        return cls(sum(found.values()), mentions, first, asked, news or first)
 
 
 @dataclass(slots=True)

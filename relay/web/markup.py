@@ -13,8 +13,8 @@ from markdown_it.token import Token
 
 from tailroom import names
 from tailroom.chat import messages
+from tailroom.chat.markdown import new_parser
 from tailroom.chat.printable import printable
-from tailroom.relay.web.chat_markdown import parser
 
 # A table's missing cells are filled in, so a short text can ask for very many.
 _MAX_CELLS = 20_000
@@ -24,6 +24,7 @@ _SPECIAL = re.compile(
     r"\[\[(?P<wikilink>[^\[\]\n]{1,200})\]\]"
     rf"|(?<![A-Za-z0-9@])@{{1,3}}(?P<name>{names.AUTHOR})"
 )
+_parser = new_parser()
 
 
 def render(texts: list[str]) -> list[list[object]]:
@@ -41,7 +42,7 @@ class _Body:
         lines = self._text.split("\n")
         cells = len(lines) * max(line.count("|") for line in lines)
         if cells <= _MAX_CELLS and time.thread_time() < self._start + _BUDGET:
-            tree = self._nest(parser.parse(self._text))
+            tree = self._nest(_parser.parse(self._text))
             # Markdown drops a link's title, a row's extra cells, and what is nested too deeply.
             if not _letters(self._text) - _letters("".join(_strings(tree))):
                 return tree

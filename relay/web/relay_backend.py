@@ -50,7 +50,8 @@ class _RelayBackend:
         position = await SeatReading(self._registry.store, caller).look()
         stretches = ((each.start, each.count) for each in position.stretches)
         asked = sorted(each.id for each in position.needs if each.is_question)
-        listing.standing = Counts.of(stretches, len(position.needs), asked)
+        news = next((each.start for each in position.stretches if each.stop > position.end), None)
+        listing.standing = Counts.of(stretches, len(position.needs), asked, news)
         listing.claims = claiming.held(room)
         return listing
 

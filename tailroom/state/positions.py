@@ -23,6 +23,8 @@ if TYPE_CHECKING:
         heals: int
         # Whether its holder has ever marked anything read.
         is_used: bool
+        # Until then, where the history ends that was there before its holder.
+        history: int
         # Each stretch of unread bytes: its start, its end, and how many messages open in it.
         unread: list[tuple[int, int, int]]
         needs: list[tuple[int, int, str, str | None, str, bool]]

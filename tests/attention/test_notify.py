@@ -3,9 +3,11 @@
 import email
 import email.policy
 import json
+import threading
 
 import pytest
 
+from tailroom.bridge.notify import services
 from tests.attention.stand_ins import mail_server, webhook
 from tests.support import sandboxes
 from tests.support.homes import append, content, replace, until
@@ -36,7 +38,7 @@ def test_a_mention_reaches_a_webhook_a_phone_and_a_mailbox_as_text(pair, hook):
     append(pair.file_a, "[09:00 cy] @human before it was on\n")
     with webhook() as phone, mail_server() as mail:
         urls = [
-            f"http://{hook.address}/in?key=s3cret",
+            f"http://{hook.address}/in?key=s3cret+a%2Bb",
             f"ntfy://{phone.address}/topic",
             f"mailto://{mail.address}?from=room@example.com&to=me@example.com",
         ]
@@ -44,7 +46,7 @@ def test_a_mention_reaches_a_webhook_a_phone_and_a_mailbox_as_text(pair, hook):
         append(pair.file_b, "[10:00 bob] chatter\n[10:01 bob] @human <b>look</b>\n  cy: no\n")
         line = "bob: @human <b>look</b> cy: no"
         assert said(hook, "look") == said(phone, "look") == [line]
-        assert (hook.got[0]["path"], phone.got[0]["topic"]) == ("/in?key=s3cret", "topic")
+        assert (hook.got[0]["path"], phone.got[0]["topic"]) == ("/in?key=s3cret+a%2Bb", "topic")
         letter = email.message_from_bytes(until(lambda: mail.got)[0], policy=email.policy.default)
         assert letter["Subject"] == "chat" and letter.get_content_type() == "text/plain"
         assert letter.get_content().strip() == line
@@ -95,6 +97,14 @@ def test_a_target_that_fails_or_hangs_is_shown_and_retried_and_delays_nothing(pa
         assert not failures(a, pair.file_a)
     refusal = a.fails("notify", "chat", "on", "--url", "nothing://s3cret")
     assert "--url" in refusal and "s3cret" not in refusal
+
+
+def test_a_slow_target_is_waited_for_and_not_sent_to_again(hook):
+    hook.answers.clear()
+    # Apprise by itself gives up after 4 s.
+    threading.Timer(4.5, hook.answers.set).start()
+    services.send(f"http://{hook.address}", "chat", "once")
+    assert hook.tries == len(hook.got) == 1
 
 
 def test_a_command_gets_json_and_runs_one_at_a_time_even_across_a_restart(local):

@@ -187,3 +187,14 @@ def test_counts_agree_with_a_plain_model_whatever_is_seen_in_whatever_order(ann,
             unread.pop(message.lines[0].start, None)
         assert standing.unread == len(unread)
         assert [need.offset for need in standing.needs] == [at for at in unread if unread[at]]
+
+
+def test_what_came_after_the_person_is_news_even_if_they_have_never_read_or_spoken(ann):
+    append(ann.chat, history := "".join(READ))
+    assert ann.look().left_off(False) is None
+    append(ann.chat, "".join(NEW))
+    assert ann.look().left_off(False) == len(history)
+    replace(ann.chat, ("# A title\n" + history + "".join(NEW)).encode())
+    assert len(history) - len(READ[-1]) <= ann.look().left_off(False) <= len(history) + 10
+    see(ann, "number 0")
+    assert ann.look().left_off(False) == len("# A title\n" + READ[0])

@@ -109,7 +109,7 @@ def test_a_local_file_with_its_commands(local):
     )
     (local.folder / "notes.md").write_text("intro\n# Plan\nprivate plan\n")
     with Screen(local, "chat", chat, "--as", "dee", size=(80, 24)) as screen:
-        screen.shows("local file", "bold code __init__", "def f(): pass", "round 2", "• item")
+        screen.shows("local file", "bold code __init__", "def f(): pass", "round 2", "- item")
         colours = re.findall(r"38;2;([\d;]+)m(?:\x1b\[[\d;]*m)*(?:ann|cy)\b", screen.styled)
         assert len(set(colours)) >= 2
         before = content(chat)

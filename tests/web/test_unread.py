@@ -11,6 +11,11 @@ HIDE = """(hidden) => {
     Object.defineProperty(document, "hidden", {value: hidden, configurable: true});
     document.dispatchEvent(new Event("visibilitychange"));
 }"""
+HAS_NO_NEWS = """async (label) => {
+    const {state} = await import("./web/seats.js");
+    const {standing} = state.rooms.find((room) => room.label === label);
+    return standing.opening === standing.first;
+}"""
 
 
 def unread(tab):
@@ -51,6 +56,8 @@ def test_coming_back_after_300_messages(room, me):
         [mine] = [r for r in room.host.json("inbox", room.id)["rooms"] if r["room"] == room.id]
         assert [each["text"] for each in mine["mentions"]] == ["@human the second call"]
 
+    until(lambda: tab.row("as you watch").evaluate("(row) => row.isSeen"))
+    until(lambda: page.evaluate(HAS_NO_NEWS, room.id))
     page.reload()
     expect(page.locator(".first-new .body")).to_contain_text("line")
     assert 5 < int(page.locator(".first-new .body").text_content()[5:-1]) < 20
@@ -73,3 +80,23 @@ def test_a_hidden_tab_reads_nothing_and_comes_back_at_what_is_new(room):
     expect(tab.page).to_have_title(f"(50) #{room.id} · tailroom")
     tab.page.evaluate(HIDE, False)
     expect(tab.row("line 0.").get_by_role("separator")).to_be_in_viewport()
+
+
+@in_chromium
+@pytest.mark.parametrize("me", ["human", "sam"])
+def test_a_room_opens_at_what_is_new_and_not_at_what_was_skipped(room, me):
+    room.host.run("sub", room.id, "aside", "--as", "human")
+    tab = room.invited() if me == "sam" else room.opened_on(room.host)
+    tab.listed("aside").click()
+    append(room.file, "".join(f"[10:{n:02} ann] line {n}.\n" for n in range(60)))
+    expect(tab.listed(room.id).locator(".count")).to_contain_text("6")
+    tab.listed(room.id).click()
+    until(lambda: tab.page.locator("#first-unread").is_visible() and unread(tab) < 60)
+    tab.page.locator("#latest").click()
+    tab.sees("line 59.")
+    until(lambda: unread(tab) < 48)
+    tab.listed("aside").click()
+    append(room.file, "".join(f"[11:{n:02} ann] news {n}.\n" for n in range(40)))
+    until(lambda: int(tab.listed(room.id).locator(".count").text_content()) > 60)
+    tab.listed(room.id).click()
+    expect(tab.page.locator(".first-new .body")).to_have_text("news 0.")

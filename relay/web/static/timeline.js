@@ -35,15 +35,15 @@ export function show(next) {
   const moved = next.uid !== room?.uid || next.gone !== room.gone;
   if (moved && view) left.set(room.uid, here());
   room = next;
-  const { first, is_stale } = room.standing;
+  const { opening, is_stale } = room.standing;
   const isBack = isArriving && !document.hidden && view?.pinned;
   isArriving = document.hidden || (is_stale && (moved || isArriving));
-  if (!moved) return isBack && first && first !== since ? toUnread(first, false) : fill();
+  if (!moved) return isBack && opening && opening !== since ? toUnread(opening, false) : fill();
   list.replaceChildren();
   $("beginning").textContent = room.gone ? "" : "Loading…";
   const before = left.get(room.uid) ?? {};
-  since = first;
-  if (first && !before.at) toUnread(first, false);
+  since = opening;
+  if (opening && !before.at) toUnread(opening, false);
   else load(before);
 }
 

@@ -77,10 +77,12 @@ def _quotation(state: StateBlock, line: int, end: int, silent: bool) -> bool:
     return is_mark and rules_block.blockquote(state, line, end, silent)
 
 
-# These rules drop backslashes, respell `&amp;`, hide a line, or make the one above it a heading.
-parser = _Parser("js-default").disable(["escape", "entity", "reference", "lheading"])
-parser.inline.ruler.at("strikethrough", _emphasis)
-parser.inline.ruler.at("linkify", _address)
-parser.block.ruler.at(
-    "blockquote", _quotation, {"alt": ["paragraph", "reference", "blockquote", "list"]}
-)
+def new_parser() -> MarkdownIt:
+    # These rules drop backslashes, respell `&amp;`, hide a line, or make the one above a heading.
+    parser = _Parser("js-default").disable(["escape", "entity", "reference", "lheading"])
+    parser.inline.ruler.at("strikethrough", _emphasis)
+    parser.inline.ruler.at("linkify", _address)
+    parser.block.ruler.at(
+        "blockquote", _quotation, {"alt": ["paragraph", "reference", "blockquote", "list"]}
+    )
+    return parser
