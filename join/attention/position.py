@@ -9,6 +9,7 @@ import contextlib
 import os
 
 from tailroom import names
+from tailroom.files import access_list
 from tailroom.join.attention.standing import Need, Standing
 from tailroom.state import home, sandbox
 from tailroom.state.positions import PositionFile
@@ -40,7 +41,7 @@ class Position:
         stored = self._store.load()
         with contextlib.suppress(OSError):
             if stored.get("chat") == self.chat and stored["stat"] == _stat(os.stat(self.chat)):
-                return _standing(stored)
+                return self._answerable(_standing(stored))
         return self._update(lambda *_: (), keep=home.exists())
 
     def shown(self, file: ChatFile) -> Standing | None:
@@ -89,7 +90,16 @@ class Position:
             if keep:
                 tally.save(_stat(file.stat), is_used=bool(spans) or stored.get("is_used", False))
             history = 0 if spans else tally.history
-            return Standing(tally.standing.stretches, tally.standing.needs, tally.end, history)
+            found = Standing(tally.standing.stretches, tally.standing.needs, tally.end, history)
+        return self._answerable(found)
+
+    def _answerable(self, standing: Standing) -> Standing:
+        """Nobody can answer in a room that has ended, so there a question is only a mention."""
+        if any(need.is_question for need in standing.needs) and access_list.has_ended(self.chat):
+            standing.needs = [need for need in standing.needs if standing.is_unread(need.line)]
+            for need in standing.needs:
+                need.is_question = False
+        return standing
 
     def _read_at_first(self, file: ChatFile, end: int) -> range:
         from tailroom.join.inbox import first_position

@@ -44,6 +44,13 @@ class SeatReading:
         has_recounted = await self._catch_up(position)
         if has_recounted or position.end - before > _KEPT_AFTER:
             await self._replace(stored, position)
+        if self._room.config.ended:
+            # Nobody can answer any more, so a question is only a mention.
+            position.needs = [
+                Need(need.id, need.line, False)
+                for need in position.needs
+                if not position.has_read(need.line)
+            ]
         return position
 
     async def saw(self, spans: list[range]) -> None:

@@ -3,6 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
+from tailroom.chat import replies
 from tests.support.homes import append, until
 from tests.web.browser import in_chromium
 
@@ -100,3 +101,15 @@ def test_a_room_opens_at_what_is_new_and_not_at_what_was_skipped(room, me):
     until(lambda: int(tab.listed(room.id).locator(".count").text_content()) > 60)
     tab.listed(room.id).click()
     expect(tab.page.locator(".first-new .body")).to_have_text("news 0.")
+
+
+@in_chromium
+@pytest.mark.parametrize("me", ["human", "sam"])
+def test_a_question_that_can_no_longer_be_answered_waits_only_until_it_is_read(room, me):
+    tab = room.invited() if me == "sam" else room.opened_on(room.host)
+    append(room.file, f"[10:00 ann] @{me} ship it? {replies.QUESTION}\n")
+    expect(tab.button("1 to answer")).to_be_visible()
+    room.host.run("end", room.id)
+    expect(tab.page.locator("#closed")).to_be_visible()
+    expect(tab.page.locator("#unread")).to_be_hidden()
+    assert not room.host.json("inbox", room.id)["rooms"][0]["mentions"]
