@@ -23,6 +23,9 @@ CAN_HOLD_FILES = sys.platform != "win32"
 # Windows does not tell whether a folder can be written, nor whose it is.
 TELLS_SANDBOXES = sys.platform != "win32"
 SERVICE_MANAGER = {"darwin": "launchd", "win32": "startup"}.get(sys.platform, "systemd")
+SCRIPT_SHELL = "powershell" if sys.platform == "win32" else "bash"
+# After a command, to hide its failure. Windows PowerShell would refuse the whole line.
+OR_SUCCEED = "" if sys.platform == "win32" else " || true"
 _MAX_SOCKET_PATH = 100
 _APPEND_WAIT = 1.0
 # As `creationflags`, for a program that must neither show a window nor change this one's console.
@@ -374,7 +377,7 @@ def quote_program(path: str) -> str:
     if sys.platform == "win32":
         from tailroom.platform.windows import words
 
-        return words.program(path)
+        return words.program(files.without_spaces(path))
     return quote(path)
 
 

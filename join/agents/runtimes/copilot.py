@@ -23,10 +23,10 @@ class Copilot(Runtime):
     edit_tools = ("apply_patch", "create", "edit", "str_replace_editor")
 
     def set_up(self, plan: SetupPlan) -> None:
-        folder = plan.folder("COPILOT_HOME", "~/.copilot")
+        folder, shell = plan.folder("COPILOT_HOME", "~/.copilot"), plan.SHELL
         hooks = {
             theirs: [
-                {"type": "command", "bash": plan.command(ours), "timeoutSec": plan.HOOK_SECONDS}
+                {"type": "command", shell: plan.command(ours), "timeoutSec": plan.HOOK_SECONDS}
             ]
             for theirs, ours in _EVENTS.items()
         }

@@ -42,6 +42,7 @@ class Change:
 class SetupPlan:
     """`program` is the path of the `tailroom` command. With `remove`, each step is undone."""
 
+    SHELL = system.SCRIPT_SHELL
     HOOK_SECONDS = 30
     # Above the longest `wait`.
     TOOL_SECONDS = 600
@@ -69,7 +70,7 @@ class SetupPlan:
 
     def command(self, event: str) -> str:
         command = system.join([self._program, "hook", event, "--runtime", self._runtime])
-        return f"{command} || true" if event in self.unfailing else command
+        return command + system.OR_SUCCEED if event in self.unfailing else command
 
     def matcher(self, tools: tuple[str, ...]) -> str:
         return f"^({'|'.join(tools)})$"

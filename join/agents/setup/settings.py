@@ -4,9 +4,12 @@ import re
 from collections.abc import MutableMapping
 from typing import Any
 
+from tailroom.platform import installation
+
 Settings = MutableMapping[str, Any]
 
-_OUR_HOOK = re.compile(r"(?:^|/)tailroom'? hook \w+ --runtime \w+(?: \|\| true)?$")
+_PROGRAM = re.escape(installation.program("tailroom"))
+_OUR_HOOK = re.compile(rf"(?:^|/){_PROGRAM}'? hook \w+ --runtime \w+(?: \|\| true)?$")
 
 
 def set_hooks(settings: Settings, wanted: dict[str, Settings]) -> None:

@@ -28,6 +28,7 @@ _write = api.Function("WriteFile", "ppnpp")
 _lock = api.Function("LockFileEx", "pnnnnp")
 _unlock = api.Function("UnlockFileEx", "pnnnp")
 _final_path = api.Function("GetFinalPathNameByHandleW", "ppnn")
+_short_path = api.Function("GetShortPathNameW", "spn")
 _free_space = api.Function("GetDiskFreeSpaceExW", "sppp")
 _peek = api.Function("PeekNamedPipe", "ppnppp")
 _create_mutex = api.Function("CreateMutexW", "pns", "p")
@@ -166,6 +167,17 @@ def _path_of_handle(handle: int) -> str:
     text = ctypes.create_unicode_buffer(1 << 15)
     _final_path(handle, text, len(text), 0)
     return str(text.value).replace("\\\\?\\UNC\\", "\\\\").removeprefix("\\\\?\\")
+
+
+def without_spaces(program: str) -> str:
+    """By its folder's short name, if the drive keeps one. Unless a command starts with a quote,
+    pip's `.exe` takes all after the first space for arguments.
+    """
+    folder, name = os.path.split(program)
+    short = ctypes.create_unicode_buffer(1 << 15)
+    if " " in folder and _short_path.unchecked(folder, short, len(short)):
+        return os.path.join(short.value, name)
+    return program
 
 
 def has_room(fd: int, size: int) -> bool:

@@ -2,7 +2,7 @@
 
 import re
 
-_PLAIN = r"[\w:./+=-]+"
+_PLAIN = r"(?!~)[\w:./+=~-]+"
 
 
 def quote(word: str) -> str:
