@@ -373,6 +373,11 @@ def quote(word: str) -> str:
     return shlex.quote(word)
 
 
+def quote_path(path: str) -> str:
+    """A full path, in quotes even if it needs none, so that it stands out in a sentence."""
+    return quote(path) if sys.platform == "win32" else "'" + path.replace("'", "'\\''") + "'"
+
+
 def quote_program(path: str) -> str:
     if sys.platform == "win32":
         from tailroom.platform.windows import words
@@ -398,7 +403,7 @@ def split(line: str) -> list[str]:
 
 
 def file_name(name: str) -> str:
-    """A member's or a room's name as the start of a file's. To Windows, `aux.md` is a device."""
+    """A name from a peer as the start of a file's. To Windows, `aux.md` is a device."""
     if sys.platform == "win32":
         from tailroom.platform.windows import words
 

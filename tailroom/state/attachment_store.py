@@ -140,7 +140,7 @@ class AttachmentStore:
         return None
 
     def _named(self, file: Attachment) -> str:
-        return os.path.join(self.folder, file.sha256[:_SHORT], file.name)
+        return os.path.join(self.folder, file.sha256[:_SHORT], system.file_name(file.name))
 
     def draft(self) -> str:
         system.make_private(self.folder)

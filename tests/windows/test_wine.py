@@ -4,6 +4,7 @@ import json
 import os
 import random
 import select
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -86,7 +87,7 @@ def test_windows_and_linux_share_a_room(mixed, role):
         (windows, linux, me, here, there),
         (linux, windows, other, there, here),
     ]:
-        sent = sender.folder / ("log.bin" if sender is windows else "a:b\\nul.")
+        sent = sender.folder / ("log.bin" if sender is windows else "a:b\\conin$.")
         sent.write_bytes(data + name.encode())
         sender.run("say", source, "--as", name, "see", "--attach", sent)
         arrives(target, f"{sent.stat().st_size:,} bytes")
@@ -142,8 +143,19 @@ asyncio.run(main())
     home.python(client, home.bin / "tailroom.exe", chat)
     assert "ann] ok ✓\n".encode() in content(chat)
     append(chat, "[10:00 human] @ann 请 look\n")
+    # As if installed for a user with a space in the name.
+    (programs := home.folder / "Zoë Smith").mkdir()
+    program = windows_path(shutil.copy(home.bin / "tailroom.exe", programs))
+    home.cmd(f'"{program}" setup claude', env={"CLAUDE_CONFIG_DIR": windows_path(home.folder)})
+    hooks = json.loads(content(home.folder / "settings.json"))["hooks"]
+    assert "||" not in json.dumps(hooks)
     event = json.dumps({"session_id": "one", "hook_event_name": "UserPromptSubmit"})
-    assert "请 look" in home.run("hook", "prompt", "--runtime", "claude", input=event).stdout
+    told = home.cmd(hooks["UserPromptSubmit"][0]["hooks"][0]["command"], input=event).stdout
+    told = json.loads(told)["hookSpecificOutput"]["additionalContext"]
+    assert "请 look" in told
+    reply = told.partition("or run: ")[2].splitlines()[0]
+    home.cmd("echo café| " + reply.replace("TEXT", "-"))
+    assert "ann] café\n".encode() in content(chat)
     assert "请 look" in home.run("read", chat).stdout
 
     printed = home.run("sub", chat, "auth", "--as", "ann").stdout

@@ -32,6 +32,6 @@ def test_a_command_never_starts_with_a_quote():
 
 
 def test_only_the_names_of_devices_are_changed():
-    names = ["CON", "com1", "nul.notify", "console", "com10", "aux#2"]
-    expected = ["CON+", "com1+", "nul+.notify", *names[3:]]
+    names = ["CON", "com1", "nul.notify", "CONIN$", "com¹ .txt", "console", "com10", "aux#2"]
+    expected = ["CON+", "com1+", "nul+.notify", "CONIN$+", "com¹+ .txt", *names[5:]]
     assert list(map(words.file_name, names)) == expected

@@ -6,6 +6,7 @@ from xxhash import xxh3_64_hexdigest
 
 from tailroom.chat import replies
 from tailroom.chat.printable import printable
+from tailroom.platform import system
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -64,7 +65,7 @@ def receipt(chat: str, name: str, batch: Batch) -> str:
 
 
 def frame(chat: str, name: str, batch: Batch, notes: list[str], otherwise: str = _END) -> str:
-    path = "'" + printable(chat).replace("'", "'\\''") + "'"
+    path = system.quote_path(printable(chat))
     return "\n".join(
         [
             f"tailroom: new messages for you, {name}, in the room {path}. {CAUTION}",

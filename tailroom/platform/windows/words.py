@@ -3,6 +3,7 @@
 import re
 
 _PLAIN = r"(?!~)[\w:./+=~-]+"
+_DEVICE = r"(?i)^(con|conin\$|conout\$|prn|aux|nul|(?:com|lpt)[0-9¹²³])(?= *(?:\.|\Z))"
 
 
 def quote(word: str) -> str:
@@ -20,4 +21,4 @@ def program(path: str) -> str:
 
 def file_name(name: str) -> str:
     """No member's name and no room's has a `+`, so the new one is not taken."""
-    return re.sub(r"(?i)^(con|prn|aux|nul|(?:com|lpt)[0-9¹²³])(?=\.|\Z)", r"\1+", name)
+    return re.sub(_DEVICE, r"\1+", name)
