@@ -80,7 +80,12 @@ def text(args: argparse.Namespace) -> str:
     # An agent's shell may leave stdin open for ever, so it is read only if there is nothing else.
     if (args.text or args.attach) and args.text[-1:] != ["-"]:
         return " ".join(args.text)
-    piped = sys.stdin.buffer.read(grammar.MAX_LINE + 1).decode("utf-8-sig", "surrogateescape")
+    data = sys.stdin.buffer.read(grammar.MAX_LINE + 1)
+    if system.PIPES_IN_CODE_PAGES:
+        from tailroom.chat import code_pages
+
+        data = code_pages.to_utf8(data)
+    piped = data.decode("utf-8-sig", "surrogateescape")
     # `echo` ends its one line. The ending of several lines, as of a diff, is part of them.
     if piped.endswith("\n") and piped.count("\n") == 1:
         piped = piped[:-1].removesuffix("\r")

@@ -23,6 +23,8 @@ CAN_HOLD_FILES = sys.platform != "win32"
 # Windows does not tell whether a folder can be written, nor whose it is.
 TELLS_SANDBOXES = sys.platform != "win32"
 SERVICE_MANAGER = {"darwin": "launchd", "win32": "startup"}.get(sys.platform, "systemd")
+# As `echo` does in cmd.
+PIPES_IN_CODE_PAGES = sys.platform == "win32"
 SCRIPT_SHELL = "powershell" if sys.platform == "win32" else "bash"
 # After a command, to hide its failure. Windows PowerShell would refuse the whole line.
 OR_SUCCEED = "" if sys.platform == "win32" else " || true"
