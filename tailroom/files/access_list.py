@@ -124,7 +124,7 @@ def _read(chat: str) -> AccessList | None:
     except (ValueError, RecursionError) as error:
         raise TailroomError(
             f"the access list {path} is damaged ({error}); mend it by hand, or delete it and run "
-            f"`tailroom allow {chat} NAME` for each member",
+            f"`tailroom allow {system.quote(chat)} NAME` for each member",
             "damaged_access",
         ) from None
     return AccessList(data)

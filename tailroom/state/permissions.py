@@ -9,7 +9,7 @@ from tailroom import names
 from tailroom.control import client as control
 from tailroom.errors import TailroomError
 from tailroom.files import access_list, subroom_list
-from tailroom.platform import environment
+from tailroom.platform import environment, system
 from tailroom.state import link_status, paths, room_record, sandbox
 
 
@@ -121,10 +121,9 @@ class Permissions:
         if not self.admits(name):
             if mistake := self.wrong_seat(name):
                 raise TailroomError(mistake, "revoked")
+            allow = f"tailroom allow {system.quote(self.chat)} {names.seat_of(name)}"
             remedy = (
-                "ask the host for a new invite"
-                if self.is_guest
-                else f"the owner can run `tailroom allow {self.chat} {names.seat_of(name)}`"
+                "ask the host for a new invite" if self.is_guest else f"the owner can run `{allow}`"
             )
             raise TailroomError(f"{name} is not allowed in this room; {remedy}", "revoked")
 

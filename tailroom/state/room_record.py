@@ -149,7 +149,9 @@ def load(chat: str) -> Record | None:
 def mirrored(chat: str) -> Record:
     if record := load(chat):
         return record
-    raise TailroomError(f"{chat} is not mirrored; run `tailroom host {chat}`", "unknown_room")
+    raise TailroomError(
+        f"{chat} is not mirrored; run `tailroom host {system.quote(chat)}`", "unknown_room"
+    )
 
 
 def load_folder(folder: str) -> Record | None:
