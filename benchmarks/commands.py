@@ -5,7 +5,6 @@ import os
 import time
 from statistics import median
 
-from benchmarks import room_commands
 from benchmarks.kit import DIALECTS, timed
 from tests.support.homes import append
 
@@ -154,4 +153,3 @@ def run(bench):
     with bench.machines() as machines:
         behind_a_log(bench, machines)
     starting(bench)
-    room_commands.run(bench)
