@@ -20,7 +20,20 @@ def serve(work: Coroutine[object, object, None]) -> None:
     else:
         import uvloop
 
-        uvloop.run(work)
+        uvloop.run(_quietly(work))
+
+
+async def _quietly(work: Coroutine[object, object, None]) -> None:
+    asyncio.get_running_loop().set_exception_handler(_log_unless_closed)
+    await work
+
+
+def _log_unless_closed(loop: asyncio.AbstractEventLoop, context: dict[str, object]) -> None:
+    """uvloop reports it as a fault when TLS has something to send on a connection that is gone."""
+    error = context.get("exception")
+    is_closed = isinstance(error, RuntimeError) and "the handler is closed" in str(error)
+    if not (is_closed and "transport" in context):
+        loop.default_exception_handler(context)
 
 
 def on_stop_signal(callback: Callable[[], object]) -> None:
