@@ -29,7 +29,9 @@ SCRIPT_SHELL = "powershell" if sys.platform == "win32" else "bash"
 # After a command, to hide its failure. Windows PowerShell would refuse the whole line.
 OR_SUCCEED = "" if sys.platform == "win32" else " || true"
 _MAX_SOCKET_PATH = 100
-_APPEND_WAIT = 1.0
+# Seconds for the lock. Over SMB a busy writer can keep it from another for many. A bridge, which
+# has other rooms to serve, waits less.
+_APPEND_WAIT, _BRIEF_APPEND_WAIT = 60.0, 1.0
 # As `creationflags`, for a program that must neither show a window nor change this one's console.
 OWN_CONSOLE = 0x0800_0000 if sys.platform == "win32" else 0
 
@@ -252,18 +254,19 @@ def append(fd: int, data: bytes, wait: bool = True) -> int:
     """
     if sys.platform == "win32":
         with files.writing(fd, wait) as writable:
-            return _append(writable, data)
+            return _append(writable, data, wait)
     if sys.platform == "darwin":
         from tailroom.platform import macos
 
         with macos.opened_again(fd, path_of(fd)) as writable:
-            return _append(writable, data)
-    return _append(fd, data)
+            return _append(writable, data, wait)
+    return _append(fd, data, wait)
 
 
-def _append(fd: int, data: bytes) -> int:
+def _append(fd: int, data: bytes, wait: bool) -> int:
     # NFS and SMB only emulate O_APPEND. The lock keeps tailroom's own writers apart there.
-    wait_until(lambda: lock_byte(fd, APPEND_BYTE), _APPEND_WAIT, 0.001)
+    patience = _APPEND_WAIT if wait else _BRIEF_APPEND_WAIT
+    wait_until(lambda: lock_byte(fd, APPEND_BYTE), patience, 0.001)
     try:
         # Linux's SMB client appends at the size that it last saw. This makes it ask the server.
         os.lseek(fd, 0, os.SEEK_END)
