@@ -269,12 +269,39 @@ def _append(fd: int, data: bytes, wait: bool) -> int:
     wait_until(lambda: lock_byte(fd, APPEND_BYTE), patience, 0.001)
     try:
         # Linux's SMB client appends at the size that it last saw. This makes it ask the server.
-        os.lseek(fd, 0, os.SEEK_END)
+        end = os.lseek(fd, 0, os.SEEK_END)
+        if sys.platform == "linux" and _is_smb(os.fstat(fd).st_dev):
+            return _write_at_true_end(fd, data, end)
         while data:
             data = data[os.write(fd, data) :]
         return os.lseek(fd, 0, os.SEEK_CUR)
     finally:
         unlock_byte(fd, APPEND_BYTE)
+
+
+if sys.platform == "linux":
+
+    @functools.cache
+    def _is_smb(device: int) -> bool:
+        number = f"{os.major(device)}:{os.minor(device)}".encode()
+        with contextlib.suppress(OSError), open("/proc/self/mountinfo", "rb") as mounts:
+            rows = (row for row in mounts if row.split()[2] == number)
+            return any(row.partition(b" - ")[2].startswith((b"cifs ", b"smb3 ")) for row in rows)
+        return False
+
+    def _write_at_true_end(fd: int, data: bytes, end: int) -> int:
+        """A late answer to another process's `stat` can set the client's idea of the size back."""
+        while more := os.pread(fd, 1 << 16, end):
+            end += len(more)
+        flags = fcntl.fcntl(fd, fcntl.F_GETFL)
+        fcntl.fcntl(fd, fcntl.F_SETFL, flags & ~os.O_APPEND)
+        try:
+            while data:
+                written = os.pwrite(fd, data, end)
+                data, end = data[written:], end + written
+        finally:
+            fcntl.fcntl(fd, fcntl.F_SETFL, flags)
+        return end
 
 
 def lock_byte(fd: int, byte: int) -> bool:
