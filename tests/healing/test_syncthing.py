@@ -35,13 +35,17 @@ def post(file, text):
             time.sleep(0.001)
 
 
+# What a bridge puts above text that would otherwise read as part of another's message.
+MARKERS = ("⟨continued⟩", "⟨unsigned⟩")
+
+
 def come_to_rest(expected, *files):
     """Each line once in each file, no conflict copy left, and no further change."""
 
     def snapshot():
         return [
             (
-                Counter(line for line in said(file) if not line.endswith("⟨continued⟩")),
+                Counter(line for line in said(file) if not line.endswith(MARKERS)),
                 file.stat().st_mtime_ns,
                 sorted(file.parent.glob("*conflict*.md")),
             )

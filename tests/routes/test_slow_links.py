@@ -2,13 +2,14 @@
 
 import contextlib
 import random
+import re
 from base64 import b64encode
 from concurrent.futures import ThreadPoolExecutor
 
 from tailroom.bridge.transport import race
 from tailroom.protocol import invites
 from tailroom.relay.http import certificate
-from tests.support.homes import append, arrives, content, free_port
+from tests.support.homes import append, arrives, content, free_port, until
 from tests.support.networks import Gate, dead_url, host_behind, nginx
 from tests.support.peers import mosquitto
 from tests.support.slow_link import SlowLink
@@ -57,7 +58,9 @@ def test_a_link_that_carries_bytes_is_alive(machines):
             link.start_counting()
             link.rate = 35_000
             append(source, text)
-            arrives(target, text)
+            # A bridge may read so large a write in two parts, and then marks the second.
+            marker = rb"\[\d\d:\d\d %s\] %s\n" % (writer.encode(), "⟨continued⟩".encode())
+            until(lambda: text in re.sub(marker, b"", content(target)), (route, writer))
             # Through the broker, they take the link twice.
             assert link.bytes < len(text) * (2 if route is mqtt else 1), (route, writer)
             # A bridge that polls looks for a WebSocket meanwhile.
