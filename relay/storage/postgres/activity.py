@@ -1,13 +1,13 @@
 """The audit log and the sightings of all relays on a database."""
 
-from collections.abc import Callable, Sequence
-from contextlib import AbstractAsyncContextManager
+from collections.abc import Sequence
 
 import asyncpg
 from asyncpg.pool import PoolConnectionProxy
 
 from tailroom.relay.storage import activity
 from tailroom.relay.storage.activity import AuditEvent, Sighting
+from tailroom.relay.storage.postgres.tables import Tables
 
 _INSERT = """
 INSERT INTO tailroom_audit (at, event, room, uid, name, address, detail)
@@ -41,19 +41,7 @@ async def insert(db: "PoolConnectionProxy[asyncpg.Record]", events: Sequence[Aud
         await db.execute(_TRIM, activity.MAX_EVENTS)
 
 
-class PostgresActivity:
-    def __init__(
-        self,
-        connection: Callable[
-            [], AbstractAsyncContextManager["PoolConnectionProxy[asyncpg.Record]"]
-        ],
-    ) -> None:
-        self._connection = connection
-
-    async def _fetch(self, query: str, *values: object) -> list[asyncpg.Record]:
-        async with self._connection() as db:
-            return await db.fetch(query, *values)
-
+class PostgresActivity(Tables):
     async def record(self, events: Sequence[AuditEvent]) -> None:
         async with self._connection() as db:
             await insert(db, events)

@@ -1,13 +1,8 @@
 """Attachments in PostgreSQL, as rows of pieces, so that every relay on the database has them."""
 
-from collections.abc import Callable
-from contextlib import AbstractAsyncContextManager
-
-import asyncpg
-from asyncpg.pool import PoolConnectionProxy
-
 from tailroom.chat import attachments
 from tailroom.relay.storage.files import StoredFile
+from tailroom.relay.storage.postgres.tables import Tables
 
 _LISTED = """
 SELECT file, size, is_whole, extract(epoch FROM at)::float8 FROM tailroom_files
@@ -34,19 +29,7 @@ WHERE room = $1 AND file = $2 AND start < $3::bigint + $4::integer AND start >= 
 """
 
 
-class PostgresFiles:
-    def __init__(
-        self,
-        connection: Callable[
-            [], AbstractAsyncContextManager["PoolConnectionProxy[asyncpg.Record]"]
-        ],
-    ) -> None:
-        self._connection = connection
-
-    async def _fetch(self, query: str, *values: object) -> list[asyncpg.Record]:
-        async with self._connection() as db:
-            return await db.fetch(query, *values)
-
+class PostgresFiles(Tables):
     async def listed(self, room: str, files: list[str] | None = None) -> dict[str, StoredFile]:
         return {file: StoredFile(*rest) for file, *rest in await self._fetch(_LISTED, room, files)}
 
