@@ -44,7 +44,7 @@ async def attend(stage, hosts):
     link = await stage.http.ws_connect(stage.relay.url + frames.PATH, ssl=False)
     await link.send_bytes(frames.encode(frames.Ping(version.PROTOCOL)))
     for host in hosts:
-        opening = frames.Open(tokens.room_of(host), [host], frames.Cursor())
+        opening = frames.Open(tokens.room_of(host), [host], frames.LogPlace())
         await link.send_bytes(frames.encode(opening))
         lines = frames.Lines | frames.Packed
         while not isinstance(frame := frames.decode(await link.receive_bytes(timeout=60)), lines):

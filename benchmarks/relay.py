@@ -103,7 +103,7 @@ class Stage:
         await link.send_bytes(frames.encode(frames.Ping(version.PROTOCOL)))
         await link.receive_bytes()
         await link.send_bytes(
-            frames.encode(frames.Open(tokens.room_of(token), [token], frames.Cursor()))
+            frames.encode(frames.Open(tokens.room_of(token), [token], frames.LogPlace()))
         )
         assert isinstance(frames.decode(await link.receive_bytes()), frames.Opened)
 

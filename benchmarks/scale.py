@@ -85,7 +85,7 @@ def many_rooms(bench, small):
             file = pair.a.folder / f"room-{number}.md"
             append(file, bench.chat(100))
             ask(pair.a, requests.Host(file.stem, "human", file=str(file)))
-            invite = ask(pair.a, requests.Invite("bob", file=str(file))).invite
+            invite = ask(pair.a, requests.MakeInvitation("bob", file=str(file))).invite
             rooms.append((file, Path(ask(pair.b, requests.Join(invite)).file)))
         pair.flush()
         time.sleep(10)

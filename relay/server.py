@@ -33,7 +33,7 @@ from tailroom.relay.http.addresses import TrustedProxies
 from tailroom.relay.http.requests import REGISTRY
 from tailroom.relay.link import long_poll, websocket
 from tailroom.relay.link.peer import Peer
-from tailroom.relay.link.session import Session
+from tailroom.relay.link.session import LinkSession
 from tailroom.relay.rooms.registry import Registry, Secrets
 from tailroom.relay.smalltoak import routes as smalltoak_routes
 from tailroom.relay.storage import databases
@@ -154,7 +154,7 @@ class Relay:
     def connect(self) -> frames.Channel:
         """A channel for the bridge in this process."""
         ours, theirs = memory_pair()
-        self._tasks.start(Session(Peer(self.registry, local=True), ours).serve())
+        self._tasks.start(LinkSession(Peer(self.registry, local=True), ours).serve())
         return theirs
 
     def reload_certificate(self) -> None:

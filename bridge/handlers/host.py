@@ -126,7 +126,7 @@ def _is_admitted(room: ServedRoom, name: str) -> bool:
     return names.fold(name) in map(names.fold, room.record.admitted)
 
 
-async def invite(daemon: Daemon, request: requests.Invite) -> requests.Invitation:
+async def invite(daemon: Daemon, request: requests.MakeInvitation) -> requests.Invitation:
     room, name, kind = daemon.room(request.file), request.name, request.kind
     if room.record.options.smalltoak_url:
         raise TailroomError("a smalltoak server has no invites; share its token", "forbidden")
@@ -166,7 +166,7 @@ async def invite(daemon: Daemon, request: requests.Invite) -> requests.Invitatio
         made.uid, made.secret, made.fingerprint = room.record.uid, secret, address.fingerprint
     else:
         address.mqtt = broker_url.for_invite(address.mqtt, request.mqtt_password)
-        made.invite = invites.encode(invites.Invite(address, room.record.uid, secret))
+        made.invite = invites.encode(invites.InviteCode(address, room.record.uid, secret))
         made.replaces_seat = any(each.seated and each.name == name for each in room.members)
     return made
 
@@ -174,5 +174,5 @@ async def invite(daemon: Daemon, request: requests.Invite) -> requests.Invitatio
 HANDLERS = [
     requests.Host.handled_by(host),
     requests.SyncAccess.handled_by(sync_access),
-    requests.Invite.handled_by(invite),
+    requests.MakeInvitation.handled_by(invite),
 ]

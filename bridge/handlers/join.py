@@ -47,7 +47,7 @@ async def join(daemon: Daemon, request: requests.Join) -> requests.Joined:
     raise TailroomError("the room's relays lead in a circle; ask for a new invite", "bad_invite")
 
 
-async def _whereabouts(ticket: invites.Invite) -> frames.Address:
+async def _whereabouts(ticket: invites.InviteCode) -> frames.Address:
     link = Link(ticket.address, race.dial)
     try:
         told = await link.call(move_calls.Whereabouts([ticket.secret], token=ticket.room))
@@ -56,7 +56,9 @@ async def _whereabouts(ticket: invites.Invite) -> frames.Address:
     return following.checked(told, ticket.address)
 
 
-async def _join(daemon: Daemon, request: requests.Join, ticket: invites.Invite) -> requests.Joined:
+async def _join(
+    daemon: Daemon, request: requests.Join, ticket: invites.InviteCode
+) -> requests.Joined:
     file = request.file
     async with daemon.changing, contextlib.AsyncExitStack() as spare:
         record = _existing(ticket)
@@ -131,7 +133,7 @@ def _adopt(address: frames.Address, environment: dict[str, str]) -> None:
         os.environ.update(proxies)
 
 
-def _existing(ticket: invites.Invite) -> Record | None:
+def _existing(ticket: invites.InviteCode) -> Record | None:
     """This home's mirror of the room. One on another relay is another room."""
     relay = room_record.relay_identity(msgspec.to_builtins(ticket.address))
     for record in room_record.survey()[0]:
@@ -177,7 +179,7 @@ def _check_file(record: Record | None, file: str, merge: bool) -> None:
         )
 
 
-def _credential(ticket: invites.Invite) -> str:
+def _credential(ticket: invites.InviteCode) -> str:
     """The same for each try at one invite from this home, so that a lost reply can be retried."""
     path = paths.join_secret()
     stored = home.load_cache(path)
@@ -189,7 +191,7 @@ def _credential(ticket: invites.Invite) -> str:
 
 
 async def _redeem(
-    ticket: invites.Invite, token: str, with_folder: bool, spare: contextlib.AsyncExitStack
+    ticket: invites.InviteCode, token: str, with_folder: bool, spare: contextlib.AsyncExitStack
 ) -> tuple[calls.Redeemed, Connection]:
     """The connection stays open until `spare` is closed."""
     call = calls.Redeem(ticket.secret, token=token)
@@ -222,7 +224,7 @@ async def _ask(
         return await connection.channel.receive(), connection
 
 
-def _new_record(ticket: invites.Invite, info: frames.RoomInfo, file: str) -> Record:
+def _new_record(ticket: invites.InviteCode, info: frames.RoomInfo, file: str) -> Record:
     label = room_record.free_label(names.safe_label(info.label))
     return Record(
         {"file": file or mirror_path(label, info.suffix), "label": label, "uid": ticket.room}

@@ -11,7 +11,7 @@ from tailroom.protocol import calls
 from tailroom.state import pending_deletes, room_record
 
 
-async def ping(daemon: Daemon, _: requests.Ping) -> int:
+async def ping(daemon: Daemon, _: requests.ProcessId) -> int:
     return os.getpid()
 
 
@@ -31,13 +31,13 @@ async def progress(daemon: Daemon, request: requests.Progress) -> requests.Fetch
     return requests.Fetched(room.is_synced, *room.progress, room.problem)
 
 
-async def relay(daemon: Daemon, request: requests.Relay) -> object:
+async def relay(daemon: Daemon, request: requests.AskRelay) -> object:
     room = daemon.room(request.file)
     about = {"token": room.token, "room": room.record.uid}
     return await room.require_link().exchange(request.call, request.arguments | about)
 
 
-async def leave(daemon: Daemon, request: requests.Leave) -> bool:
+async def leave(daemon: Daemon, request: requests.StopMirroring) -> bool:
     file, room = request.file, daemon.room(request.file)
     await daemon.finish_sending(room, patience=60, with_files=True)
     told = room.is_open
@@ -63,7 +63,7 @@ async def discard(daemon: Daemon, file: str) -> None:
     room_record.delete(file)
 
 
-async def end(daemon: Daemon, request: requests.End) -> None:
+async def end(daemon: Daemon, request: requests.EndAsGuest) -> None:
     room = daemon.room(request.file)
     await daemon.finish_sending(room)
     people = {each.name for each in room.members if each.human}
@@ -72,12 +72,12 @@ async def end(daemon: Daemon, request: requests.End) -> None:
 
 
 HANDLERS = [
-    requests.Ping.handled_by(ping),
+    requests.ProcessId.handled_by(ping),
     requests.Down.handled_by(down),
     requests.Status.handled_by(status),
     requests.Progress.handled_by(progress),
-    requests.Relay.handled_by(relay),
-    requests.Leave.handled_by(leave),
+    requests.AskRelay.handled_by(relay),
+    requests.StopMirroring.handled_by(leave),
     requests.Retire.handled_by(retire),
-    requests.End.handled_by(end),
+    requests.EndAsGuest.handled_by(end),
 ]

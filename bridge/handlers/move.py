@@ -42,7 +42,7 @@ async def follow_folder(daemon: Daemon, room: ServedRoom) -> None:
     chat, changed = room.record.file, asyncio.Event()
     room.listeners.append(changed.set)
     may_follow = not room.record.foreground and not room.record.parent
-    folder = _Folder(chat)
+    folder = _HeldFolder(chat)
     try:
         while True:
             changed.clear()
@@ -67,7 +67,7 @@ async def _follow(daemon: Daemon, old: str, new: str) -> None:
         log.warning("%s: not following it to %s: %s", old, new, explain(error))
 
 
-class _Folder:
+class _HeldFolder:
     """It is held open, so that the system can tell where it has gone."""
 
     def __init__(self, chat: str) -> None:

@@ -12,7 +12,7 @@ from tailroom.chat.messages import MAX_UNSIGNED
 from tailroom.chat.structure import BARE, FORGOTTEN, HEADER, RESUME
 from tailroom.files import sync_tools
 from tailroom.protocol import frames, lineid
-from tailroom.protocol.frames import Cursor
+from tailroom.protocol.frames import LogPlace
 from tailroom.protocol.id_set import IdSet, unpack
 from tailroom.protocol.run import Run, join_lines
 from tailroom.state import forgotten
@@ -123,12 +123,12 @@ class Replica:
     def disconnect(self) -> None:
         self.caught_up, self.sent, self._goal, self._on_relay = False, 0, None, None
 
-    def connect(self) -> Cursor:
+    def connect(self) -> LogPlace:
         """Starts over, and returns where the relay should resume."""
         self.disconnect()
         if self.ledger.get("refilling"):
             self.reset()
-        return Cursor(*self.ledger.get("cursor") or ())
+        return LogPlace(*self.ledger.get("cursor") or ())
 
     def reset(self) -> None:
         """The relay's log is not the one that we saw. Read it all, then send what it lacks."""

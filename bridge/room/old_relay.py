@@ -28,7 +28,7 @@ class OldRelay:
     def __init__(self, channel: frames.Channel, token: str) -> None:
         self._channel, self._token = channel, token
 
-    async def call(self, call: calls.Call[Reply]) -> Reply:
+    async def call(self, call: calls.RelayCall[Reply]) -> Reply:
         await self._channel.send(frames.Call(0, call.op(), replace(call, token=self._token).args()))
         while not isinstance(frame := await self._receive(), frames.Reply):
             pass
@@ -37,7 +37,7 @@ class OldRelay:
 
     async def read(self, uid: str, take: Callable[[frames.Lines], object]) -> None:
         """All of a room's lines."""
-        await self._channel.send(frames.Open(uid, [self._token], frames.Cursor()))
+        await self._channel.send(frames.Open(uid, [self._token], frames.LogPlace()))
         while True:
             frame = await self._receive()
             if isinstance(frame, frames.Close) and frame.room == uid:

@@ -113,7 +113,7 @@ class ServedRoom:
     def has_owners_rights(self) -> bool:
         return not self.record.is_guest or bool(self._owners_seats)
 
-    async def call(self, call: calls.Call[Reply]) -> Reply:
+    async def call(self, call: calls.RelayCall[Reply]) -> Reply:
         """Makes a call about this room. It needs no token of its own."""
         call = replace(call, token=call.token or self.token, room=self.record.uid)
         return await self.require_link().call(call)

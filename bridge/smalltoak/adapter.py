@@ -21,12 +21,12 @@ from tailroom.platform.tasks import Tasks, wait_at_most
 from tailroom.protocol import frames
 from tailroom.protocol.channels import memory_pair
 from tailroom.relay.link.peer import Peer
-from tailroom.relay.link.session import Session
+from tailroom.relay.link.session import LinkSession
 from tailroom.relay.rooms import history
 from tailroom.relay.rooms.config import RoomConfig
 from tailroom.relay.rooms.drafts import RelayDraft
 from tailroom.relay.rooms.registry import Registry, notes_prefix
-from tailroom.relay.rooms.room import Room
+from tailroom.relay.rooms.room import LiveRoom
 from tailroom.relay.storage.base import StoreError
 from tailroom.relay.storage.sqlite import SqliteStore
 from tailroom.state import migrations, paths, room_style
@@ -83,7 +83,7 @@ async def dial(record: Record, _: frames.Address) -> Connection:
 class _Gateway:
     """The mirror's channel. It fails when the server does."""
 
-    _room: Room
+    _room: LiveRoom
     _progress: _Progress
 
     def __init__(self, record: Record) -> None:
@@ -105,7 +105,7 @@ class _Gateway:
         )
         # First, so that lines which both the file and the server hold are known as the same.
         await self._take_in()
-        self._tasks.start(Session(Peer(self._registry, local=True), self._inner).serve())
+        self._tasks.start(LinkSession(Peer(self._registry, local=True), self._inner).serve())
         self._tasks.start(self._exchange())
 
     async def send(self, frame: frames.Frame) -> None:

@@ -15,7 +15,7 @@ from tailroom.bridge.transport.types import Connection, UnreachableError
 from tailroom.errors import TailroomError, explain
 from tailroom.platform.tasks import Tasks, wait_at_most
 from tailroom.protocol import frames
-from tailroom.protocol.calls import Call
+from tailroom.protocol.calls import RelayCall
 from tailroom.protocol.channels import WireChannel
 from tailroom.protocol.rpc import Reply
 
@@ -90,7 +90,7 @@ class Link:
         if self.connection:
             self._outbox.put_nowait(frame)
 
-    async def call(self, call: Call[Reply], is_repeatable: bool = False) -> Reply:
+    async def call(self, call: RelayCall[Reply], is_repeatable: bool = False) -> Reply:
         """One that its caller will repeat does not hold up a move to a better route."""
         return call.parse_reply(await self.exchange(call.op(), call.args(), is_repeatable))
 

@@ -14,7 +14,7 @@ from tailroom.bridge.transport.link import Link
 from tailroom.chat import attachments
 from tailroom.platform import system
 from tailroom.protocol import file_calls
-from tailroom.protocol.calls import Call
+from tailroom.protocol.calls import RelayCall
 from tailroom.protocol.file_calls import Holding
 from tailroom.protocol.pace import Pace
 from tailroom.protocol.rpc import Reply
@@ -38,10 +38,10 @@ class _Window(Generic[Reply]):
     def __len__(self) -> int:
         return len(self._flying)
 
-    def send(self, call: Call[Reply], size: int) -> None:
+    def send(self, call: RelayCall[Reply], size: int) -> None:
         self._flying.append((size, asyncio.create_task(self._timed(call, size))))
 
-    async def _timed(self, call: Call[Reply], size: int) -> Reply:
+    async def _timed(self, call: RelayCall[Reply], size: int) -> Reply:
         began = time.monotonic()
         reply = await self._transfers.call(call)
         self.pace.took(size, time.monotonic() - began)
@@ -69,7 +69,7 @@ class Transfers:
         self._link, self._token, self._room, self._store = link, token, room, store
         self.pace = Pace(8 << 10, 16 << 10, file_calls.MAX_PIECE, 0.04, link.round_trip)
 
-    async def call(self, call: Call[Reply]) -> Reply:
+    async def call(self, call: RelayCall[Reply]) -> Reply:
         call = replace(call, token=self._token, room=self._room)
         return await self._link.call(call, is_repeatable=True)
 

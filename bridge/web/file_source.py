@@ -134,9 +134,9 @@ class FileSource:
         if warning := await in_thread(lambda: set_allowed(self._chat, name, allowed)):
             raise TailroomError(f"the access list has changed; {warning}")
 
-    async def invite(self, call: calls.Invite) -> calls.MadeInvite:
+    async def invite(self, call: calls.InviteGuest) -> calls.MadeInvite:
         self._require_owner("invite")
-        wanted = requests.Invite(call.name, call.kind, read_only=call.read_only)
+        wanted = requests.MakeInvitation(call.name, call.kind, read_only=call.read_only)
         return calls.MadeInvite(*await in_thread(lambda: invites.for_page(self._chat, wanted)))
 
     def _require_owner(self, doing: str) -> None:

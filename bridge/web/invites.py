@@ -23,7 +23,7 @@ def notes(made: requests.Invitation) -> list[str]:
     return found
 
 
-def for_page(chat: str, wanted: requests.Invite) -> tuple[str, list[str], list[list[int]]]:
+def for_page(chat: str, wanted: requests.MakeInvitation) -> tuple[str, list[str], list[list[int]]]:
     """The text to send, notes for its sender, and a link's QR code."""
     import segno
 

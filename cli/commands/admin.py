@@ -102,7 +102,9 @@ async def _act(args: Namespace, folder: str, database: str) -> tuple[object, str
         case ["keys"]:
             return _listing(await run(requests.ListKeys()))
         case ["delete", room]:
-            return await run(requests.Delete(room)), f"Deleted {room}. Mirrors keep their files."
+            return await run(
+                requests.DeleteRoom(room)
+            ), f"Deleted {room}. Mirrors keep their files."
         case ["revoke", room, name]:
             return await run(requests.Revoke(room, name)), f"{name} is out of {room}."
         case ["revoke-key", wanted]:

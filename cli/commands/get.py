@@ -28,7 +28,7 @@ def get(args: Namespace) -> int:
     room = opening.existing(args.room)
     message, failure = room.get(args.id), None
     try:
-        room.fetch(message, args.into, _Progress().show)
+        room.fetch(message, args.into, _ProgressLine().show)
     except TailroomError as error:
         output.fail(failure := error)
     result = {"id": message.id, **listed(message, room), "files": message.files}
@@ -41,7 +41,7 @@ def get(args: Namespace) -> int:
     return int(failure is not None)
 
 
-class _Progress:
+class _ProgressLine:
     """One line that is redrawn on a terminal. Elsewhere it is a line now and then."""
 
     def __init__(self) -> None:

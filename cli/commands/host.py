@@ -90,7 +90,9 @@ def start_hosting(args: Namespace) -> tuple[dict[str, object], str]:
     file, new = hosted.file, "the new file " if is_new else ""
     result = msgspec.structs.asdict(hosted)
     del result["warning"]
-    wanted = [requests.Invite(name, mqtt_password=args.with_mqtt_password) for name in args.invite]
+    wanted = [
+        requests.MakeInvitation(name, mqtt_password=args.with_mqtt_password) for name in args.invite
+    ]
     made = inviting.invite_each(file, wanted, output.warn)
     result["invites"] = {each.name: each.invite for each in made}
     if made:
@@ -137,7 +139,7 @@ def invite(args: Namespace) -> None:
         raise TailroomError(f"--expires: {error}", "usage") from None
     record = arguments.mirrored(args.room)
     wanted = [
-        requests.Invite(
+        requests.MakeInvitation(
             name,
             lifetime=lifetime,
             read_only=args.read_only,

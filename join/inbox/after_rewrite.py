@@ -31,7 +31,7 @@ _REACH, _LOOK_AHEAD = 500, 8
 _MAX_GONE = 20_000
 
 
-class _Text:
+class _Passage:
     """A message, or a line under no header. `said` are those of its `lines` that have words."""
 
     def __init__(self, lines: range, rows: array[int], first: int = 0) -> None:
@@ -43,7 +43,7 @@ class _Text:
         self.facts = [self.rows[2 * at + 1] for at in worded]
         self.header, self.is_timed = self.rows[1] & HEADER, bool(self.rows[1] & TIMED)
 
-    def resembles(self, other: _Text) -> bool:
+    def resembles(self, other: _Passage) -> bool:
         mine, theirs = ([each for each in text.facts if each & START] for text in (self, other))
         return not set(self.keys[1:]).isdisjoint(other.keys[1:]) or bool(
             mine
@@ -111,7 +111,7 @@ class Changes:
         left = (self._gone[at : at + 2] for at in range(0, len(self._gone), 2))
         self._gone = array("Q", (word for row in left if row[1] for word in row))
 
-    def _remove(self, texts: list[_Text], top: int) -> None:
+    def _remove(self, texts: list[_Passage], top: int) -> None:
         """`top` is the first old line that is still there."""
         old = self._old
         last = next((at for at in reversed(range(len(old) // 2)) if old[2 * at + 1] & LENGTH), -1)
@@ -159,19 +159,19 @@ class Changes:
 
     def _paired(
         self, was: range, now: range
-    ) -> tuple[list[tuple[_Text, list[int], _Text | None]], list[_Text]]:
+    ) -> tuple[list[tuple[_Passage, list[int], _Passage | None]], list[_Passage]]:
         """Each text with its new lines and what it is an edit of, and the removed texts."""
         text = b"".join(line + b"\n" for line in self._lines[now.start : now.stop])
         olds = _texts(was, self._old, 0)
         news = _texts(now, seen.rows(text, self._room, self._calls), now.start)
         words = diff.words(text).split(b"\n")
         wholes = (array("q", (hash(tuple(t.keys)) for t in each)) for each in (olds, news))
-        verdicts: list[tuple[_Text, list[int], _Text | None]] = []
+        verdicts: list[tuple[_Passage, list[int], _Passage | None]] = []
         removed = []
         a = b = 0
         for i, j, size in [*diff.matches(*wholes), (len(olds), len(news), 0)]:
             kept, had = _rewrapped(olds[a:i], news[b:j], words, now.start)
-            by_header: dict[int, list[_Text]] = {}
+            by_header: dict[int, list[_Passage]] = {}
             for each in olds[a:i]:
                 by_header.setdefault(each.header, []).append(each)
             used = []
@@ -192,8 +192,8 @@ class Changes:
         return verdicts, removed
 
     def _earlier_version(
-        self, text: _Text, twins: list[_Text], had: set[int], kept: set[int]
-    ) -> _Text | None:
+        self, text: _Passage, twins: list[_Passage], had: set[int], kept: set[int]
+    ) -> _Passage | None:
         """Of old messages with its header, the one that has grown or been edited into it."""
         for twin in twins:
             if kept.issuperset(twin.said):
@@ -203,11 +203,11 @@ class Changes:
                 return twin
         return None
 
-    def _is_dated(self, text: _Text) -> bool:
+    def _is_dated(self, text: _Passage) -> bool:
         head = self._head(text.lines.start)
         return bool(head and times.moment(times.stamp(grammar.prefix(head)))[0])
 
-    def _came_back(self, text: _Text, new: list[int]) -> bool:
+    def _came_back(self, text: _Passage, new: list[int]) -> bool:
         """Whether lines that were removed have moved or returned, and are not written anew."""
         wanted = Counter(key for line, key in zip(text.said, text.keys, strict=True) if line in new)
         if not new or any(len(self._pool.get(key, ())) < count for key, count in wanted.items()):
@@ -223,7 +223,7 @@ class Changes:
             self._gone[self._pool[key].pop()] = 0
         return True
 
-    def _note(self, text: _Text, new: list[int], edited: _Text | None) -> None:
+    def _note(self, text: _Passage, new: list[int], edited: _Passage | None) -> None:
         lines, nothing = text.lines, array("Q")
         if edited:
             span = range(self._starts[lines.start], self._starts[lines.stop])
@@ -242,7 +242,7 @@ class Changes:
                 self.spans.append(range(start, self._starts[line + 1]))
 
 
-def _texts(lines: range, rows: array[int], first: int) -> list[_Text]:
+def _texts(lines: range, rows: array[int], first: int) -> list[_Passage]:
     starts: list[int] = []
     has_header = False
     for line in lines:
@@ -251,11 +251,11 @@ def _texts(lines: range, rows: array[int], first: int) -> list[_Text]:
             starts.append(line)
         has_header |= opens
     stops = [*starts[1:], lines.stop]
-    return [_Text(range(*each), rows, first) for each in zip(starts, stops, strict=False)]
+    return [_Passage(range(*each), rows, first) for each in zip(starts, stops, strict=False)]
 
 
 def _rewrapped(
-    olds: list[_Text], news: list[_Text], words: list[bytes], first: int
+    olds: list[_Passage], news: list[_Passage], words: list[bytes], first: int
 ) -> tuple[set[int], set[int]]:
     """The old and the new lines that have the same words, wherever the lines are broken."""
     old = [each for text in olds for each in zip(text.said, text.keys, text.facts, strict=True)]

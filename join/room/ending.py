@@ -23,7 +23,7 @@ def end(permissions: Permissions, force: bool = False) -> None:
             _check_settled(floor)
         chatfile.append(permissions.chat, f"{CLOSED}\n".encode())
     if record and record.is_guest:
-        control.ask(requests.End(), record)
+        control.ask(requests.EndAsGuest(), record)
     else:
         access_list.mark_ended(permissions.chat)
         control.revive(record)

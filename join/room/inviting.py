@@ -7,18 +7,20 @@ from collections.abc import Callable
 
 from tailroom import names
 from tailroom.control import client as control
-from tailroom.control.requests import Invitation, Invite
+from tailroom.control.requests import Invitation, MakeInvitation
 from tailroom.files import access_list
 from tailroom.platform import environment
 from tailroom.state.permissions import Permissions
 
 
-def invite_each(chat: str, wanted: list[Invite], warn: Callable[[str], object]) -> list[Invitation]:
+def invite_each(
+    chat: str, wanted: list[MakeInvitation], warn: Callable[[str], object]
+) -> list[Invitation]:
     """Checks every name first, since a new token ends the name's old one."""
     permissions = Permissions(chat)
     assert permissions.record
     permissions.check_is_owner("invite")
-    by_name: dict[str, Invite] = {}
+    by_name: dict[str, MakeInvitation] = {}
     for request in wanted:
         environment.refuse_gate(environment.ALLOW_GATE)
         permissions.check_invitable(request.name, request.owner)

@@ -18,7 +18,7 @@ def leave(record: room_record.Record) -> bool:
         )
     is_down = os.path.exists(paths.down_marker())
     if not (record.foreground or is_down):
-        return control.ask(requests.Leave(), record)
+        return control.ask(requests.StopMirroring(), record)
     was_hosted = pending_deletes.note(record)
     for each in room_record.survey()[0]:
         if record.file in (each.file, each.parent):

@@ -75,7 +75,7 @@ class ChatApp(App[None]):
         self._has_posted = asyncio.Event()
         self._panel: Panel | None = None
         # What the next thing sent responds to.
-        self._awaiting: outcomes.Question | outcomes.Answer | None = None
+        self._awaiting: outcomes.Question | outcomes.StartReply | None = None
         self._notice = Text()
         self._typed: asyncio.Queue[str] = asyncio.Queue()
 
@@ -359,7 +359,7 @@ class ChatApp(App[None]):
 
     async def _outcome_of(self, typed: str) -> Outcome:
         picked, awaiting = self._panel.picked if self._panel else None, self._awaiting
-        answering = awaiting if isinstance(awaiting, outcomes.Answer) else None
+        answering = awaiting if isinstance(awaiting, outcomes.StartReply) else None
         is_picking = self._panel or isinstance(awaiting, outcomes.Question)
         if not typed.strip() and (is_picking or not self._seat.attached):
             self._dismiss()
@@ -397,7 +397,7 @@ class ChatApp(App[None]):
             case outcomes.Question():
                 self._awaiting = outcome
                 self._tell(_coloured(f"{outcome.text} Answer y or n.", f"bold {palette.WARNING}"))
-            case outcomes.Answer(message):
+            case outcomes.StartReply(message):
                 self._awaiting = outcome
                 about = f"↩ Replying to {message.author}: {replies.excerpt(message)} · Esc cancels"
                 self._tell(_coloured(about, palette.ACCENT))

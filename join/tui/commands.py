@@ -25,7 +25,6 @@ from tailroom.join.room import ending, inviting, membership
 from tailroom.join.subrooms import manage
 from tailroom.join.tui import files, replies, wikilinks
 from tailroom.join.tui.outcomes import (
-    Answer,
     Choice,
     Fetch,
     Jump,
@@ -35,6 +34,7 @@ from tailroom.join.tui.outcomes import (
     Outcome,
     Question,
     Quit,
+    StartReply,
     Switch,
 )
 from tailroom.state import sent_mark
@@ -93,7 +93,7 @@ def is_message(typed: str) -> bool:
     return not found or (found[1].lower() in ("reply", "answer") and bool(found[2]))
 
 
-def run(seat: Seat, typed: str, answering: Answer | None) -> Outcome:
+def run(seat: Seat, typed: str, answering: StartReply | None) -> Outcome:
     if not (found := _TYPED.fullmatch(typed.strip())):
         text = typed[1:] if re.match("//[A-Za-z]", typed) else typed
         return seat.say(text, answering.message if answering else None)
@@ -123,7 +123,7 @@ def _reply(seat: Seat, argument: str) -> Outcome:
         return seat.say(argument, found[-1])
     return Choice(
         "Reply to",
-        [(each.author or "", replies.excerpt(each, 200), Answer(each)) for each in found],
+        [(each.author or "", replies.excerpt(each, 200), StartReply(each)) for each in found],
     )
 
 
@@ -135,9 +135,9 @@ def _answer(seat: Seat, argument: str) -> Outcome:
         return seat.say(argument, seat.room.get(asked[0].id))
     found = [seat.room.get(need.id) for need in reversed(asked[:_MATCHES])]
     options: list[tuple[str, str, Outcome]] = [
-        (each.author or "", replies.excerpt(each, 200), Answer(each)) for each in found
+        (each.author or "", replies.excerpt(each, 200), StartReply(each)) for each in found
     ]
-    return Choice("Answer", options) if found[1:] else Answer(found[0])
+    return Choice("Answer", options) if found[1:] else StartReply(found[0])
 
 
 def _attach(seat: Seat, argument: str) -> Outcome:
@@ -235,7 +235,7 @@ def _invite(seat: Seat, argument: str) -> Outcome:
         _allow(seat, name)
         elsewhere = f"For another machine, first run: tailroom host {seat.chat}"
         return Note(f"Tell {name}", f"{instructions.how_to(seat.chat, name)}\n\n{elsewhere}")
-    request = requests.Invite(name, read_only=read_only, human="--human" in flags)
+    request = requests.MakeInvitation(name, read_only=read_only, human="--human" in flags)
     warnings: list[str] = []
     [made] = inviting.invite_each(seat.chat, [request], warnings.append)
     told = instructions.invitation(made, read_only, request.human)

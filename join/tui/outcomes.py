@@ -50,7 +50,7 @@ class Jump:
 
 
 @dataclass
-class Answer:
+class StartReply:
     """The next message is a reply to this one."""
 
     message: Message
@@ -70,5 +70,15 @@ class Quit:
 
 
 Outcome = (
-    Note | Choice | Question | Notice | Switch | Jump | Answer | Fetch | NextMention | Quit | None
+    Note
+    | Choice
+    | Question
+    | Notice
+    | Switch
+    | Jump
+    | StartReply
+    | Fetch
+    | NextMention
+    | Quit
+    | None
 )

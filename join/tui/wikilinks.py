@@ -19,13 +19,13 @@ _MAX_READ = 4 << 20
 
 
 @dataclass
-class Preview:
+class NoteExcerpt:
     path: str
     lines: list[str]
     is_cut: bool
 
 
-def preview(chat: str, link: str) -> Preview:
+def preview(chat: str, link: str) -> NoteExcerpt:
     """The first lines of what `link` names, with or without its brackets."""
     target = bare(link)
     if not target.isprintable() or not 0 < len(target) <= 200:
@@ -39,7 +39,7 @@ def preview(chat: str, link: str) -> Preview:
         lines = _read(path).splitlines()
         if section:
             lines = _section(path, lines, section)
-    return Preview(str(path), lines[:PREVIEW_LINES], len(lines) > PREVIEW_LINES)
+    return NoteExcerpt(str(path), lines[:PREVIEW_LINES], len(lines) > PREVIEW_LINES)
 
 
 def bare(link: str) -> str:

@@ -19,7 +19,7 @@ from tailroom.relay.admin import requests, retention
 from tailroom.relay.rooms import audit, hosting_keys
 from tailroom.relay.rooms.config import RoomConfig
 from tailroom.relay.rooms.registry import Registry, ban_key
-from tailroom.relay.rooms.room import Room
+from tailroom.relay.rooms.room import LiveRoom
 from tailroom.relay.storage.base import last_entry
 from tailroom.state import room_record
 
@@ -53,7 +53,7 @@ class AdminContext:
                 break
         return secret
 
-    async def room(self, wanted: str) -> Room:
+    async def room(self, wanted: str) -> LiveRoom:
         configs = await self.registry.configs()
         found = [
             uid
@@ -194,7 +194,7 @@ async def revoke(admin: AdminContext, request: requests.Revoke) -> dict[str, str
     return {"room": found.config.label, "revoked": name}
 
 
-async def delete(admin: AdminContext, request: requests.Delete) -> dict[str, str]:
+async def delete(admin: AdminContext, request: requests.DeleteRoom) -> dict[str, str]:
     found = await admin.room(request.room)
     await admin.registry.store.update(ban_key(found.uid), lambda _: b'{"version":1}')
     await admin.registry.delete(found)
@@ -263,7 +263,7 @@ REQUESTS = Dispatcher(
     requests.Audit.handled_by(audit_log),
     requests.Prune.handled_by(prune),
     requests.Revoke.handled_by(revoke),
-    requests.Delete.handled_by(delete),
+    requests.DeleteRoom.handled_by(delete),
     requests.ListKeys.handled_by(list_keys),
     requests.Key.handled_by(key),
     requests.RevokeKey.handled_by(revoke_key),

@@ -45,7 +45,8 @@ class Revoke(Request[dict[str, str]]):
     name: str
 
 
-class Delete(Request[dict[str, str]]):
+class DeleteRoom(Request[dict[str, str]]):
+    wire_name = "delete"
     room: str
 
 

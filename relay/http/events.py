@@ -8,7 +8,7 @@ from aiohttp import web
 from tailroom.relay.http import requests, sse
 from tailroom.relay.http.requests import REGISTRY
 from tailroom.relay.rooms.registry import Registry
-from tailroom.relay.rooms.room import Credentials, Room
+from tailroom.relay.rooms.room import Credentials, LiveRoom
 
 # This much of a room's identity stands for it in an event id.
 _SHORT = 8
@@ -66,7 +66,7 @@ class _Merged:
     ) -> None:
         self.wake = asyncio.Event()
         self._registry, self._held, self._positions, self._stack = registry, held, positions, stack
-        self._rooms: dict[str, Room] = {}
+        self._rooms: dict[str, LiveRoom] = {}
 
     def event_id(self) -> bytes:
         return ",".join(f"{short}:{self._positions[short]}" for short in self._rooms).encode()

@@ -18,7 +18,7 @@ from tailroom.protocol.file_calls import MAX_PIECE, Holding
 from tailroom.relay.http import requests, schemas
 from tailroom.relay.http.requests import REGISTRY
 from tailroom.relay.rooms.files import RoomFiles, check_may_add, no_such_file
-from tailroom.relay.rooms.room import Caller, Room
+from tailroom.relay.rooms.room import Caller, LiveRoom
 from tailroom.relay.storage import files
 from tailroom.relay.storage.base import StoreError
 
@@ -101,7 +101,7 @@ async def send(request: web.Request, admit: Admit, file: str, name: str) -> web.
     return response
 
 
-async def check_whole(request: web.Request, room: Room, attached: list[Attachment]) -> None:
+async def check_whole(request: web.Request, room: LiveRoom, attached: list[Attachment]) -> None:
     attachments.check_count(len(attached))
     for each in attached:
         held = await request.app[REGISTRY].files.holding(room, _checked_id(each.id))
@@ -172,7 +172,7 @@ async def body(request: web.Request) -> AsyncIterator[bytes]:
             piece.clear()
 
 
-async def _checked(held: RoomFiles, room: Room, file: str) -> Holding:
+async def _checked(held: RoomFiles, room: LiveRoom, file: str) -> Holding:
     if holding := await held.checked(room, file):
         return holding
     raise TailroomError("the bytes do not match the hash; send the file again", "bad_hash")

@@ -21,7 +21,7 @@ _MESSAGES = "/v1/rooms/{room}/messages"
 _CURSOR = "/v1/rooms/{room}/cursor"
 
 
-class _Post(msgspec.Struct):
+class _PostBody(msgspec.Struct):
     text: str
     client_id: ClientId | None = None
     reply_to: Natural | None = None
@@ -29,7 +29,7 @@ class _Post(msgspec.Struct):
     attachments: list[schemas.ApiAttachment] = []
 
 
-class _Page(msgspec.Struct, omit_defaults=True):
+class _PageBody(msgspec.Struct, omit_defaults=True):
     messages: list[schemas.ApiMessage]
     has_more: bool
     next_after: int
@@ -50,7 +50,7 @@ class _Move(msgspec.Struct):
 async def post(request: web.Request) -> web.Response:
     token, caller = await requests.authorize(request)
     registry, held = request.app[REGISTRY], Credentials(caller.room, [token])
-    sent = await requests.body(request, _Post)
+    sent = await requests.body(request, _PostBody)
     attached = [attachments.Attachment(e.name, e.size, e.sha256) for e in sent.attachments]
     await files.check_whole(request, held.room, attached)
     text = attachments.appended(sent.text, attached)
@@ -102,7 +102,7 @@ async def read(request: web.Request) -> web.Response:
         if wants_previews:
             schemas.shorten(room, served, each, reader.name)
     header = room.style.header if with_raw else ""
-    return schemas.answer(_Page(found, page.has_more, page.position, room.config.ended, header))
+    return schemas.answer(_PageBody(found, page.has_more, page.position, room.config.ended, header))
 
 
 async def one(request: web.Request) -> web.Response:

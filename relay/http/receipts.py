@@ -10,12 +10,12 @@ from tailroom.chat import messages, questions
 from tailroom.relay.http import requests, schemas
 from tailroom.relay.http.requests import REGISTRY
 from tailroom.relay.rooms import history, receipts
-from tailroom.relay.rooms.room import Room
+from tailroom.relay.rooms.room import LiveRoom
 
 _STEP = 200
 
 
-async def _named(request: web.Request, room: Room) -> history.NumberedMessage:
+async def _named(request: web.Request, room: LiveRoom) -> history.NumberedMessage:
     return await history.one(room, requests.whole(request.match_info["id"], "a message's id"))
 
 
@@ -36,13 +36,13 @@ async def of_message(request: web.Request) -> web.Response:
     )
 
 
-def _parsed(room: Room, found: history.NumberedMessage) -> messages.Message:
+def _parsed(room: LiveRoom, found: history.NumberedMessage) -> messages.Message:
     message = messages.of_raw(found.raw, found.author, room.style.grammar, 0, bool(found.edits))
     message.id = found.id
     return message
 
 
-def _may_end(room: Room, author: str | None) -> bool:
+def _may_end(room: LiveRoom, author: str | None) -> bool:
     agents = {names.fold(each.name) for each in room.info.members if each.guest and not each.human}
     return names.seat_of(author or "") not in agents
 

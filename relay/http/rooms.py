@@ -5,10 +5,10 @@ from aiohttp import web
 
 from tailroom.relay.http import requests, schemas
 from tailroom.relay.http.requests import REGISTRY
-from tailroom.relay.rooms.room import Room
+from tailroom.relay.rooms.room import LiveRoom
 
 
-def _described(room: Room) -> dict[str, object]:
+def _described(room: LiveRoom) -> dict[str, object]:
     return {
         "room": room.config.label,
         "uid": room.uid,

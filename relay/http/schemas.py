@@ -11,7 +11,7 @@ from tailroom.chat import attachments, messages, previews
 from tailroom.chat.interest import Interest
 from tailroom.chat.passages import LONG
 from tailroom.relay.rooms import history
-from tailroom.relay.rooms.room import Room
+from tailroom.relay.rooms.room import LiveRoom
 
 encode = msgspec.json.Encoder().encode
 
@@ -47,7 +47,7 @@ class ApiMessage(msgspec.Struct, omit_defaults=True):
     tag: str | None = None
 
 
-def message(room: Room, found: history.NumberedMessage, with_raw: bool = False) -> ApiMessage:
+def message(room: LiveRoom, found: history.NumberedMessage, with_raw: bool = False) -> ApiMessage:
     return ApiMessage(
         found.id,
         room.config.label,
@@ -68,7 +68,9 @@ def message(room: Room, found: history.NumberedMessage, with_raw: bool = False) 
     )
 
 
-def shorten(room: Room, served: ApiMessage, found: history.NumberedMessage, reader: str) -> None:
+def shorten(
+    room: LiveRoom, served: ApiMessage, found: history.NumberedMessage, reader: str
+) -> None:
     """Puts a preview in place of a long message's text."""
     # No character costs more than six bytes.
     if 6 * len(found.raw) > LONG:
@@ -83,7 +85,7 @@ def attachment(file: attachments.Attachment) -> ApiAttachment:
     return ApiAttachment(file.name, file.size, file.sha256, file.id)
 
 
-def _attachments(room: Room, found: history.NumberedMessage) -> list[ApiAttachment]:
+def _attachments(room: LiveRoom, found: history.NumberedMessage) -> list[ApiAttachment]:
     if attachments.MARK not in found.raw:
         return []
     parsed = messages.of_raw(found.raw, found.author, room.style.grammar)

@@ -10,7 +10,7 @@ from aiohttp import web
 from tailroom.errors import TailroomError
 from tailroom.relay.http import errors, schemas
 from tailroom.relay.rooms import history
-from tailroom.relay.rooms.room import Room
+from tailroom.relay.rooms.room import LiveRoom
 from tailroom.relay.storage.base import StoreError, as_failure
 
 _KEEP_ALIVE = 25.0
@@ -25,10 +25,10 @@ _HEADERS = {
 Batch = tuple[list[tuple[int, bytes]], int]
 
 # A room's subscribers mostly want the same batch. Forgetting moves the head, which is in the key.
-_latest: WeakKeyDictionary[Room, tuple[tuple[int, int], Batch]] = WeakKeyDictionary()
+_latest: WeakKeyDictionary[LiveRoom, tuple[tuple[int, int], Batch]] = WeakKeyDictionary()
 
 
-async def batch_after(room: Room, number: int) -> Batch:
+async def batch_after(room: LiveRoom, number: int) -> Batch:
     key = (number, room.log.head.seq)
     if (latest := _latest.get(room)) and latest[0] == key:
         return latest[1]

@@ -8,13 +8,13 @@ import msgspec
 
 from tailroom.errors import TailroomError
 from tailroom.protocol import frames, move_calls, tokens
-from tailroom.protocol.calls import Call
-from tailroom.protocol.frames import Cursor
+from tailroom.protocol.calls import RelayCall
+from tailroom.protocol.frames import LogPlace
 from tailroom.relay import limits
 from tailroom.relay.link.peer import Peer
 from tailroom.relay.rooms import arrival, forwarding, receipts
 from tailroom.relay.rooms.config import RoomConfig
-from tailroom.relay.rooms.room import Room, config_key, no_such_room
+from tailroom.relay.rooms.room import LiveRoom, config_key, no_such_room
 from tailroom.relay.storage.base import Entry, up_to_date
 
 _T = TypeVar("_T")
@@ -22,7 +22,7 @@ _T = TypeVar("_T")
 _PAGE = 2 * frames.BATCH
 
 
-async def _hosts_room(peer: Peer, call: Call[Any]) -> Room:
+async def _hosts_room(peer: Peer, call: RelayCall[Any]) -> LiveRoom:
     caller = await peer.admit(call)
     caller.require_host("move it")
     return caller.room
@@ -53,7 +53,7 @@ async def export_lines(peer: Peer, call: move_calls.ExportLines) -> bytes:
     return msgspec.msgpack.encode(entries) if entries else b""
 
 
-async def import_lines(peer: Peer, call: move_calls.ImportLines) -> Cursor:
+async def import_lines(peer: Peer, call: move_calls.ImportLines) -> LogPlace:
     room, store = await _hosts_room(peer, call), peer.registry.store
     log = room.log
     await log.refresh()
@@ -69,7 +69,7 @@ async def import_lines(peer: Peer, call: move_calls.ImportLines) -> Cursor:
     return log.head
 
 
-async def _erase_for(peer: Peer, room: Room, entries: list[Entry]) -> None:
+async def _erase_for(peer: Peer, room: LiveRoom, entries: list[Entry]) -> None:
     """A room that moves back may have forgotten lines that this relay still has."""
     stones = {
         line_id: line

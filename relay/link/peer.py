@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from tailroom.protocol.calls import Call
+from tailroom.protocol.calls import RelayCall
 from tailroom.protocol.entry_meta import EntryMeta
 from tailroom.relay.rooms.registry import Registry
 from tailroom.relay.rooms.room import Caller
@@ -17,6 +17,6 @@ class Peer:
     # Stored with each line that it sends.
     origin: EntryMeta = field(default_factory=EntryMeta)
 
-    async def admit(self, call: Call[Any]) -> Caller:
+    async def admit(self, call: RelayCall[Any]) -> Caller:
         """The holder of the call's token, in the room that the call is about."""
         return await self.registry.admit(call.token, call.room)

@@ -17,7 +17,7 @@ from tailroom.relay.link.dispatch import CALLS
 from tailroom.relay.link.peer import Peer
 from tailroom.relay.rooms import paging
 from tailroom.relay.rooms.registry import Registry
-from tailroom.relay.rooms.room import Caller, Credentials, Room
+from tailroom.relay.rooms.room import Caller, Credentials, LiveRoom
 from tailroom.relay.storage.base import Entry, StoreError, as_failure
 
 # Publishes that may await the disk. Past this the connection is not read, which slows the sender.
@@ -39,7 +39,7 @@ async def serve_remote(
 
     `allow` bounds the bytes that the channel takes in, or lifts the bound.
     """
-    session = Session(Peer(registry, origin=origin or {}), channel)
+    session = LinkSession(Peer(registry, origin=origin or {}), channel)
     channel.on_bytes = session.reassure
     with contextlib.suppress(TimeoutError):
         async with asyncio.timeout(None) as deadline:
@@ -60,7 +60,7 @@ async def serve_remote(
                 registry.unauthenticated.leave(turn_away)
 
 
-class Session:
+class LinkSession:
     def __init__(self, peer: Peer, channel: frames.Channel) -> None:
         self.peer = peer
         self.channel = channel
@@ -157,7 +157,7 @@ class Session:
         self.authenticated()
         await self.channel.send(frames.Opened(frame.room, reset=not known))
         self._subscriptions[frame.room] = subscription
-        start = frame.cursor if known else frames.Cursor()
+        start = frame.cursor if known else frames.LogPlace()
         subscription.task = self._tasks.start(subscription.feed(start))
 
     def _drop(self, room: str) -> None:
@@ -186,7 +186,7 @@ class _Subscription:
 
     task: asyncio.Task[None]
 
-    def __init__(self, channel: frames.Channel, room: Room, tokens: list[str]) -> None:
+    def __init__(self, channel: frames.Channel, room: LiveRoom, tokens: list[str]) -> None:
         self._channel = channel
         self._room = room
         self._credentials = Credentials(room, tokens)
@@ -238,7 +238,7 @@ class _Subscription:
         written.add_done_callback(finished)
         return written
 
-    async def feed(self, cursor: frames.Cursor) -> None:
+    async def feed(self, cursor: frames.LogPlace) -> None:
         try:
             with self._room.attend(self._current_caller(), self._wake):
                 await self._feed(cursor)
@@ -252,7 +252,7 @@ class _Subscription:
             raise StoreError("the room's log was deleted or rolled back")
         return more[: next((at + 1 for at, each in enumerate(more) if not each.continues), None)]
 
-    async def _feed(self, cursor: frames.Cursor) -> None:
+    async def _feed(self, cursor: frames.LogPlace) -> None:
         room, send = self._room, self._channel.send
         told, first = -1, True
         while True:

@@ -11,7 +11,7 @@ from tailroom.platform.tasks import Tasks
 from tailroom.relay.mqtt.gateway import Gateway
 from tailroom.relay.rooms import history
 from tailroom.relay.rooms.registry import Registry
-from tailroom.relay.rooms.room import Caller, Room
+from tailroom.relay.rooms.room import Caller, LiveRoom
 from tailroom.relay.storage.base import Entry, StoreError
 
 # Every member sees it among the room's settings.
@@ -30,7 +30,7 @@ class PlainTopics:
             with contextlib.suppress(TailroomError):
                 self._follow(await self._registry.room(uid))
 
-    async def switch(self, room: Room, on: bool) -> str | None:
+    async def switch(self, room: LiveRoom, on: bool) -> str | None:
         def relist(stored: bytes | None) -> bytes:
             return msgspec.json.encode(_listed(stored) - {room.uid} | ({room.uid} if on else set()))
 
@@ -42,11 +42,11 @@ class PlainTopics:
         self._follow(room)
         return _topic(room)
 
-    def _follow(self, room: Room) -> None:
+    def _follow(self, room: LiveRoom) -> None:
         if room.uid not in self._followers or self._followers[room.uid].done():
             self._followers[room.uid] = self.tasks.start(self._publish(room, room.log.head.seq))
 
-    async def _publish(self, room: Room, seq: int) -> None:
+    async def _publish(self, room: LiveRoom, seq: int) -> None:
         with room.attend(Caller(room, False, [])) as changed:
             while SETTING in room.config.settings and not room.deleted:
                 changed.clear()
@@ -61,7 +61,7 @@ class PlainTopics:
                 await (asyncio.sleep(0) if entries else changed.wait())
 
 
-async def _marker(room: Room, entry: Entry) -> bytes:
+async def _marker(room: LiveRoom, entry: Entry) -> bytes:
     """As in a mirror's file, a line above a later part or a new version says what it is."""
     with contextlib.suppress(TailroomError, StoreError):
         if entry.parent and (author := (await history.one(room, entry.parent)).author):
@@ -70,7 +70,7 @@ async def _marker(room: Room, entry: Entry) -> bytes:
     return b""
 
 
-def _topic(room: Room) -> str:
+def _topic(room: LiveRoom) -> str:
     """The relay names it, or a host could publish anywhere on the operator's broker."""
     return f"tailroom/plain/{room.config.label}/{room.uid}"
 

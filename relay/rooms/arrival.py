@@ -9,7 +9,7 @@ from xxhash import xxh3_64_intdigest
 
 from tailroom.errors import TailroomError
 from tailroom.protocol import admission, frames, style_settings
-from tailroom.protocol.frames import Cursor
+from tailroom.protocol.frames import LogPlace
 from tailroom.relay.rooms.config import MAX_SEATS, Grant, RoomConfig
 from tailroom.relay.storage.base import Entry
 
@@ -17,12 +17,12 @@ from tailroom.relay.storage.base import Entry
 _LEFT_BEHIND = "mqtt_topic"
 
 
-def continuing(entries: list[Entry], head: Cursor, total: int, now: float) -> list[Entry]:
+def continuing(entries: list[Entry], head: LogPlace, total: int, now: float) -> list[Entry]:
     """The entries as they are stored here, or none if they do not go on from `head`."""
     found = []
     for entry in entries:
         run = entry.run
-        head = Cursor(head.seq + run.count, xxh3_64_intdigest(run.ids, head.check) >> 1)
+        head = LogPlace(head.seq + run.count, xxh3_64_intdigest(run.ids, head.check) >> 1)
         if entry.cursor != head:
             return []
         is_cut = entry is entries[-1] and entry.continues

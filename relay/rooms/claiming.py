@@ -11,11 +11,11 @@ from tailroom.relay import limits
 from tailroom.relay.rooms import posting
 from tailroom.relay.rooms.config import RoomConfig
 from tailroom.relay.rooms.drafts import RelayDraft
-from tailroom.relay.rooms.room import Caller, Room
+from tailroom.relay.rooms.room import Caller, LiveRoom
 from tailroom.relay.storage.base import StoreError
 
 
-def held(room: Room) -> list[Claim]:
+def held(room: LiveRoom) -> list[Claim]:
     """A sub-room has its parent's."""
     return _table(room.authority.config).claims
 

@@ -13,7 +13,7 @@ from tailroom.platform.tasks import Tasks
 from tailroom.protocol.file_calls import Holding
 from tailroom.relay import limits
 from tailroom.relay.rooms import hosting_keys
-from tailroom.relay.rooms.room import Caller, Room
+from tailroom.relay.rooms.room import Caller, LiveRoom
 from tailroom.relay.storage import files
 from tailroom.relay.storage.base import Store, StoreError
 
@@ -35,19 +35,19 @@ class RoomFiles:
         self._checks: dict[tuple[str, str], asyncio.Task[None]] = {}
         # By relay key, so that two offers cannot both take the last of its bytes.
         self._offering: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
-        self._sweep_at: WeakKeyDictionary[Room, float] = WeakKeyDictionary()
+        self._sweep_at: WeakKeyDictionary[LiveRoom, float] = WeakKeyDictionary()
 
-    async def holdings(self, room: Room, wanted: list[str]) -> dict[str, Holding]:
+    async def holdings(self, room: LiveRoom, wanted: list[str]) -> dict[str, Holding]:
         found = await self._store.files.listed(room.uid, wanted)
         for file, stored in found.items():
             if not stored.is_whole:  # A restart may have cut its check short.
                 self._check_if_full(room, file, stored.size)
         return {file: Holding(stored.size, stored.is_whole) for file, stored in found.items()}
 
-    async def holding(self, room: Room, file: str) -> Holding | None:
+    async def holding(self, room: LiveRoom, file: str) -> Holding | None:
         return (await self.holdings(room, [file])).get(file)
 
-    async def checked(self, room: Room, file: str) -> Holding | None:
+    async def checked(self, room: LiveRoom, file: str) -> Holding | None:
         """Like `holding`, once a check that is running has ended."""
         held = await self.holding(room, file)
         if held and held.size < attachments.size_of(file):
@@ -72,7 +72,7 @@ class RoomFiles:
             await self.recount(room)
         return await self.holding(room, file) or Holding(0)
 
-    async def check_quota(self, room: Room, size: int) -> None:
+    async def check_quota(self, room: LiveRoom, size: int) -> None:
         if room.log.allowance:
             await self.recount(room)
             room.log.allowance.check(size)
@@ -88,25 +88,25 @@ class RoomFiles:
         self._check_if_full(room, file, size)
         return size
 
-    async def erased(self, room: Room, texts: list[bytes]) -> None:
+    async def erased(self, room: LiveRoom, texts: list[bytes]) -> None:
         """Removes the files of forgotten lines."""
         named = {each.id for text in texts for each in attachments.named_in(text)}
         await self._remove_unless_named(room, named)
 
-    async def recount(self, room: Room) -> None:
+    async def recount(self, room: LiveRoom) -> None:
         """From the store, which other relays may share."""
         if allowance := room.log.allowance:
             key = await hosting_keys.get(self._store, room.config.key)
             allowance.files = await self._store.files.reserved(key.rooms)
 
-    async def _sweep(self, room: Room) -> None:
+    async def _sweep(self, room: LiveRoom) -> None:
         with contextlib.suppress(StoreError):
             listed, long_ago = await self._store.files.listed(room.uid), time.time() - _UNNAMED_FOR
             old = {file for file, stored in listed.items() if stored.at < long_ago}
             await self._remove_unless_named(room, old, long_ago)
 
     async def _remove_unless_named(
-        self, room: Room, doomed: set[str], before: float = float("inf")
+        self, room: LiveRoom, doomed: set[str], before: float = float("inf")
     ) -> None:
         after = 0
         while doomed and (entries := await self._store.read(room.uid, after, _SCAN)):
@@ -118,11 +118,11 @@ class RoomFiles:
                     await self._store.files.remove(room.uid, file)
             await self.recount(room)
 
-    def _check_if_full(self, room: Room, file: str, size: int) -> None:
+    def _check_if_full(self, room: LiveRoom, file: str, size: int) -> None:
         if size == attachments.size_of(file) and (key := (room.uid, file)) not in self._checks:
             self._checks[key] = self._tasks.start(self._check(room, file))
 
-    async def _check(self, room: Room, file: str) -> None:
+    async def _check(self, room: LiveRoom, file: str) -> None:
         store, digest = self._store.files, hashlib.sha256()
         try:
             # Whoever next asks about the file starts this again.

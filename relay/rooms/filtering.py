@@ -8,7 +8,7 @@ from xxhash import xxh32_hexdigest
 from tailroom.chat import messages
 from tailroom.chat.interest import Interest
 from tailroom.relay.rooms import history
-from tailroom.relay.rooms.room import Room
+from tailroom.relay.rooms.room import LiveRoom
 
 _STEP = 200
 
@@ -30,7 +30,7 @@ class Filter:
     def __bool__(self) -> bool:
         return self._only_others or bool(self._given)
 
-    def keeps(self, room: Room, message: history.NumberedMessage) -> bool:
+    def keeps(self, room: LiveRoom, message: history.NumberedMessage) -> bool:
         reader = self._reader
         if self._given and tag(message) in self._given:
             return False
@@ -47,7 +47,7 @@ class Filter:
         return reader.is_urged_by(parsed) if self._only_urgent else reader.is_woken_by(parsed)
 
 
-async def after(room: Room, number: int, limit: int, wanted: Filter) -> history.MessagePage:
+async def after(room: LiveRoom, number: int, limit: int, wanted: Filter) -> history.MessagePage:
     """Like `history.after`. A page is empty only at the end of the room."""
     if not wanted:
         return await history.after(room, number, limit)

@@ -18,13 +18,13 @@ from tailroom.protocol.calls import NumberedMessage as NumberedMessage
 from tailroom.protocol.id_set import ID_SIZE
 from tailroom.protocol.run import Run
 from tailroom.relay.rooms import paging, updates
-from tailroom.relay.rooms.room import Room
+from tailroom.relay.rooms.room import LiveRoom
 from tailroom.relay.storage.base import Entry
 
 PAGE_BYTES = 256 << 10
 
 
-def _lines(room: Room, run: Run) -> list[messages.Line]:
+def _lines(room: LiveRoom, run: Run) -> list[messages.Line]:
     roles, cuts = run.roles.replace(b"X", b"-"), None
     if run.by and (BARE in roles or RESUME in roles):
         cuts = {at: Cut(0, BARE, run.by) for at, role in enumerate(roles) if role in b"SR"}
@@ -32,7 +32,7 @@ def _lines(room: Room, run: Run) -> list[messages.Line]:
 
 
 def _numbered(
-    room: Room, entry: Entry, number: int, message: messages.Message, line_ids: bytes
+    room: LiveRoom, entry: Entry, number: int, message: messages.Message, line_ids: bytes
 ) -> NumberedMessage:
     author, by, seat, raw = message.author, entry.run.by, entry.seat, message.raw
     if by and author != by and names.seat_of(author or "") != names.fold(by):
@@ -48,7 +48,7 @@ def _numbered(
     )
 
 
-def of_entry(room: Room, entry: Entry) -> list[NumberedMessage]:
+def of_entry(room: LiveRoom, entry: Entry) -> list[NumberedMessage]:
     """What this entry alone holds: a later part or a new version is a message like any other."""
     run = entry.run
     if run.forget:
@@ -67,21 +67,21 @@ def of_entry(room: Room, entry: Entry) -> list[NumberedMessage]:
     return found
 
 
-def header_of(room: Room, message: NumberedMessage) -> messages.Header | None:
+def header_of(room: LiveRoom, message: NumberedMessage) -> messages.Header | None:
     headers = room.style.grammar
     head = headers.match(message.raw[:1000].partition("\n")[0].encode())
     header = messages.Header.of(head, headers) if head else None
     return header if header and header.author == message.author else None
 
 
-async def _window_at(room: Room, number: int) -> Entry | None:
+async def _window_at(room: LiveRoom, number: int) -> Entry | None:
     """Of the entry that holds a line, little more than that line's message."""
     for entry in await room.log.read(number - 1, 1) if number > 0 else ():
         return next(paging.windows(entry, number, 1))
     return None
 
 
-async def _updated(room: Room, entry: Entry, number: int, end: int) -> NumberedMessage | None:
+async def _updated(room: LiveRoom, entry: Entry, number: int, end: int) -> NumberedMessage | None:
     """The message at a line of the entry, as the log up to line `end` has it."""
     at = number - entry.first
     own = updates.opening(entry.run.part(at, entry.run.count, entry.run.lines()))
@@ -113,7 +113,7 @@ def _is_update(entry: Entry, message: NumberedMessage) -> bool:
     return bool(entry.parent) and message.id < entry.first + next(entry.run.messages())[1].stop
 
 
-async def current(room: Room, entry: Entry, end: int) -> list[NumberedMessage]:
+async def current(room: LiveRoom, entry: Entry, end: int) -> list[NumberedMessage]:
     """The messages that start in an entry, each with its updates up to line `end`."""
     found = of_entry(room, entry)
     updated = room.log.updates.within(entry)
@@ -124,7 +124,7 @@ async def current(room: Room, entry: Entry, end: int) -> list[NumberedMessage]:
     return sorted(found, key=lambda message: message.id)
 
 
-async def _at(room: Room, number: int, end: int) -> NumberedMessage | None:
+async def _at(room: LiveRoom, number: int, end: int) -> NumberedMessage | None:
     entry = await _window_at(room, number)
     if entry and entry.parent and entry.first == number:
         return await _at(room, entry.parent, end)
@@ -132,14 +132,14 @@ async def _at(room: Room, number: int, end: int) -> NumberedMessage | None:
     return next((message for message in found if message.id == number), None)
 
 
-async def one(room: Room, number: int) -> NumberedMessage:
+async def one(room: LiveRoom, number: int) -> NumberedMessage:
     """The id of an update stands for the message that it updates."""
     if message := await _at(room, number, room.log.head.seq):
         return message
     raise keys.unknown(number)
 
 
-async def _news(room: Room, entry: Entry, read_to: int, end: int) -> list[NumberedMessage]:
+async def _news(room: LiveRoom, entry: Entry, read_to: int, end: int) -> list[NumberedMessage]:
     """The record of the update that an entry opens with, unless a later one says it all."""
     listed = room.log.updates.of(entry.parent, end)
     if listed[-1:] and listed[-1].first == entry.first:
@@ -155,7 +155,7 @@ async def _news(room: Room, entry: Entry, read_to: int, end: int) -> list[Number
     return []
 
 
-async def after(room: Room, number: int, limit: int) -> MessagePage:
+async def after(room: LiveRoom, number: int, limit: int) -> MessagePage:
     """The first messages with an id above `number`, and news of those up to it."""
     found: list[NumberedMessage] = []
     # What comes during the read is left for the next, or an update could slip between the two.
@@ -179,7 +179,7 @@ async def after(room: Room, number: int, limit: int) -> MessagePage:
     return MessagePage(found, False, reached)
 
 
-async def before(room: Room, number: int | None, limit: int) -> MessagePage:
+async def before(room: LiveRoom, number: int | None, limit: int) -> MessagePage:
     """The last messages with an id below `number`, or of all, oldest first."""
     end = room.log.head.seq
     number = end + 1 if number is None else number
@@ -199,7 +199,7 @@ async def before(room: Room, number: int | None, limit: int) -> MessagePage:
     return MessagePage(found[::-1], False)
 
 
-async def as_written(room: Room, number: int) -> AsyncIterator[tuple[Entry, NumberedMessage]]:
+async def as_written(room: LiveRoom, number: int) -> AsyncIterator[tuple[Entry, NumberedMessage]]:
     """For readers that cannot change what they hold: each part and version past `number` apart."""
     position, end = number, room.log.head.seq
     while position < end and (entries := await room.log.read(position)):
@@ -214,7 +214,7 @@ async def as_written(room: Room, number: int) -> AsyncIterator[tuple[Entry, Numb
         await asyncio.sleep(0)
 
 
-async def numbers(room: Room, line_ids: list[bytes]) -> list[int | None]:
+async def numbers(room: LiveRoom, line_ids: list[bytes]) -> list[int | None]:
     """The id of the message that each line opens, resumes or replaces."""
     found: dict[bytes, int] = {}
     end = room.log.head.seq

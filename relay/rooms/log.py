@@ -19,7 +19,7 @@ from tailroom.chat.structure import BARE, HEADER
 from tailroom.platform.tasks import Tasks
 from tailroom.protocol import admission, frames, lineid
 from tailroom.protocol.entry_meta import EntryMeta
-from tailroom.protocol.frames import Cursor
+from tailroom.protocol.frames import LogPlace
 from tailroom.protocol.id_set import IdSet
 from tailroom.protocol.run import Run, roles_from
 from tailroom.relay.limits import Allowance
@@ -47,7 +47,7 @@ class _Post:
 
 
 @dataclass(slots=True)
-class Tally:
+class WriteCounts:
     lines: int = 0
     commits: int = 0
     failures: int = 0
@@ -65,10 +65,10 @@ class Log:
         self._store = store
         self._room = room
         self._changed = changed
-        self.head = Cursor()
+        self.head = LogPlace()
         self.size = 0
         self.updates = updates.Updates()
-        self.tally = Tally()
+        self.tally = WriteCounts()
         self.allowance: Allowance | None = None
         # Gets the former text of runs in which lines were forgotten, and not just edited.
         self.on_forget: Callable[[list[bytes]], Awaitable[None]] | None = None
@@ -194,11 +194,11 @@ class Log:
         async with self._writing:
             return (await self._load_receipts())[_receipt_key(seat, meta)]
 
-    async def holds(self, cursor: Cursor) -> bool:
+    async def holds(self, cursor: LogPlace) -> bool:
         """Whether the log up to a mirror's cursor is the one that the mirror saw."""
         if cursor.seq > self.head.seq:
             await self.refresh()
-        if cursor in (self.head, Cursor()):
+        if cursor in (self.head, LogPlace()):
             return True
         return [cursor] == [entry.cursor for entry in await self.read(cursor.seq - 1, 1)]
 
@@ -301,7 +301,7 @@ class Log:
                 pieces = [run] if post.draft else paging.pieces(run)
                 for piece in pieces:
                     check = xxh3_64_intdigest(piece.ids, cursor.check) >> 1
-                    cursor, total = Cursor(cursor.seq + piece.count, check), total + piece.size
+                    cursor, total = LogPlace(cursor.seq + piece.count, check), total + piece.size
                     at, continues = clock / 1e6, piece is not pieces[-1]
                     called = parent and run.edits and mentioned.get(run.parent)
                     meta = post.meta | {"mentioned": called} if called else post.meta

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from tailroom.protocol.frames import Cursor
+from tailroom.protocol.frames import LogPlace
 from tailroom.protocol.run import Run
 from tailroom.relay.storage.base import Entry
 
@@ -65,4 +65,4 @@ def windows(entry: Entry, line: int, lines: int, backwards: bool = False) -> Ite
     index = max(0, min(line - first, entry.run.count - 1))
     for part, span in (_backwards if backwards else _forwards)(entry.run, index, lines):
         parent = 0 if span.start else entry.parent
-        yield replace(entry, run=part, cursor=Cursor(first + span.stop - 1), parent=parent)
+        yield replace(entry, run=part, cursor=LogPlace(first + span.stop - 1), parent=parent)

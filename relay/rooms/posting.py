@@ -13,7 +13,7 @@ from tailroom.protocol.entry_meta import EntryMeta
 from tailroom.relay import limits
 from tailroom.relay.rooms import history
 from tailroom.relay.rooms.drafts import RelayDraft
-from tailroom.relay.rooms.room import Caller, Room
+from tailroom.relay.rooms.room import Caller, LiveRoom
 from tailroom.relay.storage.base import Entry
 
 _RECENT = 20
@@ -33,7 +33,7 @@ class _Latest:
         # Posts that come together read the log once.
         self.reading = asyncio.Lock()
 
-    async def learn(self, room: Room) -> None:
+    async def learn(self, room: LiveRoom) -> None:
         seq = room.log.head.seq
         found = (await history.before(room, None, _RECENT)).messages
         headers = (history.header_of(room, each) for each in found)
@@ -53,10 +53,10 @@ class _Latest:
                 self._keep(entries[-1].cursor.seq, [*self.recent, header])
 
 
-_latest: WeakKeyDictionary[Room, _Latest] = WeakKeyDictionary()
+_latest: WeakKeyDictionary[LiveRoom, _Latest] = WeakKeyDictionary()
 
 
-async def _last_day(room: Room) -> tuple[int, ...]:
+async def _last_day(room: LiveRoom) -> tuple[int, ...]:
     """The day of the last divider or, if there is none, the day on which the last line came."""
     entries = await room.log.read_back(room.log.head.seq + 1, _DIVIDER_WITHIN)
     for run in (entry.run for entry in reversed(entries)):
@@ -66,7 +66,7 @@ async def _last_day(room: Room) -> tuple[int, ...]:
     return room.style.clock(entries[-1].at)[:3] if entries else ()
 
 
-async def composed(room: Room, name: str, text: str) -> bytes:
+async def composed(room: LiveRoom, name: str, text: str) -> bytes:
     """`text` as one message, with the room's header and in its zone."""
     headers, now = room.style.grammar, room.style.clock()
     latest = _latest.get(room)
@@ -111,7 +111,7 @@ async def post(
 
 
 async def commit(
-    room: Room, draft: RelayDraft, seat: str, meta: EntryMeta | None, bucket: str = ""
+    room: LiveRoom, draft: RelayDraft, seat: str, meta: EntryMeta | None, bucket: str = ""
 ) -> tuple[history.NumberedMessage, bool]:
     """Stores a message once for each `client_id` in its `meta`. It counts for the seat's rate."""
     is_new = False
@@ -129,7 +129,7 @@ def _check_size(size: int) -> None:
 
 
 async def _store(
-    room: Room, draft: RelayDraft, seat: str, meta: EntryMeta | None, bucket: str
+    room: LiveRoom, draft: RelayDraft, seat: str, meta: EntryMeta | None, bucket: str
 ) -> tuple[history.NumberedMessage, bool]:
     _check_size(len(draft.text))
     if why := draft.by and admission.forgery(

@@ -7,7 +7,7 @@ from tailroom.chat import delivery
 from tailroom.protocol.frames import Natural, RoomInfo
 from tailroom.relay.rooms.history import NumberedMessage
 from tailroom.relay.rooms.registry import notes_prefix
-from tailroom.relay.rooms.room import Room
+from tailroom.relay.rooms.room import LiveRoom
 from tailroom.relay.rooms.seat_position import stored_positions
 from tailroom.relay.storage.base import Store
 
@@ -22,7 +22,7 @@ class SeatCursor(msgspec.Struct):
     version: int = 1
 
 
-def _key(room: Room, seat: str) -> str:
+def _key(room: LiveRoom, seat: str) -> str:
     return f"{notes_prefix(room.uid)}cursor/{names.fold(seat)}"
 
 
@@ -30,12 +30,14 @@ def _read(stored: bytes | None) -> SeatCursor:
     return msgspec.json.decode(stored, type=SeatCursor) if stored else SeatCursor(0)
 
 
-async def cursor(store: Store, room: Room, seat: str) -> SeatCursor:
+async def cursor(store: Store, room: LiveRoom, seat: str) -> SeatCursor:
     """That of a seat with no file."""
     return _read(await store.get(_key(room, seat)))
 
 
-async def advance(store: Store, room: Room, seat: str, wanted: int, early: list[str]) -> SeatCursor:
+async def advance(
+    store: Store, room: LiveRoom, seat: str, wanted: int, early: list[str]
+) -> SeatCursor:
     def later(stored: bytes | None) -> bytes:
         old = _read(stored)
         after, tags = max(wanted, old.after), dict.fromkeys(old.early + early)
@@ -45,7 +47,7 @@ async def advance(store: Store, room: Room, seat: str, wanted: int, early: list[
     return _read(await store.update(_key(room, seat), later))
 
 
-async def positions(store: Store, room: Room) -> dict[str, int]:
+async def positions(store: Store, room: LiveRoom) -> dict[str, int]:
     """By folded name, the number up to which it has been given every message."""
     told = {name: each.get("given") for name, each in delivery.reports(room.config.cards).items()}
     found = {name: number for name, number in told.items() if isinstance(number, int)}
@@ -56,7 +58,7 @@ async def positions(store: Store, room: Room) -> dict[str, int]:
     return {name: number for name, number in found.items() if number}
 
 
-async def given_to(store: Store, room: Room, numbers: list[int]) -> list[set[str]]:
+async def given_to(store: Store, room: LiveRoom, numbers: list[int]) -> list[set[str]]:
     """For each message. A person may have read it, and skipped an earlier one."""
     through, browsers = await positions(store, room), await stored_positions(store, room)
     reports = delivery.reports(room.config.cards)

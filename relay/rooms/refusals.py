@@ -7,7 +7,7 @@ from collections.abc import AsyncIterator
 from tailroom.errors import TailroomError
 from tailroom.protocol import tokens
 from tailroom.relay.rooms import audit
-from tailroom.relay.rooms.room import Room
+from tailroom.relay.rooms.room import LiveRoom
 from tailroom.relay.storage.base import Store
 
 # Whoever holds a dead invite must not be able to push other events out of the log.
@@ -16,7 +16,7 @@ _quiet_until: dict[str, float] = {}
 
 
 @contextlib.asynccontextmanager
-async def audited(store: Store, room: Room, secret: str) -> AsyncIterator[None]:
+async def audited(store: Store, room: LiveRoom, secret: str) -> AsyncIterator[None]:
     """A secret that was never an invite leaves no event, since anyone can make those up."""
     try:
         yield

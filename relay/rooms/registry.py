@@ -19,8 +19,8 @@ from tailroom.relay import limits
 from tailroom.relay.rooms import audit, forwarding, hosting_keys
 from tailroom.relay.rooms.config import RoomConfig
 from tailroom.relay.rooms.files import RoomFiles
-from tailroom.relay.rooms.log import Tally
-from tailroom.relay.rooms.room import Caller, Room, config_key, no_such_room
+from tailroom.relay.rooms.log import WriteCounts
+from tailroom.relay.rooms.room import Caller, LiveRoom, config_key, no_such_room
 from tailroom.relay.storage.activity import Sighting
 from tailroom.relay.storage.base import Store, StoreError, last_entry
 
@@ -52,14 +52,14 @@ class Registry:
     def __init__(self, store: Store, rate: float = limits.RATE) -> None:
         self.store = store
         # A room stays in memory while anything uses it, so there are never two of it.
-        self.rooms: WeakValueDictionary[str, Room] = WeakValueDictionary()
-        self._lately_used: dict[str, Room] = {}
+        self.rooms: WeakValueDictionary[str, LiveRoom] = WeakValueDictionary()
+        self._lately_used: dict[str, LiveRoom] = {}
         self._tasks = Tasks()
         self.files = RoomFiles(store, self._tasks)
         self._sweeper: asyncio.Task[None] | None = None
-        self.loading: dict[str, asyncio.Task[Room]] = {}
+        self.loading: dict[str, asyncio.Task[LiveRoom]] = {}
         self.secrets = Secrets()
-        self.tally = Tally()
+        self.tally = WriteCounts()
         self.unauthenticated = limits.UnauthenticatedPool()
         # The URLs at which members can reach this relay now.
         self.urls: Callable[[], list[str]] = list
@@ -68,19 +68,19 @@ class Registry:
         # Where relays share a store: returns once what the others did to a room holds here.
         self.catch_up: Callable[[str], Awaitable[None]] | None = None
         # Where the relay has a broker: starts or stops publishing a room there as plain text.
-        self.switch_plain_topic: Callable[[Room, bool], Awaitable[str | None]] | None = None
+        self.switch_plain_topic: Callable[[LiveRoom, bool], Awaitable[str | None]] | None = None
         self._rate = rate
         self._allowances: dict[str, limits.Allowance] = {}
         self._families: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
 
-    async def room(self, uid: str) -> Room:
+    async def room(self, uid: str) -> LiveRoom:
         if self.catch_up:
             await self.catch_up(uid)
         room = self._lately_used[uid] = await self._find(uid)
         self._sweeper = self._sweeper or self._tasks.start(self._unload_idle_rooms())
         return room
 
-    async def loaded(self, uid: str) -> Room | None:
+    async def loaded(self, uid: str) -> LiveRoom | None:
         """The room if it is in memory, or on its way there."""
         if loading := self.loading.get(uid):
             await asyncio.wait([loading])
@@ -96,7 +96,7 @@ class Registry:
         caller.room.presence.see(caller.present[0])
         return caller
 
-    async def family(self, room: Room) -> list[Room]:
+    async def family(self, room: LiveRoom) -> list[LiveRoom]:
         """A room that has seats, and then its sub-rooms."""
         found = [room]
         for uid in room.config.subs:
@@ -112,7 +112,7 @@ class Registry:
             for key, body in await self.store.scan(prefix)
         }
 
-    async def create(self, uid: str, config: RoomConfig) -> Room:
+    async def create(self, uid: str, config: RoomConfig) -> LiveRoom:
         """Makes a room, unless it exists."""
         if await self.store.get(ban_key(uid)):
             raise TailroomError(
@@ -133,7 +133,7 @@ class Registry:
             await self.store.activity.see([Sighting(config.parent or uid, "", time.time())])
         return await self.room(uid)
 
-    async def rekey(self, room: Room, key_id: str) -> None:
+    async def rekey(self, room: LiveRoom, key_id: str) -> None:
         """Moves a room and its sub-rooms to another key."""
         allowance = await self._allowance(key_id)
 
@@ -151,7 +151,7 @@ class Registry:
                 allowance.used += each.log.size
             await self.files.recount(each)
 
-    async def delete(self, room: Room, why: str = "") -> None:
+    async def delete(self, room: LiveRoom, why: str = "") -> None:
         async with self._changing(room.authority.uid):
             for each in reversed(await self.family(room)):
                 gone = audit.of_room("deleted", each.uid, each.config, detail=why)
@@ -189,7 +189,7 @@ class Registry:
         await self.store.close()
 
     async def _unload_idle_rooms(self) -> None:
-        kept: dict[str, Room] = {}
+        kept: dict[str, LiveRoom] = {}
         while True:
             await asyncio.sleep(IDLE)
             with contextlib.suppress(StoreError):
@@ -209,7 +209,7 @@ class Registry:
         """One lock for a room and its sub-rooms, so that none is made while it is deleted."""
         return self._families.setdefault(root, asyncio.Lock())
 
-    async def _release(self, room: Room) -> None:
+    async def _release(self, room: LiveRoom) -> None:
         if room.config.key:
             await hosting_keys.amend(
                 self.store, room.config.key, lambda key: key.remove_room(room.uid)
@@ -227,7 +227,7 @@ class Registry:
             self._allowances.setdefault(key_id, limits.Allowance(key.max_bytes, used, files))
         return self._allowances.get(key_id)
 
-    async def _find(self, uid: str) -> Room:
+    async def _find(self, uid: str) -> LiveRoom:
         room = self.rooms.get(uid)
         if room and not room.deleted:
             return room
@@ -235,14 +235,14 @@ class Registry:
             self.loading[uid] = asyncio.create_task(self._load(uid))
         return await asyncio.shield(self.loading[uid])
 
-    async def _load(self, uid: str) -> Room:
+    async def _load(self, uid: str) -> LiveRoom:
         try:
             stored = await self.store.get(config_key(uid)) if uid.isalnum() else None
             if stored is None:
                 raise no_such_room()
             config = msgspec.json.decode(stored, type=RoomConfig)
             parent = await self._find(config.parent) if config.parent else None
-            room = Room(self.store, uid, config, parent, self._rate)
+            room = LiveRoom(self.store, uid, config, parent, self._rate)
             room.log.tally = self.tally
             room.log.on_forget = partial(self.files.erased, room)
             room.log.allowance = await self._allowance(config.key)

@@ -41,16 +41,21 @@ def no_such_room() -> TailroomError:
     )
 
 
-class Room:
+class LiveRoom:
     def __init__(
-        self, store: Store, uid: str, config: RoomConfig, parent: "Room | None", rate: float = RATE
+        self,
+        store: Store,
+        uid: str,
+        config: RoomConfig,
+        parent: "LiveRoom | None",
+        rate: float = RATE,
     ) -> None:
         self.uid = uid
         self.config = config
         # The room whose seats hold here.
-        self.authority: Room = parent or self
+        self.authority: LiveRoom = parent or self
         # Those that are in memory.
-        self.subs: list[Room] = []
+        self.subs: list[LiveRoom] = []
         self.deleted = False
         # Rises whenever the config, and so anyone's rights, may have changed.
         self.revision = 0
@@ -161,7 +166,7 @@ class Room:
 class Credentials:
     """Tokens that were good when shown, checked again after each revision."""
 
-    def __init__(self, room: Room, credentials: list[str]) -> None:
+    def __init__(self, room: LiveRoom, credentials: list[str]) -> None:
         self.room = room
         self._credentials = credentials
         self._caller, self._revision = room.admit(*credentials), room.revision
@@ -177,7 +182,7 @@ class Credentials:
 class Caller:
     """The host, or the holder of some seats, as of the room's present revision."""
 
-    room: Room
+    room: LiveRoom
     is_host: bool
     seats: list[Grant]
 

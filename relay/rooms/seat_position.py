@@ -5,7 +5,7 @@ from msgspec import Struct
 
 from tailroom import names
 from tailroom.relay.rooms.registry import notes_prefix
-from tailroom.relay.rooms.room import Room
+from tailroom.relay.rooms.room import LiveRoom
 from tailroom.relay.storage.base import Store
 
 
@@ -17,7 +17,7 @@ class Stretch(Struct, array_like=True):
     count: int
 
 
-class Need(Struct, array_like=True):
+class SeatNeed(Struct, array_like=True):
     """A mention, a reply or an open question. `line` is that of its part or version that calls."""
 
     id: int
@@ -25,11 +25,11 @@ class Need(Struct, array_like=True):
     is_question: bool
 
 
-class Position(Struct):
+class SeatPosition(Struct):
     # The last line that has been taken in.
     end: int
     stretches: list[Stretch] = []
-    needs: list[Need] = []
+    needs: list[SeatNeed] = []
 
     @property
     def read_through(self) -> int:
@@ -39,13 +39,15 @@ class Position(Struct):
         return line <= self.end and not any(s.start <= line < s.stop for s in self.stretches)
 
 
-def key_of(room: Room, name: str) -> str:
+def key_of(room: LiveRoom, name: str) -> str:
     return f"{notes_prefix(room.uid)}read/{names.fold(name)}"
 
 
-async def stored_positions(store: Store, room: Room) -> dict[str, Position]:
+async def stored_positions(store: Store, room: LiveRoom) -> dict[str, SeatPosition]:
     """By folded name, of those who have read in a browser."""
     seats = room.authority.config.seats.values()
     browsers = {names.fold(seat.name) for seat in seats if seat.kind == "web"}
     stored = {name: await store.get(key_of(room, name)) for name in browsers}
-    return {name: msgspec.json.decode(each, type=Position) for name, each in stored.items() if each}
+    return {
+        name: msgspec.json.decode(each, type=SeatPosition) for name, each in stored.items() if each
+    }

@@ -15,7 +15,7 @@ from tailroom.chat.interest import Interest
 from tailroom.errors import TailroomError
 from tailroom.relay.rooms import filtering, history
 from tailroom.relay.rooms.room import Caller
-from tailroom.relay.rooms.seat_position import Need, Position, Stretch, key_of
+from tailroom.relay.rooms.seat_position import SeatNeed, SeatPosition, Stretch, key_of
 from tailroom.relay.storage.base import Entry, Store
 
 _MAX_NEEDS = _MAX_STRETCHES = 1000
@@ -37,7 +37,7 @@ class SeatReading:
         self._interest = Interest(self._name, on_mention=True)
         self._waking = filtering.Filter(self._interest, True, False, ())
 
-    async def look(self) -> Position:
+    async def look(self) -> SeatPosition:
         """Marks nothing read."""
         stored, position = await self._load()
         before = position.end
@@ -47,7 +47,7 @@ class SeatReading:
         if self._room.config.ended:
             # Nobody can answer any more, so a question is only a mention.
             position.needs = [
-                Need(need.id, need.line, False)
+                SeatNeed(need.id, need.line, False)
                 for need in position.needs
                 if not position.has_read(need.line)
             ]
@@ -62,18 +62,20 @@ class SeatReading:
             if await self._replace(stored, position):
                 return
 
-    async def _load(self) -> tuple[bytes | None, Position]:
+    async def _load(self) -> tuple[bytes | None, SeatPosition]:
         stored = await self._store.get(self._key)
-        known = msgspec.json.decode(stored, type=Position) if stored else Position(self._since)
+        known = (
+            msgspec.json.decode(stored, type=SeatPosition) if stored else SeatPosition(self._since)
+        )
         return stored, known
 
-    async def _replace(self, stored: bytes | None, position: Position) -> bool:
+    async def _replace(self, stored: bytes | None, position: SeatPosition) -> bool:
         """False if another tab came first."""
         position.stretches = position.stretches[-_MAX_STRETCHES:]
         new = msgspec.json.encode(position)
         return new == await self._store.update(self._key, lambda now: new if now == stored else now)
 
-    async def _catch_up(self, position: Position) -> bool:
+    async def _catch_up(self, position: SeatPosition) -> bool:
         """Whether earlier messages have changed, so that all was counted again."""
         end = self._room.log.head.seq
         # A log that was restored from a backup is shorter.
@@ -96,7 +98,7 @@ class SeatReading:
             position.needs = [each for each in position.needs if await self._calling(each.id)]
         return is_changed
 
-    async def _pass_over(self, position: Position, span: range) -> None:
+    async def _pass_over(self, position: SeatPosition, span: range) -> None:
         kept = []
         for each in position.stretches:
             read = range(max(each.start, span.start), min(each.stop, span.stop))
@@ -138,7 +140,7 @@ class SeatReading:
         entries = self._entries(lines.start, lines.stop)
         return sum([sum(map(lines.__contains__, self._news(each))) async for each in entries])
 
-    async def _note_needs(self, position: Position, entry: Entry) -> None:
+    async def _note_needs(self, position: SeatPosition, entry: Entry) -> None:
         room, is_own = self._room, self._interest.is_author(entry.run.by)
         if not (any(n.is_question for n in position.needs) if is_own else self._may_call(entry)):
             return
@@ -151,7 +153,7 @@ class SeatReading:
             if is_own:
                 await self._drop_answered(position, self._parsed(each))
             elif self._waking.keeps(room, each) and all(n.id != number for n in position.needs):
-                position.needs.append(Need(number, each.id, self._parsed(each).is_question))
+                position.needs.append(SeatNeed(number, each.id, self._parsed(each).is_question))
                 del position.needs[:-_MAX_NEEDS]
         await asyncio.sleep(0)
 
@@ -161,7 +163,7 @@ class SeatReading:
         named = stem if self._room.style.header else b"@" + stem
         return any(each in text for each in (named, b"@all", b"round ", "💬".encode()))
 
-    async def _drop_answered(self, position: Position, own: messages.Message) -> None:
+    async def _drop_answered(self, position: SeatPosition, own: messages.Message) -> None:
         asked = [(n, await self._calling(n.id)) for n in position.needs if n.is_question]
         done = questions.answered(own, [each for _, each in asked if each], self._room.info.owner)
         for need, question in asked:

@@ -6,7 +6,7 @@ from collections.abc import AsyncIterator
 from tailroom import smalltoak
 from tailroom.relay.http.schemas import timestamp
 from tailroom.relay.rooms import history
-from tailroom.relay.rooms.room import Room
+from tailroom.relay.rooms.room import LiveRoom
 from tailroom.relay.smalltoak.directory import first_id
 from tailroom.relay.storage.base import Entry
 
@@ -14,7 +14,7 @@ Stream = AsyncIterator[smalltoak.WireMessage]
 
 
 def converted(
-    to: str, room: Room, entry: Entry, message: history.NumberedMessage
+    to: str, room: LiveRoom, entry: Entry, message: history.NumberedMessage
 ) -> smalltoak.WireMessage:
     facts = entry.meta.get("smalltoak", {})
     # A client knows its own post by its text.
@@ -32,7 +32,7 @@ def converted(
     )
 
 
-async def of_room(to: str, room: Room, last: int | None) -> Stream:
+async def of_room(to: str, room: LiveRoom, last: int | None) -> Stream:
     """All its messages, or at least the `last`."""
     position, end = 0, room.log.head.seq
     if last is not None:

@@ -11,7 +11,7 @@ from tailroom.errors import TailroomError
 from tailroom.relay.rooms import hosting_keys
 from tailroom.relay.rooms.config import MAX_SEATS, RoomConfig
 from tailroom.relay.rooms.registry import Registry
-from tailroom.relay.rooms.room import Room
+from tailroom.relay.rooms.room import LiveRoom
 from tailroom.relay.storage.base import Entry
 
 # Messages with no `to` match every `to`.
@@ -32,7 +32,7 @@ def first_id(entry: Entry) -> int:
     return int(entry.meta.get("smalltoak_id") or round(entry.at * 1e6))
 
 
-async def _listed(registry: Registry, stored: bytes | None) -> Room | None:
+async def _listed(registry: Registry, stored: bytes | None) -> LiveRoom | None:
     with contextlib.suppress(TailroomError):  # It was deleted.
         if stored:
             room = await registry.room(msgspec.json.decode(stored, type=_Listing).uid)
@@ -41,21 +41,21 @@ async def _listed(registry: Registry, stored: bytes | None) -> Room | None:
     return None
 
 
-async def find(registry: Registry, to: str) -> Room | None:
+async def find(registry: Registry, to: str) -> LiveRoom | None:
     return await _listed(registry, await registry.store.get(_PREFIX + to))
 
 
-async def every(registry: Registry) -> dict[str, Room | None]:
+async def every(registry: Registry) -> dict[str, LiveRoom | None]:
     listings = await registry.store.scan(_PREFIX)
     return {key.removeprefix(_PREFIX): await _listed(registry, stored) for key, stored in listings}
 
 
-async def _swap(registry: Registry, to: str, old: bytes | None, room: Room | None) -> bool:
+async def _swap(registry: Registry, to: str, old: bytes | None, room: LiveRoom | None) -> bool:
     new = msgspec.json.encode(_Listing(room.uid)) if room else None
     return await registry.store.update(_PREFIX + to, lambda now: new if now == old else now) == new
 
 
-async def find_or_make(registry: Registry, to: str) -> Room:
+async def find_or_make(registry: Registry, to: str) -> LiveRoom:
     while True:
         stored = await registry.store.get(_PREFIX + to)
         if room := await _listed(registry, stored):
@@ -67,7 +67,7 @@ async def find_or_make(registry: Registry, to: str) -> Room:
             await registry.delete(room)
 
 
-async def share(registry: Registry, room: Room) -> None:
+async def share(registry: Registry, room: LiveRoom) -> None:
     """Opens a hosted room to the token. It takes over a room of its name that the token made."""
     to = room.config.label
     stored = await registry.store.get(_PREFIX + to)
@@ -90,13 +90,13 @@ async def share(registry: Registry, room: Room) -> None:
         await registry.delete(old)
 
 
-async def unshare(registry: Registry, room: Room) -> None:
+async def unshare(registry: Registry, room: LiveRoom) -> None:
     stored = await registry.store.get(_PREFIX + room.config.label)
     if await _listed(registry, stored) is room:
         await _swap(registry, room.config.label, stored, None)
 
 
-async def _adopt(old: Room, room: Room, after: int) -> int:
+async def _adopt(old: LiveRoom, room: LiveRoom, after: int) -> int:
     await old.log.refresh()
     while entries := await old.log.read(after):
         after, written = entries[-1].cursor.seq, []
@@ -119,7 +119,7 @@ def is_reserved(config: RoomConfig, name: str) -> bool:
     return seat in map(names.fold, reserved)
 
 
-async def note_speaker(room: Room, name: str) -> None:
+async def note_speaker(room: LiveRoom, name: str) -> None:
     """Speakers count as guests, so that none of them can end the room."""
 
     def add(config: RoomConfig) -> None:

@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from tailroom.errors import TailroomError
 from tailroom.protocol.entry_meta import EntryMeta
-from tailroom.protocol.frames import Cursor
+from tailroom.protocol.frames import LogPlace
 from tailroom.protocol.run import Run
 from tailroom.relay.storage.activity import ActivityStore, AuditEvent
 from tailroom.relay.storage.files import FileStore
@@ -19,7 +19,7 @@ from tailroom.state import migrations
 class Entry(Struct, omit_defaults=True):
     """A run in a room's log. Lines are numbered from 1, and `cursor` stands after its last."""
 
-    cursor: Cursor
+    cursor: LogPlace
     run: Run
     # The name of the seat that sent it.
     seat: str
@@ -113,7 +113,7 @@ class Store(Protocol):
     async def read_back(self, room: str, before: int, size: int) -> list[Entry]:
         """Like `read`, for the last entries that end before line `before`, oldest first."""
 
-    async def ids(self, room: str) -> tuple[bytes, Cursor]:
+    async def ids(self, room: str) -> tuple[bytes, LogPlace]:
         """All ids in the log, packed, and its end."""
 
     async def updates(self, room: str) -> list[Entry]:

@@ -14,7 +14,7 @@ from typing import NamedTuple, TypeVar
 
 from tailroom.errors import TailroomError, explain
 from tailroom.platform import system
-from tailroom.protocol.frames import BATCH, Cursor
+from tailroom.protocol.frames import BATCH, LogPlace
 from tailroom.relay.storage.activity import AuditEvent
 from tailroom.relay.storage.base import Entry, StoreError, decode_entry, encode_entry, up_to_date
 from tailroom.relay.storage.disk_files import DiskFiles
@@ -221,8 +221,8 @@ class SqliteStore:
 
         return _guarded(here)
 
-    async def ids(self, room: str) -> tuple[bytes, Cursor]:
-        def work() -> tuple[bytes, Cursor]:
+    async def ids(self, room: str) -> tuple[bytes, LogPlace]:
+        def work() -> tuple[bytes, LogPlace]:
             query = "SELECT {} FROM entries WHERE room = ? ORDER BY seq"
             # What is known is acknowledged when it is sent again, so it must be on disk.
             self._sync()
@@ -232,7 +232,7 @@ class SqliteStore:
                     [ids for (ids,) in self._db.execute(query.format("ids"), (room,))]
                 )
                 last = _page(self._db.execute(query.format("body") + " DESC LIMIT 1", (room,)), 1)
-            return packed, last[0].cursor if last else Cursor()
+            return packed, last[0].cursor if last else LogPlace()
 
         return await self._run(work)
 

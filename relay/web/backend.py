@@ -11,7 +11,7 @@ from tailroom.chat import delivery
 from tailroom.claims import Claim
 from tailroom.protocol.frames import Member, RoomInfo
 from tailroom.relay.web.calls import Mark
-from tailroom.relay.web.source import Source
+from tailroom.relay.web.source import RoomSource
 
 # A person stays present for this long after a poll, so that they do not blink before the next.
 LINGER = 2.0
@@ -129,5 +129,5 @@ class Backend(Protocol):
     ) -> list[Listing]:
         """Each room, followed by its sub-rooms. Sets `changed` at news, until the stack closes."""
 
-    async def source(self, token: str, room: str) -> Source:
+    async def source(self, token: str, room: str) -> RoomSource:
         """The room, for the token's holder."""

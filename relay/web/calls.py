@@ -41,16 +41,17 @@ class Enter(Request[None]):
     secret: str
 
 
-class Leave(Request[None]):
-    pass
+class SignOut(Request[None]):
+    wire_name = "leave"
 
 
-class Rooms(Request[dict[str, object]]):
+class PollRooms(Request[dict[str, object]]):
     """With `wait`, answers once the rooms differ from the version `seen`.
 
     A long poll, since that also passes a proxy that buffers streams.
     """
 
+    wire_name = "rooms"
     seen: str = ""
     wait: bool = False
 
@@ -160,9 +161,10 @@ class Search(InRoom[Hits]):
     before: Natural | None = None
 
 
-class Post(InRoom[None]):
+class SendDraft(InRoom[None]):
     """A `client_id` is stored once. `me` is who the writer was while typing."""
 
+    wire_name = "post"
     text: str
     client_id: ClientId
     me: str
@@ -252,7 +254,8 @@ class MadeInvite(Struct):
     code: list[list[int]]
 
 
-class Invite(InRoom[MadeInvite]):
+class InviteGuest(InRoom[MadeInvite]):
+    wire_name = "invite"
     name: str
     kind: Literal["web", "mirror"]
     read_only: bool = False

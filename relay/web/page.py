@@ -21,7 +21,7 @@ from tailroom.protocol.rpc import Dispatcher, Handler
 from tailroom.relay.http import requests, schemas
 from tailroom.relay.web import calls, reading
 from tailroom.relay.web.backend import Backend
-from tailroom.relay.web.source import Source, joined
+from tailroom.relay.web.source import RoomSource, joined
 
 _Call = TypeVar("_Call", bound=calls.InRoom[Any])
 _POLL = 25.0
@@ -51,7 +51,7 @@ class _Tab:
     request: web.Request
     tokens: list[str]
 
-    async def source(self, room: str) -> Source:
+    async def source(self, room: str) -> RoomSource:
         found = await self.backend.source(self.tokens[0], room)
         requests.trust(self.request)
         return found
@@ -128,16 +128,16 @@ async def _enter(tab: _Tab, request: calls.Enter) -> None:
     await tab.backend.enter(tab.tokens[0], request.secret)
 
 
-async def _leave(tab: _Tab, _: calls.Leave) -> None:
+async def _leave(tab: _Tab, _: calls.SignOut) -> None:
     await tab.backend.leave(tab.tokens[0])
 
 
-async def _rooms(tab: _Tab, request: calls.Rooms) -> dict[str, object]:
+async def _rooms(tab: _Tab, request: calls.PollRooms) -> dict[str, object]:
     # Claims end by this clock, and not by the browser's.
     return await _poll(tab, request) | {"now": time.time()}
 
 
-async def _poll(tab: _Tab, request: calls.Rooms) -> dict[str, object]:
+async def _poll(tab: _Tab, request: calls.PollRooms) -> dict[str, object]:
     changed = asyncio.Event() if request.wait else None
     give_up = asyncio.get_running_loop().time() + _POLL
     while True:
@@ -172,21 +172,23 @@ async def _survey(
     return state | {"version": xxh3_64_hexdigest(schemas.encode(state))}
 
 
-def _in_room(call: type[_Call], run: Callable[[Source, _Call], Awaitable[object]]) -> Handler[_Tab]:
+def _in_room(
+    call: type[_Call], run: Callable[[RoomSource, _Call], Awaitable[object]]
+) -> Handler[_Tab]:
     async def answer(tab: _Tab, request: _Call) -> object:
         return await run(await tab.source(request.room), request)
 
     return Handler(call, answer)
 
 
-async def _post(source: Source, call: calls.Post) -> None:
+async def _post(source: RoomSource, call: calls.SendDraft) -> None:
     if call.me != source.me:
         raise TailroomError(f"you wrote it as {call.me}, and are now {source.me}; send it again")
     await source.files.keep(files := [each.attachment() for each in call.files])
     await source.post(attachments.appended(call.text, files), call.client_id, call.reply_to)
 
 
-async def _may_attach(source: Source, call: calls.MayAttach) -> None:
+async def _may_attach(source: RoomSource, call: calls.MayAttach) -> None:
     attachments.check_count(call.held + len(call.files))
     for name, size in call.files:
         attachments.check_size(size, attachments.safe_name(name))
@@ -195,8 +197,8 @@ async def _may_attach(source: Source, call: calls.MayAttach) -> None:
 
 _API = Dispatcher(
     calls.Enter.handled_by(_enter),
-    calls.Leave.handled_by(_leave),
-    calls.Rooms.handled_by(_rooms),
+    calls.SignOut.handled_by(_leave),
+    calls.PollRooms.handled_by(_rooms),
     _in_room(calls.Page, reading.page),
     _in_room(calls.Find, reading.find),
     _in_room(calls.Text, reading.text),
@@ -207,7 +209,7 @@ _API = Dispatcher(
         calls.AllRead, lambda source, call: source.saw([range(call.mark[0] + 1)], call.mark[1])
     ),
     _in_room(calls.Mentions, lambda source, _: source.mentions()),
-    _in_room(calls.Post, _post),
+    _in_room(calls.SendDraft, _post),
     _in_room(calls.MayAttach, _may_attach),
     _in_room(calls.FileStates, lambda source, call: source.files.states(call.files, call.wanted)),
     _in_room(calls.Receipts, lambda source, call: source.receipts(call.ids)),
@@ -215,5 +217,5 @@ _API = Dispatcher(
     _in_room(calls.OpenSub, lambda source, call: source.open_sub(call.topic)),
     _in_room(calls.CloseSub, lambda source, call: source.close_sub(call.summary)),
     _in_room(calls.Allow, lambda source, call: source.allow(call.name, call.allowed)),
-    _in_room(calls.Invite, lambda source, call: source.invite(call)),
+    _in_room(calls.InviteGuest, lambda source, call: source.invite(call)),
 )

@@ -9,7 +9,7 @@ from tailroom.chat.messages import Header, Message
 from tailroom.chat.printable import printable
 from tailroom.chat.search import Query
 from tailroom.relay.web import calls
-from tailroom.relay.web.source import Placed, Source
+from tailroom.relay.web.source import Placed, RoomSource
 
 # Characters of a message that come with a page, and then with each "Show more".
 _SHOWN = 20_000
@@ -19,7 +19,7 @@ _EXCERPT = 200
 KEYS_WITHIN = 200
 
 
-async def page(source: Source, call: calls.Page) -> calls.Timeline:
+async def page(source: RoomSource, call: calls.Page) -> calls.Timeline:
     from tailroom.relay.web import markup
 
     if call.after is None:
@@ -69,7 +69,7 @@ def _in_short(message: Message) -> str:
     return text
 
 
-async def _answered(source: Source, found: list[Placed]) -> dict[int | str, Message | None]:
+async def _answered(source: RoomSource, found: list[Placed]) -> dict[int | str, Message | None]:
     """What the replies among the messages answer, as far as that is at hand."""
     wanted = {each.message.reply_to for each in found}
     numbers = [ref for ref in wanted if isinstance(ref, int)]
@@ -120,17 +120,17 @@ def _quote(ref: int | str, message: Message | None) -> calls.Quote:
     return {"ref": ref, "author": author, "excerpt": _excerpt(first_line)}
 
 
-async def find(source: Source, call: calls.Find) -> calls.Found:
+async def find(source: RoomSource, call: calls.Find) -> calls.Found:
     found = await source.find(keys.checked_id(call.ref))
     return calls.Found(found.id, _quote(call.ref, found.message))
 
 
-async def text(source: Source, call: calls.Text) -> calls.TextPiece:
+async def text(source: RoomSource, call: calls.Text) -> calls.TextPiece:
     found, end = await source.find(keys.checked_id(call.ref)), call.start + _PIECE
     return calls.TextPiece(printable(found.message.text[call.start : end]), end)
 
 
-async def search(source: Source, call: calls.Search) -> calls.Hits:
+async def search(source: RoomSource, call: calls.Search) -> calls.Hits:
     query = Query.parse(call.query)
     found, before = await source.search(query, call.before, call.limit)
     hits: list[calls.Hit] = [

@@ -14,13 +14,13 @@ from tailroom.errors import TailroomError
 from tailroom.files import subroom_list
 from tailroom.protocol import tokens
 from tailroom.protocol.calls import AnnounceSub
-from tailroom.protocol.frames import Cursor
+from tailroom.protocol.frames import LogPlace
 from tailroom.relay.link.dispatch import CALLS
 from tailroom.relay.link.peer import Peer
 from tailroom.relay.rooms import claiming, history, posting, receipts
 from tailroom.relay.rooms.history import NumberedMessage
 from tailroom.relay.rooms.registry import Registry
-from tailroom.relay.rooms.room import Caller, Room
+from tailroom.relay.rooms.room import Caller, LiveRoom
 from tailroom.relay.rooms.unread import SeatReading
 from tailroom.relay.web import calls, days, reading
 from tailroom.relay.web.relay_files import RelayFiles
@@ -37,7 +37,7 @@ class _Divider(NamedTuple):
     received: float
 
 
-def mark_of(room: Room) -> calls.Mark:
+def mark_of(room: LiveRoom) -> calls.Mark:
     return room.log.head.seq, str(room.log.head.check)
 
 
@@ -115,7 +115,7 @@ class RelaySource:
 
     async def has_erased(self, since: calls.Mark) -> bool:
         log = self._room.log
-        if not await log.holds(Cursor(since[0], int(since[1]))):
+        if not await log.holds(LogPlace(since[0], int(since[1]))):
             return True
         later = await log.read(since[0], _SCAN)
         is_cut_short = sum(entry.run.size for entry in later) >= _SCAN
@@ -178,7 +178,7 @@ class RelaySource:
     async def allow(self, name: str, allowed: bool) -> None:
         _refuse_as_the_hosts()
 
-    async def invite(self, call: calls.Invite) -> calls.MadeInvite:
+    async def invite(self, call: calls.InviteGuest) -> calls.MadeInvite:
         _refuse_as_the_hosts()
 
     def _parsed(self, found: NumberedMessage) -> messages.Message:

@@ -58,7 +58,7 @@ class Files(Protocol):
     async def send(self, request: web.Request, file: Attachment) -> web.StreamResponse: ...
 
 
-class Source(Protocol):
+class RoomSource(Protocol):
     me: str
     mark: calls.Mark
     files: Files
@@ -95,7 +95,7 @@ class Source(Protocol):
 
     async def allow(self, name: str, allowed: bool) -> None: ...
 
-    async def invite(self, call: calls.Invite) -> calls.MadeInvite: ...
+    async def invite(self, call: calls.InviteGuest) -> calls.MadeInvite: ...
 
 
 def joined(spans: list[calls.Span]) -> list[range]:

@@ -16,7 +16,7 @@ _ADDRESS = re.compile(r"://[^\s<>\"`]+")
 _PAIRS = {")": "(", "]": "["}
 
 
-class _Parser(MarkdownIt):
+class _Markdown(MarkdownIt):
     def validateLink(self, url: str) -> bool:
         return url.lower().startswith(("http://", "https://", "mailto:"))
 
@@ -79,7 +79,7 @@ def _quotation(state: StateBlock, line: int, end: int, silent: bool) -> bool:
 
 def new_parser() -> MarkdownIt:
     # These rules drop backslashes, respell `&amp;`, hide a line, or make the one above a heading.
-    parser = _Parser("js-default").disable(["escape", "entity", "reference", "lheading"])
+    parser = _Markdown("js-default").disable(["escape", "entity", "reference", "lheading"])
     parser.inline.ruler.at("strikethrough", _emphasis)
     parser.inline.ruler.at("linkify", _address)
     parser.block.ruler.at(

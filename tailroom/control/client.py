@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from typing import Any
 
     from tailroom.control.requests import ProcessStatus, RoomRequest
-    from tailroom.protocol.calls import Call
+    from tailroom.protocol.calls import RelayCall
     from tailroom.protocol.rpc import Reply, Request
     from tailroom.state.room_record import Record
 
@@ -160,11 +160,11 @@ def ask(request: RoomRequest[Reply], record: Record) -> Reply:
     return call(request, record)
 
 
-def ask_relay(call: Call[Reply], record: Record) -> Reply:
+def ask_relay(call: RelayCall[Reply], record: Record) -> Reply:
     """Makes a call on the room's relay, through the process that holds the link."""
-    from tailroom.control.requests import Relay
+    from tailroom.control.requests import AskRelay
 
-    return call.parse_reply(ask(Relay(call.op(), call.args()), record))
+    return call.parse_reply(ask(AskRelay(call.op(), call.args()), record))
 
 
 def exchange(

@@ -7,8 +7,10 @@ from msgspec import Struct, field
 from tailroom.protocol.rpc import Reply, Request
 
 
-class Ping(Request[int]):
+class ProcessId(Request[int]):
     """Gives the process id."""
+
+    wire_name = "ping"
 
 
 class Down(Request[None]):
@@ -112,7 +114,8 @@ class Invitation(Struct, omit_defaults=True):
     fingerprint: str = ""
 
 
-class Invite(RoomRequest[Invitation]):
+class MakeInvitation(RoomRequest[Invitation]):
+    wire_name = "invite"
     name: str
     # "mirror", "token" or "web".
     kind: str = "mirror"
@@ -150,8 +153,10 @@ class Progress(RoomRequest[Fetched]):
     """Waits briefly for the room's history to be in the file, and says how far it has got."""
 
 
-class Leave(RoomRequest[bool]):
+class StopMirroring(RoomRequest[bool]):
     """Stops mirroring, and keeps the file. True if the relay was told."""
+
+    wire_name = "leave"
 
 
 class Move(RoomRequest[None]):
@@ -165,8 +170,10 @@ class Retire(RoomRequest[bool]):
     """Has relays delete the room's old copies. False if that is still being tried."""
 
 
-class End(RoomRequest[None]):
+class EndAsGuest(RoomRequest[None]):
     """A guest's way to end a room. The host's is the end marker."""
+
+    wire_name = "end"
 
 
 class SyncAccess(RoomRequest[None]):
@@ -211,8 +218,9 @@ class Web(RoomRequest[str]):
     name: str
 
 
-class Relay(RoomRequest[object]):
+class AskRelay(RoomRequest[object]):
     """Passes a call on to the room's relay. `client.ask_relay` makes it from a typed call."""
 
+    wire_name = "relay"
     call: str
     arguments: dict[str, object] = field(name="args")

@@ -13,13 +13,13 @@ from tailroom.protocol.rpc import Reply, Request
 ClientId = Annotated[str, Meta(max_length=200)]
 
 
-class Call(Request[Reply], kw_only=True):
+class RelayCall(Request[Reply], kw_only=True):
     token: str = ""
     # The token's own room, unless this names one of its sub-rooms.
     room: str = ""
 
 
-class Create(Call[bool]):
+class Create(RelayCall[bool]):
     """Makes the token's room under a relay key, or moves it to that key. True if it was in use."""
 
     label: str
@@ -28,48 +28,48 @@ class Create(Call[bool]):
     key: str = ""
 
 
-class Delete(Call[None]):
+class Delete(RelayCall[None]):
     """Works under a revoked key too, which is one reason for a host to move elsewhere."""
 
 
-class End(Call[None]):
+class End(RelayCall[None]):
     ended: bool
 
 
-class Settings(Call[None]):
+class Settings(RelayCall[None]):
     """Sets facts about the room that all members see. None removes one."""
 
     changes: dict[str, object]
 
 
-class Card(Call[None]):
+class Card(RelayCall[None]):
     """Sets facts about the caller that all members see. The host may give any `name`."""
 
     changes: dict[str, object]
     name: str = ""
 
 
-class Policy(Call[Access]):
+class Policy(RelayCall[Access]):
     """Merges the host's access list into the relay's, and gives the result."""
 
     owner: str
     access: Access
 
 
-class Decide(Call[None]):
+class Decide(RelayCall[None]):
     """Allows or denies a name on the relay, after all that the relay has heard."""
 
     name: str
     allowed: bool
 
 
-class Remind(Call[None]):
+class Remind(RelayCall[None]):
     """Gives back the `Access.vetoes` that an owner last heard, which a restore may have lost."""
 
     vetoes: dict[str, Annotated[int, Meta(ge=0, lt=1 << 31)]]
 
 
-class Invite(Call[str]):
+class Invite(RelayCall[str]):
     """Gives the invite's secret or, for the kind "token", the new seat's own token."""
 
     name: str
@@ -95,7 +95,7 @@ class ApiFacts(Struct):
     head: int
 
 
-class DescribeApi(Call[ApiFacts]):
+class DescribeApi(RelayCall[ApiFacts]):
     """Gives what a client of the HTTP API needs besides its token."""
 
 
@@ -105,23 +105,23 @@ class Redeemed(Struct):
     info: RoomInfo
 
 
-class Redeem(Call[Redeemed]):
+class Redeem(RelayCall[Redeemed]):
     """Trades an invite's secret for a seat, which the caller's token then holds."""
 
     secret: str
 
 
-class Leave(Call[None]):
+class Leave(RelayCall[None]):
     """Gives up the token's seat."""
 
 
-class CreateSub(Call[str]):
+class CreateSub(RelayCall[str]):
     """Makes a sub-room of the token's room, unless it exists, and gives its identity."""
 
     label: str
 
 
-class AnnounceSub(Call[None]):
+class AnnounceSub(RelayCall[None]):
     """Makes a sub-room and lists it, or closes it. Any seat that may post can do either."""
 
     label: str
@@ -130,13 +130,13 @@ class AnnounceSub(Call[None]):
     closed: bool
 
 
-class Smalltoak(Call[None]):
+class Smalltoak(RelayCall[None]):
     """Opens the room to smalltoak clients, or closes it to them."""
 
     shared: bool
 
 
-class PlainTopic(Call[str | None]):
+class PlainTopic(RelayCall[str | None]):
     """Starts or stops publishing the room as plain text over MQTT, and gives the topic."""
 
     on: bool
@@ -172,30 +172,30 @@ class MessagePage(Struct):
     position: int = 0
 
 
-class OneMessage(Call[NumberedMessage]):
+class OneMessage(RelayCall[NumberedMessage]):
     """The message with that id, with the ids of its lines in all its parts and versions."""
 
     id: Natural
 
 
-class Numbers(Call[list[int | None]]):
+class Numbers(RelayCall[list[int | None]]):
     """The id of the message that each line opens, resumes or replaces. The line ids are packed."""
 
     lines: bytes
 
 
-class Positions(Call[dict[str, int]]):
+class Positions(RelayCall[dict[str, int]]):
     """By folded name, the number up to which a reader has been given every message."""
 
 
-class Messages(Call[MessagePage]):
+class Messages(RelayCall[MessagePage]):
     """The first messages past `after`, or else the last of all."""
 
     limit: Annotated[int, Meta(ge=1, le=1000)]
     after: Natural | None = None
 
 
-class Post(Call[None]):
+class Post(RelayCall[None]):
     """Posts as the seat. The host may give any `name`."""
 
     text: str

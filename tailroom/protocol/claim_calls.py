@@ -3,7 +3,7 @@
 from msgspec import Struct
 
 from tailroom.claims import Row
-from tailroom.protocol.calls import Call
+from tailroom.protocol.calls import RelayCall
 
 
 class ClaimReply(Struct):
@@ -15,7 +15,7 @@ class ClaimReply(Struct):
     head: int
 
 
-class ChangeClaims(Call[ClaimReply]):
+class ChangeClaims(RelayCall[ClaimReply]):
     """Claims paths, or for 0 seconds releases them. The host may give any `name`."""
 
     name: str

@@ -5,7 +5,7 @@ from typing import Annotated
 from msgspec import Meta, Struct
 
 from tailroom.chat import attachments
-from tailroom.protocol.calls import Call
+from tailroom.protocol.calls import RelayCall
 from tailroom.protocol.frames import Natural
 
 MAX_PIECE = 1 << 20
@@ -22,25 +22,25 @@ class Holding(Struct, frozen=True):
     is_whole: bool = False
 
 
-class Holdings(Call[dict[str, Holding]]):
+class Holdings(RelayCall[dict[str, Holding]]):
     """Leaves out the files whose upload has not begun."""
 
     files: Annotated[list[FileId], Meta(max_length=MAX_ASKED)]
 
 
-class CheckSpace(Call[None]):
+class CheckSpace(RelayCall[None]):
     """Fails unless the room's quota has room for so many more bytes."""
 
     size: Natural
 
 
-class OfferFile(Call[Holding]):
+class OfferFile(RelayCall[Holding]):
     """Begins an upload, or tells where to resume it."""
 
     file: FileId
 
 
-class PutPiece(Call[int]):
+class PutPiece(RelayCall[int]):
     """Adds the bytes if the relay's copy ends at `start`. Gives where it ends then."""
 
     file: FileId
@@ -48,7 +48,7 @@ class PutPiece(Call[int]):
     data: Annotated[bytes, Meta(max_length=MAX_PIECE)]
 
 
-class GetPiece(Call[bytes]):
+class GetPiece(RelayCall[bytes]):
     """It may be of a file that is still arriving, and so has not been checked."""
 
     file: FileId

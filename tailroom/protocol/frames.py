@@ -22,7 +22,7 @@ Uid = Annotated[str, Meta(pattern=r"^[0-9a-f]{24}\Z")]
 Natural = Annotated[int, Meta(ge=0, le=(1 << 63) - 1)]
 
 
-class Cursor(Struct, frozen=True, array_like=True):
+class LogPlace(Struct, frozen=True, array_like=True):
     """A place in a relay's log: a line number, and a checksum of all ids up to it."""
 
     seq: Natural = 0
@@ -74,7 +74,7 @@ class _Frame(Struct, tag=str.lower, tag_field="t", omit_defaults=True):
 class Open(_Frame):
     room: Uid
     tokens: Annotated[list[str], Meta(min_length=1, max_length=256)]
-    cursor: Cursor
+    cursor: LogPlace
 
 
 class Opened(_Frame):
@@ -86,7 +86,7 @@ class Opened(_Frame):
 class Lines(_Frame):
     room: Uid
     runs: list[Run]
-    cursor: Cursor
+    cursor: LogPlace
     head: Natural
 
 

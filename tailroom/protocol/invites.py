@@ -16,7 +16,7 @@ _KEY_PREFIX = "trk1_"
 _MAX_LENGTH = 8192
 
 
-class Invite(msgspec.Struct):
+class InviteCode(msgspec.Struct):
     address: frames.Address
     room: frames.Uid
     secret: str
@@ -59,7 +59,7 @@ def unpack(prefix: str, word: str) -> bytes:
     return base64.urlsafe_b64decode(word.removeprefix(prefix) + "==")
 
 
-def encode(invite: Invite) -> str:
+def encode(invite: InviteCode) -> str:
     address = invite.address
     packed = _Packed(
         [url.removeprefix("https:") for url in address.urls],
@@ -71,7 +71,7 @@ def encode(invite: Invite) -> str:
     return pack(_PREFIX, bytes([migrations.INVITE.version]) + msgspec.msgpack.encode(packed))
 
 
-def decode(word: str) -> Invite:
+def decode(word: str) -> InviteCode:
     try:
         data = unpack(_PREFIX, word)
         # Version 1 has no such byte, and opens with that of a MessagePack array.
@@ -82,7 +82,7 @@ def decode(word: str) -> Invite:
         found = msgspec.convert(fields, _Packed)
         urls = [f"https:{url}" if url.startswith("//") else url for url in found.urls]
         address = frames.Address(urls, found.fingerprint.hex(), found.mqtt)
-        return Invite(address, found.room.hex(), pack("", found.secret))
+        return InviteCode(address, found.room.hex(), pack("", found.secret))
     except (ValueError, TypeError, msgspec.DecodeError, RecursionError) as error:
         raise TailroomError(
             f"that is not a whole invite ({error}); copy it again, or ask for a new one",

@@ -2,8 +2,8 @@
 
 from msgspec import Struct
 
-from tailroom.protocol.calls import Call
-from tailroom.protocol.frames import Address, Cursor
+from tailroom.protocol.calls import RelayCall
+from tailroom.protocol.frames import Address, LogPlace
 
 # Seconds for which a relay tells members where a room has gone.
 FORWARD_FOR = 30 * 86400
@@ -15,7 +15,7 @@ class Snapshot(Struct):
     # As the relay stores them. The cursors are by folded name.
     config: bytes
     cursors: dict[str, bytes]
-    head: Cursor
+    head: LogPlace
 
 
 class Departed(Struct):
@@ -27,37 +27,37 @@ class Departed(Struct):
     listed: list[str]
 
 
-class Depart(Call[Departed]):
+class Depart(RelayCall[Departed]):
     """Closes the room and its sub-rooms to all but the host, until the host sends a policy."""
 
 
-class ExportLines(Call[bytes]):
+class ExportLines(RelayCall[bytes]):
     """The next stored entries. Empty at the log's end, or if it does not pass through `after`."""
 
-    after: Cursor
+    after: LogPlace
 
 
-class ImportLines(Call[Cursor]):
+class ImportLines(RelayCall[LogPlace]):
     """Adds the entries if the log ends just before them. Gives where it ends."""
 
     entries: bytes = b""
 
 
-class ExportRoom(Call[Snapshot]):
+class ExportRoom(RelayCall[Snapshot]):
     pass
 
 
-class ImportRoom(Call[bool]):
+class ImportRoom(RelayCall[bool]):
     """Merges the snapshot in, once for each departure. True if messages have kept their ids."""
 
     snapshot: Snapshot
 
 
-class Holders(Call[list[str]]):
+class Holders(RelayCall[list[str]]):
     """The hashes of the seats and invites that hold."""
 
 
-class Forward(Call[None]):
+class Forward(RelayCall[None]):
     """Has a relay that the room has left tell those holders, and no others, where it is."""
 
     address: Address
@@ -65,7 +65,7 @@ class Forward(Call[None]):
     renumbered: bool = False
 
 
-class Whereabouts(Call[Address]):
+class Whereabouts(RelayCall[Address]):
     """Where the token's room has gone, for the holder of any of these tokens or invite secrets."""
 
     secrets: list[str]

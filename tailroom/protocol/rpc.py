@@ -3,7 +3,7 @@
 import functools
 import re
 from collections.abc import Awaitable, Callable, Mapping
-from typing import Any, Generic, NamedTuple, Self, TypeVar, get_args
+from typing import Any, ClassVar, Generic, NamedTuple, Self, TypeVar, get_args
 
 import msgspec
 
@@ -16,11 +16,14 @@ _Context = TypeVar("_Context")
 class Request(msgspec.Struct, Generic[Reply]):
     """The fields are the arguments, and the type parameter is the type of the reply."""
 
+    # Set where the operation's name is that of a class in another protocol.
+    wire_name: ClassVar[str] = ""
+
     @classmethod
     @functools.cache
     def op(cls) -> str:
         """Its name on the wire: `CreateSub` is `create_sub`."""
-        return re.sub(r"\B(?=[A-Z])", "_", cls.__name__).lower()
+        return cls.wire_name or re.sub(r"\B(?=[A-Z])", "_", cls.__name__).lower()
 
     @classmethod
     def handled_by(cls, run: Callable[[_Context, Self], Awaitable[Reply]]) -> "Handler[_Context]":

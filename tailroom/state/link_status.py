@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from typing import Required, TypedDict
 
     # The JSON of frames.Member and frames.RoomInfo, which hooks read without importing msgspec.
-    class Member(TypedDict, total=False):
+    class MemberJson(TypedDict, total=False):
         name: Required[str]
         guest: bool
         allowed: bool
@@ -24,9 +24,9 @@ if TYPE_CHECKING:
         fileless: bool
         owner: bool
 
-    class RoomInfo(TypedDict, total=False):
+    class InfoJson(TypedDict, total=False):
         owner: str
-        members: list[Member]
+        members: list[MemberJson]
         settings: dict[str, object]
         cards: dict[str, dict[str, object]]
         claims: list[tuple[str, str, float]]
@@ -36,7 +36,7 @@ if TYPE_CHECKING:
         since: str
 
     class LinkStatus(TypedDict, total=False):
-        info: RoomInfo
+        info: InfoJson
         # The names of this machine's seats that still hold.
         seats: list[str]
         # The seconds by which the relay's clock is ahead of this machine's.

@@ -13,7 +13,7 @@ from tailroom.platform import environment, system
 from tailroom.state import link_status, paths, room_record, sandbox
 
 
-def seat_may_end(member: link_status.Member) -> bool:
+def seat_may_end(member: link_status.MemberJson) -> bool:
     return not member.get("guest") or member.get("human", False)
 
 
@@ -24,7 +24,7 @@ class Permissions:
         self.chat = chat
         self.record = room_record.load(chat)
         self.state: link_status.LinkStatus = link_status.load(chat) if self.record else {}
-        self.info: link_status.RoomInfo = self.state.get("info", {})
+        self.info: link_status.InfoJson = self.state.get("info", {})
         self.members = {
             names.fold(member["name"]): member for member in self.info.get("members", [])
         }
@@ -149,7 +149,7 @@ class Permissions:
     def is_read_only(self, name: str) -> bool:
         return self.member(name).get("read_only", False)
 
-    def member(self, name: str) -> link_status.Member:
+    def member(self, name: str) -> link_status.MemberJson:
         """What the relay says of a name's seat. Only the name, if it does not know it."""
         return self.members.get(names.seat_of(name), {"name": name})
 

@@ -1,8 +1,9 @@
-"""What may import and call what."""
+"""What may import and call what, and how classes are named."""
 
 import ast
 import graphlib
 import re
+from collections import defaultdict
 from pathlib import Path
 
 import pytest
@@ -69,3 +70,13 @@ def test_paths_in_the_home_and_platform_calls_each_have_one_package(owner):
         if re.fullmatch(OWNERS[owner], name)
     }
     assert users and not {each for each in users if not each[0].startswith(f"tailroom.{owner}.")}
+
+
+def test_no_two_classes_share_a_name():
+    places = defaultdict(list)
+    for part in PARTS:
+        for path in (ROOT / part).rglob("*.py"):
+            for node in ast.walk(ast.parse(path.read_text())):
+                if isinstance(node, ast.ClassDef):
+                    places[node.name].append(name_of(path))
+    assert places["Room"] and not {name: at for name, at in places.items() if len(at) > 1}

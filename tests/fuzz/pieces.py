@@ -34,9 +34,9 @@ _INFO = frames.RoomInfo("chat", ".md", "human", [frames.Member("ann")], settings
 FRAMES = [
     frames.encode(frame)
     for frame in (
-        frames.Open(ROOM, ["token"], frames.Cursor(1, 2)),
+        frames.Open(ROOM, ["token"], frames.LogPlace(1, 2)),
         frames.Opened(ROOM, True),
-        frames.Lines(ROOM, [_RUN], frames.Cursor(2, 3), 2),
+        frames.Lines(ROOM, [_RUN], frames.LogPlace(2, 3), 2),
         frames.Publish(ROOM, 1, [_RUN, _RUN]),
         frames.Ack(ROOM, 1, {0: "why"}),
         frames.Info(ROOM, _INFO, ["ann"]),
@@ -47,7 +47,7 @@ FRAMES = [
     )
 ]
 ADDRESS = frames.Address(["https://127.0.0.1:7475"], "ab" * 32, "mqtt://127.0.0.1")
-INVITE = invites.encode(invites.Invite(ADDRESS, ROOM, "secret"))
+INVITE = invites.encode(invites.InviteCode(ADDRESS, ROOM, "secret"))
 KEY = invites.encode_key(invites.RelayKey(ADDRESS, "secret"))
 WORDS = [invites.unpack(word[: word.index("_") + 1], word) for word in (INVITE, KEY)]
 _WRITER = "cd" * 32

@@ -52,7 +52,7 @@ class Side:
 
     def step(self):
         replica, runs = self.mirror.replica, self.bench.runs
-        replica.receive(frames.Lines("", runs[self.heard :], frames.Cursor(len(runs)), len(runs)))
+        replica.receive(frames.Lines("", runs[self.heard :], frames.LogPlace(len(runs)), len(runs)))
         self.heard, due = len(runs), self.mirror.step()
         if self.bench.now >= self.mirror.publish_after and (rows := replica.outgoing()):
             runs += [row.run for row in rows]

@@ -20,7 +20,7 @@ from tailroom.protocol import calls, frames, style_settings, tokens
 from tailroom.protocol.access import Access
 from tailroom.relay.link.dispatch import CALLS
 from tailroom.relay.link.peer import Peer
-from tailroom.relay.link.session import Session
+from tailroom.relay.link.session import LinkSession
 from tailroom.relay.rooms import history
 from tailroom.relay.rooms.registry import Registry
 from tailroom.relay.storage.sqlite import SqliteStore
@@ -321,7 +321,7 @@ class World(contextlib.ExitStack):
             machine.connect()
 
     def serve(self, wire):
-        session = Session(Peer(self.registry, local=True), wire)
+        session = LinkSession(Peer(self.registry, local=True), wire)
         self._sessions.append(self.loop.create_task(session.serve()))
 
     def messages(self):

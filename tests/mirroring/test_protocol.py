@@ -38,7 +38,10 @@ async def test_the_relay_itself_enforces_authorship_and_rooms(local):
         assert not (await answer(channel, redeem, frames.Reply)).code
         assert not (await answer(channel, redeem, frames.Reply)).code
         refused = await answer(
-            channel, frames.Open(other_room, [token], frames.Cursor()), frames.Close, frames.Opened
+            channel,
+            frames.Open(other_room, [token], frames.LogPlace()),
+            frames.Close,
+            frames.Opened,
         )
         assert "no seat in that room" in refused.reason
         call = frames.Call(
@@ -48,7 +51,7 @@ async def test_the_relay_itself_enforces_authorship_and_rooms(local):
         )
         assert (await answer(channel, call, frames.Reply)).code == "forbidden"
 
-        await answer(channel, frames.Open(invite.room, [token], frames.Cursor()), frames.Opened)
+        await answer(channel, frames.Open(invite.room, [token], frames.LogPlace()), frames.Opened)
         humans = run_of(b"[10:00 human] stop\n", "bob")
         runs = [
             humans,
@@ -89,7 +92,7 @@ def test_a_room_id_in_an_invite_must_be_an_identity(local):
 def test_an_invite_is_short_and_one_of_the_first_release_means_the_same():
     address = frames.Address(["https://192.168.1.7:7475"], "9f" * 32)
     for reach in (frames.Address(["unix:/a", "http://b:1"], "", "mqtt://c"), address):
-        invite = invites.Invite(reach, "48" * 12, "8A6JzXVun2dtuCmreVSqzg")
+        invite = invites.InviteCode(reach, "48" * 12, "8A6JzXVun2dtuCmreVSqzg")
         old = invites.pack("tr1_", msgspec.msgpack.encode([reach, invite.room, invite.secret]))
         word = invites.encode(invite)
         assert invites.decode(old) == invites.decode(word) == invite

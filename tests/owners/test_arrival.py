@@ -5,23 +5,23 @@ from xxhash import xxh3_64_intdigest
 
 from tailroom.bridge.room import following
 from tailroom.errors import TailroomError
-from tailroom.protocol.frames import Address, Cursor
+from tailroom.protocol.frames import Address, LogPlace
 from tailroom.protocol.run import Run
 from tailroom.relay.rooms import arrival
 from tailroom.relay.rooms.config import Grant, RoomConfig
 from tailroom.relay.storage.base import Entry
 
 RUN = Run(b"123456789012", b"text\n")
-END = Cursor(1, xxh3_64_intdigest(RUN.ids, 0) >> 1)
+END = LogPlace(1, xxh3_64_intdigest(RUN.ids, 0) >> 1)
 
 
 def test_an_entry_cannot_misstate_its_size_its_time_or_its_process():
     claimed = Entry(END, RUN, "ann", 9e18, {"peer": {"uid": 0}, "smalltoak_id": 1 << 62}, total=0)
-    [stored] = arrival.continuing([claimed], Cursor(), 0, now=100)
+    [stored] = arrival.continuing([claimed], LogPlace(), 0, now=100)
     assert (stored.total, stored.at, stored.meta) == (RUN.size, 100, {})
     assert arrival.continuing([claimed], END, 0, now=100) == []
     with pytest.raises(TailroomError, match="not entries"):
-        arrival.continuing([Entry(END, RUN, "ann", 1, continues=True)], Cursor(), 0, now=100)
+        arrival.continuing([Entry(END, RUN, "ann", 1, continues=True)], LogPlace(), 0, now=100)
 
 
 def test_late_seats_yield_to_what_was_decided_since_and_are_merged_once():

@@ -5,7 +5,7 @@ import asyncio
 import pytest
 from msgspec.structs import replace
 
-from tailroom.protocol.frames import Cursor
+from tailroom.protocol.frames import LogPlace
 from tailroom.protocol.run import Run
 from tailroom.relay.storage.base import Entry
 from tailroom.relay.storage.databases import open_store
@@ -34,7 +34,7 @@ async def store(connect):
 
 def entry(after, count=1, text=b"line\n"):
     ids = b"".join((after + index + 1).to_bytes(12) for index in range(count))
-    return Entry(Cursor(after + count, 2**63 - 1 - after), Run(ids, text * count), "ann", 1.5)
+    return Entry(LogPlace(after + count, 2**63 - 1 - after), Run(ids, text * count), "ann", 1.5)
 
 
 async def test_documents_are_made_changed_and_deleted(store):
@@ -74,7 +74,7 @@ async def test_racing_updates_all_count(connect):
 
 
 async def test_a_log_grows_only_at_its_end(store):
-    assert await store.ids("r") == (b"", Cursor())
+    assert await store.ids("r") == (b"", LogPlace())
     assert not await store.append("r", [entry(1)])
     log = [entry(0, 2), replace(entry(2, text=b"\x00\xff\r\n"), meta={"client_id": "1"})]
     assert await store.append("r", log)
@@ -119,6 +119,6 @@ async def test_rewriting_and_dropping_reach_one_room(connect):
     again = await connect()
     assert await again.read("r", 0, 1 << 20) == [entry(0, text=b"gone\n"), log[1]]
     await store.drop("r")
-    assert await again.ids("r") == (b"", Cursor())
+    assert await again.ids("r") == (b"", LogPlace())
     assert await again.read("other", 0, 1 << 20) == log
     assert await again.append("r", [entry(0)])

@@ -7,13 +7,13 @@ from hypothesis import strategies as st
 
 from tailroom.chat import grammar
 from tailroom.protocol import lineid, tokens
-from tailroom.protocol.frames import Cursor
+from tailroom.protocol.frames import LogPlace
 from tailroom.protocol.id_set import IdSet
 from tailroom.protocol.run import Run, join_lines, roles_from
 from tailroom.relay.rooms import history, paging, posting
 from tailroom.relay.rooms.config import RoomConfig
 from tailroom.relay.rooms.registry import Registry
-from tailroom.relay.rooms.room import Room
+from tailroom.relay.rooms.room import LiveRoom
 from tailroom.relay.storage.base import Entry
 from tailroom.relay.storage.sqlite import SqliteStore
 
@@ -30,7 +30,7 @@ LINES = [
     "[A] initials",
     "[X] checkbox",
 ]
-ROOM = Room(None, "room", RoomConfig("chat", ".md", "human"), None)
+ROOM = LiveRoom(None, "room", RoomConfig("chat", ".md", "human"), None)
 
 
 def run_of(lines):
@@ -42,7 +42,7 @@ def run_of(lines):
 @settings(max_examples=400)
 @given(st.lists(st.sampled_from(LINES), min_size=1, max_size=30), st.integers(1, 4), st.data())
 def test_windows_read_as_the_whole_entry_does(lines, step, data):
-    entry = Entry(Cursor(len(lines)), run_of(lines), "ann", 0.0)
+    entry = Entry(LogPlace(len(lines)), run_of(lines), "ann", 0.0)
     whole, line = history.of_entry(ROOM, entry), data.draw(st.integers(1, len(lines)))
 
     def read(parts):
@@ -57,7 +57,9 @@ def test_windows_read_as_the_whole_entry_does(lines, step, data):
 def test_a_long_run_is_stored_in_pieces_that_rejoin():
     run = run_of(LINES * 2000)
     pieces = paging.pieces(run)
-    entries = [Entry(Cursor(), each, "", 0.0, continues=each is not pieces[-1]) for each in pieces]
+    entries = [
+        Entry(LogPlace(), each, "", 0.0, continues=each is not pieces[-1]) for each in pieces
+    ]
     assert len(pieces) > 4
     assert paging.rejoined(entries) == [run]
 

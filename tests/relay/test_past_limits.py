@@ -266,7 +266,7 @@ async def test_a_frame_closes_its_connection(relay, case):
 async def test_lines_are_refused(relay, text, why):
     uid, count = tokens.room_of(HOST), text.count(b"\n")
     async with linked(relay) as channel:
-        await channel.send(frames.Open(uid, [HOST], frames.Cursor()))
+        await channel.send(frames.Open(uid, [HOST], frames.LogPlace()))
         with with_little_work(relay):
             run = Run(bytes(12 * count), text, roles=b"S" * count)
             await channel.send(frames.Publish(uid, 1, [run]))
@@ -276,7 +276,7 @@ async def test_lines_are_refused(relay, text, why):
 async def test_rooms_on_one_connection(relay):
     async with linked(relay) as channel:
         for token in MANY:
-            await channel.send(frames.Open(tokens.room_of(token), [token], frames.Cursor()))
+            await channel.send(frames.Open(tokens.room_of(token), [token], frames.LogPlace()))
             reply = await next_of(channel, frames.Opened, frames.Close)
             assert getattr(reply, "code", "") == ("too_many" if token is MANY[-1] else "")
 

@@ -8,7 +8,7 @@ import pytest
 from tailroom.chat.search import Query
 from tailroom.errors import TailroomError
 from tailroom.protocol import calls
-from tailroom.protocol.frames import Cursor
+from tailroom.protocol.frames import LogPlace
 from tailroom.protocol.id_set import unpack
 from tailroom.protocol.run import Run
 from tailroom.relay.link.dispatch import CALLS
@@ -221,7 +221,7 @@ async def test_only_the_host_sets_a_header_and_it_must_be_valid(chat):
 async def test_entries_without_roles_are_read_under_the_rooms_header(chat):
     text = "### Mira [2027-01-04 09:15] - one\nbody\n### Odile [2027-01-04 09:16] - two\n"
     old = chat.run(text, "SBB")
-    entry = Entry(Cursor(3), Run(old.ids, old.text), "human", 1.0)
+    entry = Entry(LogPlace(3), Run(old.ids, old.text), "human", 1.0)
     assert await chat.registry.store.append(chat.uid, [entry])
     await call(chat, calls.Settings({"header": HEADER}))
     room = await Registry(chat.registry.store).room(chat.uid)

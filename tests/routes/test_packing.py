@@ -37,7 +37,7 @@ def test_any_page_comes_back_as_it_was(pieces, by, rng):
         run.only([rng.random() < 0.5 for _ in run.roles]),
         run.erased(run.tombstones()),
     ]
-    page = frames.Lines(ROOM, [*PAGE.runs, run, *odd], frames.Cursor(1, 2), 3)
+    page = frames.Lines(ROOM, [*PAGE.runs, run, *odd], frames.LogPlace(1, 2), 3)
     assert unpacked(packing.pack(page)) == page
 
 
@@ -50,7 +50,7 @@ def test_ids_cost_next_to_nothing():
 
 def test_what_holds_a_credential_is_not_compressed():
     for frame in (
-        frames.Open(ROOM, ["token" * 9] * 200, frames.Cursor()),
+        frames.Open(ROOM, ["token" * 9] * 200, frames.LogPlace()),
         frames.Call(1, "settings", {"token": "t", "text": "t" * 9000}),
         frames.Reply(1, "t" * 9000),
     ):

@@ -11,7 +11,7 @@ from tailroom.protocol.channels import memory_pair
 from tailroom.protocol.id_set import IdSet
 from tailroom.protocol.run import Run, join_lines
 from tailroom.relay.link.peer import Peer
-from tailroom.relay.link.session import Session
+from tailroom.relay.link.session import LinkSession
 from tailroom.relay.rooms.config import Grant, RoomConfig
 from tailroom.relay.rooms.registry import Registry
 
@@ -45,9 +45,9 @@ class LinkedRoom:
 
     async def link(self, *held):
         inner, outer = memory_pair()
-        self._serving.append(asyncio.create_task(Session(Peer(self.registry), inner).serve()))
+        self._serving.append(asyncio.create_task(LinkSession(Peer(self.registry), inner).serve()))
         await outer.send(frames.Ping(version.PROTOCOL))
-        await outer.send(frames.Open(self.uid, list(held), frames.Cursor()))
+        await outer.send(frames.Open(self.uid, list(held), frames.LogPlace()))
         return outer
 
     def run(self, text, roles, by="", parent=None, **fields):

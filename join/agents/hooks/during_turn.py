@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable
 
     from tailroom.join.agents.hooks.hooks import Hook
-    from tailroom.join.agents.hooks.mentions import Mentions
+    from tailroom.join.agents.hooks.mentions import MentionReader
     from tailroom.join.agents.runtimes.base import Json
 
 
@@ -29,7 +29,7 @@ def deliver(hook: Hook, answer: Callable[[Json], None]) -> None:
     now = {chat: [name, *(system.stamp(chat) or ())] for chat, name in seats.items()}
     quiet = {chat: stamp for chat, stamp in now.items() if looked.get(chat) == stamp}
 
-    def act(mentions: Mentions) -> bool:
+    def act(mentions: MentionReader) -> bool:
         if not (given := _offer(hook, mentions, answer)) and _is_finished(mentions.chat):
             quiet[mentions.chat] = now[mentions.chat]
         return given
@@ -43,7 +43,7 @@ def deliver(hook: Hook, answer: Callable[[Json], None]) -> None:
         control.revive(room_record.load(chat))
 
 
-def _offer(hook: Hook, mentions: Mentions, answer: Callable[[Json], None]) -> bool:
+def _offer(hook: Hook, mentions: MentionReader, answer: Callable[[Json], None]) -> bool:
     def give(text: str, _: str) -> bool:
         from tailroom.join.agents.hooks.loop_guard import Streak
 

@@ -19,7 +19,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
 
-    from tailroom.join.agents.hooks.mentions import Mentions
+    from tailroom.join.agents.hooks.mentions import MentionReader
     from tailroom.join.agents.runtimes.base import Json
 
 
@@ -71,7 +71,7 @@ class Hook:
         turn = sessions.Turn(self.session)
         turn.continued = turn.continued + 1 if self.event.get("stop_hook_active") else 0
 
-        def give(mentions: Mentions, text: str) -> bool:
+        def give(mentions: MentionReader, text: str) -> bool:
             from tailroom.join.agents.hooks.loop_guard import Streak
 
             streak = Streak(mentions.permissions, mentions.name)
@@ -96,25 +96,25 @@ class Hook:
             return
         sessions.Turn(self.session).begin()
 
-        def give(_: Mentions, text: str) -> bool:
+        def give(_: MentionReader, text: str) -> bool:
             answer(self.runtime.context_answer(self.event, text))
             return True
 
         self._deliver(seats, give, self.idle_route())
 
-    def visit(self, seats: dict[str, str], act: Callable[[Mentions], bool]) -> bool:
+    def visit(self, seats: dict[str, str], act: Callable[[MentionReader], bool]) -> bool:
         """Goes through the rooms until `act` returns true for one. Urgent ones come first."""
-        from tailroom.join.agents.hooks.mentions import Mentions
+        from tailroom.join.agents.hooks.mentions import MentionReader
 
         def can_wait(seat: tuple[str, str]) -> bool:
             try:
-                return len(seats) > 1 and not Mentions(*seat).has_urgent()
+                return len(seats) > 1 and not MentionReader(*seat).has_urgent()
             except (TailroomError, OSError):
                 return True
 
         for chat, name in sorted(seats.items(), key=can_wait):
             try:
-                mentions = Mentions(chat, name)
+                mentions = MentionReader(chat, name)
                 control.revive(mentions.permissions.record)
                 if act(mentions):
                     return True
@@ -130,13 +130,13 @@ class Hook:
         return (self.runtime.idle_route if can_address else "") or terminal()
 
     def _deliver(
-        self, seats: dict[str, str], give: Callable[[Mentions, str], bool], route: str
+        self, seats: dict[str, str], give: Callable[[MentionReader, str], bool], route: str
     ) -> bool:
         from tailroom.join.presence import local
 
         given = False
 
-        def act(mentions: Mentions) -> bool:
+        def act(mentions: MentionReader) -> bool:
             def unless_received(text: str, receipt: str) -> bool:
                 nonlocal given
                 # An idle wake has carried these very lines into the conversation.

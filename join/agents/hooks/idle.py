@@ -9,7 +9,7 @@ from contextlib import ExitStack, closing
 from tailroom.files import access_list
 from tailroom.join.agents.hooks.hooks import Hook
 from tailroom.join.agents.hooks.loop_guard import Streak
-from tailroom.join.agents.hooks.mentions import Mentions
+from tailroom.join.agents.hooks.mentions import MentionReader
 from tailroom.join.agents.hooks.quote import NUDGE
 from tailroom.join.agents.hooks.sessions import Turn
 from tailroom.join.presence.listening import Listening
@@ -71,7 +71,7 @@ class IdleWaiter:
                 yield
             waiter.wait()
 
-    def _has_mention(self, mentions: Mentions) -> bool:
+    def _has_mention(self, mentions: MentionReader) -> bool:
         def remember(text: str, _: str) -> bool:
             turn = Turn(self._hook.session)
             if turn.is_under_way(self._turn_lasts):

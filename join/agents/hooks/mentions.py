@@ -20,7 +20,7 @@ BUDGET = 8_000
 _PREVIEW = 300
 
 
-class Mentions:
+class MentionReader:
     def __init__(self, chat: str, name: str) -> None:
         environment.refuse_gate(environment.NAME_GATE)
         self.chat, self.name = chat, name

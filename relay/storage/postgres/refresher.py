@@ -5,7 +5,7 @@ import contextlib
 
 from tailroom.platform.tasks import Tasks
 from tailroom.relay.rooms.registry import Registry
-from tailroom.relay.rooms.room import Room, config_key
+from tailroom.relay.rooms.room import LiveRoom, config_key
 from tailroom.relay.storage.base import StoreError
 from tailroom.relay.storage.postgres.store import PostgresStore
 
@@ -53,7 +53,7 @@ class RoomRefresher:
         if room.deleted:
             await self._evict(room)
 
-    async def _evict(self, room: Room) -> None:
+    async def _evict(self, room: LiveRoom) -> None:
         for each in (room, *room.subs):
             each.adopt(None)
             if self._registry.rooms.get(each.uid) is each:

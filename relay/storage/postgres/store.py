@@ -11,7 +11,7 @@ from asyncpg.pool import PoolConnectionProxy
 
 from tailroom.errors import TailroomError
 from tailroom.platform.tasks import wait_at_most
-from tailroom.protocol.frames import Cursor
+from tailroom.protocol.frames import LogPlace
 from tailroom.relay.storage.activity import AuditEvent
 from tailroom.relay.storage.base import Entry, StoreError, decode_entry, encode_entry, up_to_date
 from tailroom.relay.storage.postgres import activity, schema
@@ -203,19 +203,19 @@ class PostgresStore:
     async def read_back(self, room: str, before: int, size: int) -> list[Entry]:
         return await self._page(schema.READ_BACK, room, before, size)
 
-    async def holds(self, room: str, cursor: Cursor) -> bool:
+    async def holds(self, room: str, cursor: LogPlace) -> bool:
         """Whether the log still passes through a place where it once ended."""
         entries = await self._page(schema.READ, room, cursor.seq - 1, 1)
-        return cursor in (Cursor(), *(entry.cursor for entry in entries))
+        return cursor in (LogPlace(), *(entry.cursor for entry in entries))
 
     async def _page(self, query: str, room: str, start: int, size: int) -> list[Entry]:
         async with self._connection() as db:
             return [decode_entry(body) for (body,) in await db.fetch(query, room, start, size)]
 
-    async def ids(self, room: str) -> tuple[bytes, Cursor]:
+    async def ids(self, room: str) -> tuple[bytes, LogPlace]:
         async with self._connection() as db:
             row = await db.fetchrow(schema.IDS, room)
-        return (row[0], decode_entry(row[1]).cursor) if row else (b"", Cursor())
+        return (row[0], decode_entry(row[1]).cursor) if row else (b"", LogPlace())
 
     async def updates(self, room: str) -> list[Entry]:
         query = "SELECT body FROM tailroom_entries WHERE room = $1 AND parent > 0 ORDER BY seq"
