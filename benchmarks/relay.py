@@ -17,7 +17,7 @@ from benchmarks.kit import cpu_seconds, megabytes, percentile
 from tailroom import version
 from tailroom.bridge.transport import race
 from tailroom.bridge.transport.link import Link
-from tailroom.platform import system
+from tailroom.platform import spawning
 from tailroom.protocol import calls, frames, invites, tokens
 from tests.support.relays import Api, RelayProcess
 
@@ -253,6 +253,6 @@ async def measure(bench, measurement):
 
 
 def run(bench):
-    system.raise_descriptor_limit()
+    spawning.raise_descriptor_limit()
     for measurement in (idle, fan_out, posts, posts_apart, pages):
         uvloop.run(measure(bench, measurement))

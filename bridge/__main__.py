@@ -1,7 +1,7 @@
 """The background process, as `control.spawn` starts it."""
 
 from tailroom.bridge import main
-from tailroom.platform import system
+from tailroom.platform import spawning
 
-system.detach()
+spawning.detach()
 main.run(is_spawned=True)

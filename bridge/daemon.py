@@ -19,7 +19,7 @@ from tailroom.control import client as control
 from tailroom.control.requests import RoomStatus
 from tailroom.control.server import answering
 from tailroom.errors import TailroomError
-from tailroom.platform import event_loop, system
+from tailroom.platform import event_loop, quoting
 from tailroom.platform.tasks import Tasks, wait_at_most
 from tailroom.protocol import frames
 from tailroom.protocol.rpc import Dispatcher
@@ -54,7 +54,7 @@ class Daemon:
     def room(self, file: str) -> ServedRoom:
         if file not in self.rooms:
             raise TailroomError(
-                f"{file} is not mirrored; run `tailroom host {system.quote(file)}`", "unknown_room"
+                f"{file} is not mirrored; run `tailroom host {quoting.quote(file)}`", "unknown_room"
             )
         return self.rooms[file]
 

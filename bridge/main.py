@@ -23,7 +23,7 @@ from tailroom.bridge.transport.status import report_routes
 from tailroom.bridge.web import answered
 from tailroom.bridge.web import handlers as web
 from tailroom.control import client as control
-from tailroom.platform import event_loop, system
+from tailroom.platform import event_loop, locks
 from tailroom.protocol.rpc import Dispatcher
 from tailroom.state import paths, room_record
 from tailroom.state.room_record import Record
@@ -76,7 +76,7 @@ def run(only: Record | None = None, is_spawned: bool = False) -> bool:
     gc.freeze()
     gc.set_threshold(50_000)
     with contextlib.ExitStack() as held:
-        if only and (lock := system.try_lock(paths.process_lock(folder))):
+        if only and (lock := locks.try_lock(paths.process_lock(folder))):
             held.enter_context(lock)
         elif only or not takeover.claim_home(held, is_spawned):
             return False

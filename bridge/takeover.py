@@ -6,8 +6,8 @@ import os
 from tailroom import version
 from tailroom.control import client as control
 from tailroom.errors import TailroomError
-from tailroom.platform import network, processes, system
-from tailroom.platform.system import wait_until
+from tailroom.platform import locks, network, processes
+from tailroom.platform.locks import wait_until
 from tailroom.state import home, paths
 
 # Seconds for an older process to answer, to stop, or to be started again by a service manager.
@@ -21,12 +21,12 @@ def claim_home(held: contextlib.ExitStack, is_spawned: bool) -> bool:
     """
     folder, build = home.root(), version.build()
     # One at a time, or a second would slip in while the first waits for a service manager.
-    turn = system.try_lock(paths.takeover_lock()) if is_spawned else contextlib.nullcontext()
+    turn = locks.try_lock(paths.takeover_lock()) if is_spawned else contextlib.nullcontext()
     if not turn:
         return False
     with turn:
         may_be_restarted = is_spawned
-        while not (lock := system.try_lock(paths.process_lock(folder))):
+        while not (lock := locks.try_lock(paths.process_lock(folder))):
             if control.is_current() or not _end_older_process(may_be_restarted):
                 return False
             may_be_restarted = False
@@ -36,7 +36,7 @@ def claim_home(held: contextlib.ExitStack, is_spawned: bool) -> bool:
         note = {"pid": os.getpid(), "network": network.identity(), "cut_off": network.is_cut_off()}
         home.save(paths.process_note(), note)
         home.replace_file(paths.build(), " ".join(map(str, build)).encode())
-        held.enter_context(system.Lock(paths.build()))
+        held.enter_context(locks.Lock(paths.build()))
     return True
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from tailroom.control import client as control
 from tailroom.errors import TailroomError
 from tailroom.files import access_list
-from tailroom.platform import system
+from tailroom.platform import quoting
 from tailroom.state import home, paths, pending_deletes, room_record, sandbox
 
 TYPE_CHECKING = False
@@ -50,7 +50,7 @@ def _ask(record: room_record.Record | None) -> ProcessStatus:
 
 
 def _unserved(record: room_record.Record, is_stuck: bool) -> RoomStatus:
-    remedy = f"tailroom bridge {system.quote(record.file)}" if record.foreground else "tailroom up"
+    remedy = f"tailroom bridge {quoting.quote(record.file)}" if record.foreground else "tailroom up"
     problem = f"no process serves it; run `{remedy}`{sandbox.where()}"
     if is_stuck:
         problem = "the background process does not answer; the mount of a room's file may hang"

@@ -11,7 +11,7 @@ from msgspec import Struct
 
 from tailroom.errors import TailroomError, explain
 from tailroom.mqtt import broker_url
-from tailroom.platform import system
+from tailroom.platform import locks
 from tailroom.platform.tasks import Tasks
 from tailroom.protocol import frames
 from tailroom.protocol.channels import memory_pair
@@ -216,9 +216,9 @@ class Relay:
         acceptor.tasks.start(acceptor.accept(bound))
 
 
-def lock_folder(folder: str) -> system.Lock:
+def lock_folder(folder: str) -> locks.Lock:
     try:
-        return system.Lock(paths.process_lock(folder), wait=False)
+        return locks.Lock(paths.process_lock(folder), wait=False)
     except BlockingIOError:
         raise TailroomError(
             f"a relay is already running on {folder}; stop it, or choose another --data", "in_use"

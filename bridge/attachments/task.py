@@ -10,7 +10,7 @@ from tailroom.bridge.attachments.relay_route import RelayRoute
 from tailroom.bridge.daemon import Daemon
 from tailroom.bridge.room.served_room import ServedRoom
 from tailroom.bridge.shared_folder import task as folder_task
-from tailroom.platform import system
+from tailroom.platform import disk
 from tailroom.state import attachment_store, home, sandbox
 
 
@@ -83,7 +83,7 @@ class _Keeper:
         """A room that has never had an attachment has no folder for them."""
         if os.path.isdir(self._files.store.folder):
             self._watch()
-            if self._stamps != (stamps := set(map(system.stamp, self._watched))) or self._lacking:
+            if self._stamps != (stamps := set(map(disk.stamp, self._watched))) or self._lacking:
                 self._stamps = stamps
                 self._changed(attachment_store.WANT)
 

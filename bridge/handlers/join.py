@@ -25,7 +25,7 @@ from tailroom.control import requests
 from tailroom.errors import TailroomError, explain
 from tailroom.files import chatfile
 from tailroom.mqtt import broker_url
-from tailroom.platform import system
+from tailroom.platform import disk
 from tailroom.protocol import calls, frames, invites, move_calls, style_settings
 from tailroom.state import home, link_status, paths, room_record, room_style
 from tailroom.state.room_record import Record
@@ -236,7 +236,7 @@ def mirror_path(label: str, suffix: str) -> str:
     suffix = suffix if re.fullmatch(r"\.(md|txt|markdown)", suffix) else ".md"
     folder = os.path.realpath(home.make(paths.mirrors()))
     stems = (
-        each for each in names.variants(names.safe_label(label)) if system.file_name(each) == each
+        each for each in names.variants(names.safe_label(label)) if disk.file_name(each) == each
     )
     choices = (os.path.join(folder, each + suffix) for each in stems)
     return next(path for path in choices if not (os.path.lexists(path) or room_record.load(path)))

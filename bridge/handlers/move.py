@@ -11,7 +11,7 @@ from tailroom.control import requests
 from tailroom.errors import TailroomError, explain
 from tailroom.files import identity
 from tailroom.join.room import relocation
-from tailroom.platform import system
+from tailroom.platform import disk
 from tailroom.state import places, room_record
 
 log = logging.getLogger("tailroom")
@@ -81,7 +81,7 @@ class _HeldFolder:
         if self._noted != (stamp := (found.st_ino, found.st_size, found.st_mtime_ns)):
             identity.note(self._chat)
             self.close()
-            self._fd, self._noted = system.hold_folder(os.path.dirname(self._chat)), stamp
+            self._fd, self._noted = disk.hold_folder(os.path.dirname(self._chat)), stamp
 
     def find(self, is_lost: bool) -> str | None:
         if not self._has_searched:
@@ -91,8 +91,8 @@ class _HeldFolder:
             return None
         if self._fd is None:
             return identity.search(self._chat)
-        folder = system.path_of(self._fd)
-        is_it = system.identity(folder) == places.load(self._chat).get("folder")
+        folder = disk.path_of(self._fd)
+        is_it = disk.identity(folder) == places.load(self._chat).get("folder")
         return os.path.join(folder, os.path.basename(self._chat)) if is_it else None
 
     def close(self) -> None:

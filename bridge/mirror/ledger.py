@@ -20,7 +20,7 @@ from tailroom.chat import diff
 from tailroom.chat.grammar import MAX_LINE
 from tailroom.chat.structure import BARE
 from tailroom.errors import TailroomError
-from tailroom.platform import system
+from tailroom.platform import disk, system
 from tailroom.protocol.id_set import ID_SIZE, unpack
 from tailroom.protocol.run import Run
 from tailroom.state import home, migrations
@@ -109,7 +109,7 @@ class Ledger:
     _last: Block
 
     def __init__(self, path: str) -> None:
-        os.close(system.open_file(path, os.O_CREAT, 0o600))
+        os.close(disk.open_file(path, os.O_CREAT, 0o600))
         self._db = sqlite3.connect(path, isolation_level=None, timeout=0, check_same_thread=False)
         try:
             self._prepare(path)

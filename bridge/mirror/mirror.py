@@ -19,7 +19,7 @@ from tailroom.bridge.mirror.tail import Tail
 from tailroom.chat import diff, grammar, writes
 from tailroom.chat.structure import Cut
 from tailroom.files import chatfile, git, identity, sync_tools
-from tailroom.platform import system
+from tailroom.platform import disk
 from tailroom.protocol import frames, lineid
 from tailroom.state import reconcile_note, room_style, sent_mark, write_log
 from tailroom.state.write_log import WriteLog
@@ -89,7 +89,7 @@ class Mirror:
 
     def _put_down(self) -> None:
         """Where an open file would keep an editor from saving, it is open only during a call."""
-        if not system.CAN_HOLD_FILES:
+        if not disk.CAN_HOLD_FILES:
             self._replaced.close()
             if self._tail:
                 self._tail.put_down()
@@ -278,7 +278,7 @@ class Mirror:
                 return _NEVER
         if not tail or not tail.size:
             tail = tail or self._open(create=True)
-            system.restrict(tail.fd, self._ledger.get("mode") or 0o777)
+            disk.restrict(tail.fd, self._ledger.get("mode") or 0o777)
         tail.check_encoding()
         if is_first:
             self._ledger.set("inode", tail.stat.st_ino)
@@ -301,7 +301,7 @@ class Mirror:
             rewrite.whole = False
             return False
         if healed.restored:
-            system.restrict(tail.fd, self._ledger.get("mode") or 0o777)
+            disk.restrict(tail.fd, self._ledger.get("mode") or 0o777)
         self._found_until, self._found_by = size, cause
         self._correct_cuts(tail)
         known = [*healed.returned, range(size, size + healed.restored)]

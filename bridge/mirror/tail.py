@@ -11,7 +11,7 @@ from tailroom.chat import grammar
 from tailroom.chat.grammar import Grammar
 from tailroom.errors import TailroomError
 from tailroom.files import chatfile, identity
-from tailroom.platform import real_paths, system
+from tailroom.platform import appending, disk, locks, real_paths
 from tailroom.protocol import frames
 
 _CHECKED = 4096
@@ -26,7 +26,7 @@ class Tail(chatfile.ChatFile):
             os.close(real_paths.open_file(path, os.O_RDWR | os.O_CREAT, mode))
         if stat.S_ISLNK(os.lstat(path).st_mode):
             raise identity.link_problem(path)
-        super().__init__(path, system.APPENDING, wait=False)
+        super().__init__(path, disk.APPENDING, wait=False)
         self.offset = 0
         self._before_offset = b""
         self._in_bulk = False
@@ -42,7 +42,7 @@ class Tail(chatfile.ChatFile):
         """False if the path has named another file since `put_down`, so this one is gone."""
         if self.fd < 0:
             try:
-                self.fd = real_paths.open_file(self.path, system.APPENDING, wait=False)
+                self.fd = real_paths.open_file(self.path, disk.APPENDING, wait=False)
             except FileNotFoundError:
                 return False
             if not os.path.samestat(os.fstat(self.fd), self.stat):
@@ -51,7 +51,7 @@ class Tail(chatfile.ChatFile):
 
     def claim(self) -> None:
         """Two bridges would each take the other's appends for new lines."""
-        if not system.claim(self.fd, self._held):
+        if not locks.claim(self.fd, self._held):
             raise TailroomError(
                 f"another bridge already serves {self.path}, and two on one file would double its "
                 "lines; use that one, since corrwait, say and tail need none of their own",
@@ -73,7 +73,7 @@ class Tail(chatfile.ChatFile):
         self.size = self.stat.st_size
 
     def read(self, start: int, end: int) -> bytes:
-        return system.pread(self.fd, max(0, end - start), start)
+        return disk.pread(self.fd, max(0, end - start), start)
 
     def seek(self, offset: int) -> None:
         self.offset = offset
@@ -119,9 +119,9 @@ class Tail(chatfile.ChatFile):
 
     def write(self, data: bytes) -> int:
         """Returns the offset at which the data landed."""
-        if not system.has_room(self.fd, len(data)):
+        if not disk.has_room(self.fd, len(data)):
             # Half a line would be glued to whatever is appended next.
             raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), self.path)
-        start = system.append(self.fd, data, wait=False) - len(data)
+        start = appending.append(self.fd, data, wait=False) - len(data)
         self.refresh()
         return start

@@ -6,7 +6,7 @@ import time
 from tailroom.chat.printable import printable, to_json
 from tailroom.errors import TailroomError
 from tailroom.join.agents.hooks.loop_guard import Streak
-from tailroom.platform import desktop, processes, shell, system
+from tailroom.platform import desktop, locks, processes, shell
 from tailroom.state.notify_files import COMMAND, URL, Destination, Mention, Unsent
 from tailroom.state.permissions import Permissions
 from tailroom.state.room_record import Record
@@ -103,7 +103,7 @@ def _run(record: Record, destination: Destination, unsent: Unsent) -> None:
 
 def _outwait(pid: int, start: float, deadline: float) -> None:
     """A command that an earlier background process started may still be running."""
-    if not system.wait_until(
+    if not locks.wait_until(
         lambda: processes.start_time(pid) != start, deadline - time.time(), pause=0.2
     ):
         shell.end(pid)

@@ -10,7 +10,7 @@ from tailroom.errors import TailroomError
 from tailroom.files.chatfile import ChatFile
 from tailroom.join.attention import rooms
 from tailroom.join.attention.position import Position
-from tailroom.platform import processes, system, threads
+from tailroom.platform import disk, processes, spawning, threads
 from tailroom.state import paths, positions
 from tailroom.state.permissions import Permissions
 
@@ -35,7 +35,7 @@ async def keep_positions(_: Daemon, room: ServedRoom) -> None:
         await changed.wait()
         # By the file itself, since a room goes on stepping for a while after a rewrite.
         stamp: object = ()
-        while stamp != (stamp := await threads.in_thread(partial(system.stamp, chat))):
+        while stamp != (stamp := await threads.in_thread(partial(disk.stamp, chat))):
             await asyncio.sleep(_LULL)
             changed.clear()
 
@@ -55,9 +55,9 @@ def _look(chat: str) -> list[str]:
 
 
 async def _look_apart(chat: str, name: str) -> None:
-    pid = system.spawn_module("tailroom.join.attention", chat, name, log=paths.log())
+    pid = spawning.spawn_module("tailroom.join.attention", chat, name, log=paths.log())
     try:
-        while system.exit_status(pid) is None:
+        while spawning.exit_status(pid) is None:
             await asyncio.sleep(_LULL)
     except asyncio.CancelledError:
         processes.kill(pid)

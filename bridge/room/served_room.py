@@ -21,7 +21,7 @@ from tailroom.bridge.transport.link import Link
 from tailroom.control.requests import RoomStatus
 from tailroom.errors import TailroomError
 from tailroom.files import access_list
-from tailroom.platform import system
+from tailroom.platform import disk
 from tailroom.platform.tasks import Tasks
 from tailroom.protocol import calls, frames, move_calls, style_settings
 from tailroom.protocol.access import DECISIONS, VETOES
@@ -383,7 +383,7 @@ class ServedRoom:
 
     def _sidecar_stamps(self) -> tuple[object, bool]:
         chat = self.record.file
-        return system.stamp(access_list.list_path(chat)), access_list.has_ended(chat)
+        return disk.stamp(access_list.list_path(chat)), access_list.has_ended(chat)
 
     def _check_sidecars(self) -> None:
         before, self._sidecars = self._sidecars, self._sidecar_stamps()

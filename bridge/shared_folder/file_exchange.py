@@ -15,7 +15,7 @@ from tailroom.bridge.shared_folder.peers import Peers
 from tailroom.bridge.shared_folder.spool import MAX_WANTED
 from tailroom.chat import attachments
 from tailroom.errors import TailroomError, explain
-from tailroom.platform import real_paths, system
+from tailroom.platform import disk, real_paths
 from tailroom.platform.tasks import wait_at_most
 from tailroom.platform.threads import in_thread
 from tailroom.state import attachment_store
@@ -106,7 +106,7 @@ class FileExchange:
         store, taken = self._files.store, list[str]()
         for path, _, file in self._list() if wanted else ():
             if file in wanted and file not in taken and _is_full(path, file):
-                stamp = system.stamp(path)
+                stamp = disk.stamp(path)
                 try:
                     if self._bad.get(path) != stamp and store.take(path, file):
                         taken.append(file)
@@ -139,7 +139,7 @@ class FileExchange:
             open(path, "xb", opener=real_paths.open_regular) as copy,
         ):
             try:
-                if not system.has_room(copy.fileno(), size):
+                if not disk.has_room(copy.fileno(), size):
                     raise OSError(f"it has no room for an attachment of {size:,} bytes")
                 copy.writelines(attachment_store.pieces(source, size))
                 copy.flush()
@@ -149,4 +149,4 @@ class FileExchange:
 
 
 def _is_full(path: str, file: str) -> bool:
-    return (system.stamp(path) or (0, -1))[1] == attachments.size_of(file)
+    return (disk.stamp(path) or (0, -1))[1] == attachments.size_of(file)

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from tailroom.bridge.transport.link import Link
 from tailroom.chat import attachments
-from tailroom.platform import system
+from tailroom.platform import disk
 from tailroom.protocol import file_calls
 from tailroom.protocol.calls import RelayCall
 from tailroom.protocol.file_calls import Holding
@@ -101,7 +101,7 @@ class Transfers:
         async with self._window() as window:
             while start < size:
                 while sent < size and len(window) < WINDOW:
-                    if not (data := system.pread(fd, min(self.pace.size, size - sent), sent)):
+                    if not (data := disk.pread(fd, min(self.pace.size, size - sent), sent)):
                         raise attachment_store.mismatch()
                     window.send(file_calls.PutPiece(file, sent, data), len(data))
                     sent += len(data)

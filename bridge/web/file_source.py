@@ -27,7 +27,7 @@ from tailroom.join.attention.position import Position
 from tailroom.join.claims import changing
 from tailroom.join.room.membership import set_allowed
 from tailroom.join.subrooms import manage
-from tailroom.platform import system
+from tailroom.platform import disk
 from tailroom.relay.web import calls
 from tailroom.relay.web.source import Files, Placed, Window, has_ended
 from tailroom.state import forgotten, reconcile_note, room_record
@@ -38,7 +38,7 @@ _QUOTE_PATIENCE = 1.0
 
 
 def mark_of(chat: str) -> calls.Mark:
-    inode, size, _ = system.stamp(chat) or (0, 0, 0)
+    inode, size, _ = disk.stamp(chat) or (0, 0, 0)
     changes = inode, reconcile_note.load(chat)[0], len(forgotten.keys(chat))
     return size, str(xxh3_64_intdigest(repr(changes).encode()) >> 1)
 

@@ -11,7 +11,7 @@ from tailroom.bridge.web.threads import in_thread
 from tailroom.chat.attachments import Attachment
 from tailroom.errors import TailroomError
 from tailroom.join.attachments import sending
-from tailroom.platform import system
+from tailroom.platform import disk
 from tailroom.relay.http import files as transfers
 from tailroom.relay.web.calls import FileState
 from tailroom.relay.web.source import not_uploaded
@@ -49,7 +49,7 @@ class StoredFiles:
             async for data in transfers.body(request):
                 await in_thread(partial(add, data))
             made = Attachment(name, size, digest.hexdigest())
-            await in_thread(partial(system.rename, draft, self._store.path(made.id, UNPOSTED)))
+            await in_thread(partial(disk.rename, draft, self._store.path(made.id, UNPOSTED)))
         finally:
             home.remove(draft)
         return made

@@ -7,7 +7,7 @@ from tailroom.chat.search import Query
 from tailroom.cli import arguments, output
 from tailroom.cli.lines import add_whole, listed, print_lines, shortened
 from tailroom.join.api.file_room import FileRoom
-from tailroom.platform import system
+from tailroom.platform import quoting
 
 
 def search_arguments(parser: ArgumentParser) -> None:
@@ -64,7 +64,7 @@ def log(args: Namespace) -> None:
     rows = [[each["commit"][:8], each["author"], each["subject"]] for each in recent]
     told = [output.table(rows), f"Messages added: {repository.added:,}. The repository is {folder}"]
     if parts:
-        told.append(f"    git -C {system.quote(folder)} blame {parts[-1]}")
+        told.append(f"    git -C {quoting.quote(folder)} blame {parts[-1]}")
     output.report(args, result, "\n\n".join(filter(None, told)))
 
 

@@ -13,7 +13,7 @@ from tailroom.join.agents.instructions import how_to
 from tailroom.join.agents.local_model import spawn
 from tailroom.join.room.create import templates
 from tailroom.join.room.create.plan import RoomPlan, removed_unless_hosted
-from tailroom.platform import installation, system
+from tailroom.platform import installation, quoting
 from tailroom.state import home
 
 _HOST_OPTIONS = {"listen": "HOST:PORT", "mqtt": "URL", "folder": "DIR", "relay": "KEY"}
@@ -103,7 +103,7 @@ def _create(args: Namespace, plan: RoomPlan) -> str:
         result["llm_pid"] = spawn.start(chat, model, plan.model_url, plan.model)
         told.append(f"A local model answers @{model}, until the room ends or denies it.")
     told.append(
-        f"Open it with: {installation.command('tailroom')} chat {system.quote(result['room'])}"
+        f"Open it with: {installation.command('tailroom')} chat {quoting.quote(result['room'])}"
     )
     output.report(args, result, "\n\n".join(told))
     return chat

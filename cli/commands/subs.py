@@ -6,7 +6,7 @@ from tailroom.cli import arguments, output
 from tailroom.files import subroom_list
 from tailroom.join.room import finding
 from tailroom.join.subrooms import manage
-from tailroom.platform import system
+from tailroom.platform import quoting
 from tailroom.state import room_record
 from tailroom.state.permissions import Permissions
 
@@ -20,7 +20,7 @@ def sub_arguments(parser: ArgumentParser) -> None:
 def sub(args: Namespace) -> None:
     chat, name = _caller(args)
     entry, warnings = manage.open_sub(chat, name, " ".join(args.topic))
-    file = system.quote(entry["file"])
+    file = quoting.quote(entry["file"])
     text = (
         f"The sub-room {entry['id']} is this file:\n\n    {entry['file']}\n\n"
         "Use it like any room. When it is settled, run:\n\n"
@@ -37,7 +37,7 @@ def subs(args: Namespace) -> None:
     entries = [_with_room(each) for each in manage.listed(finding.resolve(args.room))]
     columns = ("id", "status", "openedBy", "file")
     rows = [[str(each.get(column, "")) for column in columns] for each in entries]
-    hint = f"No sub-rooms. Open one with: tailroom sub {system.quote(args.room)} TOPIC"
+    hint = f"No sub-rooms. Open one with: tailroom sub {quoting.quote(args.room)} TOPIC"
     output.report(args, {"subs": entries}, output.table(rows) or hint)
 
 

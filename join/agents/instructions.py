@@ -4,7 +4,7 @@ import os
 
 from tailroom.control.requests import Invitation
 from tailroom.join.agents.hooks.sessions import shell_runtime
-from tailroom.platform import installation, system
+from tailroom.platform import installation, quoting
 
 FOLLOWING = (
     "The room has moved with its seats. Guests follow by themselves. A job with a token keeps it, "
@@ -24,7 +24,7 @@ def how_to(file: str, name: str, read_only: bool = False) -> str:
     seconds = runtime.shell_time_limit - 20 if runtime and runtime.shell_time_limit else None
     option = f" --timeout {seconds}" if seconds else ""
     longest = f"{seconds} seconds" if seconds else "9 minutes (--timeout SECONDS)"
-    seat = f"{system.quote(file)} --as {name}"
+    seat = f"{quoting.quote(file)} --as {name}"
     reply = f'    {installation.command("tailroom")} say {seat} "your message"\n'
     handover = (
         "Send a patch, a log or an image with `say --attach PATH`. With the same file and --as,\n"
@@ -44,7 +44,7 @@ def how_to(file: str, name: str, read_only: bool = False) -> str:
 
 def how_to_chat(room: str, name: str) -> str:
     """For a person here."""
-    return _ways_to_open(installation.command("tailroom"), f"{system.quote(room)} --as {name}")
+    return _ways_to_open(installation.command("tailroom"), f"{quoting.quote(room)} --as {name}")
 
 
 def _ways_to_open(program: str, seat: str) -> str:
@@ -59,7 +59,7 @@ def _how_to_install() -> str:
     if not (source := installation.source()):
         return ""
     where = " (a path on the host)" if os.path.isabs(source) else ""
-    return f"If tailroom is missing or old: `pipx install {system.quote(source)}`{where}\n"
+    return f"If tailroom is missing or old: `pipx install {quoting.quote(source)}`{where}\n"
 
 
 def invitation(made: Invitation, read_only: bool, human: bool) -> str:
@@ -70,7 +70,7 @@ def invitation(made: Invitation, read_only: bool, human: bool) -> str:
         f"    tailroom join {made.invite}\n{others}\n{_how_to_install()}"
     )
     if human:
-        return start + _ways_to_open("tailroom", system.quote(made.room))
+        return start + _ways_to_open("tailroom", quoting.quote(made.room))
     seat = f"FILE --as {made.name}"
     reply = "" if read_only else f'    tailroom say {seat} "your message"\n'
     return (

@@ -11,7 +11,7 @@ from tailroom.chat import attachments
 from tailroom.errors import TailroomError, explain
 from tailroom.join.attachments import sources
 from tailroom.join.attachments.fetching import failure
-from tailroom.platform import system
+from tailroom.platform import disk, system
 from tailroom.state import sandbox
 from tailroom.state.attachment_store import AttachmentStore
 
@@ -47,7 +47,7 @@ def _upload(client: RelayClient, source: Source, file: Attachment) -> None:
     held = client.put(part, b"")
     while not held["is_whole"]:
         start = held["size"]
-        data = system.pread(source.file.fileno(), min(_PART, file.size - start), start)
+        data = disk.pread(source.file.fileno(), min(_PART, file.size - start), start)
         if not data and start < file.size:
             raise source.changed()
         held = client.put(f"{part}?start={start}", data)
@@ -63,7 +63,7 @@ class TokenFiles:
 
     @property
     def _store(self) -> AttachmentStore:
-        system.make_private(self._folder)
+        disk.make_private(self._folder)
         if not sandbox.is_ours(self._folder):
             raise TailroomError(f"{self._folder} is another user's; set TMPDIR", "bad_file")
         return AttachmentStore(self._folder)

@@ -8,7 +8,7 @@ import re
 import shutil
 
 from tailroom.errors import TailroomError
-from tailroom.platform import system
+from tailroom.platform import disk
 from tailroom.state import home
 
 
@@ -22,7 +22,7 @@ def save(path: str, folder: str) -> str:
                 shutil.copyfile(path, draft)
                 with contextlib.suppress(FileExistsError), open(target, "xb") as placeholder:
                     placeholder.close()
-                    system.rename(draft, target)
+                    disk.rename(draft, target)
                     break
             elif not os.path.islink(target) and filecmp.cmp(path, target, shallow=False):
                 break

@@ -10,7 +10,7 @@ from tailroom.control import client as control
 from tailroom.errors import TailroomError
 from tailroom.join.attachments import sources
 from tailroom.join.room import posting
-from tailroom.platform import system
+from tailroom.platform import locks
 from tailroom.state import attachment_store
 
 TYPE_CHECKING = False
@@ -87,7 +87,7 @@ def _warnings(permissions: Permissions, files: list[Attachment]) -> list[str]:
             return store.is_sent(file_id) or store.trouble(file_id)
 
         if file.size <= attachments.SMALL:
-            system.wait_until(is_settled, give_up - time.monotonic(), 0.001)
+            locks.wait_until(is_settled, give_up - time.monotonic(), 0.001)
         if not store.is_sent(file.id):
             trouble = store.trouble(file.id)
             said.append(

@@ -9,7 +9,7 @@ import stat
 from tailroom.chat import attachments
 from tailroom.chat.attachments import Attachment
 from tailroom.errors import TailroomError, explain
-from tailroom.platform import real_paths, system
+from tailroom.platform import disk, real_paths
 from tailroom.state import attachment_store, paths
 
 TYPE_CHECKING = False
@@ -37,11 +37,11 @@ class Source:
 
     def as_read(self, sha256: str) -> Attachment:
         """Raises if what was read may be parts of two versions."""
-        goes_on = system.pread(self.file.fileno(), 1, self.size)
+        goes_on = disk.pread(self.file.fileno(), 1, self.size)
         now = os.fstat(self.file.fileno())
         if goes_on and now.st_size == self.size:
             raise _refusal(self.path, "it does not tell its size; attach a copy")
-        is_touched = system.changed_at(now) != system.changed_at(self._stat)
+        is_touched = disk.changed_at(now) != disk.changed_at(self._stat)
         if now.st_size < self.size or (is_touched and self.digest() != sha256):
             raise self.changed()
         return Attachment(os.path.basename(self.path), self.size, sha256)

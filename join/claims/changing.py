@@ -12,7 +12,7 @@ from tailroom.errors import TailroomError
 from tailroom.join.claims import known, local_store, pending
 from tailroom.join.inbox.inbox import Inbox
 from tailroom.join.room import finding, posting
-from tailroom.platform import system
+from tailroom.platform import locks
 from tailroom.state import home
 from tailroom.state.permissions import Permissions
 
@@ -47,7 +47,7 @@ def _ask_relay(permissions: Permissions, request: ClaimRequest) -> ClaimResult:
     else:
         patience = _PATIENCE_AWAY if control.is_running(record) else 0
     path = pending.hand_in(permissions, request, time.time() + patience)
-    system.wait_until(lambda: not os.path.exists(path), patience + _GRACE, 0.003)
+    locks.wait_until(lambda: not os.path.exists(path), patience + _GRACE, 0.003)
     permissions = Permissions(chat)
     table = known.table(permissions, before=path)
     if (answer := pending.answer_to(chat, path)) is not None:

@@ -9,7 +9,7 @@ import time
 
 from tailroom.claims import MAX_IN_ROOM, MAX_PATH, MAX_SECONDS, Claim, ClaimRequest, ClaimTable
 from tailroom.errors import TailroomError, explain
-from tailroom.platform import real_paths, system
+from tailroom.platform import locks, real_paths
 from tailroom.state import migrations, sandbox
 
 TYPE_CHECKING = False
@@ -46,7 +46,7 @@ def changing(permissions: Permissions) -> Iterator[ClaimTable]:
     """The table, under a lock. It is stored unless the block raises."""
     path = _path(permissions.chat)
     with os.fdopen(_open_lock(permissions.chat)) as lock:
-        if not system.lock_within(lock.fileno(), _PATIENCE):
+        if not locks.lock_within(lock.fileno(), _PATIENCE):
             raise TailroomError(f"another command keeps {path} locked; try again", "busy")
         yield (table := load(permissions))
         stored = {"rows": table.rows, "version": migrations.LOCAL_CLAIMS.version}

@@ -11,8 +11,8 @@ from tailroom.files import access_list, identity, sync_tools
 from tailroom.files.chatfile import ChatFile
 from tailroom.join.doctor import Finding, encoding
 from tailroom.join.moderated import header as moderated
-from tailroom.platform import file_watch, system
-from tailroom.platform.system import quote
+from tailroom.platform import disk, file_watch, quoting
+from tailroom.platform.quoting import quote
 from tailroom.state import home, reconcile_note, sandbox
 from tailroom.state.room_record import Record
 
@@ -157,8 +157,10 @@ def examine_home() -> Iterator[Finding]:
         return
     root = home.make(home.root())
     move = "`tailroom down`, move it to a local folder, and set TAILROOM_HOME"
-    if not system.is_private(root):
-        yield Finding("home", False, f"others can read {root}", f"`{system.privacy_command(root)}`")
+    if not disk.is_private(root):
+        yield Finding(
+            "home", False, f"others can read {root}", f"`{quoting.privacy_command(root)}`"
+        )
     if tool := sync_tools.managing(os.path.join(root, "_")):
         yield Finding(
             "home", False, f"{tool} syncs {root}, with its credentials and databases", move

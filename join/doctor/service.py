@@ -8,8 +8,8 @@ from tailroom.control.requests import RoomStatus
 from tailroom.errors import explain
 from tailroom.join import status as home_status
 from tailroom.join.doctor import Finding
-from tailroom.platform import system
-from tailroom.platform.system import quote
+from tailroom.platform import disk, quoting
+from tailroom.platform.quoting import quote
 from tailroom.state import paths
 from tailroom.state.room_record import Record
 
@@ -44,12 +44,12 @@ def certificate(known: list[Record]) -> Iterator[Finding]:
         remedy = f"`tailroom down; rm -f {quote(path)}; tailroom up`, then invite each guest again"
         yield Finding("certificate", False, f"{path} is not usable: {explain(error)}", remedy)
         return
-    if not system.is_private(path):
+    if not disk.is_private(path):
         yield Finding(
             "certificate",
             False,
             "others can read the relay's key",
-            f"`{system.privacy_command(path)}`",
+            f"`{quoting.privacy_command(path)}`",
         )
     else:
         yield Finding("certificate", True, "the relay's own, which invites pin")

@@ -21,7 +21,7 @@ from tailroom.join.history import commits
 from tailroom.join.inbox import seen
 from tailroom.join.inbox.backlog import Backlog
 from tailroom.join.inbox.cursor import make_mark
-from tailroom.platform import system
+from tailroom.platform import disk, locks
 from tailroom.protocol import lineid
 from tailroom.state import forgotten, migrations, paths, reconcile_note, sandbox
 
@@ -39,7 +39,7 @@ class Repository:
         # Messages committed by `update`.
         self.added = 0
         stem, suffix = os.path.splitext(os.path.basename(chat))
-        self._first = system.file_name(names.safe_label(stem)) + (
+        self._first = disk.file_name(names.safe_label(stem)) + (
             ".txt" if suffix == ".txt" else ".md"
         )
         self._place = str(self.folder / ".git" / "tailroom.json")
@@ -47,7 +47,7 @@ class Repository:
 
     def update(self, last: int | None, progress: Callable[[int], None]) -> None:
         """Commits each new message. With `last`, all before that many share one commit."""
-        with system.Lock(f"{self.folder}.lock"), ChatFile(self.chat) as file:
+        with locks.Lock(f"{self.folder}.lock"), ChatFile(self.chat) as file:
             self.folder.mkdir(exist_ok=True)
             self._git("init", "--quiet", "--template=", f"--initial-branch={commits.BRANCH}")
             head, place = self._check_out(), sandbox.load(self._place, _PLACE)

@@ -9,7 +9,7 @@ from array import array
 from xxhash import xxh3_64_intdigest
 
 from tailroom.join.inbox import seen
-from tailroom.platform import system
+from tailroom.platform import disk, locks
 from tailroom.state import home, migrations, paths, sandbox
 
 TYPE_CHECKING = False
@@ -71,10 +71,10 @@ class Cursor:
 
     def __init__(self, chat: str, reader: str) -> None:
         self._chat = chat
-        self._in_home = os.path.join(folder(chat), system.file_name(reader.lower()))
+        self._in_home = os.path.join(folder(chat), disk.file_name(reader.lower()))
         self.reload()
 
-    def lock(self) -> system.Lock:
+    def lock(self) -> locks.Lock:
         if not sandbox.is_inside():
             home.make(folder(self._chat))
         return sandbox.lock(self._chat, self._in_home + ".lock")
@@ -130,7 +130,7 @@ class Cursor:
         self.seen_count = 0 if afresh else self.seen_count
         self._take_over()
         with open(
-            system.open_file(self._base + ".rows", os.O_WRONLY | os.O_CREAT, 0o600), "wb"
+            disk.open_file(self._base + ".rows", os.O_WRONLY | os.O_CREAT, 0o600), "wb"
         ) as file:
             file.seek(self.seen_count * 8)
             for some in rows:

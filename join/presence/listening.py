@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import os
 
-from tailroom.platform import real_paths, system
+from tailroom.platform import disk, locks, real_paths
 from tailroom.state import home, paths, sandbox
 
 _SUFFIX = ".listening"
@@ -13,12 +13,12 @@ _SUFFIX = ".listening"
 
 class Listening:
     def __init__(self, chat: str, name: str) -> None:
-        stem = paths.readers(chat, f"{system.file_name(name.lower())}.{os.urandom(4).hex()}")
+        stem = paths.readers(chat, f"{disk.file_name(name.lower())}.{os.urandom(4).hex()}")
         stem = sandbox.writable(chat, stem)
         # Locked before it gets its name, or `listeners` could sweep it away as stale.
-        self._lock = system.Lock(stem)
+        self._lock = locks.Lock(stem)
         self._path = stem + _SUFFIX
-        system.rename(stem, self._path)
+        disk.rename(stem, self._path)
 
     def __enter__(self) -> Listening:
         return self
@@ -40,8 +40,8 @@ def listeners(chat: str) -> set[str]:
     spare, found = sandbox.entries(chat, _SUFFIX), set()
     for path in [each for each in in_home if each.endswith(_SUFFIX)] + spare:
         with contextlib.suppress(OSError):
-            if system.is_locked(path, real_paths.open_regular if path in spare else None):
-                found.add(system.name_of_file(os.path.basename(path)))
+            if locks.is_locked(path, real_paths.open_regular if path in spare else None):
+                found.add(disk.name_of_file(os.path.basename(path)))
             elif (path in spare) == sandbox.is_inside():
                 home.remove(path)
     return found

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from tailroom.chat import delivery
-from tailroom.platform import system
+from tailroom.platform import disk
 from tailroom.state import home, paths
 
 TYPE_CHECKING = False
@@ -46,7 +46,7 @@ _SHARED = {
 
 
 def path(chat: str, name: str, kind: str) -> str:
-    return paths.readers(chat, f"{system.file_name(name.lower())}.{kind}")
+    return paths.readers(chat, f"{disk.file_name(name.lower())}.{kind}")
 
 
 def facts(chat: str, name: str) -> Report:

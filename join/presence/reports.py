@@ -10,7 +10,7 @@ from tailroom.chat import diff
 from tailroom.join.agents.hooks import loop_guard
 from tailroom.join.inbox import cursor
 from tailroom.join.presence import listening, local
-from tailroom.platform import system
+from tailroom.platform import disk, system
 from tailroom.state import home, paths, sandbox
 
 TYPE_CHECKING = False
@@ -28,7 +28,7 @@ def key_of(message: Message) -> str:
 def readers(chat: str) -> set[str]:
     entries = home.entries(paths.readers(chat))
     entries += map(os.path.basename, sandbox.entries(chat, ".json"))
-    return {system.name_of_file(each) for each in entries if each.endswith((".json", ".agent"))}
+    return {disk.name_of_file(each) for each in entries if each.endswith((".json", ".agent"))}
 
 
 def gather(permissions: Permissions, file: ChatFile) -> dict[str, local.Report]:

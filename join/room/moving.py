@@ -7,7 +7,7 @@ from tailroom.control import requests
 from tailroom.errors import TailroomError
 from tailroom.files import identity
 from tailroom.join.room import relocation
-from tailroom.platform import system
+from tailroom.platform import locks
 from tailroom.state import home, paths, places, room_record
 
 
@@ -20,7 +20,7 @@ def move(old: str, new: str, merge: bool = False) -> None:
         control.call(requests.Move(new, merge, file=old))
         return
     # No background process starts while this is held.
-    with system.Lock(paths.takeover_lock()):
+    with locks.Lock(paths.takeover_lock()):
         if places.moved_to(old) != new or old == new:
             relocation.check(old, new, merge)
             relocation.relocate(old, new)

@@ -9,7 +9,7 @@ import shutil
 from tailroom.errors import TailroomError
 from tailroom.files import access_list, chatfile, identity, subroom_list
 from tailroom.join.subrooms import files as sub_files
-from tailroom.platform import real_paths, system
+from tailroom.platform import disk, real_paths
 from tailroom.state import home, places, room_record
 
 _SIDECARS = (access_list.list_path, access_list.end_path, subroom_list.list_path)
@@ -32,9 +32,9 @@ def check(old: str, new: str, merge: bool) -> None:
     place = places.load(old)
     marks = (not identity.problem(old) and identity.marks(old)) or place.get("marks", [])
     is_own = (
-        (os.path.basename(new), system.identity(os.path.dirname(new)))
+        (os.path.basename(new), disk.identity(os.path.dirname(new)))
         == (os.path.basename(old), place.get("folder"))
-        or system.identity(new) in place.get("files", ())
+        or disk.identity(new) in place.get("files", ())
         or identity.has_marks(new, marks)
         or not (marks or identity.marks(new))
     )
@@ -50,7 +50,7 @@ def relocate(old: str, new: str) -> list[str]:
     """Returns the chat's new path, and those of its sub-rooms."""
     os.makedirs(os.path.dirname(new), exist_ok=True)
     is_there = not identity.problem(old)
-    has_come = system.identity(os.path.dirname(new)) == places.load(old).get("folder")
+    has_come = disk.identity(os.path.dirname(new)) == places.load(old).get("folder")
     subs = {file: _sub_path(file, old, new) for file in sub_files.every(old)}
     for source, target in {old: new, **subs}.items():
         # A file that happens to have a sub-room's name there has to pass for the sub-room's.

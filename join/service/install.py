@@ -9,7 +9,7 @@ from tailroom.control import client as control
 from tailroom.errors import TailroomError, explain
 from tailroom.join.service import managers
 from tailroom.join.service.managers import Service
-from tailroom.platform import installation, system
+from tailroom.platform import disk, installation, locks, quoting, spawning, system
 from tailroom.state import home, paths
 
 
@@ -46,7 +46,7 @@ def install(service: Service) -> str | None:
     if was_installed and service.manager == "launchd":
         _run(service.stop)  # It refuses to load a job twice, and fails here if it has none.
     control.stop()
-    if (failure := _run(service.start)) or not system.wait_until(control.answers, 30):
+    if (failure := _run(service.start)) or not locks.wait_until(control.answers, 30):
         control.start()
         raise TailroomError(
             f"the service did not start: {failure or 'it does not answer'}. The rooms are up, but "
@@ -63,7 +63,7 @@ def uninstall(service: Service) -> bool:
     was_up = control.is_running()
     # A manager that refuses is not running it, and without the file it never will.
     _run(service.stop)
-    system.unlink(service.file)
+    disk.unlink(service.file)
     if was_up:
         control.stop()
         control.start()
@@ -79,10 +79,10 @@ def _run(commands: list[list[str]]) -> str | None:
                 stdin=subprocess.DEVNULL,
                 capture_output=True,
                 errors="replace",
-                creationflags=system.OWN_CONSOLE,
+                creationflags=spawning.OWN_CONSOLE,
             )
         except OSError as error:
-            return f"`{system.join(command)}` cannot be run ({explain(error)})"
+            return f"`{quoting.join(command)}` cannot be run ({explain(error)})"
         if done.returncode:
-            return f"`{system.join(command)}` failed ({' '.join(done.stderr.split())})"
+            return f"`{quoting.join(command)}` failed ({' '.join(done.stderr.split())})"
     return None

@@ -9,7 +9,7 @@ import os
 
 from tailroom import names
 from tailroom.files import access_list, subroom_list
-from tailroom.platform import real_paths, system
+from tailroom.platform import locks, real_paths
 from tailroom.protocol import tokens
 from tailroom.state import home, paths, room_record, sandbox
 from tailroom.state.room_record import Record
@@ -42,7 +42,7 @@ def ensure(chat: str, parent: Record | None, label: str) -> str:
 
 
 def _own(chat: str, parent: Record | None, label: str) -> str:
-    with system.Lock(paths.subroom_files_lock(chat)):
+    with locks.Lock(paths.subroom_files_lock(chat)):
         file = owned(chat, parent).get(label) or _create(chat, label)
         rooms, uid = _load(chat), parent.uid if parent else ""
         if label not in rooms.setdefault(uid, {}):

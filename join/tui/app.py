@@ -31,7 +31,7 @@ from tailroom.join.tui.outcomes import Outcome
 from tailroom.join.tui.reading import Reading
 from tailroom.join.tui.transcript import Transcript
 from tailroom.join.tui.tray import Tray
-from tailroom.platform import system, threads
+from tailroom.platform import quoting, threads
 from tailroom.platform.file_watch import Waiter
 from tailroom.platform.tasks import wait_at_most
 
@@ -172,7 +172,7 @@ class ChatApp(App[None]):
         """In its turn, so that no message which is still waiting takes the files along."""
         self._composer.text = self._composer.text.replace(self._tray.pasted, "", 1)
         self._composer.move_cursor(self._composer.document.end)
-        self._typed.put_nowait(f"/attach {' '.join(map(system.quote, self._tray.offered))}")
+        self._typed.put_nowait(f"/attach {' '.join(map(quoting.quote, self._tray.offered))}")
         self._tray.offered = []
 
     def _show_tray(self) -> None:

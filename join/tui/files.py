@@ -9,7 +9,7 @@ from urllib.parse import unquote
 from tailroom.chat import attachments
 from tailroom.chat.attachments import Attachment
 from tailroom.errors import TailroomError
-from tailroom.platform import system
+from tailroom.platform import quoting
 from tailroom.state import attachment_store, room_record
 
 _MAX_DROP = 16 << 10
@@ -21,7 +21,7 @@ def typed(argument: str) -> list[str]:
     if os.path.exists(whole := os.path.expanduser(argument.strip())):
         return [whole]
     try:
-        return [os.path.expanduser(each) for each in system.split(argument)]
+        return [os.path.expanduser(each) for each in quoting.split(argument)]
     except ValueError as error:
         raise TailroomError(f"cannot read those paths: {str(error).lower()}") from None
 

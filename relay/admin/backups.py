@@ -10,7 +10,7 @@ from typing import BinaryIO
 import msgspec
 
 from tailroom.errors import TailroomError
-from tailroom.platform import system
+from tailroom.platform import disk
 from tailroom.relay.admin import backup_files
 from tailroom.relay.admin.client import opened, using, working_folder
 from tailroom.relay.admin.standalone import make_folder
@@ -46,7 +46,7 @@ async def backup(folder: str, database: str, path: str) -> dict[str, int]:
                 rooms = [key.removeprefix(_ROOMS) for key, _ in await target.scan(_ROOMS)]
                 counts["attachments"] = await backup_files.save(source.files, rooms, draft)
                 await _put(target, _IDENTITY, identity)
-            system.rename(draft, path)
+            disk.rename(draft, path)
     return counts
 
 
@@ -92,7 +92,7 @@ async def restore(folder: str, database: str, stream: BinaryIO, force: bool) -> 
 
 async def _checked(copy: str, path: str) -> Store:
     """Reads all of a backup before anything is replaced by it."""
-    system.set_mode(copy, 0o600)
+    disk.set_mode(copy, 0o600)
     try:
         store = SqliteStore(copy, name=path)
         if await store.is_sound() and await store.get(_IDENTITY):

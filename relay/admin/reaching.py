@@ -3,7 +3,7 @@
 import os
 
 from tailroom.control import client as control
-from tailroom.platform import environment, system
+from tailroom.platform import environment, locks
 from tailroom.protocol.rpc import Reply, Request
 from tailroom.state import home, paths
 
@@ -15,7 +15,7 @@ def storage(folder: str | None, database: str | None) -> tuple[str, str]:
 
 
 async def run(folder: str, database: str, request: Request[Reply]) -> Reply:
-    if not system.is_locked(paths.process_lock(folder)):
+    if not locks.is_locked(paths.process_lock(folder)):
         from tailroom.relay.admin import client
 
         return await client.run(folder, database, request)

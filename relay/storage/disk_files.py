@@ -10,7 +10,7 @@ from collections.abc import Callable
 from typing import BinaryIO, TypeVar
 
 from tailroom.chat import attachments
-from tailroom.platform import system
+from tailroom.platform import disk
 from tailroom.relay.storage.base import StoreError
 from tailroom.relay.storage.files import StoredFile
 from tailroom.state import home
@@ -62,9 +62,9 @@ class DiskFiles:
                 if found := self._stored(room, file):
                     os.utime(self._path(room, file if found.is_whole else file + _PART))
                     return
-                system.make_private(self._path(room))
+                disk.make_private(self._path(room))
                 _check_room(self._folder, attachments.size_of(file))
-                os.close(system.open_file(self._path(room, file + _PART), os.O_CREAT, 0o600))
+                os.close(disk.open_file(self._path(room, file + _PART), os.O_CREAT, 0o600))
 
         await _run(work)
 
@@ -85,7 +85,7 @@ class DiskFiles:
             for ending in (_PART, ""):
                 path = self._path(room, file + ending)
                 with contextlib.suppress(FileNotFoundError), _reading(path) as found:
-                    return system.pread(found.fileno(), size, start)
+                    return disk.pread(found.fileno(), size, start)
             return b""
 
         return await _run(work)
@@ -94,9 +94,9 @@ class DiskFiles:
         def work() -> None:
             path = self._path(room, file)
             with contextlib.suppress(FileNotFoundError), _reading(path + _PART) as part:
-                system.sync(part.fileno())
+                disk.sync(part.fileno())
                 with self._changing:
-                    system.rename(path + _PART, path)
+                    disk.rename(path + _PART, path)
 
         await _run(work)
 
@@ -118,7 +118,7 @@ class DiskFiles:
 
 def _reading(path: str) -> BinaryIO:
     """It can be renamed meanwhile."""
-    return open(path, "rb", 0, opener=system.open_file)
+    return open(path, "rb", 0, opener=disk.open_file)
 
 
 def _check_room(folder: str, size: int) -> None:

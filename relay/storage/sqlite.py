@@ -13,7 +13,7 @@ from itertools import compress
 from typing import NamedTuple, TypeVar
 
 from tailroom.errors import TailroomError, explain
-from tailroom.platform import system
+from tailroom.platform import disk
 from tailroom.protocol.frames import BATCH, LogPlace
 from tailroom.relay.storage.activity import AuditEvent
 from tailroom.relay.storage.base import Entry, StoreError, decode_entry, encode_entry, up_to_date
@@ -53,7 +53,7 @@ class SqliteStore:
 
     def __init__(self, path: str, name: str = "") -> None:
         """`name` stands for the path in the error about a newer format."""
-        os.close(system.open_file(path, os.O_CREAT, 0o600))
+        os.close(disk.open_file(path, os.O_CREAT, 0o600))
         self.files = DiskFiles(path)
         self._appends: list[_Append] = []
         self._committer: asyncio.Task[None] | None = None
@@ -74,7 +74,7 @@ class SqliteStore:
             self._reader = sqlite3.connect(path, isolation_level=None)
             # A first transaction makes the log, which then lasts as long as the connection.
             _document(self._db, "")
-            self._log = system.open_file(f"{path}-wal", os.O_RDWR)
+            self._log = disk.open_file(f"{path}-wal", os.O_RDWR)
         except TailroomError:
             self._db.close()
             raise
@@ -101,7 +101,7 @@ class SqliteStore:
             return work()
 
     def _sync(self) -> None:
-        system.sync(self._log)
+        disk.sync(self._log)
 
     async def _write(self, work: Callable[[], _T]) -> _T:
         def durably() -> _T:

@@ -9,7 +9,7 @@ from tailroom.chat import attachments, keys
 from tailroom.chat.messages import INDENT, Message
 from tailroom.chat.passages import LONG, cost
 from tailroom.chat.structure import BODY, OUTSIDE
-from tailroom.platform import system
+from tailroom.platform import quoting
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -75,7 +75,7 @@ def key(lines: Sequence[Line]) -> str:
 
 
 def command(room: str, message_id: int | str) -> str:
-    return f"tailroom get {system.quote(room)} {message_id}"
+    return f"tailroom get {quoting.quote(room)} {message_id}"
 
 
 def _said(lines: Sequence[Line]) -> list[Line]:

@@ -8,7 +8,7 @@ import time
 
 from tailroom import version
 from tailroom.errors import TailroomError
-from tailroom.platform import network, system
+from tailroom.platform import disk, locks
 from tailroom.state import home, paths, sandbox
 
 TYPE_CHECKING = False
@@ -35,7 +35,7 @@ def folder_for(record: Record | None) -> str:
 
 
 def is_running(record: Record | None = None) -> bool:
-    return system.is_locked(paths.process_lock(folder_for(record)))
+    return locks.is_locked(paths.process_lock(folder_for(record)))
 
 
 def is_current() -> bool:
@@ -43,17 +43,22 @@ def is_current() -> bool:
 
     One that has no network, where this command has, does not count.
     """
-    if not system.is_locked(paths.build()):
+    if not locks.is_locked(paths.build()):
         return False
     note = home.load_cache(paths.process_note())
-    if note.get("cut_off") and note["network"] != network.identity() and not network.is_cut_off():
-        return False
-    with open(paths.build(), "rb", opener=system.open_file) as file:
+    if note.get("cut_off"):
+        from tailroom.platform import network
+
+        if note["network"] != network.identity() and not network.is_cut_off():
+            return False
+    with open(paths.build(), "rb", opener=disk.open_file) as file:
         return tuple(map(int, file.read().split())) >= version.build()
 
 
 def is_sandboxed() -> bool:
     """Whether a background process that this command started would be of no use."""
+    from tailroom.platform import network
+
     if sandbox.is_inside() or network.refuses_sockets():
         return True
     # A machine that is offline is no sandbox: its process has always run there.
@@ -63,7 +68,9 @@ def is_sandboxed() -> bool:
 
 
 def spawn() -> int:
-    return system.spawn_module(
+    from tailroom.platform import spawning
+
+    return spawning.spawn_module(
         "tailroom.bridge", log=paths.log(), env={"TAILROOM_HOME": home.root()}
     )
 
@@ -80,6 +87,8 @@ def revive(record: Record | None) -> bool:
 
 def start(meanwhile: Callable[[], object] = lambda: None) -> None:
     """Returns once the background process answers. One that is outdated is replaced."""
+    from tailroom.platform import spawning
+
     if is_sandboxed():
         if not is_running():
             raise sandbox.refusal("starting the background process")
@@ -95,7 +104,7 @@ def start(meanwhile: Callable[[], object] = lambda: None) -> None:
             return
         if child is None and not is_current():
             child = spawn()
-        elif child and (failure := system.exit_status(child)) is not None:
+        elif child and (failure := spawning.exit_status(child)) is not None:
             if failure:
                 break
             child = None  # It gave way to another, which may itself be on its way out.
@@ -112,6 +121,8 @@ def answers() -> bool:
 
 def stop() -> None:
     """Returns once the background process is gone. Nothing restarts it until `start`."""
+    from tailroom.platform import network
+
     if is_running() and network.refuses_sockets():
         raise sandbox.refusal("stopping the background process")
     home.replace_file(paths.down_marker(), b"")

@@ -9,7 +9,7 @@ import time
 
 from tailroom import names
 from tailroom.errors import TailroomError
-from tailroom.platform import real_paths, system
+from tailroom.platform import locks, real_paths
 from tailroom.state import home, paths, room_record, sandbox
 from tailroom.state.decisions import Decisions
 
@@ -107,7 +107,7 @@ def load(chat: str) -> AccessList | None:
 
 def note_edits(chat: str) -> None:
     """Remembers whom an edit by hand has put out, in case the list is rolled back."""
-    with system.Lock(paths.access_lock(chat)):
+    with locks.Lock(paths.access_lock(chat)):
         if (access := load(chat)) and access.revision:
             decisions = Decisions(chat)
             decisions.note(access.revision, decisions.withdrawn(access.verdicts()), {})
@@ -122,9 +122,11 @@ def _read(chat: str) -> AccessList | None:
     except FileNotFoundError:
         return None
     except (ValueError, RecursionError) as error:
+        from tailroom.platform import quoting
+
         raise TailroomError(
             f"the access list {path} is damaged ({error}); mend it by hand, or delete it and run "
-            f"`tailroom allow {system.quote(chat)} NAME` for each member",
+            f"`tailroom allow {quoting.quote(chat)} NAME` for each member",
             "damaged_access",
         ) from None
     return AccessList(data)
@@ -138,7 +140,7 @@ def _write(chat: str, access: AccessList) -> None:
 
 def note_joins(chat: str, joined: dict[str, int]) -> None:
     """Gives listed guests the time at which they first took a seat. It decides nothing."""
-    with system.Lock(paths.access_lock(chat)):
+    with locks.Lock(paths.access_lock(chat)):
         if not (access := _read(chat)):
             return
         listed = joined.keys() & access.agents.keys()

@@ -11,7 +11,7 @@ from functools import cached_property
 from tailroom import names
 from tailroom.chat import grammar, messages, structure
 from tailroom.errors import TailroomError
-from tailroom.platform import real_paths, system
+from tailroom.platform import disk, real_paths
 from tailroom.state import room_record, room_style, sandbox, write_log
 
 TYPE_CHECKING = False
@@ -83,7 +83,7 @@ def append(path: str, data: bytes) -> None:
     """Appends a finished message, after any line that is still being written."""
     give_up = time.monotonic() + UNFINISHED
     while True:
-        with ChatFile(path, system.APPENDING) as chat:
+        with ChatFile(path, disk.APPENDING) as chat:
             if chat.ends_in_newline() or chat.is_still() or time.monotonic() > give_up:
                 return chat.append(data if chat.ends_in_newline() else b"\n" + data)
         time.sleep(0.01)
@@ -144,6 +144,8 @@ class ChatFile:
         return self._writes.cuts(start, stop)
 
     def append(self, data: bytes) -> None:
+        from tailroom.platform import appending
+
         with contextlib.ExitStack() as stack:
             log = None
             # A chat works without a log that can be written.
@@ -151,7 +153,7 @@ class ChatFile:
                 log = stack.enter_context(self._changing())
                 self._observe(log)
                 log.last.finish()
-            end = system.append(self.fd, data)
+            end = appending.append(self.fd, data)
             if log:
                 log.observe(end, time.time())
                 log.last.finish()
@@ -170,7 +172,7 @@ class ChatFile:
         return write_log.changing(self.path, self.style.grammar, self._read_whole, file)
 
     def _read_now(self, start: int, end: int) -> bytes:
-        return system.pread(self.fd, max(0, end - start), start)
+        return disk.pread(self.fd, max(0, end - start), start)
 
     def read(self, start: int, end: int) -> bytes:
         return self._read_now(start, min(end, self.size))
@@ -313,7 +315,7 @@ class LastingChatFile(ChatFile):
 
     def __init__(self, path: str) -> None:
         super().__init__(path)
-        if not system.CAN_HOLD_FILES:
+        if not disk.CAN_HOLD_FILES:
             self._close_file()
 
     def _read_now(self, start: int, end: int) -> bytes:
@@ -322,7 +324,7 @@ class LastingChatFile(ChatFile):
         with contextlib.suppress(OSError), contextlib.ExitStack() as held:
             held.callback(os.close, fd := real_paths.open_file(self.path, os.O_RDONLY))
             if os.path.samestat(os.fstat(fd), self.stat):
-                return system.pread(fd, max(0, end - start), start)
+                return disk.pread(fd, max(0, end - start), start)
         return b""
 
 

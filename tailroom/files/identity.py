@@ -10,7 +10,7 @@ from tailroom.chat import messages
 from tailroom.errors import TailroomError
 from tailroom.files import git
 from tailroom.files.chatfile import ChatFile
-from tailroom.platform import system
+from tailroom.platform import disk
 from tailroom.state import home, paths, places, room_record
 
 _MARKS, _FILES = 8, 8
@@ -52,7 +52,7 @@ def _keys(path: str, reach: int, foot: bool) -> list[int]:
 
 def is_in_its_folder(chat: str) -> bool:
     """False if the folder that held the chat is gone, or another has taken its path."""
-    found = system.identity(os.path.dirname(chat))
+    found = disk.identity(os.path.dirname(chat))
     return found == places.load(chat).get("folder", found)
 
 
@@ -61,7 +61,7 @@ def problem(chat: str) -> TailroomError | None:
     folder = os.path.dirname(chat)
     if is_in_its_folder(chat) or folder == os.path.realpath(paths.mirrors()):
         return None
-    found, place = system.identity(folder), places.load(chat)
+    found, place = disk.identity(folder), places.load(chat)
     wanted = place.get("marks", [])
     # Git removes a folder and makes it again, as branches come and go.
     if found and place.get("repository") and place["repository"] == _repository(chat):
@@ -101,9 +101,9 @@ def note(chat: str) -> None:
     """Remembers the chat as it is now. The caller knows that it is the room's."""
     place = places.load(chat)
     new: places.Place = {"home": place.get("home", home.root())}
-    if folder := system.identity(os.path.dirname(chat)):
+    if folder := disk.identity(os.path.dirname(chat)):
         new["folder"], new["repository"] = folder, _repository(chat)
-    if (file := system.identity(chat)) and not os.path.islink(chat):
+    if (file := disk.identity(chat)) and not os.path.islink(chat):
         others = [each for each in place.get("files", []) if each != file]
         new["files"] = [*others, file][-_FILES:]
         new["marks"] = marks(chat) or place.get("marks", [])
@@ -111,7 +111,7 @@ def note(chat: str) -> None:
 
 
 def _repository(chat: str) -> list[int]:
-    return system.identity(folder) if (folder := git.folder_of(chat)) else []
+    return disk.identity(folder) if (folder := git.folder_of(chat)) else []
 
 
 def search(chat: str) -> str | None:
@@ -128,7 +128,7 @@ def search(chat: str) -> str | None:
         above, name = os.path.split(above)
         for sibling in home.entries(above) if os.access(above, os.R_OK) else ():
             found = os.path.join(above, sibling, below)
-            if system.identity(os.path.dirname(found)) == place["folder"]:
+            if disk.identity(os.path.dirname(found)) == place["folder"]:
                 return os.path.realpath(found)
         below = os.path.join(name, below)
     return None
@@ -145,6 +145,8 @@ class Origin:
         self.path, self.record, self.how = path, record, how
 
     def __str__(self) -> str:
+        from tailroom.platform import quoting
+
         room = self.record.label
         what = {
             "copy": f"is a copy of the file of the room {room}, {self.record.file}",
@@ -152,7 +154,7 @@ class Origin:
         }.get(self.how, f"was the file of the room {room}, as {self.record.file}")
         return (
             f"{self.path} {what}, and nothing written in it reaches that room; `tailroom move "
-            f"{room} {system.quote(self.path)}` makes it the room's file"
+            f"{room} {quoting.quote(self.path)}` makes it the room's file"
         )
 
 
@@ -163,7 +165,7 @@ def in_moved_folder(path: str) -> room_record.Record | None:
         is_like = os.path.basename(place["chat"]) == name and os.path.isdir(folder)
         if is_like and os.stat(folder).st_ino == place["folder"][0]:
             is_sure = place["folder"][1] or has_marks(path, place.get("marks", []))
-            if is_sure and system.identity(folder) == place["folder"] and problem(place["chat"]):
+            if is_sure and disk.identity(folder) == place["folder"] and problem(place["chat"]):
                 return room_record.load(place["chat"])
     return None
 
@@ -175,7 +177,7 @@ def origin(path: str) -> Origin | None:
     known = list(places.survey())
     if not known:
         return None
-    file = system.identity(path)
+    file = disk.identity(path)
     keys: set[int] | None = None
     found = {}
     for place in known:

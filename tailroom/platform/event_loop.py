@@ -6,7 +6,7 @@ import signal
 import sys
 from collections.abc import AsyncIterator, Callable, Coroutine
 
-from tailroom.platform import system, unix_socket
+from tailroom.platform import spawning, unix_socket
 
 if sys.platform == "win32":
     from tailroom.platform.windows import pipe, readiness
@@ -14,7 +14,7 @@ if sys.platform == "win32":
 
 def serve(work: Coroutine[object, object, None]) -> None:
     """Runs a server, which may hold many connections."""
-    system.raise_descriptor_limit()
+    spawning.raise_descriptor_limit()
     if sys.platform == "win32":
         asyncio.run(work)
     else:

@@ -7,7 +7,7 @@ import shutil
 import sys
 from urllib.parse import urlsplit
 
-from tailroom.platform import system
+from tailroom.platform import quoting
 
 
 def program(path: str) -> str:
@@ -24,7 +24,7 @@ def command(name: str) -> str:
         folders = [each for each in folders if os.path.realpath(each) != folder]
     found = shutil.which(name, path=os.pathsep.join(folders))
     is_on_path = found and os.path.realpath(found) == ours
-    return name if is_on_path or not os.path.exists(ours) else system.quote_program(ours)
+    return name if is_on_path or not os.path.exists(ours) else quoting.quote_program(ours)
 
 
 def source() -> str:

@@ -19,7 +19,7 @@ from itertools import product
 from tailroom.chat import attachments
 from tailroom.chat.attachments import Attachment
 from tailroom.errors import TailroomError
-from tailroom.platform import real_paths, system
+from tailroom.platform import disk, locks, real_paths
 from tailroom.state import home, sandbox
 
 TYPE_CHECKING = False
@@ -123,7 +123,7 @@ class AttachmentStore:
 
     def arrived(self, file_id: str) -> int:
         """The bytes so far, of a file that is on its way."""
-        return (system.stamp(self.path(file_id, _PART)) or (0, 0, 0))[1]
+        return (disk.stamp(self.path(file_id, _PART)) or (0, 0, 0))[1]
 
     def named(self, file: Attachment) -> str | None:
         """Its path under its own name, if it is here."""
@@ -131,24 +131,24 @@ class AttachmentStore:
         if not self.has(file.id):
             return None
         with contextlib.suppress(OSError):
-            if system.stamp(path) != system.stamp(content):
+            if disk.stamp(path) != disk.stamp(content):
                 os.makedirs(os.path.dirname(path), 0o700, exist_ok=True)
                 os.link(content, draft := self.draft())
-                system.rename(draft, path)
+                disk.rename(draft, path)
                 home.remove(draft)  # It is left if another process has just made the same link.
             return path
         return None
 
     def _named(self, file: Attachment) -> str:
-        return os.path.join(self.folder, file.sha256[:_SHORT], system.file_name(file.name))
+        return os.path.join(self.folder, file.sha256[:_SHORT], disk.file_name(file.name))
 
     def draft(self) -> str:
-        system.make_private(self.folder)
+        disk.make_private(self.folder)
         return self.path(os.urandom(8).hex(), ".tmp")
 
     def keep(self, draft: str, file_id: str) -> None:
-        system.set_mode(draft, 0o400)
-        system.rename(draft, self.path(file_id))
+        disk.set_mode(draft, 0o400)
+        disk.rename(draft, self.path(file_id))
         self.clear_trouble(file_id)
 
     @contextlib.contextmanager
@@ -188,7 +188,7 @@ class AttachmentStore:
     @contextlib.contextmanager
     def receiving(self, file_id: str) -> Iterator[Arrival]:
         """Resumes where an earlier try ended. One process at a time does."""
-        with system.Lock(self.path(file_id, _PART), wait=False) as held:
+        with locks.Lock(self.path(file_id, _PART), wait=False) as held:
             yield Arrival(self, file_id, held.fd)
 
     def remove(self, file_id: str, names: Iterable[Attachment]) -> None:
@@ -231,7 +231,7 @@ class AttachmentStore:
 
     def clear_trouble(self, file_id: str) -> None:
         with contextlib.suppress(OSError):
-            system.unlink(self.path(file_id, _TROUBLE))
+            disk.unlink(self.path(file_id, _TROUBLE))
 
 
 def _real(path: str) -> str:
@@ -246,10 +246,10 @@ class Arrival:
     def __init__(self, store: AttachmentStore, file_id: str, fd: int) -> None:
         self._store, self._id, self._fd = store, file_id, fd
         self._state, self.size = hashlib.sha256(), 0
-        while data := system.pread(fd, _PIECE, self.size):
+        while data := disk.pread(fd, _PIECE, self.size):
             self._state.update(data)
             self.size += len(data)
-        if not system.has_room(fd, self.lacking):
+        if not disk.has_room(fd, self.lacking):
             raise TailroomError(f"the disk of {store.folder} has no room for it", "storage")
 
     @property
@@ -259,7 +259,7 @@ class Arrival:
     def add(self, data: bytes) -> None:
         self._state.update(data)
         while data:
-            written = system.pwrite(self._fd, data, self.size)
+            written = disk.pwrite(self._fd, data, self.size)
             self.size, data = self.size + written, data[written:]
 
     def finish(self) -> None:

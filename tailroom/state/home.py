@@ -8,7 +8,7 @@ import os
 from xxhash import xxh3_64_hexdigest
 
 from tailroom.errors import TailroomError
-from tailroom.platform import real_paths, system
+from tailroom.platform import disk, real_paths
 from tailroom.state import migrations
 
 TYPE_CHECKING = False
@@ -31,7 +31,7 @@ def chats_folder() -> str:
 
 def real_path(given: str) -> str:
     """A path as the user typed it, in the one form by which files are known."""
-    return system.real_path(os.path.expanduser(given))
+    return disk.real_path(os.path.expanduser(given))
 
 
 def exists() -> bool:
@@ -42,8 +42,8 @@ def exists() -> bool:
 def make(folder: str) -> str:
     """Makes a folder of the home, if need be."""
     if not os.path.isdir(folder):
-        system.make_private(folder)
-        system.set_mode(root(), 0o700)
+        disk.make_private(folder)
+        disk.set_mode(root(), 0o700)
     return folder
 
 
@@ -66,7 +66,7 @@ def replace_file(target: str, data: bytes, mode: int = 0o600, durable: bool = Fa
 
 def remove(target: str) -> None:
     try:
-        system.unlink(target)
+        disk.unlink(target)
     except FileNotFoundError:
         return
 
@@ -80,7 +80,7 @@ def save(target: str, data: dict[str, Any], durable: bool = False) -> None:
 def load(target: str) -> dict[str, Any] | None:
     """What `save` wrote, in today's format, or None if there is no such file."""
     try:
-        with open(target, "rb", opener=system.open_file) as file:
+        with open(target, "rb", opener=disk.open_file) as file:
             data: dict[str, Any] = json.load(file)
         _format(target).upgrade(data, data.pop("version"), target)
     except FileNotFoundError:

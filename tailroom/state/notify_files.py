@@ -12,7 +12,7 @@ from typing import NamedTuple, TypedDict
 
 from xxhash import xxh3_64_hexdigest
 
-from tailroom.platform import system
+from tailroom.platform import locks
 from tailroom.state import home
 from tailroom.state.room_record import NOTIFY, Record
 
@@ -75,16 +75,16 @@ class Unsent:
 
     @contextlib.contextmanager
     def changing(self) -> Iterator[list[Mention]]:
-        with system.Lock(self._base + ".lock"):
+        with locks.Lock(self._base + ".lock"):
             yield (mentions := self.load())
             home.save(self._base + ".json", {"mentions": mentions})
 
     def delete(self) -> None:
         home.remove(self._base + ".json")
 
-    def turn(self) -> system.Lock:
+    def turn(self) -> locks.Lock:
         """Held while the destination is being sent to, from any room."""
-        return system.Lock(self._turn + ".lock")
+        return locks.Lock(self._turn + ".lock")
 
     def last_run(self) -> tuple[int, float, float]:
         """The id and start time of the command's last process, and when it must have ended."""

@@ -9,7 +9,7 @@ from tailroom import names
 from tailroom.control import client as control
 from tailroom.errors import TailroomError
 from tailroom.files import access_list, subroom_list
-from tailroom.platform import environment, system
+from tailroom.platform import environment
 from tailroom.state import link_status, paths, room_record, sandbox
 
 
@@ -121,7 +121,9 @@ class Permissions:
         if not self.admits(name):
             if mistake := self.wrong_seat(name):
                 raise TailroomError(mistake, "revoked")
-            allow = f"tailroom allow {system.quote(self.chat)} {names.seat_of(name)}"
+            from tailroom.platform import quoting
+
+            allow = f"tailroom allow {quoting.quote(self.chat)} {names.seat_of(name)}"
             remedy = (
                 "ask the host for a new invite" if self.is_guest else f"the owner can run `{allow}`"
             )

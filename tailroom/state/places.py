@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from tailroom.platform import system
+from tailroom.platform import disk, locks
 from tailroom.state import home
 
 TYPE_CHECKING = False
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
     class Place(TypedDict, total=False):
         chat: str
-        # As `system.identity` gives them: its folder, any `.git`, and the last files at its path.
+        # As `disk.identity` gives them: its folder, any `.git`, and the last files at its path.
         folder: list[int]
         repository: list[int]
         files: list[list[int]]
@@ -38,7 +38,7 @@ def _load(folder: str) -> Place:
 
 def update(chat: str, changes: Place) -> None:
     folder = home.state_folder(chat)
-    with system.Lock(os.path.join(folder, "place.lock")):
+    with locks.Lock(os.path.join(folder, "place.lock")):
         if (new := (old := load(chat)) | changes | {"chat": chat}) != old:
             end_forwarding(chat)
             home.save(os.path.join(folder, _PLACE), {**new})
@@ -78,5 +78,5 @@ def move_state(old: str, new: str) -> None:
     # A reader may have come to the new path first.
     shutil.rmtree(target, ignore_errors=True)
     end_forwarding(old)
-    system.rename(source, target)
+    disk.rename(source, target)
     home.save(os.path.join(source, _FORWARD), {"to": new})

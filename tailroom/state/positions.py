@@ -6,7 +6,7 @@ import contextlib
 import os
 from array import array
 
-from tailroom.platform import system
+from tailroom.platform import disk, locks
 from tailroom.state import home
 
 TYPE_CHECKING = False
@@ -36,11 +36,11 @@ _ROW = 16
 
 class PositionFile:
     def __init__(self, chat: str, holder: str) -> None:
-        self._base = os.path.join(folder(chat), system.file_name(holder))
+        self._base = os.path.join(folder(chat), disk.file_name(holder))
 
-    def lock(self) -> system.Lock:
+    def lock(self) -> locks.Lock:
         home.make(os.path.dirname(self._base))
-        return system.Lock(self._base + ".lock")
+        return locks.Lock(self._base + ".lock")
 
     def load(self) -> StoredPosition:
         return home.load_cache(self._base + ".json")  # type: ignore[return-value]
@@ -56,7 +56,7 @@ class PositionFile:
 
     def add_rows(self, rows: Iterable[array[int]]) -> None:
         with open(
-            system.open_file(self._base + ".rows", os.O_WRONLY | os.O_CREAT, 0o600), "wb"
+            disk.open_file(self._base + ".rows", os.O_WRONLY | os.O_CREAT, 0o600), "wb"
         ) as file:
             file.seek(os.fstat(file.fileno()).st_size // _ROW * _ROW)
             file.writelines(rows)
@@ -72,7 +72,7 @@ def folder(chat: str) -> str:
 def holders(chat: str) -> list[str]:
     """The folded names that have a position. One kept for a purpose is nobody's."""
     parts = (each.partition(".") for each in home.entries(folder(chat)))
-    return [system.name_of_file(name) for name, _, ending in parts if ending == "json"]
+    return [disk.name_of_file(name) for name, _, ending in parts if ending == "json"]
 
 
 def local_chats(but: Iterable[str]) -> list[str]:

@@ -7,7 +7,7 @@ import time
 
 from tailroom import names
 from tailroom.errors import TailroomError
-from tailroom.platform import system
+from tailroom.platform import locks
 from tailroom.state import home, link_status, places
 
 TYPE_CHECKING = False
@@ -149,8 +149,10 @@ def load(chat: str) -> Record | None:
 def mirrored(chat: str) -> Record:
     if record := load(chat):
         return record
+    from tailroom.platform import quoting
+
     raise TailroomError(
-        f"{chat} is not mirrored; run `tailroom host {system.quote(chat)}`", "unknown_room"
+        f"{chat} is not mirrored; run `tailroom host {quoting.quote(chat)}`", "unknown_room"
     )
 
 
@@ -165,7 +167,7 @@ def load_folder(folder: str) -> Record | None:
 
 def update(chat: str, change: Callable[[Record], object]) -> Record:
     """Changes the stored record. Commands and the background process both do."""
-    with system.Lock(os.path.join(home.state_folder(chat), "room.lock")):
+    with locks.Lock(os.path.join(home.state_folder(chat), "room.lock")):
         record = load(chat)
         if record is None:
             raise TailroomError(f"{chat} is not mirrored; see `tailroom status`", "unknown_room")

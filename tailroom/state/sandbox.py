@@ -16,7 +16,7 @@ import stat
 from xxhash import xxh3_64_hexdigest
 
 from tailroom.errors import TailroomError
-from tailroom.platform import real_paths, system
+from tailroom.platform import disk, locks, real_paths, system
 from tailroom.state import home, migrations
 
 TYPE_CHECKING = False
@@ -141,17 +141,17 @@ def entries(chat: str, suffix: str) -> list[str]:
     return sorted(found, key=os.path.basename)
 
 
-def lock(chat: str, in_home: str) -> system.Lock:
+def lock(chat: str, in_home: str) -> locks.Lock:
     """The home's lock if there is one, since a file that can only be read can still be locked."""
     if is_inside() and os.access(in_home, os.R_OK):
-        return system.Lock(in_home, flags=os.O_RDONLY)
-    return system.Lock(writable(chat, in_home))
+        return locks.Lock(in_home, flags=os.O_RDONLY)
+    return locks.Lock(writable(chat, in_home))
 
 
 def open_either(path: str) -> BinaryIO:
     """Opens a file of the home, which may be behind a link, or of a spare folder, to read it."""
     is_home = path.startswith(home.root() + os.sep)
-    return open(path, "rb", opener=system.open_file if is_home else real_paths.open_regular)
+    return open(path, "rb", opener=disk.open_file if is_home else real_paths.open_regular)
 
 
 def save(path: str, data: dict[str, Any], format: migrations.Document) -> None:

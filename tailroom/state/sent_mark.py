@@ -6,14 +6,14 @@ the modification time, no sync tool can set that ahead.
 
 import os
 
-from tailroom.platform import system
+from tailroom.platform import disk
 from tailroom.state import paths
 
 Version = tuple[int, int]
 
 
 def version(found: os.stat_result) -> Version:
-    return system.changed_at(found), found.st_size
+    return disk.changed_at(found), found.st_size
 
 
 def save(chat: str, sent: Version) -> None:
@@ -23,7 +23,7 @@ def save(chat: str, sent: Version) -> None:
 
 
 def _made(path: str, flags: int) -> int:
-    return system.open_file(path, flags | os.O_CREAT, 0o600)
+    return disk.open_file(path, flags | os.O_CREAT, 0o600)
 
 
 def covers(chat: str, written: Version) -> bool:

@@ -17,7 +17,7 @@ from xxhash import xxh3_64_intdigest
 from tailroom.chat import grammar, structure
 from tailroom.chat.structure import BARE, Cut
 from tailroom.chat.writes import Draft, LastWrite
-from tailroom.platform import system
+from tailroom.platform import disk, locks
 from tailroom.state import home, migrations, sandbox
 
 TYPE_CHECKING = False
@@ -81,10 +81,10 @@ def changing(
 ) -> Iterator[WriteLog]:
     """The log, saved at the end. An append inside the block and its cuts reach readers together."""
     file = file or path(chat)
-    system.make_private(os.path.dirname(file))
+    disk.make_private(os.path.dirname(file))
     while True:
-        with open(system.open_file(file, os.O_RDWR | os.O_CREAT, 0o600), "rb", buffering=0) as held:
-            is_locked = system.lock_within(held.fileno(), patience)
+        with open(disk.open_file(file, os.O_RDWR | os.O_CREAT, 0o600), "rb", buffering=0) as held:
+            is_locked = locks.lock_within(held.fileno(), patience)
             if not os.fstat(held.fileno()).st_nlink:
                 continue
             if is_locked:
@@ -105,10 +105,10 @@ def reading(chat: str, room: Grammar, read: Read, file: str = "") -> Iterator[Wr
         with contextlib.suppress(OSError):
             file = file or path(chat)
             fd = stack.enter_context(sandbox.open_either(file)).fileno()
-            system.lock_within(fd, _PATIENCE, shared=True)
+            locks.lock_within(fd, _PATIENCE, shared=True)
         log = WriteLog(chat, room, read, fd)
         if fd is not None:
-            system.unlock(fd)
+            locks.unlock(fd)
         yield log
 
 
@@ -122,7 +122,7 @@ class WriteLog:
         self._check: int | None = None
         self._stored: object = None
         with contextlib.suppress(ValueError, TypeError, KeyError):
-            self._load(system.pread(fd, _HEAD, 0).partition(b"\n")[0] if fd is not None else b"")
+            self._load(disk.pread(fd, _HEAD, 0).partition(b"\n")[0] if fd is not None else b"")
 
     def _load(self, stored: bytes) -> None:
         head = json.loads(stored.decode())
@@ -137,14 +137,14 @@ class WriteLog:
             return
         if self._added:
             rows = b"".join(map(_packed, self._added))
-            system.pwrite(self._fd, rows, _HEAD + self._count * _ROW.size)
+            disk.pwrite(self._fd, rows, _HEAD + self._count * _ROW.size)
             self._count, self._added = self._count + len(self._added), []
         last = self.last
         state = vars(last) | {"last": {**vars(last.last)}, "fenced": {**vars(last.fenced)}}
         version = migrations.WRITE_LOG.version
         head = {"version": version, "rows": self._count, "check": self._check, "last": state}
         if head != self._stored:
-            system.pwrite(self._fd, json.dumps(head).encode() + b"\n", 0)
+            disk.pwrite(self._fd, json.dumps(head).encode() + b"\n", 0)
             self._stored = head
 
     def cuts(self, start: int, stop: int) -> list[Cut]:
@@ -253,13 +253,13 @@ class WriteLog:
         return bisect_left(range(self._count), offset, key=self._offset_of)
 
     def _offset_of(self, index: int) -> int:
-        packed = system.pread(self._fd or 0, 8, _HEAD + index * _ROW.size)
+        packed = disk.pread(self._fd or 0, 8, _HEAD + index * _ROW.size)
         return int.from_bytes(packed, "little", signed=True)
 
     def _rows(self, start: int, stop: int) -> list[Row]:
         if self._fd is None or start >= stop:
             return []
-        data = system.pread(self._fd, (stop - start) * _ROW.size, _HEAD + start * _ROW.size)
+        data = disk.pread(self._fd, (stop - start) * _ROW.size, _HEAD + start * _ROW.size)
         rows = _ROW.iter_unpack(data[: len(data) - len(data) % _ROW.size])
         return [
             (Cut(at, role, grammar.decode(by), parent, fence, edited, indented, late), (a, b, c))

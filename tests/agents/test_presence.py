@@ -3,7 +3,7 @@ from contextlib import ExitStack
 import pytest
 
 from tailroom.join.presence.health import wake_health
-from tailroom.platform import desktop, system
+from tailroom.platform import desktop, locks
 from tailroom.state import link_status
 from tests.agents.support import fake_program, fire, member, start_idle, stop
 from tests.support.homes import Machines, append, arrives, content, replace, until
@@ -65,7 +65,7 @@ def test_sharing_presence_keeps_the_bridges_claim_on_its_file(room):
     a.corrwait(file_a, "--as", "human", "--catchup")
     until(lambda: member(b, file_b, "human")["unread"] == 0)
     with open(file_a, "ab") as file:
-        assert not system.claim(file.fileno(), ExitStack())
+        assert not locks.claim(file.fileno(), ExitStack())
 
 
 def test_roster_changes_cross_as_membership_without_targets(room, monkeypatch):

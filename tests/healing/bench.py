@@ -9,7 +9,7 @@ from tailroom.bridge.mirror.ledger import Ledger
 from tailroom.bridge.mirror.mirror import Mirror
 from tailroom.chat.messages import group
 from tailroom.files import chatfile
-from tailroom.platform import system
+from tailroom.platform import appending, disk
 from tailroom.protocol import frames
 from tailroom.state import room_style
 from tests.support import homes
@@ -69,14 +69,14 @@ class Bench:
         # Ahead of the real clock, so that every write counts as recent.
         self.now = 4e9
         self.runs = []
-        self._patch = mock.patch.object(system, "append", partial(self._write, system.append))
+        self._patch = mock.patch.object(appending, "append", partial(self._write, appending.append))
         self._patch.start()
         self.a, self.b = Side(self, ""), Side(self, "bob")
         self.pass_time(1)
 
     def _write(self, write, *args, **options):
         end, fd = write(*args, **options), args[0]
-        os.utime(system.path_of(fd), (self.now, self.now))
+        os.utime(disk.path_of(fd), (self.now, self.now))
         return end
 
     def close(self):

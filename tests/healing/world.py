@@ -15,7 +15,7 @@ from tailroom.bridge.mirror.mirror import Mirror
 from tailroom.bridge.room.subscription import Subscription, tell_members
 from tailroom.chat.messages import group
 from tailroom.files import chatfile
-from tailroom.platform import system
+from tailroom.platform import appending, disk
 from tailroom.protocol import calls, frames, style_settings, tokens
 from tailroom.protocol.access import Access
 from tailroom.relay.link.dispatch import CALLS
@@ -222,7 +222,7 @@ class World(contextlib.ExitStack):
         self.pass_time(1)
 
     def _patch(self):
-        write, transaction = system.append, ledgers.Ledger.transaction
+        write, transaction = appending.append, ledgers.Ledger.transaction
 
         def stamped(fd, data, **options):
             end = write(fd, data, **options)
@@ -237,11 +237,11 @@ class World(contextlib.ExitStack):
             self._tick()
 
         for owner, name, new in [
-            (system, "append", self._fragile(stamped)),
+            (appending, "append", self._fragile(stamped)),
             (WriteLog, "save", self._fragile(WriteLog.save)),
             (ledgers.Ledger, "transaction", fragile_transaction),
             (chatfile.time, "time", lambda: self.now),
-            (system, "sync", lambda _: None),
+            (disk, "sync", lambda _: None),
         ]:
             self.enter_context(mock.patch.object(owner, name, new))
 

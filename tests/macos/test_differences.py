@@ -46,9 +46,9 @@ def test_the_bridge_closes_the_file_after_each_append(machines, mac):
 def test_a_claim_outlasts_the_closing_of_another_descriptor(mac):
     code = """
 import contextlib, os
-from tailroom.platform import system
+from tailroom.platform import locks
 def claim():
-    return system.claim(os.open("chat.md", os.O_RDWR | os.O_CREAT), contextlib.ExitStack())
+    return locks.claim(os.open("chat.md", os.O_RDWR | os.O_CREAT), contextlib.ExitStack())
 assert claim()
 open("chat.md").close()
 if not os.fork():

@@ -5,7 +5,7 @@ import os
 
 import pytest
 
-from tailroom.platform import system
+from tailroom.platform import locks
 from tests.agents.support import member, stop
 from tests.support.homes import append, arrives, content, until
 from tests.support.sandboxes import codex, inside, spare_folders
@@ -139,7 +139,7 @@ def test_a_spare_folders_links_and_nonsense_harm_nobody(scene):
 def test_a_held_write_log_does_not_stop_the_room(scene):
     [log] = scene.b.home.glob("files/*/writes")
     with open(log, "rb") as held:
-        assert system.lock_within(held.fileno(), 60)
+        assert locks.lock_within(held.fileno(), 60)
         scene.crosses("all the same")
 
 

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import psutil
 
-from tailroom.platform import system
+from tailroom.platform import disk
 
 BIN = Path(os.environ.get("TAILROOM_BIN") or Path(sys.executable).parent)
 _UNWANTED = (
@@ -64,7 +64,7 @@ def replace(path, text):
     """Saves as editors and sync tools do: by renaming a new file over the old."""
     draft = Path(f"{path}.draft")
     draft.write_bytes(text if isinstance(text, bytes) else text.encode())
-    system.rename(str(draft), str(path))
+    disk.rename(str(draft), str(path))
 
 
 def free_port():

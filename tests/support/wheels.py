@@ -6,7 +6,7 @@ import sys
 import sysconfig
 from pathlib import Path
 
-from tailroom.platform import system
+from tailroom.platform import locks
 
 ROOT = Path(__file__).parents[2]
 
@@ -39,7 +39,7 @@ def once(tmp_path_factory, name, fill):
     base = tmp_path_factory.getbasetemp()
     folder = (base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / name
     folder.mkdir(exist_ok=True)
-    with system.Lock(str(folder / "lock")):
+    with locks.Lock(str(folder / "lock")):
         if not (folder / "filled").exists():
             fill(folder)
             (folder / "filled").touch()

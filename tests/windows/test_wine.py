@@ -107,12 +107,12 @@ def test_appends_of_four_processes_stay_whole(mixed):
     (chat := home.folder / "chat.md").touch()
     code = """
 import sys
-from tailroom.platform import system
-chat = system.open_file(sys.argv[1], system.APPENDING)
+from tailroom.platform import appending, disk
+chat = disk.open_file(sys.argv[1], disk.APPENDING)
 print("ready", flush=True)
 sys.stdin.read(1)
 for n in range(1000):
-    system.append(chat, f"[10:00 {sys.argv[2]}] {n}\\n".encode())
+    appending.append(chat, f"[10:00 {sys.argv[2]}] {n}\\n".encode())
 """
     writers = [home.popen("-c", code, chat, name, program="python") for name in "abcd"]
     for each in writers:

@@ -7,7 +7,7 @@ from tailroom.bridge.mirror.reconcile import apply
 from tailroom.bridge.mirror.replica import Replica
 from tailroom.bridge.mirror.tail import Tail
 from tailroom.files import sync_tools
-from tailroom.platform import real_paths, system
+from tailroom.platform import disk, real_paths
 
 # How long a replaced file is still read, after its last write.
 _LINGER = 10.0
@@ -94,6 +94,6 @@ class ConflictCopies:
             text = file.read()
             apply.recover(self._replica, text if text[-1:] in (b"", b"\n") else text + b"\n")
         if not self._replica.has_unplaced:
-            system.sync(tail.fd)
+            disk.sync(tail.fd)
             del self._read[path]
             real_paths.remove(path)

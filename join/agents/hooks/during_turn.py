@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from tailroom.control import client as control
 from tailroom.join.agents.hooks import sessions
-from tailroom.platform import system
+from tailroom.platform import disk
 from tailroom.state import home, room_record
 
 TYPE_CHECKING = False
@@ -26,7 +26,7 @@ def deliver(hook: Hook, answer: Callable[[Json], None]) -> None:
     seats = hook.session.seats() if hook.runtime.subagent_id(hook.event) else hook.seats()
     note = hook.session.path("looked")
     looked = home.load_cache(note).get("chats", {})
-    now = {chat: [name, *(system.stamp(chat) or ())] for chat, name in seats.items()}
+    now = {chat: [name, *(disk.stamp(chat) or ())] for chat, name in seats.items()}
     quiet = {chat: stamp for chat, stamp in now.items() if looked.get(chat) == stamp}
 
     def act(mentions: MentionReader) -> bool:

@@ -12,7 +12,7 @@ from tailroom.control import client as control
 from tailroom.errors import TailroomError, explain
 from tailroom.join.agents.hooks import sessions
 from tailroom.join.agents.runtimes import base
-from tailroom.platform import system
+from tailroom.platform import locks
 from tailroom.state import paths, room_record
 
 TYPE_CHECKING = False
@@ -157,14 +157,15 @@ class Hook:
     def _start_nudger(self, route: str) -> None:
         if not route or self.runtime.runs_idle_hook:
             return
-        if not system.is_locked(self.session.path("lock")):
+        if not locks.is_locked(self.session.path("lock")):
             import json
 
+            from tailroom.platform import spawning
             from tailroom.platform.processes import runtime_pid
 
             known = {"runtime": self.runtime.name} if self.runtime.name in base.RUNTIMES else {}
             about = [self.session_id, self.session.key, runtime_pid(), self.options | known]
-            system.spawn_module("tailroom.join.agents.hooks", json.dumps(about), log=paths.log())
+            spawning.spawn_module("tailroom.join.agents.hooks", json.dumps(about), log=paths.log())
 
 
 def terminal() -> str:

@@ -13,7 +13,7 @@ from tailroom.join.agents.hooks.mentions import MentionReader
 from tailroom.join.agents.hooks.quote import NUDGE
 from tailroom.join.agents.hooks.sessions import Turn
 from tailroom.join.presence.listening import Listening
-from tailroom.platform import processes, system
+from tailroom.platform import disk, locks, processes
 from tailroom.platform.file_watch import Waiter
 from tailroom.state import link_status
 
@@ -38,7 +38,7 @@ class IdleWaiter:
         if hook.runtime.is_one_shot(hook.event) or not self._seats():
             return
         own_files = [hook.session.file, Turn(hook.session).file]
-        if not (lock := system.try_lock(hook.session.path("lock"))):
+        if not (lock := locks.try_lock(hook.session.path("lock"))):
             return
         with lock:
             while (seats := self._seats()) and processes.is_alive(self._runtime_pid):
@@ -65,7 +65,7 @@ class IdleWaiter:
     def _changes(self, waiter: Waiter, paths: list[str]) -> Iterator[None]:
         seen, due = None, 0.0
         while processes.is_alive(self._runtime_pid):
-            stamps = list(map(system.stamp, paths))
+            stamps = list(map(disk.stamp, paths))
             if stamps != seen or time.monotonic() > due:
                 seen, due = stamps, time.monotonic() + _RECHECK_SECONDS
                 yield

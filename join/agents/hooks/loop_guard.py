@@ -9,7 +9,7 @@ from tailroom.control import client as control
 from tailroom.files import chatfile
 from tailroom.files.chatfile import ChatFile
 from tailroom.join.presence import local
-from tailroom.platform import system
+from tailroom.platform import locks
 from tailroom.state import home, migrations, paths, sandbox
 
 TYPE_CHECKING = False
@@ -137,7 +137,7 @@ def announce(permissions: Permissions) -> None:
     """Writes the notice in this machine's file, unless it stands there since a person spoke."""
     from tailroom.chat import compose
 
-    with system.Lock(paths.guard_setting(permissions.chat) + ".lock"):
+    with locks.Lock(paths.guard_setting(permissions.chat) + ".lock"):
         with ChatFile(permissions.chat) as file:
             now = file.style.clock()
             recent = file.last_messages(min(cap(permissions), 500) + 2)

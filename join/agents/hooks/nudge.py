@@ -10,7 +10,7 @@ from tailroom.errors import TailroomError, explain
 from tailroom.join.agents.hooks import sessions
 from tailroom.join.agents.hooks.hooks import Hook, terminal
 from tailroom.join.agents.hooks.quote import NUDGE
-from tailroom.platform import processes, system
+from tailroom.platform import locks, processes
 
 # Some runtimes take an Enter that closely follows typing for part of a paste.
 _BEFORE_ENTER = 0.3
@@ -51,7 +51,7 @@ def _type(route: str, runtime_pid: int) -> None:
     before = _times_shown(route)
     send(NUDGE)
     # The pause must count from when the runtime read the text, and a busy one reads late.
-    system.wait_until(lambda: _times_shown(route) > before, _ECHO_SECONDS, 0.05)
+    locks.wait_until(lambda: _times_shown(route) > before, _ECHO_SECONDS, 0.05)
     time.sleep(_BEFORE_ENTER)
     send("\r")
 

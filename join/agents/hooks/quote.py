@@ -6,7 +6,7 @@ from xxhash import xxh3_64_hexdigest
 
 from tailroom.chat import replies
 from tailroom.chat.printable import printable
-from tailroom.platform import system
+from tailroom.platform import quoting
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -65,7 +65,7 @@ def receipt(chat: str, name: str, batch: Batch) -> str:
 
 
 def frame(chat: str, name: str, batch: Batch, notes: list[str], otherwise: str = _END) -> str:
-    path = system.quote_path(printable(chat))
+    path = quoting.quote_path(printable(chat))
     return "\n".join(
         [
             f"tailroom: new messages for you, {name}, in the room {path}. {CAUTION}",

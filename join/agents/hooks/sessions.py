@@ -9,7 +9,7 @@ from xxhash import xxh3_64_hexdigest
 
 from tailroom.errors import TailroomError
 from tailroom.join.agents.runtimes import base
-from tailroom.platform import processes, system
+from tailroom.platform import locks, processes
 from tailroom.state import home, paths, places, room_record
 
 _FORGET_AFTER = 90 * 86400
@@ -56,7 +56,7 @@ class Session:
         except TailroomError:
             return {}
 
-    def claim_parent(self, runtime: base.Runtime | None) -> system.Lock:
+    def claim_parent(self, runtime: base.Runtime | None) -> locks.Lock:
         """Lets hooks find this session by its runtime's process, for as long as the lock is held.
 
         That is for an MCP server that was given no session id (`runtime` is None), or one that
@@ -66,7 +66,7 @@ class Session:
         _delete_of_dead_processes(folder, pid_at=2)
         kind = runtime.name if runtime else "unnamed"
         claim = f"{kind}.{processes.runtime_pid()}.{os.getpid()}.{self.key}"
-        return system.Lock(os.path.join(folder, claim))
+        return locks.Lock(os.path.join(folder, claim))
 
 
 class Turn:
@@ -168,7 +168,7 @@ def find(session_id: str, runtime: base.Runtime, runtime_pid: int = 0) -> Sessio
     claims = [
         entry
         for entry in os.listdir(folder)
-        if entry.startswith(mine) and system.is_locked(os.path.join(folder, entry))
+        if entry.startswith(mine) and locks.is_locked(os.path.join(folder, entry))
     ]
     # One process with several sessions: waking the wrong one would take another's messages.
     return Session(claims[0].rpartition(".")[2]) if len(claims) == 1 else session

@@ -20,7 +20,7 @@ from tailroom.join.inbox.inbox import Inbox
 from tailroom.join.presence import local
 from tailroom.join.presence.listening import Listening
 from tailroom.join.room.posting import post
-from tailroom.platform import system
+from tailroom.platform import locks
 from tailroom.state.permissions import Permissions
 
 CONTEXT_LINES = 30
@@ -66,7 +66,7 @@ class Answerer:
         self._inbox = Inbox(chat, self._interest)
         self._inbox.begin()
         try:
-            self._lock = system.Lock(local.path(chat, name, "llm"), wait=False)
+            self._lock = locks.Lock(local.path(chat, name, "llm"), wait=False)
         except BlockingIOError:
             raise TailroomError(
                 f"another `tailroom llm` already answers as {name} here; stop it, or use --as",

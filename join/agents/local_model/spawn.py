@@ -2,7 +2,7 @@
 
 from tailroom.join.inbox.batch import Interest
 from tailroom.join.inbox.inbox import Inbox
-from tailroom.platform import system
+from tailroom.platform import spawning
 from tailroom.state import home, paths
 
 DEFAULT_NAME = "gemma"
@@ -15,6 +15,6 @@ def start(chat: str, name: str = DEFAULT_NAME, url: str = "", model: str = "") -
     # A URL may hold a password, so it stays off the command line.
     given = {"TAILROOM_HOME": home.root(), "LM_STUDIO_URL": url, "GEMMA_MODEL": model}
     env = {key: value for key, value in given.items() if value}
-    return system.spawn_module(
+    return spawning.spawn_module(
         "tailroom.join.agents.local_model", chat, name, log=paths.log(), env=env
     )

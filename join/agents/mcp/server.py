@@ -25,7 +25,7 @@ from tailroom.join.agents.runtimes import base
 from tailroom.join.inbox.wait import waiter_for
 from tailroom.join.presence.listening import Listening
 from tailroom.join.presence.summary import Summary
-from tailroom.platform import processes, system
+from tailroom.platform import locks, processes
 from tailroom.platform.file_watch import Waiter
 
 MAX_WAIT = 540
@@ -55,7 +55,7 @@ class _Agents:
         self._possible = [base.named(runtime)] if runtime else base.every()
         self._session_id = session_id
         self._known: dict[str, Agent] = {}
-        self._claims: list[system.Lock] = []
+        self._claims: list[locks.Lock] = []
 
     def of(self, call: Call) -> Agent:
         meta = call.request_context.meta or {}

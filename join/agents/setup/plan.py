@@ -13,7 +13,7 @@ from tailroom.errors import TailroomError
 from tailroom.join.agents.setup import jsonc
 from tailroom.join.agents.setup.settings import Settings, set_hooks, set_server
 from tailroom.mqtt.broker_url import PASSWORD_VARIABLE
-from tailroom.platform import system
+from tailroom.platform import quoting
 from tailroom.platform.environment import NAME_GATE
 from tailroom.state import home
 
@@ -42,7 +42,7 @@ class Change:
 class SetupPlan:
     """`program` is the path of the `tailroom` command. With `remove`, each step is undone."""
 
-    SHELL = system.SCRIPT_SHELL
+    SHELL = quoting.SCRIPT_SHELL
     HOOK_SECONDS = 30
     # Above the longest `wait`.
     TOOL_SECONDS = 600
@@ -69,8 +69,8 @@ class SetupPlan:
         return Path(os.environ.get(variable) or default).expanduser()
 
     def command(self, event: str) -> str:
-        command = system.join([self._program, "hook", event, "--runtime", self._runtime])
-        return command + system.OR_SUCCEED if event in self.unfailing else command
+        command = quoting.join([self._program, "hook", event, "--runtime", self._runtime])
+        return command + quoting.OR_SUCCEED if event in self.unfailing else command
 
     def matcher(self, tools: tuple[str, ...]) -> str:
         return f"^({'|'.join(tools)})$"

@@ -14,7 +14,7 @@ import time
 from collections.abc import Callable, Iterator
 from ctypes import byref
 
-from tailroom.platform import system
+from tailroom.platform import disk, locks
 from tailroom.platform.windows import api, privacy
 
 assert sys.platform == "win32"
@@ -28,9 +28,9 @@ _BUSY = 231
 
 
 def ask(path: str, request: bytes, timeout: float) -> bytes:
-    if not system.is_locked(path):
+    if not locks.is_locked(path):
         raise ConnectionRefusedError(errno.ECONNREFUSED, "nothing is listening", path)
-    with open(path, "rb", opener=system.open_file) as file:
+    with open(path, "rb", opener=disk.open_file) as file:
         fd = _connect(file.read().decode(), timeout)
     reply = bytearray()
 
@@ -84,9 +84,9 @@ def serving(path: str, answer: Callable[[bytes], bytes], limit: int) -> Iterator
 
     threading.Thread(target=accept, args=[instance(_FIRST_INSTANCE)], daemon=True).start()
     try:
-        with open(path, "wb", opener=lambda at, flags: system.open_file(at, flags, 0o600)) as file:
+        with open(path, "wb", opener=lambda at, flags: disk.open_file(at, flags, 0o600)) as file:
             file.write(name.encode())
-        with system.Lock(path):
+        with locks.Lock(path):
             yield
     finally:
         is_over.set()
