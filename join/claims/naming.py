@@ -53,9 +53,9 @@ def _repository(path: str) -> str | None:
     """The top of the work tree. A submodule is part of the one around it, and a worktree is not."""
     top = None
     while True:
-        if os.path.exists(marker := os.path.join(path, ".git")):
-            top, own = path, git.folder_of(marker) or ""
-            if os.path.isdir(marker) or os.path.exists(os.path.join(own, "commondir")):
+        if own := git.folder_at(path):
+            top = path
+            if own == os.path.join(path, ".git") or os.path.exists(os.path.join(own, "commondir")):
                 return top
         if path == (path := os.path.dirname(path)):
             return top

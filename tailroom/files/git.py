@@ -78,9 +78,16 @@ def folder_of(chat: str) -> str | None:
     """The `.git` of the work tree that a path lies in."""
     folder = chat
     while folder != (folder := os.path.dirname(folder)):
-        if os.path.isdir(path := os.path.join(folder, ".git")):
-            return path
-        if os.path.isfile(path):
-            with open(path, errors="surrogateescape", opener=real_paths.open_linked) as link:
-                return os.path.join(folder, link.read(4096).removeprefix("gitdir:").strip())
+        if found := folder_at(folder):
+            return found
     return None
+
+
+def folder_at(top: str) -> str | None:
+    """The `.git` of a work tree's top folder. Codex's sandbox makes empty ones, which are none."""
+    path = os.path.join(top, ".git")
+    if os.path.isfile(path):
+        with open(path, errors="surrogateescape", opener=real_paths.open_linked) as link:
+            key, _, target = link.read(4096).partition(":")
+        return os.path.join(top, target.strip()) if key == "gitdir" else None
+    return path if os.path.lexists(os.path.join(path, "HEAD")) else None

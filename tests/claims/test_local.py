@@ -3,6 +3,7 @@
 import json
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 from threading import Barrier
 
 import pytest
@@ -106,6 +107,15 @@ def test_outside_git_paths_count_from_the_chat_or_the_current_folder(tmp_path, m
     assert bob.claim("src/a.py").holder == "ann"
     with pytest.raises(tailroom.TailroomError, match="no git repository"):
         bob.claim("../elsewhere")
+
+
+@pytest.mark.parametrize("make", [Path.mkdir, Path.touch])
+def test_an_empty_git_that_a_sandbox_made_is_no_repository(tmp_path, monkeypatch, make):
+    make(tmp_path / ".git")
+    (tmp_path / "work").mkdir()
+    (file := tmp_path / "work/chat.md").touch()
+    monkeypatch.chdir(file.parent)
+    assert tailroom.open_room(file, "ann").claim("a.py").claims[0].path == "a.py"
 
 
 @pytest.mark.parametrize(
