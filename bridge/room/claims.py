@@ -29,6 +29,10 @@ async def settle_claims(daemon: Daemon, room: ServedRoom) -> None:
         return
     chat, due, settler = room.record.file, asyncio.Event(), _Settler(room)
     watched: set[str] = set()
+    could_answer = False
+
+    def can_answer() -> bool:
+        return room.is_open or room.is_deleted
 
     def notice(path: str) -> None:
         if path.endswith(pending.SUFFIX):
@@ -40,15 +44,21 @@ async def settle_claims(daemon: Daemon, room: ServedRoom) -> None:
             watched.add(folder)
         # While the relay is away, only a new request makes the link try sooner than it would.
         with contextlib.suppress(OSError):
-            can_answer = room.is_open or room.is_deleted
-            if set(pending.files(chat)) - (settler.done if can_answer else settler.tried):
+            if set(pending.files(chat)) - (settler.done if can_answer() else settler.tried):
                 due.set()
+
+    def look_if_back() -> None:
+        nonlocal could_answer
+        before, could_answer = could_answer, can_answer()
+        if could_answer and not before:
+            look()
 
     with contextlib.suppress(OSError, TailroomError):
         home.make(paths.claim_requests(chat))
         if room.record.has_seats_to_give:
             _take_over_local_claims(Permissions(chat))
     room.checks.append(look)
+    room.listeners.append(look_if_back)
     look()
     try:
         while await due.wait():

@@ -273,8 +273,8 @@ class ServedRoom:
                 self._refused(TailroomError(frame.reason, frame.code))
 
     def _refused(self, error: TailroomError) -> None:
-        self._closed(str(error))
         self.is_deleted |= error.code == "deleted"
+        self._closed(str(error))
         if error.code == "revoked":
             self.save_state({"seats": []})
             return
@@ -294,6 +294,7 @@ class ServedRoom:
                 return
             if is_gone and error.code == "unknown_room":
                 self.is_deleted = True
+                self.tell_listeners()
                 # Nobody should wait in a deleted room. One that is restored goes on again.
                 with contextlib.suppress(OSError, TailroomError):
                     self._ending.on_relay = True

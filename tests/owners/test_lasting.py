@@ -66,8 +66,9 @@ def test_a_denial_that_the_host_never_heard_outlasts_a_restore(machines):
 
     b.run("up")
     relay.admin("delete", "chat")
-    for home, file, name in ((a, file_a, "human"), (b, file_b, "lee")):
-        until(lambda home=home, file=file: "deleted" in (home.status(file)["problem"] or ""))
+    until(lambda: "operator deleted" in (a.status(file_a)["problem"] or ""))
+    until(lambda: b.status(file_b)["ended"])
+    for home, name in ((a, "human"), (b, "lee")):
         assert "was deleted from its relay" in home.fails("claim", "chat", "x", "--as", name)
 
 
