@@ -24,7 +24,7 @@ from tailroom.files import access_list
 from tailroom.platform import disk
 from tailroom.platform.tasks import Tasks
 from tailroom.protocol import calls, frames, move_calls, style_settings
-from tailroom.protocol.access import DECISIONS, VETOES
+from tailroom.protocol.access import AWAITED, DECISIONS, VETOES, awaiting
 from tailroom.protocol.rpc import Reply
 from tailroom.state import host_access, link_status, room_record, room_style
 from tailroom.state.room_record import Record
@@ -56,6 +56,8 @@ class ServedRoom:
         self.cannot_follow: Exception | None = None
         # Its relay answers, and no longer has it.
         self.is_deleted = False
+        # Its relay waits to hear from the owners.
+        self._is_restored = False
         self.state = link_status.load(record.file)
         self.info: frames.RoomInfo | None = None
         with contextlib.suppress(msgspec.ValidationError):
@@ -131,9 +133,13 @@ class ServedRoom:
     async def _give_back_denials(self) -> None:
         """Before the room opens, which would put the relay's memory in place of this machine's."""
         vetoes = self.info.settings.get(VETOES) if self.info else None
-        if self._owners_seats and isinstance(vetoes, dict):
+        if self.record.parent or not (self._is_restored or (vetoes and self._owners_seats)):
+            return
+        for token in self.record.seats.values():
             with contextlib.suppress(TailroomError):  # Opening says what is wrong.
-                await self.call(calls.Remind(vetoes))
+                await self.call(
+                    calls.Remind(vetoes if isinstance(vetoes, dict) else {}, token=token)
+                )
 
     async def sync_style(self) -> None:
         """Returns once the relay has the host's header and zone."""
@@ -213,7 +219,12 @@ class ServedRoom:
     def problem(self) -> str | None:
         if self.runner.problem:
             return str(self.runner.problem)
-        return self._why_closed if self.link and not self.is_open else None
+        if self.link and not self.is_open:
+            return self._why_closed
+        awaited = self.info.settings.get(AWAITED) if self.info else None
+        return (
+            awaiting(awaited, self.record.label) if awaited and isinstance(awaited, list) else None
+        )
 
     def check(self) -> None:
         """The slow check, for changes that sent no event."""
@@ -263,7 +274,7 @@ class ServedRoom:
                     self.tasks.start(self._follow_access())
                 self._note_joins(frame.info.members)
                 self.info, self._ending.on_relay = frame.info, frame.info.ended
-                self._ending.is_due, self.is_deleted = True, False
+                self._ending.is_due, self.is_deleted, self._is_restored = True, False, False
                 self.adopt_style(frame.info.settings)
                 self._tell_members(mirror)
                 info = msgspec.to_builtins(frame.info)
@@ -274,6 +285,7 @@ class ServedRoom:
 
     def _refused(self, error: TailroomError) -> None:
         self.is_deleted |= error.code == "deleted"
+        self._is_restored = error.code == "awaiting_host"
         self._closed(str(error))
         if error.code == "revoked":
             self.save_state({"seats": []})

@@ -108,11 +108,8 @@ async def _checked(copy: str, path: str) -> Store:
 
 
 def _held(stored: bytes) -> bytes:
-    """Since the backup, any seat may have been revoked and any invite used."""
     config = msgspec.json.decode(stored, type=RoomConfig)
-    config.awaits_host = bool(config.owner) and not config.parent
-    for invite in config.invites.values():
-        invite.revoked = invite.revoked or "the relay was restored from a backup"
+    config.hold()
     return msgspec.json.encode(config)
 
 

@@ -106,6 +106,7 @@ def _state(config: RoomConfig) -> str:
         "suspended": config.suspended,
         "moving away": bool(config.departure),
         "awaiting host": config.awaits_host,
+        "awaiting owners": bool(config.awaited_owners),
         "ended": config.ended,
     }
     return next((name for name, holds in states.items() if holds), "open")

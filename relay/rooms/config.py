@@ -8,7 +8,7 @@ from tailroom.chat import delivery
 from tailroom.claims import Row
 from tailroom.errors import TailroomError
 from tailroom.protocol import tokens
-from tailroom.protocol.access import DECISIONS, OWNERS_SEATS, Access
+from tailroom.protocol.access import DECISIONS, OWNERS_SEATS, Access, awaiting
 from tailroom.protocol.frames import Member
 from tailroom.relay.limits import MAX_SUBS
 from tailroom.state import migrations
@@ -68,6 +68,8 @@ class RoomConfig(Struct):
     awaits_host: bool = False
     # Meanwhile, by the hash of its seat, the denials that each other owner has given back.
     reminders: dict[str, dict[str, int]] = {}
+    # The hashes of the owners' seats that have yet to do so. No guest gets in before that.
+    unheard: list[str] = []
     # It was made, and its host has yet to send a policy, so it has had no members here.
     is_blank: bool = False
     # Set while it is closed for a move to another relay. That relay keeps it as `arrived_from`.
@@ -90,6 +92,20 @@ class RoomConfig(Struct):
                 "the relay was restored from a backup; guests get in once the host has reconnected",
                 "awaiting_host",
             )
+        if self.unheard and not to_host and (awaited := self.awaited_owners):
+            raise TailroomError(awaiting(awaited, self.label), "awaiting_host")
+
+    @property
+    def awaited_owners(self) -> list[str]:
+        return sorted(self.seats[key].name for key in self.unheard if self._is_owners(key))
+
+    def hold(self) -> None:
+        """For a config from a backup: any seat may have been revoked since, and any invite used."""
+        self.awaits_host = bool(self.owner) and not self.parent
+        mirrors = (key for key, seat in self.seats.items() if seat.kind == "mirror")
+        self.unheard = list(filter(self._is_owners, mirrors))
+        for invite in self.invites.values():
+            invite.revoked = invite.revoked or "the relay was restored from a backup"
 
     def add_sub(self, uid: str) -> None:
         if uid not in self.subs:
@@ -218,6 +234,7 @@ class RoomConfig(Struct):
                 raise TailroomError(f"{name} cannot have been denied", "bad_request")
         if len(self.vetoes | vetoes) > MAX_SEATS:
             raise TailroomError(f"a room lists at most {MAX_SEATS} names", "too_many")
+        self.unheard = [each for each in self.unheard if each != key]
         if self.awaits_host:
             self.reminders[key] = vetoes
         else:

@@ -14,7 +14,7 @@ from tailroom import names
 from tailroom.chat import delivery
 from tailroom.errors import TailroomError
 from tailroom.protocol import admission, style_settings, tokens
-from tailroom.protocol.access import VETOES
+from tailroom.protocol.access import AWAITED, VETOES
 from tailroom.protocol.frames import RoomInfo
 from tailroom.protocol.run import Run
 from tailroom.relay.limits import RATE, Bucket
@@ -71,6 +71,7 @@ class LiveRoom:
     def info(self) -> RoomInfo:
         own, top = self.config, self.authority.config
         members = top.members(online := self.presence.everywhere)
+        shown = {VETOES: own.vetoes, AWAITED: own.awaited_owners}
         return RoomInfo(
             own.label,
             own.suffix,
@@ -78,7 +79,7 @@ class LiveRoom:
             members,
             own.ended,
             own.parent,
-            own.settings | {VETOES: own.vetoes} if own.vetoes else own.settings,
+            own.settings | {key: value for key, value in shown.items() if value},
             delivery.attended(own.cards, top.owner, online),
             own.claims,
         )

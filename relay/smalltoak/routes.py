@@ -95,7 +95,8 @@ async def read(request: web.Request) -> web.StreamResponse:
     streams = [
         convert.of_room(name, room, None if sender else last)
         for name, room in rooms.items()
-        if room and not (room.config.suspended or room.config.awaits_host)
+        if room
+        and not (room.config.suspended or room.config.awaits_host or room.config.awaited_owners)
     ]
     response = web.StreamResponse(headers={"Content-Type": "application/json"})
     await response.prepare(request)

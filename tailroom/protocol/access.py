@@ -14,6 +14,8 @@ OWNERS_SEATS = "*"
 DECISIONS = "decisions"
 # Shown among the settings, so that every owner's machine holds a copy of `Access.vetoes`.
 VETOES = "vetoes"
+# Shown there too: the owners for whose denials a restored room waits.
+AWAITED = "awaited"
 
 
 class Access(Struct):
@@ -83,6 +85,14 @@ class Access(Struct):
 
     def _counts(self, key: str) -> tuple[int, int]:
         return self.removals.get(key, 0), self.vetoes.get(key, 0)
+
+
+def awaiting(owners: list[str], room: str) -> str:
+    return (
+        "the relay was restored from a backup; guests get in once every owner has reconnected, and "
+        f"it waits for {', '.join(owners)}. If that machine is gone, the host runs "
+        f"`tailroom deny {room} {owners[0]}`"
+    )
 
 
 def _without(listed: list[str], name: str) -> list[str]:

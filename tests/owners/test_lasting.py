@@ -72,6 +72,38 @@ def test_a_denial_that_the_host_never_heard_outlasts_a_restore(machines):
         assert "was deleted from its relay" in home.fails("claim", "chat", "x", "--as", name)
 
 
+@pytest.mark.parametrize("lee_returns", [True, False])
+def test_a_restored_room_waits_for_every_owner(machines, lee_returns):
+    relay, a, b, c = RelayProcess(machines("relay")), *map(machines, "abc")
+    file_a = relay.host(a)
+    bob, ann = Api.invited(a, "chat", "bob"), Api.invited(a, "chat", "ann")
+    b.join(a.invite("chat", "lee", "--owner"))
+    c.join(a.invite("chat", "kim", "--owner"))
+    for asleep in (a, c):
+        asleep.run("down")
+    relay.admin("backup", backup := relay.home.folder / "backup")
+    b.run("deny", "chat", "bob")
+    until(lambda: not member(b, "bob")["allowed"])
+    b.run("down")
+    relay.stop()
+    relay.admin("restore", backup, "--force")
+    relay.start()
+
+    # Kim has no denial to give back.
+    for home in (a, c):
+        home.run("up")
+    until(lambda: "waits for lee." in (a.status(file_a)["problem"] or ""))
+    assert bob.refused("GET", "/v1/rooms") == (503, "awaiting_host")
+    if lee_returns:
+        b.run("up")
+    else:
+        a.run("deny", "chat", "lee")
+    until(lambda: a.status(file_a)["problem"] is None)
+    assert ann.post("chat", "back")
+    if lee_returns:
+        assert bob.refused("GET", "/v1/rooms") == (403, "revoked")
+
+
 def test_the_audit_log_does_not_take_a_move_for_joins_from_the_hosts_address(machines):
     relay, pair = RelayProcess(machines("relay")), machines.pair()
     pair.a.invite("chat", "cy")
