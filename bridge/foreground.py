@@ -41,9 +41,7 @@ def prepare(
         return asyncio.run(_on_smalltoak(record, file, label, through))
     if through:
         return asyncio.run(_on_relay(record, file, label, through))
-    return record or Record(
-        {"file": file, "label": room_record.free_label(names.safe_label(label))}
-    )
+    return record or Record(file, room_record.free_label(names.safe_label(label)))
 
 
 def serve(record: Record) -> None:

@@ -16,8 +16,6 @@ from tailroom.platform import processes
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
-
     from tailroom.chat.messages import Message
     from tailroom.join.api.room import Room
     from tailroom.join.inbox.wait import Outcome
@@ -64,7 +62,7 @@ class _Run:
         self._is_orphan = processes.is_orphan(self._parent)
         return not self._is_orphan
 
-    def say(self, reason: str, **fields: Any) -> None:
+    def say(self, reason: str, **fields: object) -> None:
         line = to_json({"reason": reason, "agent": self.agent, **fields}) + "\n"
         sys.stdout.buffer.write(line.encode("utf-8", "replace"))
         sys.stdout.buffer.flush()
@@ -137,7 +135,7 @@ class _Run:
         if reason == "REVOKED":
             self._revoked()
             return
-        fields: dict[str, Any] = {}
+        fields: dict[str, object] = {}
         if "catchup" in options and reason in ("WAKE", "TIMEOUT"):
             reason, fields["woke"] = "CATCHUP", reason == "WAKE"
         if reason != "TIMEOUT":
@@ -148,7 +146,7 @@ class _Run:
         extras |= {"link": self.room.link, "warnings": [_ORPHAN] * self._is_orphan}
         self.say(reason, **fields, **{key: value for key, value in extras.items() if value})
 
-    def _content(self, batch: Batch) -> dict[str, Any]:
+    def _content(self, batch: Batch) -> dict[str, object]:
         options = self.options
         lines = {"wakeLines": batch.wake_lines} if options.keys() & {"raw", "lines"} else {}
         if "messages" in options:

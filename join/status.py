@@ -10,8 +10,6 @@ from tailroom.state import home, paths, pending_deletes, room_record, sandbox
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
-
     from tailroom.control.requests import ProcessStatus, RoomStatus
 
     class HomeStatus(ProcessStatus):
@@ -42,9 +40,9 @@ def _ask(record: room_record.Record | None) -> ProcessStatus:
             return {"pid": None, "rooms": []}
     folder = control.folder_for(record)
     served = [each for each in room_record.survey()[0] if control.folder_for(each) == folder]
-    rooms: list[Any] = [home.load_cache(paths.room_status(each.file)) for each in served]
+    rooms: list[RoomStatus] = [home.load_cache(paths.room_status(each.file)) for each in served]
     return {
-        "pid": home.load_cache(paths.process_note()).get("pid"),
+        "pid": home.cached(paths.process_note(), "pid", None),
         "rooms": [*filter(None, rooms)],
     }
 

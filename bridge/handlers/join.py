@@ -182,12 +182,10 @@ def _check_file(record: Record | None, file: str, merge: bool) -> None:
 def _credential(ticket: invites.InviteCode) -> str:
     """The same for each try at one invite from this home, so that a lost reply can be retried."""
     path = paths.join_secret()
-    stored = home.load_cache(path)
-    if "secret" not in stored:
-        stored = {"secret": secrets.token_hex(32)}
-        home.save(path, stored, durable=True)
+    if not (secret := home.cached(path, "secret", "")):
+        home.save(path, {"secret": (secret := secrets.token_hex(32))}, durable=True)
     about = msgspec.json.encode([ticket.address.fingerprint, ticket.room, ticket.secret])
-    return f"{ticket.room}.{hmac.new(stored['secret'].encode(), about, 'sha256').hexdigest()[:40]}"
+    return f"{ticket.room}.{hmac.new(secret.encode(), about, 'sha256').hexdigest()[:40]}"
 
 
 async def _redeem(
@@ -226,9 +224,7 @@ async def _ask(
 
 def _new_record(ticket: invites.InviteCode, info: frames.RoomInfo, file: str) -> Record:
     label = room_record.free_label(names.safe_label(info.label))
-    return Record(
-        {"file": file or mirror_path(label, info.suffix), "label": label, "uid": ticket.room}
-    )
+    return Record(file or mirror_path(label, info.suffix), label, ticket.room)
 
 
 def mirror_path(label: str, suffix: str) -> str:

@@ -17,7 +17,7 @@ from tailroom.state.room_record import Record
 def new_record(file: str, label: str) -> Record:
     token = tokens.new_host()
     label = room_record.free_label(names.safe_label(label))
-    return Record({"file": file, "label": label, "uid": tokens.room_of(token), "host_token": token})
+    return Record(file, label, tokens.room_of(token), token)
 
 
 async def enroll(record: Record, owner: str, key: RelayKey) -> None:

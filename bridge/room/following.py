@@ -101,7 +101,7 @@ def _rights(room: ServedRoom) -> object:
 )
 async def _tell(daemon: Daemon, room: ServedRoom, relay: "room_record.RelayAddress | None") -> None:
     """This also keeps the relay in this home running, for guests who have yet to wake."""
-    old = Record(room.record.to_json() | {"relay": relay})
+    old = Record.of(room.record.to_json() | {"relay": relay})
     async with old_relay.reach(old, daemon.dial_for(old)) as reached:
         await room.sync_access()
         await handover.forward(reached, room, await daemon.address_of(room.record))

@@ -3,7 +3,6 @@
 import asyncio
 import contextlib
 from collections import defaultdict
-from typing import Any
 
 from tailroom import names
 from tailroom.bridge.daemon import Daemon
@@ -28,6 +27,8 @@ _RECHECK_LISTENERS = 1.0
 # What fits on a card.
 _MAX_INSTANCES = 8
 _MAX_ROSTER = 40
+# By seat.
+_Cards = dict[str, dict[str, object]]
 
 
 async def share_presence(daemon: Daemon, room: ServedRoom) -> None:
@@ -77,9 +78,7 @@ class _Sharer:
                 token = tokens[seat] if permissions.is_guest else ""
                 await self._room.call(calls.Card(card, whose, token=token))
 
-    async def _cards(
-        self, permissions: Permissions, told: dict[str, Any]
-    ) -> dict[str, dict[str, Any]]:
+    async def _cards(self, permissions: Permissions, told: _Cards) -> _Cards:
         with ChatFile(permissions.chat) as file:
             here, listed = reports.gather(permissions, file), stitchpad_roster.listed(file)
             persons = people.standings(permissions, file)
@@ -91,21 +90,22 @@ class _Sharer:
             given, told_here["seen"] = await self._positions.of_person(name, standing)
             told_here["given"] = max(given, told_here.get("given", 0))
         seats = list(map(names.fold, permissions.state.get("seats", ())))
-        cards: dict[str, dict[str, Any]] = defaultdict(lambda: {"presence": {}})
+        by_seat: dict[str, dict[str, local.Report]] = defaultdict(dict)
         seated = {seat: {"machine": system.machine_name()} for seat in seats}
         for name, report in (seated | here).items():
             seat = names.seat_of(name)
             if permissions.speaks_here(seat) and permissions.admits(name):
-                presence = cards[seat]["presence"]
+                presence = by_seat[seat]
                 if len(presence) < _MAX_INSTANCES:
                     presence[name] = local.shareable(report)
+        cards: _Cards = {seat: {"presence": presence} for seat, presence in by_seat.items()}
         hosts = names.fold(permissions.owner) if permissions.is_guest else None
         for seat in [each for each in seats if each != hosts][:1]:
             dropped = [
                 name for name in stitchpad_roster.on_card(told.get(seat, {})) if name not in listed
             ]
             rows = [*listed.items(), *((name, "") for name in dropped)]
-            cards[seat]["roster"] = dict(rows[:_MAX_ROSTER]) or None
+            cards.setdefault(seat, {"presence": {}})["roster"] = dict(rows[:_MAX_ROSTER]) or None
         return cards
 
     def _pass_on_pause(self, permissions: Permissions) -> None:

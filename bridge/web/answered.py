@@ -26,8 +26,7 @@ async def from_relay(room: ServedRoom, number: int) -> messages.Message:
 
 def known(chat: str) -> dict[str, str]:
     """By number."""
-    found: dict[str, str] = home.load_cache(paths.answered(chat)).get("keys", {})
-    return found
+    return home.cached(paths.answered(chat), "keys", {})
 
 
 async def note_answered(_: Daemon, room: ServedRoom) -> None:

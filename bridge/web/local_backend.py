@@ -4,7 +4,7 @@ import asyncio
 import secrets
 import time
 from contextlib import ExitStack, suppress
-from typing import Any
+from typing import TypedDict
 
 from aiohttp import web
 from aiohttp.typedefs import Handler
@@ -33,6 +33,14 @@ _LINK_LIFETIME = 600.0
 _TAB_LIFETIME = 7 * 86400.0
 
 
+class _OpenTab(TypedDict):
+    expires: float
+    # The hash of the token that used its link.
+    token: str
+    # By chat, the name that it was opened with.
+    names: dict[str, str]
+
+
 @web.middleware
 async def _on_loopback(request: web.Request, handler: Handler) -> web.StreamResponse:
     """Refuses a name that another site has pointed at this machine."""
@@ -44,12 +52,10 @@ async def _on_loopback(request: web.Request, handler: Handler) -> web.StreamResp
 class LocalBackend:
     def __init__(self, daemon: Daemon, path: str) -> None:
         self._daemon, self._path = daemon, path
-        stored = home.load_cache(path)
-        self._port: int = stored.get("port", 0)
-        # By the hash of a link's secret: `expires`, the hash of the `token` that used it, and
-        # the name that it has in one room.
-        self._tabs: dict[str, dict[str, Any]] = stored.get("tabs", {})
-        self._posts = Posts(stored.get("posts", ()), self._save)
+        self._port: int = home.cached(path, "port", 0)
+        # By the hash of a link's secret.
+        self._tabs: dict[str, _OpenTab] = home.cached(path, "tabs", {})
+        self._posts = Posts(home.cached(path, "posts", ()), self._save)
         self._standings, self._attendance = Standings(self.wake), Attendance()
         self._waiting: set[asyncio.Event] = set()
         self._runner: web.AppRunner | None = None
@@ -65,7 +71,7 @@ class LocalBackend:
     async def link(self, room: ServedRoom, name: str) -> str:
         await self._listen()
         secret, uid = secrets.token_urlsafe(16), room.record.uid
-        tab = {"expires": time.time() + _LINK_LIFETIME, "token": "", "names": {_family(room): name}}
+        tab = _OpenTab(expires=time.time() + _LINK_LIFETIME, token="", names={_family(room): name})
         self._tabs[tokens.digest(secret)] = tab
         self._save()
         return f"http://127.0.0.1:{self._port}/#invite=local.{secret}&room={uid}"
@@ -91,7 +97,7 @@ class LocalBackend:
             self._runner, self._port = runner, runner.addresses[0][1]
             self._save()
 
-    def _live_tabs(self) -> dict[str, dict[str, Any]]:
+    def _live_tabs(self) -> dict[str, _OpenTab]:
         return {key: tab for key, tab in self._tabs.items() if tab["expires"] > time.time()}
 
     def _save(self) -> None:
@@ -100,7 +106,7 @@ class LocalBackend:
             self._path, {"port": self._port, "tabs": self._tabs, "posts": [*self._posts.done]}
         )
 
-    def _tab(self, token: str) -> dict[str, Any]:
+    def _tab(self, token: str) -> _OpenTab:
         digest = tokens.digest(token)
         for tab in self._live_tabs().values():
             if tab["token"] == digest:
@@ -160,7 +166,7 @@ class LocalBackend:
                 return file_source.FileSource(each, listed.me, self._posts, self.wake)
         raise TailroomError("this machine has no seat in that room; join it again", "forbidden")
 
-    def _listing(self, room: ServedRoom, tab: dict[str, Any]) -> Listing | None:
+    def _listing(self, room: ServedRoom, tab: _OpenTab) -> Listing | None:
         record, chosen = room.record, tab["names"].get(_family(room))
         if not record.uid or not (info := self._info(room)):
             return None
@@ -172,7 +178,7 @@ class LocalBackend:
         down = None if room.is_open else room.problem
         return Listing(record.uid, info, mark, me, label, file_source.is_owner(room, me), down)
 
-    def _is_person(self, listing: Listing, file: str, tab: dict[str, Any]) -> bool:
+    def _is_person(self, listing: Listing, file: str, tab: _OpenTab) -> bool:
         """A tab also lists the rooms that agents have joined here, and does not listen for them."""
         room, me = self._daemon.rooms[file], names.fold(listing.me)
         is_human = any(each.human and names.fold(each.name) == me for each in listing.info.members)

@@ -2,7 +2,6 @@
 
 import time
 from argparse import ArgumentParser, Namespace
-from typing import Any
 
 from tailroom import names
 from tailroom.cli import arguments, output
@@ -90,7 +89,7 @@ def _create(args: Namespace, plan: RoomPlan) -> str:
     ]
     host_args = parser.parse_args(["FILE", *options])
     chat = host_args.file = plan.create()
-    result: dict[str, Any] = {"room": chat, "file": chat, "invited": plan.invitees}
+    result: dict[str, object] = {"room": chat, "file": chat, "invited": plan.invitees}
     told = [f"Created {chat}"]
     if plan.hosting is None:
         told += [f"Tell {name}:\n\n{how_to(chat, name)}" for name in plan.agents]
@@ -102,9 +101,8 @@ def _create(args: Namespace, plan: RoomPlan) -> str:
     if model := plan.model_name:
         result["llm_pid"] = spawn.start(chat, model, plan.model_url, plan.model)
         told.append(f"A local model answers @{model}, until the room ends or denies it.")
-    told.append(
-        f"Open it with: {installation.command('tailroom')} chat {quoting.quote(result['room'])}"
-    )
+    room = quoting.quote(str(result["room"]))
+    told.append(f"Open it with: {installation.command('tailroom')} chat {room}")
     output.report(args, result, "\n\n".join(told))
     return chat
 

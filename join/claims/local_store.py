@@ -30,8 +30,10 @@ def _path(chat: str, suffix: str = ".json") -> str:
 
 def load(permissions: Permissions) -> ClaimTable:
     """Anything may have written the file, so a row that is no claim is passed over."""
-    rows = sandbox.load(_path(permissions.chat), migrations.LOCAL_CLAIMS, _MAX_FILE).get("rows")
-    now, found = time.time(), []
+    stored: dict[str, object] = sandbox.load(
+        _path(permissions.chat), migrations.LOCAL_CLAIMS, _MAX_FILE
+    )
+    rows, now, found = stored.get("rows"), time.time(), []
     for row in rows[:MAX_IN_ROOM] if isinstance(rows, list) else ():
         with contextlib.suppress(TailroomError, TypeError, ValueError, AttributeError):
             path, holder, until = row

@@ -28,6 +28,13 @@ if TYPE_CHECKING:
         error: str
         code: str
 
+    class _RequestJson(TypedDict):
+        name: str
+        paths: list[str]
+        seconds: float
+        at: float
+        deadline: float
+
 
 SUFFIX = ".claim"
 _MAX_FILE = 4 * claims.MAX_PATH * claims.MAX_HELD
@@ -38,7 +45,7 @@ class PendingClaim:
 
     def __init__(self, path: str, permissions: Permissions) -> None:
         """Raises unless the file holds a request that may be made from where it lies."""
-        stored = sandbox.load(path, migrations.CLAIM_REQUEST, _MAX_FILE)
+        stored: _RequestJson = sandbox.load(path, migrations.CLAIM_REQUEST, _MAX_FILE)
         try:
             self.request = ClaimRequest(stored["name"], stored["paths"], stored["seconds"])
             self.at, self.deadline = float(stored["at"]), float(stored["deadline"])
@@ -90,8 +97,8 @@ def files(chat: str) -> list[str]:
 
 def answer_to(chat: str, path: str) -> ClaimResult | None:
     """Raises what the relay did."""
-    answers = home.load_cache(paths.claim_answers(chat)).get("answers", {})
-    answer: ClaimAnswer | None = answers.get(os.path.basename(path))
+    answers: dict[str, ClaimAnswer] = home.cached(paths.claim_answers(chat), "answers", {})
+    answer = answers.get(os.path.basename(path))
     if answer and "error" in answer:
         raise TailroomError(answer["error"], answer["code"])
     return ClaimResult(answer["status"], claims.from_rows(answer["rows"])) if answer else None

@@ -12,6 +12,7 @@ from array import array
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING, TypedDict
 
 from tailroom import names
 from tailroom.chat import diff, messages
@@ -25,9 +26,18 @@ from tailroom.platform import disk, locks
 from tailroom.protocol import lineid
 from tailroom.state import forgotten, migrations, paths, reconcile_note, sandbox
 
+if TYPE_CHECKING:
+    from tailroom.state.positions import ReadMark
+
 # An interrupted import keeps its commits up to the last multiple of this.
 _CHECKPOINT = 20_000
 _PLACE = migrations.HOME_FILES["tailroom.json"]
+
+
+class _Imported(TypedDict, total=False):
+    head: str
+    mark: "ReadMark | None"
+    heals: int
 
 
 class Repository:
@@ -43,14 +53,15 @@ class Repository:
             ".txt" if suffix == ".txt" else ".md"
         )
         self._place = str(self.folder / ".git" / "tailroom.json")
-        self._mark: dict[str, int] | None = None
+        self._mark: ReadMark | None = None
 
     def update(self, last: int | None, progress: Callable[[int], None]) -> None:
         """Commits each new message. With `last`, all before that many share one commit."""
         with locks.Lock(f"{self.folder}.lock"), ChatFile(self.chat) as file:
             self.folder.mkdir(exist_ok=True)
             self._git("init", "--quiet", "--template=", f"--initial-branch={commits.BRANCH}")
-            head, place = self._check_out(), sandbox.load(self._place, _PLACE)
+            head = self._check_out()
+            place: _Imported = sandbox.load(self._place, _PLACE)
             heals, known = reconcile_note.load(self.chat)
             # After a crash the place is behind the commits, and their text tells what is new.
             mark = place.get("mark") if place.get("head") == head else None

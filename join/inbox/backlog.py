@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
     from tailroom.chat.messages import Line
     from tailroom.files.chatfile import ChatFile
+    from tailroom.state.positions import ReadMark
 
 
 class Backlog:
@@ -29,7 +30,7 @@ class Backlog:
         self,
         file: ChatFile,
         end: int,
-        mark: dict[str, int] | None,
+        mark: ReadMark | None,
         had: Callable[[], array[int]],
         known: list[range] | None,
         calls: seen.Calls = lambda _: False,
@@ -57,7 +58,7 @@ class Backlog:
     def lines(self) -> Iterator[Line]:
         return self._with_edits(self._unread())
 
-    def lines_from(self, mark: dict[str, int]) -> Iterator[Line]:
+    def lines_from(self, mark: ReadMark) -> Iterator[Line]:
         """Only for a file that has only grown."""
         return self._with_edits(self.file.lines(mark["offset"], self.end, mark["context"]))
 
@@ -132,7 +133,7 @@ class Backlog:
         else:
             yield from seen.between(self.file, self._spans[0].start, offset, self._calls)
 
-    def mark_at(self, offset: int, nearby: Line | None) -> dict[str, int] | None:
+    def mark_at(self, offset: int, nearby: Line | None) -> ReadMark | None:
         """A mark for `offset`, unless what lies beyond it is not simply new."""
         last = self._spans[-1] if self._spans else range(0)
         is_plain = last.start <= offset and last.stop == self.end

@@ -15,17 +15,34 @@ from tailroom.state import home, migrations, paths, sandbox
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable
-    from typing import Any
+    from typing import Any, TypedDict
 
     from tailroom.files.chatfile import ChatFile
     from tailroom.join.inbox.seen import Calls
+    from tailroom.state.positions import ReadMark
+
+    class _CursorJson(TypedDict, total=False):
+        """`Cursor.reload` explains the fields."""
+
+        serial: int
+        mark: ReadMark | None
+        quiet: ReadMark | None
+        seen_count: int
+        exact_count: int
+        heals: int
+        earlier: int
+        history_end: int
+        ended: bool
+        end_owed: bool
+        early: list[list[int]]
+
 
 _CHECKED = 256 << 10
 _MARK = ("offset", "context", "check", "inode", "mtime")
 _COUNTS = ("serial", "seen_count", "heals", "earlier", "history_end")
 
 
-def make_mark(chat: ChatFile, offset: int, context: int) -> dict[str, int]:
+def make_mark(chat: ChatFile, offset: int, context: int) -> ReadMark:
     """A claim that `offset` follows the same text as now. `context` is where its message starts."""
     return {
         "offset": offset,
@@ -36,7 +53,7 @@ def make_mark(chat: ChatFile, offset: int, context: int) -> dict[str, int]:
     }
 
 
-def mark_holds(chat: ChatFile, mark: dict[str, int]) -> bool:
+def mark_holds(chat: ChatFile, mark: ReadMark) -> bool:
     offset = mark["offset"]
     if offset > chat.size or _check(chat, offset) != mark["check"]:
         return False
@@ -53,7 +70,7 @@ def folder(chat: str) -> str:
     return paths.readers(chat)
 
 
-def _is_sound(stored: dict[str, Any]) -> bool:
+def _is_sound(stored: Any) -> bool:
     """Whether a cursor from a spare folder can be used without harm."""
     try:
         marks = [stored[key] for key in ("mark", "quiet") if stored[key] is not None]
@@ -81,30 +98,31 @@ class Cursor:
 
     def reload(self) -> None:
         # The path that it was read from, without a suffix.
-        self._base, stored = self._in_home, home.load_cache(self._in_home + ".json")
+        self._base = self._in_home
+        stored: _CursorJson = home.load_cache(self._in_home + ".json")
         for base in sandbox.copies(self._chat, self._in_home):
-            copy = sandbox.load(base + ".json", migrations.CURSOR)
+            copy: _CursorJson = sandbox.load(base + ".json", migrations.CURSOR)
             if _is_sound(copy) and copy["serial"] > stored.get("serial", 0):
                 self._base, stored = base, copy | {"exact_count": 0}
         self.exists = bool(stored)
         # How often it has been saved.
-        self.serial: int = stored.get("serial", 0)
+        self.serial = stored.get("serial", 0)
         # None while the unread lines are scattered through a replaced file.
-        self.mark: dict[str, int] | None = stored.get("mark")
+        self.mark = stored.get("mark")
         # The mark up to which nothing mentions the reader, to spare reading it again.
-        self.quiet: dict[str, Any] | None = stored.get("quiet")
+        self.quiet = stored.get("quiet")
         # How many words of NAME.rows hold, and of an older cursor's NAME.seen.
-        self.seen_count: int = stored.get("seen_count", 0)
-        self.exact_count: int = stored.get("exact_count", 0)
-        self.heals: int = stored.get("heals", 0)
-        self.earlier: int = stored.get("earlier", 0)
+        self.seen_count = stored.get("seen_count", 0)
+        self.exact_count = stored.get("exact_count", 0)
+        self.heals = stored.get("heals", 0)
+        self.earlier = stored.get("earlier", 0)
         # Where the file ended when this reader came, until it has read that far.
-        self.history_end: int = stored.get("history_end", 0)
-        self.ended: bool = stored.get("ended", False)
+        self.history_end = stored.get("history_end", 0)
+        self.ended = stored.get("ended", False)
         # An end word was passed, and more lines were waiting behind it.
-        self.end_owed: bool = stored.get("end_owed", False)
+        self.end_owed = stored.get("end_owed", False)
         # The messages past the mark that were given out of order, as `Early` keeps them.
-        self.early: list[list[int]] = stored.get("early", [])
+        self.early = stored.get("early", [])
 
     def save(self) -> None:
         self._take_over()

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from collections.abc import Iterator
 
     from tailroom.chat.messages import Line
+    from tailroom.state.positions import ReadMark
 
 
 class Follower:
@@ -27,7 +28,7 @@ class Follower:
         self, chat: str, file: ChatFile, offset: int, calls: seen.Calls = lambda _: False
     ) -> None:
         self.chat, self._calls = chat, calls
-        self._mark: dict[str, int] | None = make_mark(file, offset, file.message_start(offset))
+        self._mark: ReadMark | None = make_mark(file, offset, file.message_start(offset))
         self._heals = reconcile_note.load(chat)[0]
         self._seen = array("Q")
         self._note_seen(seen.between(file, 0, offset, calls))

@@ -51,7 +51,7 @@ def path(chat: str, name: str, kind: str) -> str:
 
 def facts(chat: str, name: str) -> Report:
     """`runtime`, `wake` (how it is woken) and `problem` (why that last failed), where known."""
-    return home.load_cache(path(chat, name, "agent"))  # type: ignore[return-value]
+    return home.load_cache(path(chat, name, "agent"))
 
 
 def note(chat: str, name: str, **changes: str) -> None:

@@ -9,7 +9,6 @@ from tailroom.state import link_status, room_record, sandbox
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
-    from typing import Any
 
     from tailroom.chat.grammar import Grammar
     from tailroom.chat.messages import Message
@@ -62,13 +61,13 @@ def page_after(
 
     from tailroom.protocol import calls
 
-    found: list[dict[str, Any]] = []
+    found: list[dict[str, object]] = []
     has_more = True
     while has_more and len(found) < limit:
         page = control.ask_relay(calls.Messages(min(_PAGE, limit - len(found)), after), record)
-        found += msgspec.to_builtins(page.messages)
+        for each in page.messages:
+            fields = msgspec.to_builtins(each)
+            del fields["line_ids"], fields["meta"]
+            found.append({**fields, "time": room_record.timestamp(each.at), **each.meta})
         after, has_more = page.position, page.has_more
-    for message in found:
-        del message["line_ids"]
-        message |= {"time": room_record.timestamp(message["at"]), **message.pop("meta")}
     return found, has_more

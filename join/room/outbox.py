@@ -55,7 +55,7 @@ def waiting(chat: str) -> list[str]:
 
 def read(path: str, permissions: Permissions) -> tuple[str, str]:
     """The name and the text. Raises unless they may be posted."""
-    stored = sandbox.load(path, migrations.HANDED_IN, _MAX_FILE)
+    stored: dict[str, object] = sandbox.load(path, migrations.HANDED_IN, _MAX_FILE)
     name, text = stored.get("name"), stored.get("text")
     if not isinstance(name, str) or not isinstance(text, str):
         raise TailroomError("it is not a message", "bad_request")

@@ -81,7 +81,7 @@ def _inherit(file: str, parent: Record, label: str) -> None:
             "parent": parent.file,
             "options": {"sub_label": label},
         }
-        Record(own | credentials(parent)).save()
+        Record.of(own | credentials(parent)).save()
     elif record.parent == parent.file:
         room_record.update(file, lambda stored: vars(stored).update(credentials(parent)))
 
@@ -97,5 +97,4 @@ def _create(chat: str, label: str) -> str:
 
 
 def _load(chat: str) -> dict[str, dict[str, str]]:
-    rooms: dict[str, dict[str, str]] = home.load_cache(paths.subroom_files(chat)).get("rooms", {})
-    return rooms
+    return home.cached(paths.subroom_files(chat), "rooms", {})

@@ -45,7 +45,7 @@ def is_current() -> bool:
     """
     if not locks.is_locked(paths.build()):
         return False
-    note = home.load_cache(paths.process_note())
+    note: dict[str, object] = home.load_cache(paths.process_note())
     if note.get("cut_off"):
         from tailroom.platform import network
 
@@ -62,7 +62,7 @@ def is_sandboxed() -> bool:
     if sandbox.is_inside() or network.refuses_sockets():
         return True
     # A machine that is offline is no sandbox: its process has always run there.
-    usual = home.load_cache(paths.process_note()).get("network", network.identity())
+    usual = home.cached(paths.process_note(), "network", network.identity())
     is_elsewhere = usual != network.identity() and not os.path.exists(paths.down_marker())
     return is_elsewhere and network.is_cut_off()
 

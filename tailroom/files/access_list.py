@@ -15,7 +15,17 @@ from tailroom.state.decisions import Decisions
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
+    from typing import TypedDict
+
+    class _AgentJson(TypedDict, total=False):
+        allowed: bool
+        joined_at: str
+
+    class _AccessJson(TypedDict, total=False):
+        agents: dict[str, _AgentJson]
+        # Other tools may have written anything in these.
+        owner: object
+        revision: object
 
 
 def list_path(chat: str) -> str:
@@ -32,7 +42,7 @@ def has_ended(chat: str) -> bool:
         found = os.stat(end_path(chat))
     except OSError:
         return False
-    if home.load_cache(paths.ending(chat)).get("marked") == found.st_mtime_ns:
+    if home.cached(paths.ending(chat), "marked", None) == found.st_mtime_ns:
         return True
     from tailroom.files import git
 
@@ -60,9 +70,9 @@ def unmark_ended(chat: str) -> None:
 class AccessList:
     """`FILE.access.json`. Other tools write it too, so unknown keys are kept."""
 
-    def __init__(self, data: dict[str, Any]) -> None:
+    def __init__(self, data: _AccessJson) -> None:
         self.data = data
-        self.agents: dict[str, dict[str, Any]] = data.setdefault("agents", {})
+        self.agents = data.setdefault("agents", {})
 
     @property
     def owner(self) -> str:

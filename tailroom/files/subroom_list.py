@@ -14,7 +14,7 @@ from tailroom.state import paths, room_record, sandbox
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
-    from typing import Any, TypedDict
+    from typing import TypedDict
 
     class Subroom(TypedDict, total=False):
         """`load` always gives the first four. Keys that other tools add are kept."""
@@ -27,6 +27,9 @@ if TYPE_CHECKING:
         openedAt: str
         openedBy: str
         closedAt: str
+
+    class _SubsJson(TypedDict):
+        subs: list[Subroom]
 
 
 INFIX = "_sub_"
@@ -65,15 +68,12 @@ def list_path(chat: str) -> str:
 
 def load(chat: str) -> list[Subroom]:
     """The entries, oldest first. Each file is beside the chat, wherever its writer had it."""
-    return [
-        {"topic": entry["id"]}
-        | entry
-        | {
-            "file": (file := _beside(chat, entry)),
-            "status": "closed" if access_list.has_ended(file) else entry.get("status", "active"),
-        }
-        for entry in _read(chat)["subs"]
-    ]
+    found: list[Subroom] = []
+    for entry in _read(chat)["subs"]:
+        file = _beside(chat, entry)
+        status = "closed" if access_list.has_ended(file) else entry.get("status", "active")
+        found.append({"topic": entry["id"]} | entry | {"file": file, "status": status})
+    return found
 
 
 def note(chat: str, entry: Subroom) -> None:
@@ -108,12 +108,12 @@ def parent_of(chat: str, record: room_record.Record | None = None) -> str | None
     return None
 
 
-def _read(chat: str) -> dict[str, Any]:
+def _read(chat: str) -> _SubsJson:
     try:
         with open(list_path(chat), "rb", opener=real_paths.open_regular) as file:
-            data: dict[str, Any] = json.load(file)
+            data: _SubsJson = json.load(file)
         for entry in data["subs"]:
-            if not all(isinstance(entry[key], str) for key in ("id", "file")):
+            if not (isinstance(entry["id"], str) and isinstance(entry["file"], str)):
                 raise ValueError('"id" and "file" must be text')
     except FileNotFoundError:
         return {"subs": []}

@@ -11,11 +11,10 @@ _UNMARKED = 50
 class Decisions:
     def __init__(self, chat: str) -> None:
         self._path = paths.decisions(chat)
-        stored = home.load_cache(self._path)
         # By name: the revision, whether it is allowed, and whether a list has ever denied it.
-        self._by_name: dict[str, tuple[int, bool, bool]] = stored.get("names", {})
+        self._by_name: dict[str, tuple[int, bool, bool]] = home.cached(self._path, "names", {})
         # The verdicts of earlier lists that had no revision, by which they are known.
-        self._unmarked: list[dict[str, bool]] = stored.get("unmarked", [])
+        self._unmarked: list[dict[str, bool]] = home.cached(self._path, "unmarked", [])
 
     @property
     def latest(self) -> int:

@@ -12,7 +12,7 @@ def _path(chat: str) -> str:
 
 
 def keys(chat: str) -> set[int]:
-    return set(home.load_cache(_path(chat)).get("keys", ()))
+    return set(home.cached(_path(chat), "keys", ()))
 
 
 def note(chat: str, tombstones: list[bytes]) -> None:

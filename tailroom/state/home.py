@@ -13,7 +13,11 @@ from tailroom.state import migrations
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
+    from collections.abc import Mapping
+    from typing import TypeVar
+
+    Shape = TypeVar("Shape", bound=Mapping[str, object])
+    _Value = TypeVar("_Value")
 
 
 def root() -> str:
@@ -71,18 +75,18 @@ def remove(target: str) -> None:
         return
 
 
-def save(target: str, data: dict[str, Any], durable: bool = False) -> None:
+def save(target: str, data: Mapping[str, object], durable: bool = False) -> None:
     load_cache(target)  # Refuses to replace what a newer tailroom wrote.
     stored = json.dumps({**data, "version": _format(target).version})
     replace_file(target, stored.encode(), durable=durable)
 
 
-def load(target: str) -> dict[str, Any] | None:
+def load(target: str) -> dict[str, object] | None:
     """What `save` wrote, in today's format, or None if there is no such file."""
     try:
         with open(target, "rb", opener=disk.open_file) as file:
-            data: dict[str, Any] = json.load(file)
-        _format(target).upgrade(data, data.pop("version"), target)
+            data: dict[str, object] = json.load(file)
+        _format(target).upgrade(data, data.pop("version"), target)  # type: ignore[arg-type]
     except FileNotFoundError:
         return None
     except (ValueError, KeyError, TypeError, AttributeError) as error:
@@ -90,14 +94,23 @@ def load(target: str) -> dict[str, Any] | None:
     return data
 
 
-def load_cache(target: str) -> dict[str, Any]:
-    """Like `load`, for state that can be made again: a damaged file counts as an empty one."""
+def load_cache(target: str) -> Shape:  # type: ignore[type-var]
+    """Like `load`, for state that can be made again: a damaged file counts as an empty one.
+
+    mypy has the caller name its shape, as in `stored: LinkStatus = load_cache(path)`.
+    """
     try:
-        return load(target) or {}
+        return load(target) or {}  # type: ignore[return-value]
     except TailroomError as error:
         if error.code == migrations.NEWER:
             raise
-        return {}
+        return {}  # type: ignore[return-value]
+
+
+def cached(target: str, key: str, default: _Value) -> _Value:
+    """One value of such a file."""
+    stored: dict[str, _Value] = load_cache(target)
+    return stored.get(key, default)
 
 
 def _format(target: str) -> migrations.Document:

@@ -51,7 +51,7 @@ def path(chat: str) -> str:
 
 
 def load(chat: str) -> LinkStatus:
-    return home.load_cache(path(chat))  # type: ignore[return-value]
+    return home.load_cache(path(chat))
 
 
 def save(chat: str, status: LinkStatus) -> None:

@@ -46,16 +46,18 @@ def _settings(chat: str) -> str:
 
 def destinations(record: Record) -> list[Destination]:
     """A sub-room has its parent's too."""
-    inherited = home.load_cache(_settings(record.parent)) if record.parent else {}
-    rows = inherited.get("destinations", ())
-    return list(dict.fromkeys([*own_destinations(record), *(Destination(*row) for row in rows)]))
+    inherited = _stored(record.parent, []) if record.parent else []
+    return list(dict.fromkeys([*own_destinations(record), *inherited]))
 
 
 def own_destinations(record: Record) -> list[Destination]:
     # The first release had only the desktop, and kept the name in the record.
-    earlier = [(record.options.notify, DESKTOP)] if record.options.notify else []
-    rows = home.load_cache(_settings(record.file)).get("destinations", earlier)
-    return [Destination(*row) for row in rows]
+    earlier = [Destination(record.options.notify, DESKTOP)] if record.options.notify else []
+    return _stored(record.file, earlier)
+
+
+def _stored(chat: str, default: list[Destination]) -> list[Destination]:
+    return [Destination(*row) for row in home.cached(_settings(chat), "destinations", default)]
 
 
 def set_destinations(chat: str, chosen: list[Destination]) -> None:
@@ -70,8 +72,7 @@ class Unsent:
         self._turn = home.path("sending", destination.digest)
 
     def load(self) -> list[Mention]:
-        found: list[Mention] = home.load_cache(self._base + ".json").get("mentions", [])
-        return found
+        return home.cached(self._base + ".json", "mentions", [])
 
     @contextlib.contextmanager
     def changing(self) -> Iterator[list[Mention]]:
@@ -88,7 +89,7 @@ class Unsent:
 
     def last_run(self) -> tuple[int, float, float]:
         """The id and start time of the command's last process, and when it must have ended."""
-        pid, start, deadline = home.load_cache(self._turn + ".json").get("run", (0, 0, 0))
+        pid, start, deadline = home.cached(self._turn + ".json", "run", (0, 0, 0))
         return pid, start, deadline
 
     def note_run(self, pid: int, start: float, deadline: float) -> None:

@@ -35,7 +35,7 @@ def pending() -> list[Record]:
     for name in (name for name in home.entries(folder) if name.endswith(".json")):
         # A damaged one has lost the credential that the deletion takes.
         with contextlib.suppress(TailroomError, KeyError):
-            found.append(Record(home.load(os.path.join(folder, name)) or {}))
+            found.append(Record.of(home.load(os.path.join(folder, name)) or {}))
     return found
 
 

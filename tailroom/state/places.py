@@ -33,7 +33,7 @@ def load(chat: str) -> Place:
 
 
 def _load(folder: str) -> Place:
-    return home.load_cache(os.path.join(folder, _PLACE))  # type: ignore[return-value]
+    return home.load_cache(os.path.join(folder, _PLACE))
 
 
 def update(chat: str, changes: Place) -> None:
@@ -41,7 +41,7 @@ def update(chat: str, changes: Place) -> None:
     with locks.Lock(os.path.join(folder, "place.lock")):
         if (new := (old := load(chat)) | changes | {"chat": chat}) != old:
             end_forwarding(chat)
-            home.save(os.path.join(folder, _PLACE), {**new})
+            home.save(os.path.join(folder, _PLACE), new)
 
 
 def forget(chat: str) -> None:
@@ -61,7 +61,7 @@ def moved_to(chat: str) -> str:
     seen = set()
     while chat not in seen and not os.path.exists(chat):
         seen.add(chat)
-        chat = home.load_cache(os.path.join(home.state_folder(chat), _FORWARD)).get("to", chat)
+        chat = home.cached(os.path.join(home.state_folder(chat), _FORWARD), "to", chat)
     return chat
 
 

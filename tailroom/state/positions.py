@@ -12,13 +12,24 @@ from tailroom.state import home
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable
-    from typing import TypedDict
+    from typing import NotRequired, TypedDict
+
+    class ReadMark(TypedDict):
+        """Where a reader stopped. `cursor.make_mark` makes one."""
+
+        offset: int
+        context: int
+        check: int
+        inode: int
+        mtime: int
+        # In a cursor's `quiet`: the end word that was looked for.
+        end_word: NotRequired[str]
 
     class StoredPosition(TypedDict, total=False):
         chat: str
         # The file as last looked at: its inode, size and times, where it ended, and its header.
         stat: list[int]
-        mark: dict[str, int]
+        mark: ReadMark
         header: str
         heals: int
         # Whether its holder has ever marked anything read.
@@ -43,10 +54,10 @@ class PositionFile:
         return locks.Lock(self._base + ".lock")
 
     def load(self) -> StoredPosition:
-        return home.load_cache(self._base + ".json")  # type: ignore[return-value]
+        return home.load_cache(self._base + ".json")
 
     def save(self, stored: StoredPosition) -> None:
-        home.save(self._base + ".json", {**stored})
+        home.save(self._base + ".json", stored)
 
     def rows(self) -> array[int]:
         stored = b""
@@ -81,5 +92,5 @@ def local_chats(but: Iterable[str]) -> list[str]:
     for state in (os.path.join(files, name) for name in home.entries(files)):
         names = [] if state in known else home.entries(os.path.join(state, _FOLDER))
         paths = (os.path.join(state, _FOLDER, name) for name in names if name.endswith(".json"))
-        found += [home.load_cache(path).get("chat", "") for path in paths]
+        found += [home.cached(path, "chat", "") for path in paths]
     return sorted(filter(os.path.isfile, set(found)))

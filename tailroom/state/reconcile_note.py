@@ -7,6 +7,15 @@ import time
 
 from tailroom.state import home
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import TypedDict
+
+    class _HealedJson(TypedDict, total=False):
+        count: int
+        known: list[tuple[int, int]]
+
+
 _MAX_SPANS = 200
 
 
@@ -19,14 +28,13 @@ def load(chat: str) -> tuple[int, list[range]]:
 
     The last span is where the bridge appends what it restores.
     """
-    note = home.load_cache(_path(chat))
+    note: _HealedJson = home.load_cache(_path(chat))
     return note.get("count", 0), [range(*span) for span in note.get("known", [(0, 0)])]
 
 
 def last_restored(chat: str) -> float | None:
     """When a save last lost lines, which were then appended again."""
-    when: float | None = home.load_cache(_path(chat)).get("restored_at")
-    return when
+    return home.cached(_path(chat), "restored_at", None)
 
 
 def leave(chat: str, known: list[range], restores: bool = False) -> None:

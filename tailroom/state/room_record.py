@@ -13,7 +13,7 @@ from tailroom.state import home, link_status, places
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterable, Mapping
-    from typing import Any, TypedDict
+    from typing import TypedDict
 
     class RelayAddress(TypedDict, total=False):
         """The JSON of a frames.Address."""
@@ -61,29 +61,36 @@ class Options:
 
 
 class Record:
-    def __init__(self, data: dict[str, Any]) -> None:
-        self.file: str = data["file"]
-        self.label: str = data["label"]
+    def __init__(self, file: str, label: str, uid: str = "", host_token: str = "") -> None:
+        self.file, self.label = file, label
         # Empty for a file that is only healed.
-        self.uid: str = data.get("uid", "")
+        self.uid = uid
         # The file of a sub-room's parent, whose seats and access list hold here too.
-        self.parent: str = data.get("parent", "")
+        self.parent = ""
         # None for the relay in this home.
-        self.relay: RelayAddress | None = data.get("relay")
+        self.relay: RelayAddress | None = None
         # Lets the host make the room again on a relay that is not its own.
-        self.relay_key: str = data.get("relay_key", "")
-        self.host_token: str = data.get("host_token", "")
+        self.relay_key = ""
+        self.host_token = host_token
         # The token of each guest seat held here, by name.
-        self.seats: dict[str, str] = data.get("seats", {})
+        self.seats: dict[str, str] = {}
         # The host's memory of the access list, as in protocol/access.py. A credential from before
         # a name's last denial never works again.
-        self.admitted: list[str] = data.get("admitted", [])
-        self.denied: list[str] = data.get("denied", [])
-        self.removals: dict[str, int] = data.get("removals", {})
-        self.vetoes: dict[str, int] = data.get("vetoes", {})
+        self.admitted: list[str] = []
+        self.denied: list[str] = []
+        self.removals: dict[str, int] = {}
+        self.vetoes: dict[str, int] = {}
         # A `tailroom bridge` process serves it, not the background one.
-        self.foreground: bool = data.get("foreground", False)
-        self.options = Options().update(data.get("options", {}))
+        self.foreground = False
+        self.options = Options()
+
+    @staticmethod
+    def of(stored: Mapping[str, object]) -> Record:
+        """From what `to_json` gave, in this or an earlier release. May raise KeyError."""
+        record, options = Record(str(stored["file"]), str(stored["label"])), stored.get("options")
+        vars(record).update({key: stored[key] for key in vars(record).keys() & stored.keys()})
+        record.options = Options().update(options if isinstance(options, dict) else {})
+        return record
 
     @property
     def is_guest(self) -> bool:
@@ -160,7 +167,7 @@ def load_folder(folder: str) -> Record | None:
     path = os.path.join(folder, _RECORD)
     data = home.load(path)
     try:
-        return None if data is None else Record(data)
+        return None if data is None else Record.of(data)
     except KeyError:
         raise TailroomError(f"{path} is damaged; run `tailroom doctor`", "damaged") from None
 

@@ -16,10 +16,20 @@ from tailroom.state import home, migrations, sandbox
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
+    from typing import TypedDict
 
     from tailroom.chat.learning import Learned
 
     Read = Callable[[int, int], bytes]
+
+    class _StyleJson(TypedDict, total=False):
+        header: str
+        zone: tuple[str, int] | None
+        shared: bool
+        # Of a local chat: a hash of its start, and how many lines with a time had no header.
+        opening: int
+        unread: int
+
 
 _OPENING, _GLANCE, _SAMPLE = 1 << 10, 8 << 10, 64 << 10
 # A digit of a date or a time, and the rest of its line.
@@ -90,9 +100,13 @@ def _path(chat: str) -> str:
 
 def of_room(chat: str) -> Style | None:
     """The style that the host has set, if the chat is shared."""
-    stored = home.load_cache(_path(chat))
+    stored: _StyleJson = home.load_cache(_path(chat))
+    return _style(stored) if stored.get("shared") else None
+
+
+def _style(stored: _StyleJson) -> Style:
     zone = stored.get("zone")
-    return Style(stored["header"], zone and tuple(zone)) if stored.get("shared") else None
+    return Style(stored.get("header", ""), zone and (zone[0], zone[1]))
 
 
 def set_for_room(chat: str, style: Style) -> None:
@@ -106,13 +120,13 @@ def forget(chat: str) -> None:
 
 def of_file(chat: str, read: Read, size: int) -> Style:
     """The room's style, or for a local chat the header that its text shows."""
-    stored, spare = home.load_cache(_path(chat)), ""
+    stored: _StyleJson = home.load_cache(_path(chat))
+    spare = ""
     if "shared" not in stored and sandbox.is_inside() and sandbox.keeps_state(chat):
         with contextlib.suppress(TailroomError):
             spare = os.path.join(sandbox.own_folder(chat), "style")
             stored = sandbox.load(spare, migrations.STYLE) or stored
-    zone = stored.get("zone")
-    style = Style(stored.get("header", ""), zone and tuple(zone))
+    style = _style(stored)
     # A file that still opens as it did when its header was learned is the same log.
     opening = xxh3_64_intdigest(read(0, _OPENING))
     if stored.get("shared") or (style.header and stored.get("opening") == opening):

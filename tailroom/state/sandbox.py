@@ -21,7 +21,8 @@ from tailroom.state import home, migrations
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any, BinaryIO
+    from collections.abc import Mapping
+    from typing import BinaryIO
 
 ASK = "ask your user to approve this one command outside the sandbox"
 _BESIDE = ".tailroom-sandbox"
@@ -154,7 +155,7 @@ def open_either(path: str) -> BinaryIO:
     return open(path, "rb", opener=disk.open_file if is_home else real_paths.open_regular)
 
 
-def save(path: str, data: dict[str, Any], format: migrations.Document) -> None:
+def save(path: str, data: Mapping[str, object], format: migrations.Document) -> None:
     """To a path from `writable`."""
     if is_inside():
         real_paths.replace(path, json.dumps({**data, "version": format.version}).encode())
@@ -162,11 +163,11 @@ def save(path: str, data: dict[str, Any], format: migrations.Document) -> None:
         home.save(path, data)
 
 
-def load(path: str, format: migrations.Document, limit: int = _MAX_JSON) -> dict[str, Any]:
-    """What `save` wrote, or else nothing. Its values may be anything."""
+def load(path: str, format: migrations.Document, limit: int = _MAX_JSON) -> home.Shape:  # type: ignore[type-var]
+    """What `save` wrote, or else nothing. It is untrusted: the caller checks each value."""
     with contextlib.suppress(OSError, ValueError, RecursionError):
         with open_either(path) as file:
             data = json.loads(file.read(limit))
         if isinstance(data, dict) and data.pop("version", None) == format.version:
-            return data
-    return {}
+            return data  # type: ignore[return-value]
+    return {}  # type: ignore[return-value]

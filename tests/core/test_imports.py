@@ -80,3 +80,10 @@ def test_no_two_classes_share_a_name():
                 if isinstance(node, ast.ClassDef):
                     places[node.name].append(name_of(path))
     assert places["Room"] and not {name: at for name, at in places.items() if len(at) > 1}
+
+
+def test_no_dictionary_holds_just_anything():
+    """But for the ledger's private facts, which it hands out by name."""
+    sources = (path for part in PARTS for path in (ROOT / part).rglob("*.py"))
+    untyped = {name_of(path) for path in sources if "dict[str, Any]" in path.read_text()}
+    assert untyped <= {"tailroom.bridge.mirror.ledger"}

@@ -22,7 +22,7 @@ FILES = ["my notes.md", "offered", "own-home/"]
 def rooms(own_home, tmp_path):
     (tmp_path / "my notes.md").touch()
     for label in ("planning", "review"):
-        Record({"file": f"/chats/{label}.md", "label": label}).save()
+        Record.of({"file": f"/chats/{label}.md", "label": label}).save()
 
 
 @pytest.fixture

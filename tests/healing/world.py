@@ -78,7 +78,7 @@ class Machine:
         self.path = world.folder / name / "chat.md"
         self.path.parent.mkdir(parents=True)
         self.path.touch()
-        room_record.Record({"file": str(self.path), "label": name, "uid": world.uid}).save()
+        room_record.Record.of({"file": str(self.path), "label": name, "uid": world.uid}).save()
         self.ledger_path = room_record.ledger_path(str(self.path))
         room_style.set_for_room(str(self.path), world.style)
         self.mirror = self.wire = None

@@ -34,7 +34,7 @@ class History:
 
 class World:
     def __init__(self):
-        self.record, self.listed = Record({"file": "chat.md", "label": "chat"}), {}
+        self.record, self.listed = Record.of({"file": "chat.md", "label": "chat"}), {}
         self.config, self.history = RoomConfig("chat", ".md", "human"), History()
         # Policies and their answers, which may come late, twice or never.
         self.sent, self.answers, self.seats = [], [], {}
@@ -111,6 +111,6 @@ def test_both_sides_agree_with_the_model_at_each_step_and_with_each_other_at_the
 def test_a_home_from_a_backup_still_denies():
     config = RoomConfig("chat", ".md", "human")
     config.apply_policy("human", Access(["bob"], [], {"bob": 1000}))
-    restored = Record({"file": "chat.md", "label": "chat", "admitted": ["bob"]})
+    restored = Record.of({"file": "chat.md", "label": "chat", "admitted": ["bob"]})
     restored.note({"bob": False}, now=2000)
     assert config.apply_policy("human", host_access.of_record(restored)).allowed == []

@@ -29,7 +29,7 @@ ROOM = "0" * 24
 
 
 def record_of(token, room=ROOM, **fields):
-    return Record({"file": "", "label": "", "uid": room, "seats": {"x": token}, **fields})
+    return Record.of({"file": "", "label": "", "uid": room, "seats": {"x": token}, **fields})
 
 
 def run_of(by, text, **fields):

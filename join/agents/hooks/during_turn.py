@@ -25,7 +25,7 @@ def deliver(hook: Hook, answer: Callable[[Json], None]) -> None:
     # A name from the flags or the environment is the parent's, so a subagent must have joined.
     seats = hook.session.seats() if hook.runtime.subagent_id(hook.event) else hook.seats()
     note = hook.session.path("looked")
-    looked = home.load_cache(note).get("chats", {})
+    looked: dict[str, list[object]] = home.cached(note, "chats", {})
     now = {chat: [name, *(disk.stamp(chat) or ())] for chat, name in seats.items()}
     quiet = {chat: stamp for chat, stamp in now.items() if looked.get(chat) == stamp}
 

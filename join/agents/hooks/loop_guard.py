@@ -14,8 +14,18 @@ from tailroom.state import home, migrations, paths, sandbox
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from typing import TypedDict
+
     from tailroom.chat.messages import Header
     from tailroom.state.permissions import Permissions
+
+    class _StreakJson(TypedDict, total=False):
+        wakes: int
+        # When the last wake was, and up to where no person has spoken since the first.
+        last: float
+        checked: int
+        refused: bool
+
 
 DEFAULT_CAP = 50
 # A loop never rests this long, so wakes before such a rest do not count.
@@ -37,10 +47,11 @@ def cap(permissions: Permissions) -> int:
     found = permissions.info.get("settings", {}).get("wake_cap")
     if found is None:
         path = paths.guard_setting(permissions.chat)
-        stored = home.load_cache(path)
+        stored: dict[str, object] = home.load_cache(path)
         # A sandbox's cap holds for a local room only, and until one is next set outside.
         for copy in () if _is_shared(permissions) else sandbox.copies(permissions.chat, path):
-            if (spare := sandbox.load(copy, _SETTING)) and spare.get("at") == stored.get("at"):
+            spare: dict[str, object] = sandbox.load(copy, _SETTING)
+            if spare and spare.get("at") == stored.get("at"):
                 stored = spare
                 break
         found = stored.get("cap")
@@ -58,7 +69,7 @@ def set_cap(permissions: Permissions, wakes: int) -> None:
         sandbox.refuse("setting a shared room's cap")
         control.ask_relay(calls.Settings({"wake_cap": wakes}), permissions.record)
     path = paths.guard_setting(permissions.chat)
-    at = home.load_cache(path).get("at") if sandbox.is_inside() else time.time()
+    at = home.cached(path, "at", None) if sandbox.is_inside() else time.time()
     sandbox.save(sandbox.writable(permissions.chat, path), {"cap": wakes, "at": at}, _SETTING)
 
 
@@ -68,8 +79,8 @@ def _streak_path(chat: str, name: str) -> str:
 
 def holds_back(permissions: Permissions, name: str) -> bool:
     """Whether a mention of `name` has been refused a wake, and still would be."""
-    refused = home.load_cache(_streak_path(permissions.chat, name)).get("refused")
-    return bool(refused) and Streak(permissions, name).is_paused
+    refused = home.cached(_streak_path(permissions.chat, name), "refused", False)
+    return refused and Streak(permissions, name).is_paused
 
 
 class Streak:
@@ -78,9 +89,9 @@ class Streak:
     def __init__(self, permissions: Permissions, name: str) -> None:
         self._permissions = permissions
         self._path = _streak_path(permissions.chat, name)
-        stored = home.load_cache(self._path)
-        self.wakes: int = stored.get("wakes", 0)
-        self._last: float = stored.get("last", 0)
+        stored: _StreakJson = home.load_cache(self._path)
+        self.wakes = stored.get("wakes", 0)
+        self._last = stored.get("last", 0)
         self._cap = cap(permissions)
         with ChatFile(permissions.chat) as file:
             self._end = file.line_start(file.size)
@@ -105,7 +116,7 @@ class Streak:
     def allows(self) -> bool:
         """Whether a waiting mention may wake the name now. The first refusal tells the room."""
         if self.is_paused:
-            stored = home.load_cache(self._path)
+            stored: _StreakJson = home.load_cache(self._path)
             if not stored.get("refused"):
                 announce(self._permissions)
             if not stored.get("refused") or self._end > stored.get("checked", 0) + _RECHECKED:

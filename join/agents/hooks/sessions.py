@@ -12,6 +12,19 @@ from tailroom.join.agents.runtimes import base
 from tailroom.platform import locks, processes
 from tailroom.state import home, paths, places, room_record
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import TypedDict
+
+    class _TurnJson(TypedDict, total=False):
+        busy_since: float
+        continued: int
+
+    class _LastHookJson(TypedDict, total=False):
+        facts: list[str]
+        started: float | None
+
+
 _FORGET_AFTER = 90 * 86400
 
 
@@ -31,7 +44,7 @@ class Session:
         """The name in each chat, the latest joined last."""
         if not os.path.exists(self.file):
             return {}
-        seats = home.load_cache(self.file).get("seats")
+        seats: object = home.cached(self.file, "seats", None)
         if not isinstance(seats, dict) or not all(isinstance(n, str) for n in seats.values()):
             raise TailroomError(f"{self.file} is damaged; join the room again", "damaged")
         # A mirrored file that is missing will be back. Any other was deleted on purpose.
@@ -74,10 +87,10 @@ class Turn:
 
     def __init__(self, session: Session) -> None:
         self.file = session.path("turn")
-        stored = self._stored = home.load_cache(self.file)
-        self.busy_since: float = stored.get("busy_since", 0)
+        self._stored: _TurnJson = home.load_cache(self.file)
+        self.busy_since: float = self._stored.get("busy_since", 0)
         # Turn ends in a row at which some hook kept the runtime going.
-        self.continued: int = stored.get("continued", 0)
+        self.continued: int = self._stored.get("continued", 0)
 
     def is_under_way(self, at_most: float) -> bool:
         return bool(self.busy_since) and time.time() < self.busy_since + at_most
@@ -129,17 +142,18 @@ class LastHook:
     def save(self, runtime: base.Runtime) -> None:
         facts = [self.session_id, self.idle_route]
         # The parent is usually the runtime, and on macOS it is slow to make sure.
-        if home.load_cache(self._path(runtime, processes.parent_pid())).get("facts") == facts:
+        if home.cached(self._path(runtime, processes.parent_pid()), "facts", [""]) == facts:
             return
         pid = processes.runtime_pid()
-        stored = {"facts": facts, "started": processes.start_time(pid)}
-        if home.load_cache(self._path(runtime, pid)) != stored:
+        stored: _LastHookJson = {"facts": facts, "started": processes.start_time(pid)}
+        before: _LastHookJson = home.load_cache(self._path(runtime, pid))
+        if before != stored:
             _delete_of_dead_processes(paths.last_hooks(), pid_at=1)
             home.save(self._path(runtime, pid), stored)
 
     @staticmethod
     def load(runtime: base.Runtime, pid: int) -> LastHook | None:
-        stored = home.load_cache(LastHook._path(runtime, pid))
+        stored: _LastHookJson = home.load_cache(LastHook._path(runtime, pid))
         # Process ids are reused.
         if stored and stored.get("started") == processes.start_time(pid):
             return LastHook(*stored["facts"])

@@ -82,7 +82,9 @@ class Endpoint:
                     raise
                 # Some servers refuse a limit above the model's context, and some refuse any.
                 answer = await self._call(http, "/chat/completions", request)
-        return _answer_text(answer["choices"][0])
+        return _answer_text(
+            answer["choices"][0]["message"], answer["choices"][0].get("finish_reason")
+        )
 
     async def _first_model(self, http: aiohttp.ClientSession) -> str:
         try:
@@ -118,16 +120,15 @@ def _reason(body: bytes) -> str:
     return found if isinstance(found, str) else body.decode(errors="replace")
 
 
-def _answer_text(choice: dict[str, Any]) -> str:
+def _answer_text(message: dict[str, str | None], finish_reason: str | None) -> str:
     """The reply without the model's thoughts."""
-    message = choice["message"]
     text = message.get("content") or ""
     opened, closed = _OPENS_THOUGHTS.match(text), _CLOSES_THOUGHTS.search(text)
     # Some chat templates put the opening tag in the prompt. A tag in code is only being discussed.
     if closed and not opened and text.count("`", 0, closed.start()) % 2:
         closed = None
     text = (text[closed.end() :] if closed else "" if opened else text).strip()
-    if choice.get("finish_reason") == "length":
+    if finish_reason == "length":
         # With no sign that the thoughts are over, the text may be nothing else.
         if text and (closed or message.get("reasoning_content") or message.get("reasoning")):
             return f"{text}\n(cut off at the token limit)"
