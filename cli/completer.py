@@ -2,13 +2,14 @@
 
 import os
 from argparse import Action, ArgumentParser
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 
 import argcomplete
 
 from tailroom.chat.printable import printable
 from tailroom.cli import arguments, catalog, corrwait
 from tailroom.cli.commands import hook
+from tailroom.cli.flags import Flags
 from tailroom.join.agents.runtimes.base import RUNTIMES
 from tailroom.state import room_record
 
@@ -21,7 +22,7 @@ def answer() -> None:
     parser = ArgumentParser()
     if os.path.basename(words[0]) == "corrwait":
         parser.add_argument("room")
-        _add_flags(parser, corrwait._VALUED, corrwait._FLAGS)
+        _add_flags(parser, corrwait.FLAGS)
     else:
         parser.add_argument("--version", action="store_true")
         commands = parser.add_subparsers()
@@ -29,18 +30,19 @@ def answer() -> None:
             command = commands.add_parser(name, help=summary)
             if name == "hook":
                 command.add_argument("event", choices=hook.EVENTS)
-                _add_flags(command, hook.VALUED, ())
+                _add_flags(command, hook.FLAGS)
             elif name in words[1:2]:
                 arguments.add_all(command, name)
     finder = argcomplete.CompletionFinder()
     finder(parser, always_complete_options=False, default_completer=_Values())
 
 
-def _add_flags(parser: ArgumentParser, valued: Iterable[str], switches: Iterable[str]) -> None:
-    for flag in valued:
-        parser.add_argument(f"--{flag}", choices=RUNTIMES if flag == "runtime" else None)
-    for flag in set(switches) - {"help"}:
-        parser.add_argument(f"--{flag}", action="store_true")
+def _add_flags(parser: ArgumentParser, flags: Flags) -> None:
+    for name, (value, _) in flags.items():
+        if value:
+            parser.add_argument(f"--{name}", choices=RUNTIMES if value == "RUNTIME" else None)
+        else:
+            parser.add_argument(f"--{name}", action="store_true")
 
 
 class _Values(argcomplete.completers.BaseCompleter):

@@ -20,28 +20,30 @@ if TYPE_CHECKING:
     from tailroom.join.api.room import Room
     from tailroom.join.inbox.wait import Outcome
 
-USAGE = """\
+FLAGS = {
+    "as": ("NAME", "who you are (default: BIRDCHAT_AGENT, ENVOAK_AGENT_LABEL, or your seat)"),
+    "timeout": ("540", "seconds to wait"),
+    "end-word": ("/end", "a message that is just this ends the room"),
+    "on-mention": ("", "wake only for @NAME, @all, a round or a human comment"),
+    "catchup": ("", "do not wait: print what is there"),
+    "peek": ("", "leave the cursor where it is"),
+    "skip": ("", "move the cursor to the end"),
+    "write": ("TEXT", "post a message"),
+    "ack": ("REF", 'post "✓ ack REF"'),
+    "lines": ("", "give wakeLines in place of newContent"),
+    "raw": ("", "give both"),
+    "messages": ("", "give messages, each with its id and author, in place of newContent"),
+    # The output is JSON anyway, so the help leaves this out.
+    "json": ("", ""),
+}
+_HELP = """\
 usage: corrwait FILE [--as NAME] [options]
 
 Waits until someone else writes in a chat, then prints one line of JSON.
 
-  --as NAME        who you are (default: BIRDCHAT_AGENT, ENVOAK_AGENT_LABEL, or your seat)
-  --timeout 540    seconds to wait
-  --end-word /end  a message that is just this ends the room
-  --on-mention     wake only for @NAME, @all, a round or a human comment
-  --catchup        do not wait: print what is there
-  --peek           leave the cursor where it is
-  --skip           move the cursor to the end
-  --write TEXT     post a message
-  --ack REF        post "✓ ack REF"
-  --lines          give wakeLines in place of newContent
-  --raw            give both
-  --messages       give messages, each with its id and author, in place of newContent
+{}
 
 Exit codes: 0 WAKE, CATCHUP, WROTE or ACKED; 1 END; 2 TIMEOUT; 3 REVOKED; 4 ERROR."""
-
-_VALUED = ("as", "timeout", "end-word", "write", "ack")
-_FLAGS = ("on-mention", "catchup", "peek", "skip", "lines", "raw", "messages", "json", "help")
 # The characters that `--messages` prints around each text.
 _PER_MESSAGE = 70
 _ORPHAN = "the shell that started this corrwait has exited, so the cursor has not moved"
@@ -69,10 +71,11 @@ class _Run:
         self.code = EXIT_CODES.get(reason, 0)
 
     def run(self, argv: list[str]) -> None:
-        options, files = flags.split("corrwait", argv, _VALUED, _FLAGS)
+        options, files = flags.split("corrwait", argv, FLAGS)
         self.options = options
         if "help" in options:
-            print(USAGE, flush=True)
+            rows = [f"  {flag:<17}{about}" for flag, about in flags.spelled(FLAGS).items() if about]
+            print(_HELP.format("\n".join(rows)), flush=True)
             self.code = 0
             return
         self.agent = options.get("as")

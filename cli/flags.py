@@ -2,11 +2,20 @@
 
 from tailroom.errors import TailroomError
 
+# By name: what stands for its value in the help, which a switch has nothing for, and what it does.
+# Parsing, the help and completion all read such a table. --help needs no entry.
+Flags = dict[str, tuple[str, str]]
 
-def split(
-    program: str, argv: list[str], valued: tuple[str, ...], switches: tuple[str, ...]
-) -> tuple[dict[str, str], list[str]]:
+
+def spelled(flags: Flags) -> dict[str, str]:
+    """Each flag as it is typed, and what it does."""
+    return {f"--{name} {value}".strip(): about for name, (value, about) in flags.items()}
+
+
+def split(program: str, argv: list[str], flags: Flags) -> tuple[dict[str, str], list[str]]:
     """The flags, by their names without dashes, and the other words."""
+    valued = {name for name, (value, _) in flags.items() if value}
+    switches = {*flags, "help"} - valued
     words, options, others = iter(argv), {}, list[str]()
     for word in words:
         flag, equals, value = word.removeprefix("--").partition("=")

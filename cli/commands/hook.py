@@ -17,21 +17,22 @@ if TYPE_CHECKING:
 
     from tailroom.join.agents.runtimes.base import Json
 
-USAGE = """\
-usage: tailroom hook EVENT [--room ROOM] [--as NAME] [--runtime RUNTIME]
+EVENTS = {
+    "stop": "the turn has ended: feed waiting mentions back as the next one",
+    "prompt": "a turn begins: add waiting mentions to it",
+    "tool": "a tool call has ended: add waiting mentions to its result",
+    "edit": "a file is about to be edited: stop that if another has claimed it",
+    "idle": "block until a mention comes, then print it on stderr and exit 2",
+}
+FLAGS = {"room": ("ROOM", ""), "as": ("NAME", ""), "runtime": ("RUNTIME", "")}
+_HELP = """\
+usage: tailroom hook EVENT [{}]
 
 What an agent runtime's hooks run, with the runtime's JSON on stdin. `tailroom setup` adds them.
 
-  stop    the turn has ended: feed waiting mentions back as the next one
-  prompt  a turn begins: add waiting mentions to it
-  tool    a tool call has ended: add waiting mentions to its result
-  edit    a file is about to be edited: stop that if another has claimed it
-  idle    block until a mention comes, then print it on stderr and exit 2
+{}
 
 Without --room and --as, the rooms and the name are those that the session joined."""
-
-EVENTS = ("stop", "prompt", "tool", "edit", "idle")
-VALUED = ("room", "as", "runtime")
 
 
 def hook(argv: list[str]) -> NoReturn:
@@ -59,9 +60,10 @@ def hook(argv: list[str]) -> NoReturn:
 
 
 def _run(argv: list[str], problems: list[str], answer: Callable[[Json], None]) -> None:
-    options, words = flags.split("tailroom hook", argv, VALUED, ("help",))
+    options, words = flags.split("tailroom hook", argv, FLAGS)
     if "help" in options:
-        print(USAGE, flush=True)
+        events = "\n".join(f"  {event:<8}{does}" for event, does in EVENTS.items())
+        print(_HELP.format("] [".join(flags.spelled(FLAGS)), events), flush=True)
         return
     from tailroom.join.agents.hooks import dispatch
     from tailroom.join.agents.runtimes.base import RUNTIMES

@@ -4,7 +4,6 @@ import uuid
 
 import pytest
 
-from tailroom.cli import corrwait
 from tailroom.cli.catalog import COMMANDS
 from tailroom.state.room_record import Record
 from tests.support.homes import BIN, Home, until
@@ -70,8 +69,9 @@ def test_every_command_offers_its_flags(complete):
         assert "--help" in complete(f"tailroom {name} --")
 
 
-def test_corrwait_offers_the_flags_that_its_help_names(complete):
-    named = {word for word in corrwait.USAGE.split() if word.startswith("--")}
+def test_corrwait_offers_the_flags_that_its_help_names(complete, local):
+    told = local.run("--help", program="corrwait").stdout
+    named = {word for word in told.split() if word.startswith("--")}
     assert set(complete("corrwait chat.md --")) == named | {"--help", "--json"}
 
 
