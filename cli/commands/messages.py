@@ -10,6 +10,7 @@ from tailroom.join.api import opening
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from argparse import ArgumentParser, Namespace
+    from collections.abc import Mapping
 
     from tailroom.join.api.room import Room
 
@@ -79,7 +80,7 @@ def _read_after(args: Namespace, room: Room) -> None:
     output.report(args, result, "\n".join(lines))
 
 
-def _raw(record: dict[str, object], args: Namespace) -> str:
+def _raw(record: Mapping[str, object], args: Namespace) -> str:
     message = messages.of_raw(str(record["raw"]), None, grammar.of())
     message.id = str(record["id"])
     return messages.transcript(shortened([message], args))

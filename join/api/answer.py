@@ -1,9 +1,23 @@
-"""What came of a question."""
+"""A question as it is asked, and what came of it."""
 
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from os import PathLike
 
 from tailroom.chat import delivery as states
 from tailroom.chat import messages
+
+
+@dataclass
+class Inquiry:
+    """The arguments of `Room.ask`, and the folded names that the text addresses."""
+
+    text: str
+    attach: Iterable[str | PathLike[str]]
+    addressed: set[str]
+    timeout: float
+    on_warning: Callable[[str], object]
+    is_wanted: Callable[[], bool]
 
 
 @dataclass

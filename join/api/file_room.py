@@ -18,11 +18,11 @@ from tailroom.state.permissions import Permissions
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Iterable, Iterator
+    from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
     from tailroom.chat.messages import Line, Message
     from tailroom.claims import Claim, ClaimRequest, ClaimResult
-    from tailroom.join.api.answer import Answer
+    from tailroom.join.api.answer import Answer, Inquiry
     from tailroom.join.attachments.fetching import ChatFiles
     from tailroom.join.attachments.sources import FilePath
     from tailroom.join.inbox.batch import Batch
@@ -149,7 +149,7 @@ class FileRoom(Room):
         with ChatFile(self.file) as file:
             return file.style
 
-    def page_after(self, after: int, count: int) -> tuple[list[dict[str, object]], bool]:
+    def page_after(self, after: int, count: int) -> tuple[Sequence[Mapping[str, object]], bool]:
         from tailroom.join.room import message_ids
 
         return message_ids.page_after(room_record.mirrored(self.file), after, count)
@@ -183,32 +183,24 @@ class FileRoom(Room):
 
         return known_names(Permissions(self.file))
 
-    def _ask(
-        self,
-        text: str,
-        attach: Iterable[FilePath],
-        addressed: set[str],
-        timeout: float,
-        on_warning: Callable[[str], object],
-        is_wanted: Callable[[], bool],
-    ) -> Answer:
+    def _ask(self, asked: Inquiry) -> Answer:
         from tailroom.chat import questions
         from tailroom.join.api.answer import Answer
         from tailroom.join.room import asking, receipts
 
         waiting = asking.Asking(self.file, self.name, self.numbered)
-        for warning in self._post(text, attach, waiting.marked).warnings:
-            on_warning(warning)
-        reason = waiting.wait(timeout, is_wanted)
+        for warning in self._post(asked.text, asked.attach, waiting.marked).warnings:
+            asked.on_warning(warning)
+        reason = waiting.wait(asked.timeout, asked.is_wanted)
         if answer := waiting.answer:
-            if is_wanted():
+            if asked.is_wanted():
                 waiting.mark_given(answer)
             return Answer(reason, answer, [names.fold(answer.author)] if answer.author else [], {})
         given = self.given_to(self.numbered([waiting.question]))[0] if waiting.question else []
         permissions = Permissions(self.file)
-        states = receipts.states(permissions, addressed)
+        states = receipts.states(permissions, asked.addressed)
         states = receipts.held_up(permissions, states) if waiting.is_queued() else states
-        return Answer(reason, None, questions.among(given, addressed), states)
+        return Answer(reason, None, questions.among(given, asked.addressed), states)
 
     def _confirm(self, peeked: Batch, wanted: Wanted) -> None:
         self._inbox(wanted).confirm(peeked, Permissions(self.file).may_end)

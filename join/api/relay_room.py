@@ -8,10 +8,12 @@ import time
 from bisect import bisect_right
 
 from tailroom import names
-from tailroom.chat import grammar, keys, messages, passages
+from tailroom.chat import keys
 from tailroom.chat.interest import Interest
 from tailroom.claims import Claim, ClaimRequest, ClaimResult
 from tailroom.errors import TailroomError
+from tailroom.join.api.relay_client import RelayClient
+from tailroom.join.api.relay_pages import PagedBatch, RelayHistory, RelayPage
 from tailroom.join.api.room import Room, Wanted
 from tailroom.join.inbox.batch import Batch, EndWatch, Packer
 from tailroom.join.inbox.wait import Outcome
@@ -20,95 +22,29 @@ from tailroom.state.permissions import seat_may_end
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Iterable, Iterator
+    from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
     from typing import Any
 
     from tailroom.chat.messages import Line, Message
-    from tailroom.join.api.answer import Answer
-    from tailroom.join.api.relay_client import RelayClient
+    from tailroom.join.api.answer import Answer, Inquiry
     from tailroom.join.attachments.by_token import TokenFiles
     from tailroom.join.attachments.sources import FilePath
     from tailroom.join.presence.members import MemberStatus
     from tailroom.join.room.receipts import Receipt
+    from tailroom.state.link_status import MemberJson
 
 # Proxies close a request that has been silent for longer.
 _POLL = 25.0
-_PAGE = 1000
-_UNREAD: dict[str, Any] = {"others": 1, "unread": 1}
+_UNREAD = {"others": 1, "unread": 1}
 # With this many messages given early, urgent ones wait their turn too.
 _MAX_EARLY = 1000
-
-
-class _Page:
-    """One answer of the relay. `places` has the cursor's place just after each message."""
-
-    def __init__(self, answer: Any, room: grammar.Grammar, offset: int) -> None:
-        self.has_more: bool = answer["has_more"]
-        self.end: int = answer["next_after"]
-        self.has_ended: bool = answer.get("ended", False)
-        self.records: list[dict[str, Any]] = answer["messages"]
-        self.places: list[int] = [each["id"] for each in answer["messages"]]
-        self.messages: list[Message] = []
-        for each in answer["messages"]:
-            message = messages.of_raw(each["raw"], each["author"], room, offset, "edits" in each)
-            message.id = each.get("continues") or each.get("edits") or each["id"]
-            self.messages.append(message)
-            offset = message.lines[-1].end
-        # The lines of the next page go on from here.
-        self.offset = offset
-
-    def heed_edits(self, interest: Interest) -> _Page:
-        """Marks the edits that only keep a mention of the reader."""
-        for record, message in zip(self.records, self.messages, strict=True):
-            earlier = record.get("mentioned_before", ())
-            for line in message.lines if earlier else ():
-                line.called_before = any(interest.is_called_in(f"@{name}") for name in earlier)
-        return self
-
-
-class _PagedBatch(Batch):
-    """Made of the messages of some pages, which are fetched only as far as it needs them."""
-
-    def __init__(
-        self, pages: Iterator[_Page], interest: Interest, wanted: Wanted, room: str
-    ) -> None:
-        super().__init__()
-        self.taken: list[Message] = []
-        self.records: list[dict[str, Any]] = []
-        self.has_ended = False
-        found = passages.by_writer(self._lines(pages, interest))
-        packer = Packer(self, interest, wanted.budget, wanted.overhead, is_apart=True)
-        packer.fill(found, room, number=self._number)
-        if self.next:
-            count = self._index(self.next)
-            del self.taken[count:], self.records[count:]
-            self.end = self.records[-1]["id"]
-
-    def messages(self) -> list[Message]:
-        found = super().messages()
-        for message in found:
-            message.id = message.id or self.taken[self._index(message.lines[0])].id
-        return found
-
-    def _lines(self, pages: Iterator[_Page], interest: Interest) -> Iterator[Line]:
-        for page in pages:
-            self.taken += page.heed_edits(interest).messages
-            self.records += page.records
-            self.end, self.has_ended = page.end, page.has_ended
-            yield from (line for message in page.messages for line in message.lines)
-
-    def _index(self, line: Line) -> int:
-        return bisect_right(self.taken, line.start, key=lambda each: each.lines[0].start) - 1
-
-    def _number(self, lines: list[Line]) -> int | str | None:
-        first, last = (self.taken[self._index(line)].id for line in (lines[0], lines[-1]))
-        return first if first == last else None
 
 
 class RelayRoom(Room):
     def __init__(self, client: RelayClient, name: str | None) -> None:
         environment.refuse_gate(environment.NAME_GATE)
         self._client, self._given = client, name or names.from_environment()
+        self._history = RelayHistory(client)
         self._known: tuple[float, Any] = float("-inf"), None
 
     @property
@@ -155,18 +91,10 @@ class RelayRoom(Room):
         return [by_number(each, positions) for each in found]
 
     def get(self, message_id: int | str) -> Message:
-        if isinstance(wanted := keys.checked_id(message_id), int):
-            return self._one(wanted)
-        before: int | str = "end"
-        while (page := self._page(before=before)).messages:
-            for place, message in reversed(list(zip(page.places, page.messages, strict=True))):
-                for at in keys.openers(wanted, (line.raw for line in message.lines)):
-                    if keys.named(wanted, message.lines[at:]):
-                        return message
-                    if found := keys.named(wanted, self._run_from(message, place)[at:]):
-                        return messages.Message(*found)
-            before = page.places[0]
-        raise keys.unknown(wanted)
+        wanted = keys.checked_id(message_id)
+        return (
+            self._history.one(wanted) if isinstance(wanted, int) else self._history.by_key(wanted)
+        )
 
     def claims(self) -> list[Claim]:
         return _claims_in(self._client.get("/claims"))
@@ -193,22 +121,22 @@ class RelayRoom(Room):
         ]
 
     def latest(self, count: int) -> list[Message]:
-        return self._latest(count, "end")
+        return self._history.latest(count, "end")
 
-    def page_after(self, after: int, count: int) -> tuple[list[dict[str, object]], bool]:
-        found: list[dict[str, object]] = []
+    def page_after(self, after: int, count: int) -> tuple[Sequence[Mapping[str, object]], bool]:
+        found: list[Mapping[str, object]] = []
         has_more = True
         while has_more and len(found) < count:
-            page = self._page(after=after, limit=count - len(found))
-            found, after, has_more = found + page.records, page.end, page.has_more
+            page = self._history.page(after=after, limit=count - len(found))
+            found, after, has_more = [*found, *page.records], page.end, page.has_more
         return found, has_more
 
     def follow(self, earlier: int | None) -> Iterator[Iterable[Line]]:
         after = 0 if earlier is None else self._client.get("")["head"]
-        found = self._latest(earlier or 0, after + 1)
+        found = self._history.latest(earlier or 0, after + 1)
         while True:
             yield (line for message in found for line in message.lines)
-            page = self._page(_POLL, after=after)
+            page = self._history.page(_POLL, after=after)
             found, after = page.messages, page.end
 
     def deliver(
@@ -251,46 +179,38 @@ class RelayRoom(Room):
             raise TailroomError(f"{error}. {doubt}", error.code) from None
         return stored["id"], Receipt(stored.get("delivery", {}), warnings)
 
-    def _ask(
-        self,
-        text: str,
-        attach: Iterable[FilePath],
-        addressed: set[str],
-        timeout: float,
-        on_warning: Callable[[str], object],
-        is_wanted: Callable[[], bool],
-    ) -> Answer:
+    def _ask(self, asked: Inquiry) -> Answer:
         from tailroom.chat import questions
         from tailroom.join.api.answer import Answer
 
-        number, receipt = self._post(self._uploaded(text, attach), question=True)
-        deadline = time.monotonic() + timeout
+        number, receipt = self._post(self._uploaded(asked.text, asked.attach), question=True)
+        deadline = time.monotonic() + asked.timeout
         for warning in receipt.warnings:
-            on_warning(warning)
+            asked.on_warning(warning)
         while True:
             left = max(0, deadline - time.monotonic())
             found = self._client.get(f"/messages/{number}/answer", min(left, _POLL))
             if found["answer"]:
-                answer = self._one(found["answer"]["id"])
+                answer = self._history.one(found["answer"]["id"])
                 self._pass_if_next(found["answer"]["id"])
                 author = [names.fold(answer.author)] if answer.author else []
                 return Answer("ANSWER", answer, author, {})
-            if found["ended"] or not left or not is_wanted():
+            if found["ended"] or not left or not asked.is_wanted():
                 break
         told = self._client.get(f"/messages/{number}/receipts")
-        given = questions.among(told["given_to"], addressed)
+        given = questions.among(told["given_to"], asked.addressed)
         return Answer("END" if found["ended"] else "TIMEOUT", None, given, told["delivery"])
 
     def _pass_if_next(self, number: int) -> None:
         """The relay's cursor cannot leave a gap, so an answer behind other news comes again."""
         after = self._client.get("/cursor")["after"] or self._first_place(Wanted())
-        if self._page(after=after, **_UNREAD, limit=1).places == [number]:
+        if self._history.page(after=after, **_UNREAD, limit=1).places == [number]:
             self._client.post("/cursor", after=number)
 
     def _confirm(self, peeked: Batch, wanted: Wanted) -> None:
         # The messages are in the reader's hands. If this fails, they come again.
         with contextlib.suppress(TailroomError):
-            if isinstance(peeked, _PagedBatch) and peeked.is_early:
+            if isinstance(peeked, PagedBatch) and peeked.is_early:
                 self._client.post("/cursor", early=[each["tag"] for each in peeked.records])
             elif peeked.end:
                 self._client.post("/cursor", after=peeked.end)
@@ -301,27 +221,27 @@ class RelayRoom(Room):
         stored = self._client.get("/cursor")
         start = stored["after"] or self._first_place(wanted)
         is_over = any(self._ends(each, wanted) for each in self.latest(1))
-        page = first = self._page(after=start, **_UNREAD)
+        page = first = self._history.page(after=start, **_UNREAD)
         at_once = True
         while not (is_over or page.has_ended or self._wakes(page, interest, wanted)):
             left = 0 if page.has_more else deadline - time.monotonic()
             if left <= 0 and not page.has_more:
                 return Outcome("TIMEOUT", Batch(), False)
             at_once = at_once and page.has_more
-            page = self._page(min(left, _POLL), after=page.end, **_UNREAD)
+            page = self._history.page(min(left, _POLL), after=page.end, **_UNREAD)
         if page is not first:
             # Another run may have moved the cursor on, or a restore of the relay moved it back.
             if self._client.get("/cursor") != stored:
                 return self._await(wanted, deadline)
-            first = self._page(after=start, **_UNREAD)
+            first = self._history.page(after=start, **_UNREAD)
 
         room = self._client.room
-        batch = _PagedBatch(self._pages(first, **_UNREAD), interest, wanted, room)
+        batch = PagedBatch(self._history.pages(first, **_UNREAD), interest, wanted, room)
         if batch.next and len(stored.get("early", ())) < _MAX_EARLY:
-            urgent = self._page(after=start, urgent=1, **_UNREAD)
+            urgent = self._history.page(after=start, urgent=1, **_UNREAD)
             # An older relay knows no such filter, and gives no tags.
             if urgent.records and "tag" in urgent.records[0]:
-                batch = _PagedBatch(iter([urgent]), interest, wanted, room)
+                batch = PagedBatch(iter([urgent]), interest, wanted, room)
                 batch.is_early, batch.end = True, start
         is_last = not batch.next and not batch.is_early
         batch.earlier = 0 if stored["after"] or batch.is_early else start
@@ -332,21 +252,9 @@ class RelayRoom(Room):
         ended = is_over or any(self._is_new_ending(each, wanted) for each in batch.taken)
         return Outcome("END" if ended else "WAKE", batch, at_once)
 
-    def _pages(self, page: _Page, **query: Any) -> Iterator[_Page]:
-        """That one, and those after it."""
-        yield page
-        while page.has_more:
-            yield (page := self._page(after=page.end, offset=page.offset, **query))
-
-    def _run_from(self, message: Message, place: int) -> list[Line]:
-        """Its lines, and the passage below, which may go on with them."""
-        pages = self._pages(self._page(after=place, offset=message.lines[-1].end))
-        below = (line for page in pages for each in page.messages for line in each.lines)
-        return message.lines + next(passages.by_writer(below), [])
-
     def _first_place(self, wanted: Wanted) -> int:
         """As in a new mirror: before the batch that was the newest when the token was made."""
-        page = self._page(before=self._facts["since"] + 1)
+        page = self._history.page(before=self._facts["since"] + 1)
         newest, batch = (each.lines for each in reversed(page.messages)), Batch()
         Packer(batch, Interest(self.name), wanted.budget, wanted.overhead, is_apart=True).fill(
             newest, ""
@@ -355,7 +263,7 @@ class RelayRoom(Room):
         count = bisect_right(starts, batch.next.start) if batch.next else 0
         return page.places[count] - 1 if page.places else 0
 
-    def _wakes(self, page: _Page, interest: Interest, wanted: Wanted) -> bool:
+    def _wakes(self, page: RelayPage, interest: Interest, wanted: Wanted) -> bool:
         return any(
             interest.is_woken_by(each) or self._is_new_ending(each, wanted)
             for each in page.heed_edits(interest).messages
@@ -371,30 +279,7 @@ class RelayRoom(Room):
             watch.feed(line)
         return watch.ended
 
-    def _latest(self, count: int, before: int | str) -> list[Message]:
-        found: list[Message] = []
-        while len(found) < count:
-            page = self._page(before=before, limit=count - len(found))
-            found = page.messages + found
-            if not page.has_more:
-                break
-            before = page.places[0]
-        return found
-
-    def _page(self, wait: float = 0, limit: int = _PAGE, offset: int = 0, **query: object) -> _Page:
-        answer = self._client.get("/messages", wait, raw=1, limit=limit, **query)
-        if any("raw" not in each for each in answer["messages"]):
-            raise TailroomError("the relay is older than this tailroom; upgrade it", "outdated")
-        return _Page(answer, grammar.of(answer.get("header", "")), offset)
-
-    def _one(self, number: int) -> Message:
-        found = self._client.get(f"/messages/{number}", raw=1)
-        room = grammar.of(found.get("header", ""))
-        message = messages.of_raw(found["raw"], found["author"], room, 0, "edited" in found)
-        message.id = found["id"]
-        return message
-
-    def _seats(self) -> dict[str, Any]:
+    def _seats(self) -> dict[str, MemberJson]:
         return {names.fold(each["name"]): each for each in self._client.get("/members")["members"]}
 
     def _known_names(self) -> set[str]:

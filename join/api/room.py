@@ -13,11 +13,11 @@ from tailroom.join.inbox.inbox import BUDGET
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Iterable, Iterator
+    from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
     from tailroom.chat.messages import Line, Message
     from tailroom.claims import Claim, ClaimResult
-    from tailroom.join.api.answer import Answer
+    from tailroom.join.api.answer import Answer, Inquiry
     from tailroom.join.attachments.by_token import TokenFiles
     from tailroom.join.attachments.fetching import ChatFiles, Progress
     from tailroom.join.attachments.sources import FilePath
@@ -116,6 +116,7 @@ class Room(ABC):
         It gives up early, and leaves the answer unread too, once `is_wanted` returns false.
         """
         from tailroom.chat import delivery
+        from tailroom.join.api.answer import Inquiry
 
         _check_timeout(timeout)
         addressed, unknown = delivery.addressees(text, self.name, self._known_names)
@@ -123,7 +124,7 @@ class Room(ABC):
             raise TailroomError(
                 f"nobody in this room is called @{min(unknown)}; see `tailroom who`", "bad_name"
             )
-        answer = self._ask(text, attach, addressed, timeout, on_warning, is_wanted)
+        answer = self._ask(Inquiry(text, attach, addressed, timeout, on_warning, is_wanted))
         self.with_files([answer.message] if answer.message else [])
         return answer
 
@@ -215,7 +216,7 @@ class Room(ABC):
         return stamp
 
     @abstractmethod
-    def page_after(self, after: int, count: int) -> tuple[list[dict[str, object]], bool]:
+    def page_after(self, after: int, count: int) -> tuple[Sequence[Mapping[str, object]], bool]:
         """The relay's records past an id, ready to print, and whether more follow."""
 
     @abstractmethod
@@ -244,15 +245,7 @@ class Room(ABC):
     def _known_names(self) -> set[str]: ...
 
     @abstractmethod
-    def _ask(
-        self,
-        text: str,
-        attach: Iterable[FilePath],
-        addressed: set[str],
-        timeout: float,
-        on_warning: Callable[[str], object],
-        is_wanted: Callable[[], bool],
-    ) -> Answer: ...
+    def _ask(self, asked: Inquiry) -> Answer: ...
 
     @abstractmethod
     def _change_claims(self, request: ClaimRequest) -> ClaimResult: ...
