@@ -1,10 +1,10 @@
 """A room's attachments in this home, for the page."""
 
-import hashlib
 import os
 from functools import partial
 
 from aiohttp import web
+from blake3 import blake3
 
 from tailroom.bridge.room.served_room import ServedRoom
 from tailroom.bridge.web.threads import in_thread
@@ -36,7 +36,7 @@ class StoredFiles:
     async def receive(self, request: web.Request, name: str) -> Attachment:
         await self.check_fits(size := transfers.length(request))
         await in_thread(self._store.drop_old_unposted)
-        draft, digest = self._store.draft(), hashlib.sha256()
+        draft, digest = self._store.draft(), blake3()
 
         def add(data: bytes) -> None:
             digest.update(data)

@@ -35,16 +35,16 @@ class Source:
         self.file.seek(0)
         return attachment_store.digest(attachment_store.pieces(self.file, self.size))
 
-    def as_read(self, sha256: str) -> Attachment:
+    def as_read(self, blake3: str) -> Attachment:
         """Raises if what was read may be parts of two versions."""
         goes_on = disk.pread(self.file.fileno(), 1, self.size)
         now = os.fstat(self.file.fileno())
         if goes_on and now.st_size == self.size:
             raise _refusal(self.path, "it does not tell its size; attach a copy")
         is_touched = disk.changed_at(now) != disk.changed_at(self._stat)
-        if now.st_size < self.size or (is_touched and self.digest() != sha256):
+        if now.st_size < self.size or (is_touched and self.digest() != blake3):
             raise self.changed()
-        return Attachment(os.path.basename(self.path), self.size, sha256)
+        return Attachment(os.path.basename(self.path), self.size, blake3)
 
     def changed(self) -> TailroomError:
         return _refusal(self.path, "it changed while it was read; try again when it is complete")

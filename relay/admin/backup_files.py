@@ -1,8 +1,9 @@
 """The attachments in a backup: a table of pieces, which older backups do not have."""
 
 import contextlib
-import hashlib
 import sqlite3
+
+from blake3 import blake3
 
 from tailroom.chat import attachments
 from tailroom.relay.storage import files
@@ -32,7 +33,7 @@ async def save(source: FileStore, rooms: list[str], path: str) -> int:
 
 
 async def _save_one(source: FileStore, room: str, file: str, db: sqlite3.Connection) -> bool:
-    insert, start, digest = "INSERT INTO pieces VALUES (?, ?, ?, ?)", 0, hashlib.sha256()
+    insert, start, digest = "INSERT INTO pieces VALUES (?, ?, ?, ?)", 0, blake3()
     async for data in files.pieces(source, room, file):
         db.execute(insert, (room, file, start, data))
         digest.update(data)

@@ -1,7 +1,6 @@
 """Uploading and downloading attachments. `receive` and `send` serve any kind of credential."""
 
 import asyncio
-import hashlib
 import re
 import tempfile
 import time
@@ -10,6 +9,7 @@ from functools import partial
 from urllib.parse import quote
 
 from aiohttp import web
+from blake3 import blake3
 
 from tailroom.chat import attachments
 from tailroom.chat.attachments import Attachment
@@ -53,7 +53,7 @@ async def receive(request: web.Request, admit: Admit, name: str) -> Attachment:
     held, caller, size = request.app[REGISTRY].files, await admit(), length(request)
     check_may_add(caller)
     await held.check_quota(caller.room, size)
-    digest = hashlib.sha256()
+    digest = blake3()
     try:
         with tempfile.TemporaryFile() as spool:
             async for data in body(request):
@@ -140,7 +140,7 @@ def _span(request: web.Request, size: int) -> range:
 
 def _checked_id(file: str) -> str:
     if not attachments.is_id(file):
-        raise TailroomError("a file's id is its SHA-256 in hex, a dash and its size", "bad_request")
+        raise TailroomError("a file's id is its BLAKE3 in hex, a dash and its size", "bad_request")
     return file
 
 

@@ -51,7 +51,7 @@ async def post(request: web.Request) -> web.Response:
     token, caller = await requests.authorize(request)
     registry, held = request.app[REGISTRY], Credentials(caller.room, [token])
     sent = await requests.body(request, _PostBody)
-    attached = [attachments.Attachment(e.name, e.size, e.sha256) for e in sent.attachments]
+    attached = [attachments.Attachment(e.name, e.size, e.blake3) for e in sent.attachments]
     await files.check_whole(request, held.room, attached)
     text = attachments.appended(sent.text, attached)
     # The seat may have been revoked while the body was on its way.

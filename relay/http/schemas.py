@@ -19,7 +19,7 @@ encode = msgspec.json.Encoder().encode
 class ApiAttachment(msgspec.Struct):
     name: str
     size: int
-    sha256: str
+    blake3: str
     # For its URL. A post may leave it out.
     id: str = ""
 
@@ -82,7 +82,7 @@ def shorten(
 
 
 def attachment(file: attachments.Attachment) -> ApiAttachment:
-    return ApiAttachment(file.name, file.size, file.sha256, file.id)
+    return ApiAttachment(file.name, file.size, file.blake3, file.id)
 
 
 def _attachments(room: LiveRoom, found: history.NumberedMessage) -> list[ApiAttachment]:

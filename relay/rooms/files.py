@@ -2,10 +2,11 @@
 
 import asyncio
 import contextlib
-import hashlib
 import time
 from collections import defaultdict
 from weakref import WeakKeyDictionary
+
+from blake3 import blake3
 
 from tailroom.chat import attachments
 from tailroom.errors import TailroomError
@@ -123,7 +124,7 @@ class RoomFiles:
             self._checks[key] = self._tasks.start(self._check(room, file))
 
     async def _check(self, room: LiveRoom, file: str) -> None:
-        store, digest = self._store.files, hashlib.sha256()
+        store, digest = self._store.files, blake3()
         try:
             # Whoever next asks about the file starts this again.
             with contextlib.suppress(StoreError):

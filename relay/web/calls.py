@@ -33,8 +33,8 @@ class File(Struct):
         return cls(file.id, file.name, file.size)
 
     def attachment(self) -> attachments.Attachment:
-        size, sha256 = attachments.size_of(self.id), attachments.hash_of(self.id)
-        return attachments.Attachment(self.name, size, sha256)
+        size, blake3 = attachments.size_of(self.id), attachments.hash_of(self.id)
+        return attachments.Attachment(self.name, size, blake3)
 
 
 class Enter(Request[None]):

@@ -1,6 +1,6 @@
 """The line that stands for an attached file. No I/O.
 
-    📎 `fix [v2].patch` (12,345 bytes, sha256:9f86d081…)
+    📎 `fix [v2].patch` (12,345 bytes, blake3:9f86d081…)
 
 Anyone can type such a line. It only names content, which a room either holds or does not.
 """
@@ -26,20 +26,20 @@ ID = r"[0-9a-f]{64}-(?:0|[1-9][0-9]{0,9})"
 
 _MAX_NAME = 200
 # In a code span, a name can neither mention anyone nor be read as markup.
-_LINE = rf"{MARK} `([^`\n]{{1,255}})` \(([0-9][0-9,]{{0,12}}) bytes?, sha256:([0-9a-f]{{64}})\)"
+_LINE = rf"{MARK} `([^`\n]{{1,255}})` \(([0-9][0-9,]{{0,12}}) bytes?, blake3:([0-9a-f]{{64}})\)"
 _DEVICE = r"(?i)(con|prn|aux|nul|com[0-9]|lpt[0-9]) *(\.|$)"
 
 
 class Attachment:
     """`name` is always safe as a file's name, whatever was given."""
 
-    __slots__ = ("name", "sha256", "size")
+    __slots__ = ("blake3", "name", "size")
 
-    def __init__(self, name: str, size: int, sha256: str) -> None:
-        self.name, self.size, self.sha256 = safe_name(name), size, sha256
+    def __init__(self, name: str, size: int, blake3: str) -> None:
+        self.name, self.size, self.blake3 = safe_name(name), size, blake3
 
     def __repr__(self) -> str:
-        return f"Attachment({self.name!r}, {self.size}, {self.sha256!r})"
+        return f"Attachment({self.name!r}, {self.size}, {self.blake3!r})"
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Attachment) and self.line == other.line
@@ -49,12 +49,12 @@ class Attachment:
 
     @property
     def id(self) -> str:
-        return f"{self.sha256}-{self.size}"
+        return f"{self.blake3}-{self.size}"
 
     @property
     def line(self) -> str:
         unit = "byte" if self.size == 1 else "bytes"
-        return f"{MARK} `{self.name}` ({self.size:,} {unit}, sha256:{self.sha256})"
+        return f"{MARK} `{self.name}` ({self.size:,} {unit}, blake3:{self.blake3})"
 
 
 def is_id(text: str) -> bool:

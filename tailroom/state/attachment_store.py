@@ -8,13 +8,13 @@ that it was given. It is read-only, and never executable.
 from __future__ import annotations
 
 import contextlib
-import hashlib
 import json
 import os
 import stat
 import time
-from collections import deque
 from itertools import product
+
+from blake3 import blake3
 
 from tailroom.chat import attachments
 from tailroom.chat.attachments import Attachment
@@ -93,7 +93,7 @@ def pieces(file: BinaryIO, size: int) -> Iterator[bytes]:
 
 
 def digest(data: Iterable[bytes]) -> str:
-    state = hashlib.sha256()
+    state = blake3()
     for each in data:
         state.update(each)
     return state.hexdigest()
@@ -140,7 +140,7 @@ class AttachmentStore:
         return None
 
     def _named(self, file: Attachment) -> str:
-        return os.path.join(self.folder, file.sha256[:_SHORT], disk.file_name(file.name))
+        return os.path.join(self.folder, file.blake3[:_SHORT], disk.file_name(file.name))
 
     def draft(self) -> str:
         disk.make_private(self.folder)
@@ -154,17 +154,12 @@ class AttachmentStore:
     @contextlib.contextmanager
     def drafted(self, source: BinaryIO, size: int) -> Iterator[tuple[str, str]]:
         """A copy of so many bytes, or of fewer if there are no more: its path and its id."""
-        from concurrent.futures import Future, ThreadPoolExecutor
-
-        draft, state = self.draft(), hashlib.sha256()
+        draft, state = self.draft(), blake3()
         try:
-            with open(draft, "xb") as copy, ThreadPoolExecutor(1) as hasher:
-                hashing: deque[Future[None]] = deque()
+            with open(draft, "xb") as copy:
                 for data in pieces(source, size):
-                    hashing.append(hasher.submit(state.update, data))
+                    state.update(data)
                     copy.write(data)
-                    if len(hashing) > 4:
-                        hashing.popleft().result()
                 copied = copy.tell()
             yield draft, f"{state.hexdigest()}-{copied}"
         finally:
@@ -245,7 +240,7 @@ class Arrival:
 
     def __init__(self, store: AttachmentStore, file_id: str, fd: int) -> None:
         self._store, self._id, self._fd = store, file_id, fd
-        self._state, self.size = hashlib.sha256(), 0
+        self._state, self.size = blake3(), 0
         while data := disk.pread(fd, _PIECE, self.size):
             self._state.update(data)
             self.size += len(data)

@@ -158,7 +158,7 @@ def test_a_sub_room_has_files_of_its_own(pair):
     assert got(b, mirror) == contents([plan])
     api = Api.invited(a, "chat", "job")
     [file] = api.messages("side")[-1]["attachments"]
-    assert Attachment(file["name"], file["size"], file["sha256"]).line in content(mirror).decode()
+    assert Attachment(file["name"], file["size"], file["blake3"]).line in content(mirror).decode()
     assert api.refused("GET", f"/v1/rooms/chat/attachments/{file['id']}") == (404, "unknown_file")
 
 

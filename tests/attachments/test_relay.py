@@ -1,9 +1,10 @@
 """The HTTP API, jobs with a token, quotas, backups and moving, on both kinds of database."""
 
-import hashlib
 import os
 import time
 from pathlib import Path
+
+from blake3 import blake3
 
 from tests.attachments.support import LARGE, attach, contents, copies, got, last_id, made
 from tests.support.homes import arrives, until
@@ -13,7 +14,7 @@ FILES, MESSAGES = "/v1/rooms/chat/attachments", "/v1/rooms/chat/messages"
 
 
 def id_of(data):
-    return f"{hashlib.sha256(data).hexdigest()}-{len(data)}"
+    return f"{blake3(data).hexdigest()}-{len(data)}"
 
 
 def download(api, data, query="", **headers):
@@ -42,7 +43,7 @@ def test_the_http_api(local):
     part = f"{FILES}/{id_of(b'abcd')}"
     assert api.call("PUT", part, b"ab") == (200, {"size": 2, "is_whole": False})
     assert api.refused("GET", part) == (409, "incomplete")
-    half = {"name": "x", "size": 4, "sha256": id_of(b"abcd")[:64]}
+    half = {"name": "x", "size": 4, "blake3": id_of(b"abcd")[:64]}
     assert api.refused("POST", MESSAGES, {"text": "", "attachments": [half]})[1] == "unknown_file"
     assert api.refused("PUT", f"{part}?start=2", b"cde") == (400, "bad_request")
     assert api.refused("PUT", f"{part}?start=2", b"xx") == (400, "bad_hash")

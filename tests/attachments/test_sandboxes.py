@@ -1,9 +1,9 @@
 """From inside the real sandboxes."""
 
-import hashlib
 import os
 
 import pytest
+from blake3 import blake3
 
 from tailroom.chat.attachments import Attachment
 from tests.agents.support import chat_in
@@ -54,7 +54,7 @@ def test_a_link_in_place_of_the_bytes_publishes_nothing(machines, linked):
     file, box = a.host(), inside(b, codex)
     mirror = b.join(a.invite("chat", "bob"), "--file", box.folder / "chat.md")
     data = made(b, "private/secret").read_bytes()
-    claimed = Attachment("x", len(data), hashlib.sha256(data).hexdigest())
+    claimed = Attachment("x", len(data), blake3(data).hexdigest())
     secret = (b.folder / "private/secret").rename(b.folder / "private" / claimed.id)
     box.corrwait(mirror, "--catchup")
     [spare] = spare_folders(b, mirror)
@@ -68,5 +68,5 @@ def test_a_link_in_place_of_the_bytes_publishes_nothing(machines, linked):
     assert "never attached" in a.fails("get", file, last_id(a, file))
     assert copies(a.folder, data) == copies(b.home, data) == []
 
-    b.run("forget", mirror, "--match", claimed.sha256)
+    b.run("forget", mirror, "--match", claimed.blake3)
     assert secret.read_bytes() == data

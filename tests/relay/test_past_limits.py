@@ -129,7 +129,7 @@ def filled(piece, size=2 * MIB - 100):
     return piece * (size // len(piece))
 
 
-FILE = {"name": "a", "size": 1, "sha256": HASH}
+FILE = {"name": "a", "size": 1, "blake3": HASH}
 BODIES = {
     "a long line": ("messages", {"text": "x" * MIB}, "too_large"),
     "many lines": ("messages", {"text": "a\n" * 690_000}, "too_large"),
