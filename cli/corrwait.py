@@ -5,20 +5,16 @@ from __future__ import annotations
 import os
 import sys
 
+from tailroom.chat.messages import Message
 from tailroom.chat.printable import printable, to_json
 from tailroom.cli import flags
 from tailroom.errors import TailroomError, explain
 from tailroom.join.api import opening
-from tailroom.join.api.room import Wanted
+from tailroom.join.api.room import Room, Wanted
 from tailroom.join.inbox.batch import Batch
 from tailroom.join.inbox.inbox import BUDGET
+from tailroom.join.inbox.wait import Outcome
 from tailroom.platform import processes
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from tailroom.chat.messages import Message
-    from tailroom.join.api.room import Room
-    from tailroom.join.inbox.wait import Outcome
 
 FLAGS = {
     "as": ("NAME", "who you are (default: BIRDCHAT_AGENT, ENVOAK_AGENT_LABEL, or your seat)"),

@@ -2,17 +2,14 @@
 
 from __future__ import annotations
 
+from argparse import ArgumentParser, Namespace
+
 from tailroom.cli import arguments, output
 from tailroom.join.attention import rooms
 from tailroom.join.attention.position import Position
+from tailroom.join.attention.standing import Need
 from tailroom.join.room import finding
 from tailroom.state import sandbox
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from argparse import ArgumentParser, Namespace
-
-    from tailroom.join.attention.standing import Need
 
 _SHOWN, _WIDTH = 20, 100
 

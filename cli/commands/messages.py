@@ -2,17 +2,14 @@
 
 from __future__ import annotations
 
+from argparse import ArgumentParser, Namespace
+from collections.abc import Mapping
+
 from tailroom.chat import grammar, messages
 from tailroom.cli import arguments, output
 from tailroom.cli.lines import add_whole, listed, print_lines, shortened
 from tailroom.join.api import opening
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from argparse import ArgumentParser, Namespace
-    from collections.abc import Mapping
-
-    from tailroom.join.api.room import Room
+from tailroom.join.api.room import Room
 
 
 def say_arguments(parser: ArgumentParser) -> None:

@@ -5,11 +5,8 @@ from __future__ import annotations
 import os
 
 from tailroom.join.api.file_room import FileRoom
+from tailroom.join.api.room import Room
 from tailroom.platform import environment
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from tailroom.join.api.room import Room
 
 
 def open_room(room: str | os.PathLike[str], name: str | None = None) -> Room:

@@ -3,19 +3,15 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Iterable
 
 from tailroom import names
 from tailroom.errors import TailroomError, explain
 from tailroom.files import access_list, subroom_list
 from tailroom.join.attention.position import Position
+from tailroom.join.attention.standing import Standing
 from tailroom.state import home, positions, room_record
 from tailroom.state.permissions import Permissions
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterable
-
-    from tailroom.join.attention.standing import Standing
 
 
 class RoomStanding:

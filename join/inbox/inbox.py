@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import time
 from array import array
+from collections.abc import Callable, Iterator
 from itertools import chain, islice
 
 from tailroom.chat import messages, passages
+from tailroom.chat.messages import Line, Message
 from tailroom.files import chatfile
 from tailroom.files.chatfile import ChatFile
 from tailroom.join.inbox import seen
@@ -15,12 +17,6 @@ from tailroom.join.inbox.batch import Batch, EndWatch, Interest, Packer
 from tailroom.join.inbox.cursor import Cursor, make_mark, mark_holds
 from tailroom.join.inbox.early import Early
 from tailroom.state import reconcile_note
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable, Iterator
-
-    from tailroom.chat.messages import Line, Message
 
 # Bytes of content in one batch. Agents' shells cut output at 30,000 characters.
 BUDGET = 22_000

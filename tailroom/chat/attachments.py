@@ -8,13 +8,10 @@ Anyone can type such a line. It only names content, which a room either holds or
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable
 
 from tailroom.chat import replies
 from tailroom.errors import TailroomError
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterable
 
 MARK = "📎"
 MAX_SIZE = 1 << 30

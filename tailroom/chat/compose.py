@@ -4,19 +4,14 @@ from __future__ import annotations
 
 import re
 import time
+from collections.abc import Iterator
 
 from tailroom import names
 from tailroom.chat import grammar, messages, replies
-from tailroom.chat.messages import INDENT
+from tailroom.chat.grammar import Grammar
+from tailroom.chat.messages import INDENT, Header
 from tailroom.chat.structure import Structure
 from tailroom.errors import TailroomError
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterator
-
-    from tailroom.chat.grammar import Grammar
-    from tailroom.chat.messages import Header
 
 # A longer first line goes below a heading, not into it.
 _MAX_TITLE = 100

@@ -2,15 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+
 from tailroom import names
 from tailroom.chat import claim_lines, grammar, keys
 from tailroom.chat.interest import Interest
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterable
-
-    from tailroom.chat.messages import Message
+from tailroom.chat.messages import Message
 
 
 def addressees(message: Message) -> set[str]:

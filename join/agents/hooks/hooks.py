@@ -5,6 +5,7 @@ Much is imported late, since the hook between tool calls usually needs none of i
 
 from __future__ import annotations
 
+import json
 import os
 
 from tailroom import names
@@ -13,6 +14,7 @@ from tailroom.errors import TailroomError, explain
 from tailroom.join.agents.hooks import sessions
 from tailroom.join.agents.runtimes import base
 from tailroom.platform import locks
+from tailroom.platform.processes import runtime_pid
 from tailroom.state import paths, room_record
 
 TYPE_CHECKING = False
@@ -158,10 +160,7 @@ class Hook:
         if not route or self.runtime.runs_idle_hook:
             return
         if not locks.is_locked(self.session.path("lock")):
-            import json
-
             from tailroom.platform import spawning
-            from tailroom.platform.processes import runtime_pid
 
             known = {"runtime": self.runtime.name} if self.runtime.name in base.RUNTIMES else {}
             about = [self.session_id, self.session.key, runtime_pid(), self.options | known]
