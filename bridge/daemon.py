@@ -7,11 +7,10 @@ import time
 from collections.abc import Callable, Coroutine
 from typing import Any
 
-import msgspec
-
 from tailroom.bridge.embedded_relay import EmbeddedRelay
 from tailroom.bridge.file_watches import Watches
 from tailroom.bridge.room.delete_old_copy import OldCopyDeleter
+from tailroom.bridge.room.old_relay import address_in
 from tailroom.bridge.room.served_room import ServedRoom
 from tailroom.bridge.transport import race
 from tailroom.bridge.transport.link import Dial, Link
@@ -57,6 +56,10 @@ class Daemon:
                 f"{file} is not mirrored; run `tailroom host {quoting.quote(file)}`", "unknown_room"
             )
         return self.rooms[file]
+
+    def family(self, file: str) -> list[ServedRoom]:
+        """The room, if it is served, and its sub-rooms."""
+        return [r for r in self.rooms.values() if file in (r.record.file, r.record.parent)]
 
     async def serve(self, record: Record) -> ServedRoom:
         """Starts on a room, or starts over on one whose record has changed."""
@@ -107,7 +110,7 @@ class Daemon:
     async def address_of(self, record: Record) -> frames.Address:
         """Where guests reach the room's relay."""
         if record.relay:
-            return msgspec.convert(record.relay, frames.Address)
+            return address_in(record)
         return (await self.embedded_relay.ensure()).address
 
     def start_deleters(self) -> None:
@@ -129,7 +132,7 @@ class Daemon:
             del self._deleters[path]
 
     def _link_for(self, record: Record) -> Link:
-        address = msgspec.convert(record.relay or {}, frames.Address)
+        address = address_in(record)
         key = room_record.relay_identity(record.relay)
         if key not in self._links:
             self._links[key] = Link(address, self.dial_for(record))

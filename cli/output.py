@@ -23,8 +23,9 @@ def report(args: Namespace, result: object, text: str) -> None:
         print(printable(text))
 
 
-def warn(text: str) -> None:
-    print(f"tailroom: warning: {printable(text)}", file=sys.stderr)
+def warn(*texts: str) -> None:
+    for text in texts:
+        print(f"tailroom: warning: {printable(text)}", file=sys.stderr)
 
 
 def fail(error: Exception) -> None:
@@ -36,8 +37,7 @@ def fail(error: Exception) -> None:
 def warn_of_old_copies(file: str) -> None:
     from tailroom.state import pending_deletes
 
-    for old in pending_deletes.of_file(file):
-        warn(pending_deletes.describe(old))
+    warn(*map(pending_deletes.describe, pending_deletes.of_file(file)))
 
 
 def table(rows: Sequence[Sequence[str]]) -> str:

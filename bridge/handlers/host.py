@@ -52,10 +52,7 @@ async def host(daemon: Daemon, request: requests.Host) -> requests.Hosted:
         warning = "the new relay has no broker, so guests who came by MQTT need another way to it"
     if handovers:
         await daemon.retire(file)
-        family = [
-            each for each in daemon.rooms.values() if file in (each.record.file, each.record.parent)
-        ]
-        await daemon.finish_sending(*family, patience=30, with_files=True)
+        await daemon.finish_sending(*daemon.family(file), patience=30, with_files=True)
         if problem := next((each.problem for each in handovers if each.problem), None):
             raise TailroomError(problem, "move_unfinished")
     guests_follow = all(each.guests_follow for each in handovers) if handovers else None

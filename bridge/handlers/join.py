@@ -18,7 +18,7 @@ from tailroom.bridge.mirror.replica import Replica
 from tailroom.bridge.room import following
 from tailroom.bridge.room.served_room import ServedRoom
 from tailroom.bridge.transport import race
-from tailroom.bridge.transport.link import Link
+from tailroom.bridge.transport.link import call_once
 from tailroom.bridge.transport.types import Connection
 from tailroom.control import client as control
 from tailroom.control import requests
@@ -43,17 +43,9 @@ async def join(daemon: Daemon, request: requests.Join) -> requests.Joined:
         except TailroomError as error:
             if error.code != "moved":
                 raise
-        ticket.address = await _whereabouts(ticket)
+        asking = move_calls.Whereabouts([ticket.secret], token=ticket.room)
+        ticket.address = following.checked(await call_once(ticket.address, asking), ticket.address)
     raise TailroomError("the room's relays lead in a circle; ask for a new invite", "bad_invite")
-
-
-async def _whereabouts(ticket: invites.InviteCode) -> frames.Address:
-    link = Link(ticket.address, race.dial)
-    try:
-        told = await link.call(move_calls.Whereabouts([ticket.secret], token=ticket.room))
-    finally:
-        await link.close()
-    return following.checked(told, ticket.address)
 
 
 async def _join(
@@ -95,7 +87,7 @@ async def _join(
 
 async def _hold_back_if_denied(daemon: Daemon, record: Record) -> None:
     """What a guest wrote while it was out must not cross with its new seat."""
-    rooms = [r for file, r in daemon.rooms.items() if record.file in (file, r.record.parent)]
+    rooms = daemon.family(record.file)
     give_up = time.monotonic() + _CATCH_UP
     for room in rooms:
         while _is_unsettled(room) and time.monotonic() < give_up:

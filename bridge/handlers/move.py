@@ -27,7 +27,7 @@ async def move(daemon: Daemon, request: requests.Move) -> None:
             return
         daemon.room(old)
         relocation.check(old, new, request.merge)
-        files = [file for file, room in daemon.rooms.items() if old in (file, room.record.parent)]
+        files = [room.record.file for room in daemon.family(old)]
         for file in files:
             await daemon.rooms.pop(file).stop()
         try:

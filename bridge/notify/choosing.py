@@ -16,9 +16,7 @@ from tailroom.state.room_record import Record
 def turn_on(record: Record, given: str | None, urls: list[str], command: str | None) -> None:
     """In place of what the name had. With neither URLs nor a command, it is the desktop."""
     sandbox.refuse("changing notifications")
-    permissions = Permissions(record.file)
-    permissions.check_is_own(name := permissions.name(given, person=True))
-    name = names.fold(name)
+    name = names.fold(Permissions(record.file).own_name(given))
     chosen = [Destination(name, URL, url) for url in dict.fromkeys(urls)]
     chosen += [] if command is None else [Destination(name, COMMAND, command, os.getcwd())]
     for destination in (chosen := chosen or [Destination(name, DESKTOP)]):
@@ -38,8 +36,7 @@ def _of_others(record: Record, name: str) -> list[Destination]:
 
 
 def _change(record: Record, chosen: list[Destination]) -> None:
-    family = [each for each in room_record.survey()[0] if record.file in (each.file, each.parent)]
-    before = [(room, notify_files.destinations(room)) for room in family]
+    before = [(room, notify_files.destinations(room)) for room in room_record.family(record.file)]
     for room, had in before:
         # What was said until now is not sent.
         for name in {each.name for each in chosen} - {each.name for each in had}:

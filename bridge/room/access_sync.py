@@ -9,10 +9,9 @@ from tailroom.state import host_access
 from tailroom.state.room_record import Record
 
 
-async def create_room(link: Link, record: Record, owner: str, key: str) -> bool:
-    """Returns whether the relay had it already."""
+def creation(record: Record, owner: str, key: str) -> calls.Create:
     suffix = os.path.splitext(record.file)[1]
-    return await link.call(calls.Create(record.label, suffix, owner, key, token=record.host_token))
+    return calls.Create(record.label, suffix, owner, key, token=record.host_token)
 
 
 async def exchange(link: Link, record: Record, owner: str) -> Record:
@@ -23,6 +22,6 @@ async def exchange(link: Link, record: Record, owner: str) -> Record:
     except TailroomError as error:
         if error.code != "unknown_room":
             raise
-        await create_room(link, record, owner, record.relay_key)
+        await link.call(creation(record, owner, record.relay_key))
         merged = await link.call(policy)
     return host_access.refresh(record.file, merged)[0]

@@ -5,9 +5,8 @@ import os
 import msgspec
 
 from tailroom import names
-from tailroom.bridge.room.access_sync import create_room
-from tailroom.bridge.transport import race
-from tailroom.bridge.transport.link import Link
+from tailroom.bridge.room.access_sync import creation
+from tailroom.bridge.transport.link import call_once
 from tailroom.protocol import tokens
 from tailroom.protocol.invites import RelayKey
 from tailroom.state import pending_deletes, room_record
@@ -23,11 +22,7 @@ def new_record(file: str, label: str) -> Record:
 async def enroll(record: Record, owner: str, key: RelayKey) -> None:
     """Points the record at the relay, once that has accepted the key."""
     address = msgspec.to_builtins(key.address)
-    link = Link(key.address, race.dial)
-    try:
-        was_there = await create_room(link, record, owner, key.secret)
-    finally:
-        await link.close()
+    was_there = await call_once(key.address, creation(record, owner, key.secret))
     record.relay, record.relay_key = address, key.secret
     # That is the old relay under another address, unless the room is moving back. So the stored
     # record must not be taken for a copy that is left behind, and deleted.

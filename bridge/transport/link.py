@@ -259,3 +259,12 @@ class Link:
                 self.address.urls = urls
                 for moved in self.on_moved:
                     moved()
+
+
+async def call_once(address: frames.Address, call: RelayCall[Reply]) -> Reply:
+    """Over a link of its own."""
+    link = Link(address, race.dial)
+    try:
+        return await link.call(call)
+    finally:
+        await link.close()

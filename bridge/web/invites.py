@@ -1,8 +1,20 @@
-"""An invite for a browser as its links, and any invite as the page shows it."""
+"""Links for a browser, and any invite as the page shows it."""
 
+from tailroom.control import client as control
 from tailroom.control import requests
+from tailroom.errors import TailroomError
 from tailroom.join.agents.instructions import invitation
 from tailroom.join.room import inviting
+from tailroom.state.permissions import Permissions
+from tailroom.state.room_record import Record
+
+
+def own_link(record: Record, given: str | None) -> tuple[str, str]:
+    """Who the person at this machine is, and their link to its page."""
+    if not record.uid:
+        raise TailroomError(f"{record.file} has no relay; run `tailroom host`", "no_relay")
+    name = Permissions(record.file).own_name(given)
+    return name, control.ask(requests.Web(name), record)
 
 
 def links(made: requests.Invitation) -> list[str]:

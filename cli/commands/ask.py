@@ -25,8 +25,7 @@ def ask(args: Namespace) -> int:
     try:
         room = opening.existing(args.room, args.name, arguments.is_person())
         text = arguments.text(args)
-        for warning in arguments.left_out(args):
-            output.warn(warning)
+        output.warn(*arguments.left_out(args))
         answer = room.ask(text, args.timeout, attach=args.attach, on_warning=output.warn)
     except (TailroomError, OSError) as error:
         reason = "REVOKED" if getattr(error, "code", "") == "revoked" else "ERROR"

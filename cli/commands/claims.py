@@ -63,7 +63,6 @@ def _room(args: Namespace) -> Room:
 
 
 def _report(args: Namespace, result: ClaimResult, text: str) -> int:
-    for warning in result.warnings:
-        output.warn(warning)
+    output.warn(*result.warnings)
     output.report(args, result.to_json(time.time()), text)
     return int(result.status == REFUSED)

@@ -6,10 +6,8 @@ from argparse import ArgumentParser, Namespace
 
 from tailroom.cli import arguments, output
 from tailroom.join.attention import rooms
-from tailroom.join.attention.position import Position
 from tailroom.join.attention.standing import Need
 from tailroom.join.room import finding
-from tailroom.state import sandbox
 
 _SHOWN, _WIDTH = 20, 100
 
@@ -22,12 +20,9 @@ def inbox_arguments(parser: ArgumentParser) -> None:
 
 def inbox(args: Namespace) -> None:
     found, problems = rooms.survey(args.name, finding.resolve(args.room) if args.room else None)
-    for problem in problems:
-        output.warn(problem)
+    output.warn(*problems)
     if args.clear:
-        sandbox.refuse("marking messages read")
-        for room in found:
-            room.standing = Position(room.chat, room.name).clear()
+        rooms.mark_read(found)
     waiting = [room for room in found if room.standing.unread or room.standing.needs]
     text = "\n".join(map(_text, sorted(waiting, key=lambda room: not room.standing.needs)))
     output.report(args, {"rooms": list(map(_json, found))}, text or "Nothing is unread.")

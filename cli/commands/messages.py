@@ -25,8 +25,7 @@ def say(args: Namespace) -> None:
     name = room.name
     receipt = room.say(arguments.text(args), args.reply_to, args.attach)
     receipt.warnings += arguments.left_out(args)
-    for warning in receipt.warnings:
-        output.warn(warning)
+    output.warn(*receipt.warnings)
     result = {"file": room.file, "name": name, "warnings": receipt.warnings}
     output.report(args, {**result, "delivery": receipt.delivery}, receipt.summary)
 

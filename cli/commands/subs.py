@@ -66,6 +66,5 @@ def _with_room(entry: "subroom_list.Subroom") -> dict[str, object]:
 
 
 def _report(args: Namespace, entry: "subroom_list.Subroom", warnings: list[str], text: str) -> None:
-    for warning in warnings:
-        output.warn(warning)
+    output.warn(*warnings)
     output.report(args, _with_room(entry) | {"warnings": warnings}, text)

@@ -9,10 +9,7 @@ from argparse import ArgumentParser, Namespace
 from tailroom.bridge.web import invites
 from tailroom.chat.printable import printable
 from tailroom.cli import arguments, output
-from tailroom.control import client as control
 from tailroom.control import requests
-from tailroom.errors import TailroomError
-from tailroom.state.permissions import Permissions
 
 
 def web_arguments(parser: ArgumentParser) -> None:
@@ -23,12 +20,7 @@ def web_arguments(parser: ArgumentParser) -> None:
 
 def web(args: Namespace) -> None:
     record = arguments.mirrored(args.room)
-    if not record.uid:
-        raise TailroomError(f"{record.file} has no relay; run `tailroom host`", "no_relay")
-    permissions = Permissions(record.file)
-    name = permissions.name(args.name, person=True)
-    permissions.check_is_own(name)
-    url = control.ask(requests.Web(name), record)
+    name, url = invites.own_link(record, args.name)
     text = f"Open this link to join {record.label} as {name}. It works once, within 10m:\n\n{url}"
     output.report(args, {"room": record.label, "name": name, "url": url}, text)
     if not (args.json or args.no_open):

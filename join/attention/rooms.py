@@ -10,7 +10,7 @@ from tailroom.errors import TailroomError, explain
 from tailroom.files import access_list, subroom_list
 from tailroom.join.attention.position import Position
 from tailroom.join.attention.standing import Standing
-from tailroom.state import home, positions, room_record
+from tailroom.state import home, positions, room_record, sandbox
 from tailroom.state.permissions import Permissions
 
 
@@ -61,6 +61,12 @@ def survey(
     return list(filter(None, found.values())), problems
 
 
+def mark_read(found: list[RoomStanding]) -> None:
+    sandbox.refuse("marking messages read")
+    for room in found:
+        room.standing = Position(room.chat, room.name).clear()
+
+
 def _chats(mirrored: list[str]) -> list[str]:
     """Also the local ones that `new` has made, or that a person has looked at."""
     folder = home.real_path(home.chats_folder())
@@ -75,10 +81,8 @@ def reader_of(permissions: Permissions, given: str | None, is_asked_for: bool) -
     seats = permissions.record.seats if permissions.record else ()
     people = (seat for seat in seats if not permissions.has_agent_seat(seat))
     try:
-        name = permissions.name(given or names.from_environment() or next(people, None), True)
-        permissions.check_is_own(name)
+        return permissions.own_name(given or names.from_environment() or next(people, None))
     except TailroomError as error:
         if is_asked_for or error.code not in ("no_name", "revoked", "not_your_name"):
             raise
         return None
-    return name

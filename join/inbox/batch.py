@@ -15,8 +15,6 @@ if TYPE_CHECKING:
     from tailroom.chat.messages import Line, Message
     from tailroom.chat.previews import Preview
 
-__all__ = ["Batch", "EndWatch", "Interest", "Packer"]
-
 # Of a run of blank lines and rules, no more are shown.
 _MAX_FILLER = 20
 

@@ -66,10 +66,6 @@ def _check(chat: ChatFile, offset: int) -> int:
     return xxh3_64_intdigest(chat.read(max(0, offset - _CHECKED), offset))
 
 
-def folder(chat: str) -> str:
-    return paths.readers(chat)
-
-
 def _is_sound(stored: Any) -> bool:
     """Whether a cursor from a spare folder can be used without harm."""
     try:
@@ -88,12 +84,12 @@ class Cursor:
 
     def __init__(self, chat: str, reader: str) -> None:
         self._chat = chat
-        self._in_home = os.path.join(folder(chat), disk.file_name(reader.lower()))
+        self._in_home = os.path.join(paths.readers(chat), disk.file_name(reader.lower()))
         self.reload()
 
     def lock(self) -> locks.Lock:
         if not sandbox.is_inside():
-            home.make(folder(self._chat))
+            home.make(paths.readers(self._chat))
         return sandbox.lock(self._chat, self._in_home + ".lock")
 
     def reload(self) -> None:

@@ -24,14 +24,12 @@ if TYPE_CHECKING:
 class Follower:
     """Gives each line past `offset` once, even when the file is replaced."""
 
-    def __init__(
-        self, chat: str, file: ChatFile, offset: int, calls: seen.Calls = lambda _: False
-    ) -> None:
-        self.chat, self._calls = chat, calls
+    def __init__(self, chat: str, file: ChatFile, offset: int) -> None:
+        self.chat = chat
         self._mark: ReadMark | None = make_mark(file, offset, file.message_start(offset))
         self._heals = reconcile_note.load(chat)[0]
         self._seen = array("Q")
-        self._note_seen(seen.between(file, 0, offset, calls))
+        self._note_seen(seen.between(file, 0, offset, lambda _: False))
 
     def poll(self) -> Iterator[Line]:
         """The new lines. They count as given once all have been taken."""
@@ -41,7 +39,7 @@ class Follower:
             heals, known = reconcile_note.load(self.chat)
             end = file.finished_end()
             news = known if heals != self._heals else None
-            backlog = Backlog(file, end, self._mark, lambda: self._seen, news, self._calls)
+            backlog = Backlog(file, end, self._mark, lambda: self._seen, news)
             line = None
             for line in backlog.lines():
                 yield line

@@ -8,12 +8,13 @@ from collections.abc import Callable, Iterator
 from itertools import chain, islice
 
 from tailroom.chat import messages, passages
+from tailroom.chat.interest import Interest
 from tailroom.chat.messages import Line, Message
 from tailroom.files import chatfile
 from tailroom.files.chatfile import ChatFile
 from tailroom.join.inbox import seen
 from tailroom.join.inbox.backlog import Backlog
-from tailroom.join.inbox.batch import Batch, EndWatch, Interest, Packer
+from tailroom.join.inbox.batch import Batch, EndWatch, Packer
 from tailroom.join.inbox.cursor import Cursor, make_mark, mark_holds
 from tailroom.join.inbox.early import Early
 from tailroom.state import reconcile_note

@@ -20,9 +20,8 @@ def leave(record: room_record.Record) -> bool:
     if not (record.foreground or is_down):
         return control.ask(requests.StopMirroring(), record)
     was_hosted = pending_deletes.note(record)
-    for each in room_record.survey()[0]:
-        if record.file in (each.file, each.parent):
-            room_record.delete(each.file)
+    for each in room_record.family(record.file):
+        room_record.delete(each.file)
     if not was_hosted or is_down:
         return False
     control.start()

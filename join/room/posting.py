@@ -7,10 +7,10 @@ import time
 
 from tailroom import names
 from tailroom.chat import compose, delivery, grammar
+from tailroom.chat.interest import Interest
 from tailroom.control import client as control
 from tailroom.files import access_list, chatfile
 from tailroom.files.chatfile import ChatFile
-from tailroom.join.inbox.batch import Interest
 from tailroom.join.inbox.inbox import Inbox
 from tailroom.join.room import finding, receipts
 from tailroom.join.room.receipts import Receipt

@@ -1,8 +1,6 @@
 """The screen: it shows the room, passes what is typed to the commands, and shows their outcomes."""
 
 import asyncio
-import contextlib
-import os
 from collections.abc import Callable
 from functools import partial
 
@@ -15,7 +13,6 @@ from tailroom.chat.attachments import Attachment
 from tailroom.chat.printable import printable
 from tailroom.errors import TailroomError, explain
 from tailroom.join.attachments.fetching import ChatFiles
-from tailroom.join.presence.listening import Listening
 from tailroom.join.tui import (
     commands,
     completion,
@@ -23,14 +20,14 @@ from tailroom.join.tui import (
     outcomes,
     overview,
     palette,
-    receipts,
+    remarks,
     replies,
 )
 from tailroom.join.tui.composer import Composer
 from tailroom.join.tui.outcomes import Outcome
 from tailroom.join.tui.reading import Reading
 from tailroom.join.tui.transcript import Transcript
-from tailroom.join.tui.tray import Tray
+from tailroom.join.tui.tray import Tray, coloured
 from tailroom.platform import quoting, threads
 from tailroom.platform.file_watch import Waiter
 from tailroom.platform.tasks import wait_at_most
@@ -45,9 +42,8 @@ _OVERVIEW_EVERY = 1.0
 _WIDE = 72
 # Seconds between two saves of the position, and for which a room waits for it before it is drawn.
 _POSITION_EVERY = 0.25
-# Seconds between two looks at the receipts, and before slow work is told of.
-_RECEIPTS_EVERY, _SLOW = 1.5, 0.2
-_HINT = "Enter sends · Ctrl-J adds a line · Tab completes · /help"
+# Seconds before slow work is told of.
+_SLOW = 0.2
 
 
 class ChatApp(App[None]):
@@ -101,8 +97,10 @@ class ChatApp(App[None]):
         self.run_worker(self._watch())
         self.run_worker(self._run_typed())
         self.run_worker(self._count_other_rooms())
-        self.run_worker(self._keep_receipts())
-        self.run_worker(self._keep_quotes())
+        self.run_worker(
+            remarks.keep_receipts(self._transcript, lambda: self._seat, self._has_posted)
+        )
+        self.run_worker(remarks.keep_quotes(self._transcript, lambda: self._seat))
         self.set_interval(_POSITION_EVERY, self._show_tray)
         self.set_interval(_OVERVIEW_EVERY, self._survey)
         await self._begin_visit()
@@ -117,36 +115,8 @@ class ChatApp(App[None]):
         self.run_worker(
             self._keep_position(self._reading, is_placed), group="visit", exclusive=True
         )
-        self.run_worker(self._listen(), group="listening", exclusive=True)
+        self.run_worker(self._reading.listen(), group="listening", exclusive=True)
         await wait_at_most(_POSITION_EVERY, is_placed)
-
-    async def _listen(self) -> None:
-        with (
-            contextlib.suppress(TailroomError, OSError),
-            Listening(self._seat.chat, self._seat.name),
-        ):
-            await asyncio.Event().wait()
-
-    async def _keep_receipts(self) -> None:
-        while True:
-            self._has_posted.clear()
-            remarks = self._transcript.remarks
-            with contextlib.suppress(TailroomError, OSError):
-                look = partial(receipts.notes, self._seat.room, self._seat.written)
-                remarks.receipts = await threads.in_thread(look)
-            self._transcript.redraw()
-            await wait_at_most(_RECEIPTS_EVERY, self._has_posted)
-
-    async def _keep_quotes(self) -> None:
-        while True:
-            chat, quotes = self._seat.chat, self._transcript.remarks.quotes
-            for wanted in self._transcript.unquoted():
-                with contextlib.suppress(OSError):
-                    quote = await threads.in_thread(partial(replies.quote, chat, wanted))
-                    if quote is not None:
-                        quotes[wanted] = quote
-                        self._transcript.redraw()
-            await asyncio.sleep(_RECEIPTS_EVERY if self._transcript.unquoted() else _POSITION_EVERY)
 
     async def _fetch(self, file: Attachment) -> None:
         tray = self._tray
@@ -158,10 +128,10 @@ class ChatApp(App[None]):
             path = await threads.in_thread(partial(ChatFiles(self._seat.chat).fetch, file, note))
             self.copy_to_clipboard(path)
             tray.fetched = [
-                _coloured(f"📎 {file.name} is here, and its path is copied:\n{path}", palette.GOOD)
+                coloured(f"📎 {file.name} is here, and its path is copied:\n{path}", palette.GOOD)
             ]
         except (TailroomError, OSError) as error:
-            tray.fetched = [_coloured(explain(error), palette.BAD)]
+            tray.fetched = [coloured(explain(error), palette.BAD)]
         del tray.fetching[file]
         self._transcript.redraw()
 
@@ -176,10 +146,10 @@ class ChatApp(App[None]):
         self._tray.offered = []
 
     def _show_tray(self) -> None:
-        tray, remarks = self._tray, self._transcript.remarks
+        tray, shown = self._tray, self._transcript.remarks
         tray.questions = [need for need in self._reading.standing.needs if need.is_question]
-        if remarks.questions != (asked := {need.offset for need in tray.questions}):
-            remarks.questions = asked
+        if shown.questions != (asked := {need.offset for need in tray.questions}):
+            shown.questions = asked
             self._transcript.redraw()
         if tray.pasted not in self._composer.text:
             tray.offered = []
@@ -224,7 +194,7 @@ class ChatApp(App[None]):
         offset = next((at for at in lines if at > self._mention), None)
         offset = offset if offset is not None else lines[0] if lines else standing.first_unread
         if offset is None:
-            self._tell(_coloured("Nothing is unread here.", palette.MUTED))
+            self._tell(coloured("Nothing is unread here.", palette.MUTED))
         else:
             self._mention = offset
             self._transcript.point_at_offset(offset)
@@ -254,7 +224,7 @@ class ChatApp(App[None]):
 
     def _tell(self, notice: Text) -> None:
         self._notice = notice
-        trouble = _coloured(self._room.trouble, palette.BAD)
+        trouble = coloured(self._room.trouble, palette.BAD)
         shown = Text("\n").join(filter(None, [notice] if notice == trouble else [trouble, notice]))
         self._set("notice", shown).display = bool(shown)
 
@@ -265,14 +235,9 @@ class ChatApp(App[None]):
 
     def on_text_area_changed(self) -> None:
         options = self._composer.completions
-        usual = (
-            f"Ctrl-N goes to the next mention · {_HINT}" if self._reading.standing.needs else _HINT
-        )
-        hint = "Tab: " + "  ".join(map(_short, options)) if options else usual
-        if len(options) == 1 and (command := commands.COMMANDS.get(options[0].removeprefix("/"))):
-            hint += f" {command.argument}".rstrip() + f" · {command.summary}"
+        hint = completion.hint(options, bool(self._reading.standing.needs))
         colour = palette.ACCENT if options else palette.MUTED
-        self.query_one("#hint", Static).update(_coloured(hint, colour), layout=False)
+        self.query_one("#hint", Static).update(coloured(hint, colour), layout=False)
 
     def on_composer_sent(self, sent: Composer.Sent) -> None:
         self._typed.put_nowait(sent.text)
@@ -349,7 +314,7 @@ class ChatApp(App[None]):
             try:
                 await self._apply(await self._outcome_of(typed))
             except (TailroomError, OSError) as error:
-                self._tell(_coloured(explain(error), palette.BAD))
+                self._tell(coloured(explain(error), palette.BAD))
             slow.cancel()
             self._tray.busy = ""
             self._show_tray()
@@ -393,21 +358,21 @@ class ChatApp(App[None]):
                 if isinstance(outcome, outcomes.Note) and outcome.copied:
                     self.copy_to_clipboard(outcome.copied)
             case outcomes.Notice():
-                self._tell(_coloured(outcome.text, palette.WARNING))
+                self._tell(coloured(outcome.text, palette.WARNING))
             case outcomes.Question():
                 self._awaiting = outcome
-                self._tell(_coloured(f"{outcome.text} Answer y or n.", f"bold {palette.WARNING}"))
+                self._tell(coloured(f"{outcome.text} Answer y or n.", f"bold {palette.WARNING}"))
             case outcomes.StartReply(message):
                 self._awaiting = outcome
                 about = f"↩ Replying to {message.author}: {replies.excerpt(message)} · Esc cancels"
-                self._tell(_coloured(about, palette.ACCENT))
+                self._tell(coloured(about, palette.ACCENT))
             case outcomes.Fetch(file):
                 self._start_fetching(file)
             case outcomes.Jump(message):
                 self._transcript.point_at(message.lines[0])
             case outcomes.Switch():
                 await self._switch(outcome)
-                self._tell(_coloured("; ".join(outcome.warnings), palette.WARNING))
+                self._tell(coloured("; ".join(outcome.warnings), palette.WARNING))
             case outcomes.NextMention():
                 await self._next_mention()
             case outcomes.Quit():
@@ -423,13 +388,3 @@ class ChatApp(App[None]):
             self._transcript.point_at_offset(to.offset)
         self.run_worker(left.update())
         await self._begin_visit()
-
-
-def _short(option: str) -> str:
-    """A path without its folder."""
-    is_path = "/" in option[1:]
-    return os.path.basename(option.rstrip("/")) + "/" * option.endswith("/") if is_path else option
-
-
-def _coloured(words: str, style: str) -> Text:
-    return Text(printable(words), style)

@@ -1,11 +1,14 @@
 """What Tab can put in place of the word before the cursor."""
 
+import os
 import re
 
 from tailroom import names
 from tailroom.join.tui import files
 from tailroom.join.tui.commands import COMMANDS
 from tailroom.join.tui.overview import Overview
+
+_HINT = "Enter sends · Ctrl-J adds a line · Tab completes · /help"
 
 
 def last_word(typed: str) -> str:
@@ -32,3 +35,19 @@ def complete(typed: str, room: Overview) -> list[str]:
         arguments = {"/allow": members, "/deny": members, "/invite": members, "/open": subs}
         options = arguments.get(before, [])
     return [option for option in options if option.lower().startswith(word.lower())]
+
+
+def hint(options: list[str], has_mentions: bool) -> str:
+    """The row below the message box."""
+    if not options:
+        return f"Ctrl-N goes to the next mention · {_HINT}" if has_mentions else _HINT
+    said = "Tab: " + "  ".join(map(_short, options))
+    if len(options) == 1 and (command := COMMANDS.get(options[0].removeprefix("/"))):
+        said += f" {command.argument}".rstrip() + f" · {command.summary}"
+    return said
+
+
+def _short(option: str) -> str:
+    """A path without its folder."""
+    is_path = "/" in option[1:]
+    return os.path.basename(option.rstrip("/")) + "/" * option.endswith("/") if is_path else option

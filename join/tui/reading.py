@@ -8,6 +8,7 @@ from tailroom.chat.messages import Line
 from tailroom.errors import TailroomError
 from tailroom.join.attention.position import Position
 from tailroom.join.attention.standing import Standing
+from tailroom.join.presence.listening import Listening
 from tailroom.platform import threads
 
 
@@ -19,6 +20,12 @@ class Reading:
         self.standing = Standing()
         self._seen: list[list[Line]] = []
         self._turn = asyncio.Lock()
+
+    async def listen(self) -> None:
+        """Shows the reader as listening, until it is cancelled."""
+        position = self._position
+        with contextlib.suppress(TailroomError, OSError), Listening(position.chat, position.name):
+            await asyncio.Event().wait()
 
     def saw(self, lines: list[Line]) -> None:
         if lines and lines not in self._seen[-1:]:

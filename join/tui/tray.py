@@ -27,25 +27,25 @@ class Tray:
         """`attached` has the size of each file that goes with the next message."""
         rows = [self._question(width)] if self.questions else []
         rows += self.fetched
-        rows += [_row(f"📎 {file.name} · {how}") for file, how in self.fetching.items()]
+        rows += [coloured(f"📎 {file.name} · {how}") for file, how in self.fetching.items()]
         if attached:
             listed = (f"{os.path.basename(p)} ({files.size(n)})" for p, n in attached.items())
-            rows.append(_row(f"📎 Enter sends, Esc drops: {', '.join(listed)}"))
+            rows.append(coloured(f"📎 Enter sends, Esc drops: {', '.join(listed)}"))
         if self.offered:
             listed = (os.path.basename(each) for each in self.offered)
-            rows.append(_row(f"📎 Tab attaches {', '.join(listed)}; Enter sends only the path"))
+            rows.append(coloured(f"📎 Tab attaches {', '.join(listed)}; Enter sends only the path"))
         if self.busy:
-            rows.append(_row(self.busy, palette.MUTED))
+            rows.append(coloured(self.busy, palette.MUTED))
         return Text("\n").join(rows)
 
     def _question(self, width: int) -> Text:
         first, more = self.questions[0], len(self.questions) - 1
-        how = _row(f"{f' · {more} more' if more else ''} · /answer", palette.MUTED)
-        row = _row(f" {first.author or 'unsigned'} asks ", palette.CALLING)
+        how = coloured(f"{f' · {more} more' if more else ''} · /answer", palette.MUTED)
+        row = coloured(f" {first.author or 'unsigned'} asks ", palette.CALLING)
         row = Text.assemble(row, printable(" " + " ".join(first.text.split())))
         row.truncate(max(1, width - how.cell_len), overflow="ellipsis")
         return Text.assemble(row, how)
 
 
-def _row(words: str, style: str = palette.ACCENT) -> Text:
+def coloured(words: str, style: str = palette.ACCENT) -> Text:
     return Text(printable(words), style)

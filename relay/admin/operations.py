@@ -13,13 +13,14 @@ import msgspec
 from tailroom import names
 from tailroom.errors import TailroomError
 from tailroom.mqtt import broker_url
-from tailroom.protocol import frames
+from tailroom.protocol import frames, tokens
 from tailroom.protocol.rpc import Dispatcher
 from tailroom.relay.admin import requests, retention
 from tailroom.relay.rooms import audit, hosting_keys
 from tailroom.relay.rooms.config import RoomConfig
 from tailroom.relay.rooms.registry import Registry, ban_key
 from tailroom.relay.rooms.room import LiveRoom
+from tailroom.relay.storage.activity import AuditEvent
 from tailroom.relay.storage.base import last_entry
 from tailroom.state import room_record
 
@@ -47,7 +48,7 @@ class AdminContext:
             seed = Path(self.identity).read_bytes()
             secret = hmac.new(seed, b"key %d" % generation, "sha256").hexdigest()[:40]
             key = await hosting_keys.register(
-                self.registry.store, hosting_keys.id_of(secret), hosting_keys.HostingKey("default")
+                self.registry.store, tokens.digest(secret), hosting_keys.HostingKey("default")
             )
             if not key.revoked:
                 break
@@ -146,31 +147,16 @@ async def seats(admin: AdminContext, request: requests.Seats) -> requests.Table:
 
 async def audit_log(admin: AdminContext, request: requests.Audit) -> requests.Table:
     since = 0 if request.within is None else time.time() - request.within
-    listed: list[requests.Row] = [
-        {
-            "time": _time(each.at),
-            "event": each.event,
-            "room": each.room,
-            "uid": each.uid,
-            "name": each.name,
-            "address": each.address,
-            "detail": each.detail,
-        }
-        for each in await admin.registry.store.activity.events(request.limit, request.room, since)
-    ]
-    return {"events": listed}
+    found = await admin.registry.store.activity.events(request.limit, request.room, since)
+    rows = map(AuditEvent._asdict, found)
+    return {"events": [{"time": _time(row.pop("at")), **row} for row in rows]}
 
 
 async def prune(admin: AdminContext, request: requests.Prune) -> requests.Table:
     act = retention.idle_rooms if request.dry_run else retention.prune
     listed: list[requests.Row] = [
-        {
-            "room": each.label,
-            "uid": each.uid,
-            "lines": each.lines,
-            "last_used": _time(each.last_used),
-        }
-        for each in await act(admin.registry, request.idle)
+        {"room": label, "uid": uid, "lines": lines, "last_used": _time(last_used)}
+        for label, uid, last_used, lines in await act(admin.registry, request.idle)
     ]
     return {"rooms": listed}
 
@@ -224,7 +210,7 @@ async def key(admin: AdminContext, request: requests.Key) -> requests.IssuedKey:
     if address is None:
         raise TailroomError("a key holds the relay's address; run `tailroom relay` first", "usage")
     secret = secrets.token_urlsafe(24) if new else await admin.first_secret()
-    key_id = hosting_keys.id_of(secret)
+    key_id = tokens.digest(secret)
     if new:
         await hosting_keys.register(admin.registry.store, key_id, new)
         made = audit.of_relay("key-made", f"key {key_id[:_KEY_ID]}")

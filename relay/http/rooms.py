@@ -39,8 +39,9 @@ async def rooms(request: web.Request) -> web.Response:
 
 async def room(request: web.Request) -> web.Response:
     _, caller = await requests.authorize(request)
-    since = caller.seats[0].since if caller.seats and not caller.room.config.parent else 0
-    return schemas.answer(_described(caller.room) | {"seat": caller.names[0], "since": since})
+    return schemas.answer(
+        _described(caller.room) | {"seat": caller.names[0], "since": caller.since}
+    )
 
 
 async def members(request: web.Request) -> web.Response:

@@ -14,7 +14,7 @@ async def messages(peer: Peer, call: calls.Messages) -> calls.MessagePage:
 
 async def post(peer: Peer, call: calls.Post) -> None:
     caller = await peer.admit(call)
-    await posting.post(caller, call.text, call.client_id, call.reply_to, call.name, peer.origin)
+    await posting.post(caller, call.text, call.client_id, call.reply_to, peer.origin)
 
 
 async def one_message(peer: Peer, call: calls.OneMessage) -> calls.NumberedMessage:

@@ -11,7 +11,7 @@ from tailroom.protocol import frames, move_calls, tokens
 from tailroom.protocol.calls import RelayCall
 from tailroom.protocol.frames import LogPlace
 from tailroom.relay import limits
-from tailroom.relay.link.peer import Peer
+from tailroom.relay.link.peer import Peer, room_of_host
 from tailroom.relay.rooms import arrival, forwarding, receipts
 from tailroom.relay.rooms.config import RoomConfig
 from tailroom.relay.rooms.room import LiveRoom, config_key, no_such_room
@@ -133,11 +133,9 @@ async def holders(peer: Peer, call: move_calls.Holders) -> list[str]:
 
 
 async def forward(peer: Peer, call: move_calls.Forward) -> None:
-    if not tokens.is_host(call.token):
-        raise TailroomError("that is not a host's credential", "forbidden")
+    store, uid = peer.registry.store, room_of_host(call)
     if len(msgspec.json.encode(call.address)) > 8192:
         raise TailroomError("that address is over the limit of 8 KiB", "too_large")
-    store, uid = peer.registry.store, tokens.room_of(call.token)
     stored = await store.get(config_key(uid))
     config = msgspec.json.decode(stored, type=RoomConfig) if stored else None
     await forwarding.leave(store, uid, config if config and config.departure else None, call)

@@ -5,7 +5,7 @@ import msgspec
 from tailroom import names
 from tailroom.errors import TailroomError
 from tailroom.protocol import calls, style_settings, tokens
-from tailroom.relay.link.peer import Peer
+from tailroom.relay.link.peer import Peer, room_of_host
 from tailroom.relay.rooms import hosting_keys
 from tailroom.relay.rooms.config import RoomConfig
 
@@ -16,8 +16,7 @@ _OWNERS_SETTINGS = {"wake_cap"}
 
 
 async def create(peer: Peer, call: calls.Create) -> bool:
-    _require_host(call.token)
-    key_id, uid = "" if peer.local else hosting_keys.id_of(call.key), tokens.room_of(call.token)
+    key_id, uid = "" if peer.local else tokens.digest(call.key), room_of_host(call)
     if key_id:
         (await hosting_keys.get(peer.registry.store, key_id)).check_holds()
     config = RoomConfig(
@@ -30,8 +29,7 @@ async def create(peer: Peer, call: calls.Create) -> bool:
 
 
 async def delete(peer: Peer, call: calls.Delete) -> None:
-    _require_host(call.token)
-    await peer.registry.delete(await peer.registry.room(tokens.room_of(call.token)))
+    await peer.registry.delete(await peer.registry.room(room_of_host(call)))
 
 
 async def end(peer: Peer, call: calls.End) -> None:
@@ -56,11 +54,6 @@ async def card(peer: Peer, call: calls.Card) -> None:
     await caller.room.amend(
         lambda config: _merge(config.cards.setdefault(whose, {}), call.changes, _MAX_CARD)
     )
-
-
-def _require_host(token: str) -> None:
-    if not tokens.is_host(token):
-        raise TailroomError("that is not a host's credential", "forbidden")
 
 
 def _merge(facts: dict[str, object], changes: dict[str, object], limit: int) -> None:

@@ -6,7 +6,6 @@ from collections.abc import Callable
 import msgspec
 
 from tailroom.errors import TailroomError
-from tailroom.protocol import tokens
 from tailroom.relay.limits import MIB
 from tailroom.relay.storage.base import Store
 
@@ -43,10 +42,6 @@ class HostingKey(msgspec.Struct):
 
     def remove_room(self, uid: str) -> None:
         self.rooms = [each for each in self.rooms if each != uid]
-
-
-def id_of(secret: str) -> str:
-    return tokens.digest(secret)
 
 
 def _decode(stored: bytes | None) -> HostingKey:

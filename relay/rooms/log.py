@@ -15,17 +15,17 @@ from xxhash import xxh3_64_intdigest
 from tailroom import names
 from tailroom.chat import grammar
 from tailroom.chat.grammar import Grammar
-from tailroom.chat.structure import BARE, HEADER
 from tailroom.platform.tasks import Tasks
-from tailroom.protocol import admission, frames, lineid
+from tailroom.protocol import frames, lineid
 from tailroom.protocol.entry_meta import EntryMeta
 from tailroom.protocol.frames import LogPlace
 from tailroom.protocol.id_set import IdSet
-from tailroom.protocol.run import Run, roles_from
+from tailroom.protocol.run import Run
 from tailroom.relay.limits import Allowance
-from tailroom.relay.rooms import paging, updates
+from tailroom.relay.rooms import paging, roles, updates
 from tailroom.relay.rooms.drafts import DraftIds, RelayDraft
-from tailroom.relay.storage.base import Entry, Store, StoreError, last_entry
+from tailroom.relay.rooms.erasure import Erasure
+from tailroom.relay.storage.base import Entry, Store, StoreError, first_page, last_entry
 
 log = logging.getLogger("tailroom")
 
@@ -61,7 +61,7 @@ class Log:
         changed: Callable[[], None],
         headers: Callable[[], Grammar] = grammar.of,
     ) -> None:
-        self._headers = headers
+        self._with_roles = partial(roles.with_roles, headers)
         self._store = store
         self._room = room
         self._changed = changed
@@ -147,35 +147,12 @@ class Log:
         if not self._recent or self._recent[0].first > after + 1:
             entries = await self._store.read(self._room, after, size)
             return [self._with_roles(e) for e in entries if e.cursor.seq <= self.head.seq]
-        page = []
-        for entry in self._recent[bisect_right(self._recent, after, key=lambda e: e.cursor.seq) :]:
-            page.append(self._with_roles(entry))
-            size -= entry.run.size
-            if size <= 0:
-                break
-        return page
+        later = self._recent[bisect_right(self._recent, after, key=lambda e: e.cursor.seq) :]
+        return list(map(self._with_roles, first_page(later, size)))
 
     async def read_back(self, before: int, size: int = frames.BATCH) -> list[Entry]:
         entries = await self._store.read_back(self._room, min(before, self.head.seq + 1), size)
         return list(map(self._with_roles, entries))
-
-    def _with_roles(self, entry: Entry) -> Entry:
-        """Some text is read under the header that the room has now.
-
-        That is the host's unsigned text, and all of version 1's, which stored no roles.
-        """
-        run = entry.run
-        is_decided = entry.has_roles and (run.by or run.parent or BARE not in run.roles)
-        if is_decided or run.forget or not (room := self._headers()).template:
-            return entry
-        if entry.has_roles:
-            heads = zip(run.roles, room.match_all(grammar.split(run.text), run.text), strict=True)
-            roles = bytes(HEADER if r in b"SB" and room.is_own(head) else r for r, head in heads)
-            return replace(entry, run=replace(run, roles=roles))
-        roles, lines = roles_from(run.text, room), grammar.split(run.text)
-        if run.by and admission.forgery(run.text, lines, roles, room, run.by, set()):
-            return entry
-        return replace(entry, run=replace(run, roles=roles))
 
     async def holding(self, line_ids: Iterable[bytes]) -> AsyncIterator[tuple[Entry, set[bytes]]]:
         """The entries that hold any of the lines, newest first, each with those that it holds."""
@@ -365,23 +342,14 @@ class Log:
         return theirs
 
     async def _forget(self, posts: list[_Post], known: IdSet) -> None:
-        """Wipes the lines, stored or still queued, in one pass. A guest reaches only its own."""
-        stones: dict[str, dict[bytes, bytes]] = {}
-        for run in (run for post in posts for run in post.runs if run.forget):
-            pairs = zip(run.line_ids(), run.lines(), strict=True)
-            stones.setdefault(names.fold(run.by), {}).update(pairs)
-        wiped: dict[str, set[bytes]] = {by: set() for by in stones}
-
-        def erased(run: Run) -> Run:
-            for by in stones.keys() & {"", names.fold(run.by)}:
-                wiped[by].update(stones[by].keys() & run.line_ids())
-                run = run.erased(stones[by])
-            return run
-
+        """Wipes the lines, stored or still queued, in one pass."""
+        erasure = Erasure(run for post in posts for run in post.runs)
         changed = [
             (entry.run.text, replace(entry, run=run))
-            async for entry, _ in self.holding(each for by in stones for each in stones[by])
-            if (run := erased(entry.run)) != entry.run
+            async for entry, _ in self.holding(
+                each for ids in erasure.stones.values() for each in ids
+            )
+            if (run := erasure.erased(entry.run)) != entry.run
         ]
         if changed:
             self._recent = []
@@ -389,14 +357,11 @@ class Log:
             if self.on_forget and any(r.forget and not r.edits for p in posts for r in p.runs):
                 await self.on_forget([text for text, _ in changed])
         for post in posts:
-            post.runs = [run if run.forget else erased(run) for run in post.runs]
+            post.runs = [run if run.forget else erasure.erased(run) for run in post.runs]
         for post in posts:
-            post.runs = [
-                run.among(wiped[names.fold(run.by)]) if run.forget and run.by else run
-                for run in post.runs
-            ]
+            post.runs = list(map(erasure.effective, post.runs))
         # The host may forget lines that this relay never had, so that nobody can refill them.
-        known.add_all(list(stones.get("", ())))
+        known.add_all(list(erasure.stones.get("", ())))
 
 
 def _news_in(run: Run, known: IdSet) -> Run:

@@ -4,7 +4,6 @@ import asyncio
 import re
 from weakref import WeakKeyDictionary
 
-from tailroom import names
 from tailroom.chat import compose, grammar, messages, replies
 from tailroom.chat.structure import CODE
 from tailroom.errors import TailroomError
@@ -91,19 +90,17 @@ async def post(
     text: str,
     client_id: str | None = None,
     reply_to: int | None = None,
-    name: str = "",
     meta: EntryMeta | None = None,
 ) -> tuple[history.NumberedMessage, bool]:
-    """The stored message, and whether it is new. Only the host may choose a `name`."""
+    """The stored message, and whether it is new."""
     room, seat = caller.room, caller.names[0]
     if seat not in caller.writers:
         raise TailroomError(f"{seat} has a read-only seat; ask for another invite", "read_only")
     _check_size(len(text))  # Composing takes many times a text's size.
-    author = names.checked(name, instance=True) if name and caller.is_host else seat
     if reply_to is not None:
         answered = await history.one(room, reply_to)
-        text = replies.marked(text, answered.id, answered.author, author)
-    data = await composed(room, author, text)
+        text = replies.marked(text, answered.id, answered.author, seat)
+    data = await composed(room, seat, text)
     if client_id:
         meta = (meta or EntryMeta()) | {"client_id": client_id}
     draft = RelayDraft.of(data, "" if caller.is_host else seat, room.style.grammar)

@@ -206,6 +206,11 @@ class Caller:
         config = self.room.authority.config
         return list(map(config.present_as, self.seats)) or [names.fold(config.owner)]
 
+    @property
+    def since(self) -> int:
+        """The room's last line when the seat was invited. A sub-room is read from its start."""
+        return self.seats[0].since if self.seats and not self.room.config.parent else 0
+
     def require_host(self, doing: str) -> None:
         if not self.is_host:
             raise TailroomError(f"only the room's host can {doing}", "forbidden")

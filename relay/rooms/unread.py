@@ -32,7 +32,7 @@ class SeatReading:
 
     def __init__(self, store: Store, caller: Caller) -> None:
         self._store, self._room, self._name = store, caller.room, caller.names[0]
-        self._since = caller.seats[0].since if caller.seats and not self._room.config.parent else 0
+        self._since = caller.since
         self._key = key_of(self._room, self._name)
         self._interest = Interest(self._name, on_mention=True)
         self._waking = filtering.Filter(self._interest, True, False, ())

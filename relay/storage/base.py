@@ -1,6 +1,6 @@
 """What a relay needs from its database: small documents, and one log for each room."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from fnmatch import fnmatchcase
 from typing import Protocol
 
@@ -38,6 +38,9 @@ class Entry(Struct, omit_defaults=True):
     def first(self) -> int:
         return self.cursor.seq - self.run.count + 1
 
+
+Rewrite = Callable[[bytes | None], bytes | None]
+Events = Sequence[AuditEvent]
 
 encode_entry = msgspec.msgpack.Encoder().encode
 decode_entry = msgspec.msgpack.Decoder(Entry).decode
@@ -84,12 +87,7 @@ class Store(Protocol):
 
     async def get(self, key: str) -> bytes | None: ...
 
-    async def update(
-        self,
-        key: str,
-        change: Callable[[bytes | None], bytes | None],
-        events: Sequence[AuditEvent] = (),
-    ) -> bytes | None:
+    async def update(self, key: str, change: Rewrite, events: Events = ()) -> bytes | None:
         """Replaces a document atomically, and returns it. None stands for no document.
 
         `change` may run in another thread, with the caller's context. If it raises, nothing is
@@ -133,3 +131,13 @@ class Store(Protocol):
 
 async def last_entry(store: Store, room: str) -> Entry | None:
     return next(iter(await store.read_back(room, (1 << 63) - 1, 1)), None)
+
+
+def first_page(entries: Iterable[Entry], size: int) -> list[Entry]:
+    """One at least, and until `size` bytes."""
+    page = []
+    for entry in entries:
+        page.append(entry)
+        if (size := size - entry.run.size) <= 0:
+            break
+    return page

@@ -7,7 +7,7 @@ import functools
 import json
 import os
 import sqlite3
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from itertools import compress
 from typing import NamedTuple, TypeVar
@@ -15,8 +15,16 @@ from typing import NamedTuple, TypeVar
 from tailroom.errors import TailroomError, explain
 from tailroom.platform import disk
 from tailroom.protocol.frames import BATCH, LogPlace
-from tailroom.relay.storage.activity import AuditEvent
-from tailroom.relay.storage.base import Entry, StoreError, decode_entry, encode_entry, up_to_date
+from tailroom.relay.storage.base import (
+    Entry,
+    Events,
+    Rewrite,
+    StoreError,
+    decode_entry,
+    encode_entry,
+    first_page,
+    up_to_date,
+)
 from tailroom.relay.storage.disk_files import DiskFiles
 from tailroom.relay.storage.sqlite_activity import SqliteActivity
 from tailroom.state import migrations
@@ -115,12 +123,7 @@ class SqliteStore:
         """Not on the thread, where it would wait behind a sync."""
         return _guarded(lambda: _document(self._reader, key))
 
-    async def update(
-        self,
-        key: str,
-        change: Callable[[bytes | None], bytes | None],
-        events: Sequence[AuditEvent] = (),
-    ) -> bytes | None:
+    async def update(self, key: str, change: Rewrite, events: Events = ()) -> bytes | None:
         callers = contextvars.copy_context()
 
         def work() -> bytes | None:
@@ -309,10 +312,4 @@ def _guarded(work: Callable[[], _T]) -> _T:
 
 
 def _page(rows: Iterable[tuple[bytes]], size: int) -> list[Entry]:
-    entries = []
-    for (body,) in rows:
-        entries.append(decode_entry(body))
-        size -= entries[-1].run.size
-        if size <= 0:
-            break
-    return entries
+    return first_page((decode_entry(body) for (body,) in rows), size)

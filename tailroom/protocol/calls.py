@@ -196,9 +196,8 @@ class Messages(RelayCall[MessagePage]):
 
 
 class Post(RelayCall[None]):
-    """Posts as the seat. The host may give any `name`."""
+    """Posts as the seat."""
 
     text: str
     client_id: ClientId | None = None
     reply_to: Natural | None = None
-    name: str = ""

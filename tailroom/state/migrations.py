@@ -228,8 +228,6 @@ def _invite_as_bytes(fields: list[Any]) -> None:
 
 # An invite's version is its first byte, after `tr1_`. A key's is in its prefix, `trk1_`.
 INVITE = Document(_invite_as_bytes)
-RELAY_KEY = Document()
-
 _UNLISTED = Document()
 
 

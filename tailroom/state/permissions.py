@@ -72,6 +72,11 @@ class Permissions:
             )
         return names.checked(name, instance=True)
 
+    def own_name(self, given: str | None) -> str:
+        """The name of the person at this machine, who must be able to act here."""
+        self.check_is_own(name := self.name(given, person=True))
+        return name
+
     def known_names(self) -> set[str] | None:
         """The folded names that are allowed, or None if anyone is."""
         if self.access:

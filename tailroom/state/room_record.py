@@ -215,6 +215,11 @@ def survey() -> tuple[list[Record], list[str]]:
     return sorted(found, key=lambda record: record.label), damaged
 
 
+def family(chat: str) -> list[Record]:
+    """The chat's record, and those of its sub-rooms."""
+    return [each for each in survey()[0] if chat in (each.file, each.parent)]
+
+
 def free_label(wanted: str) -> str:
     taken = {record.label.lower() for record in survey()[0]}
     return next(each for each in names.variants(wanted) if each.lower() not in taken)

@@ -13,7 +13,7 @@ from collections import Counter
 
 from tailroom.bridge.mirror import ledger as ledgers
 from tailroom.chat import writes
-from tailroom.join.inbox.batch import Interest
+from tailroom.chat.interest import Interest
 from tailroom.join.inbox.inbox import Inbox
 from tests.healing.oracle import RELAY, Message, Oracle, said, tag_in
 from tests.healing.world import World

@@ -3,8 +3,8 @@
 import os
 import time
 
+from tailroom.chat.interest import Interest
 from tailroom.files.chatfile import ChatFile
-from tailroom.join.inbox.batch import Interest
 from tailroom.join.inbox.inbox import Inbox
 from tests.support.homes import append, replace
 

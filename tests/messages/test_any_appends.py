@@ -7,8 +7,8 @@ from itertools import pairwise
 
 import pytest
 
+from tailroom.chat.interest import Interest
 from tailroom.files.chatfile import ChatFile
-from tailroom.join.inbox.batch import Interest
 from tailroom.join.inbox.inbox import Inbox
 from tests.healing.world import World
 from tests.messages import shapes

@@ -11,8 +11,7 @@ import pytest
 from tailroom.chat import diff, grammar
 from tailroom.chat.structure import HEADER, Cut
 from tailroom.files.chatfile import ChatFile
-from tailroom.join.inbox import cursor
-from tailroom.state import reconcile_note, write_log
+from tailroom.state import paths, reconcile_note, write_log
 from tests.messages.reading import Log
 
 
@@ -173,7 +172,7 @@ def test_so_does_an_edit_that_a_bridge_appended(tmp_path):
 def test_a_cursor_of_version_1_still_knows_its_lines(tmp_path, saved):
     text = "[10:00 ann] *one*\n\n[10:01 ann] two\n"
     log = read_log(tmp_path, text)
-    folder = Path(cursor.folder(log.path))
+    folder = Path(paths.readers(log.path))
     stored = json.loads((folder / "bob.json").read_text()) | {"version": 1, "seen_count": 3}
     del stored["exact_count"]
     (folder / "bob.json").write_text(json.dumps(stored))

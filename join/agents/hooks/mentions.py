@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
+from tailroom.chat.interest import Interest
 from tailroom.files import access_list
 from tailroom.join.agents.hooks import quote
-from tailroom.join.inbox.batch import Batch, Interest
+from tailroom.join.inbox.batch import Batch
 from tailroom.join.inbox.inbox import Inbox
 from tailroom.platform import environment
 from tailroom.state.permissions import Permissions

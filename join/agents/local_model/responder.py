@@ -7,6 +7,7 @@ import time
 
 from tailroom import names
 from tailroom.chat import grammar, messages
+from tailroom.chat.interest import Interest
 from tailroom.chat.printable import printable
 from tailroom.errors import TailroomError
 from tailroom.files import access_list
@@ -15,7 +16,7 @@ from tailroom.join.agents.hooks.loop_guard import Streak
 from tailroom.join.agents.local_model.endpoint import MAX_TOKENS, Endpoint, ServerError
 from tailroom.join.agents.local_model.spawn import DEFAULT_URL
 from tailroom.join.inbox import wait
-from tailroom.join.inbox.batch import Batch, Interest
+from tailroom.join.inbox.batch import Batch
 from tailroom.join.inbox.inbox import Inbox
 from tailroom.join.presence import local
 from tailroom.join.presence.listening import Listening

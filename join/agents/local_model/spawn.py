@@ -1,6 +1,6 @@
 """Running `tailroom llm` apart from the terminal."""
 
-from tailroom.join.inbox.batch import Interest
+from tailroom.chat.interest import Interest
 from tailroom.join.inbox.inbox import Inbox
 from tailroom.platform import spawning
 from tailroom.state import home, paths

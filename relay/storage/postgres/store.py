@@ -2,7 +2,7 @@
 
 import asyncio
 import secrets
-from collections.abc import AsyncIterator, Callable, Sequence
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
 from urllib.parse import urlsplit
 
@@ -12,8 +12,15 @@ from asyncpg.pool import PoolConnectionProxy
 from tailroom.errors import TailroomError
 from tailroom.platform.tasks import wait_at_most
 from tailroom.protocol.frames import LogPlace
-from tailroom.relay.storage.activity import AuditEvent
-from tailroom.relay.storage.base import Entry, StoreError, decode_entry, encode_entry, up_to_date
+from tailroom.relay.storage.base import (
+    Entry,
+    Events,
+    Rewrite,
+    StoreError,
+    decode_entry,
+    encode_entry,
+    up_to_date,
+)
 from tailroom.relay.storage.postgres import activity, schema
 from tailroom.relay.storage.postgres.changes import ChangeFeed, document_notice
 from tailroom.relay.storage.postgres.errors import as_store_error
@@ -144,12 +151,7 @@ class PostgresStore:
         async with self._in_order(key), self._connection() as db:
             return await _get(db, key)
 
-    async def update(
-        self,
-        key: str,
-        change: Callable[[bytes | None], bytes | None],
-        events: Sequence[AuditEvent] = (),
-    ) -> bytes | None:
+    async def update(self, key: str, change: Rewrite, events: Events = ()) -> bytes | None:
         raw = _raw(key)
         async with self._in_order(key), self._locked(raw.hex()) as db:
             old = await _get(db, key)
@@ -208,9 +210,9 @@ class PostgresStore:
         entries = await self._page(schema.READ, room, cursor.seq - 1, 1)
         return cursor in (LogPlace(), *(entry.cursor for entry in entries))
 
-    async def _page(self, query: str, room: str, start: int, size: int) -> list[Entry]:
+    async def _page(self, query: str, *values: object) -> list[Entry]:
         async with self._connection() as db:
-            return [decode_entry(body) for (body,) in await db.fetch(query, room, start, size)]
+            return [decode_entry(body) for (body,) in await db.fetch(query, *values)]
 
     async def ids(self, room: str) -> tuple[bytes, LogPlace]:
         async with self._connection() as db:
@@ -219,8 +221,7 @@ class PostgresStore:
 
     async def updates(self, room: str) -> list[Entry]:
         query = "SELECT body FROM tailroom_entries WHERE room = $1 AND parent > 0 ORDER BY seq"
-        async with self._connection() as db:
-            return [decode_entry(body) for (body,) in await db.fetch(query, room)]
+        return await self._page(query, room)
 
     async def rewrite(self, room: str, entries: list[Entry]) -> None:
         query = "UPDATE tailroom_entries SET body = $3, size = $4 WHERE room = $1 AND seq = $2"
