@@ -8,11 +8,14 @@ from tailroom.control import client as control
 from tailroom.control import requests
 from tailroom.errors import TailroomError
 from tailroom.files import access_list, subroom_list
-from tailroom.files.subroom_list import Subroom
 from tailroom.join.room import posting
 from tailroom.join.subrooms import files
 from tailroom.state import room_record
 from tailroom.state.permissions import Permissions
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from tailroom.files.subroom_list import Subroom
 
 
 def listed(chat: str) -> list[Subroom]:

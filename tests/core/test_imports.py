@@ -2,6 +2,7 @@
 
 import ast
 import graphlib
+import importlib
 import re
 from collections import defaultdict
 from pathlib import Path
@@ -87,3 +88,10 @@ def test_no_dictionary_holds_just_anything():
     sources = (path for part in PARTS for path in (ROOT / part).rglob("*.py"))
     untyped = {name_of(path) for path in sources if "dict[str, Any]" in path.read_text()}
     assert untyped <= {"tailroom.bridge.mirror.ledger"}
+
+
+def test_every_module_can_be_imported():
+    """mypy lets a module import a name that exists only under TYPE_CHECKING."""
+    for name in (name_of(path) for part in PARTS for path in (ROOT / part).rglob("*.py")):
+        if not name.endswith("__main__") and not name.startswith("tailroom.platform."):
+            importlib.import_module(name)
