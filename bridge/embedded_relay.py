@@ -17,6 +17,7 @@ from tailroom.state import home, paths
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from tailroom.relay.server import Relay, RelaySettings
+    from tailroom.relay.storage.disk_files import DiskFiles
 
 
 class EmbeddedRelay:
@@ -55,6 +56,12 @@ class EmbeddedRelay:
 
     async def dial(self, _: frames.Address) -> Connection:
         return Connection((await self.ensure()).connect(), "direct")
+
+    def disk_files(self) -> "DiskFiles | None":
+        from tailroom.relay.storage.disk_files import DiskFiles
+
+        files = self.relay and self.relay.registry.store.files
+        return files if isinstance(files, DiskFiles) else None
 
     def failed(self) -> dict[str, str]:
         """Why guests cannot come by some route."""

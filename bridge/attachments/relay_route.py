@@ -7,8 +7,10 @@ from collections.abc import Awaitable, Callable
 from functools import partial
 
 from tailroom import names
+from tailroom.bridge.attachments.embedded import EmbeddedTransfers
 from tailroom.bridge.attachments.index import NamedFile
 from tailroom.bridge.attachments.local_files import LocalFiles
+from tailroom.bridge.embedded_relay import EmbeddedRelay
 from tailroom.bridge.room.served_room import ServedRoom
 from tailroom.bridge.transport.transfer import Transfers
 from tailroom.chat import attachments
@@ -27,9 +29,11 @@ _PASSING = ("unreachable", "unknown_room", "awaiting_host", "moving", "moved")
 
 
 class RelayRoute:
-    def __init__(self, room: ServedRoom, files: LocalFiles, has_folder: bool) -> None:
+    def __init__(
+        self, room: ServedRoom, files: LocalFiles, has_folder: bool, embedded: EmbeddedRelay
+    ) -> None:
         self._room, self._files, self._store = room, files, files.store
-        self._has_folder = has_folder
+        self._has_folder, self._embedded = has_folder, embedded
         # Ours, and not known to be whole on the relay as it is now.
         self._owed: set[str] = set()
         self._active: dict[str, asyncio.Task[None]] = {}
@@ -113,7 +117,10 @@ class RelayRoute:
                     self._overdue(file, has_begun=there is not None)
 
     def _transfers(self, token: str) -> Transfers:
-        return Transfers(self._room.require_link(), token, self._room.record.uid, self._store)
+        link, record = self._room.require_link(), self._room.record
+        if not record.relay and (disk := self._embedded.disk_files()):
+            return EmbeddedTransfers(link, token, record.uid, self._store, disk)
+        return Transfers(link, token, record.uid, self._store)
 
     def _start(self, file: str, work: Callable[[], Awaitable[None]]) -> None:
         async def run() -> None:

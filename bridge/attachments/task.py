@@ -20,7 +20,7 @@ async def carry_attachments(daemon: Daemon, room: ServedRoom) -> None:
     # The host passes files on between the relay and the folder.
     files = LocalFiles(room, takes_all=bool(shared and room.record.host_token))
     if room.link:
-        room.tasks.start(RelayRoute(room, files, bool(shared)).run())
+        room.tasks.start(RelayRoute(room, files, bool(shared), daemon.embedded_relay).run())
     room.tasks.start(folder_task.sync_through_folder(daemon, room, files))
     await _Keeper(daemon, room, files).run()
 

@@ -114,7 +114,9 @@ class Transfers:
         """`there` is how many bytes the relay has. False if the rest is not coming for now."""
         _reuse_buffers(attachments.size_of(file))
         with contextlib.ExitStack() as stack:
-            arrival = await _in_thread(lambda: stack.enter_context(self._store.receiving(file)))
+            arrival = await in_thread_whole(
+                lambda: stack.enter_context(self._store.receiving(file))
+            )
             while arrival.lacking:
                 there = there if there > arrival.size else await self._await_more(file, arrival)
                 if not there or not await self._get_up_to(file, arrival, there, on_piece):
@@ -143,7 +145,7 @@ class Transfers:
                 size, data = await window.take()
                 if len(data) != size:
                     return False
-                await _in_thread(partial(arrival.add, data))
+                await in_thread_whole(partial(arrival.add, data))
                 on_piece()
         return True
 
@@ -163,7 +165,7 @@ def _reuse_buffers(size: int) -> None:
         bytes(2 * WINDOW * file_calls.MAX_PIECE)
 
 
-async def _in_thread(work: Callable[[], _T]) -> _T:
+async def in_thread_whole(work: Callable[[], _T]) -> _T:
     """A cancel waits for it, since it must have ended before its file is closed."""
     running = asyncio.get_running_loop().run_in_executor(None, work)
     try:

@@ -6,8 +6,6 @@ import time
 from collections import defaultdict
 from weakref import WeakKeyDictionary
 
-from blake3 import blake3
-
 from tailroom.chat import attachments
 from tailroom.errors import TailroomError
 from tailroom.platform.tasks import Tasks
@@ -15,7 +13,6 @@ from tailroom.protocol.file_calls import Holding
 from tailroom.relay import limits
 from tailroom.relay.rooms import hosting_keys
 from tailroom.relay.rooms.room import Caller, LiveRoom
-from tailroom.relay.storage import files
 from tailroom.relay.storage.base import Store, StoreError
 
 # Seconds for which a file that no line names is kept, and between looks for such files.
@@ -124,13 +121,11 @@ class RoomFiles:
             self._checks[key] = self._tasks.start(self._check(room, file))
 
     async def _check(self, room: LiveRoom, file: str) -> None:
-        store, digest = self._store.files, blake3()
+        store = self._store.files
         try:
             # Whoever next asks about the file starts this again.
             with contextlib.suppress(StoreError):
-                async for data in files.pieces(store, room.uid, file):
-                    await asyncio.to_thread(digest.update, data)
-                if digest.hexdigest() == attachments.hash_of(file):
+                if await store.digest(room.uid, file) == attachments.hash_of(file):
                     await store.seal(room.uid, file)
                 else:
                     await store.remove(room.uid, file)

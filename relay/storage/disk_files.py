@@ -13,7 +13,7 @@ from tailroom.chat import attachments
 from tailroom.platform import disk
 from tailroom.relay.storage.base import StoreError
 from tailroom.relay.storage.files import StoredFile
-from tailroom.state import home
+from tailroom.state import attachment_store, home
 
 _PART = ".part"
 # An upload must leave the disk this much for the chat itself.
@@ -69,26 +69,39 @@ class DiskFiles:
         await _run(work)
 
     async def append(self, room: str, file: str, start: int, data: bytes) -> int | None:
-        def work() -> int | None:
-            with self._changing:
-                found = self._stored(room, file)
-                if not found or found.is_whole or found.size != start:
-                    return found.size if found else None
-                _check_room(self._folder, len(data))
-                with open(self._path(room, file + _PART), "ab") as part:
-                    return start + part.write(data)
+        return await _run(lambda: self.append_now(room, file, start, data))
 
-        return await _run(work)
+    def append_now(self, room: str, file: str, start: int, data: bytes) -> int | None:
+        with self._changing:
+            found = self._stored(room, file)
+            if not found or found.is_whole or found.size != start:
+                return found.size if found else None
+            _check_room(self._folder, len(data))
+            with open(self._path(room, file + _PART), "ab") as part:
+                return start + part.write(data)
 
     async def read(self, room: str, file: str, start: int, size: int) -> bytes:
-        def work() -> bytes:
-            for ending in (_PART, ""):
-                path = self._path(room, file + ending)
-                with contextlib.suppress(FileNotFoundError), _reading(path) as found:
-                    return disk.pread(found.fileno(), size, start)
-            return b""
+        return await _run(lambda: self.read_now(room, file, start, size))
+
+    def read_now(self, room: str, file: str, start: int, size: int) -> bytes:
+        with self._opened(room, file) as found:
+            return disk.pread(found.fileno(), size, start) if found else b""
+
+    async def digest(self, room: str, file: str) -> str:
+        def work() -> str:
+            with self._opened(room, file) as found:
+                size = attachments.size_of(file)
+                return (
+                    attachment_store.digest(attachment_store.pieces(found, size)) if found else ""
+                )
 
         return await _run(work)
+
+    def _opened(self, room: str, file: str) -> contextlib.AbstractContextManager[BinaryIO | None]:
+        for ending in (_PART, ""):
+            with contextlib.suppress(FileNotFoundError):
+                return _reading(self._path(room, file + ending))
+        return contextlib.nullcontext()
 
     async def seal(self, room: str, file: str) -> None:
         def work() -> None:

@@ -30,6 +30,9 @@ class FileStore(Protocol):
     async def read(self, room: str, file: str, start: int, size: int) -> bytes:
         """Fewer bytes if it has no more."""
 
+    async def digest(self, room: str, file: str) -> str:
+        """The hash of the bytes that it has."""
+
     async def seal(self, room: str, file: str) -> None:
         """Marks the file as whole, once it is on disk."""
 

@@ -1,7 +1,9 @@
 """Attachments in PostgreSQL, as rows of pieces, so that every relay on the database has them."""
 
+from blake3 import blake3
+
 from tailroom.chat import attachments
-from tailroom.relay.storage.files import StoredFile
+from tailroom.relay.storage.files import StoredFile, pieces
 from tailroom.relay.storage.postgres.tables import Tables
 
 _LISTED = """
@@ -46,6 +48,12 @@ class PostgresFiles(Tables):
 
     async def read(self, room: str, file: str, start: int, size: int) -> bytes:
         return b"".join([data for (data,) in await self._fetch(_READ, room, file, start, size)])
+
+    async def digest(self, room: str, file: str) -> str:
+        state = blake3()
+        async for data in pieces(self, room, file):
+            state.update(data)
+        return state.hexdigest()
 
     async def seal(self, room: str, file: str) -> None:
         query = "UPDATE tailroom_files SET is_whole = size = reserved WHERE room = $1 AND file = $2"
