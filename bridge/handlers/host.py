@@ -113,7 +113,7 @@ async def sync_access(daemon: Daemon, request: requests.SyncAccess) -> None:
 
 
 async def _allow_anew(room: ServedRoom, name: str) -> None:
-    """Another owner's denial has just undone an allow. But that is the later of the two."""
+    """If another owner's earlier denial has just undone this allow, repeats it on the relay."""
     if names.fold(name) in room.record.vetoes and not _is_admitted(room, name):
         await room.call(calls.Decide(name, True))
         await room.sync_access()

@@ -119,7 +119,7 @@ class OldCopyDeleter:
         self.has_departed, self._patient_until = True, time.monotonic() + _PATIENCE
 
     async def _await_mirrors(self, uids: list[str]) -> None:
-        """Their lines name the files. Guests may have opened sub-rooms while the host was away."""
+        """Until all are synced, sub-rooms too, since their lines say which files to fetch."""
         async with asyncio.timeout(_WAIT_FOR_MIRRORS):
             while not all(
                 (room := self._successors().get(uid))

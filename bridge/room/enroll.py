@@ -24,7 +24,7 @@ async def enroll(record: Record, owner: str, key: RelayKey) -> None:
     address = msgspec.to_builtins(key.address)
     was_there = await call_once(key.address, creation(record, owner, key.secret))
     record.relay, record.relay_key = address, key.secret
-    # That is the old relay under another address, unless the room is moving back. So the stored
-    # record must not be taken for a copy that is left behind, and deleted.
+    # A relay that has the room already is the old one under another address, unless the room is
+    # moving back. Saving now keeps the caller from deleting the room there as an old copy.
     if was_there and not os.path.exists(pending_deletes.path(record)):
         record.save()

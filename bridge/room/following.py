@@ -26,7 +26,7 @@ async def follow_moves(daemon: Daemon, room: ServedRoom) -> None:
 
 
 def checked(told: frames.Address, known: frames.Address) -> frames.Address:
-    """A relay's word may not lead to a socket on this machine, nor take a password elsewhere."""
+    """The address that a relay told, without local sockets, and no password for a new broker."""
     schemes: tuple[str, ...] = ("https://", "http://")
     if any(url.startswith("unix:") for url in known.urls):
         schemes += ("unix:",)

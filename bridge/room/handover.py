@@ -33,7 +33,7 @@ async def carry(
             before, head = head, await link.call(replace(lines, entries=page))
             progress()
             if head == before:
-                break  # Its entries are not numbered as this relay would.
+                break  # The new relay took none of them, so its log is not a copy.
         snapshot = await old.call(move_calls.ExportRoom(room=uid))
         has_same_ids &= await link.call(move_calls.ImportRoom(snapshot, token=token, room=uid))
     await room.sync_access()

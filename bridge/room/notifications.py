@@ -6,7 +6,7 @@ from functools import partial
 
 from tailroom.bridge.daemon import Daemon
 from tailroom.bridge.notify import collecting
-from tailroom.bridge.notify.courier import Courier
+from tailroom.bridge.notify.scheduler import SendScheduler
 from tailroom.bridge.room.served_room import ServedRoom
 from tailroom.control import requests
 from tailroom.errors import TailroomError
@@ -29,21 +29,23 @@ async def notify(daemon: Daemon, request: requests.Notify) -> None:
 async def notify_of_mentions(_: Daemon, room: ServedRoom) -> None:
     changed = _changed[room] = asyncio.Event()
     tasks = Tasks()
-    couriers: list[Courier] = []
+    schedulers: list[SendScheduler] = []
 
     def report(status: requests.RoomStatus) -> None:
-        if problems := {each.label: why for each in couriers if (why := each.problem)}:
+        if problems := {each.label: why for each in schedulers if (why := each.problem)}:
             status["failed"] = status.get("failed", {}) | problems
 
     room.reporters.append(report)
     try:
         while True:
             changed.clear()
-            couriers = [Courier(room, each) for each in notify_files.destinations(room.record)]
-            for courier in couriers:
-                tasks.start(courier.run())
-            for name in {each.destination.name for each in couriers}:
-                own = [each for each in couriers if each.destination.name == name]
+            schedulers = [
+                SendScheduler(room, each) for each in notify_files.destinations(room.record)
+            ]
+            for scheduler in schedulers:
+                tasks.start(scheduler.run())
+            for name in {each.destination.name for each in schedulers}:
+                own = [each for each in schedulers if each.destination.name == name]
                 tasks.start(_collect(room, name, own))
             await changed.wait()
             await tasks.stop()
@@ -52,8 +54,8 @@ async def notify_of_mentions(_: Daemon, room: ServedRoom) -> None:
         await tasks.stop()
 
 
-async def _collect(room: ServedRoom, name: str, couriers: list[Courier]) -> None:
-    stepped, destinations = asyncio.Event(), [each.destination for each in couriers]
+async def _collect(room: ServedRoom, name: str, schedulers: list[SendScheduler]) -> None:
+    stepped, destinations = asyncio.Event(), [each.destination for each in schedulers]
     room.listeners.append(stepped.set)
     # A look that was under way before a restart may have taken some.
     is_first = True
@@ -67,8 +69,8 @@ async def _collect(room: ServedRoom, name: str, couriers: list[Courier]) -> None
                     await threads.in_thread(collect) or is_first
                 ):
                     is_first = False
-                    for courier in couriers:
-                        courier.due.set()
+                    for scheduler in schedulers:
+                        scheduler.due.set()
             await asyncio.sleep(_REST)
             await stepped.wait()
     finally:

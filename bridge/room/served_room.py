@@ -131,7 +131,7 @@ class ServedRoom:
             self.record = await access_sync.exchange(self.link, self.record, owner)
 
     async def _give_back_denials(self) -> None:
-        """Before the room opens, which would put the relay's memory in place of this machine's."""
+        """A restored relay may have lost them. Opening the room would overwrite our copy."""
         vetoes = self.info.settings.get(VETOES) if self.info else None
         if self.record.parent or not (self._is_restored or (vetoes and self._owners_seats)):
             return

@@ -15,7 +15,7 @@ _RECENT = 500
 
 
 def settle(record: Record) -> Style:
-    """The first time, the header is learned from the file. After that only the season changes."""
+    """The first time, the header is learned from the file. Later only daylight saving changes."""
     options, here = record.options, room_style.local_zone()
     header, zone = options.header, (options.zone[0], options.zone[1]) if options.zone else here
     if header is None:

@@ -91,7 +91,7 @@ class Link:
             self._outbox.put_nowait(frame)
 
     async def call(self, call: RelayCall[Reply], is_repeatable: bool = False) -> Reply:
-        """One that its caller will repeat does not hold up a move to a better route."""
+        """A move to a better route waits for the call to end, unless it `is_repeatable`."""
         return call.parse_reply(await self.exchange(call.op(), call.args(), is_repeatable))
 
     async def exchange(

@@ -45,7 +45,7 @@ def mark_of(chat: str) -> calls.Mark:
 
 class FileSource:
     def __init__(self, room: ServedRoom, me: str, posts: Posts, moved: Callable[[], None]) -> None:
-        """`moved` is called when the read position or a claim has."""
+        """`moved` is called after the read position or a claim has changed."""
         self._moved = moved
         self._room, self._chat, self.me, self._posts = room, room.record.file, me, posts
         # Taken between the mirror's steps, when the write log covers all that it has appended.

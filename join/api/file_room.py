@@ -57,7 +57,7 @@ class FileRoom(Room):
         )
 
     def _post(self, text: str, attach: Iterable[FilePath], marked: Callable[[str], str]) -> Receipt:
-        """`marked` gets the text with its files' lines, since a mark stands last."""
+        """`marked` adds a reply or question mark, which must follow the attachments' lines."""
         from tailroom.join.room.posting import post
 
         permissions = Permissions(self.file)

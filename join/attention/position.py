@@ -45,7 +45,7 @@ class Position:
         return self._update(lambda *_: (), keep=home.exists())
 
     def shown(self, file: ChatFile) -> Standing | None:
-        """As last stored, if the person has read here and its offsets hold. It takes no time."""
+        """As last stored, if the person has read here and its offsets hold. It scans nothing."""
         stored = self._store.load()
         return _standing(stored) if stored.get("is_used") and _holds(file, stored) else None
 

@@ -1,4 +1,4 @@
-"""How a person stands in one room."""
+"""A person's standing in one room: what they have not read, and what needs them."""
 
 from __future__ import annotations
 

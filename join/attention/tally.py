@@ -22,7 +22,8 @@ if TYPE_CHECKING:
 
 # A stretch that is shorter is counted anew, and not by subtracting.
 _RECOUNTED = 16 << 10
-# As a count of healings: what is appended next may be read lines that come back.
+# Stored in place of the count of healings while lines that were read may still come back. It
+# equals no real count, so the next look compares the file again.
 _UNSETTLED = -1
 
 

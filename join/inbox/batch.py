@@ -183,7 +183,7 @@ class Packer:
         return True
 
     def _size(self, lines: list[Line]) -> int:
-        """Past the budget, it no longer matters by how much."""
+        """Stops counting once it is over the budget."""
         size = 0
         for line in lines:
             size += cost(line.text) + (self._overhead if line.starts or not line.header else 0)

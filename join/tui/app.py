@@ -139,7 +139,7 @@ class ChatApp(App[None]):
         self._tray.pasted, self._tray.offered = pasted, files.dropped(pasted)
 
     def _take_offer(self) -> None:
-        """In its turn, so that no message which is still waiting takes the files along."""
+        """Through the queue, so that an earlier message does not take the files along."""
         self._composer.text = self._composer.text.replace(self._tray.pasted, "", 1)
         self._composer.move_cursor(self._composer.document.end)
         self._typed.put_nowait(f"/attach {' '.join(map(quoting.quote, self._tray.offered))}")

@@ -40,7 +40,7 @@ class TrustedProxies:
         return str(address), any(address in network for network in self._networks)
 
     def client(self, proxy: str, forwarded_for: Sequence[str]) -> str:
-        """Each proxy appends its own peer, so all before the last stranger is that one's word."""
+        """The last untrusted address. Each proxy appends its peer; earlier ones may be forged."""
         nearest = proxy
         for hop in reversed(",".join(forwarded_for).split(",")):
             if not (address := _parsed(hop)):

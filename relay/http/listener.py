@@ -56,7 +56,7 @@ class IncomingConnection(web.RequestHandler):
         # The process at the other end of a Unix socket.
         self.peer = peer
         self.address = ""
-        # Set if the other end is one of them.
+        # Set if the other end is a trusted proxy.
         self.proxies: TrustedProxies | None = None
         self.is_trusted = self.was_answered = False
         self.opening: asyncio.Task[None] | None = None

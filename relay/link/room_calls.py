@@ -11,7 +11,7 @@ from tailroom.relay.rooms.config import RoomConfig
 
 _MAX_FACTS = 64 << 10
 _MAX_CARD = 4 << 10
-# The others follow from the host's file and machine.
+# What a second owner may set. Other settings come from the host's file and machine.
 _OWNERS_SETTINGS = {"wake_cap"}
 
 

@@ -1,6 +1,6 @@
 """Taking in a room that its host brings from another relay. No I/O.
 
-It is all the host's word, so nothing in it may reach past that room.
+All of it comes from the host, and cannot be checked, so none of it may affect another room.
 """
 
 import msgspec
@@ -13,7 +13,7 @@ from tailroom.protocol.frames import LogPlace
 from tailroom.relay.rooms.config import MAX_SEATS, Grant, RoomConfig
 from tailroom.relay.storage.base import Entry
 
-# That is the old relay's to publish.
+# This setting names a topic on the old relay's broker, so it does not move with the room.
 _LEFT_BEHIND = "mqtt_topic"
 
 
@@ -29,7 +29,8 @@ def continuing(entries: list[Entry], head: LogPlace, total: int, now: float) -> 
         if is_cut or not run.ids or admission.oversize(run) or not 0 <= entry.parent < entry.first:
             raise TailroomError("those are not entries of a room's log", "bad_request")
         meta, total = entry.meta.copy(), total + run.size
-        # Only this relay can vouch for a process. And times order lines across its rooms.
+        # A sender's process id means nothing here. Times order lines across this relay's rooms,
+        # so none may lie in the future.
         meta.pop("peer", None)
         if not 0 <= meta.get("smalltoak_id", 0) <= now * 1e6:
             del meta["smalltoak_id"]

@@ -196,7 +196,7 @@ class Registry:
                 await self.store_sightings()
             attended = {uid: room for uid, room in self.rooms.items() if len(room.presence)}
             used, self._lately_used = self._lately_used | attended, {}
-            # Even a room's id, if it were still held, would keep a page of memory.
+            # `kept` is replaced whole: one old id left in it would pin a page of memory.
             has_shrunk, kept = not kept.keys() <= used.keys(), used
             if has_shrunk:
                 with contextlib.suppress(StoreError):

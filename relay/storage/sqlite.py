@@ -227,7 +227,7 @@ class SqliteStore:
     async def ids(self, room: str) -> tuple[bytes, LogPlace]:
         def work() -> tuple[bytes, LogPlace]:
             query = "SELECT {} FROM entries WHERE room = ? ORDER BY seq"
-            # What is known is acknowledged when it is sent again, so it must be on disk.
+            # A line whose id is known is acknowledged with no write, so all must be on disk.
             self._sync()
             with self._db:
                 self._db.execute("BEGIN")

@@ -49,7 +49,7 @@ class RelaySource:
         caller: Caller,
         moved: Callable[[], None] = lambda: None,
     ) -> None:
-        """`moved` is called when the read position has."""
+        """`moved` is called after the read position has changed."""
         self._peer, self._token, self._caller = Peer(registry), token, caller
         self._room, self.me = caller.room, caller.names[0]
         self.mark = mark_of(caller.room)

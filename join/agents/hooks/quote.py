@@ -44,7 +44,7 @@ def files(chat: str, batch: Batch) -> list[str]:
 
 
 def questions(name: str, batch: Batch) -> list[str]:
-    """Their askers are blocked, and only a reply counts as an answer whatever it says."""
+    """Tells how to answer each question, since its asker is blocked until a reply comes."""
     if not any(replies.QUESTION in line.body for _, line in batch.shown):
         return []
     from tailroom.chat import keys

@@ -104,7 +104,7 @@ class Turn:
 
 
 class Subagents:
-    """Those that a session waits for, where only the calls of `runtime.subagent_tool` tell.
+    """Counts a session's running subagents, from the calls of `runtime.subagent_tool`.
 
     One whose end was missed counts until the next prompt.
     """

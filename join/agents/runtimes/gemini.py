@@ -23,7 +23,7 @@ class Gemini(Runtime):
     def set_up(self, plan: SetupPlan) -> None:
         folder = plan.folder("GEMINI_CLI_HOME", "~") / ".gemini"
         milliseconds = 1000 * plan.HOOK_SECONDS
-        # It refuses the user's prompt too, if that hook cannot start.
+        # Gemini refuses the user's prompt if one of these hooks cannot start.
         plan.unfailing += ["prompt", "stop"]
         hooks = {
             "AfterAgent": plan.group(plan.hook("stop", milliseconds)),

@@ -25,7 +25,7 @@ _FIRST_RETRY, _LAST_RETRY = 1.0, 300.0
 _SLOW, _GRACE = 3.0, 0.5
 
 
-class Courier:
+class SendScheduler:
     def __init__(self, room: ServedRoom, destination: Destination) -> None:
         self.destination, self._room = destination, room
         self.label = f"notifying {destination.name} by {sending.label(destination)}"
