@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from itertools import chain
 
 from msgspec.structs import replace
 
@@ -59,11 +60,13 @@ class Appender:
         """Also returns how many of its bytes are in the file already."""
         tail, intake = self._tail, self._replica.intake
         runs = self._with_present_parents([row.run for row in rows])
-        parents = layout.offsets_of(self._ledger, tail, (run.parent for run in runs))
+        parts = [self._ledger.parts(run.parent, erased=False) if run.edits else [] for run in runs]
+        parents = layout.offsets_of(self._ledger, tail, chain((r.parent for r in runs), *parts))
         now = intake.style.clock(when)
         new = Appendix(tail.offset, tail.read, parents, has_open_fence, intake, now)
-        for run in runs:
+        for run, unreached in zip(runs, parts, strict=True):
             new.add(run)
+            new.detach(unreached, run)
         if (
             not new.text
             or tail.size == tail.offset
@@ -88,6 +91,11 @@ class Appender:
                 tried.add(line)
                 earlier = index.lines(line)[0].run
                 at = layout.offsets_of(self._ledger, self._tail, [line]).get(line)
+                if at is None and line not in coming:
+                    # Its start was tidied away, but a later part may be left.
+                    parts = self._ledger.parts(line, erased=True)
+                    left = layout.offsets_of(self._ledger, self._tail, parts)
+                    line, at = next(iter(left.items()), (line, None))
                 if at is not None or line in coming:
                     # The relay cannot check the owner of a message that it has lost.
                     owner = names.fold(earlier.by) or self._seat_at(at)

@@ -79,6 +79,15 @@ class JournalIndex:
                 part.parent = run.parent if is_part else run.id_at(above)
             yield part
 
+    def opening(self, message: bytes) -> bytes:
+        """The first line of its latest version."""
+        text, tried = self.lines(message)[0].text, set()
+        while message not in tried:
+            tried.add(message)
+            for edit in (run for run in self._ledger.sequels(message) if run.edits and run.ids):
+                message, text = edit.id_at(0), edit.lines()[0]
+        return text
+
     def roles(self, ids: bytes) -> bytes:
         return b"".join(
             self._row(n)[0].roles[span.start : span.stop] or b"-" for n, span in self.places(ids)

@@ -18,7 +18,7 @@ from msgspec.structs import astuple
 
 from tailroom.chat import diff
 from tailroom.chat.grammar import MAX_LINE
-from tailroom.chat.structure import BARE
+from tailroom.chat.structure import BARE, FORGOTTEN
 from tailroom.errors import TailroomError
 from tailroom.platform import disk, system
 from tailroom.protocol.id_set import ID_SIZE, unpack
@@ -57,9 +57,9 @@ class Row(NamedTuple):
 
 
 class Block(NamedTuple):
-    """A stretch of the file, with each line's id, role and `diff` key.
+    """A stretch of the file, with each line's id, role, `diff.keys` and `diff.sums`.
 
-    A block that version 1 wrote has neither roles nor keys.
+    A block that version 1 wrote has only ids.
     """
 
     start: int
@@ -68,6 +68,7 @@ class Block(NamedTuple):
     ids: bytes
     roles: bytes | None = b""
     keys: bytes | None = b""
+    sums: bytes | None = b""
 
     @property
     def end(self) -> int:
@@ -216,6 +217,16 @@ class Ledger:
         which = f"n <= {through:d} AND edits AND NOT forget"
         return self._select(f"journal WHERE n > ? AND {which}", after, None)
 
+    def sequels(self, message: bytes) -> list[Run]:
+        """The later parts and the next versions of a message."""
+        source = "journal WHERE n > ? AND parent = ? AND parent != x'' AND NOT forget"
+        return [row.run for row in self._select(source, 0, None, message)]
+
+    def parts(self, message: bytes, erased: bool) -> list[bytes]:
+        """The first id of each later part that an edit has replaced, or of each other."""
+        parts = (run for run in self.sequels(message) if run.ids and not run.edits)
+        return [run.id_at(0) for run in parts if (run.roles[0] == FORGOTTEN) == erased]
+
     def last_row(self) -> int:
         return int(self._db.execute("SELECT max(n) FROM journal").fetchone()[0] or 0)
 
@@ -321,11 +332,12 @@ class Ledger:
             last.ids + ids,
             (last.roles or b"") + roles,
             (last.keys or b"") + diff.keys(text).tobytes(),
+            (last.sums or b"") + diff.sums(text).tobytes(),
         )
-        self._db.execute("REPLACE INTO layout VALUES (?, ?, ?, ?, ?, ?)", self._last)
+        self._db.execute("REPLACE INTO layout VALUES (?, ?, ?, ?, ?, ?, ?)", self._last)
 
     def add_blocks(self, blocks: Iterable[Block]) -> None:
-        self._db.executemany("INSERT INTO layout VALUES (?, ?, ?, ?, ?, ?)", blocks)
+        self._db.executemany("INSERT INTO layout VALUES (?, ?, ?, ?, ?, ?, ?)", blocks)
         self._load_last_block()
 
     def truncate(self, start: int) -> None:

@@ -439,7 +439,7 @@ class Mirror:
         head = self.replica.intake.style.grammar.match(opening)
         crc, key = tail.checksum(start, start + size), diff.keys(b"\n").tobytes()
         with self._ledger.transaction():
-            self._ledger.add_blocks([Block(start, size, crc, lineid.NO_ID, b"-", key)])
+            self._ledger.add_blocks([Block(start, size, crc, lineid.NO_ID, b"-", key, bytes(4))])
             self.replica.tell(
                 [local_lines.too_long(grammar.author(head) if head else "", size - 1)]
             )

@@ -74,6 +74,13 @@ class Appendix:
             self.has_open_fence = found.open_fence is not None
         return self._extend(text, run.ids, run.roles)
 
+    def detach(self, parts: list[bytes], edit: Run) -> None:
+        """Later parts that an edit does not hold must not vanish with the old text."""
+        for offset in map(self._offset_of, parts):
+            if offset >= 0:
+                author = self._author_at(self._offset_of(edit.parent)) or edit.by
+                self.cuts.append(Cut(offset, BARE, author))
+
     def _extend(self, text: bytes, ids: bytes, roles: bytes) -> None:
         self.text += text
         self.ids += ids
@@ -162,6 +169,6 @@ class Appendix:
         return self._offset + len(self.text) - sum(map(len, rest)) - below
 
     def _author_at(self, offset: int) -> str:
-        line = self._read(offset, offset + 1024).partition(b"\n")[0]
+        line = self._read(offset, offset + 1024).partition(b"\n")[0] if offset >= 0 else b""
         head = self._room.match(grammar.split(line + b"\n")[0])
         return grammar.author(head) if head else ""

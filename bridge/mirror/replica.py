@@ -1,19 +1,22 @@
 """The room as one mirror knows it: what arrived, what was written here, and what is owed."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator
+from itertools import pairwise
+
+from msgspec.structs import replace
 
 from tailroom import names
 from tailroom.bridge.mirror.journal_index import JournalIndex
 from tailroom.bridge.mirror.ledger import Kind, Ledger, Row
 from tailroom.bridge.mirror.local_lines import Intake, Taken
 from tailroom.bridge.mirror.reconcile.duplicates import pair_twins
-from tailroom.chat import compose
+from tailroom.chat import compose, diff
 from tailroom.chat.messages import MAX_UNSIGNED
 from tailroom.chat.structure import BARE, FORGOTTEN, HEADER, RESUME
 from tailroom.files import sync_tools
 from tailroom.protocol import frames, lineid
 from tailroom.protocol.frames import LogPlace
-from tailroom.protocol.id_set import IdSet, unpack
+from tailroom.protocol.id_set import ID_SIZE, IdSet, unpack
 from tailroom.protocol.run import Run, join_lines
 from tailroom.state import forgotten
 
@@ -230,7 +233,7 @@ class Replica:
         twins, texts = set(pairs.values()), list[Run]()
         for n, (run, unsettled) in ours.items():
             if not unsettled.isdisjoint(pairs):
-                ledger.rewrite(n, rest := run.only([each not in pairs for each in run.line_ids()]))
+                ledger.rewrite(n, rest := _without(run, pairs))
                 texts.append(rest)
             if run.found:
                 ledger.set_doubt(n, b"".join(unsettled - pairs.keys()))
@@ -246,21 +249,29 @@ class Replica:
             self._note_twins((line_id, b"", BARE, by) for line_id, by in starts.items())
         for n, (run, unsettled) in ours.items() if self.intake.seats else ():
             if ledger.row(n).kind == Kind.HELD:
-                self._claim_additions(n, run, unsettled - pairs.keys(), arrived)
+                self._claim_additions(n, run, unsettled - pairs.keys(), arrivals)
         self._has_doubts = bool(ledger.doubts())
         return twins
 
     def _claim_additions(
-        self, n: int, held: Run, unsettled: set[bytes], arrived: set[bytes]
+        self, n: int, held: Run, unsettled: set[bytes], arrivals: list[tuple[Run, Run]]
     ) -> None:
         """A sync tool brought another's message, and a guest wrote below it before either was read.
 
         Now that the message has arrived, what it lacks is known to be the guest's.
         """
         ids, lines = held.line_ids(), held.lines()
+        # One with other lines is another version, and so explains nothing.
+        arrived = {
+            root
+            for run, _ in arrivals
+            for root, span in run.messages()
+            if run.roles[span.start] == HEADER
+            and run.ids[span.start * ID_SIZE : span.stop * ID_SIZE] in held.ids
+        }
         for _, span in held.messages():
             added = [at for at in span if ids[at] in unsettled]
-            if held.roles[span.start] == HEADER and ids[span.start] in arrived and added:
+            if ids[span.start] in arrived and added:
                 taken = self.intake.take(join_lines(lines[at] for at in added), found=True)
                 self.record(taken, quiet=True)
                 renamed = dict(zip([ids[at] for at in added], unpack(taken.ids), strict=True))
@@ -303,6 +314,16 @@ class Replica:
     def _wipe_after(self, runs: list[Run]) -> None:
         if any(run.forget for run in runs):
             self.ledger.wipe_old_pages()
+
+
+def _without(run: Run, twins: Container[bytes]) -> Run:
+    """In the file, what stands below a twin must not read as part of it."""
+    ids, roles = run.line_ids(), bytearray(run.roles)
+    said = (at for at, key in enumerate(diff.keys(run.text)) if key != diff.BLANK)
+    for above, at in pairwise(said):
+        if ids[above] in twins and ids[at] not in twins and roles[at] != HEADER:
+            roles[at] = BARE
+    return replace(run, roles=bytes(roles)).only([each not in twins for each in ids])
 
 
 def _roots(run: Run) -> Iterator[bytes]:

@@ -6,6 +6,7 @@ import re
 from array import array
 from bisect import bisect_left
 from collections import Counter
+from zlib import crc32
 
 from xxhash import xxh3_64_intdigest
 
@@ -42,6 +43,11 @@ def words(text: bytes) -> bytes:
 def keys(text: bytes) -> array[int]:
     """A hash of each line's words."""
     return array("Q", map(xxh3_64_intdigest, words(text).split(b"\n")[:-1]))
+
+
+def sums(text: bytes) -> array[int]:
+    """A short checksum of each line as it stands."""
+    return array("I", map(crc32, text.split(b"\n")[:-1]))
 
 
 def exact_keys(text: bytes) -> list[int]:

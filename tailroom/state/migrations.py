@@ -116,6 +116,8 @@ LEDGER = Database(
     ALTER TABLE journal ADD COLUMN edits INTEGER NOT NULL DEFAULT 0;
     ALTER TABLE layout ADD COLUMN roles BLOB;
     ALTER TABLE layout ADD COLUMN keys BLOB;
+    ALTER TABLE layout ADD COLUMN sums BLOB;
+    CREATE INDEX sequels ON journal (parent) WHERE parent != x'';
     -- An append that was cut short is found by comparing the file with the ledger.
     DELETE FROM facts WHERE name IN ('writing', 'inode')
         AND (SELECT value FROM facts WHERE name = 'writing') != x'c0';

@@ -85,6 +85,8 @@ class Person:
         self.removed, self.tidied = [], []
         # What the bridge had at a time when it and the relay were in step.
         self.heard, self.is_rebuilding, self.is_copied = set(), False, False
+        # Messages whose earlier versions were wiped with the relay before the bridge had them.
+        self.missed = set()
         self.last, self.wrote_at, self.was_rewritten = None, 0, False
 
 
@@ -135,7 +137,7 @@ class History:
                 person.is_rebuilding = False
         if all(each.machine.is_in_step for each in self.people):
             for person in self.people:
-                person.heard = set(self.messages)
+                person.heard = set(self.messages) - person.missed
 
     def check(self):
         self.story.append("all recover")
@@ -198,6 +200,7 @@ class History:
         if is_fresh and person.last:
             # It may continue the last message written on this machine.
             message.authors |= person.last.authors
+            message.continues = [person.last, *person.last.continues]
             message.displaced |= VIEWS
         person.machine.append(message.text)
         person.last, person.wrote_at = message, self.world.now
@@ -316,14 +319,18 @@ class History:
         own = [m for m in own if any(m.text in each for each in sections)]
         if own:
             message = self.random.choice(own)
-            old, tag = message.text, message.tag
+            old, tag, is_unread = message.text, message.tag, message in person.unseen
             self.story[-1] += f" {tag}"
             word = old.partition(tag)[2].split()[0]
             new = old.replace(f"{tag} {word}", f"{tag} v{len(message.versions)}")
             self.save(person, [each.replace(old, new) for each in sections])
             message.text = new
             message.versions.append(old)
-            message.displaced |= VIEWS
+            for each in (message, *message.continues):
+                each.displaced |= VIEWS
+            if is_unread and message.is_copied:
+                # Its own bridge never saw the old text, and another has found that in a copy.
+                message.may_double.append(old)
             message.tidied.clear()
             for each in self.people:
                 each.heard.discard(message)
@@ -379,10 +386,16 @@ class History:
         for each in set(self.twins_in(machine.text)):
             each.overwritten.add(person.name)
         for each in self.twins_in(text):
+            each.is_copied = True
             if not self.has_heard(person, each):
                 # It has overtaken the relay, and a reply to it may do so too.
                 each.displaced |= VIEWS
                 self.may_be_taken_for_own(person, each)
+                self.may_be_taken_for_part(person, each, text)
+                # An edit of text with no header is a new version of the whole write.
+                for mate in self.messages if each.versions else ():
+                    if mate.write is each.write and mate is not each:
+                        self.may_be_taken_for_own(person, mate)
         if not machine.mirror or person.is_rebuilding:
             self.unread_are_gone(person, person.unseen)
         self.copy_meets_unsent(person)
@@ -398,6 +411,15 @@ class History:
         if not message.has_header and message.machine != person.name:
             message.may_double.append(message.text)
             message.authors.add(None if person.machine.is_host else person.name)
+
+    def may_be_taken_for_part(self, person, message, text):
+        """Nothing in a copy shows that it was written apart from another new message above it."""
+        if not message.has_header and person.machine.is_host:
+            for section in self.sections(text):
+                mates = self.twins_in(section)
+                for each in mates if message in mates else ():
+                    if each.has_header and not self.has_heard(person, each):
+                        message.authors |= each.authors
 
     def copy_meets_unsent(self, person):
         """In a copied file, nothing tells which version is the later, or one twin from another."""
@@ -464,6 +486,8 @@ class History:
         for each in self.messages:
             each.displaced |= VIEWS
             for person in self.people:
+                if each.versions and each not in person.heard:
+                    person.missed.add(each)
                 if person.is_rebuilding:
                     self.may_be_taken_for_own(person, each)
 

@@ -37,6 +37,10 @@ class Message:
     # What the messages of one write share, and the one before it there.
     write: object = field(default_factory=object)
     written_with: "Message | None" = None
+    # The messages that it may be a later part of.
+    continues: list = field(default_factory=list)
+    # A sync tool has carried it.
+    is_copied: bool = False
     # Its earlier texts.
     versions: list = field(default_factory=list)
     # Views that may lack it, that must lack it, that lost it to a save, and that have it elsewhere

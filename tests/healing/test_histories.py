@@ -14,7 +14,8 @@ from tailroom.relay.rooms import log
 from tests.healing.history import EVENTS, History
 from tests.healing.oracle import CHECKS, Broken
 
-SEEDS = range(200)
+# The later ones each showed a fault once.
+SEEDS = [*range(200), 228, 316, 427, 431, 440, 446, 451, 454, 494, 576, 605, 660, 735, 809, 819]
 
 
 def run_histories(folder):

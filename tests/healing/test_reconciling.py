@@ -594,3 +594,25 @@ def test_a_sync_tool_brings_a_copy_in_which_a_later_part_stands_elsewhere(bench,
         side.save(copy)
         assert (bench.runs[since:], side.text) == ([], copy)
         assert sorted(side.messages) == [("ann", "plan\nstep one"), ("bob", "hello")]
+
+
+def test_an_edit_does_not_hide_a_later_part_that_it_does_not_hold(bench):
+    head, part, other = "[10:00 ann] we ship on monday\n", "if the tests pass\n", "[10:00 bob] hi\n"
+    bench.a.append(head, wait=0.1)
+    bench.a.append(part)
+    bench.b.append(other)
+    (synced := bench.a.path.parent / ".stfolder").mkdir()
+    bench.a.save(head + other + part)
+    synced.rmdir()
+    bench.a.save(bench.a.text.replace("monday", "friday"))
+    expected = [("ann", "if the tests pass"), ("ann", "we ship on friday"), ("bob", "hi")]
+    assert sorted(bench.a.messages) == sorted(bench.b.messages) == expected
+    bench.b.save("[10:01 bob] on top\n" + bench.b.text)
+    assert sorted(bench.b.messages[1:]) == expected
+
+
+def test_a_stale_save_that_ends_like_the_lines_that_it_lost(bench):
+    ok, lost = "[10:00 bob] ok\n", "[10:02 bob] the tests pass\n"
+    bench.b.append("[09:00 bob] old\n[09:01 bob] kept\n" + ok)
+    bench.b.append(lost + ok)
+    assert outcome(bench, [], ["[09:01 bob] kept\n", ok]) == ("", "", lost + ok)

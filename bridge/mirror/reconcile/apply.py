@@ -112,12 +112,12 @@ class _Job:
         seats = set(map(names.fold, intake.seats))
         self._old = old = Before(index.lines, seats, is_top=not head, is_end=not foot)
         for block in changed:
-            if block.roles is None or block.keys is None:
+            if block.roles is None or block.keys is None or block.sums is None:
                 # Forgotten lines have no text to get a key from, so they must be recognised.
                 cause = Cause.UNKNOWN if cause == Cause.WRITER else cause
                 old.add_runs(index.runs(block.ids))
             else:
-                old.add(block.ids, block.roles, block.keys)
+                old.add(block.ids, block.roles, block.keys, block.sums)
         old.placed, rows = len(old.keys), ledger.unplaced()
         self._notices = [row.run for row in rows if row.run.ids == lineid.NO_ID]
         rows = [row for row in rows if row.run.ids != lineid.NO_ID]
@@ -240,16 +240,23 @@ class _Job:
         ids = [bytes(plan.ids[at * ID_SIZE : (at + 1) * ID_SIZE]) for at in starts]
         lines = self._index.lines(b"".join(ids))
         for at, line_id, (_, row, run) in zip(starts, ids, lines, strict=True):
-            if row and plan.roles[at] == BARE:
+            if run.parent and not run.edits and run.id_at(0) == line_id:
+                yield from self._cut_for_part(at, run)
+            elif row and plan.roles[at] == BARE:
                 yield Cut(new.offset(at), BARE, run.by)
-            elif run.parent and run.id_at(0) == line_id:
-                above = plan.ids.rfind(run.parent, 0, at * ID_SIZE) // ID_SIZE
-                room = self._replica.intake.style.grammar
-                head = room.match(new.line(above)) if above >= 0 else None
-                author = grammar.author(head) if head else run.by
-                if above >= 0 or self._old.is_top:
-                    parent = new.offset(above) if above >= 0 else -1
-                    yield Cut(new.offset(at), RESUME, author, parent, run.fence)
+
+    def _cut_for_part(self, at: int, run: Run) -> Iterator[Cut]:
+        """One that an edit of its message has not reached stands alone."""
+        new, room = self._new, self._replica.intake.style.grammar
+        above = self.plan.ids.rfind(run.parent, 0, at * ID_SIZE) // ID_SIZE
+        head = room.match(new.line(above) if above >= 0 else self._index.opening(run.parent))
+        author = grammar.author(head) if head else run.by
+        is_edited = any(each.edits for each in self._replica.ledger.sequels(run.parent))
+        if self.plan.roles[at] == BARE or (is_edited and run.roles[0] == RESUME):
+            yield Cut(new.offset(at), BARE, author)
+        elif above >= 0 or self._old.is_top:
+            parent = new.offset(above) if above >= 0 else -1
+            yield Cut(new.offset(at), RESUME, author, parent, run.fence)
 
     def _cuts_for_versions(self) -> Iterator[Cut]:
         """Another machine's copy of the file has both versions of an edited message."""
@@ -312,5 +319,5 @@ def _blocks(new: After, plan: Plan, end: int) -> Iterable[Block]:
             piece, count = Piece(piece.start, len(text), zlib.crc32(text), text), end - first
         if first < end:
             ids = bytes(plan.ids[first * ID_SIZE : (first + count) * ID_SIZE])
-            roles, keys = plan.roles[first : first + count], new.keys[first : first + count]
-            yield Block(piece.start, piece.size, piece.crc, ids, bytes(roles), keys.tobytes())
+            rest = (bytes(each[first : first + count]) for each in (plan.roles, new.keys, new.sums))
+            yield Block(piece.start, piece.size, piece.crc, ids, *rest)

@@ -4,10 +4,12 @@ import re
 from collections.abc import Iterator
 
 from tailroom.bridge.mirror.reconcile.pairing import Pairing
+from tailroom.bridge.mirror.reconcile.regions import MANY
 from tailroom.bridge.mirror.reconcile.versions import Before, has_words
 from tailroom.chat import grammar
-from tailroom.chat.structure import HEADER
+from tailroom.chat.structure import HEADER, STARTS
 from tailroom.chat.writes import is_older
+from tailroom.protocol.id_set import ID_SIZE
 
 _UNUSED = re.compile(rb"\0+")
 
@@ -15,6 +17,22 @@ _UNUSED = re.compile(rb"\0+")
 def unused(pairing: Pairing, span: range) -> list[range]:
     found = _UNUSED.finditer(pairing.used, span.start, span.stop)
     return [range(*each.span()) for each in found]
+
+
+def prefer_earlier_twins(pairing: Pairing) -> None:
+    """If the last lines that were kept are also among those gone just above, a stale save has
+    the earlier ones."""
+    old, used = pairing.old, pairing.used
+    stop = used.rfind(1, 0, old.placed) + 1
+    start = used.rfind(0, 0, stop) + 1
+    kept = range(start, stop)
+    for at in range(used.rfind(1, 0, start) + 1, start) if len(kept) < MANY else ():
+        twin = range(at, at + len(kept))
+        if old.roles[at] in STARTS and old.keys[at : twin.stop] == old.keys[start:stop]:
+            if (found := pairing.ids.rfind(old.ids_in(kept))) >= 0:
+                pairing.unsettle(kept, range(0))
+                pairing.keep(at, found // ID_SIZE, len(kept))
+            return
 
 
 def lost(pairing: Pairing, is_synced: bool) -> list[range]:
@@ -62,9 +80,11 @@ def _past_old_entries(pairing: Pairing, tail: int) -> int:
     at, falls = kept[0], 0
     while (below := old.roles.find(HEADER, at + 1, old.held)) >= 0:
         upper, lower = _prefix(pairing, at), _prefix(pairing, below)
-        if is_older(upper, lower) is not False:
+        has_fallen = bool(is_older(lower, upper))
+        came_later = not has_fallen and old.line(below).row > old.line(at).row
+        if is_older(upper, lower) is not False or (came_later and below >= tail):
             break
-        at, falls = below, falls + bool(is_older(lower, upper))
+        at, falls = below, falls + has_fallen
     is_trim = falls >= 2 and not 0 <= below < tail
     return tail if not is_trim else old.held if below < 0 else below
 

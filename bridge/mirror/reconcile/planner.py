@@ -14,7 +14,7 @@ import re
 from collections import defaultdict, deque
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import groupby, islice
+from itertools import count, groupby, islice
 
 from tailroom.bridge.mirror.reconcile import likeness, losses, regions
 from tailroom.bridge.mirror.reconcile.edits import Edit, Edits
@@ -25,6 +25,7 @@ from tailroom.bridge.mirror.reconcile.versions import After, Before, worded
 from tailroom.chat import diff, grammar
 from tailroom.chat.grammar import Grammar
 from tailroom.chat.structure import BARE, BODY, CODE, HEADER, STARTS
+from tailroom.protocol import lineid
 from tailroom.protocol.id_set import ID_SIZE
 from tailroom.protocol.run import join_lines
 
@@ -60,6 +61,14 @@ class Plan:
 
 
 def plan(old: Before, new: After, known: KnownLines, room: Grammar, cause: Cause) -> Plan:
+    planner = _Planner(Pairing(old, new, room), known, cause)
+    found = planner.plan()
+    if not planner.coincidences:
+        return found
+    # They may have kept the diff from seeing what is really there.
+    for index in planner.coincidences:
+        old.disguise(index)
+    known.release()
     return _Planner(Pairing(old, new, room), known, cause).plan()
 
 
@@ -71,6 +80,8 @@ class _Planner:
         self._edits = Edits(pairing, known, self._is_copy)
         self._returned: list[range] = []
         self._all: list[Region] = []
+        # Old lines that matched by chance.
+        self.coincidences: list[int] = []
         self._has_conflict = cause == Cause.GIT and any(
             b"\n>>>>>>> " in b"\n" + piece.text for piece in self._new.pieces
         )
@@ -88,6 +99,8 @@ class _Planner:
                 self._edits.of_messages(list(islice(olds, len(news) + 1000)), news)
         if self._is_copy:
             self._keep_bare_writes(found)
+            for unit in (unit for region in found for unit in units[region]):
+                self._recognise_writes(unit)
         self._keep_bare_lines(units)
         for region in found:
             self._keep_local(region)
@@ -97,6 +110,8 @@ class _Planner:
         for region in found if self._is_copy else ():
             self._recognise_bare(region)
         self._mark_orphans()
+        if not self._is_copy and old.is_end:
+            losses.prefer_earlier_twins(pairing)
         back = sorted(b for b, a in pairing.source.items() if a >= old.placed)
         return Plan(
             pairing.ids,
@@ -162,7 +177,8 @@ class _Planner:
             return units[0] if units else None
 
         def in_place(new: Unit) -> Unit | None:
-            return by_start.get(new.region.pairs.get(worded(self._new.keys, new.span)[0], -1))
+            old = by_start.get(new.region.pairs.get(worded(self._new.keys, new.span)[0], -1))
+            return old if old and not pairing.used[old.span.start] else None
 
         def the_same(new: Unit) -> Unit | None:
             return old if (old := in_place(new)) and old.words == new.words else None
@@ -240,6 +256,7 @@ class _Planner:
     def _give(self, span: range, ids: list[bytes]) -> None:
         self._pairing.ids[span.start * ID_SIZE : span.stop * ID_SIZE] = b"".join(ids)
         self._pairing.settle(range(0), span)
+        self._known.claim(ids)
         self._returned.append(span)
 
     def _keep_bare_writes(self, found: list[Region]) -> None:
@@ -250,7 +267,11 @@ class _Planner:
         for at, b in enumerate(lines):
             places[keys[b]].append(at)
         for old in (unit for region in self._all for unit in pairing.old_units(region)):
-            if old.has_header or len(old.words) < 2 or pairing.used[old.span.start]:
+            if old.has_header or not old.words or pairing.used[old.span.start]:
+                continue
+            if len(old.words) < 2 and not regions.stands_out(
+                self._old.line(old.span.start).text, pairing.room
+            ):
                 continue
             rarest = min(range(len(old.words)), key=lambda at: len(places[old.words[at]]))
             for at in places[old.words[rarest]][: regions.MANY]:
@@ -305,6 +326,28 @@ class _Planner:
                     for a, b in pairs:
                         pairing.unsettle(range(a, a + 1), range(b, b + 1))
                         del pairing.source[b]
+                        self.coincidences.append(a)
+
+    def _recognise_writes(self, unit: Unit) -> None:
+        """A line that stands out is known with all that was written with it, labels included."""
+        pairing, new = self._pairing, self._new
+        for b in () if self._is_open_message(unit) else unit.span:
+            if pairing.settled[b] or b in unit.region.pairs:
+                continue
+            if regions.stands_out(new.line(b), pairing.room) and (
+                ids := self._find([new.line(b)], b"S")
+            ):
+                run = self._old.look_up(ids[0])[0].run
+                at, scope = run.ids.find(ids[0]) // ID_SIZE, lineid.seat_scope(run.by)
+                self._give(range(b, b + 1), ids)
+                for way in (-1, 1):
+                    for line in count(b + way, way):
+                        if line not in unit.span or pairing.settled[line] or at + line < b:
+                            break
+                        line_id = run.id_at(at + line - b)
+                        if not line_id.startswith(lineid.digest(scope, new.line(line))):
+                            break
+                        self._give(range(line, line + 1), [line_id])
 
     def _recognise_bare(self, region: Region) -> None:
         """A label counts as known only among other known lines."""
@@ -312,12 +355,8 @@ class _Planner:
         for stretch in list(pairing.open_stretches(region.new)):
             header = pairing.roles.find(HEADER, stretch.start, stretch.stop)
             lines = worded(new.keys, stretch if header < 0 else range(stretch.start, header))
-            is_known = all(self._find([new.line(b)], b"S") for b in lines)
-            for b in lines:
-                if (is_known or regions.stands_out(new.line(b), pairing.room)) and (
-                    ids := self._find([new.line(b)], b"S")
-                ):
-                    self._known.claim(ids)
+            for b in lines if all(self._find([new.line(b)], b"S") for b in lines) else ():
+                if ids := self._find([new.line(b)], b"S"):
                     self._give(range(b, b + 1), ids)
 
     def _mark_orphans(self) -> None:

@@ -23,6 +23,7 @@ class Before:
     # The folded names of the guest who writes to this file. None on the host.
     seats: Collection[str]
     keys: "array[int]" = field(default_factory=lambda: array("Q"))
+    sums: "array[int]" = field(default_factory=lambda: array("I"))
     roles: bytearray = field(default_factory=bytearray)
     ids: bytearray = field(default_factory=bytearray)
     # Where the first of the three parts ends, and the second.
@@ -32,14 +33,19 @@ class Before:
     is_top: bool = True
     is_end: bool = True
 
-    def add(self, ids: bytes, roles: bytes, keys: bytes) -> None:
+    def add(self, ids: bytes, roles: bytes, keys: bytes, sums: bytes) -> None:
         self.ids += ids
         self.roles += roles
         self.keys.frombytes(keys)
+        self.sums.frombytes(sums)
 
     def add_runs(self, runs: Iterable[Run]) -> None:
         for run in map(Run.living, runs):
-            self.add(run.ids, run.roles, diff.keys(run.text).tobytes())
+            self.add(run.ids, run.roles, bytes(diff.keys(run.text)), bytes(diff.sums(run.text)))
+
+    def disguise(self, index: int) -> None:
+        """Keeps a line from matching any."""
+        self.keys[index] ^= 1
 
     def is_own(self, by: str) -> bool:
         """Whether a run by that seat was written on this machine."""
@@ -72,7 +78,7 @@ class After:
     """The file as it is now."""
 
     def __init__(self, pieces: Iterable[Piece]) -> None:
-        self.keys = array("Q")
+        self.keys, self.sums = array("Q"), array("I")
         self.pieces: list[Piece] = []
         # The index of each piece's first line.
         self.firsts: list[int] = []
@@ -81,6 +87,7 @@ class After:
             self.pieces.append(piece)
             self.firsts.append(len(self.keys))
             self.keys += diff.keys(piece.text)
+            self.sums += diff.sums(piece.text)
 
     def raw(self, span: range) -> list[bytes]:
         lines: list[bytes] = []
