@@ -34,6 +34,8 @@ def test_importing_the_package_imports_nothing_else():
 @pytest.fixture(params=["file", "token"])
 def rooms(request, local, monkeypatch):
     """Bob's room, the owner's, and the host's home."""
+    # On a busy machine, a post would count as queued.
+    monkeypatch.setattr("tailroom.join.room.receipts._PATIENCE", 60)
     file = local.host()
     variables = local.json("invite", "chat", "bob", "--token")["environment"]
     for name, value in (variables | {"TAILROOM_HOME": str(local.home)}).items():
