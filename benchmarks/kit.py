@@ -68,7 +68,7 @@ class Bench:
         return folder
 
     def machines(self):
-        return Machines(self.scratch())
+        return Machines(self.scratch(), env={})
 
     def message(self, dialect="flat", author="ann", script="latin", size=45):
         words, rng = _WORDS[script].split(), self.random

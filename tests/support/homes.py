@@ -9,9 +9,11 @@ import subprocess
 import sys
 import time
 from pathlib import Path
+from unittest import mock
 
 import psutil
 
+from tailroom.control import client as control
 from tailroom.platform import disk
 
 BIN = Path(os.environ.get("TAILROOM_BIN") or Path(sys.executable).parent)
@@ -32,6 +34,10 @@ _UNWANTED = (
     "COPILOT_",
     "XDG_CONFIG_HOME",
 )
+
+
+# Loading the system's root certificates is a sixth of a background process's start.
+NO_ROOTS = {"SSL_CERT_FILE": os.devnull}
 
 
 def until(condition, what="", timeout=60.0):
@@ -116,6 +122,7 @@ class Home:
             **env,
         }
         self._children = []
+        self._first_env = None if prefix or bin or env.keys() - NO_ROOTS.keys() else dict(self.env)
 
     def upgrade(self):
         """Today's code runs from now on. As with pip, a process that is running stays as it is."""
@@ -216,19 +223,26 @@ class Home:
         for child in self._children:
             child.kill()
             child.wait()
-        if (self.home / "process.lock").exists():
+        if not (self.home / "process.lock").exists():
+            return
+        if self.prefix or self.env != self._first_env:
             self.run("down")
+        else:
+            # All that `down` does, without another process.
+            with mock.patch.dict(os.environ, TAILROOM_HOME=str(self.home)):
+                control.stop()
 
 
 class Machines:
     """Makes homes in a folder, and ends all their processes at the end of a `with` block."""
 
-    def __init__(self, folder):
+    def __init__(self, folder, env=NO_ROOTS):
         self.folder = Path(folder)
         self.homes = []
+        self._env = env
 
     def __call__(self, name, **options):
-        self.homes.append(Home(self.folder / name, **options))
+        self.homes.append(Home(self.folder / name, **self._env | options))
         return self.homes[-1]
 
     def __enter__(self):

@@ -144,7 +144,7 @@ class MixedMachines(Machines):
     """Linux and Windows machines on Wine's loopback."""
 
     def __init__(self, folder, wine):
-        super().__init__(folder)
+        super().__init__(folder, env={})
         self._wine = wine
 
     def linux(self, name):
