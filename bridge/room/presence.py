@@ -82,13 +82,15 @@ class _Sharer:
         with ChatFile(permissions.chat) as file:
             here, listed = reports.gather(permissions, file), stitchpad_roster.listed(file)
             persons = people.standings(permissions, file)
-        for name in here:
-            if "offset" in here[name]:
-                here[name]["given"] = await self._positions.of(name, here[name]["offset"])
+        for name, reader in here.items():
+            if "offset" in reader:
+                place = reader["offset"], reader["skipped"]
+                reader["given"], reader["seen"] = await self._positions.of_reader(name, *place)
         for name, standing in persons.items():
-            told_here = here.setdefault(name, {"machine": system.machine_name()})
-            given, told_here["seen"] = await self._positions.of_person(name, standing)
-            told_here["given"] = max(given, told_here.get("given", 0))
+            reader = here.setdefault(name, {"machine": system.machine_name()})
+            given, seen = await self._positions.of_person(name, standing)
+            reader["given"] = max(given, reader.get("given", 0))
+            reader["seen"] = reader.get("seen", []) + seen
         seats = list(map(names.fold, permissions.state.get("seats", ())))
         by_seat: dict[str, dict[str, local.Report]] = defaultdict(dict)
         seated = {seat: {"machine": system.machine_name()} for seat in seats}

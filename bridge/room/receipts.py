@@ -16,6 +16,8 @@ from tailroom.state import sent_mark
 
 # The messages before a cursor, and the lines after it, that are looked at.
 _BEFORE, _AFTER = 5, 2000
+# The last skipped messages, among which is the one with the highest number.
+_SKIPPED = 20
 # The newest messages among which a person's seen ones are looked for, and the runs that are told.
 _RECENT, _RUNS = 200, 6
 
@@ -46,11 +48,25 @@ class ReaderNumbers:
         # What the relay last said for each reader, since a far cursor makes it search far.
         self._numbers: dict[str, dict[bytes, int | None]] = {}
 
-    async def of(self, name: str, offset: int, kind: str = "cursor") -> int:
+    async def of(self, name: str, offset: int, kind: str) -> int:
         passed, unread = self._around(name, offset)
         numbers = await self._at(f"{name} {kind}", passed + unread)
         last = max(filter(None, numbers[: len(passed)]), default=0)
         return min([last, *(each - 1 for each in numbers[len(passed) :] if each)])
+
+    async def of_reader(self, name: str, offset: int, skipped: list[int]) -> tuple[int, list[int]]:
+        """The number up to which it has had everything, and the runs between what it skipped."""
+        given, *ends = [
+            await self.of(name, end, f"cursor {n}") if end else 0
+            for n, end in enumerate([*skipped[::2], offset])
+        ]
+        runs: list[int] = []
+        for n, (start, last) in enumerate(zip(skipped[1::2], ends, strict=True)):
+            with ChatFile(self._room.record.file) as file:
+                above = [each.lines[0].start for each in file.last_messages(_SKIPPED, start)]
+            first = 1 + max(filter(None, await self._at(f"{name} skipped {n}", above)), default=0)
+            runs += (first, last) if first <= last else ()
+        return given, runs
 
     async def of_person(self, name: str, standing: Standing) -> tuple[int, list[int]]:
         """A person skips, so there are also the runs of later numbers that they have seen."""

@@ -80,11 +80,21 @@ class FileRoom(Room):
         from tailroom.chat import keys
         from tailroom.join.history import lookup
         from tailroom.join.room import message_ids
+        from tailroom.state import given_numbers
 
-        if isinstance(wanted := keys.checked_id(message_id), int):
+        if isinstance(wanted := keys.checked_id(message_id), str):
+            with ChatFile(self.file) as file:
+                return self.numbered([lookup.by_key(file, wanted)])[0]
+        try:
             return message_ids.by_number(self.file, wanted, self._style.grammar)
+        except TailroomError as error:
+            key = given_numbers.key_of(self.file, wanted)
+            if not key or error.code not in ("unreachable", "not_running", "sandbox"):
+                raise
         with ChatFile(self.file) as file:
-            return self.numbered([lookup.by_key(file, wanted)])[0]
+            message = lookup.by_key(file, key)
+        message.id = wanted
+        return message
 
     def given_to(self, found: list[Message]) -> list[list[str]]:
         from tailroom.join.presence import given
@@ -134,11 +144,14 @@ class FileRoom(Room):
     def numbered(self, found: list[Message]) -> list[Message]:
         from tailroom.chat import keys
         from tailroom.join.room import message_ids
+        from tailroom.state import given_numbers
 
         offsets = [each.lines[0].message for each in found]
         ids = message_ids.at_offsets(self.file, offsets) if found else []
         for message, number in zip(found, ids, strict=True):
             message.id = message.id or number or keys.of(message)
+        if new := [each for each in found[-given_numbers.KEPT :] if isinstance(each.id, int)]:
+            given_numbers.note(self.file, {str(each.id): keys.of(each) for each in new})
         return found
 
     def local_time(self, stamp: str) -> str:

@@ -87,8 +87,8 @@ class RelayRoom(Room):
     def given_to(self, found: list[Message]) -> list[list[str]]:
         from tailroom.join.presence.given import by_number
 
-        positions = self._client.get("/receipts")["positions"]
-        return [by_number(each, positions) for each in found]
+        runs = self._client.get("/receipts")["given"]
+        return [by_number(each, runs) for each in found]
 
     def get(self, message_id: int | str) -> Message:
         wanted = keys.checked_id(message_id)
@@ -154,7 +154,8 @@ class RelayRoom(Room):
             self._confirm(outcome.batch, wanted)
 
     def skip(self) -> None:
-        self._client.post("/cursor", after=self._client.get("")["head"])
+        head = self._client.get("")["head"]
+        self._client.post("/cursor", after=head, skipped_to=head)
 
     def begin(self, budget: int = 0) -> None:
         """Where a seat starts depends only on when its token was made."""
@@ -205,7 +206,7 @@ class RelayRoom(Room):
         """The relay's cursor cannot leave a gap, so an answer behind other news comes again."""
         after = self._client.get("/cursor")["after"] or self._first_place(Wanted())
         if self._history.page(after=after, **_UNREAD, limit=1).places == [number]:
-            self._client.post("/cursor", after=number)
+            self._client.post("/cursor", after=number, skipped_to=after)
 
     def _confirm(self, peeked: Batch, wanted: Wanted) -> None:
         # The messages are in the reader's hands. If this fails, they come again.
@@ -213,7 +214,7 @@ class RelayRoom(Room):
             if isinstance(peeked, PagedBatch) and peeked.is_early:
                 self._client.post("/cursor", early=[each["tag"] for each in peeked.records])
             elif peeked.end:
-                self._client.post("/cursor", after=peeked.end)
+                self._client.post("/cursor", after=peeked.end, skipped_to=peeked.earlier)
 
     def _await(self, wanted: Wanted, deadline: float) -> Outcome:
         """Reads on from the cursor until something wakes, and then gives the first batch."""

@@ -117,6 +117,11 @@ class Backlog:
         old = takewhile(lambda line: line.message == parent, lines)
         return any(not line.code and self._calls(line.body) for line in old)
 
+    def passed(self) -> list[range]:
+        """The stretches between the unread ones."""
+        bounds = [0, *(at for span in self._spans for at in (span.start, span.stop)), self.end]
+        return list(map(range, bounds[::2], bounds[1::2]))
+
     def count_from(self, offset: int) -> int:
         return sum(
             self.file.count_lines(max(span.start, offset), span.stop) for span in self._spans

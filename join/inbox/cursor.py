@@ -35,9 +35,13 @@ if TYPE_CHECKING:
         ended: bool
         end_owed: bool
         early: list[list[int]]
+        skipped: list[int]
+        skipped_check: int
+        asked: list[str]
 
 
 _CHECKED = 256 << 10
+MAX_ASKED, _MAX_SKIPS = 4, 4
 _MARK = ("offset", "context", "check", "inode", "mtime")
 _COUNTS = ("serial", "seen_count", "heals", "earlier", "history_end")
 
@@ -73,6 +77,12 @@ def _is_sound(stored: Any) -> bool:
         numbers = [mark[key] for mark in marks for key in _MARK] + [stored[key] for key in _COUNTS]
         for start, stop, key in stored.get("early", ()):
             numbers += start, stop, key
+        skipped, asked = stored.get("skipped", []), stored.get("asked", [])
+        numbers += skipped
+        if len(skipped) % 2 or skipped != sorted(skipped) or len(skipped) > 2 * _MAX_SKIPS:
+            return False
+        if type(asked) is not list or len(asked) > MAX_ASKED or {*map(type, asked)} - {str}:
+            return False
     except (KeyError, TypeError, ValueError):
         return False
     are_whole = all(type(number) is int and 0 <= number < 1 << 64 for number in numbers)
@@ -119,6 +129,30 @@ class Cursor:
         self.end_owed = stored.get("end_owed", False)
         # The messages past the mark that were given out of order, as `Early` keeps them.
         self.early = stored.get("early", [])
+        # Where each stretch starts and stops that was passed without being given. An older cursor
+        # does not tell, and so vouches for nothing.
+        self.skipped = stored.get("skipped", [0, self.mark["offset"]] if self.mark else [])
+        self.skipped_check = stored.get("skipped_check", 0)
+        # The keys of the reader's questions whose answers it may not have had.
+        self.asked = stored.get("asked", [])
+
+    def note_skipped(self, chat: ChatFile, spans: Iterable[range]) -> None:
+        """Of too many, the oldest become one, with what lies between them."""
+        bounds = self.skipped
+        for span in filter(None, spans):
+            start = span.start
+            while bounds and bounds[-1] >= span.start:
+                start = min(start, bounds[-2])
+                del bounds[-2:]
+            bounds += start, span.stop
+        del bounds[1 : 1 - 2 * _MAX_SKIPS]
+        self.skipped_check = _check(chat, bounds[-1]) if bounds else 0
+
+    def follow_rewrite(self, chat: ChatFile, passed: Iterable[range]) -> None:
+        """If the skipped text has moved, any of what is `passed` in the new file may be it."""
+        if self.skipped and _check(chat, self.skipped[-1]) != self.skipped_check:
+            self.skipped = []
+            self.note_skipped(chat, passed)
 
     def save(self) -> None:
         self._take_over()

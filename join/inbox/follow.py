@@ -22,17 +22,24 @@ if TYPE_CHECKING:
 
 
 class Follower:
-    """Gives each line past `offset` once, even when the file is replaced."""
+    """Gives each line past `offset` once, even when the file is replaced.
 
-    def __init__(self, chat: str, file: ChatFile, offset: int) -> None:
+    For that it hashes the lines above. If `is_hurried`, it only reads them until the first poll.
+    """
+
+    def __init__(self, chat: str, file: ChatFile, offset: int, is_hurried: bool = False) -> None:
         self.chat = chat
         self._mark: ReadMark | None = make_mark(file, offset, file.message_start(offset))
         self._heals = reconcile_note.load(chat)[0]
         self._seen = array("Q")
-        self._note_seen(seen.between(file, 0, offset, lambda _: False))
+        above = list(file.pieces(0, offset)) if is_hurried else file.pieces(0, offset)
+        self._unnoted = seen.of_pieces(above, 0, offset, file.style.grammar, lambda _: False)
+        if not is_hurried:
+            self._note_seen(self._unnoted)
 
     def poll(self) -> Iterator[Line]:
         """The new lines. They count as given once all have been taken."""
+        self._note_seen(self._unnoted)
         # It is being replaced or will be restored, or a network mount saw it change mid-read.
         with contextlib.suppress(TailroomError, OSError), ChatFile(self.chat) as file:
             file.observe()

@@ -15,7 +15,7 @@ from tailroom.files.chatfile import ChatFile
 from tailroom.join.inbox import seen
 from tailroom.join.inbox.backlog import Backlog
 from tailroom.join.inbox.batch import Batch, EndWatch, Packer
-from tailroom.join.inbox.cursor import Cursor, make_mark, mark_holds
+from tailroom.join.inbox.cursor import MAX_ASKED, Cursor, make_mark, mark_holds
 from tailroom.join.inbox.early import Early
 from tailroom.state import reconcile_note
 
@@ -95,7 +95,15 @@ class Inbox:
     def skip(self) -> None:
         """Moves the cursor to the end."""
         with self._cursor.lock(), ChatFile(self.chat) as file:
-            self._advance(self._backlog(file, peek=False), Batch())
+            self._advance(self._backlog(file, peek=False), Batch(), is_given=False)
+
+    def expect_answer(self, question: str) -> None:
+        """The answer to the question with that key is to wake the reader, as a mention does."""
+        with (cursor := self._cursor).lock():
+            cursor.reload()
+            if cursor.exists:
+                cursor.asked, cursor.quiet = [*cursor.asked, question][-MAX_ASKED:], None
+                cursor.save()
 
     def begin(self) -> None:
         """Saves a cursor if there is none. Without one, a post would hide older lines."""
@@ -106,6 +114,11 @@ class Inbox:
     def _backlog(self, file: ChatFile, peek: bool, until: int | None = None) -> Backlog:
         backlog = self._unpassed(file, peek, until)
         self._early = Early(self._cursor.early, backlog)
+        self.interest.answers = set()
+        if self._cursor.asked and self.interest.on_mention:
+            from tailroom.join.inbox import late_answers
+
+            self.interest.answers = late_answers.lines_of(self._cursor, backlog)
         return backlog
 
     def _unpassed(self, file: ChatFile, peek: bool, until: int | None) -> Backlog:
@@ -124,6 +137,7 @@ class Inbox:
             )
             cursor.mark = None if passed.start else make_mark(file, passed.stop, passed.stop)
             cursor.heals, cursor.history_end = self._heals, end
+            cursor.note_skipped(file, [passed])
             rows = seen.between(file, passed.start, passed.stop, calls)
             if peek:
                 return Backlog(file, end, cursor.mark, lambda: sum(rows, array("Q")), None, calls)
@@ -232,11 +246,12 @@ class Inbox:
         cursor = self._cursor
         mark = backlog.mark_at(first_unread.start, first_unread)
         if mark and first_unread.start >= backlog.restored_to:
+            cursor.follow_rewrite(backlog.file, backlog.passed())
             cursor.add_seen(backlog.rows_until(first_unread.start), afresh=True)
             cursor.mark, cursor.heals, cursor.quiet = mark, self._heals, None
             cursor.save()
 
-    def _advance(self, backlog: Backlog, batch: Batch) -> None:
+    def _advance(self, backlog: Backlog, batch: Batch, is_given: bool = True) -> None:
         cursor = self._cursor
         if batch.is_early:
             self._early.add(line for line in batch.covered if self._is_news(line))
@@ -244,6 +259,10 @@ class Inbox:
             cursor.save()
             return
         stop = batch.next.start if batch.next else backlog.end
+        if not backlog.only_grew:
+            cursor.follow_rewrite(backlog.file, backlog.passed())
+        if not is_given:
+            cursor.note_skipped(backlog.file, [range(backlog.passed()[0].stop, stop)])
         cursor.add_seen(backlog.rows_until(stop), afresh=not backlog.only_grew)
         cursor.mark = backlog.mark_at(stop, batch.next or next(reversed(batch.covered), None))
         if stop >= backlog.restored_to:

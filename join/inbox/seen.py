@@ -14,7 +14,7 @@ from tailroom.chat import diff, grammar
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Iterator
+    from collections.abc import Callable, Iterable, Iterator
 
     from tailroom.chat.grammar import Grammar
     from tailroom.files.chatfile import ChatFile
@@ -58,9 +58,15 @@ def rows(text: bytes, room: Grammar, calls: Calls) -> array[int]:
 
 
 def between(file: ChatFile, start: int, end: int, calls: Calls) -> Iterator[array[int]]:
-    for at, stop, text in file.pieces(start, end):
+    return of_pieces(file.pieces(start, end), start, end, file.style.grammar, calls)
+
+
+def of_pieces(
+    pieces: Iterable[tuple[int, int, bytes]], start: int, end: int, room: Grammar, calls: Calls
+) -> Iterator[array[int]]:
+    for at, stop, text in pieces:
         is_near = at < start + _DETAILED or stop > end - _DETAILED
-        yield rows(text, file.style.grammar, calls) if is_near else _plain_rows(text)
+        yield rows(text, room, calls) if is_near else _plain_rows(text)
 
 
 def from_exact_keys(keys: array[int], file: ChatFile, calls: Calls) -> array[int]:

@@ -1,6 +1,7 @@
-"""Who has been given a message: the readers whose cursors are past it, and who have seen it."""
+"""Who has been given a message: the readers that it was delivered to, and who have seen it."""
 
 import contextlib
+from bisect import bisect_right
 
 from tailroom import names
 from tailroom.chat import delivery
@@ -9,7 +10,7 @@ from tailroom.control import client as control
 from tailroom.errors import TailroomError
 from tailroom.files.chatfile import ChatFile
 from tailroom.join.inbox.cursor import Cursor
-from tailroom.join.presence import local, people, reports
+from tailroom.join.presence import people, reports
 from tailroom.join.room import message_ids, receipts
 from tailroom.protocol import calls
 from tailroom.state.permissions import Permissions
@@ -28,22 +29,23 @@ def in_file(chat: str, found: list[Message]) -> list[list[str]]:
         if "offset" in told and permissions.speaks_here(names.seat_of(name))
     }
     only_here = [name for name in offsets if receipts.is_only_here(permissions, name)]
-    elsewhere = {name: number for name, number in elsewhere.items() if name not in only_here}
+    elsewhere = {name: runs for name, runs in elsewhere.items() if name not in only_here}
     early = {name: {mark[0] for mark in Cursor(chat, name).early} for name in offsets}
-    remote = local.remote(permissions)
+
+    def has_had(name: str, start: int) -> bool:
+        is_skipped = bisect_right(here[name]["skipped"], start) % 2
+        return start in early[name] or (start < offsets[name] and not is_skipped)
 
     def past(message: Message) -> list[str]:
         start = message.lines[0].start
         return [
-            *(name for name in offsets if start < offsets[name] or start in early[name]),
+            *(name for name in offsets if has_had(name, start)),
             *(name for name in persons if persons[name].has_read(start)),
-            *(name for name in remote if delivery.has_seen(remote[name], message.id)),
         ]
 
     return [by_number(each, elsewhere, *past(each)) for each in found]
 
 
-def by_number(message: Message, positions: dict[str, int], *also: str) -> list[str]:
-    number = message.id if isinstance(message.id, int) else float("inf")
-    given = {name for name, position in positions.items() if position >= number}
+def by_number(message: Message, runs: dict[str, list[int]], *also: str) -> list[str]:
+    given = {name for name in runs if delivery.is_in(runs[name], message.id)}
     return sorted({*given, *also} - {names.fold(message.author or "")})

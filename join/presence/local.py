@@ -26,9 +26,11 @@ if TYPE_CHECKING:
         # The key of the last message delivered, and the cursor's place in this machine's file.
         read: str
         offset: int
+        # The start and end of each stretch before that which was not given.
+        skipped: list[int]
         # The relay's number up to which every message has been delivered.
         given: int
-        # Past that, runs of numbers that a person has seen: a first, a last, a first and so on.
+        # Past that, runs of numbers that were given or seen: a first, a last, a first and so on.
         seen: list[int]
 
 

@@ -32,7 +32,7 @@ def readers(chat: str) -> set[str]:
 
 
 def gather(permissions: Permissions, file: ChatFile) -> dict[str, local.Report]:
-    """By folded name. `offset` and `problem` make sense only here."""
+    """By folded name. `offset`, `skipped` and `problem` make sense only here."""
     chat, found = permissions.chat, {}
     listeners = listening.listeners(chat)
     for name in sorted(readers(chat) | listeners):
@@ -45,9 +45,10 @@ def gather(permissions: Permissions, file: ChatFile) -> dict[str, local.Report]:
             "paused": loop_guard.holds_back(permissions, name),
             "failing": bool(facts.get("problem")),
         }
-        mark = cursor.Cursor(chat, name).mark
-        if mark and cursor.mark_holds(file, mark):
+        place = cursor.Cursor(chat, name)
+        if (mark := place.mark) and cursor.mark_holds(file, mark):
             report["offset"] = mark["offset"]
+            report["skipped"] = [min(each, mark["offset"]) for each in place.skipped]
             crossing = [
                 message
                 for message in file.last_messages(3, mark["offset"])

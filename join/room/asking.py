@@ -41,7 +41,7 @@ class Asking:
         self._last: list[Line] = []
         with ChatFile(chat) as file:
             file.observe()
-            self._follower = Follower(chat, file, file.finished_end())
+            self._follower = Follower(chat, file, file.finished_end(), is_hurried=True)
 
     def marked(self, text: str) -> str:
         """The question as it is to be posted."""
@@ -92,3 +92,5 @@ class Asking:
         if is_own and message.text.split() == self._text.split():
             self.question = self._numbered([message])[0]
             self._pending = questions.Pending(message, message.lines[0].message, owner)
+            # From now, since this command may be killed before its timeout.
+            Inbox(self._chat, self._asker).expect_answer(keys.of(message))

@@ -44,6 +44,7 @@ class _Place(msgspec.Struct, omit_defaults=True):
 
 class _Move(msgspec.Struct):
     after: Natural | None = None
+    skipped_to: Natural = 0
     early: list[Annotated[str, msgspec.Meta(pattern=r"^[0-9]{1,18}-[0-9a-f]{8}\Z")]] = []
 
 
@@ -155,7 +156,12 @@ async def advance(request: web.Request) -> web.Response:
     if wanted > caller.room.log.head.seq:
         raise TailroomError(f"the room has not reached message {wanted}", "unknown_message")
     stored = await receipts.advance(
-        request.app[REGISTRY].store, caller.room, caller.names[0], wanted, move.early
+        request.app[REGISTRY].store,
+        caller.room,
+        caller.names[0],
+        wanted,
+        move.early,
+        move.skipped_to,
     )
     return schemas.answer(_Place(stored.after, stored.early))
 

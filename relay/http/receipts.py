@@ -21,15 +21,14 @@ async def _named(request: web.Request, room: LiveRoom) -> history.NumberedMessag
 
 async def of_room(request: web.Request) -> web.Response:
     _, caller = await requests.authorize(request)
-    found = await receipts.positions(request.app[REGISTRY].store, caller.room)
-    return schemas.answer({"positions": found})
+    found = await receipts.given(request.app[REGISTRY].store, caller.room)
+    return schemas.answer({"given": found})
 
 
 async def of_message(request: web.Request) -> web.Response:
     room = (await requests.authorize(request))[1].room
     message = await _named(request, room)
-    found = await receipts.positions(request.app[REGISTRY].store, room)
-    given = {name for name in found if found[name] >= message.id}
+    [given] = await receipts.given_to(request.app[REGISTRY].store, room, [message.id])
     given.discard(names.fold(message.author or ""))
     return schemas.answer(
         {"given_to": sorted(given), "delivery": receipts.states(room.info, message)}

@@ -25,8 +25,8 @@ async def numbers(peer: Peer, call: calls.Numbers) -> list[int | None]:
     return await history.numbers((await peer.admit(call)).room, id_set.unpack(call.lines))
 
 
-async def positions(peer: Peer, call: calls.Positions) -> dict[str, int]:
-    return await receipts.positions(peer.registry.store, (await peer.admit(call)).room)
+async def positions(peer: Peer, call: calls.Positions) -> dict[str, list[int]]:
+    return await receipts.given(peer.registry.store, (await peer.admit(call)).room)
 
 
 HANDLERS = [

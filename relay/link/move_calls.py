@@ -2,6 +2,7 @@
 
 import secrets
 import time
+from functools import partial
 from typing import Any, TypeVar
 
 import msgspec
@@ -110,7 +111,12 @@ async def import_room(peer: Peer, call: move_calls.ImportRoom) -> bool:
     for name, body in snapshot.cursors.items() if has_same_ids else ():
         cursor = _decoded(msgspec.json.Decoder(receipts.SeatCursor), body)
         early = [tag for tag in cursor.early if tag.partition("-")[0].isdecimal() and len(tag) < 40]
-        await receipts.advance(peer.registry.store, room, name[:80], cursor.after, early)
+        advance = partial(receipts.advance, peer.registry.store, room, name[:80])
+        gaps = cursor.skipped[-2 * receipts.MAX_SKIPS :]
+        for before, last in zip(gaps[::2], gaps[1::2], strict=False):
+            await advance(before, [])
+            await advance(last, [], last)
+        await advance(cursor.after, early)
     old = _decoded(msgspec.json.Decoder(RoomConfig), stored)
     await room.amend(lambda config: arrival.merge(config, old, has_same_ids))
     return has_same_ids

@@ -1,5 +1,7 @@
 """How far each member has read, and whether it is listening."""
 
+from collections import defaultdict
+
 import msgspec
 
 from tailroom import names
@@ -13,12 +15,16 @@ from tailroom.relay.storage.base import Store
 
 # Past this many messages given early, the oldest marks go, and those messages come again.
 _MAX_EARLY = 2000
+# Past this many gaps, the oldest become one.
+MAX_SKIPS = 4
 
 
 class SeatCursor(msgspec.Struct):
     after: Natural
     # The tags of later messages that were given out of order.
     early: list[str] = []
+    # The gaps that it was moved over, as `delivery.runs_between` takes them.
+    skipped: list[Natural] = []
     version: int = 1
 
 
@@ -36,38 +42,38 @@ async def cursor(store: Store, room: LiveRoom, seat: str) -> SeatCursor:
 
 
 async def advance(
-    store: Store, room: LiveRoom, seat: str, wanted: int, early: list[str]
+    store: Store, room: LiveRoom, seat: str, wanted: int, early: list[str], skipped_to: int = 0
 ) -> SeatCursor:
+    """The messages from the old place up to `skipped_to` were not given."""
+
     def later(stored: bytes | None) -> bytes:
         old = _read(stored)
         after, tags = max(wanted, old.after), dict.fromkeys(old.early + early)
         ahead = [each for each in tags if int(each.partition("-")[0]) > after]
-        return msgspec.json.encode(SeatCursor(after, ahead[-_MAX_EARLY:]))
+        gaps = old.skipped
+        if (last := min(skipped_to, after)) > old.after:
+            gaps += old.after, last
+            del gaps[1 : 1 - 2 * MAX_SKIPS]
+        return msgspec.json.encode(SeatCursor(after, ahead[-_MAX_EARLY:], gaps))
 
     return _read(await store.update(_key(room, seat), later))
 
 
-async def positions(store: Store, room: LiveRoom) -> dict[str, int]:
-    """By folded name, the number up to which it has been given every message."""
-    told = {name: each.get("given") for name, each in delivery.reports(room.config.cards).items()}
-    found = {name: number for name, number in told.items() if isinstance(number, int)}
+async def given(store: Store, room: LiveRoom) -> dict[str, list[int]]:
+    """By folded name, the runs of numbers that it has been given, which may overlap."""
+    told = delivery.reports(room.config.cards)
+    found = defaultdict(list, {name: delivery.runs_of(each) for name, each in told.items()})
     for name in room.guests:
-        found[name] = max(found.get(name, 0), (await cursor(store, room, name)).after)
+        seat = await cursor(store, room, name)
+        found[name] = found[name] + delivery.runs_between(seat.skipped, seat.after)
     for name, position in (await stored_positions(store, room)).items():
-        found[name] = max(found.get(name, 0), position.read_through)
-    return {name: number for name, number in found.items() if number}
+        found[name] = found[name] + position.read_runs
+    return {name: runs for name, runs in found.items() if runs}
 
 
 async def given_to(store: Store, room: LiveRoom, numbers: list[int]) -> list[set[str]]:
-    """For each message. A person may have read it, and skipped an earlier one."""
-    through, browsers = await positions(store, room), await stored_positions(store, room)
-    reports = delivery.reports(room.config.cards)
-    return [
-        {name for name in through if through[name] >= number}
-        | {name for name in browsers if browsers[name].has_read(number)}
-        | {name for name in reports if delivery.has_seen(reports[name], number)}
-        for number in numbers
-    ]
+    runs = await given(store, room)
+    return [{name for name in runs if delivery.is_in(runs[name], each)} for each in numbers]
 
 
 def states(info: RoomInfo, message: NumberedMessage) -> dict[str, str]:

@@ -4,6 +4,7 @@ import msgspec
 from msgspec import Struct
 
 from tailroom import names
+from tailroom.chat import delivery
 from tailroom.relay.rooms.registry import notes_prefix
 from tailroom.relay.rooms.room import LiveRoom
 from tailroom.relay.storage.base import Store
@@ -32,8 +33,9 @@ class SeatPosition(Struct):
     needs: list[SeatNeed] = []
 
     @property
-    def read_through(self) -> int:
-        return self.stretches[0].start - 1 if self.stretches else self.end
+    def read_runs(self) -> list[int]:
+        gaps = [at - 1 for each in self.stretches for at in (each.start, each.stop)]
+        return delivery.runs_between(gaps, self.end)
 
     def has_read(self, line: int) -> bool:
         return line <= self.end and not any(s.start <= line < s.stop for s in self.stretches)

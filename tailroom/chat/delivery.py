@@ -81,17 +81,26 @@ def reports(cards: Mapping[str, Mapping[str, object]]) -> dict[str, Mapping[str,
 
 
 def _reach(report: Mapping[str, object]) -> int:
-    seen = report.get("seen")
-    numbers = [report.get("given"), *(seen if isinstance(seen, list) else ())]
-    return max((each for each in numbers if isinstance(each, int)), default=0)
+    return max(runs_of(report), default=0)
 
 
-def has_seen(report: Mapping[str, object], number: int | str | None) -> bool:
-    """Whether a message is in one of the runs that a person's machine has told of."""
-    runs = report.get("seen")
-    if not (isinstance(number, int) and isinstance(runs, list) and {*map(type, runs)} <= {int}):
-        return False
-    return any(first <= number <= last for first, last in zip(runs[::2], runs[1::2], strict=False))
+def runs_of(report: Mapping[str, object]) -> list[int]:
+    """The numbers that a reader's machine says it has had: a first, a last, a first and so on."""
+    given, seen = report.get("given"), report.get("seen")
+    is_sound = isinstance(seen, list) and {*map(type, seen)} <= {int} and not len(seen) % 2
+    later = seen if is_sound and isinstance(seen, list) else []
+    return [1, given, *later] if isinstance(given, int) and given > 0 else later
+
+
+def runs_between(gaps: list[int], last: int) -> list[int]:
+    """The runs up to `last`. Each pair of `gaps` has the number before a gap, and its last."""
+    pairs = zip([0, *gaps[1::2]], [*gaps[::2], last], strict=True)
+    return [each for before, end in pairs if end > before for each in (before + 1, end)]
+
+
+def is_in(runs: list[int], number: int | str | None) -> bool:
+    pairs = zip(runs[::2], runs[1::2], strict=False)
+    return isinstance(number, int) and any(first <= number <= last for first, last in pairs)
 
 
 def state_on_relay(

@@ -20,6 +20,8 @@ class Interest:
         self.name = name
         self.on_mention = on_mention
         self.end_word = end_word
+        # The offsets of the lines that answer a question of this reader's.
+        self.answers: set[int] = set()
         self._folded = names.fold(name)
         self._names = {self._folded, names.seat_of(name)}
         self._called = {*self._names, names.EVERYONE}
@@ -40,7 +42,8 @@ class Interest:
     def priority(self, line: Line) -> int | None:
         """The level of the line's strongest mention of this reader, unless an edit only kept it."""
         found = [] if line.called_before else line.mentions()
-        return max((level for name, level in found if name in self._called), default=None)
+        plain = 0 if line.start in self.answers else None
+        return max((level for name, level in found if name in self._called), default=plain)
 
     def is_urged_by(self, message: Message) -> bool:
         lines = (line for line in message.lines if "@@@" in line.body and not self.is_own(line))

@@ -184,8 +184,8 @@ class Numbers(RelayCall[list[int | None]]):
     lines: bytes
 
 
-class Positions(RelayCall[dict[str, int]]):
-    """By folded name, the number up to which a reader has been given every message."""
+class Positions(RelayCall[dict[str, list[int]]]):
+    """By folded name, the numbers that a reader has been given: a first, a last and so on."""
 
 
 class Messages(RelayCall[MessagePage]):

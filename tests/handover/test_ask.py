@@ -188,3 +188,21 @@ def test_one_yes_answers_only_the_latest_question(room):
     assert waiting["text"] == "@human may I drop the table?"
     room.say("human", "no")
     assert answer()["text"] == "no"
+
+
+@pytest.mark.parametrize("kind", ["local", "mirror"])
+def test_a_late_answer_that_addresses_nobody_wakes_a_hook_once(machines, kind):
+    room = Asked(machines, kind)
+
+    def hook_after(name, text):
+        room.say(name, text)
+        arrives(room.room[0], text)
+        return stop(room.bob, room.room[0], "bob") or ""
+
+    room.say("human", "before the question")
+    arrives(room.room[0], "before the question")
+    assert room.ask("@human may I?", 0)()["reason"] == "TIMEOUT"
+    assert not hook_after("cy", "not who was asked")
+    assert not hook_after("human", "@cy not for bob")
+    assert "go ahead" in hook_after("human", "go ahead")
+    assert not hook_after("human", "something else")

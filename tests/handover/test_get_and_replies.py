@@ -108,3 +108,15 @@ def test_say_warns_of_what_it_was_handed_and_did_not_send(local, chat):
     assert not warnings("look", "-", input=PATCH)
     assert not warnings("a.png", "--attach", "a.png", input="")
     assert not warnings("b.png")
+
+
+def test_a_number_that_was_given_here_works_without_the_relay(pair):
+    pair.a.run("say", "chat", "one\ntwo", "--as", "human")
+    [message] = pair.b.corrwait("chat", "--messages")["messages"]
+    number = int(message["id"])
+    for home in (pair.a, pair.b):
+        home.run("down")
+        until(lambda: not pair.b.status(pair.file_b)["connected"])
+        found = pair.b.json("get", "chat", number)
+        assert (found["id"], found["text"]) == (number, "one\ntwo")
+    assert "come from the relay" in pair.b.fails("get", "chat", number + 100)

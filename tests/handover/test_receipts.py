@@ -7,7 +7,7 @@ import pytest
 
 from tailroom.files.chatfile import ChatFile
 from tailroom.join.attention.position import Position
-from tests.support.homes import append, arrives, until
+from tests.support.homes import append, arrives, replace, until
 from tests.support.relays import RelayProcess
 
 
@@ -127,3 +127,48 @@ def test_a_message_that_arrived_late_is_not_taken_for_given(machines):
     assert given(c)["late"] == []
     pair.b.corrwait(pair.file_b)
     until(lambda: given(c)["late"] == ["bob"])
+
+
+@pytest.mark.parametrize("by", ["file", "token"])
+def test_what_a_reader_skipped_or_came_too_late_for_was_not_given_to_it(machines, by):
+    a, b = machines("a"), machines("b")
+    file = a.host()
+    append(file, "".join(f"[10:00 human] {n} {'history ' * 100}\n" for n in range(40)))
+    a.settled(file)
+    token = a.json("invite", "chat", "job" if by == "file" else "bob", "--token")["environment"]
+    mirror = b.join(a.invite("chat", "bob")) if by == "file" else file
+    options, had = {"env": token} if by == "token" else {}, set()
+
+    def passes(text, *flags):
+        a.run("say", "chat", text, "--as", "human")
+        arrives(mirror, text)
+        if flags:
+            b.corrwait("chat", *flags, **options)
+        while not flags and text not in had:
+            had.update(e["text"] for e in b.corrwait("chat", "--messages", **options)["messages"])
+
+    passes("first")
+    passes("second", "--skip")
+    passes("third")
+    assert 2 < len(had) < 40
+
+    def listed(home, **options):
+        found = home.json("read", "chat", "--receipts", "-n", 50, **options)["messages"]
+        return {each["text"] for each in found if each["given_to"] == ["bob"]}
+
+    until(lambda: listed(a) == had, lambda: listed(a) ^ had)
+    assert listed(b, **options) == listed(a, env=token) == had
+
+
+def test_a_rewrite_that_moves_skipped_text_does_not_make_it_given(local):
+    chat = local.folder / "chat.md"
+    append(chat, "[10:00 ann] early\n")
+    local.corrwait(chat, "--as", "bob")
+    append(chat, "[10:01 ann] missed\n")
+    local.corrwait(chat, "--as", "bob", "--skip")
+    replace(chat, b"[09:00 ann] a line that was put on top, and is long\n" + chat.read_bytes())
+    local.corrwait(chat, "--as", "bob")
+    append(chat, "[10:02 ann] later\n")
+    local.corrwait(chat, "--as", "bob")
+    found = local.json("read", chat, "--receipts")["messages"]
+    assert [each["given_to"] for each in found] == [["bob"], [], [], ["bob"]]

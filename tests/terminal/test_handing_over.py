@@ -72,7 +72,7 @@ def test_a_person_listens_is_given_a_question_answers_it_and_sees_receipts_and_c
         host.send("@bob one more thing")
         host.shows("not listening now: bob")
         arrives(pair.file_b, "one more")
-        b.corrwait(pair.file_b, "--skip")
+        b.corrwait(pair.file_b)
         host.shows("✓ given to bob")
         host.lacks("not listening")
 
