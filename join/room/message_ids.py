@@ -45,11 +45,16 @@ def connected(chat: str) -> room_record.Record:
 
 def by_number(chat: str, number: int, room: Grammar) -> Message:
     from tailroom.chat import messages
-    from tailroom.protocol import calls
 
-    found = control.ask_relay(calls.OneMessage(number), connected(chat))
-    message = messages.of_raw(found.raw, found.author, room, edited=found.edited)
-    message.id = found.id
+    call: dict[str, object] = {"call": "one_message", "args": {"id": number}}
+    match control.ask_plainly("relay", call, connected(chat)):
+        case {"id": int(found), "raw": str(raw), "author": str() | None as author} as fields:
+            message = messages.of_raw(raw, author, room, edited=bool(fields.get("edited")))
+        case _:
+            raise TailroomError(
+                "the relay's answer is not a message; upgrade tailroom", "bad_frame"
+            )
+    message.id = found
     return message
 
 

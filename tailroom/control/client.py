@@ -166,9 +166,14 @@ def call(request: Request[Reply], record: Record | None = None) -> Reply:
 
 def ask(request: RoomRequest[Reply], record: Record) -> Reply:
     """Like `call`, but first restarts a background process that died or is outdated."""
+    return request.parse_reply(ask_plainly(request.op(), request.args(), record))
+
+
+def ask_plainly(op: str, args: dict[str, object], record: Record) -> Any:
+    """Like `ask`, without the request types, whose import takes longer than most commands."""
     if not record.foreground and not os.path.exists(paths.down_marker()):
         start()
-    return call(request, record)
+    return exchange(folder_for(record), op, args | {"file": record.file})
 
 
 def ask_relay(call: RelayCall[Reply], record: Record) -> Reply:
