@@ -102,43 +102,52 @@ def is_locked(path: str, opener: Callable[[str, int], int] | None = None) -> boo
 
 
 def lock_byte(fd: int, byte: int) -> bool:
-    """False if another process holds the byte. A file system without locks grants them all."""
+    """False if another holds the byte. A file system without locks grants them all."""
     try:
         if sys.platform == "win32":
             files.lock(fd, byte)
         else:
-            fcntl.lockf(fd, fcntl.LOCK_EX | fcntl.LOCK_NB, 1, byte)
+            _set_byte(fd, byte, fcntl.F_WRLCK)
     except OSError as error:
         return error.errno not in (errno.EACCES, errno.EAGAIN)
     return True
 
 
 def unlock_byte(fd: int, byte: int) -> None:
-    try:
+    # It may never have been locked: see lock_byte.
+    with contextlib.suppress(OSError):
         if sys.platform == "win32":
             files.unlock(fd, byte)
         else:
-            fcntl.lockf(fd, fcntl.LOCK_UN, 1, byte)
-    except OSError:
-        return  # It was never locked: see lock_byte.
+            _set_byte(fd, byte, fcntl.F_UNLCK)
 
 
 def claim(fd: int, held: contextlib.ExitStack) -> bool:
     """Marks the file as having a bridge, until it and `held` are closed. False if it has one."""
     if sys.platform == "win32":
         return files.claim(fd, held)
-    if sys.platform == "darwin" or sys.platform == "linux":
+    return lock_byte(fd, _BRIDGE_BYTE)
+
+
+if sys.platform != "win32":
+
+    def _set_byte(fd: int, byte: int, kind: int) -> None:
+        """A lock of the open file's. That of `lockf` goes when any thread closes the same file."""
         import struct
 
-        # A lock of the open file's. That of `lockf` goes when any other descriptor is closed.
-        try:
-            if sys.platform == "darwin":
-                lock = struct.pack("qqihh", _BRIDGE_BYTE, 1, 0, fcntl.F_WRLCK, os.SEEK_SET)
-                fcntl.fcntl(fd, 90, lock)  # F_OFD_SETLK, which Python may not name there.
-            else:
-                lock = struct.pack("hhqqi0q", fcntl.F_WRLCK, os.SEEK_SET, _BRIDGE_BYTE, 1, 0)
-                fcntl.fcntl(fd, fcntl.F_OFD_SETLK, lock)
-        except OSError as error:
-            return error.errno not in (errno.EACCES, errno.EAGAIN)
-        return True
-    return lock_byte(fd, _BRIDGE_BYTE)
+        if sys.platform == "linux":
+            fcntl.fcntl(
+                fd, fcntl.F_OFD_SETLK, struct.pack("hhqqi0q", kind, os.SEEK_SET, byte, 1, 0)
+            )
+            return
+        if sys.platform == "darwin":
+            try:
+                # F_OFD_SETLK, which Python may not name there.
+                fcntl.fcntl(fd, 90, struct.pack("qqihh", byte, 1, 0, kind, os.SEEK_SET))
+                return
+            except OSError as error:
+                # A network mount may have only the older kind.
+                if error.errno in (errno.EACCES, errno.EAGAIN):
+                    raise
+        how = fcntl.LOCK_UN if kind == fcntl.F_UNLCK else fcntl.LOCK_EX | fcntl.LOCK_NB
+        fcntl.lockf(fd, how, 1, byte)
