@@ -35,6 +35,8 @@ _CHECKS_A_SECOND = 50
 _FIRST_TRY = 5.0
 # And then, if that relay has answered, for the room to be carried over.
 _HANDOVER = 60.0
+# Seconds after which a room whose mount has not answered is left to start when that does.
+_MOUNT_ANSWER = 2.0
 
 
 class Daemon:
@@ -70,9 +72,16 @@ class Daemon:
         room = self.rooms[record.file] = ServedRoom(record, link, self.watches)
         room.before_opening.append(functools.partial(self._await_handovers, record))
         room.reporters.append(functools.partial(self._report_handovers, record))
-        room.start()
-        for run in self._room_tasks:
-            room.tasks.start(run(self, room))
+        started = asyncio.Event()
+
+        def start() -> None:
+            room.start()
+            for run in self._room_tasks:
+                room.tasks.start(run(self, room))
+            started.set()
+
+        room.mount.when_it_answers(start)
+        await wait_at_most(_MOUNT_ANSWER, started)
         await self._close_idle_links()
         return room
 
@@ -179,7 +188,7 @@ class Daemon:
         """A line posted just before `down` should not have to wait for the next `up`."""
         give_up = time.monotonic() + patience
         for room in rooms:
-            await room.runner.idle()
+            await room.runner.idle(unless_hung=True)
             while room.is_open and room.pending(with_files) and time.monotonic() < give_up:
                 await asyncio.sleep(0.01)
 

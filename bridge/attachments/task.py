@@ -11,7 +11,7 @@ from tailroom.bridge.daemon import Daemon
 from tailroom.bridge.room.served_room import ServedRoom
 from tailroom.bridge.shared_folder import task as folder_task
 from tailroom.platform import disk
-from tailroom.state import attachment_store, home, sandbox
+from tailroom.state import attachment_store, home
 
 
 async def carry_attachments(daemon: Daemon, room: ServedRoom) -> None:
@@ -50,6 +50,7 @@ class _Keeper:
                     self._lacking.update(await files.take_handed_in(lacking))
                 if self._is_asked and files.is_current:
                     self._is_asked = False
+                    await self._room.mount.answers()
                     with contextlib.suppress(OSError):
                         files.hear_requests()
                 await asyncio.sleep(0)
@@ -74,7 +75,7 @@ class _Keeper:
     def _watch(self) -> None:
         with contextlib.suppress(OSError):
             own = home.make(self._files.store.folder)
-            for folder in {own, *sandbox.folders(self._room.record.file)} - self._watched:
+            for folder in {own, *self._room.spare_folders} - self._watched:
                 self._watches.add(folder, self._changed)
                 self._watched.add(folder)
                 self._is_asked = True

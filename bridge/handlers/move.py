@@ -43,19 +43,23 @@ async def follow_folder(daemon: Daemon, room: ServedRoom) -> None:
     room.listeners.append(changed.set)
     may_follow = not room.record.foreground and not room.record.parent
     folder = _HeldFolder(chat)
+
+    def look() -> str | None:
+        if not (is_lost := bool(identity.problem(chat))):
+            folder.note()
+        return folder.find(is_lost) if may_follow else None
+
     try:
         while True:
             changed.clear()
             with contextlib.suppress(OSError):
-                if not (is_lost := bool(identity.problem(chat))):
-                    folder.note()
-                if may_follow and (new := folder.find(is_lost)):
+                if new := await room.mount.call(look):
                     daemon.tasks.start(_follow(daemon, chat, new))
             await asyncio.sleep(_SEARCH_EVERY if room.runner.problem else _NOTE_EVERY)
             await changed.wait()
     finally:
         with contextlib.suppress(OSError, TailroomError):
-            if room_record.load(chat) and not identity.problem(chat):
+            if not room.mount.is_remote and room_record.load(chat) and not identity.problem(chat):
                 folder.note()
         folder.close()
 
@@ -96,9 +100,9 @@ class _HeldFolder:
         return os.path.join(folder, os.path.basename(self._chat)) if is_it else None
 
     def close(self) -> None:
-        if self._fd is not None:
-            os.close(self._fd)
-            self._fd = None
+        fd, self._fd = self._fd, None
+        if fd is not None:
+            os.close(fd)
 
 
 HANDLERS = [requests.Move.handled_by(move)]

@@ -29,6 +29,7 @@ class Replica:
 
     def __init__(self, chat: str, ledger: Ledger, has_relay: bool) -> None:
         self._chat = chat
+        self.sync_tool: Callable[[], str | None] = lambda: sync_tools.managing(chat)
         self.ledger = ledger
         self.known = IdSet(ledger.ids())
         self.intake = Intake(self.known)
@@ -228,7 +229,7 @@ class Replica:
             if n not in in_flight
         }
         theirs = [(run, set(new.line_ids())) for run, new in arrivals]
-        is_copied = bool(ledger.get("copied") or sync_tools.managing(self._chat))
+        is_copied = bool(ledger.get("copied") or self.sync_tool())
         pairs = pair_twins(list(ours.values()), theirs, is_copied)
         twins, texts = set(pairs.values()), list[Run]()
         for n, (run, unsettled) in ours.items():

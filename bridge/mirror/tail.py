@@ -11,7 +11,7 @@ from tailroom.chat import grammar
 from tailroom.chat.grammar import Grammar
 from tailroom.errors import TailroomError
 from tailroom.files import chatfile, identity
-from tailroom.platform import appending, disk, locks, real_paths
+from tailroom.platform import appending, disk, locks, mounts, real_paths
 from tailroom.protocol import frames
 
 _CHECKED = 4096
@@ -30,6 +30,7 @@ class Tail(chatfile.ChatFile):
         self.offset = 0
         self._before_offset = b""
         self._in_bulk = False
+        self._is_remote = mounts.is_remote(path)
 
     def close(self) -> None:
         self.__exit__()
@@ -69,8 +70,11 @@ class Tail(chatfile.ChatFile):
         return 0 if count == 1 and self.read(self.offset, self.size) == b"\0" else count
 
     def refresh(self, found: os.stat_result | None = None) -> None:
+        before = self.stamp
         self.stat = found or os.fstat(self.fd)
         self.size = self.stat.st_size
+        if self._is_remote and self.stamp != before:
+            mounts.forget_cached(self.fd)
 
     def read(self, start: int, end: int) -> bytes:
         return disk.pread(self.fd, max(0, end - start), start)

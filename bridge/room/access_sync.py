@@ -5,6 +5,7 @@ import os
 from tailroom.bridge.transport.link import Link
 from tailroom.errors import TailroomError
 from tailroom.protocol import calls
+from tailroom.protocol.access import Access
 from tailroom.state import host_access
 from tailroom.state.room_record import Record
 
@@ -14,14 +15,13 @@ def creation(record: Record, owner: str, key: str) -> calls.Create:
     return calls.Create(record.label, suffix, owner, key, token=record.host_token)
 
 
-async def exchange(link: Link, record: Record, owner: str) -> Record:
-    """Gives the record as it is afterwards. A relay that has lost the room gets it again."""
+async def exchange(link: Link, record: Record, owner: str) -> Access:
+    """Gives both sides merged. A relay that has lost the room gets it again."""
     policy = calls.Policy(owner, host_access.of_record(record), token=record.host_token)
     try:
-        merged = await link.call(policy)
+        return await link.call(policy)
     except TailroomError as error:
         if error.code != "unknown_room":
             raise
         await link.call(creation(record, owner, record.relay_key))
-        merged = await link.call(policy)
-    return host_access.refresh(record.file, merged)[0]
+        return await link.call(policy)

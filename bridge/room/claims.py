@@ -15,7 +15,7 @@ from tailroom.files import chatfile
 from tailroom.join.claims import local_store, pending, wording
 from tailroom.platform import real_paths, threads
 from tailroom.protocol.claim_calls import ChangeClaims, ClaimReply
-from tailroom.state import home, paths, sandbox
+from tailroom.state import home, paths
 from tailroom.state.permissions import Permissions
 
 # Any other failure may pass, so its request stays.
@@ -39,12 +39,13 @@ async def settle_claims(daemon: Daemon, room: ServedRoom) -> None:
             due.set()
 
     def look() -> None:
-        for folder in {paths.claim_requests(chat), *sandbox.folders(chat)}:
+        for folder in {paths.claim_requests(chat), *(spare := room.spare_folders)}:
             daemon.watches.add(folder, notice)
             watched.add(folder)
         # While the relay is away, only a new request makes the link try sooner than it would.
         with contextlib.suppress(OSError):
-            if set(pending.files(chat)) - (settler.done if can_answer() else settler.tried):
+            known = settler.done if can_answer() else settler.tried
+            if set(pending.files(chat, spare)) - known:
                 due.set()
 
     def look_if_back() -> None:
@@ -63,6 +64,7 @@ async def settle_claims(daemon: Daemon, room: ServedRoom) -> None:
     try:
         while await due.wait():
             due.clear()
+            await room.mount.answers()
             with contextlib.suppress(OSError, TailroomError):
                 await settler.settle_all()
     finally:

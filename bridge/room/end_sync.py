@@ -16,6 +16,10 @@ class EndSync:
         self.on_relay: bool | None = None
         self.is_due = False
 
+    def agrees(self, here: bool) -> bool:
+        """Whether `settle` would have nothing to do, given whether the marker is there."""
+        return self.on_relay == self._agreed and (here == self._agreed or not self._is_host)
+
     def settle(self) -> bool | None:
         """Makes or removes the marker as the relay says.
 

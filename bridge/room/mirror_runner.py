@@ -1,6 +1,7 @@
 """Runs one mirror on the event loop, and opens it again after any failure."""
 
 import asyncio
+import concurrent.futures
 import contextlib
 import logging
 import os
@@ -17,6 +18,7 @@ from tailroom.bridge.file_watches import Watches
 from tailroom.bridge.mirror import ledger
 from tailroom.bridge.mirror.mirror import Mirror
 from tailroom.bridge.mirror.replica import Replica
+from tailroom.bridge.room.chat_mount import ChatMount
 from tailroom.errors import TailroomError, explain
 from tailroom.files import identity, sync_tools
 from tailroom.platform import file_watch, threads
@@ -31,12 +33,15 @@ _RETRY_FIRST, _RETRY_AT_MOST = 0.25, 4.0
 # so that the other side works on it while the next is read.
 _TURNS_BETWEEN = 12
 _THREAD_TURN = 0.0005
+# Seconds for which the loop waits on a step of a remote chat, before it takes that for a long one.
+_REMOTE_STEP = 0.25
 
 
 class MirrorRunner:
     """`opened` runs for each new mirror before its first step, and `stepped` after every step.
 
     A long step runs in a thread. Meanwhile `mirror` is None, and `later` keeps what needs it.
+    So does every step on a remote mount, where any may turn out long.
     """
 
     def __init__(
@@ -48,6 +53,7 @@ class MirrorRunner:
         stepped: Callable[[], None],
     ) -> None:
         self.chat = chat
+        self.mount = ChatMount(chat)
         self.mirror: Mirror | None = None
         # Why there is no mirror.
         self.problem: TailroomError | None = None
@@ -59,6 +65,7 @@ class MirrorRunner:
         self._tasks = Tasks()
         self._long_step: asyncio.Task[None] | None = None
         self._later: list[Callable[[], None]] = []
+        self._is_closed = False
 
     def open(self) -> None:
         self._timer = None
@@ -77,23 +84,31 @@ class MirrorRunner:
                 book.abandon()
                 raise
             self.problem = None
+            if self.mount.is_remote:
+                # Lines are received on the loop, which must not ask the mount.
+                tool = self.mirror.replica.sync_tool()
+                self.mirror.replica.sync_tool = lambda: tool
             self._tasks.start(self.mirror.replica.known.warm())
             self._opened(self.mirror)
         self.step()
 
     async def close(self) -> None:
         self._watches.remove(os.path.dirname(self.chat), self._changed)
-        await self.idle()
+        await self.idle(unless_hung=True)
+        # A step that hangs drops its mirror when it returns. Until then it keeps the claim.
+        self._is_closed = True
         self._drop()
+        await self.mount.tasks.stop()
 
-    async def idle(self) -> None:
+    async def idle(self, unless_hung: bool = False) -> None:
         """Returns when no long step is running."""
-        while self._long_step:
-            await asyncio.wait([self._long_step])
+        while self._long_step and not (unless_hung and self.mount.problem):
+            self.mount.ask()
+            await asyncio.wait([self._long_step], timeout=_REMOTE_STEP)
 
     def later(self, call: Callable[[], None]) -> bool:
         """Whether a long step is running, in which case the call is made after it."""
-        if self._long_step:
+        if self._long_step and call not in self._later:
             self._later.append(call)
         return self._long_step is not None
 
@@ -103,22 +118,36 @@ class MirrorRunner:
             self.mirror.replica.intake.style = style
 
     def step(self) -> None:
-        if (mirror := self.mirror) and not mirror.has_long_step:
-            with self.guarded():
-                self._schedule(mirror.step())
-                self._stepped()
-        elif mirror:
+        if not (mirror := self.mirror):
+            return
+        if mirror.has_long_step:
             self._schedule(0)
+            return
+        step = threads.start(mirror.step) if self.mount.is_remote else None
+        if step and concurrent.futures.wait([step], _REMOTE_STEP).not_done:
+            self._go_on_without(mirror, step)
+            return
+        with self.guarded():
+            self._schedule(step.result() if step else mirror.step())
+            self._stepped()
 
-    async def _step_in_thread(self, mirror: Mirror) -> None:
+    def _go_on_without(self, mirror: Mirror, step: concurrent.futures.Future[float]) -> None:
+        self._tasks.cancel()
+        self.mirror, self._long_step = None, asyncio.create_task(self._await_step(mirror, step))
+
+    async def _await_step(self, mirror: Mirror, step: concurrent.futures.Future[float]) -> None:
         # Otherwise the loop would wait 5 ms for its turn, after each of its system calls.
         sys.setswitchinterval(_THREAD_TURN)
         try:
             with self.guarded():
                 try:
-                    due = await threads.in_thread(mirror.step)
+                    due = await asyncio.wrap_future(step)
                 finally:
                     self.mirror, self._long_step = mirror, None
+                if self._is_closed:
+                    self._later = []
+                    self._drop()
+                    return
                 self._tasks.start(mirror.replica.known.warm())
                 self._schedule(due)
                 self._stepped()
@@ -129,10 +158,16 @@ class MirrorRunner:
 
     def check(self) -> None:
         """The slow check, for changes that sent no event."""
-        if mirror := self.mirror:
+        if (mirror := self.mirror) and not self.mount.is_remote:
             with self.guarded():
                 if mirror.check():
                     self.step()
+
+    def rescan(self) -> None:
+        """In place of `check`, once a look at a remote mount has found a change."""
+        if not self.later(self.rescan) and self.mirror:
+            self.mirror.conflicts.due = True
+            self.step()
 
     def amend(self, change: Callable[[Replica], _T]) -> _T:
         """Changes the replica, and steps. Raises unless the change is in the ledger."""
@@ -141,7 +176,7 @@ class MirrorRunner:
                 result = change(mirror.replica)
                 self.step()
                 return result
-        raise self.problem or TailroomError("the room is not being mirrored")
+        raise self.problem or TailroomError(self.mount.problem or "the room is not being mirrored")
 
     @contextlib.contextmanager
     def guarded(self) -> Iterator[None]:
@@ -156,14 +191,21 @@ class MirrorRunner:
                 log.warning("%s: %s", self.chat, problem, exc_info=not expected)
             self.problem = problem
             self._drop()
+            if self._is_closed:
+                return
             if ledger.is_damage(error):
                 ledger.discard(room_record.ledger_path(self.chat))
             now = time.monotonic()
             again = now - self._failed_at < 2 * _RETRY_AT_MOST
             self._retry = min(self._retry * 2, _RETRY_AT_MOST) if again else _RETRY_FIRST
             self._failed_at = now
-            self._timer = asyncio.get_running_loop().call_later(self._retry, self.open)
+            self._timer = asyncio.get_running_loop().call_later(self._retry, self._reopen)
             self._stepped()
+
+    def _reopen(self) -> None:
+        # A missing folder may have been mounted meanwhile.
+        self.mount.locate()
+        self.mount.when_it_answers(self.open)
 
     def _open_ledger(self) -> ledger.Ledger:
         home.make(paths.of_chat(self.chat))
@@ -183,7 +225,10 @@ class MirrorRunner:
             self._timer.cancel()
         mirror, self.mirror, self._timer = self.mirror, None, None
         if mirror:
-            mirror.close()
+            if self.mount.is_remote:
+                concurrent.futures.wait([threads.start(mirror.close)], _REMOTE_STEP)
+            else:
+                mirror.close()
             with contextlib.suppress(sqlite3.Error):
                 mirror.replica.ledger.close()
 
@@ -216,9 +261,5 @@ class MirrorRunner:
         else:
             self._timer = None
             if (mirror := self.mirror) and mirror.has_long_step:
-                self._tasks.cancel()
-                self.mirror, self._long_step = (
-                    None,
-                    asyncio.create_task(self._step_in_thread(mirror)),
-                )
+                self._go_on_without(mirror, threads.start(mirror.step))
             self.step()

@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 from collections import defaultdict
+from functools import partial
 
 from tailroom import names
 from tailroom.bridge.daemon import Daemon
@@ -11,6 +12,7 @@ from tailroom.bridge.room.served_room import ServedRoom
 from tailroom.errors import TailroomError
 from tailroom.files.chatfile import ChatFile
 from tailroom.join.agents.hooks import loop_guard
+from tailroom.join.attention.standing import Standing
 from tailroom.join.presence import listening, local, people, reports, stitchpad_roster
 from tailroom.join.room import receipts
 from tailroom.platform import system
@@ -36,6 +38,7 @@ async def share_presence(daemon: Daemon, room: ServedRoom) -> None:
         return
     changed = asyncio.Event()
     sharer, chat = _Sharer(room), room.record.file
+    listeners_now = partial(room.mount.call, partial(listening.listeners, chat))
 
     def note(*_: str) -> None:
         changed.set()
@@ -48,13 +51,13 @@ async def share_presence(daemon: Daemon, room: ServedRoom) -> None:
         while True:
             await asyncio.sleep(_GATHER)
             changed.clear()
-            listeners = listening.listeners(chat)
+            listeners = await listeners_now()
             # The next change, or the link's return, brings another try.
             with contextlib.suppress(TailroomError, OSError):
                 if room.is_open and room.is_synced:
                     await sharer.share()
             await asyncio.sleep(min(_PAUSE_AT_MOST, _PAUSE_A_MEMBER * len(room.members)))
-            while not changed.is_set() and listeners == listening.listeners(chat):
+            while not changed.is_set() and listeners == await listeners_now():
                 await wait_at_most(_RECHECK_LISTENERS if listeners else None, changed)
     finally:
         for folder in folders:
@@ -68,9 +71,9 @@ class _Sharer:
         self._positions = ReaderNumbers(room)
 
     async def share(self) -> None:
-        permissions = Permissions(self._room.record.file)
+        permissions = await self._room.mount.call(partial(Permissions, self._room.record.file))
         told = permissions.info.get("cards", {})
-        self._pass_on_pause(permissions)
+        await self._room.mount.call(partial(self._pass_on_pause, permissions))
         tokens = {names.fold(name): token for name, token in self._room.record.seats.items()}
         for seat, card in (await self._cards(permissions, told)).items():
             whose = receipts.card_here(permissions, seat)
@@ -79,9 +82,7 @@ class _Sharer:
                 await self._room.call(calls.Card(card, whose, token=token))
 
     async def _cards(self, permissions: Permissions, told: _Cards) -> _Cards:
-        with ChatFile(permissions.chat) as file:
-            here, listed = reports.gather(permissions, file), stitchpad_roster.listed(file)
-            persons = people.standings(permissions, file)
+        here, listed, persons = await self._room.mount.call(partial(_read, permissions))
         for name, reader in here.items():
             if "offset" in reader:
                 place = reader["offset"], reader["skipped"]
@@ -119,3 +120,11 @@ class _Sharer:
         }
         if self._paused - before:
             loop_guard.announce(permissions)
+
+
+def _read(
+    permissions: Permissions,
+) -> "tuple[dict[str, local.Report], dict[str, str], dict[str, Standing]]":
+    with ChatFile(permissions.chat) as file:
+        here, listed = reports.gather(permissions, file), stitchpad_roster.listed(file)
+        return here, listed, people.standings(permissions, file)

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+from functools import partial
 from itertools import islice
 
 from tailroom import names
@@ -49,7 +50,7 @@ class ReaderNumbers:
         self._numbers: dict[str, dict[bytes, int | None]] = {}
 
     async def of(self, name: str, offset: int, kind: str) -> int:
-        passed, unread = self._around(name, offset)
+        passed, unread = await self._room.mount.call(partial(self._around, name, offset))
         numbers = await self._at(f"{name} {kind}", passed + unread)
         last = max(filter(None, numbers[: len(passed)]), default=0)
         return min([last, *(each - 1 for each in numbers[len(passed) :] if each)])
@@ -62,19 +63,14 @@ class ReaderNumbers:
         ]
         runs: list[int] = []
         for n, (start, last) in enumerate(zip(skipped[1::2], ends, strict=True)):
-            with ChatFile(self._room.record.file) as file:
-                above = [each.lines[0].start for each in file.last_messages(_SKIPPED, start)]
+            above = await self._room.mount.call(partial(self._above, start))
             first = 1 + max(filter(None, await self._at(f"{name} skipped {n}", above)), default=0)
             runs += (first, last) if first <= last else ()
         return given, runs
 
     async def of_person(self, name: str, standing: Standing) -> tuple[int, list[int]]:
         """A person skips, so there are also the runs of later numbers that they have seen."""
-        with ChatFile(self._room.record.file) as file:
-            offset, later = standing.end, []
-            if standing.first_unread is not None:
-                offset = 0 if is_newest_first(file, standing.end) else standing.first_unread
-                later = [each.lines[0].start for each in newest(file, _RECENT, standing.end)]
+        offset, later = await self._room.mount.call(partial(self._skipped, standing))
         given, runs = await self.of(name, offset, "person"), list[int]()
         seen = await self._at(f"{name} seen", list(filter(standing.has_read, later)))
         for number in sorted({each for each in seen if each and each > given}):
@@ -84,7 +80,20 @@ class ReaderNumbers:
                 runs += number, number
         return given, runs[-2 * _RUNS :]
 
+    def _above(self, offset: int) -> list[int]:
+        with ChatFile(self._room.record.file) as file:
+            return [each.lines[0].start for each in file.last_messages(_SKIPPED, offset)]
+
+    def _skipped(self, standing: Standing) -> tuple[int, list[int]]:
+        """Where the person's unread messages start, and the offsets of the newest."""
+        if standing.first_unread is None:
+            return standing.end, []
+        with ChatFile(self._room.record.file) as file:
+            offset = 0 if is_newest_first(file, standing.end) else standing.first_unread
+            return offset, [each.lines[0].start for each in newest(file, _RECENT, standing.end)]
+
     async def _at(self, asker: str, offsets: list[int]) -> list[int | None]:
+        await self._room.mount.answers()
         mirror = self._room.runner.mirror
         ids = [(mirror and mirror.id_at(at)) or NO_ID for at in offsets]
         known = self._numbers.get(asker, {})

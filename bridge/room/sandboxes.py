@@ -14,7 +14,7 @@ from tailroom.errors import TailroomError, explain
 from tailroom.files import chatfile, identity
 from tailroom.join.room import outbox, posting
 from tailroom.platform import real_paths, threads
-from tailroom.state import home, paths, sandbox
+from tailroom.state import home, paths
 from tailroom.state.permissions import Permissions
 
 log = logging.getLogger("tailroom")
@@ -48,7 +48,7 @@ async def take_messages(daemon: Daemon, room: ServedRoom) -> None:
         room.tell_listeners()
 
     def look() -> None:
-        for folder in sandbox.folders(chat):
+        for folder in room.spare_folders:
             daemon.watches.add(folder, notice)
             if folder not in watched or outbox.waiting(chat):
                 watched.add(folder)
@@ -59,6 +59,7 @@ async def take_messages(daemon: Daemon, room: ServedRoom) -> None:
     try:
         while await due.wait():
             due.clear()
+            await room.mount.answers()
             if room.runner.mirror and (files := outbox.waiting(chat)):
                 # What fails now is tried again at the next check.
                 with contextlib.suppress(OSError, TailroomError):

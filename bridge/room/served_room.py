@@ -26,7 +26,7 @@ from tailroom.platform.tasks import Tasks
 from tailroom.protocol import calls, frames, move_calls, style_settings
 from tailroom.protocol.access import AWAITED, DECISIONS, VETOES, awaiting
 from tailroom.protocol.rpc import Reply
-from tailroom.state import host_access, link_status, room_record, room_style
+from tailroom.state import host_access, link_status, room_record, room_style, sandbox
 from tailroom.state.room_record import Record
 from tailroom.state.room_style import Style
 
@@ -42,6 +42,7 @@ class ServedRoom:
         self.runner = MirrorRunner(
             record.file, link is not None, watches, self._mirror_opened, self._stepped
         )
+        self.mount = self.runner.mount
         self.tasks = Tasks()
         # Each is called after every step of the mirror and every change of state. Keep them cheap.
         self.listeners: list[Callable[[], None]] = []
@@ -67,14 +68,21 @@ class ServedRoom:
         self._why_closed = link_status.CONNECTING
         self._watches = watches
         self._ending = EndSync(record)
-        self._sidecars = self._sidecar_stamps()
+        self._sidecars: tuple[object, bool] = None, False
+        # What the last look at a remote mount found.
+        self._stamps: object = None
+        self._spare_folders: list[str] = []
+        self._is_looking = False
+        self._pending = 0
         self._opening: asyncio.Task[None] | None = None
+        if link:
+            link.rooms[record.uid] = self
+            self._report_down()
 
     def start(self) -> None:
+        """Call it when the mount answers."""
+        self._sidecars = self._sidecar_stamps()
         self._watches.add(os.path.dirname(self.record.file), self._file_changed)
-        if self.link:
-            self.link.rooms[self.record.uid] = self
-            self._report_down()
         if self.record.host_token and not self.record.parent:
             self.record, _ = host_access.refresh(self.record.file)
         if self.record.host_token:
@@ -127,8 +135,11 @@ class ServedRoom:
         if self.record.parent:
             await self.call(calls.CreateSub(self.record.options.sub_label))
         else:
+            await self.mount.answers()
             self.record, owner = host_access.refresh(self.record.file)
-            self.record = await access_sync.exchange(self.link, self.record, owner)
+            merged = await access_sync.exchange(self.link, self.record, owner)
+            await self.mount.answers()
+            self.record, _ = host_access.refresh(self.record.file, merged)
 
     async def _give_back_denials(self) -> None:
         """A restored relay may have lost them. Opening the room would overwrite our copy."""
@@ -144,6 +155,7 @@ class ServedRoom:
     async def sync_style(self) -> None:
         """Returns once the relay has the host's header and zone."""
         if self.record.host_token:
+            await self.mount.answers()
             self._set_style(style_sync.settle(self.record))
             await self.call(calls.Settings(style_settings.of(self.style)))
 
@@ -162,6 +174,17 @@ class ServedRoom:
     @property
     def members(self) -> list[frames.Member]:
         return self.info.members if self.info else []
+
+    @property
+    def has_ended(self) -> bool:
+        if self.mount.is_remote:
+            return self._sidecars[1]
+        return access_list.has_ended(self.record.file)
+
+    @property
+    def spare_folders(self) -> list[str]:
+        """Those that sandboxes have made, of which one may be beside the chat."""
+        return self._spare_folders if self.mount.is_remote else sandbox.folders(self.record.file)
 
     @property
     def is_open(self) -> bool:
@@ -192,10 +215,14 @@ class ServedRoom:
 
     def status(self) -> RoomStatus:
         self.runner.check()
-        pending = 0
+        # A step that waits for its mount leaves the count as it was.
+        pending = self._pending if self.mount.is_remote and not self.runner.problem else 0
         if mirror := self.runner.mirror:
             with self.runner.guarded():
-                pending = mirror.replica.ledger.unsent_lines() + mirror.unread_lines()
+                # To count lines, it would have to read them.
+                unread = not mirror.read_version if self.mount.is_remote else mirror.unread_lines()
+                pending = mirror.replica.ledger.unsent_lines() + unread
+        self._pending = pending
         connection = self.link.connection if self.link and self.is_open else None
         round_trip = self.link.round_trip if self.link and connection else None
         status: RoomStatus = {
@@ -209,7 +236,7 @@ class ServedRoom:
             "pending": pending,
             "healing": mirror is None or mirror.is_behind,
             "problem": self.problem,
-            "ended": access_list.has_ended(self.record.file),
+            "ended": self.has_ended,
         }
         for reporter in self.reporters:
             reporter(status)
@@ -217,8 +244,8 @@ class ServedRoom:
 
     @property
     def problem(self) -> str | None:
-        if self.runner.problem:
-            return str(self.runner.problem)
+        if problem := self.mount.problem or self.runner.problem:
+            return str(problem)
         if self.link and not self.is_open:
             return self._why_closed
         awaited = self.info.settings.get(AWAITED) if self.info else None
@@ -231,8 +258,32 @@ class ServedRoom:
         self.runner.check()
         for check in self.checks:
             check()
-        if self.record.host_token:
-            self._check_sidecars()
+        self._look_at_sidecars()
+
+    def _look_soon(self) -> None:
+        if not self._is_looking:
+            self._is_looking = True
+            self.tasks.start(self._look_at_mount())
+        elif self.mount.problem:
+            self._report_down()
+
+    async def _look_at_mount(self) -> None:
+        chat, before = self.record.file, self._stamps
+
+        def look() -> tuple[object, list[str], tuple[object, bool]]:
+            stamps = disk.stamp(os.path.dirname(chat)), disk.stamp(chat)
+            return stamps, sandbox.folders(chat), self._sidecar_stamps()
+
+        try:
+            await self.mount.answers()
+            self._stamps, self._spare_folders, sidecars = await self.mount.call(look)
+        finally:
+            self._is_looking = False
+        if self.is_open:
+            self.save_state({"down": None})
+        self._check_sidecars(sidecars)
+        if self._stamps != before:
+            self.runner.rescan()
 
     def save_state(self, changes: "link_status.LinkStatus") -> None:
         if any(self.state.get(key) != value for key, value in changes.items()):
@@ -308,6 +359,7 @@ class ServedRoom:
                 self.is_deleted = True
                 self.tell_listeners()
                 # Nobody should wait in a deleted room. One that is restored goes on again.
+                await self.mount.answers()
                 with contextlib.suppress(OSError, TailroomError):
                     self._ending.on_relay = True
                     self._ending.settle()
@@ -372,9 +424,18 @@ class ServedRoom:
     def _publish(self, mirror: Mirror, link: Link) -> None:
         for frame in self._subscription.publishes(mirror, time.monotonic(), len(link.rooms) > 1):
             link.send(frame)
-        if self._ending.is_due and self.is_synced and not mirror.replica.ledger.unsent_lines():
-            ended = self._ending.settle()
-            if ended is not None:
+        if self._may_settle_ending() and self._ending.agrees(self.has_ended):
+            self._ending.is_due = False
+        elif self._may_settle_ending():
+            self.mount.when_it_answers(self._settle_ending)
+
+    def _may_settle_ending(self) -> bool:
+        mirror = self.runner.mirror if self._ending.is_due and self.is_synced else None
+        return bool(mirror and not mirror.replica.ledger.unsent_lines())
+
+    def _settle_ending(self) -> None:
+        with self.runner.guarded():
+            if self._may_settle_ending() and (ended := self._ending.settle()) is not None:
                 self.tasks.start(self._tell_ending(ended))
 
     async def _tell_ending(self, ended: bool) -> None:
@@ -387,19 +448,23 @@ class ServedRoom:
             listener()
 
     def _file_changed(self, path: str) -> None:
-        if (
-            path.startswith(self.record.file)
-            and path != self.record.file
-            and self.record.host_token
-        ):
-            self._check_sidecars()
+        if path.startswith(self.record.file) and path != self.record.file:
+            self._look_at_sidecars()
+
+    def _look_at_sidecars(self) -> None:
+        if self.mount.is_remote:
+            self._look_soon()
+        elif self.record.host_token:
+            self._check_sidecars(self._sidecar_stamps())
 
     def _sidecar_stamps(self) -> tuple[object, bool]:
         chat = self.record.file
         return disk.stamp(access_list.list_path(chat)), access_list.has_ended(chat)
 
-    def _check_sidecars(self) -> None:
-        before, self._sidecars = self._sidecars, self._sidecar_stamps()
+    def _check_sidecars(self, found: tuple[object, bool]) -> None:
+        before, self._sidecars = self._sidecars, found
+        if not self.record.host_token:
+            return
         if before[0] != self._sidecars[0]:
             self.tasks.start(self._follow_access())
         if before[1] != self._sidecars[1]:
@@ -413,7 +478,7 @@ class ServedRoom:
             each.name: each.joined for each in members if each.joined and each.name not in known
         }
         if joined and self.record.host_token and not self.record.parent:
-            host_access.note_joins(self.record.file, joined)
+            self.mount.when_it_answers(lambda: host_access.note_joins(self.record.file, joined))
 
     async def _follow_access(self) -> None:
         # A relay that is out of reach gets the list when the room is opened again.

@@ -72,6 +72,7 @@ def _announced(room: ServedRoom) -> dict[str, _Announced]:
 
 async def _mirror(daemon: Daemon, room: ServedRoom) -> None:
     """Gives each sub-room a file, serves it with the parent's present seats, and lists it."""
+    await room.mount.answers()
     chat, announced = room.record.file, _announced(room)
     here = {}
     if identity.problem(chat):
@@ -104,6 +105,7 @@ async def _mirror(daemon: Daemon, room: ServedRoom) -> None:
 
 async def _announce(daemon: Daemon, room: ServedRoom) -> None:
     """Tells the relay what it lacks: news from while it was out of reach, or what it has lost."""
+    await room.mount.answers()
     record, announced = room.record, _announced(room)
     owned = {} if identity.problem(record.file) else files.owned(record.file, record)
     entries = (

@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import os
 import re
+from functools import partial
 
 from tailroom.bridge.daemon import Daemon
 from tailroom.bridge.room.served_room import ServedRoom
@@ -39,7 +40,7 @@ async def note_answered(_: Daemon, room: ServedRoom) -> None:
         # The next change, or the link's return, brings another try.
         with contextlib.suppress(TailroomError, OSError):
             if room.is_open and room.is_synced:
-                numbers, end = _replies(room.record.file, read)
+                numbers, end = await room.mount.call(partial(_replies, room.record.file, read))
                 await _note(room, numbers)
                 read = end
 

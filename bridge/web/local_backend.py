@@ -19,7 +19,6 @@ from tailroom.bridge.web.posts import Posts
 from tailroom.bridge.web.standings import Standings
 from tailroom.claims import Claim
 from tailroom.errors import TailroomError
-from tailroom.files import access_list
 from tailroom.join.claims import known, pending
 from tailroom.protocol import tokens
 from tailroom.protocol.frames import RoomInfo
@@ -163,6 +162,7 @@ class LocalBackend:
             if each.record.uid == room and (listed := self._listing(each, tab)):
                 if listed.gone:
                     raise TailroomError(listed.gone, "forbidden")
+                await each.mount.answers()
                 return file_source.FileSource(each, listed.me, self._posts, self.wake)
         raise TailroomError("this machine has no seat in that room; join it again", "forbidden")
 
@@ -187,7 +187,7 @@ class LocalBackend:
     def _claims(self, room: ServedRoom) -> list[Claim]:
         top = self._daemon.rooms.get(_family(room), room)
         with suppress(TailroomError, OSError):
-            if (top.info and top.info.claims) or pending.files(top.record.file):
+            if (top.info and top.info.claims) or pending.files(top.record.file, top.spare_folders):
                 return known.table(known.keeper(top.record.file)).claims
         return []
 
@@ -198,7 +198,7 @@ class LocalBackend:
         if not info and parent and parent.info:
             label = record.options.sub_label
             info = replace(parent.info, label=label, parent=parent.record.uid, ended=False)
-        return info and replace(info, ended=info.ended or access_list.has_ended(record.file))
+        return info and replace(info, ended=info.ended or room.has_ended)
 
 
 def _family(room: ServedRoom) -> str:

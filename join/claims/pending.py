@@ -88,11 +88,11 @@ def hand_in(permissions: Permissions, request: ClaimRequest, deadline: float) ->
     return path
 
 
-def files(chat: str) -> list[str]:
+def files(chat: str, spare_folders: list[str] | None = None) -> list[str]:
     """Oldest first."""
     folder = paths.claim_requests(chat)
     own = [os.path.join(folder, name) for name in home.entries(folder) if name.endswith(SUFFIX)]
-    return sorted([*own, *sandbox.entries(chat, SUFFIX)], key=os.path.basename)
+    return sorted([*own, *sandbox.entries(chat, SUFFIX, spare_folders)], key=os.path.basename)
 
 
 def answer_to(chat: str, path: str) -> ClaimResult | None:

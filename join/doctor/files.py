@@ -11,12 +11,11 @@ from tailroom.files import access_list, identity, sync_tools
 from tailroom.files.chatfile import ChatFile
 from tailroom.join.doctor import Finding, encoding
 from tailroom.join.moderated import header as moderated
-from tailroom.platform import disk, file_watch, quoting
+from tailroom.platform import disk, file_watch, mounts, quoting
 from tailroom.platform.quoting import quote
 from tailroom.state import home, reconcile_note, sandbox
 from tailroom.state.room_record import Record
 
-_REMOTE = ("nfs", "cifs", "smb", "fuse.", "9p", "drvfs", "virtiofs", "afpfs", "macfuse")
 _LOW_SPACE = 16 << 20
 _RECENT = 200
 # So many lines without a header may be a title and a few words, in a room that is still new.
@@ -75,28 +74,13 @@ def _header(file: ChatFile, is_guest: bool) -> Iterator[Finding]:
         )
 
 
-def file_system(path: str) -> str:
-    mounts = [each for each in psutil.disk_partitions(all=True) if _is_under(path, each.mountpoint)]
-    return (
-        max(reversed(mounts), key=lambda each: len(each.mountpoint)).fstype if mounts else "unknown"
-    )
-
-
-def is_remote(path: str) -> bool:
-    return file_system(path).startswith(_REMOTE)
-
-
 def space(check: str, folder: str) -> Finding:
     free = psutil.disk_usage(folder).free
-    finding = f"{folder} is on {file_system(folder)}, with {free >> 20:,} MiB free"
+    finding = f"{folder} is on {mounts.file_system(folder)}, with {free >> 20:,} MiB free"
     if free < _LOW_SPACE:
         remedy = f"free some space (`du -sh {quote(folder)}/*`); rooms resume by themselves"
         return Finding(check, False, f"the disk is full: {finding}", remedy)
     return Finding(check, True, finding)
-
-
-def _is_under(path: str, folder: str) -> bool:
-    return os.path.isabs(folder) and os.path.join(path, "").startswith(os.path.join(folder, ""))
 
 
 def _access_list(chat: str, record: Record | None) -> Finding:
@@ -123,7 +107,7 @@ def _access_list(chat: str, record: Record | None) -> Finding:
 
 
 def _watcher(chat: str) -> Iterator[Finding]:
-    if is_remote(chat):
+    if mounts.is_remote(chat):
         yield Finding("watcher", True, "a network mount sends no events; changes are polled for")
         return
     try:
@@ -165,6 +149,6 @@ def examine_home() -> Iterator[Finding]:
         yield Finding(
             "home", False, f"{tool} syncs {root}, with its credentials and databases", move
         )
-    if is_remote(root):
+    if mounts.is_remote(root):
         yield Finding("home", False, f"{root} is on a network mount, where SQLite is unsafe", move)
     yield space("home", root)

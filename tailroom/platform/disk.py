@@ -77,7 +77,8 @@ def identity(path: str) -> list[int]:
     import ctypes
 
     # Python has no `statx`. These are AT_FDCWD, STATX_BTIME, and that field's place.
-    answer, statx = ctypes.create_string_buffer(256), getattr(ctypes.pythonapi, "statx", None)
+    # Through `pythonapi` it would keep the interpreter's lock while a mount hangs.
+    answer, statx = ctypes.create_string_buffer(256), getattr(ctypes.CDLL(None), "statx", None)
     if not statx or statx(-100, os.fsencode(path), 0, 0x800, answer):
         return [found.st_ino, 0]
     words = memoryview(answer.raw).cast("I")

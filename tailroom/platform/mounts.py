@@ -22,6 +22,12 @@ def is_remote(path: str) -> bool:
     return file_system(path).startswith(_REMOTE)
 
 
+def forget_cached(fd: int) -> None:
+    """While a file is open for writing, Linux's NFS client reads others' appends as NULs."""
+    if sys.platform == "linux":
+        os.posix_fadvise(fd, 0, 0, os.POSIX_FADV_DONTNEED)
+
+
 def _mounts() -> list[tuple[str, str]]:
     """Each one's folder and kind."""
     if sys.platform == "linux":

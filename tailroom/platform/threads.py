@@ -11,6 +11,10 @@ _T = TypeVar("_T")
 
 async def in_thread(call: Callable[[], _T]) -> _T:
     """Like `asyncio.to_thread`, but the call can neither fill a pool nor keep the process alive."""
+    return await asyncio.wrap_future(start(call))
+
+
+def start(call: Callable[[], _T]) -> concurrent.futures.Future[_T]:
     outcome: concurrent.futures.Future[_T] = concurrent.futures.Future()
     outcome.set_running_or_notify_cancel()
 
@@ -21,4 +25,4 @@ async def in_thread(call: Callable[[], _T]) -> _T:
             outcome.set_exception(error)
 
     threading.Thread(target=run, daemon=True).start()
-    return await asyncio.wrap_future(outcome)
+    return outcome

@@ -132,10 +132,10 @@ def copies(chat: str, in_home: str) -> list[str]:
     return [os.path.join(folder, os.path.basename(in_home)) for folder in folders(chat)]
 
 
-def entries(chat: str, suffix: str) -> list[str]:
+def entries(chat: str, suffix: str, spare_folders: list[str] | None = None) -> list[str]:
     """The paths of that kind in the chat's spare folders, in the order of their names."""
     found: list[str] = []
-    for folder in folders(chat):
+    for folder in folders(chat) if spare_folders is None else spare_folders:
         with contextlib.suppress(OSError):
             names = sorted(name for name in os.listdir(folder) if name.endswith(suffix))
             found += [os.path.join(folder, name) for name in names[:_MAX_ENTRIES]]

@@ -7,7 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from tailroom.platform import processes
+from tailroom.files.chatfile import ChatFile
+from tailroom.platform import appending, disk, processes
 from tests.support.homes import append, arrives, content, said, until
 from tests.support.networks import Gate, host_behind, route_of
 
@@ -82,6 +83,16 @@ def test_say_from_two_mounts_at_once_loses_nothing(machines, kind):
 
 
 @each_kind
+def test_an_append_is_on_the_server_before_its_lock_is_free(kind):
+    """Alone on a file, an SMB client keeps its writes, and the next writer would overwrite them."""
+    served, _, two = places(kind, "alone.md")
+    append(served, "[10:00 human] go\n")
+    with ChatFile(str(two), disk.APPENDING) as chat:
+        appending.append(chat.fd, b"[10:00 ann] here\n")
+        assert said(served) == ["[10:00 human] go", "[10:00 ann] here"]
+
+
+@each_kind
 def test_the_folder_carries_a_room_and_outlasts_a_hang(machines, kind):
     served, one, two = places(kind, "folder")
     served.mkdir()
@@ -111,13 +122,40 @@ def test_the_folder_carries_a_room_and_outlasts_a_hang(machines, kind):
     assert sorted(said(file)) == sorted(said(mirror)) and len(said(file)) == 7
 
 
-def test_status_and_down_answer_while_a_chat_on_nfs_hangs(machines):
-    home = machines("a")
-    chat, pid = home.host(places("nfs", "hosted.md")[1]), home.pid
-    with hanging("nfs"):
-        until(lambda: "does not answer" in home.run("status").stdout, "status to tell")
-        assert "mount" in home.fails("down")
-    until(lambda: has_exited(pid), "the process to stop", 120)
-    append(chat, "[10:00 human] afterwards\n")
-    home.run("up")
-    home.settled(chat)
+@each_kind
+def test_a_chat_that_hangs_holds_up_nothing_else_and_then_goes_on(machines, kind):
+    """One machine hosts a chat on the mount, and the other has joined a room there."""
+    a, b = machines("a"), machines("b")
+    _, hosted, elsewhere = places(kind, "hosted.md")
+    a.host(hosted)
+    hosted_mirror = b.join(a.invite("hosted", "bob"))
+    joined_file, joined = a.host("joined.md"), places(kind, "joined.md")[2]
+    b.join(a.invite("joined", "bob"), "--file", joined)
+    other = a.host("other.md")
+    other_mirror = b.join(a.invite("other", "bob"))
+    exchange("before", hosted, hosted_mirror)
+    exchange("before", joined_file, joined)
+
+    def is_named(home, file):
+        return f"the mount of {file} does not answer" in home.run("status").stdout
+
+    with hanging(kind):
+        append(hosted_mirror, "[10:00 bob] during the hang\n")
+        append(joined_file, "[10:00 human] during the hang\n")
+        exchange("in another room", other, other_mirror)
+        until(lambda: is_named(a, hosted) and is_named(b, joined), "status to tell")
+        stopped = a.pid
+        a.run("down")
+        until(lambda: has_exited(stopped), lambda: content(f"/proc/{stopped}/stack"))
+        a.run("up")
+        exchange("after a restart", other, other_mirror)
+        until(lambda: is_named(a, hosted), "status to tell again")
+    arrives(hosted, "during the hang\n")
+    append(elsewhere, "[10:00 human] from another machine\n")
+    arrives(hosted_mirror, "from another machine\n")
+    for file, mirror, count in ((hosted, hosted_mirror, 6), (joined_file, joined, 5)):
+        arrives(file, "during the hang\n")
+        arrives(mirror, "during the hang\n")
+        exchange("afterwards", file, mirror)
+        assert sorted(said(file)) == sorted(said(mirror)) and len(said(file)) == count
+    assert not is_named(a, hosted) and not is_named(b, joined)
