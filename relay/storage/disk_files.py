@@ -6,8 +6,8 @@ import errno
 import os
 import shutil
 import threading
-from collections.abc import Callable
-from typing import BinaryIO, TypeVar
+from collections.abc import Callable, Coroutine
+from typing import Any, BinaryIO, ParamSpec, TypeVar
 
 from tailroom.chat import attachments
 from tailroom.platform import disk
@@ -19,10 +19,22 @@ _PART = ".part"
 # An upload must leave the disk this much for the chat itself.
 _SPARE = 64 << 20
 _T = TypeVar("_T")
+_P = ParamSpec("_P")
 
 
 def folder_beside(database: str) -> str:
     return f"{database}.files"
+
+
+def _in_thread(work: Callable[_P, _T]) -> Callable[_P, Coroutine[Any, Any, _T]]:
+    async def run(*args: _P.args, **options: _P.kwargs) -> _T:
+        try:
+            return await asyncio.to_thread(work, *args, **options)
+        except OSError as error:
+            # Without the path, which is the operator's business.
+            raise StoreError(error.strerror) from error
+
+    return run
 
 
 class DiskFiles:
@@ -44,32 +56,27 @@ class DiskFiles:
                 return StoredFile(found.st_size, not ending, found.st_mtime)
         return None
 
-    async def listed(self, room: str, files: list[str] | None = None) -> dict[str, StoredFile]:
-        def work() -> dict[str, StoredFile]:
-            wanted = self._names(room) if files is None else files
-            return {each: found for each in wanted if (found := self._stored(room, each))}
+    @_in_thread
+    def listed(self, room: str, files: list[str] | None = None) -> dict[str, StoredFile]:
+        wanted = self._names(room) if files is None else files
+        return {each: found for each in wanted if (found := self._stored(room, each))}
 
-        return await _run(work)
+    @_in_thread
+    def reserved(self, rooms: list[str]) -> int:
+        return sum(attachments.size_of(each) for room in rooms for each in self._names(room))
 
-    async def reserved(self, rooms: list[str]) -> int:
-        return await _run(
-            lambda: sum(attachments.size_of(each) for room in rooms for each in self._names(room))
-        )
-
-    async def begin(self, room: str, file: str) -> None:
-        def work() -> None:
-            with self._changing:
-                if found := self._stored(room, file):
-                    os.utime(self._path(room, file if found.is_whole else file + _PART))
-                    return
-                disk.make_private(self._path(room))
-                _check_room(self._folder, attachments.size_of(file))
-                os.close(disk.open_file(self._path(room, file + _PART), os.O_CREAT, 0o600))
-
-        await _run(work)
+    @_in_thread
+    def begin(self, room: str, file: str) -> None:
+        with self._changing:
+            if found := self._stored(room, file):
+                os.utime(self._path(room, file if found.is_whole else file + _PART))
+                return
+            disk.make_private(self._path(room))
+            _check_room(self._folder, attachments.size_of(file))
+            os.close(disk.open_file(self._path(room, file + _PART), os.O_CREAT, 0o600))
 
     async def append(self, room: str, file: str, start: int, data: bytes) -> int | None:
-        return await _run(lambda: self.append_now(room, file, start, data))
+        return await _in_thread(self.append_now)(room, file, start, data)
 
     def append_now(self, room: str, file: str, start: int, data: bytes) -> int | None:
         with self._changing:
@@ -81,21 +88,17 @@ class DiskFiles:
                 return start + part.write(data)
 
     async def read(self, room: str, file: str, start: int, size: int) -> bytes:
-        return await _run(lambda: self.read_now(room, file, start, size))
+        return await _in_thread(self.read_now)(room, file, start, size)
 
     def read_now(self, room: str, file: str, start: int, size: int) -> bytes:
         with self._opened(room, file) as found:
             return disk.pread(found.fileno(), size, start) if found else b""
 
-    async def digest(self, room: str, file: str) -> str:
-        def work() -> str:
-            with self._opened(room, file) as found:
-                size = attachments.size_of(file)
-                return (
-                    attachment_store.digest(attachment_store.pieces(found, size)) if found else ""
-                )
-
-        return await _run(work)
+    @_in_thread
+    def digest(self, room: str, file: str) -> str:
+        with self._opened(room, file) as found:
+            size = attachments.size_of(file)
+            return attachment_store.digest(attachment_store.pieces(found, size)) if found else ""
 
     def _opened(self, room: str, file: str) -> contextlib.AbstractContextManager[BinaryIO | None]:
         for ending in (_PART, ""):
@@ -103,30 +106,24 @@ class DiskFiles:
                 return _reading(self._path(room, file + ending))
         return contextlib.nullcontext()
 
-    async def seal(self, room: str, file: str) -> None:
-        def work() -> None:
-            path = self._path(room, file)
-            with contextlib.suppress(FileNotFoundError), _reading(path + _PART) as part:
-                disk.sync(part.fileno())
-                with self._changing:
-                    disk.rename(path + _PART, path)
-
-        await _run(work)
-
-    async def remove(self, room: str, file: str) -> None:
-        def work() -> None:
+    @_in_thread
+    def seal(self, room: str, file: str) -> None:
+        path = self._path(room, file)
+        with contextlib.suppress(FileNotFoundError), _reading(path + _PART) as part:
+            disk.sync(part.fileno())
             with self._changing:
-                for ending in (_PART, ""):
-                    home.remove(self._path(room, file + ending))
+                disk.rename(path + _PART, path)
 
-        await _run(work)
+    @_in_thread
+    def remove(self, room: str, file: str) -> None:
+        with self._changing:
+            for ending in (_PART, ""):
+                home.remove(self._path(room, file + ending))
 
-    async def drop(self, room: str) -> None:
-        def work() -> None:
-            with self._changing, contextlib.suppress(FileNotFoundError):
-                shutil.rmtree(self._path(room))
-
-        await _run(work)
+    @_in_thread
+    def drop(self, room: str) -> None:
+        with self._changing, contextlib.suppress(FileNotFoundError):
+            shutil.rmtree(self._path(room))
 
 
 def _reading(path: str) -> BinaryIO:
@@ -137,11 +134,3 @@ def _reading(path: str) -> BinaryIO:
 def _check_room(folder: str, size: int) -> None:
     if shutil.disk_usage(folder).free < size + _SPARE:
         raise OSError(errno.ENOSPC, "its disk has no room for the file")
-
-
-async def _run(work: Callable[[], _T]) -> _T:
-    try:
-        return await asyncio.to_thread(work)
-    except OSError as error:
-        # Without the path, which is the operator's business.
-        raise StoreError(error.strerror) from error
