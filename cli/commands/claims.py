@@ -48,8 +48,8 @@ def claims_arguments(parser: ArgumentParser) -> None:
 def claims(args: Namespace) -> None:
     room = _room(args)
     found = room.claims()
-    if link := room.link:
-        output.warn(f"this list may be out of date: {link['why']}")
+    for warning in room.claims_warnings():
+        output.warn(warning)
     rows = [
         [each.path, each.holder, wording.left(each) + ("" if each.confirmed else ", unconfirmed")]
         for each in found

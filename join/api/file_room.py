@@ -106,6 +106,12 @@ class FileRoom(Room):
 
         return known.table(known.keeper(self.file)).claims
 
+    def claims_warnings(self) -> list[str]:
+        from tailroom.join.claims import known
+
+        why = known.why_unsure(known.keeper(self.file))
+        return [f"this list may be out of date: {why}"] if why else []
+
     def _change_claims(self, request: ClaimRequest) -> ClaimResult:
         from tailroom.join.claims import changing
 

@@ -185,6 +185,10 @@ class Room(ABC):
         """Why newer messages may be missing, and since when."""
         return None
 
+    def claims_warnings(self) -> list[str]:
+        """What to say with a list of claims."""
+        return []
+
     def wrong_seat(self) -> str | None:
         """What to tell a name that is refused only because it is not this mirror's."""
         return None

@@ -6,7 +6,7 @@ import os
 import time
 
 from tailroom.chat.interest import Interest
-from tailroom.claims import REFUSED, UNCONFIRMED, ClaimRequest, ClaimResult
+from tailroom.claims import GRANTED, REFUSED, UNCONFIRMED, ClaimRequest, ClaimResult
 from tailroom.control import client as control
 from tailroom.errors import TailroomError
 from tailroom.join.claims import known, local_store, pending
@@ -42,7 +42,7 @@ def _ask_relay(permissions: Permissions, request: ClaimRequest) -> ClaimResult:
         raise TailroomError("a smalltoak server keeps no claims; host the room", "unsupported")
     # As before any post: a reader with no cursor starts after its own last message.
     Inbox(chat, Interest(request.name)).begin()
-    if control.revive(record) or not (link := permissions.link) or link["why"] == "connecting":
+    if control.revive(record) or known.why_unsure(permissions) in (None, "connecting"):
         patience = _PATIENCE
     else:
         patience = _PATIENCE_AWAY if control.is_running(record) else 0
@@ -51,6 +51,8 @@ def _ask_relay(permissions: Permissions, request: ClaimRequest) -> ClaimResult:
     permissions = Permissions(chat)
     table = known.table(permissions, before=path)
     if (answer := pending.answer_to(chat, path)) is not None:
+        if answer.status == GRANTED:
+            answer.warnings += known.unaware(permissions)
         return answer
     try:
         result = table.apply(request, confirmed=False)
@@ -61,5 +63,5 @@ def _ask_relay(permissions: Permissions, request: ClaimRequest) -> ClaimResult:
         home.remove(path)
     else:
         result.status = UNCONFIRMED
-    result.warnings.append((permissions.link or {}).get("why") or "the relay has not answered")
+    result.warnings.append(known.why_unsure(permissions) or "the relay has not answered")
     return result

@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import time
 
-from tailroom import claims
+from tailroom import claims, names
 from tailroom.claims import ClaimTable
 from tailroom.errors import TailroomError
 from tailroom.files import subroom_list
@@ -21,6 +21,31 @@ def keeper(chat: str) -> Permissions:
 
 def is_shared(permissions: Permissions) -> bool:
     return bool(permissions.record and permissions.record.uid)
+
+
+def why_unsure(permissions: Permissions) -> str | None:
+    """Why this machine can neither ask for claims nor learn of others', if that is so."""
+    if link := permissions.link:
+        return link["why"]
+    if permissions.state.get("by_folder"):
+        return "this machine has the room only by a shared folder, which carries no claims"
+    return None
+
+
+def unaware(permissions: Permissions) -> list[str]:
+    """A warning of the members who may go on by a shared folder, where no claim reaches them."""
+    # The host tells its key in the room's settings.
+    info = permissions.info
+    cards = {**info.get("cards", {}), names.fold(permissions.owner): info.get("settings", {})}
+    away = [
+        member["name"]
+        for seat, member in permissions.members.items()
+        if cards.get(seat, {}).get("folder_key")
+        and member.get("allowed", True)
+        and not member.get("online")
+    ]
+    why = "a shared folder carries no claims, so nothing there stops an edit"
+    return [f"not on the relay now: {', '.join(away)}; {why}. Tell them"] if away else []
 
 
 def table(permissions: Permissions, before: str | None = None) -> ClaimTable:

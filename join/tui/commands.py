@@ -171,7 +171,10 @@ def _release(seat: Seat, argument: str) -> Outcome:
 
 def _claims(seat: Seat, argument: str) -> Outcome:
     rows = [wording.held([claim]) for claim in seat.room.claims()]
-    return Note("Claims", "\n".join(rows)) if rows else Notice(wording.NO_CLAIMS)
+    warnings = seat.room.claims_warnings()
+    if not rows:
+        return Notice(" ".join([wording.NO_CLAIMS, *warnings]))
+    return Note("Claims", "\n".join(rows + warnings))
 
 
 def _inbox(seat: Seat, _: str) -> Outcome:

@@ -9,6 +9,7 @@ from tests.agents.support import chat_in, stop
 from tests.claims.support import claim, held, in_clone, race, repository
 from tests.postgres.test_two_relays import Site
 from tests.support.homes import arrives, content, until
+from tests.support.networks import Gate, on_folder
 from tests.support.relays import Api, RelayProcess
 from tests.support.sandboxes import claude, codex, inside, machines_apart, spare_folders
 
@@ -137,3 +138,19 @@ def test_a_sandbox_claims_under_the_names_that_it_can_post_under(sandbox):
         until(lambda: not list(spare.glob("*.claim")))
         assert held(box, "chat") == {"docs": "human", "src": "bob"}
         assert "Traceback" not in b.log
+
+
+def test_both_sides_are_told_that_a_shared_folder_carries_no_claims(machines):
+    a, b = in_clone(machines("a")), in_clone(machines("b"))
+    (shared := machines.folder / "shared").mkdir()
+    with Gate() as gate:
+        _, mirror = on_folder(gate, a, b, shared)
+        until(lambda: "now: bob;" in a.run("claim", "chat", "x", "--as", "human").stderr)
+        arrives(mirror, "⟨claims⟩")
+        assert "carries no claims" in b.run("claims", "chat").stderr
+        told = b.run("claim", "chat", "x", "--json")
+        assert json.loads(told.stdout)["status"] == "unconfirmed"
+        assert "carries no claims" in told.stderr
+        gate.open()
+        arrives(mirror, "lost: human holds `x`")
+        assert not a.run("claim", "chat", "y", "--as", "human").stderr

@@ -97,6 +97,15 @@ def host_behind(gate, home, *args, name="chat.md"):
     return Path(home.json("host", home.folder / name, *listen, *args)["file"])
 
 
+def on_folder(gate, host, guest, here, there=None):
+    """The host's file, and bob's mirror once only a shared folder carries it."""
+    file = host_behind(gate, host, "--folder", here)
+    mirror = guest.join(host.invite("chat", "bob"), "--folder", there or here)
+    gate.shut()
+    route_of(guest, mirror, "folder")
+    return file, mirror
+
+
 def dead_url():
     return f"https://127.0.0.1:{free_port()}"
 

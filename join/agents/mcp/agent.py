@@ -130,8 +130,9 @@ class Agent:
         elif paths:
             said = wording.of_claim(result := seat.claim(*paths, seconds=60 * minutes))
         else:
-            return wording.held(seat.claims(), _CLAIMS_LISTED) or wording.NO_CLAIMS
-        return "\n".join([said, *(f"Warning: {each}" for each in result.warnings)])
+            said = wording.held(seat.claims(), _CLAIMS_LISTED) or wording.NO_CLAIMS
+        warnings = result.warnings if paths or minutes == 0 else seat.claims_warnings()
+        return "\n".join([said, *(f"Warning: {each}" for each in warnings)])
 
     def read(self, n: int | None, room: str | None) -> str:
         seat = self.seat(room)
