@@ -129,15 +129,8 @@ def test_a_backup_carries_files_to_postgresql_and_back(machines, postgres):
     relay.host(a)
     api, sent = Api.invited(a, "chat", "ci"), [b"", os.urandom(LARGE)]
     api.post("chat", "", attachments=[api.call("POST", FILES, each)[1] for each in sent])
-    for number, database in enumerate([postgres.new_database(), ""]):
-        backup = machines.folder / f"backup-{number}"
-        assert relay.admin("backup", backup)["attachments"] == 2
-        relay.stop()
-        relay.data = machines.folder / f"data-{number}"
-        relay.home.env["TAILROOM_DATABASE"] = database
-        relay.admin("restore", backup)
-        relay.start()
-        until(lambda: api.call("GET", "/v1/rooms")[0] == 200)
+    for database in (postgres.new_database(), ""):
+        assert relay.move_to(database, api)["attachments"] == 2
         assert [download(api, each)[:2] for each in sent] == [(200, each) for each in sent]
 
 

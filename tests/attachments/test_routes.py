@@ -2,7 +2,7 @@
 
 from tests.attachments.support import LARGE, attach, contents, copies, got, made
 from tests.support.homes import arrives, until
-from tests.support.networks import Gate, dead_url, host_behind, route_of
+from tests.support.networks import Gate, dead_url, on_folder, route_of
 from tests.support.peers import mosquitto, syncthing
 from tests.support.relays import Api
 
@@ -30,10 +30,7 @@ def test_by_a_folder_that_syncthing_carries(machines):
     a, b = machines("a"), machines("b")
     here, there = machines.folder / "one", machines.folder / "other"
     with Gate() as gate, syncthing(machines.folder, here, there):
-        file = host_behind(gate, a, "--folder", here)
-        mirror = b.join(a.invite("chat", "bob"), "--folder", there)
-        gate.shut()
-        route_of(b, mirror, "folder")
+        file, mirror = on_folder(gate, a, b, here, there)
         hands_over(a, file, "human", b, mirror, "bob")
         hands_over(b, mirror, "bob", a, file, "human")
         until(lambda: not list(here.glob("*/files/*")), "the folder to be cleared")
@@ -49,10 +46,7 @@ def test_a_folder_gives_no_other_bytes_and_keeps_none_that_were_forgotten(machin
     a, b = machines("a"), machines("b")
     (shared := machines.folder / "shared").mkdir()
     with Gate() as gate:
-        file = host_behind(gate, a, "--folder", shared)
-        mirror = b.join(a.invite("chat", "bob"), "--folder", shared)
-        gate.shut()
-        route_of(b, mirror, "folder")
+        file, mirror = on_folder(gate, a, b, shared)
         b.run("down")
         attach(a, file, kept := made(a, "kept"), name="human")
         attach(a, file, secret := made(a, "secret"), name="human")

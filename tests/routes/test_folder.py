@@ -20,7 +20,7 @@ from tailroom.protocol.id_set import IdSet
 from tailroom.protocol.run import Run, roles_from
 from tailroom.state.room_record import Record
 from tests.support.homes import append, arrives, content, said, until
-from tests.support.networks import Gate, host_behind, route_of
+from tests.support.networks import Gate, host_behind, on_folder, route_of
 from tests.support.peers import syncthing
 from tests.support.relays import RelayProcess
 from tests.support.smb import smb_share
@@ -146,10 +146,7 @@ def test_spools_mend_stay_small_and_forget(machines):
     rng = random.Random(3)
     append(a.folder / "chat.md", "[09:00 human] history\n")
     with Gate() as gate:
-        file = host_behind(gate, a, "--folder", shared)
-        mirror = b.join(a.invite("chat", "bob"), "--folder", shared)
-        gate.shut()
-        route_of(b, mirror, "folder")
+        file, mirror = on_folder(gate, a, b, shared)
         append(mirror, "[09:01 bob] my key is hunter2\n")
         arrives(file, "hunter2")
         assert b"history" not in spooled(shared)
@@ -236,10 +233,7 @@ def test_a_header_given_while_the_relay_is_out_of_reach_comes_by_the_folder(mach
     a, b, shared = machines("a"), machines("b"), machines.folder / "shared"
     shared.mkdir()
     with Gate() as gate:
-        file = host_behind(gate, a, "--folder", shared)
-        mirror = b.join(a.invite("chat", "bob"), "--folder", shared)
-        gate.shut()
-        route_of(b, mirror, "folder")
+        file, mirror = on_folder(gate, a, b, shared)
         a.run("host", file, "--header", "<{name}> {time}:")
         append(file, "<ann> 10:00: which shape?\n")
         arrives(mirror, "which shape?")

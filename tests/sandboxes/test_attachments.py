@@ -1,4 +1,4 @@
-"""From inside the real sandboxes."""
+"""Attachments, from inside the real sandboxes."""
 
 import os
 
@@ -9,15 +9,7 @@ from tailroom.chat.attachments import Attachment
 from tests.agents.support import chat_in
 from tests.attachments.support import LARGE, attach, contents, copies, got, last_id, made
 from tests.support.homes import arrives
-from tests.support.sandboxes import claude, codex, inside, machines_apart, spare_folders
-
-
-@pytest.fixture
-def machines():
-    with machines_apart() as machine:
-        yield machine
-        for home in machine.homes:
-            assert "Traceback" not in home.log, home.log
+from tests.support.sandboxes import claude, codex, inside, spare_folders
 
 
 @pytest.mark.parametrize("sandbox", [codex, claude])

@@ -6,12 +6,14 @@ import json
 import os
 import socket
 import ssl
+import tempfile
+from pathlib import Path
 from unittest import mock
 from urllib.parse import urlsplit
 
 from tailroom.control import client as control
 from tailroom.state import room_record
-from tests.support.homes import content
+from tests.support.homes import content, until
 
 
 class RelayProcess:
@@ -48,6 +50,17 @@ class RelayProcess:
 
     def admin(self, *args):
         return self.home.json("admin", *args, "--data", self.data)
+
+    def move_to(self, database, api):
+        """By a backup, to an empty folder and that database. Gives what `backup` printed."""
+        folder = Path(tempfile.mkdtemp(dir=self.home.folder))
+        saved = self.admin("backup", folder / "backup")
+        self.stop()
+        self.data, self.home.env["TAILROOM_DATABASE"] = folder / "data", database
+        self.admin("restore", folder / "backup")
+        self.start()
+        until(lambda: api.call("GET", "/v1/rooms")[0] == 200)
+        return saved
 
     def host(self, home, name="chat.md", *args, key=None):
         home.json("host", home.folder / name, "--relay", key or self.key, *args)

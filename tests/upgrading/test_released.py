@@ -7,7 +7,7 @@ import pytest
 
 from tests.messages import shapes
 from tests.support.homes import BIN, append, arrives, content, said, until
-from tests.support.networks import Gate, host_behind, route_of
+from tests.support.networks import Gate, on_folder
 from tests.support.relays import Api, RelayProcess
 
 
@@ -145,10 +145,7 @@ def test_lines_left_in_a_shared_folder_are_taken(machines, released):
         return sum(len(content(each)) for each in shared.glob("*/*.spool"))
 
     with Gate() as gate:
-        file_a = host_behind(gate, a, "--folder", shared)
-        file_b = b.join(a.invite("chat", "bob"), "--folder", shared)
-        gate.shut()
-        route_of(b, file_b, "folder")
+        file_a, file_b = on_folder(gate, a, b, shared)
         b.run("down")
         append(file_a, f"[10:00 human] left {'x' * 5000}\n")
         until(lambda: size() > 5000, "the line to be spooled")

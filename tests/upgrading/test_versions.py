@@ -6,7 +6,7 @@ import pytest
 
 from tailroom.relay.http import certificate
 from tests.support.homes import append, arrives, content, free_port, until
-from tests.support.networks import Gate, dead_url, host_behind, nginx, route_of
+from tests.support.networks import Gate, dead_url, nginx, on_folder
 from tests.support.peers import mosquitto
 from tests.support.relays import RelayProcess
 
@@ -96,10 +96,7 @@ def test_a_shared_folder_holds_lines_back_from_the_machine_that_is_behind(machin
     a, b = machines("a", bin=released), machines("b", bin=released)
     (shared := machines.folder / "shared").mkdir()
     with Gate() as gate:
-        file_a = host_behind(gate, a, "--folder", shared)
-        file_b = b.join(a.invite("chat", "bob"), "--folder", shared)
-        gate.shut()
-        route_of(b, file_b, "folder")
+        file_a, file_b = on_folder(gate, a, b, shared)
         upgrade(a)
         append(file_a, "[10:00 human] from the host\n")
         append(file_b, "[10:00 bob] from the guest\n")
