@@ -16,7 +16,7 @@ _T = TypeVar("_T")
 _HUNG_AFTER = 2.0
 # What a mount says when it has waited long enough for its server.
 _GAVE_UP = (errno.EHOSTDOWN, errno.ETIMEDOUT, errno.EIO, errno.EAGAIN)
-_ASK_AGAIN = 0.25
+_ASK_AGAIN, _BRIEF = 0.25, 1.0
 
 
 class ChatMount:
@@ -42,6 +42,10 @@ class ChatMount:
     async def call(self, work: Callable[[], _T]) -> _T:
         """For work that may run beside the loop."""
         return await threads.in_thread(work) if self.is_remote else work()
+
+    def briefly(self, work: Callable[[], _T]) -> _T:
+        """For a read during which the loop must not run. Raises TimeoutError if it hangs."""
+        return threads.start(work).result(_BRIEF) if self.is_remote else work()
 
     async def answers(self) -> None:
         """Before work that is rare and must run on the loop. Returns as the mount has answered."""

@@ -261,6 +261,8 @@ class ServedRoom:
         self._look_at_sidecars()
 
     def _look_soon(self) -> None:
+        # Also while a look is under way, which may be what hangs.
+        self.mount.ask()
         if not self._is_looking:
             self._is_looking = True
             self.tasks.start(self._look_at_mount())

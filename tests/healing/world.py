@@ -226,7 +226,7 @@ class World(contextlib.ExitStack):
 
         def stamped(fd, data, **options):
             end = write(fd, data, **options)
-            self.stamp(fd)
+            self.stamp(fd if os.utime in os.supports_fd else disk.path_of(fd))
             return end
 
         @contextlib.contextmanager

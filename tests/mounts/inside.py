@@ -136,20 +136,24 @@ def test_a_chat_that_hangs_holds_up_nothing_else_and_then_goes_on(machines, kind
     exchange("before", hosted, hosted_mirror)
     exchange("before", joined_file, joined)
 
-    def is_named(home, file):
-        return f"the mount of {file} does not answer" in home.run("status").stdout
+    def status_names(home, file):
+        def told():
+            return home.run("status").stdout
+
+        until(lambda: f"the mount of {file} does not answer" in told(), told)
 
     with hanging(kind):
         append(hosted_mirror, "[10:00 bob] during the hang\n")
         append(joined_file, "[10:00 human] during the hang\n")
         exchange("in another room", other, other_mirror)
-        until(lambda: is_named(a, hosted) and is_named(b, joined), "status to tell")
+        status_names(a, hosted)
+        status_names(b, joined)
         stopped = a.pid
         a.run("down")
         until(lambda: has_exited(stopped), lambda: content(f"/proc/{stopped}/stack"))
         a.run("up")
         exchange("after a restart", other, other_mirror)
-        until(lambda: is_named(a, hosted), "status to tell again")
+        status_names(a, hosted)
     arrives(hosted, "during the hang\n")
     append(elsewhere, "[10:00 human] from another machine\n")
     arrives(hosted_mirror, "from another machine\n")
@@ -158,4 +162,4 @@ def test_a_chat_that_hangs_holds_up_nothing_else_and_then_goes_on(machines, kind
         arrives(mirror, "during the hang\n")
         exchange("afterwards", file, mirror)
         assert sorted(said(file)) == sorted(said(mirror)) and len(said(file)) == count
-    assert not is_named(a, hosted) and not is_named(b, joined)
+    assert not a.status(hosted)["problem"] and not b.status(joined)["problem"]
