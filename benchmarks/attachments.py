@@ -16,6 +16,8 @@ from tests.support.slow_link import SlowLink
 _MB = 10**6
 # Bytes a second, each way.
 _SLOW = 10 * _MB // 8
+# A receiver of ours does not wait for the disk either, nor count its work before it starts.
+_HASTY = {"disableFsync": "true", "scanProgressIntervalS": "-1"}
 _PEAK = (
     "import resource, subprocess, sys\n"
     "subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL)\n"
@@ -95,18 +97,23 @@ def report_loopback(bench, size):
         pair, folder = machines.pair(), bench.scratch()
         host, guest = (pair.a, pair.file_a, "human"), (pair.b, pair.file_b, "bob")
         ways = {"host to guest": (host, guest), "guest to host": (guest, host)}
-        times, synced, waits = {way: [] for way in ways}, [], []
-        with peers.syncthing(folder, one := folder / "one", other := folder / "other"):
+        third = (c := machines("c"), c.join(pair.a.invite("chat", "cy")), "cy")
+        times, relayed, synced, waits = {way: [] for way in ways}, [], [], []
+        with peers.syncthing(folder, one := folder / "one", other := folder / "other", **_HASTY):
             for _ in range(rounds):
                 for way, ends in ways.items():
                     times[way].append(hand_over(*ends, path := noise(bench, size)))
-                os.sync()
-                synced.append(by_syncthing(path, one, other))
+                relayed.append(hand_over(guest, third, noise(bench, size)))
+                synced.append(by_syncthing(noise(bench, size), one, other))
         for way in ways:
-            note = "Syncthing with its lowest delays; the aim is half. This is {:.2f} of it"
+            note = "Syncthing with its lowest delays and no fsync; the aim is half. This is {:.2f} of it"
             ours, theirs = median(times[way]), median(synced)
             measure = f"{label} until it is verified on the other machine, {way}"
             bench.report(measure, ours, "s", theirs, note=note.format(ours / theirs))
+        note = (
+            f"It crosses twice. This is {median(relayed) / median(synced):.2f} of Syncthing's time"
+        )
+        bench.report("The same from guest to guest", median(relayed), "s", note=note)
         for ends in [*ways.values()] * (rounds // 2):
             waits += chatting(bench, *ends, noise(bench, size))[0]
         note = f"{len(waits)} messages, both ways"
@@ -118,7 +125,7 @@ def report_loopback(bench, size):
         arrives(pair.file_b, path.name)
         number = pair.b.json("read", "chat", "-n", 1)["messages"][0]["id"]
         peaks += [peak_of(pair.b, "get", "chat", number, "-o", bench.scratch())]
-        peaks += [peak_megabytes(each.pid) for each in (pair.a, pair.b)]
+        peaks += [peak_megabytes(each.pid) for each in (pair.a, pair.b, c)]
         bench.report("Peak memory meanwhile, largest process", max(peaks), "MB", 100)
 
 

@@ -69,7 +69,7 @@ _OFFLINE = {
 
 
 @contextlib.contextmanager
-def syncthing(folder, one, other, delay=0.01, via=None, compression="metadata"):
+def syncthing(folder, one, other, delay=0.01, via=None, compression="metadata", **settings):
     """Keeps two folders in sync, by default with Syncthing's lowest delays. `via` is a gate."""
     binary = program("syncthing")
     is_old = b" v1." in subprocess.run([binary, "--version"], capture_output=True).stdout
@@ -90,6 +90,8 @@ def syncthing(folder, one, other, delay=0.01, via=None, compression="metadata"):
     with contextlib.ExitStack() as stack:
         for home, shared, config, _, port in sides:
             _configure(config.getroot(), shared, port, devices, delay, compression)
+            for name, value in settings.items():
+                ET.SubElement(config.find("folder"), name).text = value
             config.write(home / "config.xml")
             serve = [
                 binary,
