@@ -106,7 +106,7 @@ def report_loopback(bench, size):
                 relayed.append(hand_over(guest, third, noise(bench, size)))
                 synced.append(by_syncthing(noise(bench, size), one, other))
         for way in ways:
-            note = "Syncthing with its lowest delays and no fsync; the aim is half. This is {:.2f} of it"
+            note = "Syncthing with its lowest delays, no fsync; the aim is half. This is {:.2f}"
             ours, theirs = median(times[way]), median(synced)
             measure = f"{label} until it is verified on the other machine, {way}"
             bench.report(measure, ours, "s", theirs, note=note.format(ours / theirs))
