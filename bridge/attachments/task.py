@@ -75,7 +75,7 @@ class _Keeper:
     def _watch(self) -> None:
         with contextlib.suppress(OSError):
             own = home.make(self._files.store.folder)
-            for folder in {own, *self._room.spare_folders} - self._watched:
+            for folder in {own, *self._room.sidecars.spare_folders} - self._watched:
                 self._watches.add(folder, self._changed)
                 self._watched.add(folder)
                 self._is_asked = True

@@ -39,7 +39,7 @@ async def settle_claims(daemon: Daemon, room: ServedRoom) -> None:
             due.set()
 
     def look() -> None:
-        for folder in {paths.claim_requests(chat), *(spare := room.spare_folders)}:
+        for folder in {paths.claim_requests(chat), *(spare := room.sidecars.spare_folders)}:
             daemon.watches.add(folder, notice)
             watched.add(folder)
         # While the relay is away, only a new request makes the link try sooner than it would.

@@ -48,7 +48,7 @@ async def take_messages(daemon: Daemon, room: ServedRoom) -> None:
         room.tell_listeners()
 
     def look() -> None:
-        for folder in room.spare_folders:
+        for folder in room.sidecars.spare_folders:
             daemon.watches.add(folder, notice)
             if folder not in watched or outbox.waiting(chat):
                 watched.add(folder)

@@ -16,17 +16,16 @@ from tailroom.bridge.mirror.mirror import Mirror
 from tailroom.bridge.room import access_sync, style_sync
 from tailroom.bridge.room.end_sync import EndSync
 from tailroom.bridge.room.mirror_runner import MirrorRunner
+from tailroom.bridge.room.sidecars import Sidecars
 from tailroom.bridge.room.subscription import State, Subscription, tell_members
 from tailroom.bridge.transport.link import Link
 from tailroom.control.requests import RoomStatus
 from tailroom.errors import TailroomError
-from tailroom.files import access_list
-from tailroom.platform import disk
 from tailroom.platform.tasks import Tasks
 from tailroom.protocol import calls, frames, move_calls, style_settings
 from tailroom.protocol.access import AWAITED, DECISIONS, VETOES, awaiting
 from tailroom.protocol.rpc import Reply
-from tailroom.state import host_access, link_status, room_record, room_style, sandbox
+from tailroom.state import host_access, link_status, room_record, room_style
 from tailroom.state.room_record import Record
 from tailroom.state.room_style import Style
 
@@ -68,11 +67,7 @@ class ServedRoom:
         self._why_closed = link_status.CONNECTING
         self._watches = watches
         self._ending = EndSync(record)
-        self._sidecars: tuple[object, bool] = None, False
-        # What the last look at a remote mount found.
-        self._stamps: object = None
-        self._spare_folders: list[str] = []
-        self._is_looking = False
+        self.sidecars = Sidecars(record.file, bool(record.host_token), self.runner, self)
         self._pending = 0
         self._opening: asyncio.Task[None] | None = None
         if link:
@@ -81,8 +76,8 @@ class ServedRoom:
 
     def start(self) -> None:
         """Call it when the mount answers."""
-        self._sidecars = self._sidecar_stamps()
-        self._watches.add(os.path.dirname(self.record.file), self._file_changed)
+        self.sidecars.start()
+        self._watches.add(os.path.dirname(self.record.file), self.sidecars.file_changed)
         if self.record.host_token and not self.record.parent:
             self.record, _ = host_access.refresh(self.record.file)
         if self.record.host_token:
@@ -93,7 +88,7 @@ class ServedRoom:
 
     async def stop(self) -> None:
         """May be called again, as after a restart that was cancelled."""
-        self._watches.remove(os.path.dirname(self.record.file), self._file_changed)
+        self._watches.remove(os.path.dirname(self.record.file), self.sidecars.file_changed)
         if self.link and self.link.rooms.get(self.record.uid) is self:
             del self.link.rooms[self.record.uid]
             self.link.send(frames.Close(self.record.uid))
@@ -176,17 +171,6 @@ class ServedRoom:
         return self.info.members if self.info else []
 
     @property
-    def has_ended(self) -> bool:
-        if self.mount.is_remote:
-            return self._sidecars[1]
-        return access_list.has_ended(self.record.file)
-
-    @property
-    def spare_folders(self) -> list[str]:
-        """Those that sandboxes have made, of which one may be beside the chat."""
-        return self._spare_folders if self.mount.is_remote else sandbox.folders(self.record.file)
-
-    @property
     def is_open(self) -> bool:
         return self._subscription.state == State.OPEN
 
@@ -236,7 +220,7 @@ class ServedRoom:
             "pending": pending,
             "healing": mirror is None or mirror.is_behind,
             "problem": self.problem,
-            "ended": self.has_ended,
+            "ended": self.sidecars.has_ended,
         }
         for reporter in self.reporters:
             reporter(status)
@@ -258,34 +242,7 @@ class ServedRoom:
         self.runner.check()
         for check in self.checks:
             check()
-        self._look_at_sidecars()
-
-    def _look_soon(self) -> None:
-        # Also while a look is under way, which may be what hangs.
-        self.mount.ask()
-        if not self._is_looking:
-            self._is_looking = True
-            self.tasks.start(self._look_at_mount())
-        elif self.mount.problem:
-            self._report_down()
-
-    async def _look_at_mount(self) -> None:
-        chat, before = self.record.file, self._stamps
-
-        def look() -> tuple[object, list[str], tuple[object, bool]]:
-            stamps = disk.stamp(os.path.dirname(chat)), disk.stamp(chat)
-            return stamps, sandbox.folders(chat), self._sidecar_stamps()
-
-        try:
-            await self.mount.answers()
-            self._stamps, self._spare_folders, sidecars = await self.mount.call(look)
-        finally:
-            self._is_looking = False
-        if self.is_open:
-            self.save_state({"down": None})
-        self._check_sidecars(sidecars)
-        if self._stamps != before:
-            self.runner.rescan()
+        self.sidecars.look()
 
     def save_state(self, changes: "link_status.LinkStatus") -> None:
         if any(self.state.get(key) != value for key, value in changes.items()):
@@ -324,7 +281,7 @@ class ServedRoom:
             case frames.Info():
                 known = self.info.settings.get(DECISIONS) if self.info else None
                 if frame.info.settings.get(DECISIONS) != known:
-                    self.tasks.start(self._follow_access())
+                    self.access_changed()
                 self._note_joins(frame.info.members)
                 self.info, self._ending.on_relay = frame.info, frame.info.ended
                 self._ending.is_due, self.is_deleted, self._is_restored = True, False, False
@@ -426,7 +383,7 @@ class ServedRoom:
     def _publish(self, mirror: Mirror, link: Link) -> None:
         for frame in self._subscription.publishes(mirror, time.monotonic(), len(link.rooms) > 1):
             link.send(frame)
-        if self._may_settle_ending() and self._ending.agrees(self.has_ended):
+        if self._may_settle_ending() and self._ending.agrees(self.sidecars.has_ended):
             self._ending.is_due = False
         elif self._may_settle_ending():
             self.mount.when_it_answers(self._settle_ending)
@@ -449,30 +406,6 @@ class ServedRoom:
         for listener in self.listeners:
             listener()
 
-    def _file_changed(self, path: str) -> None:
-        if path.startswith(self.record.file) and path != self.record.file:
-            self._look_at_sidecars()
-
-    def _look_at_sidecars(self) -> None:
-        if self.mount.is_remote:
-            self._look_soon()
-        elif self.record.host_token:
-            self._check_sidecars(self._sidecar_stamps())
-
-    def _sidecar_stamps(self) -> tuple[object, bool]:
-        chat = self.record.file
-        return disk.stamp(access_list.list_path(chat)), access_list.has_ended(chat)
-
-    def _check_sidecars(self, found: tuple[object, bool]) -> None:
-        before, self._sidecars = self._sidecars, found
-        if not self.record.host_token:
-            return
-        if before[0] != self._sidecars[0]:
-            self.tasks.start(self._follow_access())
-        if before[1] != self._sidecars[1]:
-            self._ending.is_due = True
-            self.runner.step()
-
     def _note_joins(self, members: list[frames.Member]) -> None:
         """Only news, so that a list which git has put back stays as it is."""
         known = {each.name for each in self.info.members if each.joined} if self.info else ()
@@ -482,7 +415,23 @@ class ServedRoom:
         if joined and self.record.host_token and not self.record.parent:
             self.mount.when_it_answers(lambda: host_access.note_joins(self.record.file, joined))
 
+    # What the sidecars call
+
+    def access_changed(self) -> None:
+        self.tasks.start(self._follow_access())
+
     async def _follow_access(self) -> None:
         # A relay that is out of reach gets the list when the room is opened again.
         with contextlib.suppress(TailroomError):
             await self.sync_access()
+
+    def ending_changed(self) -> None:
+        self._ending.is_due = True
+        self.runner.step()
+
+    def mount_answered(self) -> None:
+        if self.is_open:
+            self.save_state({"down": None})
+
+    def mount_hangs(self) -> None:
+        self._report_down()

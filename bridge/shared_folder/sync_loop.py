@@ -151,7 +151,7 @@ class SyncLoop:
         if self._room.record.host_token:
             new.seats, new.revoked = self._keys.trusted.seats, self._keys.trusted.revoked
             new.style = style_settings.of(self._room.style)
-            if self._room.has_ended:
+            if self._room.sidecars.has_ended:
                 new.ended = peers.last_shared()[0]
         if self._state and (old := self._state[0]) != new:
             at = self._state_at + (_ACK_FAST if now < self._needed_until else _ACK_SLOW)

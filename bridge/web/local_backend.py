@@ -187,7 +187,9 @@ class LocalBackend:
     def _claims(self, room: ServedRoom) -> list[Claim]:
         top = self._daemon.rooms.get(_family(room), room)
         with suppress(TailroomError, OSError):
-            if (top.info and top.info.claims) or pending.files(top.record.file, top.spare_folders):
+            if (top.info and top.info.claims) or pending.files(
+                top.record.file, top.sidecars.spare_folders
+            ):
                 return known.table(known.keeper(top.record.file)).claims
         return []
 
@@ -198,7 +200,7 @@ class LocalBackend:
         if not info and parent and parent.info:
             label = record.options.sub_label
             info = replace(parent.info, label=label, parent=parent.record.uid, ended=False)
-        return info and replace(info, ended=info.ended or room.has_ended)
+        return info and replace(info, ended=info.ended or room.sidecars.has_ended)
 
 
 def _family(room: ServedRoom) -> str:
