@@ -70,6 +70,8 @@ class Soak:
         self.random, self.left, self.count = bench.random, lines, 0
         # Each line with its writer, and by machine the lines that were trimmed from its file.
         self.written = Counter()
+        # The machines that have appended nothing since their file was saved.
+        self.saved = set()
         self.homes = {name: machines(name) for name in ("ann", "bob", "cy")}
         self.trimmed = {name: Counter() for name in self.homes}
         host, port = self.homes["ann"], free_port()
@@ -96,7 +98,10 @@ class Soak:
         while self.left > max(0, stop):
             name = self.random.choice(list(self.files))
             is_bare = self.random.random() < 0.05
-            append(self.files[name], self.message(name, [BARE] if is_bare else FORMS))
+            # A repeat that is appended just where its lost twin stood could not be told from that.
+            forms = FORMS[:3] if name in self.saved else FORMS
+            self.saved.discard(name)
+            append(self.files[name], self.message(name, [BARE] if is_bare else forms))
             time.sleep(self.random.random() / 1000)
 
     def kill(self, lines):
@@ -128,6 +133,7 @@ class Soak:
         change(name, entries)
         put = self.random.choice([replace, lambda path, data: path.write_bytes(data)])
         put(self.files[name], "".join(entries).encode())
+        self.saved.add(name)
 
     def insert(self, lines):
         def change(name, entries):
@@ -169,6 +175,7 @@ class Soak:
         self.commit(name)
         self.write(lines)
         self.wait_until_read(name)
+        self.saved.add(name)
         if self.random.random() < 0.5:
             self.run_git(name, "checkout", "--", "chat.md")
         else:
@@ -227,7 +234,7 @@ def run(bench):
             event(max(1, soak.left // (len(events) - index)))
         # After a stash, lost lines are restored only with the next that arrive.
         for name, file in soak.files.items():
-            append(file, soak.message(name))
+            append(file, soak.message(name, FORMS[:3]))
         for name, home in soak.homes.items():
             home.settled(soak.files[name])
         with contextlib.suppress(AssertionError):
@@ -242,4 +249,4 @@ def run(bench):
                 f"Lines {fault}, over three mirrors", lines.total(), "lines", 0, note=basis
             )
             if lines:
-                print(lines.most_common(10))
+                print(sorted(lines.items(), key=lambda each: "entry" not in each[0])[:40])

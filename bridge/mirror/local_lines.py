@@ -58,6 +58,7 @@ class Intake:
         is_plain = not (
             forged
             or len(seats) > 1
+            or (found and not seats and any(map(self._guest_of, grammar.authors(parsed.heads))))
             or BARE in roles
             or RESUME in roles
             or grammar.may_hold_added(text)
@@ -71,7 +72,7 @@ class Intake:
             return Taken(ids, bytes(roles), [(Run(ids, text, by, found, roles=bytes(roles)), True)])
 
         raw, at = text.split(b"\n")[:-1], structure.offsets(text, offset)
-        fates = list(self._fates(raw, parsed, forged, at, taken))
+        fates = list(self._fates(raw, parsed, forged, at, taken, found))
         line_at = {place: index for index, place in enumerate(at)}
         for start, stop in pairwise([*_run_starts(fates, parsed, at), len(raw)]):
             fate, parent, fence = fates[start], b"", b""
@@ -96,6 +97,10 @@ class Intake:
     def _seats(self) -> dict[str, str]:
         return {names.fold(seat): seat for seat in self.seats}
 
+    def _guest_of(self, author: str) -> str:
+        """A guest's message that a sync tool brings to the host stays the guest's to edit."""
+        return seat if (seat := names.seat_of(author)) in self.guests else ""
+
     def _is_list_item(self, head: Head) -> bool:
         is_own = names.seat_of(grammar.author(head)) in self._seats()
         return not is_own and authorship.is_prose(head, self.members)
@@ -111,6 +116,7 @@ class Intake:
         forged: dict[int, str],
         at: list[int],
         taken: Taken,
+        found: bool,
     ) -> Iterator[str]:
         """Also corrects the roles, and notes cuts and notices in `taken`."""
         seats, roles = self._seats(), parsed.roles
@@ -128,6 +134,7 @@ class Intake:
             if head:
                 author = grammar.author(head)
                 message = _HELD if index in forged else seats.get(names.seat_of(author), by)
+                message = message or (self._guest_of(author) if found else "")
             elif roles[index] in (BARE, RESUME):
                 cut = parsed.cuts.get(index)
                 author = grammar.author(marker) if marker else cut.author if cut else by

@@ -305,7 +305,7 @@ class Mirror:
         self._found_until, self._found_by = size, cause
         self._correct_cuts(tail)
         known = [*healed.returned, range(size, size + healed.restored)]
-        reconcile_note.leave(self.path, known, bool(self._ledger.get("restoring")))
+        reconcile_note.leave(self.path, known, healed.guesses)
         if rewrite.whole:
             self.publish_after = now + SETTLE
         # Files that keep being saved must not put the restoring off for ever.

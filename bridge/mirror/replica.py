@@ -300,9 +300,20 @@ class Replica:
             ]
             for n, count in lacking:
                 ledger.queue(n, count)
+            self._skip_lost_versions(on_relay)
             ledger.set("refilling", False)
         self.caught_up, self._on_relay = True, None
         self.trim_doubts()
+
+    def _skip_lost_versions(self, on_relay: IdSet) -> None:
+        """An erased version cannot be sent again, so an edit must name one that the relay has."""
+        earlier: dict[bytes, bytes] = {}
+        for n, _, run in list(self.ledger.versions(0, self.ledger.last_row())):
+            parent = earlier.get(run.parent, run.parent)
+            if run.roles[:1] == b"X" and run.id_at(0) not in on_relay:
+                earlier[run.id_at(0)] = parent
+            if parent != run.parent:
+                self.ledger.rewrite(n, replace(run, parent=parent))
 
     def trim_doubts(self) -> None:
         """Every arrival is compared with the doubts, so only the newest outlast a catch-up."""

@@ -14,12 +14,25 @@ from tailroom.join.moderated import header as moderated
 from tailroom.platform import disk, file_watch, mounts, quoting
 from tailroom.platform.quoting import quote
 from tailroom.state import home, reconcile_note, sandbox
+from tailroom.state.reconcile_note import Guess
 from tailroom.state.room_record import Record
 
 _LOW_SPACE = 16 << 20
 _RECENT = 200
 # So many lines without a header may be a title and a few words, in a room that is still new.
 _INTRODUCTION = 8
+_GUESSES = {
+    Guess.RESTORED: "lacked the newest messages, which are appended again, so a short one may be "
+    "there twice; to be rid of one, use `tailroom forget`",
+    Guess.REPLACED: "changed the newest message, which was taken as an edit; if it was another "
+    "message, post the first again",
+    Guess.TIDIED: "removed lines that the room still has; if they held a secret, use "
+    "`tailroom forget`",
+    Guess.FORMATTED: "changed only blanks or markup in some lines, which stays in this file; if "
+    "that changed their meaning, post them again",
+    Guess.COPIED: "brought text with no header, which was taken as written here; if a sync tool "
+    "brought it, it may be in the room twice, or under the wrong name",
+}
 
 
 def examine(chat: str, record: Record | None) -> Iterator[Finding]:
@@ -41,13 +54,9 @@ def examine(chat: str, record: Record | None) -> Iterator[Finding]:
         return
     if not os.access(chat, os.W_OK) and not sandbox.is_inside():
         yield Finding("file", False, "it cannot be written", f"`chmod u+w {quote(chat)}`")
-    if when := reconcile_note.last_restored(chat):
-        yield Finding(
-            "healing",
-            True,
-            f"a save at {time.strftime('%Y-%m-%d %H:%M', time.localtime(when))} lacked the newest "
-            "messages, which are appended again; to be rid of one, use `tailroom forget`",
-        )
+    for guess, when in reconcile_note.guesses(chat).items():
+        moment = time.strftime("%Y-%m-%d %H:%M", time.localtime(when))
+        yield Finding("healing", True, f"a save at {moment} {_GUESSES[guess]}")
     yield _access_list(chat, record)
     yield from _watcher(chat)
     yield space("file system", os.path.dirname(chat))

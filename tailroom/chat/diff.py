@@ -34,10 +34,14 @@ BLANK = xxh3_64_intdigest(b"")
 
 def words(text: bytes) -> bytes:
     """Each line without its blanks and markup."""
+    return without_filler(text).translate(None, _MARKUP)
+
+
+def without_filler(text: bytes) -> bytes:
     for mark, plain in ((grammar.BOM, b""), (b"```", b"~~~"), (b"<http", b"http")):
         if grammar.holds(text, mark):
             text = text.replace(mark, plain)
-    return re.sub(_WORDLESS, b"\n", b"\n" + text).translate(None, _MARKUP)[1:]
+    return re.sub(_WORDLESS, b"\n", b"\n" + text)[1:]
 
 
 def keys(text: bytes) -> array[int]:

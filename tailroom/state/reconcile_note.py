@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import enum
 import os
 import time
 
@@ -19,6 +20,16 @@ if TYPE_CHECKING:
 _MAX_SPANS = 200
 
 
+class Guess(enum.Enum):
+    """What a save was taken for, where the files cannot tell. `doctor` reports these."""
+
+    RESTORED = "restored"
+    REPLACED = "replaced"
+    TIDIED = "tidied"
+    FORMATTED = "formatted"
+    COPIED = "copied"
+
+
 def _path(chat: str) -> str:
     return os.path.join(home.state_folder(chat), "healed.json")
 
@@ -32,12 +43,14 @@ def load(chat: str) -> tuple[int, list[range]]:
     return note.get("count", 0), [range(*span) for span in note.get("known", [(0, 0)])]
 
 
-def last_restored(chat: str) -> float | None:
-    """When a save last lost lines, which were then appended again."""
-    return home.cached(_path(chat), "restored_at", None)
+def guesses(chat: str) -> dict[Guess, float]:
+    """When each kind of guess was last made."""
+    made = home.load_cache(_path(chat)).get("guesses", {})
+    return {each: made[each.value] for each in Guess if each.value in made}
 
 
-def leave(chat: str, known: list[range], restores: bool = False) -> None:
+def leave(chat: str, known: list[range], guessed: set[Guess] | None = None) -> None:
     spans = [(span.start, span.stop) for span in known[-_MAX_SPANS:]]
-    when = time.time() if restores else last_restored(chat)
-    home.save(_path(chat), {"count": load(chat)[0] + 1, "known": spans, "restored_at": when})
+    made = guesses(chat) | dict.fromkeys(guessed or set[Guess](), time.time())
+    times = {each.value: when for each, when in made.items()}
+    home.save(_path(chat), {"count": load(chat)[0] + 1, "known": spans, "guesses": times})

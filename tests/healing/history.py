@@ -331,10 +331,14 @@ class History:
             if is_unread and message.is_copied:
                 # Its own bridge never saw the old text, and another has found that in a copy.
                 message.may_double.append(old)
-            message.tidied.clear()
+            # Its new version reaches every file, with all that is part of it.
+            mates = [m for m in self.messages if m.write is message.write and not m.has_header]
+            for whole in (message, *message.continues, *mates):
+                whole.tidied.clear()
+                for each in self.people:
+                    each.tidied = [other for other in each.tidied if other is not whole]
             for each in self.people:
                 each.heard.discard(message)
-                each.tidied = [other for other in each.tidied if other is not message]
             person.unseen.append(message)
             if not message.has_header:
                 # Without a header nothing says where it ends, or what it replaces elsewhere.
@@ -359,7 +363,7 @@ class History:
             self.unread_are_gone(person, removed)
             self.ends_in_doubt(person, "".join(sections[stop:]), removed)
             below = set(self.messages_in("".join(sections[stop:]))) - set(person.unseen)
-            around = [*removed, *below]
+            around, unread = [*removed, *below], list(person.unseen)
             self.save(person, kept)
             for each in set(person.unseen) - set(removed):
                 self.may_be_taken_for(person, each, removed)
@@ -372,7 +376,10 @@ class History:
                 for each in removed:
                     each.displaced.add(person.name)
             else:
-                person.tidied = [each for each in removed if not each.versions]
+                # The bridge may find an unread one in the replaced file, as after a stale save.
+                person.tidied = [m for m in removed if not m.versions and m not in unread]
+                for each in set(removed) & set(unread):
+                    each.displaced.add(person.name)
 
     def sync_tool_swaps(self, person):
         source = self.random.choice([each for each in self.people if each is not person])

@@ -37,6 +37,7 @@ def test_an_editors_changes_cross_once_and_nothing_is_resent(room):
     replace(room.file_a, edited.replace("\n", " \r\n"))
     room.flush()
     assert said(room.file_b) == (HISTORY + "[10:03 ann] inserted\n[10:04 ann] added\n").splitlines()
+    assert "the room still has" in room.a.run("doctor", check=False).stdout
     assert said(room.file_a) == [f"{line} \r" for line in edited.splitlines()]
 
 

@@ -7,6 +7,8 @@ import pytest
 
 from tailroom.files.chatfile import ChatFile
 from tailroom.join.inbox.newest import newest
+from tailroom.state import reconcile_note
+from tailroom.state.reconcile_note import Guess
 from tests.healing.bench import Bench
 
 HEADER = "### {name} [{time}] - "
@@ -575,9 +577,15 @@ def test_a_copy_does_not_undo_an_edit_of_bare_text(bench):
     assert outcome(bench, [], ["notes\n", text("monday")])[:2] == ("", "")
 
 
-@pytest.mark.parametrize(("old", "new"), [("x < 5", "x > 5"), ("-3", "+3"), ("-force", "--force")])
-def test_a_changed_sign_is_an_edit(bench, old, new):
-    text = "[10:00 ann] use {} here\n".format
+SIGNS = [("x < 5", "x > 5"), ("-3", "+3"), ("-force", "--force"), ("a - b", "a + b")]
+SIGNS += [("a * b", "a b"), ("x > y", "x | y"), ("1,500", "1500"), ("a_b", "ab"), ("$5", "5")]
+SIGNS += [("now here", "nowhere"), ("rm *.log", "rm .log"), ("a >> b", "a > b"), ("~5", "5")]
+
+
+@pytest.mark.parametrize("header", ["[10:00 ann] ", ""])
+@pytest.mark.parametrize(("old", "new"), SIGNS)
+def test_a_changed_sign_is_an_edit(bench, header, old, new):
+    text = (header + "you should use {} in that script of yours\n").format
     assert outcome(bench, [text(old), REPLY], [text(new), REPLY]) == ("", text(new), "")
 
 
@@ -616,3 +624,81 @@ def test_a_stale_save_that_ends_like_the_lines_that_it_lost(bench):
     bench.b.append("[09:00 bob] old\n[09:01 bob] kept\n" + ok)
     bench.b.append(lost + ok)
     assert outcome(bench, [], ["[09:01 bob] kept\n", ok]) == ("", "", lost + ok)
+
+
+@pytest.mark.parametrize("together", [False, True])
+@pytest.mark.parametrize("after", ["xwyz", "wyxz", "wyzx", "ywxz", "wxzy", "zyxw"])
+def test_short_lines_that_are_moved_do_not_cross_again(bench, after, together):
+    before = [expand("wxyz")] if together else map(expand, "wxyz")
+    assert outcome(bench, before, expand(after)) == ("", "", "")
+
+
+def test_a_short_line_that_is_moved_keeps_its_author(bench):
+    bench.a.append("[10:00 ann] one\n")
+    bench.b.append("yes\n")
+    assert outcome(bench, [REPLY], [REPLY, "yes\n", "[10:00 ann] one\n"])[:2] == ("", "")
+    assert bench.a.messages == [("cy", "shall I deploy?"), ("bob", "yes"), ("ann", "one")]
+
+
+def test_the_last_line_moved_up_could_be_a_stale_save_and_so_is_kept_twice(bench):
+    assert outcome(bench, map(expand, "wxyz"), expand("zwxy")) == ("zzz\n", "", "zzz\n")
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["use this key:\n{}", "ann> use this key:\n{}and keep it safe\n", "the login:\n\n{}\nthanks\n"],
+)
+@pytest.mark.parametrize("secret", ["sk-live-123\n", "password: sk-live\n"])
+def test_a_secret_that_is_deleted_from_bare_text_leaves_the_room(bench, text, secret):
+    after = text.format("")
+    assert outcome(bench, [text.format(secret), REPLY], [after, REPLY]) == ("", after, "")
+    assert "sk-live" not in str(bench.b.messages)
+    assert not any(b"sk-live" in row.run.text for row in bench.b.mirror.replica.ledger.rows())
+
+
+@pytest.mark.parametrize(
+    "form", ["{}> hi\n", "{}: hi\n", "- 09:15 {} is here\n", "## {}\n\nhi\n\n"]
+)
+def test_an_entry_that_is_deleted_from_a_bare_log_is_only_tidied(bench, form):
+    one, two, three = map(form.format, ("ann", "cy", "dee"))
+    assert outcome(bench, [one + two + three], [one, three]) == ("", "", "")
+
+
+@pytest.mark.parametrize(
+    ("after", "guess"),
+    [
+        ("ABC", None),
+        ("AB", Guess.RESTORED),
+        ("BC", Guess.TIDIED),
+        ("ABN", Guess.REPLACED),
+        ("[10:00 ann] _A_\n[10:01 ann] B\n[10:02 ann] C\n", Guess.FORMATTED),
+        ("xABC", Guess.COPIED),
+    ],
+)
+def test_each_guess_is_noted_for_doctor(bench, after, guess):
+    lines = {"A": "[10:00 ann] A\n", "B": "[10:01 ann] B\n", "C": "[10:02 ann] C\n"}
+    lines |= {"N": "[10:02 ann] N\n", "x": "xxx\n"}
+    if guess == Guess.COPIED:
+        (bench.a.path.parent / ".stfolder").mkdir()
+    outcome(bench, map(lines.get, "ABC"), map(lines.get, after) if after.isalpha() else after)
+    assert list(reconcile_note.guesses(str(bench.a.path))) == [guess][not guess :]
+
+
+OK, PLAN, NOTE = (
+    "[10:00 ann] ok\n",
+    "[10:01 ann] plan\n",
+    "a note on step {} of the plan for today\n",
+)
+
+
+@pytest.mark.parametrize(
+    ("lost", "new"),
+    [
+        ([post("a"), OK, post("b"), OK], [post("c", 39), OK, OK]),
+        ([post("a"), OK + NOTE.format(1), post("b")], [post("c", 39), OK + NOTE.format(2)]),
+        ([NOTE.format(1), post("a")], [NOTE.format(2)]),
+    ],
+)
+def test_what_is_appended_to_a_stale_save_is_not_taken_for_what_it_lost(bench, lost, new):
+    bench.a.append(kept := OK + PLAN, wait=0.1)
+    assert outcome(bench, lost, [kept, *new]) == ("".join(new), "", "".join(lost))

@@ -13,11 +13,11 @@ from tailroom import names
 from tailroom.bridge.mirror import chunks
 from tailroom.bridge.mirror.journal_index import JournalIndex
 from tailroom.bridge.mirror.ledger import Block
-from tailroom.bridge.mirror.reconcile import planner, regions
+from tailroom.bridge.mirror.reconcile import planner
 from tailroom.bridge.mirror.reconcile.edits import Edit
 from tailroom.bridge.mirror.reconcile.known_lines import KnownLines
 from tailroom.bridge.mirror.reconcile.planner import Cause, Plan
-from tailroom.bridge.mirror.reconcile.versions import After, Before, Piece
+from tailroom.bridge.mirror.reconcile.versions import REACH, After, Before, Piece
 from tailroom.bridge.mirror.replica import Replica, tombstone_runs
 from tailroom.bridge.mirror.tail import Tail
 from tailroom.chat import grammar
@@ -26,6 +26,7 @@ from tailroom.chat.structure import BARE, BODY, CODE, HEADER, RESUME, STARTS, Cu
 from tailroom.protocol import frames, lineid
 from tailroom.protocol.id_set import ID_SIZE, IdSet, unpack
 from tailroom.protocol.run import Run
+from tailroom.state.reconcile_note import Guess
 
 
 @dataclass
@@ -34,6 +35,7 @@ class Healed:
     returned: list[range]
     # The bytes that are to be appended.
     restored: int
+    guesses: set[Guess]
 
 
 def heal(replica: Replica, tail: Tail, cause: Cause, may_return: bool) -> Healed | None:
@@ -70,7 +72,9 @@ def heal(replica: Replica, tail: Tail, cause: Cause, may_return: bool) -> Healed
     if plan.edits:
         ledger.wipe_old_pages()
     returned = [range(new.offset(span.start), new.offset(span.stop)) for span in plan.returned]
-    return Healed(returned, restored)
+    return Healed(
+        returned, restored, plan.guesses | ({Guess.RESTORED} if ledger.get("restoring") else set())
+    )
 
 
 def recover(replica: Replica, text: bytes) -> None:
@@ -298,7 +302,7 @@ def _unchanged_ends(
 def _without_context(blocks: list[Block]) -> list[Block]:
     """The last of them are compared all the same, since a changed message may start there."""
     lines = 0
-    while blocks and lines < regions.REACH:
+    while blocks and lines < REACH:
         lines += blocks.pop().lines
     return blocks
 

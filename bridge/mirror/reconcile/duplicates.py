@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from tailroom.chat import diff
-from tailroom.chat.structure import HEADER
+from tailroom.chat.structure import FORGOTTEN, HEADER
 from tailroom.protocol.run import Run
 
 # The bytes up to which two people might well write the same.
@@ -25,7 +25,9 @@ def _loose(runs: list[tuple[Run, set[bytes]]]) -> list[_Loose]:
         ids, keys, raw = run.line_ids(), diff.exact_keys(run.text), run.lines()
         for _, span in run.messages():
             is_new = run.roles[span.start] == HEADER and ids[span.start] in unsettled
-            if lines := [] if is_new else [at for at in span if ids[at] in unsettled]:
+            # Two tombstones for equal lines are equal, and each erases its own.
+            is_settled = is_new or run.roles[span.start] == FORGOTTEN
+            if lines := [] if is_settled else [at for at in span if ids[at] in unsettled]:
                 is_short = sum(len(raw[at]) for at in lines) <= _SHORT
                 chosen = [ids[at] for at in lines], [keys[at] for at in lines]
                 texts.append(_Loose(*chosen, run.found, is_short))

@@ -13,8 +13,12 @@ from tailroom.chat import diff, grammar, times
 from tailroom.chat.structure import BARE, CODE, HEADER, STARTS
 from tailroom.protocol import lineid
 from tailroom.protocol.run import join_lines
+from tailroom.state.reconcile_note import Guess
 
 _HEADING = re.compile(rb"#{1,6} ")
+# How an entry of a log opens: a heading, a name or a time. `name:` may as well be `password:`.
+_ENTRY = re.compile(rb"#{1,6} |\W*\w+>|\*\*\w|.{0,30}\b\d\d?:\d\d\b|.{0,30}\d{4}-\d\d-\d\d")
+_NAMED_ENTRY = re.compile(rb"\W*\w+: ")
 # Among this many old messages with the same header, a new one's earlier version is looked for.
 _CANDIDATES = 20
 
@@ -28,6 +32,7 @@ class Edit(NamedTuple):
 
 class _Text(NamedTuple):
     span: range
+    region: Region
     prefix: bytes
     body: bytes
     by: str = ""
@@ -51,10 +56,10 @@ class Edits:
             text = join_lines(line.text for line in written)
             if lineid.is_tombstone(written[0].text):
                 self._keep_erased(unit, news)
-            elif written[0].row and (old := self._text(unit.span, text, written[0].run.by)):
+            elif written[0].row and (old := self._text(unit, text, written[0].run.by)):
                 alike[diff.words(old.prefix + b"\n")][0].append(old)
         news = [unit for unit in news if not self._pairing.settled[unit.span.start]]
-        texts = [new for unit in news if (new := self._text(unit.span, self._new.text(unit.span)))]
+        texts = [new for unit in news if (new := self._text(unit, self._new.text(unit.span)))]
         for new in texts:
             alike[diff.words(new.prefix + b"\n")][1].append(new)
         # From the end, since an edited message shows that those above it are not a lost tail.
@@ -78,10 +83,10 @@ class Edits:
                 return pairing.overlay(old.span, new.span)
         return None
 
-    def _text(self, span: range, text: bytes, by: str = "") -> _Text | None:
+    def _text(self, unit: Unit, text: bytes, by: str = "") -> _Text | None:
         plain = join_lines(grammar.split(text))
         head = self._pairing.room.match(plain.partition(b"\n")[0])
-        return head and _Text(span, head[0], plain[head.end() :], by)
+        return head and _Text(unit.span, unit.region, head[0], plain[head.end() :], by)
 
     def _judge(self, old: _Text, new: _Text, is_sure: bool) -> bool:
         """Settles the two if they are one message. `is_sure`: no other has that header."""
@@ -94,8 +99,10 @@ class Edits:
         if before == after:
             # The planner has taken it for a new message that says the same.
             return False
+        if is_at_end and not self._is_the_one(old, new):
+            return False
         if likeness.has_same_words(old.body, new.body):
-            pairing.overlay(old.span, new.span)
+            pairing.restyle(old.span, new.span)
             return True
         rest = iter(after)
         # Nothing that was typed here may pass for the words of someone on another machine.
@@ -126,6 +133,18 @@ class Edits:
             self._add(Edit(old.span, new.span, True))
         return True
 
+    def _is_the_one(self, old: _Text, new: _Text) -> bool:
+        """Among lines that may be lost, one that opens like others must have kept its place."""
+        pairing = self._pairing
+        if pairing.is_unique(self._old.keys[old.span.start]) or likeness.is_redacted(new.body):
+            return True
+        a = self._old.roles.rfind(HEADER, old.region.old.start, old.span.start)
+        b = pairing.roles.rfind(HEADER, old.region.new.start, new.span.start)
+        if a < 0 or b < 0:
+            return a == b
+        head = pairing.room.match(self._new.line(b))
+        return bool(head and self._old.line(a).text.startswith(head[0]))
+
     def _is_only_one(self, old: _Text) -> bool:
         """Whether its header has a time, and tells the message from the one above."""
         above = self._old.roles.rfind(HEADER, 0, old.span.start)
@@ -142,13 +161,40 @@ class Edits:
                 if has_words(self._old.keys, removed):
                     self._judge_bare(removed, stretch, region)
 
+    def of_shortened_text(self, region: Region) -> None:
+        """Lines that left a short write, other than entries of a log, were edited out of it."""
+        pairing, old = self._pairing, self._old
+        for unit in pairing.old_units(region):
+            lines = worded(old.keys, unit.span) if len(unit.span) <= MANY else []
+            gone = [a for a in lines if not pairing.used[a]]
+            if (
+                unit.has_header
+                or not gone
+                or gone[0] == lines[0]
+                or self._place(range(gone[-1], gone[-1] + 1))[0]
+            ):
+                continue
+            first, *texts = (old.line(a) for a in (lines[0], *gone))
+            shapes = [_ENTRY, _NAMED_ENTRY] if _NAMED_ENTRY.match(first.text) else [_ENTRY]
+            is_entry = any(shape.match(each.text) for shape in shapes for each in texts)
+            if is_entry or not old.is_own(first.run.by):
+                continue
+            kept = [b for b in region.new if pairing.source.get(b, -1) in unit.span]
+            is_untouched = kept and kept[-1] - kept[0] == len(kept) - 1
+            is_open = all(
+                each.old.stop <= unit.span.start or each.old.start >= unit.span.stop
+                for each in self.found
+            )
+            if is_untouched and is_open and self._is_whole(unit.span):
+                self._add(Edit(unit.span, range(kept[0], kept[-1] + 1), True))
+
     def _judge_bare(self, removed: range, stretch: range, region: Region) -> None:
         pairing, written = self._pairing, self._old.written(removed)
         old = join_lines(line.text for line in written)
         new = self._new.text(stretch)
         is_erased = lineid.is_tombstone(old.lstrip().partition(b"\n")[0])
         if likeness.has_same_words(old, new) or (is_erased and likeness.is_redacted(new)):
-            pairing.overlay(removed, stretch)
+            (pairing.overlay if is_erased else pairing.restyle)(removed, stretch)
             return
         # A marker has no row, and is not anyone's text.
         own = [self._old.is_own(line.run.by) for line in written if line.row]
@@ -251,6 +297,8 @@ class Edits:
         return Edit(section, range(top, stop), self._is_whole(section))
 
     def _add(self, edit: Edit) -> None:
+        if self._place(edit.old)[0] or losses.is_newest_at_top(self._old, edit.old):
+            self._pairing.guesses.add(Guess.REPLACED)
         self._pairing.settle(edit.old, edit.new)
         self._pairing.source[edit.new[-1]] = edit.old[-1]
         self.found.append(edit)

@@ -14,22 +14,38 @@ _REDACTION = re.compile(
     rb"|(removed|deleted|hidden|revoked|omitted)(?! [a-z])|" + "█|•••".encode(),
     re.I,
 )
-# Those that open a number or an option, or compare. No formatter changes them.
-_SIGN = re.compile(r"(?<![\w+-])[-+]++(?=[^\W_])|<(?=[=\s\d])")
+# What formatters change: the marks that open a line, the end of a heading, the brackets around an
+# address, and then emphasis, escapes, and the punctuation of code. Other signs mean something.
+_STYLES = [
+    (re.compile(pattern, re.M), kept)
+    for pattern, kept in [
+        (r"^([ >]*#.*?)[ #:,]*$", r"\1"),
+        (r"^(?:[ \t>]|(?:[-+*$]|\d{1,9}[.)])(?=\s))+", ""),
+        (r"(?<![^\s(*_])<?([^\s<>:@]++[:@][^\s<>]++)>", r"\1"),
+        (r"[\\`\0#\"]|~{3,}|(?<=~)~|(?<!\w)'|'(?!\w)|,(?=\s*[])}])", ""),
+        (r"(?<![^\W_])[*_]++(?=[\w[(])|(?<=\S)[*_]++(?![^\W_])", ""),
+        (r"[][();]", " "),
+        (r"_", "*"),
+    ]
+]
+_TOKEN = re.compile(r"[A-Za-z0-9]+|\S")
+_TABLE = re.compile(rb"^[ >]*\||-[ :]*\|[ :]*-", re.M)
 # Not a date or a time, nor the letters in one.
 _WORD = re.compile(rb"[A-Za-z\x80-\xff]{2,}")
 
 
 def has_same_words(old: bytes, new: bytes) -> bool:
     """True after a formatter, even one that wraps lines."""
-    return _joined(old) == _joined(new)
+    is_table = bool(_TABLE.search(old) or _TABLE.search(new))
+    return _tokens(old, is_table) == _tokens(new, is_table)
 
 
-def _joined(text: bytes) -> tuple[bytes, list[str]]:
-    """Besides markup, formatters change entities, checkboxes, brackets, and a shell's prompt."""
+def _tokens(text: bytes, is_table: bool) -> list[str]:
+    text = diff.without_filler(text.replace(b"\r", b""))
     plain = html.unescape(text.decode("utf-8", "surrogateescape")).replace("[X]", "[x]")
-    words = diff.words(plain.encode("utf-8", "surrogateescape"))
-    return words.translate(None, b"\n~-+<[]():$"), _SIGN.findall(plain)
+    for pattern, kept in _STYLES:
+        plain = pattern.sub(kept, plain)
+    return _TOKEN.findall(plain.replace("|", " ") if is_table else plain)
 
 
 def is_redacted(text: bytes) -> bool:
@@ -41,6 +57,8 @@ def is_alike(old: bytes, new: bytes, is_last: bool) -> bool:
     before, after = old.split(), new.split()
     shared = (Counter(before) & Counter(after)).total()
     if is_redacted(new) and not is_redacted(old) and (2 * shared >= len(after) or len(after) < 3):
+        return True
+    if diff.words(old) == diff.words(new):
         return True
     if shared >= 3 and 2 * shared >= 0.6 * (len(before) + len(after)) and is_last:
         return True
@@ -58,9 +76,11 @@ def is_unrelated(old: bytes, new: bytes) -> bool:
 
 
 def is_anothers(old: bytes, new: bytes) -> bool:
-    """Where no header is recognised, a text's first word is often its writer's name."""
+    """Where no header is recognised, a text's first word is often its writer's name. And one that
+    differs only in numbers is most likely the next of a series."""
     before, after = (found[0] if (found := _WORD.search(each)) else b"" for each in (old, new))
-    return not (after.startswith(before) or is_redacted(new))
+    is_next = old.translate(None, b"0123456789") == new.translate(None, b"0123456789")
+    return (is_next or not after.startswith(before)) and not is_redacted(new)
 
 
 def has_same_ends(old: bytes, new: bytes) -> bool:

@@ -75,7 +75,7 @@ def _past_old_entries(pairing: Pairing, tail: int) -> int:
     kept = [tail]
     while len(kept) < 4 and (above := old.roles.rfind(HEADER, 0, kept[0])) >= 0:
         kept.insert(0, above)
-    if len(kept) == 1 or tail == old.held:
+    if len(kept) == 1 or tail >= old.placed:
         return tail
     at, falls = kept[0], 0
     while (below := old.roles.find(HEADER, at + 1, old.held)) >= 0:

@@ -6,12 +6,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
-from tailroom.bridge.mirror.reconcile.regions import REACH, Region
+from tailroom.bridge.mirror.reconcile.regions import Region
 from tailroom.bridge.mirror.reconcile.versions import After, Before
 from tailroom.chat import diff
 from tailroom.chat.grammar import Grammar
 from tailroom.chat.structure import BARE, HEADER, RESUME, STARTS, Cut, Structure
 from tailroom.protocol.id_set import ID_SIZE
+from tailroom.state.reconcile_note import Guess
 
 _UNIT = re.compile(rb"[HSR][BC]*|[-BC]+")
 
@@ -37,6 +38,7 @@ class Pairing:
         # For the new lines in regions.
         self.source: dict[int, int] = {}
         self._aside: set[int] = set()
+        self.guesses: set[Guess] = set()
 
     def keep(self, a: int, b: int, size: int) -> None:
         self.ids[b * ID_SIZE : (b + size) * ID_SIZE] = self.old.ids_in(range(a, a + size))
@@ -88,6 +90,10 @@ class Pairing:
         self.settle(old, new)
         self.source[new[-1]] = old[-1]
 
+    def restyle(self, old: range, new: range) -> None:
+        self.overlay(old, new)
+        self.guesses.add(Guess.FORMATTED)
+
     def open_stretches(self, span: range) -> Iterator[range]:
         """Unsettled lines that say something, with the blank lines among and around them."""
         at, keys = span.start, self.new.keys
@@ -138,7 +144,7 @@ class Pairing:
                 )
                 if old.roles[a] != RESUME or is_loose:
                     cuts[index] = Cut(0, BARE if is_loose else HEADER)
-            elif a is not None and has_words and is_loose and is_after_new and self._is_bare(a):
+            elif a is not None and has_words and is_loose and is_after_new and old.is_bare(a):
                 cuts[index] = Cut(0, BARE)
             elif a is not None and self.room.match(line):
                 cuts[index] = Cut(0, old.roles[a])
@@ -146,11 +152,6 @@ class Pairing:
         self.roles[span.start : span.stop] = Structure(lines, self.room, cuts).roles
         found = _UNIT.finditer(self.roles, span.start, span.stop)
         return [_unit(range(*each.span()), region, self.roles, self.new) for each in found]
-
-    def _is_bare(self, a: int) -> bool:
-        """Whether an old line stood under no header."""
-        start = max(self.old.roles.rfind(role, max(0, a - REACH), a) for role in STARTS)
-        return start < 0 or self.old.roles[start] != HEADER
 
     def _continues(self, part: int) -> bool:
         return self._resumes(part, max(self.old.roles.rfind(role, 0, part) for role in b"HS"))

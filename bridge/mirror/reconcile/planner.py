@@ -11,7 +11,7 @@ The two versions are compared as sequences of lines. Where they differ, whole me
 
 import enum
 import re
-from collections import defaultdict, deque
+from collections import Counter, defaultdict, deque
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import count, groupby, islice
@@ -21,14 +21,17 @@ from tailroom.bridge.mirror.reconcile.edits import Edit, Edits
 from tailroom.bridge.mirror.reconcile.known_lines import KnownLines
 from tailroom.bridge.mirror.reconcile.pairing import Pairing, Unit
 from tailroom.bridge.mirror.reconcile.regions import Region
-from tailroom.bridge.mirror.reconcile.versions import After, Before, worded
+from tailroom.bridge.mirror.reconcile.versions import After, Before, has_words, worded
 from tailroom.chat import diff, grammar
 from tailroom.chat.grammar import Grammar
-from tailroom.chat.structure import BARE, BODY, CODE, HEADER, STARTS
+from tailroom.chat.structure import BARE, BODY, CODE, HEADER, OUTSIDE, RESUME, STARTS
 from tailroom.protocol import lineid
 from tailroom.protocol.id_set import ID_SIZE
 from tailroom.protocol.run import join_lines
+from tailroom.state.reconcile_note import Guess
 
+# A save that restyles more lines than this is a formatter's.
+_MAX_SIGN_CHECKS = 500
 _CONFLICT_MARKER = re.compile(rb"([<|>]{7} .*|={7})\s*$")
 
 
@@ -58,6 +61,7 @@ class Plan:
     waiting: list[range]
     # A guest changed another's message, which stays a change to this file alone.
     was_refused: bool
+    guesses: set[Guess]
 
 
 def plan(old: Before, new: After, known: KnownLines, room: Grammar, cause: Cause) -> Plan:
@@ -102,10 +106,14 @@ class _Planner:
             for unit in (unit for region in found for unit in units[region]):
                 self._recognise_writes(unit)
         self._keep_bare_lines(units)
+        if not self._is_copy:
+            self._keep_moved_lines(found)
         for region in found:
             self._keep_local(region)
             if self._cause != Cause.OTHER_COPY:
                 self._edits.of_bare_text(region)
+        for region in () if self._is_copy else self._all:
+            self._edits.of_shortened_text(region)
         self._undo_coincidences()
         for region in found if self._is_copy else ():
             self._recognise_bare(region)
@@ -113,21 +121,35 @@ class _Planner:
         if not self._is_copy and old.is_end:
             losses.prefer_earlier_twins(pairing)
         back = sorted(b for b, a in pairing.source.items() if a >= old.placed)
+        added = [stretch for region in found for stretch in pairing.open_stretches(region.new)]
+        lost = losses.lost(pairing, self._cause in (Cause.SYNC_TOOL, Cause.OTHER_COPY))
+        gone = (
+            each for each in losses.unused(pairing, range(old.placed)) if has_words(old.keys, each)
+        )
+        if not self._is_copy and not {each.start for each in lost} >= {each.start for each in gone}:
+            pairing.guesses.add(Guess.TIDIED)
+        is_bare = (pairing.roles[worded(self._new.keys, each)[0]] != HEADER for each in added)
+        if self._cause in (Cause.SYNC_TOOL, Cause.UNKNOWN) and any(is_bare):
+            pairing.guesses.add(Guess.COPIED)
         return Plan(
             pairing.ids,
             pairing.roles,
-            [stretch for region in found for stretch in pairing.open_stretches(region.new)],
+            added,
             self._edits.found,
             _merged([*self._returned, *(range(b, b + 1) for b in back)]),
-            losses.lost(pairing, self._cause in (Cause.SYNC_TOOL, Cause.OTHER_COPY)),
+            lost,
             losses.unused(pairing, range(old.held, len(old.keys))),
             self._edits.was_refused,
+            pairing.guesses,
         )
 
     def _regions(self) -> list[Region]:
         """Also keeps all that lies outside them."""
         pairing, old, new = self._pairing, self._old, self._new
-        matches = regions.slide(diff.matches(old.keys, new.keys), old, new)
+        matches = diff.matches(old.keys, new.keys)
+        if self._disguise_changed_signs(matches):
+            matches = diff.matches(old.keys, new.keys)
+        matches = regions.slide(matches, old, new)
         if not self._is_copy and old.is_end:
             matches = regions.without_coincidences(matches, old, new, pairing.room)
         for a, b, size in matches:
@@ -137,6 +159,26 @@ class _Planner:
         for region in self._all:
             pairing.unsettle(region.old, region.new)
         return self._all
+
+    def _disguise_changed_signs(self, matches: list[regions.Match]) -> bool:
+        """The diff is blind to blanks and markup, and so to `a > b` made into `a | b`."""
+        old, new = self._old, self._new
+        changed = (
+            (i, j)
+            for a, b, size in matches
+            if old.sums[a : a + size] != new.sums[b : b + size]
+            for i, j in zip(range(a, a + size), count(b))
+            if old.sums[i] != new.sums[j] and new.keys[j] != diff.BLANK
+        )
+        found = False
+        for a, b in islice(changed, _MAX_SIGN_CHECKS):
+            before, after = old.line(a).text + b"\n", new.text(range(b, b + 1))
+            if diff.words(before) != diff.words(after) or likeness.has_same_words(before, after):
+                self._pairing.guesses.add(Guess.FORMATTED)
+            else:
+                old.disguise(a)
+                found = True
+        return found
 
     def _is_reformatted(self, region: Region) -> bool:
         """A formatter that wraps lines may join messages, so this comes before they are parsed."""
@@ -151,7 +193,7 @@ class _Planner:
             b"H", old.start, old.stop
         ):
             return False
-        self._pairing.overlay(old, region.new)
+        self._pairing.restyle(old, region.new)
         return True
 
     def _keep_the_same(self, news: list[Unit]) -> None:
@@ -181,7 +223,8 @@ class _Planner:
             return old if old and not pairing.used[old.span.start] else None
 
         def the_same(new: Unit) -> Unit | None:
-            return old if (old := in_place(new)) and old.words == new.words else None
+            old = in_place(new)
+            return old if not old or old.words == new.words else self._without_lost_parts(old, new)
 
         def moved_a_little(new: Unit) -> Unit | None:
             old = first_free(near.get((new.region, new.words)))
@@ -213,6 +256,20 @@ class _Planner:
                     left.append(new)
             news = left
 
+    def _without_lost_parts(self, old: Unit, new: Unit) -> Unit | None:
+        """The start of a message, if a stale save has lost its later parts and kept the rest."""
+        keys, matched = self._old.keys, max(new.region.pairs.values())
+        part = self._old.roles.find(RESUME, matched + 1, old.span.stop)
+        if part < 0 or not self._is_last(new.region):
+            return None
+        kept = tuple(keys[a] for a in worded(keys, range(old.span.start, part)))
+        rest = worded(self._new.keys, new.span)[len(kept) :]
+        if new.words[: len(kept)] != kept or (
+            rest and not likeness.is_anothers(self._old.line(part).text, self._new.line(rest[0]))
+        ):
+            return None
+        return Unit(range(old.span.start, part), old.region, old.has_header, kept)
+
     def _is_last(self, region: Region) -> bool:
         return self._old.is_end and region.new.stop == len(self._new.keys)
 
@@ -220,12 +277,14 @@ class _Planner:
         if self._is_copy:
             return True
         first = worded(self._new.keys, new.span)[0]
-        if not (
-            len(new.words) > 2 or regions.stands_out(self._new.line(first), self._pairing.room)
-        ):
+        if new.words not in old or not old[new.words]:
+            return False
+        # Nobody moves a line that the file has lost, so there the same minute is not enough.
+        room = self._pairing.room if old[new.words][0].span.start < self._old.placed else None
+        if not (len(new.words) > 2 or regions.stands_out(self._new.line(first), room)):
             return False
         # A message that the file has had twice may well come a third time.
-        return new.words in old and (len(new.words) > 1 or self._pairing.is_unique(new.words[0]))
+        return len(new.words) > 1 or self._pairing.is_unique(new.words[0])
 
     def _is_open_message(self, unit: Unit) -> bool:
         return unit.has_header and not self._pairing.settled[unit.span.start]
@@ -302,6 +361,35 @@ class _Planner:
             if found_at := pool.get(self._new.keys[b]):
                 pairing.pair(found_at.popleft(), b)
 
+    def _keep_moved_lines(self, found: list[Region]) -> None:
+        """A short line has moved if all that left its place turns up, and nothing else with it."""
+        pairing, old, new = self._pairing, self._old, self._new
+        stretches = [each for region in found for each in pairing.open_stretches(region.new)]
+        stretches = [each for each in stretches if len(each) <= regions.MANY]
+        opened = {new.keys[b] for each in stretches for b in each}
+        pool: dict[int, list[int]] = defaultdict(list)
+        for span in losses.unused(pairing, range(old.placed)) if opened else ():
+            lines = worded(old.keys, span) if len(span) <= regions.MANY else []
+            lines = [a for a in lines if old.roles[a] != OUTSIDE]
+            keys = {old.keys[a] for a in lines}
+            # A stale save loses whole writes, and may well have a `done` of its own.
+            may_be_lost = old.is_end and not has_words(old.keys, range(span.stop, old.placed))
+            may_be_lost = may_be_lost and len(keys) == 1 and old.roles[lines[0]] in STARTS
+            if keys <= opened and not may_be_lost and all(map(old.stands_alone, lines)):
+                for a in lines:
+                    pool[old.keys[a]].append(a)
+        for stretch in stretches:
+            lines = worded(new.keys, stretch)
+            wanted = Counter(new.keys[b] for b in lines)
+            if any(len(pool[key]) < times for key, times in wanted.items()):
+                continue
+            # Yesterday's line is trimmed from the top, and today's says the same.
+            first = pool[new.keys[lines[0]]][0]
+            is_trimmed = old.is_top and len(wanted) == 1 and pairing.used.find(1, 0, first) < 0
+            if not (is_trimmed and old.is_end and stretch.stop == len(new.keys)):
+                for b in lines:
+                    pairing.pair(pool[new.keys[b]].pop(0), b)
+
     def _undo_coincidences(self) -> None:
         """Bare text is not in the file just because a label of it is, in some other entry."""
         pairing, old, new = self._pairing, self._old, self._new
@@ -366,7 +454,7 @@ class _Planner:
             if old.keys[a] == diff.BLANK:
                 continue
             if pairing.roles[b] == BODY and a != above + 1:
-                start = max(old.roles.rfind(role, max(0, a - regions.REACH), a) for role in STARTS)
+                start = old.start_of(a - 1)
                 if start >= 0 and old.roles[start] == BARE and not start <= above < a:
                     pairing.roles[b] = BARE
             above = a

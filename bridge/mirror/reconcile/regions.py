@@ -5,16 +5,16 @@ from dataclasses import dataclass, field
 from itertools import chain, pairwise
 
 from tailroom.bridge.mirror.reconcile import likeness
-from tailroom.bridge.mirror.reconcile.versions import After, Before, has_words, worded
+from tailroom.bridge.mirror.reconcile.versions import REACH, After, Before, has_words, worded
 from tailroom.chat import diff, grammar, times
 from tailroom.chat.grammar import Grammar
-from tailroom.chat.structure import STARTS
+from tailroom.chat.structure import HEADER, STARTS
 
 # Where a stretch of equal lines starts in the old and in the new version, and its length.
 Match = tuple[int, int, int]
 
-# How many lines away a message's start is looked for, and how many are taken where there is none.
-REACH, SECTION = 2000, 200
+# How many lines are taken for a message that has no start or end nearby.
+SECTION = 200
 # The bytes and the words up to which a line might well be written twice.
 SHORT, _FEW_WORDS = 40, 6
 # This many equal lines in a row are no coincidence, whatever they say.
@@ -29,9 +29,9 @@ class Region:
     pairs: dict[int, int] = field(default_factory=dict)
 
 
-def stands_out(line: bytes, room: Grammar) -> bool:
-    """Whether nobody is likely to write this line again."""
-    head = room.match(line)
+def stands_out(line: bytes, room: Grammar | None) -> bool:
+    """Whether nobody is likely to write this line again. With `room`, a header's time counts."""
+    head = room and room.match(line)
     return (
         len(line) > SHORT
         or len(line.split()) > _FEW_WORDS
@@ -83,45 +83,70 @@ def without_coincidences(
         # What was appended after a save is judged apart from the save.
         first = old.placed - a if a < old.placed < a + size else 0
         found += [(a, b, first), (a + first, b + first, size - first)][not first :]
-    while found and not _convinces(
-        found[-1], found[-2] if found[1:] else (0, 0, 0), old, new, room
-    ):
-        found.pop()
+    for index in reversed(range(len(found))):
+        above = found[index - 1] if index else (0, 0, 0)
+        if _is_distinct(found[index], above, old, new, room):
+            break
+        if not _follows_on(found[index], above, old, new):
+            del found[index:]
     if found and (last := _doubtful_ending(found[-1], old, new, room)) is not None:
         found[-1] = (*found[-1][:2], last)
     return [match for match in found if match[2]]
 
 
-def _convinces(match: Match, above: Match, old: Before, new: After, room: Grammar) -> bool:
+def _surroundings(match: Match, above: Match, old: Before, new: After) -> tuple[bool, bool, bool]:
+    """Whether lines were removed above it, whether any were added there, and whether it is last."""
+    a, b, size = match
+    end = next(each for each in (old.placed, old.held, len(old.keys)) if each > a)
+    return (
+        has_words(old.keys, range(above[0] + above[2], a)),
+        has_words(new.keys, range(above[1] + above[2], b)),
+        not has_words(old.keys, range(a + size, end)),
+    )
+
+
+def _follows_on(match: Match, above: Match, old: Before, new: After) -> bool:
+    """Whether its place makes it as sure as the match above."""
+    a, _, size = match
+    removed, added, finishes = _surroundings(match, above, old, new)
+    if not (lines := worded(old.keys, range(a, a + size))):
+        return False
+    if not removed:
+        # What is appended to a file that has lost lines may go on with them, or be new.
+        if a == old.placed:
+            return finishes and not (added and a < old.held)
+        return finishes or not added
+    # A stale save has a write whole or not at all.
+    is_inside = old.start_of(a) < above[0] + above[2]
+    return finishes and not added and (len(lines) > 1 or old.roles[lines[0]] == HEADER or is_inside)
+
+
+def _is_distinct(match: Match, above: Match, old: Before, new: After, room: Grammar) -> bool:
+    """Whether nobody would have typed its lines anew."""
     a, b, size = match
     lines = worded(old.keys, range(a, a + min(size, 10 * MANY)))
-    if not lines or len(lines) >= MANY:
+    if not lines or len(lines) >= MANY or any(map(old.is_foreign_header, lines)):
         return bool(lines)
-    removed = has_words(old.keys, range(above[0] + above[2], a))
-    added = has_words(new.keys, range(above[1] + above[2], b))
-    end = next(each for each in (old.placed, old.held, len(old.keys)) if each > a)
-    finishes = not has_words(old.keys, range(a + size, end))
-    if not removed and (finishes or not (added or a == old.placed)):
-        return True
-    if finishes and not added and (lines[1:] or old.roles[lines[0]] == ord("H")):
-        return True
-    if any(map(old.is_foreign_header, lines)):
-        return True
-    if removed and added and _is_edit(above, match, old, new):
+    removed, added, finishes = _surroundings(match, above, old, new)
+    if removed and added and _is_edit(above, match, old, new, room):
         return True
     rare = [index for index in lines if old.keys.count(old.keys[index]) == 1]
     is_in_place = (finishes or not removed) if lines[1:] else not (removed or added)
     if len(rare) > 1 or (rare and is_in_place):
         return True
-    return bool(rare) and stands_out(new.line(b + rare[0] - a), room)
+    # With lost lines on both sides of it, the same minute is not enough.
+    is_island = removed and added and not finishes
+    return bool(rare) and stands_out(new.line(b + rare[0] - a), None if is_island else room)
 
 
-def _is_edit(above: Match, below: Match, old: Before, new: After) -> bool:
+def _is_edit(above: Match, below: Match, old: Before, new: After, room: Grammar) -> bool:
     before, after = (range(above[side] + above[2], below[side]) for side in (0, 1))
     if len(before) > MANY or len(after) > MANY:
         return False
     text = b"\n".join(line.text for line in old.written(before))
-    return likeness.is_alike(text, new.text(after), is_last=False)
+    headers = (room.match(each) for each in (text.partition(b"\n")[0], new.line(after.start)))
+    is_same_message = len({head and head[0] for head in headers}) == 1
+    return is_same_message and likeness.is_alike(text, new.text(after), is_last=False)
 
 
 def _doubtful_ending(match: Match, old: Before, new: After, room: Grammar) -> int | None:
@@ -152,7 +177,7 @@ def regions(matches: list[Match], old: Before, new: After) -> list[Region]:
         a, b = a + size, b + size
         if not (has_words(old.keys, range(a, a_end)) or has_words(new.keys, range(b, b_end))):
             continue
-        first = max(old.roles.rfind(role, max(0, a - REACH), a) for role in STARTS)
+        first = old.start_of(a - 1)
         first = max(0, a - SECTION) if first < 0 else first
         # A later part that stands directly below is edited with its message.
         ends = [at for role in b"HS" if (at := old.roles.find(role, a_end, a_end + REACH)) >= 0]

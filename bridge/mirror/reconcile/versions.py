@@ -10,9 +10,12 @@ from typing import NamedTuple
 from tailroom import names
 from tailroom.bridge.mirror.journal_index import Written
 from tailroom.chat import diff, grammar
-from tailroom.chat.structure import HEADER
+from tailroom.chat.structure import HEADER, STARTS
 from tailroom.protocol.id_set import ID_SIZE
 from tailroom.protocol.run import Run
+
+# How many lines away a message's start is looked for.
+REACH = 2000
 
 
 @dataclass
@@ -54,6 +57,18 @@ class Before:
     def is_foreign_header(self, index: int) -> bool:
         """Nobody here would type such a line anew."""
         return self.roles[index] == HEADER and not self.is_own(self.line(index).run.by)
+
+    def start_of(self, index: int) -> int:
+        """Where the line's message or write starts. -1 if that is far above."""
+        return max(self.roles.rfind(role, max(0, index - REACH), index + 1) for role in STARTS)
+
+    def is_bare(self, index: int) -> bool:
+        return (start := self.start_of(index)) < 0 or self.roles[start] != HEADER
+
+    def stands_alone(self, index: int) -> bool:
+        """Whether it is under no header, or is a message of one line."""
+        is_last = index + 1 == len(self.roles) or self.roles[index + 1] not in b"BC"
+        return (is_last and self.roles[index] == HEADER) or self.is_bare(index)
 
     def ids_in(self, span: range) -> bytes:
         return bytes(self.ids[span.start * ID_SIZE : span.stop * ID_SIZE])
