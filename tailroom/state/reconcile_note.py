@@ -45,12 +45,13 @@ def load(chat: str) -> tuple[int, list[range]]:
 
 def guesses(chat: str) -> dict[Guess, float]:
     """When each kind of guess was last made."""
-    made = home.load_cache(_path(chat)).get("guesses", {})
+    made: dict[str, float] = home.load_cache(_path(chat)).get("guesses", {})
     return {each: made[each.value] for each in Guess if each.value in made}
 
 
 def leave(chat: str, known: list[range], guessed: set[Guess] | None = None) -> None:
     spans = [(span.start, span.stop) for span in known[-_MAX_SPANS:]]
-    made = guesses(chat) | dict.fromkeys(guessed or set[Guess](), time.time())
+    made = guesses(chat)
+    made.update(dict.fromkeys(guessed or set(), time.time()))
     times = {each.value: when for each, when in made.items()}
     home.save(_path(chat), {"count": load(chat)[0] + 1, "known": spans, "guesses": times})

@@ -122,6 +122,7 @@ class _Job:
                 old.add_runs(index.runs(block.ids))
             else:
                 old.add(block.ids, block.roles, block.keys, block.sums)
+        old.is_placing = bool(ledger.get("placing"))
         old.placed, rows = len(old.keys), ledger.unplaced()
         self._notices = [row.run for row in rows if row.run.ids == lineid.NO_ID]
         rows = [row for row in rows if row.run.ids != lineid.NO_ID]

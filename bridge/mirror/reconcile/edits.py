@@ -251,8 +251,8 @@ class Edits:
         return Edit(removed, changed, self._is_whole(removed))
 
     def _is_stale(self, old: bytes, new: range, roles: bytes) -> bool:
-        """Whether a program has brought back an erased version, or an editor a redacted one."""
-        if not (self._is_copy or likeness.is_redacted(old)):
+        """Whether a stale save has brought back the version before a redaction."""
+        if not likeness.is_redacted(old):
             return False
         ids = b"".join(self._known.find(self._new.lines(new), roles) or ())
         return any(lineid.is_tombstone(line.text) for line in self._old.look_up(ids))

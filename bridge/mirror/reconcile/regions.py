@@ -41,7 +41,7 @@ def stands_out(line: bytes, room: Grammar | None) -> bool:
 
 def slide(matches: list[Match], old: Before, new: After) -> list[Match]:
     """Moves each insertion up to the start of a write, or else of a paragraph, where the lines
-    allow both. A removal moves down in the same way."""
+    allow both."""
     keys, moved = new.keys, matches[:1]
     for a, b, size in matches[1:]:
         above_a, above_b, above = moved[-1]
@@ -54,21 +54,9 @@ def slide(matches: list[Match], old: Before, new: After) -> list[Match]:
         writes = (by for by in steps if old.roles[a - by] in STARTS)
         paragraphs = (by for by in steps if start == by or keys[start - by - 1] == diff.BLANK)
         by = next(chain(writes, paragraphs), 0)
-        if b == start:
-            by = -_down_to_a_write(above_a + above, a, size, old)
         moved[-1] = (above_a, above_b, above - by)
         moved.append((a - by, b - by, size + by))
     return [match for match in moved if match[2]]
-
-
-def _down_to_a_write(start: int, stop: int, most: int, old: Before) -> int:
-    """How far removed lines can move down, so that they begin where a write did."""
-    for by in range(min(most, SECTION) + 1):
-        if old.roles[start + by] in STARTS:
-            return by
-        if by == most or old.keys[start + by] != old.keys[stop + by]:
-            break
-    return 0
 
 
 def without_coincidences(
@@ -113,7 +101,7 @@ def _follows_on(match: Match, above: Match, old: Before, new: After) -> bool:
         return False
     if not removed:
         # What is appended to a file that has lost lines may go on with them, or be new.
-        if a == old.placed:
+        if a == old.placed and not old.is_placing:
             return finishes and not (added and a < old.held)
         return finishes or not added
     # A stale save has a write whole or not at all.

@@ -35,6 +35,8 @@ class Before:
     # Whether it starts where the file starts, and ends where the file ends.
     is_top: bool = True
     is_end: bool = True
+    # An append was cut short, so the file may well have the lines after the first part.
+    is_placing: bool = False
 
     def add(self, ids: bytes, roles: bytes, keys: bytes, sums: bytes) -> None:
         self.ids += ids
