@@ -14,8 +14,8 @@ from tailroom.platform.tasks import Tasks
 _T = TypeVar("_T")
 # Seconds without an answer after which `status` tells.
 _HUNG_AFTER = 2.0
-# What a mount says when it has waited long enough for its server.
-_GAVE_UP = (errno.EHOSTDOWN, errno.ETIMEDOUT, errno.EIO, errno.EAGAIN)
+# These are answers. With any other error, the mount has given up on its server.
+_ANSWERS = (errno.ENOENT, errno.ENOTDIR, errno.EACCES, errno.EPERM, errno.ESTALE, errno.ENOSYS)
 _ASK_AGAIN, _BRIEF = 0.25, 1.0
 
 
@@ -82,5 +82,5 @@ class ChatMount:
             # Unlike `stat`, this is never answered from the client's cache.
             shutil.disk_usage(os.path.dirname(self._chat))
         except OSError as error:
-            return error.errno not in _GAVE_UP
+            return error.errno in _ANSWERS
         return True

@@ -37,8 +37,8 @@ def places(kind, name):
 
 @contextlib.contextmanager
 def hanging(kind):
-    """The packets of both mounts are dropped."""
-    route = ["blackhole", {"smb": "127.0.0.2/31", "nfs": "127.0.0.4/31"}[kind], "table", "local"]
+    """Neither mount reaches its server. A `blackhole` would fail NFS's calls if it reconnects."""
+    route = ["unreachable", {"smb": "127.0.0.2/31", "nfs": "127.0.0.4/31"}[kind], "table", "local"]
     subprocess.run(["ip", "route", "add", *route], check=True)
     try:
         yield
