@@ -10,10 +10,11 @@ from tailroom.chat import grammar
 from tailroom.control import client as control
 from tailroom.control import requests
 from tailroom.errors import TailroomError
-from tailroom.files import git
+from tailroom.files import chatfile, git
 from tailroom.join.room import finding, membership, moving
 from tailroom.mqtt import broker_url
-from tailroom.state import home, paths, room_record
+from tailroom.platform import disk
+from tailroom.state import paths, room_record
 
 _IN_GIT = (
     "{name} is in a git work tree. If it is tracked, each message is an uncommitted change, a "
@@ -86,9 +87,12 @@ def _make_certificate() -> None:
 
 def _chat_for(given: str) -> str:
     """A bare word that is a room's id means that room, and not a new file."""
-    with contextlib.suppress(TailroomError):
-        return finding.resolve(given)
-    return home.real_path(given)
+    with contextlib.suppress(TailroomError, OSError):
+        found = finding.resolve(given)
+        # To Windows, `ab:c.md` may be a file that exists.
+        if room_record.exists(found) or not disk.name_problem(given):
+            return found
+    return chatfile.new_path(given)
 
 
 def _resolved(key: str) -> str:

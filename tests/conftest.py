@@ -8,7 +8,7 @@ from tests.postgres.cluster import cluster
 from tests.support import released as release
 from tests.support.homes import Machines
 
-pytest_plugins = ["tests.support.outside"]
+pytest_plugins = ["tests.support.outside", "tests.windows.portability"]
 
 # The tests start thousands of commands, which would each compile their source again.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)

@@ -32,4 +32,4 @@ jobs:
         run: |
           python -m venv .venv
           .venv/Scripts/python -m pip install --quiet --editable '.[dev]'
-          .venv/Scripts/python -m pytest -n 4 -m 'not outside'
+          .venv/Scripts/python -m pytest -n 4 -m 'not outside and not posix'

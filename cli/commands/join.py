@@ -6,11 +6,11 @@ from argparse import ArgumentParser, Namespace
 import msgspec
 
 from tailroom.cli import arguments, output
+from tailroom.files import chatfile
 from tailroom.join.agents.hooks.sessions import bind_shell
 from tailroom.join.agents.instructions import how_to, how_to_chat
 from tailroom.join.api.file_room import FileRoom
 from tailroom.join.room import joining, leaving
-from tailroom.state import home
 
 
 def join_arguments(parser: ArgumentParser) -> None:
@@ -27,7 +27,7 @@ def join_arguments(parser: ArgumentParser) -> None:
 
 def join(args: Namespace) -> None:
     invite = sys.stdin.read() if args.invite == "-" else args.invite
-    file = home.real_path(args.file) if args.file else ""
+    file = chatfile.new_path(args.file) if args.file else ""
     options = arguments.folder_option(args)
     shown = False
 

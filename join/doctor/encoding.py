@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable
 from shlex import quote
 
-from tailroom.chat import grammar
+from tailroom.chat import code_pages, grammar
 from tailroom.join.doctor import Finding
 
 # Converts only the lines in UTF-16. Dropping their NULs would garble all but ASCII.
@@ -22,8 +22,9 @@ def examine(chat: str, pieces: Iterable[tuple[int, int, bytes]]) -> list[Finding
     for start, stop, block in pieces:
         is_long = stop - start > max(len(block), grammar.MAX_LINE)
         for kind, offset in [("long", 0)] if is_long else _troubles(block):
-            line = lines_before + block.count(b"\n", 0, offset) + 1
-            found.setdefault(kind, _describe(kind, line, quote(chat)))
+            if kind not in found:
+                line = lines_before + block.count(b"\n", 0, offset) + 1
+                found[kind] = _describe(kind, line, quote(chat))
         lines_before += block.count(b"\n")
     if "utf-16 lines" in found:
         found.pop("nul", None)
@@ -42,16 +43,29 @@ def _troubles(block: bytes) -> Iterable[tuple[str, int]]:
         yield ("utf-16 lines", wide.start()) if wide else ("nul", block.index(b"\0"))
     if b"\r" in block and (old_mac := re.search(rb"\r(?:\[\w|## |\*\*)", block)):
         yield "cr", old_mac.start()
+    if not _is_utf8(block):
+        offset = 0
+        for line in block.split(b"\n"):
+            if not _is_utf8(line):
+                yield "code page" if code_pages.is_western(line) else "not utf-8", offset
+            offset += len(line) + 1
+
+
+def _is_utf8(text: bytes) -> bool:
     try:
-        block.decode()
-    except UnicodeDecodeError as error:
-        yield "not utf-8", error.start
+        text.decode()
+    except UnicodeDecodeError:
+        return False
+    return True
 
 
 def _describe(kind: str, line: int, chat: str) -> Finding:
     def through(command: str) -> str:
         return f"`{command} < {chat} > {chat}.new && mv {chat}.new {chat}`"
 
+    if kind == "code page":
+        told = f"line {line} is in a Western code page, as cmd writes it; readers get its text"
+        return Finding("encoding", True, told)
     no_nuls = through(r"tr -d '\000'")
     finding, remedy = {
         "utf-16 file": (
@@ -71,8 +85,8 @@ def _describe(kind: str, line: int, chat: str) -> Finding:
             through(r"perl -pe 's/\r(?!\n)/\n/g'"),
         ),
         "not utf-8": (
-            f"line {line} is not UTF-8; it is mirrored as it is, and shown with �",
-            f"set the writer to UTF-8, and see the line with `sed -n {line}p {chat}`",
+            f"line {line} is not UTF-8; it is mirrored as it is, and may show wrong letters",
+            f"set the writer to UTF-8 (in cmd, `chcp 65001`); `sed -n {line}p {chat}` shows it",
         ),
         "long": (
             f"line {line} is over the limit of 1 MiB, so it is not mirrored",

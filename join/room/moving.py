@@ -5,7 +5,7 @@ import os
 from tailroom.control import client as control
 from tailroom.control import requests
 from tailroom.errors import TailroomError
-from tailroom.files import identity
+from tailroom.files import chatfile, identity
 from tailroom.join.room import relocation
 from tailroom.platform import locks
 from tailroom.state import home, paths, places, room_record
@@ -34,7 +34,7 @@ def source(room: str) -> str:
 
 
 def target(old: str, given: str) -> str:
-    path = home.real_path(given)
+    path = chatfile.new_path(given)
     is_folder = os.path.isdir(path) or given.endswith(os.sep)
     return os.path.join(path, os.path.basename(old)) if is_folder else path
 

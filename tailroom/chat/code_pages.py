@@ -10,6 +10,12 @@ _PAGES = ("cp1252", "cp850")
 _USUAL = set("àáâäåæçèéêëìíîïñòóôöøùúûüßãõÄÅÆÇÉÑÖØÜ¿¡£€°’–—")
 
 
+def is_western(line: bytes) -> bool:
+    """Whether `to_utf8` probably gives what was typed. Other scripts have runs of such bytes."""
+    others = {each for each in to_utf8(line).decode(errors="replace") if not each.isascii()}
+    return others <= _USUAL and not any(min(line[n : n + 3]) > 127 for n in range(len(line) - 2))
+
+
 def to_utf8(line: bytes) -> bytes:
     """A line that is UTF-8 at least in part stays as it is."""
     if not line.decode(errors="ignore").isascii():

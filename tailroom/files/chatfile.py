@@ -13,7 +13,7 @@ from tailroom import names
 from tailroom.chat import grammar, messages, structure
 from tailroom.errors import TailroomError
 from tailroom.platform import disk, real_paths
-from tailroom.state import room_record, room_style, sandbox, write_log
+from tailroom.state import home, room_record, room_style, sandbox, write_log
 
 # A last line without a newline is taken as complete after this many seconds. Editors that save by
 # themselves do so every one or two.
@@ -54,6 +54,13 @@ def check_is_text(path: str) -> None:
             f"{path} is a binary file, and a chat must be text; name a .md or .txt file",
             "not_text",
         )
+
+
+def new_path(given: str) -> str:
+    """The real path for a chat that a user names, and that may not exist yet."""
+    if problem := disk.name_problem(given):
+        raise TailroomError(f"{given} cannot be a chat: {problem}; choose another name", "usage")
+    return home.real_path(given)
 
 
 def ends_line(ending: bytes) -> bool:

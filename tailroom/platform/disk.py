@@ -138,6 +138,15 @@ def file_name(name: str) -> str:
     return name
 
 
+def name_problem(path: str) -> str | None:
+    """Why no file can be made there, as far as its name tells."""
+    if sys.platform == "win32":
+        from tailroom.platform.windows import words
+
+        return words.name_problem(os.path.basename(path))
+    return None
+
+
 def name_of_file(entry: str) -> str:
     """What `file_name` was given, from the file's name with its endings."""
     return entry.partition(".")[0].removesuffix("+")

@@ -235,7 +235,7 @@ _UNLISTED = Document()
 
 def of_home_file(path: str) -> Document:
     """`path` is relative to the home. A file that is not listed is at version 1."""
-    folder, _, name = path.rpartition("/")
+    folder, _, name = path.replace("\\", "/").rpartition("/")
     pattern = f"{folder.rpartition('/')[2]}/*.{name.rpartition('.')[2]}"
     return HOME_FILES.get(pattern) or HOME_FILES.get(name, _UNLISTED)
 

@@ -64,4 +64,4 @@ def test_any_name_survives_its_line_and_stays_in_its_folder(name):
     made = Attachment(name, 1, HASH)
     assert attachments.parse(made.line) == made
     assert attachments.named_in(f"[10:00 ann] {made.line}\n".encode()) == [made]
-    assert os.path.dirname(os.path.normpath(f"/in/{made.name}")) == "/in"
+    assert os.path.dirname(os.path.normpath(f"/in/{made.name}")) == os.path.normpath("/in")

@@ -41,7 +41,9 @@ def run_the_example(machines, bin, **env):
 
 def test_the_wheel_has_every_file(wheel, tmp_path):
     source = copy_source(tmp_path)
-    files = {str(each.relative_to(source)) for each in source.glob("*/**/*") if each.is_file()}
+    files = {
+        each.relative_to(source).as_posix() for each in source.glob("*/**/*") if each.is_file()
+    }
     shipped = {name for name in zipfile.ZipFile(wheel).namelist() if ".dist-info" not in name}
     assert shipped == {
         name if name.startswith("tailroom/") else f"tailroom/{name}" for name in files

@@ -165,6 +165,8 @@ asyncio.run(main())
 
 def test_the_service_brings_up_a_room_and_its_page(mixed):
     home = mixed.windows("100% sure")
+    assert "for a device" in home.fails("host", "con.md")
+    assert "allows no :" in home.fails("host", "ab:c.md")
     chat = home.host()
     script = home.json("service", "install")["file"]
     assert "\\Programs\\Startup\\" in script

@@ -3,13 +3,16 @@
 import pytest
 
 from tailroom.chat import grammar, messages
+from tailroom.join.doctor import encoding
 from tailroom.platform.windows import words
+from tests.support.wheels import ROOT
+from tests.windows import portability
 
 
-@pytest.mark.parametrize("encoding", ["cp437", "cp850", "cp1252", "utf-8", "utf-16-le"])
+@pytest.mark.parametrize("page", ["cp437", "cp850", "cp1252", "utf-8", "utf-16-le"])
 @pytest.mark.parametrize("text", ["café à Köln", "¿Mañana?", "grüße", "på åtta"])
-def test_a_line_reads_as_it_was_typed(encoding, text):
-    written = f"[10:00 ann] {text}\r\n".encode(encoding)
+def test_a_line_reads_as_it_was_typed(page, text):
+    written = f"[10:00 ann] {text}\r\n".encode(page)
     [message] = messages.group(messages.parse(written, grammar.of("")))
     assert (message.author, message.text) == ("ann", text)
 
@@ -35,3 +38,34 @@ def test_only_the_names_of_devices_are_changed():
     names = ["CON", "com1", "nul.notify", "CONIN$", "com¹ .txt", "console", "com10", "aux#2"]
     expected = ["CON+", "com1+", "nul+.notify", "CONIN$+", "com¹+ .txt", *names[5:]]
     assert list(map(words.file_name, names)) == expected
+
+
+@pytest.mark.parametrize(
+    ("name", "cause"),
+    [("con.md", "device"), ("COM1", "device"), ("ab:c.md", "no :"), ("why?.md", "no ?")],
+)
+def test_a_name_that_no_file_can_have_is_explained(name, cause):
+    assert cause in words.name_problem(name)
+    assert words.name_problem("console (1).md") is None
+
+
+@pytest.mark.parametrize(
+    ("line", "is_fine"),
+    [
+        ("größe".encode("cp850"), True),
+        ("café".encode("cp1252"), True),
+        ("привет".encode("cp866"), False),
+        ("небо".encode("cp1251"), False),
+        ("é".encode() + b" \xff", False),
+    ],
+)
+def test_doctor_passes_a_line_in_a_code_page_only_if_readers_get_its_text(line, is_fine):
+    text = b"[10:00 ann] hi\n[10:01 ann] " + line + b"\r\n"
+    [finding] = encoding.examine("chat.md", [(0, len(text), text)])
+    assert finding.ok == is_fine and finding.finding.startswith("line 2 ")
+
+
+def test_each_name_that_windows_leaves_out_starts_a_test():
+    for name in portability.POSIX:
+        file, _, start = name.partition("::")
+        assert f"def {start}" in (ROOT / file).read_text(), name

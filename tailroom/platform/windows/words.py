@@ -19,6 +19,16 @@ def program(path: str) -> str:
     return "/".join(part and quote(part) for part in re.split(r"[\\/]", path))
 
 
+def name_problem(name: str) -> str | None:
+    """Why no file can have that name."""
+    if device := re.match(_DEVICE, name):
+        return f"Windows keeps the name {device[1]} for a device"
+    # After a colon comes the name of a hidden stream of another file.
+    if found := re.search(r'[<>:"|?*]', name):
+        return f"Windows allows no {found[0]} in a file's name"
+    return None
+
+
 def file_name(name: str) -> str:
     """No member's name and no room's has a `+`, so the new one is not taken."""
     return re.sub(_DEVICE, r"\1+", name)
