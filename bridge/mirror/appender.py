@@ -19,6 +19,8 @@ from tailroom.protocol import frames
 from tailroom.protocol.run import Run
 from tailroom.state.write_log import WriteLog
 
+_SHORT = 20
+
 
 class Appender:
     """For one append. `take` reads what others wrote, up to an offset.
@@ -126,7 +128,12 @@ class Appender:
             return self._find(new, through)
         elif grown:
             page = -tail.offset % 4096 or 4096
-            if data in grown or (len(data) > page > 32 and grown.startswith(data[:page])):
+            # An editor may have changed it since. Short lines could be anyone's.
+            lines = data.splitlines()
+            telling = {*filter(None, lines[:1]), *(line for line in lines if len(line) > _SHORT)}
+            is_in_part = not telling.isdisjoint(grown.splitlines())
+            is_torn = len(data) > page > 32 and grown.startswith(data[:page])
+            if data in grown or is_in_part or is_torn:
                 return False
         self._ledger.set("placing", None)
         return True

@@ -207,8 +207,12 @@ class Replica:
             for run, new in arrivals
             if run.edits and run.parent and not new.edits and run.roles[0] != FORGOTTEN
         )
-        for _, new in arrivals:
-            if new.ids:
+        for run, new in arrivals:
+            if new.edits and new is not run:
+                # It takes the place of a text that may have its other lines, so it needs them all.
+                self.ledger.add(new, Kind.SHARED, send)
+                self.place([run])
+            elif new.ids:
                 whole = not twins or twins.isdisjoint(new.line_ids())
                 self.ledger.add(new, Kind.SHARED, send, place=whole)
                 self.has_unplaced = self.has_unplaced or whole

@@ -7,6 +7,7 @@ else is excused. To try more seeds: `python -m tests.healing.history $(seq 1000)
 import logging
 import os
 import random
+import re
 import sys
 import tempfile
 from collections import Counter
@@ -272,6 +273,9 @@ class History:
             for each in self.twins_in(ending):
                 each.may_double.append(each.text)
                 self.may_be_taken_for_own(person, each)
+                if not each.has_header and self.kind != "unknown":
+                    # Typed anew, it would be the end of the message that was typed above it.
+                    each.authors.add(person.name)
             for each in removed:
                 each.displaced.add(person.name)
 
@@ -328,8 +332,8 @@ class History:
             message.versions.append(old)
             for each in (message, *message.continues):
                 each.displaced |= VIEWS
-            if is_unread and message.is_copied:
-                # Its own bridge never saw the old text, and another has found that in a copy.
+            if (is_unread and message.is_copied) or person.is_rebuilding:
+                # Its own bridge does not know that this file had the old text, which the room has.
                 message.may_double.append(old)
             # Its new version reaches every file, with all that is part of it.
             mates = [m for m in self.messages if m.write is message.write and not m.has_header]
@@ -422,6 +426,8 @@ class History:
     def may_be_taken_for_part(self, person, message, text):
         """Nothing in a copy shows that it was written apart from another new message above it."""
         if not message.has_header and person.machine.is_host:
+            above = text.partition(message.text)[0]
+            message.authors.update(re.findall(r"(bob|cy)\] ⟨", above)[-1:])
             for section in self.sections(text):
                 mates = self.twins_in(section)
                 for each in mates if message in mates else ():

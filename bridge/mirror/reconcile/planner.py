@@ -237,6 +237,7 @@ class _Planner:
                 return None
             # Yesterday's message is trimmed from the top, and today's says the same.
             is_trimmed = self._old.is_top and not old.region.old.start and self._is_last(new.region)
+            is_trimmed = is_trimmed and not self._old.is_foreign_header(old.span.start)
             return None if is_trimmed and is_lone and not self._is_copy else old
 
         def added_to(new: Unit) -> Unit | None:

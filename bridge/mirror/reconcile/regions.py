@@ -101,7 +101,7 @@ def _follows_on(match: Match, above: Match, old: Before, new: After) -> bool:
         return False
     if not removed:
         # What is appended to a file that has lost lines may go on with them, or be new.
-        if a == old.placed and not old.is_placing:
+        if a == old.placed:
             return finishes and not (added and a < old.held)
         return finishes or not added
     # A stale save has a write whole or not at all.
@@ -113,7 +113,8 @@ def _is_distinct(match: Match, above: Match, old: Before, new: After, room: Gram
     """Whether nobody would have typed its lines anew."""
     a, b, size = match
     lines = worded(old.keys, range(a, a + min(size, 10 * MANY)))
-    if not lines or len(lines) >= MANY or any(map(old.is_foreign_header, lines)):
+    is_ours = old.is_placing and a >= old.placed
+    if not lines or len(lines) >= MANY or is_ours or any(map(old.is_foreign_header, lines)):
         return bool(lines)
     removed, added, finishes = _surroundings(match, above, old, new)
     if removed and added and _is_edit(above, match, old, new, room):
