@@ -368,6 +368,9 @@ class History:
             self.ends_in_doubt(person, "".join(sections[stop:]), removed)
             below = set(self.messages_in("".join(sections[stop:]))) - set(person.unseen)
             around, unread = [*removed, *below], list(person.unseen)
+            if not person.machine.mirror:
+                # It may have died before it could note that it had appended them.
+                unread += [each for each in removed if each not in person.heard]
             self.save(person, kept)
             for each in set(person.unseen) - set(removed):
                 self.may_be_taken_for(person, each, removed)

@@ -87,7 +87,7 @@ class Oracle:
         allowed.update(said("".join(text for each in self.messages for text in each.may_double)))
         self.require("doubling", not held - allowed, view, held - allowed)
         for each in self.messages:
-            if view in each.tidied and each.tag:
+            if view in each.tidied and each.tag and each.text not in each.may_double:
                 self.require("tidying", each.tag not in map(tag_in, held), view, each.text)
 
     def _check_authors(self, view, found):
