@@ -43,6 +43,9 @@ def lost(pairing: Pairing, is_synced: bool) -> list[range]:
     old = pairing.old
     if is_synced:
         spans = unused(pairing, range(old.held))
+    elif old.is_placing and pairing.used.count(1, old.held) > 2:
+        # It has what was appended last, so it is not stale.
+        spans = []
     else:
         tail = _past_old_entries(pairing, pairing.used.rfind(1, 0, old.held) + 1)
         spans = [*_newest_at_top(pairing), range(tail, old.held)]

@@ -12,7 +12,6 @@ The two versions are compared as sequences of lines. Where they differ, whole me
 import enum
 import re
 from collections import Counter, defaultdict, deque
-from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import count, groupby, islice
 
@@ -82,7 +81,8 @@ class _Planner:
         self._old, self._new = pairing.old, pairing.new
         self._is_copy = cause != Cause.WRITER
         self._edits = Edits(pairing, known, self._is_copy)
-        self._returned: list[range] = []
+        # For each new line, whether the room had it and the file had not.
+        self._returned = bytearray(len(self._new.keys))
         self._all: list[Region] = []
         # Old lines that matched by chance.
         self.coincidences: list[int] = []
@@ -120,7 +120,8 @@ class _Planner:
         self._mark_orphans()
         if not self._is_copy and old.is_end:
             losses.prefer_earlier_twins(pairing)
-        back = sorted(b for b, a in pairing.source.items() if a >= old.placed)
+        for b, a in pairing.source.items():
+            self._returned[b] |= a >= old.placed
         added = [stretch for region in found for stretch in pairing.open_stretches(region.new)]
         lost = losses.lost(pairing, self._cause in (Cause.SYNC_TOOL, Cause.OTHER_COPY))
         gone = (
@@ -136,7 +137,7 @@ class _Planner:
             pairing.roles,
             added,
             self._edits.found,
-            _merged([*self._returned, *(range(b, b + 1) for b in back)]),
+            [range(*each.span()) for each in re.finditer(b"\1+", self._returned)],
             lost,
             losses.unused(pairing, range(old.held, len(old.keys))),
             self._edits.was_refused,
@@ -154,11 +155,15 @@ class _Planner:
             matches = regions.without_coincidences(matches, old, new, pairing.room)
         for a, b, size in matches:
             pairing.keep(a, b, size)
-            self._returned.append(range(b + max(0, old.placed - a), b + size))
+            self._mark_returned(range(b + max(0, old.placed - a), b + size), True)
         self._all = regions.regions(matches, old, new)
         for region in self._all:
             pairing.unsettle(region.old, region.new)
+            self._mark_returned(region.new, False)
         return self._all
+
+    def _mark_returned(self, span: range, has_returned: bool) -> None:
+        self._returned[span.start : span.stop] = bytes([has_returned]) * len(span)
 
     def _disguise_changed_signs(self, matches: list[regions.Match]) -> bool:
         """The diff is blind to blanks and markup, and so to `a > b` made into `a | b`."""
@@ -317,7 +322,7 @@ class _Planner:
         self._pairing.ids[span.start * ID_SIZE : span.stop * ID_SIZE] = b"".join(ids)
         self._pairing.settle(range(0), span)
         self._known.claim(ids)
-        self._returned.append(span)
+        self._mark_returned(span, True)
 
     def _keep_bare_writes(self, found: list[Region]) -> None:
         """A copy may have them in any order, and their labels must stay with each."""
@@ -474,16 +479,3 @@ class _Planner:
             in_roster = is_row or (line.strip() == b"```roster" and bool(pairing.settled[index]))
             if is_marker or is_row:
                 pairing.set_aside(index)
-
-
-def _merged(spans: list[range]) -> list[range]:
-    def joined() -> Iterator[range]:
-        start = stop = 0
-        for span in sorted(filter(None, spans), key=lambda each: each.start):
-            if span.start > stop:
-                yield range(start, stop)
-                start = span.start
-            stop = max(stop, span.stop)
-        yield range(start, stop)
-
-    return list(filter(None, joined()))
