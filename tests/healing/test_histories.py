@@ -17,7 +17,7 @@ from tests.healing.oracle import CHECKS, Broken
 # The later ones each showed a fault once.
 SEEDS = [*range(200), 228, 316, 427, 431, 440, 446, 451, 454, 494, 576, 605, 660, 735, 809, 819]
 SEEDS += [669, 917, 934, 990, 1111, 1212, 1237, 1271]
-SEEDS += [2081, 2088, 2113, 2247, 2273, 2285, 2371, 2543, 3010, 3249, 3255, 3354]
+SEEDS += [2081, 2088, 2113, 2247, 2273, 2285, 2371, 2543, 3010, 3249, 3255, 3354, 4016]
 
 
 def run_histories(folder):

@@ -88,7 +88,8 @@ def _past_old_entries(pairing: Pairing, tail: int) -> int:
         if is_older(upper, lower) is not False or (came_later and below >= tail):
             break
         at, falls = below, falls + has_fallen
-    is_trim = falls >= 2 and not 0 <= below < tail
+    is_appended = old.roles[tail] != HEADER and old.line(tail).row > old.line(kept[-2]).row
+    is_trim = falls >= 2 and not 0 <= below < tail and not is_appended
     return tail if not is_trim else old.held if below < 0 else below
 
 
