@@ -190,6 +190,7 @@ class Registry:
 
     async def _unload_idle_rooms(self) -> None:
         kept: dict[str, LiveRoom] = {}
+        rounds = 0
         while True:
             await asyncio.sleep(IDLE)
             with contextlib.suppress(StoreError):
@@ -198,7 +199,9 @@ class Registry:
             used, self._lately_used = self._lately_used | attended, {}
             # `kept` is replaced whole: one old id left in it would pin a page of memory.
             has_shrunk, kept = not kept.keys() <= used.keys(), used
-            if has_shrunk:
+            rounds = 1 if has_shrunk else rounds + 1
+            # A room may outlast a collection, as during a write. Try again, ever more rarely.
+            if has_shrunk or (len(self.rooms) > len(kept) and rounds.bit_count() == 1):
                 with contextlib.suppress(StoreError):
                     await self.store.shrink()
                 # A room refers to itself, and an idle relay would not collect it for days.
