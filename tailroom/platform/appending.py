@@ -50,8 +50,9 @@ def _append(fd: int, data: bytes, wait: bool) -> int:
 
 def _unlocks_early(fd: int) -> bool:
     """Linux's SMB client can give up a lock while what was written is still on its way."""
+    device = os.fstat(fd).st_dev
     # No mount of a server has a disk's device number.
-    if sys.platform != "linux" or os.major(device := os.fstat(fd).st_dev):
+    if sys.platform != "linux" or os.major(device):
         return False
     if device not in _is_smb:
         from tailroom.platform import mounts
