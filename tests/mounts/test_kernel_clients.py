@@ -13,7 +13,6 @@ from tests.support.peers import program, running
 HERE = Path(__file__).parent
 
 
-@pytest.mark.timeout(600)
 @pytest.mark.parametrize("kind", ["smb", "nfs"])
 def test_racing_writers_the_folder_route_and_a_hang(tmp_path, kind):
     script, log = tmp_path / "tests.sh", tmp_path / "console"

@@ -14,7 +14,7 @@ from tests.support.homes import append, arrives, content, replace, until
 from tests.support.wine import linux_path, windows_path
 from tests.windows import portable
 
-pytestmark = [pytest.mark.outside, pytest.mark.timeout(400)]
+pytestmark = pytest.mark.outside
 
 # As most editors save. It fails while any other process has the file open, so they try again.
 SAVE = """
