@@ -252,8 +252,10 @@ class Replica:
             }
             ledger.rename(pairs.get, starts)
             self._note_twins((line_id, b"", BARE, by) for line_id, by in starts.items())
-        for n, (run, unsettled) in ours.items() if self.intake.seats else ():
-            if ledger.row(n).kind == Kind.HELD:
+        # The host sends on a guest's message that it has found, and a guest holds it back.
+        unsent = {row.n for row in ledger.unsent(self.sent) if row.run.by} if ours else ()
+        for n, (run, unsettled) in ours.items():
+            if ledger.row(n).kind == Kind.HELD if self.intake.seats else n in unsent:
                 self._claim_additions(n, run, unsettled - pairs.keys(), arrivals)
         self._has_doubts = bool(ledger.doubts())
         return twins
@@ -261,11 +263,12 @@ class Replica:
     def _claim_additions(
         self, n: int, held: Run, unsettled: set[bytes], arrivals: list[tuple[Run, Run]]
     ) -> None:
-        """A sync tool brought another's message, and a guest wrote below it before either was read.
+        """A sync tool brought another's message, and someone wrote below it before either was read.
 
-        Now that the message has arrived, what it lacks is known to be the guest's.
+        Now that the message has arrived, what it lacks is known to be this machine's.
         """
         ids, lines = held.line_ids(), held.lines()
+        by = self.intake.seats[0] if self.intake.seats else ""
         # One with other lines is another version, and so explains nothing.
         arrived = {
             root
@@ -282,7 +285,9 @@ class Replica:
                 renamed = dict(zip([ids[at] for at in added], unpack(taken.ids), strict=True))
                 starts = [run.id_at(0) for run, _ in taken.runs if run.roles[0] == BARE]
                 self.ledger.rename(renamed.get, starts)
-                self._note_twins((each, b"", BARE, self.intake.seats[0]) for each in starts)
+                self._note_twins((each, b"", BARE, by) for each in starts)
+                if not by:
+                    self.ledger.rewrite(n, _without(self.ledger.row(n).run, renamed))
                 unsettled -= renamed.keys()
                 self.ledger.set_doubt(n, b"".join(unsettled))
 

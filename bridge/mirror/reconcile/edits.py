@@ -7,7 +7,7 @@ from typing import NamedTuple
 from tailroom.bridge.mirror.reconcile import likeness, losses
 from tailroom.bridge.mirror.reconcile.known_lines import KnownLines
 from tailroom.bridge.mirror.reconcile.pairing import Pairing, Unit
-from tailroom.bridge.mirror.reconcile.regions import MANY, SECTION, Region
+from tailroom.bridge.mirror.reconcile.regions import MANY, SECTION, Region, is_heading
 from tailroom.bridge.mirror.reconcile.versions import has_words, worded
 from tailroom.chat import diff, grammar, times
 from tailroom.chat.structure import BARE, CODE, HEADER, STARTS
@@ -15,7 +15,6 @@ from tailroom.protocol import lineid
 from tailroom.protocol.run import join_lines
 from tailroom.state.reconcile_note import Guess
 
-_HEADING = re.compile(rb"#{1,6} ")
 # How an entry of a log opens: a heading, a name or a time. `name:` may as well be `password:`.
 _ENTRY = re.compile(rb"#{1,6} |\W*\w+>|\*\*\w|.{0,30}\b\d\d?:\d\d\b|.{0,30}\d{4}-\d\d-\d\d")
 _NAMED_ENTRY = re.compile(rb"\W*\w+: ")
@@ -224,7 +223,8 @@ class Edits:
     def _is_bare_edit(self, removed: range, old: bytes, span: range) -> bool:
         new, (is_at_end, is_last) = self._new.text(span), self._place(removed)
         start, size = self._write_around(removed).start, len(worded(self._new.keys, span))
-        if not size or (start == removed.start and is_at_end and likeness.is_anothers(old, new)):
+        may_be_next = (start == removed.start and is_at_end) or all(map(is_heading, (old, new)))
+        if not size or (may_be_next and likeness.is_anothers(old, new)):
             return False
         # A stale save loses whole writes, and not a line inside one.
         is_inside = self._pairing.used[start] and size == len(worded(self._old.keys, removed))
@@ -277,21 +277,23 @@ class Edits:
         """The section around the stretch, if its heading was written with the lines replaced."""
         pairing, old = self._pairing, self._old
 
-        def is_heading(index: int) -> bool:
-            return pairing.roles[index] != CODE and bool(_HEADING.match(self._new.line(index)))
+        def opens(index: int) -> bool:
+            return pairing.roles[index] != CODE and is_heading(self._new.line(index))
 
         above = reversed(range(max(region.new.start, stretch.start - SECTION), stretch.start))
-        top = next((i for i in above if is_heading(i) or pairing.roles[i] in STARTS), None)
-        first = None if top is None or not is_heading(top) else pairing.source.get(top)
-        if top is None or first is None or old.roles[first] == HEADER or old.line(first).row != row:
+        top = next((i for i in above if opens(i) or pairing.roles[i] in STARTS), None)
+        first = None if top is None or not opens(top) else pairing.source.get(top)
+        if top is None or first is None or old.keys[first] != self._new.keys[top]:
+            return None
+        if old.roles[first] == HEADER or old.line(first).row != row:
             return None
         below = range(top + 1, min(region.new.stop, top + SECTION))
-        stop = next((i for i in below if is_heading(i) or pairing.roles[i] in STARTS), below.stop)
+        stop = next((i for i in below if opens(i) or pairing.roles[i] in STARTS), below.stop)
         span = range(first + 1, min(old.held, first + SECTION))
         ends = (
             index
             for index, line in zip(span, old.written(span), strict=True)
-            if old.roles[index] in STARTS or _HEADING.match(line.text) or line.row not in (row, 0)
+            if old.roles[index] in STARTS or is_heading(line.text) or line.row not in (row, 0)
         )
         section = range(first, next(ends, span.stop))
         return Edit(section, range(top, stop), self._is_whole(section))

@@ -13,7 +13,7 @@ import enum
 import re
 from collections import Counter, defaultdict, deque
 from dataclasses import dataclass
-from itertools import count, groupby, islice
+from itertools import count, groupby, islice, takewhile
 
 from tailroom.bridge.mirror.reconcile import likeness, losses, regions
 from tailroom.bridge.mirror.reconcile.edits import Edit, Edits
@@ -115,6 +115,7 @@ class _Planner:
         for region in () if self._is_copy else self._all:
             self._edits.of_shortened_text(region)
         self._undo_coincidences()
+        self._undo_shared_labels(found)
         for region in found if self._is_copy else ():
             self._recognise_bare(region)
         self._mark_orphans()
@@ -243,6 +244,7 @@ class _Planner:
             # Yesterday's message is trimmed from the top, and today's says the same.
             is_trimmed = self._old.is_top and not old.region.old.start and self._is_last(new.region)
             is_trimmed = is_trimmed and not self._old.is_foreign_header(old.span.start)
+            is_trimmed = is_trimmed and pairing.used.find(1, 0, self._old.placed) >= 0
             return None if is_trimmed and is_lone and not self._is_copy else old
 
         def added_to(new: Unit) -> Unit | None:
@@ -418,9 +420,31 @@ class _Planner:
                     continue
                 if not any(regions.stands_out(new.line(b), pairing.room) for _, b in pairs):
                     for a, b in pairs:
-                        pairing.unsettle(range(a, a + 1), range(b, b + 1))
-                        del pairing.source[b]
-                        self.coincidences.append(a)
+                        self._undo(a, b)
+
+    def _undo_shared_labels(self, found: list[Region]) -> None:
+        """Under no header, an entry that took another's place has only its labels from that one."""
+        pairing, new = self._pairing, self._new
+        for region in found:
+            for top in region.new:
+                is_open = not pairing.settled[top] and pairing.roles[top] != HEADER
+                if not (is_open and regions.is_heading(new.line(top))):
+                    continue
+                below = worded(new.keys, range(top + 1, min(region.new.stop, top + regions.MANY)))
+                entry = list(takewhile(lambda b: not regions.is_heading(new.line(b)), below))
+                kept = [b for b in entry if b in pairing.source]
+                if not 0 < len(kept) < len(entry):
+                    continue
+                old = worded(self._old.keys, range(region.old.start, pairing.source[kept[0]]))
+                is_rare = any(regions.stands_out(new.line(b), pairing.room) for b in kept)
+                if old and not pairing.used[old[-1]] and not is_rare:
+                    for b in kept:
+                        self._undo(pairing.source[b], b)
+
+    def _undo(self, a: int, b: int) -> None:
+        self._pairing.unsettle(range(a, a + 1), range(b, b + 1))
+        del self._pairing.source[b]
+        self.coincidences.append(a)
 
     def _recognise_writes(self, unit: Unit) -> None:
         """A line that stands out is known with all that was written with it, labels included."""

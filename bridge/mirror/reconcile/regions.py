@@ -1,5 +1,6 @@
 """From a diff of lines to the regions, in whole messages, in which two versions differ. No I/O."""
 
+import re
 from bisect import bisect_right
 from dataclasses import dataclass, field
 from itertools import chain, pairwise
@@ -19,6 +20,7 @@ SECTION = 200
 SHORT, _FEW_WORDS = 40, 6
 # This many equal lines in a row are no coincidence, whatever they say.
 MANY = 20
+_HEADING = re.compile(rb"#{1,6} ")
 
 
 @dataclass(eq=False)
@@ -39,19 +41,27 @@ def stands_out(line: bytes, room: Grammar | None) -> bool:
     )
 
 
+def is_heading(line: bytes) -> bool:
+    return _HEADING.match(line) is not None
+
+
 def slide(matches: list[Match], old: Before, new: After) -> list[Match]:
-    """Moves each insertion up to the start of a write, or else of a paragraph, where the lines
+    """Moves each insertion to the start of a write, or else of a paragraph, where the lines
     allow both."""
     keys, moved = new.keys, matches[:1]
     for a, b, size in matches[1:]:
         above_a, above_b, above = moved[-1]
+        for _ in range(min(size, SECTION)) if a == above_a + above else ():
+            if keys[above_b + above] != keys[b]:
+                break
+            a, b, size, above = a + 1, b + 1, size - 1, above + 1
         start, steps = above_b + above, []
         for by in range(min(above, SECTION) + 1) if a == above_a + above else ():
             if by and keys[start - by] != keys[b - by]:
                 break
             if keys[start - by] != diff.BLANK:
                 steps.append(by)
-        writes = (by for by in steps if old.roles[a - by] in STARTS)
+        writes = (by for by in steps if a - by == len(old.roles) or old.roles[a - by] in STARTS)
         paragraphs = (by for by in steps if start == by or keys[start - by - 1] == diff.BLANK)
         by = next(chain(writes, paragraphs), 0)
         moved[-1] = (above_a, above_b, above - by)
