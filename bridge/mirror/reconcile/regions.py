@@ -55,6 +55,11 @@ def slide(matches: list[Match], old: Before, new: After) -> list[Match]:
             if keys[above_b + above] != keys[b]:
                 break
             a, b, size, above = a + 1, b + 1, size - 1, above + 1
+        # Of two places for the same lines, a stale save has kept the earlier.
+        by, end = min(size, old.placed - a), above_a + above
+        is_gap = b == above_b + above and 0 < by <= SECTION
+        if is_gap and old.keys[end : end + by] == old.keys[a : a + by]:
+            a, b, size, above = a + by, b + by, size - by, above + by
         start, steps = above_b + above, []
         for by in range(min(above, SECTION) + 1) if a == above_a + above else ():
             if by and keys[start - by] != keys[b - by]:
