@@ -247,7 +247,7 @@ class _Job:
         for at, line_id, (_, row, run) in zip(starts, ids, lines, strict=True):
             if run.parent and not run.edits and run.id_at(0) == line_id:
                 yield from self._cut_for_part(at, run)
-            elif row and plan.roles[at] == BARE:
+            elif row and (plan.roles[at] == BARE or run.roles.strip(b"-BC") == b"S"):
                 yield Cut(new.offset(at), BARE, run.by)
 
     def _cut_for_part(self, at: int, run: Run) -> Iterator[Cut]:

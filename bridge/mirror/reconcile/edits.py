@@ -173,6 +173,9 @@ class Edits:
                 or self._place(range(gone[-1], gone[-1] + 1))[0]
             ):
                 continue
+            below = worded(old.keys, range(unit.span.stop, min(old.held, unit.span.stop + MANY)))
+            if gone[-1] == lines[-1] and below and not pairing.used[below[0]]:
+                continue  # Entries were trimmed, and the next that was kept opens like this one.
             first, *texts = (old.line(a) for a in (lines[0], *gone))
             shapes = [_ENTRY, _NAMED_ENTRY] if _NAMED_ENTRY.match(first.text) else [_ENTRY]
             is_entry = any(shape.match(each.text) for shape in shapes for each in texts)
