@@ -70,6 +70,8 @@ def route(record: Record, room: RoomStatus) -> Finding:
         )
     elif "not being mirrored" in problem or "storage" in problem:
         check, remedy = "file system", "remove that cause; `tailroom status` shows the room resume"
+    elif "restored from a backup" in problem:
+        check, remedy = "route", "run `tailroom up` on the machines that it waits for"
     elif record.is_guest and "certificate" in problem:
         check, remedy = "certificate", f"if the host has a new relay, {rejoin}"
     elif record.is_guest and "invite" in problem:

@@ -90,8 +90,9 @@ class Access(Struct):
 def awaiting(owners: list[str], room: str) -> str:
     return (
         "the relay was restored from a backup; guests get in once every owner has reconnected, and "
-        f"it waits for {', '.join(owners)}. If that machine is gone, the host runs "
-        f"`tailroom deny {room} {owners[0]}`"
+        f"it waits for {', '.join(owners)}. If that machine is gone, so are its denials since the "
+        f"backup: the host denies again whoever in `tailroom who {room}` should be out, and then "
+        f"runs `tailroom deny {room} {owners[0]}`"
     )
 
 
