@@ -14,6 +14,7 @@ from tailroom.files.chatfile import ChatFile
 from tailroom.join.agents.hooks import loop_guard
 from tailroom.join.attention.standing import Standing
 from tailroom.join.presence import listening, local, people, reports, stitchpad_roster
+from tailroom.join.presence.outline import Outline
 from tailroom.join.room import receipts
 from tailroom.platform import system
 from tailroom.platform.tasks import wait_at_most
@@ -82,7 +83,8 @@ class _Sharer:
                 await self._room.call(calls.Card(card, whose, token=token))
 
     async def _cards(self, permissions: Permissions, told: _Cards) -> _Cards:
-        here, listed, persons = await self._room.mount.call(partial(_read, permissions))
+        read = partial(_read, permissions, self._positions.outline)
+        here, listed, persons = await self._room.mount.call(read)
         for name, reader in here.items():
             if "offset" in reader:
                 place = reader["offset"], reader["skipped"]
@@ -123,8 +125,8 @@ class _Sharer:
 
 
 def _read(
-    permissions: Permissions,
+    permissions: Permissions, outline: Outline
 ) -> "tuple[dict[str, local.Report], dict[str, str], dict[str, Standing]]":
     with ChatFile(permissions.chat) as file:
-        here, listed = reports.gather(permissions, file), stitchpad_roster.listed(file)
+        here, listed = reports.gather(permissions, file, outline), stitchpad_roster.listed(file)
         return here, listed, people.standings(permissions, file)

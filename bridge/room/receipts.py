@@ -1,26 +1,35 @@
 """Noting what has left this machine, and how far in the relay's order each reader here has got."""
 
+from __future__ import annotations
+
 import asyncio
 import contextlib
 from functools import partial
-from itertools import islice
+from typing import TYPE_CHECKING
 
 from tailroom import names
 from tailroom.bridge.daemon import Daemon
 from tailroom.bridge.room.served_room import ServedRoom
 from tailroom.files.chatfile import ChatFile
 from tailroom.join.attention.standing import Standing
+from tailroom.join.inbox.cursor import make_mark, mark_holds
 from tailroom.join.inbox.newest import is_newest_first, newest
+from tailroom.join.presence.outline import Outline
 from tailroom.protocol import calls
 from tailroom.protocol.lineid import NO_ID
 from tailroom.state import sent_mark
 
-# The messages before a cursor, and the lines after it, that are looked at.
-_BEFORE, _AFTER = 5, 2000
+if TYPE_CHECKING:
+    from tailroom.state.positions import ReadMark
+
+# The messages before a cursor that are looked at.
+_BEFORE = 5
 # The last skipped messages, among which is the one with the highest number.
 _SKIPPED = 20
 # The newest messages among which a person's seen ones are looked for, and the runs that are told.
 _RECENT, _RUNS = 200, 6
+# Numbers, by an offset and whether a skipped stretch stops there.
+_Bounds = dict[tuple[int, int], int]
 
 
 async def mark_sent(_: Daemon, room: ServedRoom) -> None:
@@ -48,6 +57,9 @@ class ReaderNumbers:
         self._room = room
         # What the relay last said for each reader, since a far cursor makes it search far.
         self._numbers: dict[str, dict[bytes, int | None]] = {}
+        self.outline, self._recent = Outline(_SKIPPED), Outline(_RECENT)
+        # For each reader: a mark below what it skipped, and the numbers at the stretches' bounds.
+        self._settled: dict[str, tuple[ReadMark, _Bounds]] = {}
 
     async def of(self, name: str, offset: int, kind: str) -> int:
         passed, unread = await self._room.mount.call(partial(self._around, name, offset))
@@ -57,16 +69,34 @@ class ReaderNumbers:
 
     async def of_reader(self, name: str, offset: int, skipped: list[int]) -> tuple[int, list[int]]:
         """The number up to which it has had everything, and the runs between what it skipped."""
-        given, *ends = [
-            await self.of(name, end, f"cursor {n}") if end else 0
-            for n, end in enumerate([*skipped[::2], offset])
-        ]
-        runs: list[int] = []
-        for n, (start, last) in enumerate(zip(skipped[1::2], ends, strict=True)):
-            above = await self._room.mount.call(partial(self._above, start))
-            first = 1 + max(filter(None, await self._at(f"{name} skipped {n}", above)), default=0)
-            runs += (first, last) if first <= last else ()
-        return given, runs
+        bounds = await self._bounds(name, skipped) if skipped else []
+        given, *runs = *bounds, await self.of(name, offset, "cursor") if offset else 0
+        pairs = zip(runs[::2], runs[1::2], strict=True)
+        return given, [each for first, last in pairs if first <= last for each in (first, last)]
+
+    async def _bounds(self, name: str, skipped: list[int]) -> list[int]:
+        """For each stretch, the last number given before it and the first after it."""
+        # Once the relay has numbered all that is here, whatever comes has a higher number.
+        is_final = self._room.is_synced and self._room.has_sent_all()
+        mark, known = await self._room.mount.call(partial(self._still_settled, name, skipped[-1]))
+        numbers, bounds = [], [(at, n % 2) for n, at in enumerate(skipped)]
+        for n, (at, stops) in enumerate(bounds):
+            if (at, stops) in known:
+                numbers.append(known[at, stops])
+            elif stops:
+                above = await self._room.mount.call(partial(self._above, at))
+                found = await self._at(f"{name} skipped {n}", above)
+                numbers.append(1 + max(filter(None, found), default=0))
+            else:
+                numbers.append(await self.of(name, at, f"skipped {n}") if at else 0)
+        if is_final:
+            self._settled[name] = mark, dict(zip(bounds, numbers, strict=True))
+        return numbers
+
+    def _still_settled(self, name: str, end: int) -> tuple[ReadMark, _Bounds]:
+        mark, known = self._settled.get(name, (None, {}))
+        with ChatFile(self._room.record.file) as file:
+            return make_mark(file, end, end), known if mark and mark_holds(file, mark) else {}
 
     async def of_person(self, name: str, standing: Standing) -> tuple[int, list[int]]:
         """A person skips, so there are also the runs of later numbers that they have seen."""
@@ -82,15 +112,17 @@ class ReaderNumbers:
 
     def _above(self, offset: int) -> list[int]:
         with ChatFile(self._room.record.file) as file:
-            return [each.lines[0].start for each in file.last_messages(_SKIPPED, offset)]
+            return [each.start for each in self.outline.above(file, offset)]
 
     def _skipped(self, standing: Standing) -> tuple[int, list[int]]:
         """Where the person's unread messages start, and the offsets of the newest."""
         if standing.first_unread is None:
             return standing.end, []
         with ChatFile(self._room.record.file) as file:
-            offset = 0 if is_newest_first(file, standing.end) else standing.first_unread
-            return offset, [each.lines[0].start for each in newest(file, _RECENT, standing.end)]
+            if is_newest_first(file, standing.end):
+                return 0, [each.lines[0].start for each in newest(file, _RECENT, standing.end)]
+            recent = self._recent.above(file, standing.end)
+            return standing.first_unread, [each.start for each in recent]
 
     async def _at(self, asker: str, offsets: list[int]) -> list[int | None]:
         await self._room.mount.answers()
@@ -106,11 +138,7 @@ class ReaderNumbers:
 
     def _around(self, name: str, offset: int) -> tuple[list[int], list[int]]:
         """The offsets of the last messages passed, and of each other author's first unread one."""
-        unread: dict[str, int] = {}
         with ChatFile(self._room.record.file) as file:
-            last = file.last_messages(_BEFORE, offset)
-            for line in islice(file.lines(offset, file.line_start(file.size)), _AFTER):
-                if line.starts and not line.inert:
-                    unread.setdefault(names.fold(line.author or ""), line.start)
-        passed = [each.lines[0].start for each in last if each.author != names.NOTICE_AUTHOR]
+            last, unread = self.outline.above(file, offset), self.outline.below(file, offset)
+        passed = [each.start for each in last[-_BEFORE:] if each.author != names.NOTICE_AUTHOR]
         return passed, [at for by, at in unread.items() if by not in (name, names.NOTICE_AUTHOR)]

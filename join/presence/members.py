@@ -7,7 +7,7 @@ from tailroom.chat import delivery
 from tailroom.chat.messages import Message
 from tailroom.control import client as control
 from tailroom.files.chatfile import ChatFile
-from tailroom.join.presence import local, reports, stitchpad_roster
+from tailroom.join.presence import local, outline, reports, stitchpad_roster
 from tailroom.join.room import receipts
 from tailroom.state.permissions import Permissions
 
@@ -118,7 +118,7 @@ def _progress(
     if "offset" in told:
         passed = sum(message.lines[0].start < told["offset"] for message in recent)
     else:
-        keys = list(map(reports.key_of, recent))
+        keys = list(map(outline.key_of, recent))
         passed = max((at + 1 for at, key in enumerate(keys) if key == told["read"]), default=0)
     others = (name, names.NOTICE_AUTHOR)
     unread = sum(names.fold(each.author or "") not in others for each in recent[passed:])

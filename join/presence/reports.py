@@ -6,23 +6,20 @@ import os
 import re
 
 from tailroom import names
-from tailroom.chat import diff
 from tailroom.join.agents.hooks import loop_guard
 from tailroom.join.inbox import cursor
 from tailroom.join.presence import listening, local
+from tailroom.join.presence.outline import Outline
 from tailroom.platform import disk, system
 from tailroom.state import home, paths, sandbox
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from tailroom.chat.messages import Message
     from tailroom.files.chatfile import ChatFile
     from tailroom.state.permissions import Permissions
 
-
-def key_of(message: Message) -> str:
-    """Names a message in any mirror. Offsets differ between them."""
-    return format(diff.exact_key(message.lines[0].text), "x")
+# The messages before a cursor, among which is one that other mirrors have too.
+_LAST = 3
 
 
 def readers(chat: str) -> set[str]:
@@ -31,9 +28,11 @@ def readers(chat: str) -> set[str]:
     return {disk.name_of_file(each) for each in entries if each.endswith((".json", ".agent"))}
 
 
-def gather(permissions: Permissions, file: ChatFile) -> dict[str, local.Report]:
+def gather(
+    permissions: Permissions, file: ChatFile, outline: Outline | None = None
+) -> dict[str, local.Report]:
     """By folded name. `offset`, `skipped` and `problem` make sense only here."""
-    chat, found = permissions.chat, {}
+    chat, found, outline = permissions.chat, {}, outline or Outline(_LAST)
     listeners = listening.listeners(chat)
     for name in sorted(readers(chat) | listeners):
         if not re.fullmatch(names.AUTHOR, name):
@@ -49,11 +48,8 @@ def gather(permissions: Permissions, file: ChatFile) -> dict[str, local.Report]:
         if (mark := place.mark) and cursor.mark_holds(file, mark):
             report["offset"] = mark["offset"]
             report["skipped"] = [min(each, mark["offset"]) for each in place.skipped]
-            crossing = [
-                message
-                for message in file.last_messages(3, mark["offset"])
-                if message.author != names.NOTICE_AUTHOR
-            ]
-            report["read"] = key_of(crossing[-1]) if crossing else ""
+            last = outline.above(file, mark["offset"])[-_LAST:]
+            crossing = [each.key for each in last if each.author != names.NOTICE_AUTHOR]
+            report["read"] = crossing[-1] if crossing else ""
         found[names.fold(name)] = report
     return found
