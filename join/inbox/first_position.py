@@ -17,15 +17,22 @@ _APPENDED = 50
 _PREVIEW = 2_500
 
 
-def passed(chat: ChatFile, name: str, budget: int, end: int) -> tuple[range, int]:
-    """The bytes that count as read, and how many lines of them the name is told that it missed."""
+def passed(
+    chat: ChatFile, name: str, budget: int, end: int, joined: int | None = None
+) -> tuple[range, int]:
+    """The bytes that count as read, and how many lines of them the name is told that it missed.
+
+    It misses nothing after the offset `joined`.
+    """
+    history_end = end if joined is None else joined
     if is_newest_first(chat, end):
         start, is_own = _newest_on_top(chat, name, budget, end)
         stop = max(start, _appended_since(chat, name, end)) if start else 0
+        stop = stop if is_own else min(stop, max(start, history_end))
         return range(start, stop), 0 if is_own else chat.count_lines(start, stop or end)
     if (own := _own_last_message(chat, name, end)) is not None:
         return range(own), 0
-    start = _newest_batch(chat, budget, end)
+    start = min(_newest_batch(chat, budget, end), history_end)
     return range(start), chat.count_lines(0, start)
 
 
@@ -76,16 +83,21 @@ def _own_last_message(chat: ChatFile, name: str, end: int) -> int | None:
 
 def _newest_batch(chat: ChatFile, budget: int, end: int) -> int:
     """The offset of the oldest message from which all the rest fits the budget."""
-    start = chat.message_start(max(0, end - 4 * budget))
-    begin = None
-    for lines in reversed(list(passages.by_writer(chat.lines(start, end, start)))):
-        costs = [cost(line.text) for line in lines]
-        if lines[-1].header and sum(costs) > LONG:
-            lines, costs = lines[:1], [_PREVIEW]
-        for line, size in zip(reversed(lines), reversed(costs), strict=True):
-            budget -= size
-            if budget < 0 and begin is not None:
-                return begin
-            if line.opens or not line.header:
-                begin = line.start
-    return 0 if start == 0 else start if begin is None else begin
+    span, begin = 4 * budget + 1, None
+    # A long message takes little of the budget, so the span may not be enough.
+    while end:
+        start = chat.message_start(max(0, end - span))
+        for lines in reversed(list(passages.by_writer(chat.lines(start, end, start)))):
+            costs = [cost(line.text) for line in lines]
+            if lines[-1].header and sum(costs) > LONG:
+                lines, costs = lines[:1], [_PREVIEW]
+            for line, size in zip(reversed(lines), reversed(costs), strict=True):
+                budget -= size
+                if budget < 0 and begin is not None:
+                    return begin
+                if line.opens or not line.header:
+                    begin = line.start
+        if budget < 0 and start:
+            return start if begin is None else begin
+        end = start
+    return 0

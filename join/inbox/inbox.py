@@ -130,10 +130,11 @@ class Inbox:
         if cursor.exact_count:
             cursor.convert(file, calls)
         if not cursor.exists:
-            from tailroom.join.inbox import first_position
+            from tailroom.join.inbox import first_position, joined
 
+            name = self.interest.name
             passed, cursor.earlier = first_position.passed(
-                file, self.interest.name, self._budget, end
+                file, name, self._budget, end, joined.offset(file, name)
             )
             cursor.mark = None if passed.start else make_mark(file, passed.stop, passed.stop)
             cursor.heals, cursor.history_end = self._heals, end

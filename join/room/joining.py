@@ -1,5 +1,6 @@
 """Trading an invite for a mirror that holds the room's history."""
 
+import contextlib
 import os
 import time
 from collections.abc import Callable
@@ -7,6 +8,7 @@ from collections.abc import Callable
 from tailroom.control import client as control
 from tailroom.control import requests
 from tailroom.errors import TailroomError
+from tailroom.join.inbox import joined as joined_marks
 from tailroom.state import sandbox
 
 # Seconds without a connection after which `join` stops waiting for the history.
@@ -46,4 +48,7 @@ def join(
             )
         if state.total:
             on_progress(state.lines, state.total)
+    # A file that git or an editor has taken away for now does not undo the join.
+    with contextlib.suppress(TailroomError):
+        joined_marks.note(joined.file, joined.name)
     return joined

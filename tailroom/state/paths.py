@@ -60,6 +60,7 @@ claim_requests = _OfChat("claims")
 claim_answers = _OfChat("claim-answers.json")
 smalltoak_store = _OfChat("smalltoak.db")
 answered = _OfChat("answered.json")
+joined = _OfChat("joined.json")
 given_numbers = _OfChat("numbers.json")
 
 
