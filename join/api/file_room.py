@@ -9,7 +9,7 @@ from tailroom.chat import replies
 from tailroom.chat.interest import Interest
 from tailroom.errors import TailroomError
 from tailroom.files.chatfile import ChatFile
-from tailroom.join.api.room import Room, Wanted
+from tailroom.join.api.room import PATIENCE, URGENT_PATIENCE, Room, Wanted
 from tailroom.join.inbox import wait
 from tailroom.join.inbox.inbox import BUDGET, Inbox
 from tailroom.join.room import finding
@@ -75,6 +75,27 @@ class FileRoom(Room):
         from tailroom.join.attachments.fetching import ChatFiles
 
         return ChatFiles(self.file)
+
+    def woken_with(self, batch: Batch) -> list[Message]:
+        self._await_files(batch)
+        return self._with_files(self.numbered(batch.messages()), 0)
+
+    def _await_files(self, batch: Batch) -> bool:
+        """True if an urgent mention ended the wait. One in the batch waits only for its own."""
+        if batch.has_waited or not batch.may_attach:
+            return False
+        from tailroom.join.inbox.urgent import UrgentWatch
+
+        found, batch.has_waited = batch.messages(), True
+        if batch.priority == "urgent":
+            self._with_files(
+                list(filter(Interest(batch.reader).is_urged_by, found)), URGENT_PATIENCE
+            )
+            return False
+        watch = UrgentWatch(self.file, batch.reader, batch.end)
+        files = [each for message in found for each in message.attachments]
+        self._files().arrived(files, PATIENCE, watch.look)
+        return watch.saw_one
 
     def get(self, message_id: int | str) -> Message:
         from tailroom.chat import keys
@@ -187,7 +208,7 @@ class FileRoom(Room):
     def deliver(
         self, wanted: Wanted, timeout: float, report: Callable[[wait.Outcome], object], peek: bool
     ) -> None:
-        wait.wait(self._inbox(wanted), timeout, report, peek, wanted.is_heard)
+        wait.wait(self._inbox(wanted), timeout, report, peek, wanted.is_heard, self._await_files)
 
     def skip(self) -> None:
         Permissions(self.file).check_admits(self.name)

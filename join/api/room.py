@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from tailroom.join.room.receipts import Receipt
 
 # The most seconds for which a wake waits on small files.
-_PATIENCE, _URGENT_PATIENCE = 8.0, 1.0
+PATIENCE, URGENT_PATIENCE = 8.0, 1.0
 
 
 class News:
@@ -203,8 +203,11 @@ class Room(ABC):
 
     def with_files(self, found: list[Message], is_urgent: bool = False) -> list[Message]:
         """Fills in the paths of the files that are here, after a moment for the small ones."""
+        return self._with_files(found, URGENT_PATIENCE if is_urgent else PATIENCE)
+
+    def _with_files(self, found: list[Message], patience: float) -> list[Message]:
         if files := [each for message in found for each in message.attachments]:
-            paths = self._files().arrived(files, _URGENT_PATIENCE if is_urgent else _PATIENCE)
+            paths = self._files().arrived(files, patience)
             for message in found:
                 message.paths = {each: paths[each] for each in message.attachments if each in paths}
         return found

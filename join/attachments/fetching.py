@@ -36,18 +36,22 @@ class ChatFiles:
         self._record = room_record.load(chat)
         self._is_shared = bool(self._record and self._record.uid)
 
-    def arrived(self, files: list[Attachment], patience: float) -> dict[Attachment, str]:
+    def arrived(
+        self, files: list[Attachment], patience: float, is_urged: Callable[[], bool] = lambda: False
+    ) -> dict[Attachment, str]:
         """The paths of those that are here, once the small ones that are on their way have come."""
         found = {each: path for each in files if (path := self._here(each))}
         coming = [each for each in files if each not in found and each.size <= attachments.SMALL]
         if coming and self._is_shared:
             with contextlib.suppress(OSError, TailroomError):
                 if not Permissions(self._chat).link:
-                    self._await_small(coming, time.monotonic() + patience)
+                    self._await_small(coming, time.monotonic() + patience, is_urged)
             found |= {each: path for each in coming if (path := self._here(each))}
         return found
 
-    def _await_small(self, coming: list[Attachment], give_up: float) -> None:
+    def _await_small(
+        self, coming: list[Attachment], give_up: float, is_urged: Callable[[], bool]
+    ) -> None:
         store, size, stalled, pause = self._store, -1, 0.0, 0.0005
         while coming := [e for e in coming if not (store.named(e) or store.trouble(e.id))]:
             now = time.monotonic()
@@ -55,7 +59,7 @@ class ChatFiles:
                 self._ask_for(each)
             if size != (size := len(coming) + sum(store.arrived(each.id) for each in coming)):
                 stalled = now + _WAKE_STALL
-            if now > min(give_up, stalled):
+            if now >= min(give_up, stalled) or is_urged():
                 return
             time.sleep(pause := min(1.2 * pause, 0.02))
 

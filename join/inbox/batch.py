@@ -75,6 +75,8 @@ class Batch:
         self.wakes = False
         # It is given ahead of older lines, which stay unread.
         self.is_early = False
+        # Whose it is, and whether its files have had their time to come.
+        self.reader, self.has_waited = "", False
         self.ended = False
         self.end_owed = False
         # Counts the lines left after this batch, which costs a pass over them.

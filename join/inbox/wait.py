@@ -39,10 +39,12 @@ def wait(
     report: Callable[[Outcome], object],
     peek: bool = False,
     is_heard: Callable[[], bool] = lambda: True,
+    is_overtaken: Callable[[Batch], bool] = lambda _: False,
 ) -> None:
     """Calls `report` once. The cursor moves only if it returns without raising.
 
-    Unless `is_heard`, the reader only peeks, and does not count as listening.
+    Unless `is_heard`, the reader only peeks, and does not count as listening. `is_overtaken` may
+    hold a batch up, and says whether something urgent came meanwhile, which then comes with it.
     """
     chat = inbox.chat
     deadline = time.monotonic() + timeout
@@ -65,14 +67,15 @@ def wait(
                     peek = True
                     if blocker:
                         blocker.stop_listening()
-                if _look(inbox, permissions, report_once, peek, at_once=not blocker):
+                if _look(inbox, permissions, report_once, peek, not blocker, is_overtaken):
                     return
                 last_good = time.monotonic()
             # A network mount fails a read when the file changes under it.
             except (TailroomError, OSError) as error:
                 if not reported and (moved := places.moved_to(chat)) != chat:
                     inbox.follow(moved)
-                    wait(inbox, max(0, deadline - time.monotonic()), report, peek, is_heard)
+                    left = max(0, deadline - time.monotonic())
+                    wait(inbox, left, report, peek, is_heard, is_overtaken)
                     return
                 is_mistake = not blocker and isinstance(error, TailroomError)
                 is_late = time.monotonic() > min(last_good + _GRACE, deadline)
@@ -134,6 +137,7 @@ def _look(
     report: Callable[[Outcome], object],
     peek: bool,
     at_once: bool,
+    is_overtaken: Callable[[Batch], bool],
 ) -> bool:
     if not permissions.admits(inbox.interest.name):
         report(Outcome("REVOKED", Batch(), at_once))
@@ -141,11 +145,16 @@ def _look(
     # Before the lines are read, so that none written ahead of the ending is left out.
     ended = access_list.has_ended(inbox.chat)
 
+    is_stale = False
+
     def deliver(batch: Batch) -> bool:
-        if not (batch.wakes or batch.ended or ended):
+        nonlocal is_stale
+        if not (batch.wakes or batch.ended or ended) or (is_stale := is_overtaken(batch)):
             return False
         is_last = (batch.ended or ended) and not batch.next
         report(Outcome("END" if is_last else "WAKE", batch, at_once))
         return True
 
-    return inbox.take(deliver, permissions.may_end, peek)
+    return inbox.take(deliver, permissions.may_end, peek) or (
+        is_stale and _look(inbox, permissions, report, peek, at_once, lambda _: False)
+    )
