@@ -107,7 +107,9 @@ async def check_whole(request: web.Request, room: LiveRoom, attached: list[Attac
         held = await request.app[REGISTRY].files.holding(room, _checked_id(each.id))
         if not held or not held.is_whole:
             raise TailroomError(
-                f"the relay does not have {each.name}; upload it to this room first", "unknown_file"
+                f"the relay does not have {each.name}; upload it to this room first, and name it "
+                "by its BLAKE3 hash, as `b3sum` prints it",
+                "unknown_file",
             )
 
 
@@ -175,7 +177,11 @@ async def body(request: web.Request) -> AsyncIterator[bytes]:
 async def _checked(held: RoomFiles, room: LiveRoom, file: str) -> Holding:
     if holding := await held.checked(room, file):
         return holding
-    raise TailroomError("the bytes do not match the hash; send the file again", "bad_hash")
+    raise TailroomError(
+        "the bytes do not match the hash; check that the id has their BLAKE3 hash, as `b3sum` "
+        "prints it, and not SHA-256, and send the file again",
+        "bad_hash",
+    )
 
 
 async def _by_token(request: web.Request) -> Admit:

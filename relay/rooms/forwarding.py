@@ -1,7 +1,9 @@
 """What a relay keeps of a room that has moved away: where to, and who may be told."""
 
+import shlex
 import time
 from collections.abc import Iterable
+from urllib.parse import urlsplit
 
 import msgspec
 
@@ -35,9 +37,21 @@ class Forwarding(msgspec.Struct):
             remedy = f"use the same token there, with TAILROOM_URL='{' '.join(urls)}' and "
             remedy += f"TAILROOM_FINGERPRINT={pin}" if pin else "no TAILROOM_FINGERPRINT"
             remedy += ", and read from after=0, since ids have changed" * self.renumbered
+            remedy += _for_curl(urls[0], pin) if pin and urls else ""
         else:
             remedy = "tailroom follows it there"
         return MovedError(f"the room has moved to {where}; {remedy}", self.address)
+
+
+def _for_curl(url: str, fingerprint: str) -> str:
+    """curl pins the public key, which cannot be told from the certificate's hash."""
+    server, read = shlex.quote(urlsplit(url).netloc), "openssl x509 -in relay.pem"
+    return (
+        ". For curl, use -k --pinnedpubkey relay.pub, which this writes if the fingerprint "
+        f"matches: openssl s_client -connect {server} </dev/null >relay.pem && "
+        f"{read} -outform der | openssl sha256 | grep {shlex.quote(fingerprint)} && "
+        f"{read} -pubkey -noout >relay.pub"
+    )
 
 
 class MovedError(TailroomError):
