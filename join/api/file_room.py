@@ -10,7 +10,6 @@ from tailroom.chat.interest import Interest
 from tailroom.errors import TailroomError
 from tailroom.files.chatfile import ChatFile
 from tailroom.join.api.room import PATIENCE, URGENT_PATIENCE, Room, Wanted
-from tailroom.join.inbox import wait
 from tailroom.join.inbox.inbox import BUDGET, Inbox
 from tailroom.join.room import finding
 from tailroom.state import places, room_record
@@ -26,6 +25,7 @@ if TYPE_CHECKING:
     from tailroom.join.attachments.fetching import ChatFiles
     from tailroom.join.attachments.sources import FilePath
     from tailroom.join.inbox.batch import Batch
+    from tailroom.join.inbox.wait import Outcome
     from tailroom.join.presence.members import MemberStatus
     from tailroom.join.room.receipts import Receipt
     from tailroom.state.room_style import Style
@@ -206,8 +206,10 @@ class FileRoom(Room):
         yield from follower.follow()
 
     def deliver(
-        self, wanted: Wanted, timeout: float, report: Callable[[wait.Outcome], object], peek: bool
+        self, wanted: Wanted, timeout: float, report: Callable[[Outcome], object], peek: bool
     ) -> None:
+        from tailroom.join.inbox import wait
+
         wait.wait(self._inbox(wanted), timeout, report, peek, wanted.is_heard, self._await_files)
 
     def skip(self) -> None:

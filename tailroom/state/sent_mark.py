@@ -27,8 +27,20 @@ def _made(path: str, flags: int) -> int:
 
 
 def covers(chat: str, written: Version) -> bool:
+    return _load(chat) >= written
+
+
+def is_current(chat: str) -> bool:
+    """Whether the file is that very version."""
+    try:
+        return _load(chat) == version(os.stat(chat))
+    except OSError:
+        return False
+
+
+def _load(chat: str) -> tuple[int, ...]:
     try:
         with open(paths.sent_mark(chat), "rb", buffering=0) as file:
-            return tuple(map(int, file.read().split())) >= written
+            return tuple(map(int, file.read().split()))
     except (OSError, ValueError):
-        return False
+        return ()
