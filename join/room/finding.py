@@ -7,7 +7,7 @@ import os
 
 from tailroom.errors import TailroomError
 from tailroom.files import identity
-from tailroom.state import places, room_record, sent_mark
+from tailroom.state import places, room_record
 
 
 def resolve(room: str) -> str:
@@ -39,6 +39,8 @@ def check_reaches_its_room(chat: str, record: room_record.Record | None) -> list
     if record and os.path.islink(chat):
         raise identity.link_problem(chat)
     if record:
+        from tailroom.state import sent_mark
+
         # Asking for the folder's identity takes ctypes, and so a millisecond.
         problem = None if sent_mark.is_current(chat) else identity.problem(chat)
         return [str(problem)] if problem else []
