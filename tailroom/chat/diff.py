@@ -6,9 +6,8 @@ import re
 from array import array
 from bisect import bisect_left
 from collections import Counter
-from zlib import crc32
 
-from xxhash import xxh3_64_intdigest
+from xxhash import xxh3_64_intdigest, xxh32_intdigest
 
 from tailroom.chat import grammar
 
@@ -51,7 +50,7 @@ def keys(text: bytes) -> array[int]:
 
 def sums(text: bytes) -> array[int]:
     """A short checksum of each line as it stands."""
-    return array("I", map(crc32, text.split(b"\n")[:-1]))
+    return array("I", map(xxh32_intdigest, text.split(b"\n")[:-1]))
 
 
 def exact_keys(text: bytes) -> list[int]:
