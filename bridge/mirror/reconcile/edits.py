@@ -137,12 +137,15 @@ class Edits:
         pairing = self._pairing
         if pairing.is_unique(self._old.keys[old.span.start]) or likeness.is_redacted(new.body):
             return True
+        if old.span.start >= self._old.placed:
+            return False
         a = self._old.roles.rfind(HEADER, old.region.old.start, old.span.start)
         b = pairing.roles.rfind(HEADER, old.region.new.start, new.span.start)
         if a < 0 or b < 0:
             return a == b
         head = pairing.room.match(self._new.line(b))
-        return bool(head and self._old.line(a).text.startswith(head[0]))
+        is_landmark = pairing.used[a] or pairing.is_unique(self._old.keys[a])
+        return bool(is_landmark and head and self._old.line(a).text.startswith(head[0]))
 
     def _is_only_one(self, old: _Text) -> bool:
         """Whether its header has a time, and tells the message from the one above."""

@@ -48,7 +48,14 @@ def lost(pairing: Pairing, is_synced: bool) -> list[range]:
         spans = []
     else:
         tail = _past_old_entries(pairing, pairing.used.rfind(1, 0, old.held) + 1)
-        spans = [*_newest_at_top(pairing), range(tail, old.held)]
+        # What was lost before stays lost, unless a line below it is surely back.
+        kept = (a for a in reversed(range(old.placed, tail)) if pairing.used[a])
+        sure = next((a for a in kept if pairing.is_unique(old.keys[a])), old.placed)
+        spans = [
+            *_newest_at_top(pairing),
+            *unused(pairing, range(sure, tail)),
+            range(tail, old.held),
+        ]
     return [span for span in spans if has_words(old.keys, span)]
 
 

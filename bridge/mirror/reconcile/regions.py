@@ -90,7 +90,7 @@ def without_coincidences(
         above = found[index - 1] if index else (0, 0, 0)
         if _is_distinct(found[index], above, old, new, room):
             break
-        if not _follows_on(found[index], above, old, new):
+        if not _follows_on(found[index], above, old, new, room):
             del found[index:]
     if found and (last := _doubtful_ending(found[-1], old, new, room)) is not None:
         found[-1] = (*found[-1][:2], last)
@@ -108,7 +108,7 @@ def _surroundings(match: Match, above: Match, old: Before, new: After) -> tuple[
     )
 
 
-def _follows_on(match: Match, above: Match, old: Before, new: After) -> bool:
+def _follows_on(match: Match, above: Match, old: Before, new: After, room: Grammar) -> bool:
     """Whether its place makes it as sure as the match above."""
     a, _, size = match
     removed, added, finishes = _surroundings(match, above, old, new)
@@ -119,6 +119,10 @@ def _follows_on(match: Match, above: Match, old: Before, new: After) -> bool:
         if a == old.placed:
             return finishes and not (added and a < old.held)
         return finishes or not added
+    if added and _is_edit(above, match, old, new, room):
+        return True
+    if old.placed <= a < old.held:
+        return False  # It was lost with those above it, and is not back without them.
     # A stale save has a write whole or not at all.
     is_inside = old.start_of(a) < above[0] + above[2]
     return finishes and not added and (len(lines) > 1 or old.roles[lines[0]] == HEADER or is_inside)
@@ -132,8 +136,6 @@ def _is_distinct(match: Match, above: Match, old: Before, new: After, room: Gram
     if not lines or len(lines) >= MANY or is_ours or any(map(old.is_foreign_header, lines)):
         return bool(lines)
     removed, added, finishes = _surroundings(match, above, old, new)
-    if removed and added and _is_edit(above, match, old, new, room):
-        return True
     rare = [index for index in lines if old.keys.count(old.keys[index]) == 1]
     is_in_place = (finishes or not removed) if lines[1:] else not (removed or added)
     if len(rare) > 1 or (rare and is_in_place):
