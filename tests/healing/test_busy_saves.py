@@ -22,7 +22,7 @@ ANY = [
 ]
 
 
-@pytest.mark.parametrize("seed", [*range(60), 76, 248, 274])
+@pytest.mark.parametrize("seed", [*range(60), 76, 248, 274, 571])
 def test_nothing_is_lost_or_doubled(tmp_path, seed):
     rng, written = random.Random(seed), []
 

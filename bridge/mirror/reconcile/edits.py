@@ -229,7 +229,8 @@ class Edits:
     def _is_bare_edit(self, removed: range, old: bytes, span: range) -> bool:
         new, (is_at_end, is_last) = self._new.text(span), self._place(removed)
         start, size = self._write_around(removed).start, len(worded(self._new.keys, span))
-        may_be_next = (start == removed.start and is_at_end) or all(map(is_heading, (old, new)))
+        may_be_lost = (start == removed.start and is_at_end) or removed.start >= self._old.placed
+        may_be_next = may_be_lost or all(map(is_heading, (old, new)))
         if not size or (may_be_next and likeness.is_anothers(old, new)):
             return False
         # A stale save loses whole writes, and not a line inside one.
