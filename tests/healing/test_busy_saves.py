@@ -22,7 +22,7 @@ ANY = [
 ]
 
 
-@pytest.mark.parametrize("seed", [*range(60), 76, 248, 274, 571])
+@pytest.mark.parametrize("seed", [*range(60), 76, 248, 274, 571, 715, 717])
 def test_nothing_is_lost_or_doubled(tmp_path, seed):
     rng, written = random.Random(seed), []
 

@@ -119,10 +119,10 @@ def _follows_on(match: Match, above: Match, old: Before, new: After, room: Gramm
         if a == old.placed:
             return finishes and not (added and a < old.held)
         return finishes or not added
-    if added and _is_edit(above, match, old, new, room):
-        return True
     if old.placed <= a < old.held:
         return False  # It was lost with those above it, and is not back without them.
+    if added and _is_edit(above, match, old, new, room):
+        return True
     # A stale save has a write whole or not at all.
     is_inside = old.start_of(a) < above[0] + above[2]
     return finishes and not added and (len(lines) > 1 or old.roles[lines[0]] == HEADER or is_inside)
