@@ -41,12 +41,21 @@ NO_ROOTS = {"SSL_CERT_FILE": os.devnull}
 
 
 def until(condition, what="", timeout=60.0):
-    """Waits for a true value and returns it. The timeout only ends a failing test."""
+    """Waits for a true value and returns it. The timeout only ends a failing test.
+
+    What the condition looks up, such as a room in `status`, may be missing meanwhile.
+    """
     give_up = time.monotonic() + timeout
-    while not (value := condition()):
-        assert time.monotonic() < give_up, f"timed out: {what() if callable(what) else what}"
+    while True:
+        try:
+            if value := condition():
+                return value
+        except (LookupError, StopIteration, TypeError, FileNotFoundError):
+            if time.monotonic() > give_up:
+                raise
+        else:
+            assert time.monotonic() < give_up, f"timed out: {what() if callable(what) else what}"
         time.sleep(0.02)
-    return value
 
 
 def append(path, text):
