@@ -13,9 +13,9 @@ import enum
 import re
 from collections import Counter, defaultdict, deque
 from dataclasses import dataclass
-from itertools import count, groupby, islice, takewhile
+from itertools import count, islice
 
-from tailroom.bridge.mirror.reconcile import likeness, losses, regions
+from tailroom.bridge.mirror.reconcile import coincidences, likeness, losses, regions
 from tailroom.bridge.mirror.reconcile.edits import Edit, Edits
 from tailroom.bridge.mirror.reconcile.known_lines import KnownLines
 from tailroom.bridge.mirror.reconcile.pairing import Pairing, Unit
@@ -114,8 +114,10 @@ class _Planner:
                 self._edits.of_bare_text(region)
         for region in () if self._is_copy else self._all:
             self._edits.of_shortened_text(region)
-        self._undo_coincidences()
-        self._undo_shared_labels(found)
+        self.coincidences = [
+            *coincidences.undo_stray_labels(pairing, self._all, self._edits.found),
+            *coincidences.undo_shared_labels(pairing, found),
+        ]
         for region in found if self._is_copy else ():
             self._recognise_bare(region)
         self._mark_orphans()
@@ -397,54 +399,6 @@ class _Planner:
             if not (is_trimmed and old.is_end and stretch.stop == len(new.keys)):
                 for b in lines:
                     pairing.pair(pool[new.keys[b]].pop(0), b)
-
-    def _undo_coincidences(self) -> None:
-        """Bare text is not in the file just because a label of it is, in some other entry."""
-        pairing, old, new = self._pairing, self._old, self._new
-        places = {a: b for b, a in pairing.source.items()}
-        for unit in (u for region in self._all if places for u in pairing.old_units(region)):
-            lines = [] if unit.has_header else worded(old.keys, unit.span)
-            kept = [places[a] for a in lines if a in places]
-            missing = [a for a in lines if not pairing.used[a]]
-            if not (kept and missing) or any(e.old.start in unit.span for e in self._edits.found):
-                continue
-            if unit.span.start < old.placed:
-                around = worded(new.keys, range(min(kept), max(kept)))
-                if missing[0] != unit.span.start or all(pairing.settled[b] for b in around):
-                    continue
-            for _, some in groupby(unit.span, set(missing).__contains__):
-                pairs = [(a, places[a]) for a in some if a in places]
-                is_cut_short = pairs and pairs[0][0] == unit.span.start
-                is_cut_short = is_cut_short and pairs[-1][1] == len(new.keys) - 1
-                if is_cut_short or len(pairs) >= regions.MANY:
-                    continue
-                if not any(regions.stands_out(new.line(b), pairing.room) for _, b in pairs):
-                    for a, b in pairs:
-                        self._undo(a, b)
-
-    def _undo_shared_labels(self, found: list[Region]) -> None:
-        """Under no header, an entry that took another's place has only its labels from that one."""
-        pairing, new = self._pairing, self._new
-        for region in found:
-            for top in region.new:
-                is_open = not pairing.settled[top] and pairing.roles[top] != HEADER
-                if not (is_open and regions.is_heading(new.line(top))):
-                    continue
-                below = worded(new.keys, range(top + 1, min(region.new.stop, top + regions.MANY)))
-                entry = list(takewhile(lambda b: not regions.is_heading(new.line(b)), below))
-                kept = [b for b in entry if b in pairing.source]
-                if not 0 < len(kept) < len(entry):
-                    continue
-                old = worded(self._old.keys, range(region.old.start, pairing.source[kept[0]]))
-                is_rare = any(regions.stands_out(new.line(b), pairing.room) for b in kept)
-                if old and not pairing.used[old[-1]] and not is_rare:
-                    for b in kept:
-                        self._undo(pairing.source[b], b)
-
-    def _undo(self, a: int, b: int) -> None:
-        self._pairing.unsettle(range(a, a + 1), range(b, b + 1))
-        del self._pairing.source[b]
-        self.coincidences.append(a)
 
     def _recognise_writes(self, unit: Unit) -> None:
         """A line that stands out is known with all that was written with it, labels included."""
