@@ -253,7 +253,8 @@ class Replica:
             ledger.rename(pairs.get, starts)
             self._note_twins((line_id, b"", BARE, by) for line_id, by in starts.items())
         # The host sends on a guest's message that it has found, and a guest holds it back.
-        unsent = {row.n for row in ledger.unsent(self.sent) if row.run.by} if ours else ()
+        rows = ledger.unsent(self.sent) if ours and not self.intake.seats else ()
+        unsent = {row.n for row in rows if row.run.by}
         for n, (run, unsettled) in ours.items():
             if ledger.row(n).kind == Kind.HELD if self.intake.seats else n in unsent:
                 self._claim_additions(n, run, unsettled - pairs.keys(), arrivals)
