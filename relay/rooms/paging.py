@@ -12,9 +12,14 @@ _PIECE_BYTES = 32 << 10
 _IS_EDGE = bytes(role in b"HSX" for role in range(256))
 
 
+def _edges(run: Run) -> bytes:
+    """Whether the run may be cut before each line, and at its end."""
+    return b"\1" + run.roles[1:].translate(_IS_EDGE) + b"\1"
+
+
 def _forwards(run: Run, index: int, count: int) -> Iterator[tuple[Run, range]]:
     """Parts of about `count` lines, from the message that holds a line to the end."""
-    edges, lines = b"\1" + run.roles[1:].translate(_IS_EDGE) + b"\1", run.lines()
+    edges, lines = _edges(run), run.lines()
     start = edges.rfind(1, 0, index + 1)
     while start < run.count:
         stop = edges.find(1, min(max(start, index) + count, run.count))
@@ -23,7 +28,7 @@ def _forwards(run: Run, index: int, count: int) -> Iterator[tuple[Run, range]]:
 
 
 def _backwards(run: Run, index: int, count: int) -> Iterator[tuple[Run, range]]:
-    edges, lines = b"\1" + run.roles[1:].translate(_IS_EDGE) + b"\1", run.lines()
+    edges, lines = _edges(run), run.lines()
     stop = edges.find(1, index + 1)
     while stop > 0:
         start = edges.rfind(1, 0, max(0, min(stop, index + 1) - count) + 1)
@@ -35,8 +40,16 @@ def pieces(run: Run) -> list[Run]:
     """A run as it is stored."""
     if run.forget or len(run.text) < 2 * _PIECE_BYTES:
         return [run]
-    count = max(1, run.count * _PIECE_BYTES // len(run.text))
-    return [part for part, _ in _forwards(run, 0, count)]
+    edges, text, found = _edges(run), run.text, []
+    start = begin = 0
+    while start < run.count:
+        end = text.find(b"\n", begin + _PIECE_BYTES) + 1 or len(text)
+        stop = start + text.count(b"\n", begin, end)
+        while not edges[stop]:
+            stop, end = stop + 1, text.index(b"\n", end) + 1
+        found.append(run.piece(start, stop, text[begin:end]))
+        start, begin = stop, end
+    return found
 
 
 def rejoined(entries: list[Entry]) -> list[Run]:

@@ -4,8 +4,9 @@ import asyncio
 import os
 import struct
 from array import array
-from collections.abc import Iterable, Sequence
-from itertools import repeat
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice, repeat
+from operator import itemgetter
 
 from xxhash import xxh3_64_intdigest
 
@@ -13,7 +14,8 @@ ID_SIZE = 12
 _FIRST_SLOTS, _MANY_SLOTS, _MAX_LOAD = 1 << 8, 1 << 20, 0.6
 # The slots of an outgrown table that are moved for each id that comes.
 _SLOTS_AN_ID = 32
-_INDEX_STEP = 2048 * ID_SIZE
+_BATCH = 2048
+_INDEX_STEP = _BATCH * ID_SIZE
 # Secret, so that nobody can choose ids that crowd one part of the table.
 _SEED = int.from_bytes(os.urandom(8))
 _unpack_many = struct.Struct(f"{ID_SIZE}s" * 256)
@@ -87,23 +89,26 @@ class IdSet:
         self._insert(_keys(unpack(bytes(self._backlog[-_INDEX_STEP:]))))
         del self._backlog[-_INDEX_STEP:]
 
-    def _insert(self, keys: Iterable[int]) -> list[bool]:
+    def _insert(self, keys: Iterator[int]) -> list[bool]:
         table, mask = self._table, len(self._table) - 1
-        new = []
-        for key in keys:
-            slot = key & mask
-            while found := table[slot]:
-                if found == key:
-                    new.append(False)
-                    break
-                slot -= 1  # A negative index goes round to the end.
-            else:
-                table[slot] = key
-                new.append(True)
+        first_bytes, new = memoryview(table).cast("B")[:: table.itemsize], []
+        while batch := list(islice(keys, _BATCH)):
+            slots = [key & mask for key in batch]
+            # Only to fill the cache: in one tight loop, the waits for memory overlap.
+            itemgetter(*slots)(first_bytes)
+            for key, slot in zip(batch, slots, strict=True):
+                while found := table[slot]:
+                    if found == key:
+                        new.append(False)
+                        break
+                    slot -= 1  # A negative index goes round to the end.
+                else:
+                    table[slot] = key
+                    new.append(True)
         return new
 
 
-def _keys(line_ids: Iterable[bytes]) -> Iterable[int]:
+def _keys(line_ids: Iterable[bytes]) -> Iterator[int]:
     return map(xxh3_64_intdigest, line_ids, repeat(_SEED))
 
 

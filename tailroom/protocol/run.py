@@ -72,7 +72,11 @@ class Run(Struct, omit_defaults=True):
 
     def part(self, start: int, stop: int, lines: list[bytes]) -> "Run":
         """`lines` are all the run's, and `start` is where a message starts."""
-        ids, text = self.ids[start * ID_SIZE : stop * ID_SIZE], join_lines(lines[start:stop])
+        return self.piece(start, stop, join_lines(lines[start:stop]))
+
+    def piece(self, start: int, stop: int, text: bytes) -> "Run":
+        """As `part`, for a caller that has the part's text."""
+        ids = self.ids[start * ID_SIZE : stop * ID_SIZE]
         if start:
             return Run(ids, text, self.by, self.found, self.forget, self.roles[start:stop])
         return replace(self, ids=ids, text=text, roles=self.roles[:stop])
