@@ -13,21 +13,19 @@ Callback = Callable[[str], None]
 class Watches:
     def __init__(self) -> None:
         self._watcher = file_watch.open_watcher()
-        self._callbacks: dict[str, list[Callback]] = {}
+        # By folder, each with its prefix.
+        self._callbacks: dict[str, dict[Callback, str]] = {}
         event_loop.on_readable(self._watcher.fileno(), self._dispatch)
 
-    def add(self, folder: str, callback: Callback) -> None:
-        """`callback` gets each path that changes in the folder."""
+    def add(self, folder: str, callback: Callback, prefix: str = "") -> None:
+        """`callback` gets each path that changes in the folder, and starts with `prefix`."""
         # Without events, the slow check still finds every change.
         with contextlib.suppress(OSError):
             self._watcher.add(folder)
-        callbacks = self._callbacks.setdefault(folder, [])
-        if callback not in callbacks:
-            callbacks.append(callback)
+        self._callbacks.setdefault(folder, {})[callback] = prefix
 
     def remove(self, folder: str, callback: Callback) -> None:
-        with contextlib.suppress(KeyError, ValueError):
-            self._callbacks[folder].remove(callback)
+        self._callbacks.get(folder, {}).pop(callback, None)
 
     def close(self) -> None:
         event_loop.off_readable(self._watcher.fileno(), asyncio.get_running_loop())
@@ -35,9 +33,10 @@ class Watches:
 
     def _dispatch(self) -> None:
         for path in self._watcher.changes():
-            folders = (
-                list(self._callbacks) if path == file_watch.EVERYTHING else [os.path.dirname(path)]
-            )
-            for folder in folders:
-                for callback in self._callbacks.get(folder, ()):
-                    callback(path)
+            if path == file_watch.EVERYTHING:
+                due = [each for callbacks in self._callbacks.values() for each in callbacks]
+            else:
+                callbacks = self._callbacks.get(os.path.dirname(path), {})
+                due = [each for each, prefix in callbacks.items() if path.startswith(prefix)]
+            for callback in due:
+                callback(path)

@@ -28,10 +28,11 @@ class AttachmentIndex:
         """The files that new rows name, and those whose last line has just been erased."""
         last = self.ledger.last_row()
         end = min(last, self._read + _ROWS_AT_ONCE)
-        mark = attachments.MARK.encode()
-        rows = (
-            list(self.ledger.holding_or_erasing(mark, self._read, end)) if end > self._read else []
-        )
+        if end > self._read + 1:
+            rows = list(self.ledger.holding_or_erasing(attachments.MARK.encode(), self._read, end))
+        else:
+            # A single new row is usually still in memory.
+            rows = [self.ledger.row(end)] if end > self._read else []
         self._read, self.is_current = end, end == last
         named = [file_id for row in rows for file_id in self._add(row)]
         return named, self._drop_erased() if any(row.run.forget for row in rows) else {}

@@ -108,6 +108,8 @@ def _expected_columns(format: migrations.Database, version: int) -> set[tuple[st
 
 class Ledger:
     _last: Block
+    # The newest row, while it is as it was added. Sending or placing it then reads nothing back.
+    _newest: Row | None = None
 
     def __init__(self, path: str) -> None:
         os.close(disk.open_file(path, os.O_CREAT, 0o600))
@@ -188,11 +190,16 @@ class Ledger:
             (int(kind), *astuple(run)),
         ).lastrowid
         assert n
+        self._newest = None if kind == Kind.COPY else Row(n, kind, run)
         if send:
             self.queue(n, run.count)
         if place:
             self._db.execute("INSERT INTO unplaced VALUES (?)", (n,))
         return n
+
+    def drop_newest(self) -> None:
+        """From memory, where it would take up to 3 MiB of each idle room's."""
+        self._newest = None
 
     def ids(self) -> bytes:
         return b"".join(
@@ -233,6 +240,7 @@ class Ledger:
     def rewrite(self, n: int, run: Run) -> None:
         change = f"UPDATE journal SET ({_RUN}) = (?, ?, ?, ?, ?, ?, ?, ?, ?) WHERE n = ?"
         self._db.execute(change, (*astuple(run), n))
+        self.drop_newest()
         self._db.execute("UPDATE unsent SET lines = ? WHERE n = ?", (run.count, n))
 
     def wipe_old_pages(self) -> None:
@@ -251,13 +259,21 @@ class Ledger:
         finally:
             found.close()
 
+    def _listed_in(self, table: str, after: int, size: int | None) -> list[Row]:
+        [(first,)] = self._db.execute(f"SELECT min(n) FROM {table} WHERE n > ?", (after,))
+        if first is None:
+            return []
+        if self._newest and self._newest.n == first:
+            return [self._newest]
+        return list(self._select(f"{table} CROSS JOIN journal USING (n) WHERE n > ?", after, size))
+
     # Rows that the relay has not acknowledged
 
     def queue(self, n: int, lines: int) -> None:
         self._db.execute("REPLACE INTO unsent VALUES (?, ?)", (n, lines))
 
     def unsent(self, after: int = 0, size: int | None = None) -> list[Row]:
-        return list(self._select("unsent CROSS JOIN journal USING (n) WHERE n > ?", after, size))
+        return self._listed_in("unsent", after, size)
 
     def unsent_lines(self) -> int:
         return int(self._db.execute("SELECT total(lines) FROM unsent").fetchone()[0])
@@ -268,11 +284,12 @@ class Ledger:
 
     def hold(self, n: int) -> None:
         self._db.execute("UPDATE journal SET kind = ? WHERE n = ?", (int(Kind.HELD), n))
+        self.drop_newest()
 
     # Rows that are not yet in the file
 
     def unplaced(self, size: int | None = None) -> list[Row]:
-        return list(self._select("unplaced CROSS JOIN journal USING (n) WHERE n > ?", 0, size))
+        return self._listed_in("unplaced", 0, size)
 
     def unplaced_copies(self) -> list[Row]:
         return list(self._select("unplaced CROSS JOIN journal USING (n) WHERE kind = ?", 2, None))
@@ -300,6 +317,8 @@ class Ledger:
             self._db.execute("DELETE FROM doubts WHERE n = ?", (n,))
 
     def row(self, n: int) -> Row:
+        if self._newest and self._newest.n == n:
+            return self._newest
         [found] = self._select("journal WHERE n = ?", n, None)
         return found
 

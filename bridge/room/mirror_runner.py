@@ -74,7 +74,7 @@ class MirrorRunner:
             # Any other missing folder may be a disk that is not mounted yet.
             if folder == os.path.realpath(paths.mirrors()):
                 home.make(paths.mirrors())
-            self._watches.add(folder, self._changed)
+            self._watches.add(folder, self._changed, os.path.splitext(self.chat)[0])
             identity.check(self.chat)
             identity.note(self.chat)
             book = self._open_ledger()
@@ -130,6 +130,7 @@ class MirrorRunner:
         with self.guarded():
             self._schedule(step.result() if step else mirror.step())
             self._stepped()
+            mirror.replica.ledger.drop_newest()
 
     def _go_on_without(self, mirror: Mirror, step: concurrent.futures.Future[float]) -> None:
         self._tasks.cancel()
@@ -233,9 +234,7 @@ class MirrorRunner:
                 mirror.replica.ledger.close()
 
     def _changed(self, path: str) -> None:
-        if path.startswith(os.path.splitext(self.chat)[0]) and self.later(
-            partial(self._changed, path)
-        ):
+        if path != file_watch.EVERYTHING and self.later(partial(self._changed, path)):
             return
         if path in (self.chat, file_watch.EVERYTHING):
             self.step()

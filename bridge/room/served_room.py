@@ -77,7 +77,8 @@ class ServedRoom:
     def start(self) -> None:
         """Call it when the mount answers."""
         self.sidecars.start()
-        self._watches.add(os.path.dirname(self.record.file), self.sidecars.file_changed)
+        chat = self.record.file
+        self._watches.add(os.path.dirname(chat), self.sidecars.file_changed, chat)
         if self.record.host_token and not self.record.parent:
             self.record, _ = host_access.refresh(self.record.file)
         if self.record.host_token:

@@ -10,7 +10,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable
 
-from tailroom.chat import replies
+from tailroom.chat import grammar, replies
 from tailroom.errors import TailroomError
 
 MARK = "📎"
@@ -114,7 +114,7 @@ def parse(line: str) -> Attachment | None:
 
 def named_in(text: bytes) -> list[Attachment]:
     """Every file that raw lines could be taken to attach, however they are divided up."""
-    if MARK.encode() not in text:
+    if not grammar.holds(text, MARK.encode()):
         return []
     return list(filter(None, map(_of, re.finditer(_LINE, text.decode(errors="replace")))))
 

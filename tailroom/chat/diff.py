@@ -45,12 +45,12 @@ def without_filler(text: bytes) -> bytes:
 
 def keys(text: bytes) -> array[int]:
     """A hash of each line's words."""
-    return array("Q", map(xxh3_64_intdigest, words(text).split(b"\n")[:-1]))
+    return array("Q", [*map(xxh3_64_intdigest, words(text).split(b"\n"))])[:-1]
 
 
 def sums(text: bytes) -> array[int]:
     """A short checksum of each line as it stands."""
-    return array("I", map(xxh32_intdigest, text.split(b"\n")[:-1]))
+    return array("I", [*map(xxh32_intdigest, text.split(b"\n"))])[:-1]
 
 
 def exact_keys(text: bytes) -> list[int]:

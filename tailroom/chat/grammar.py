@@ -30,11 +30,12 @@ NOTICE = "⟨notice⟩".encode()
 
 _ZONE = r"UTC|GMT|[ECMP][SD]T|[CEW]ES?T|[BIJK]ST|AE[SD]T"
 # The one named group of each branch holds the author, and its name is the dialect. An empty
-# branch stands for `?`, which is slower on a group.
+# branch stands for `?`, which is slower on a group. The usual time comes first only for speed.
 _DIALECTS = (
-    r"\[(?:|\d{4}-\d\d-\d\d[ T])\d\d?+:\d\d(?:|:\d\d[.\d]*+Z?)(?: {0,3}[APap][Mm]|)"
+    r"\[(?:\d\d:\d\d (?=[a-z][^Mm])|"
+    r"(?:|\d{4}-\d\d-\d\d[ T])\d\d?+:\d\d(?:|:\d\d[.\d]*+Z?)(?: {0,3}[APap][Mm]|)"
     rf"(?> (?:{_ZONE})(?=[] ])|)"
-    r" ++(?![AP]M\] \w+:)(?P<flat>[^\]\s][^\]\n]{0,99}+)\]"
+    r" ++(?![AP]M\] \w+:))(?P<flat>[^\]\s][^\]\n]{0,99}+)\]"
     r"|## +Round +\d{1,9} +(?:—|–|--?) +(?P<round>\S.{0,99}?)(?<! ) ++(?:→|->) +\S+"
     r"|\*\*💬 *(?P<comment>Human) *\[[^\]\n]{0,40}\]:?\*\*:?"
     r"|## +@(?P<stitchpad>\S{1,100}) +· +\d[\d:]{3,7}(?: {0,3}[APap][Mm])?"
