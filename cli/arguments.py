@@ -7,10 +7,8 @@ import os
 import re
 import sys
 
-from tailroom.chat import grammar
 from tailroom.cli import catalog
 from tailroom.errors import TailroomError
-from tailroom.join.room import finding
 from tailroom.platform import system
 from tailroom.state import home, room_record
 
@@ -42,6 +40,17 @@ def parser_for(name: str) -> argparse.ArgumentParser:
     )
     add_all(parser, name)
     return parser
+
+
+def parse(name: str, argv: list[str]) -> argparse.Namespace:
+    parser = parser_for(name)
+    # Unless it has a usage, argparse formats one before every parse. A new parser's is the same.
+    parser.usage = argparse.SUPPRESS
+    vars(parser).update(
+        format_usage=lambda: parser_for(name).format_usage(),
+        format_help=lambda: parser_for(name).format_help(),
+    )
+    return parser.parse_intermixed_args(argv)
 
 
 def add_all(parser: argparse.ArgumentParser, name: str) -> None:
@@ -80,6 +89,8 @@ def text(args: argparse.Namespace) -> str:
     # An agent's shell may leave stdin open for ever, so it is read only if there is nothing else.
     if (args.text or args.attach) and args.text[-1:] != ["-"]:
         return " ".join(args.text)
+    from tailroom.chat import grammar
+
     data = sys.stdin.buffer.read(grammar.MAX_LINE + 1)
     if system.PIPES_IN_CODE_PAGES:
         from tailroom.chat import code_pages
@@ -122,6 +133,8 @@ def is_person() -> bool:
 
 
 def mirrored(room: str) -> room_record.Record:
+    from tailroom.join.room import finding
+
     return room_record.mirrored(finding.resolve(room))
 
 

@@ -17,7 +17,7 @@ _GROUPS = {
         "forget": ("forget", "erase a pasted secret from the relay"),
     },
     "For everyone in a room": {
-        "say": ("messages", "post a message"),
+        "say": ("say", "post a message"),
         "ask": ("ask", "post a question, and wait for its answer"),
         "read": ("messages", "print the latest messages"),
         "inbox": ("inbox", "list what is unread and what needs you, in every room"),

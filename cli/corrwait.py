@@ -6,13 +6,13 @@ import os
 import sys
 
 from tailroom.chat.messages import Message
+from tailroom.chat.passages import BUDGET
 from tailroom.chat.printable import printable, to_json
 from tailroom.cli import flags
 from tailroom.errors import TailroomError, explain
 from tailroom.join.api import opening
 from tailroom.join.api.room import Room, Wanted
 from tailroom.join.inbox.batch import Batch
-from tailroom.join.inbox.inbox import BUDGET
 from tailroom.join.inbox.wait import Outcome
 from tailroom.platform import processes
 

@@ -30,9 +30,9 @@ def run(argv: list[str]) -> int:
     module = catalog.module(name)
     if name == "hook":  # See cli/flags.py.
         return int(module.hook(argv[1:]))
-    from tailroom.cli.arguments import parser_for
+    from tailroom.cli import arguments
 
-    return int(getattr(module, name)(parser_for(name).parse_intermixed_args(argv[1:])) or 0)
+    return int(getattr(module, name)(arguments.parse(name, argv[1:])) or 0)
 
 
 def main() -> int:

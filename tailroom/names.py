@@ -5,9 +5,12 @@ from __future__ import annotations
 import itertools
 import os
 import re
-from collections.abc import Iterator
 
 from tailroom.errors import TailroomError
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
 
 NAME = r"[A-Za-z][A-Za-z0-9_-]{0,63}"
 # With the number of an instance, as in `ann#2`.

@@ -1,4 +1,4 @@
-"""`say`, `read` and `tail`."""
+"""`read` and `tail`."""
 
 from __future__ import annotations
 
@@ -10,24 +10,6 @@ from tailroom.cli import arguments, output
 from tailroom.cli.lines import add_whole, listed, print_lines, shortened
 from tailroom.join.api import opening
 from tailroom.join.api.room import Room
-
-
-def say_arguments(parser: ArgumentParser) -> None:
-    arguments.add_room(parser)
-    arguments.add_text(parser, "the message")
-    parser.add_argument("--reply-to", metavar="ID", help="an id from `tailroom read --ids`")
-    arguments.add_attach(parser)
-    arguments.add_name(parser)
-
-
-def say(args: Namespace) -> None:
-    room = opening.existing(args.room, args.name, arguments.is_person())
-    name = room.name
-    receipt = room.say(arguments.text(args), args.reply_to, args.attach)
-    receipt.warnings += arguments.left_out(args)
-    output.warn(*receipt.warnings)
-    result = {"file": room.file, "name": name, "warnings": receipt.warnings}
-    output.report(args, {**result, "delivery": receipt.delivery}, receipt.summary)
 
 
 def read_arguments(parser: ArgumentParser) -> None:

@@ -5,12 +5,10 @@ from __future__ import annotations
 from functools import cached_property
 
 from tailroom import names
-from tailroom.chat import replies
-from tailroom.chat.interest import Interest
+from tailroom.chat.passages import BUDGET
 from tailroom.errors import TailroomError
 from tailroom.files.chatfile import ChatFile
 from tailroom.join.api.room import PATIENCE, URGENT_PATIENCE, Room, Wanted
-from tailroom.join.inbox.inbox import BUDGET, Inbox
 from tailroom.join.room import finding
 from tailroom.state import places, room_record
 from tailroom.state.permissions import Permissions
@@ -25,6 +23,7 @@ if TYPE_CHECKING:
     from tailroom.join.attachments.fetching import ChatFiles
     from tailroom.join.attachments.sources import FilePath
     from tailroom.join.inbox.batch import Batch
+    from tailroom.join.inbox.inbox import Inbox
     from tailroom.join.inbox.wait import Outcome
     from tailroom.join.presence.members import MemberStatus
     from tailroom.join.room.receipts import Receipt
@@ -51,6 +50,8 @@ class FileRoom(Room):
     ) -> Receipt:
         if reply_to is None:
             return self._post(text, attach, lambda said: said)
+        from tailroom.chat import replies
+
         to = self.get(reply_to)
         return self._post(
             text, attach, lambda said: replies.marked(said, to.id, to.author, self.name)
@@ -84,6 +85,7 @@ class FileRoom(Room):
         """True if an urgent mention ended the wait. One in the batch waits only for its own."""
         if batch.has_waited or not batch.may_attach:
             return False
+        from tailroom.chat.interest import Interest
         from tailroom.join.inbox.urgent import UrgentWatch
 
         found, batch.has_waited = batch.messages(), True
@@ -248,5 +250,8 @@ class FileRoom(Room):
         self._inbox(wanted).confirm(peeked, Permissions(self.file).may_end)
 
     def _inbox(self, wanted: Wanted) -> Inbox:
+        from tailroom.chat.interest import Interest
+        from tailroom.join.inbox.inbox import Inbox
+
         interest = Interest(self.name, wanted.on_mention, wanted.end_word)
         return Inbox(self.file, interest, wanted.budget, wanted.overhead)

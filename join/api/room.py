@@ -6,17 +6,15 @@ import os
 from abc import ABC, abstractmethod
 
 from tailroom.chat import grammar
-from tailroom.chat.passages import WHOLE
-from tailroom.claims import USUAL_SECONDS, ClaimRequest, lasting
+from tailroom.chat.passages import BUDGET, WHOLE
 from tailroom.errors import TailroomError
-from tailroom.join.inbox.inbox import BUDGET
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
     from tailroom.chat.messages import Line, Message
-    from tailroom.claims import Claim, ClaimResult
+    from tailroom.claims import Claim, ClaimRequest, ClaimResult
     from tailroom.join.api.answer import Answer, Inquiry
     from tailroom.join.attachments.by_token import TokenFiles
     from tailroom.join.attachments.fetching import ChatFiles, Progress
@@ -166,9 +164,11 @@ class Room(ABC):
     @abstractmethod
     def members(self) -> list[MemberStatus]: ...
 
-    def claim(self, *paths: str | os.PathLike[str], seconds: float = USUAL_SECONDS) -> ClaimResult:
+    def claim(self, *paths: str | os.PathLike[str], seconds: float | None = None) -> ClaimResult:
         """Claims all of the files and folders, or none. Claiming again renews."""
-        return self._claim(paths, lasting(seconds))
+        from tailroom.claims import USUAL_SECONDS, lasting
+
+        return self._claim(paths, USUAL_SECONDS if seconds is None else lasting(seconds))
 
     def release(self, *paths: str | os.PathLike[str]) -> ClaimResult:
         """Gives up this name's claims on the paths and inside them, or with none all of them."""
@@ -258,6 +258,7 @@ class Room(ABC):
     def _change_claims(self, request: ClaimRequest) -> ClaimResult: ...
 
     def _claim(self, given: Iterable[str | os.PathLike[str]], seconds: float) -> ClaimResult:
+        from tailroom.claims import ClaimRequest
         from tailroom.join.claims import naming
 
         paths, warnings = naming.named([os.fspath(each) for each in given], self.file)

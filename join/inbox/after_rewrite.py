@@ -7,7 +7,7 @@ is widened to whole messages, and each message in it is old, new or edited.
 from __future__ import annotations
 
 from array import array
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from collections import Counter
 from itertools import accumulate
 
@@ -89,6 +89,10 @@ class Changes:
         for line, delivered, waiting in self._rows:
             found += delivered if self._starts[line] < offset else waiting
         return found
+
+    def edit_at(self, offset: int) -> tuple[range, bool] | None:
+        at = bisect_right(self.edits, offset, key=lambda edit: edit[0].start)
+        return self.edits[at - 1] if at and offset in self.edits[at - 1][0] else None
 
     def _compare(self, keys: array[int]) -> None:
         old = self._old

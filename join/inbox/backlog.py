@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from bisect import bisect_right
 from itertools import takewhile
 
 from tailroom.chat.structure import RESUME
@@ -100,11 +99,10 @@ class Backlog:
 
     def _with_edits(self, lines: Iterator[Line]) -> Iterator[Line]:
         """Edits made in this file are marked like those that a bridge appended."""
-        edits, message, called = self._edits, -1, False
+        changes, message, called = self._changes, -1, False
         for line in lines:
-            at = edits and bisect_right(edits, line.start, key=lambda edit: edit[0].start)
-            if at and line.start in edits[at - 1][0]:
-                line.edited, line.called_before = True, edits[at - 1][1]
+            if changes and changes.edits and (edit := changes.edit_at(line.start)):
+                line.edited, line.called_before = True, edit[1]
             elif line.edited:
                 if line.message != message:
                     message, called = line.message, self._called_in_parent(line.message)

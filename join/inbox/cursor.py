@@ -4,16 +4,15 @@ from __future__ import annotations
 
 import contextlib
 import os
-from array import array
 
 from xxhash import xxh3_64_intdigest
 
-from tailroom.join.inbox import seen
 from tailroom.platform import disk, locks
 from tailroom.state import home, migrations, paths, sandbox
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from array import array
     from collections.abc import Iterable
     from typing import Any, TypedDict
 
@@ -44,6 +43,12 @@ _CHECKED = 256 << 10
 MAX_ASKED, _MAX_SKIPS = 4, 4
 _MARK = ("offset", "context", "check", "inode", "mtime")
 _COUNTS = ("serial", "seen_count", "heals", "earlier", "history_end")
+
+
+def readers(chat: str) -> set[str]:
+    entries = home.entries(paths.readers(chat))
+    entries += map(os.path.basename, sandbox.entries(chat, ".json"))
+    return {disk.name_of_file(each) for each in entries if each.endswith((".json", ".agent"))}
 
 
 def make_mark(chat: ChatFile, offset: int, context: int) -> ReadMark:
@@ -187,6 +192,8 @@ class Cursor:
 
     def convert(self, chat: ChatFile, calls: Calls) -> None:
         """Makes rows of an older cursor's keys, which takes the lines themselves."""
+        from tailroom.join.inbox import seen
+
         if self.mark and mark_holds(chat, self.mark):
             self.add_seen(seen.between(chat, 0, self.mark["offset"], calls), afresh=True)
         else:
@@ -197,6 +204,8 @@ class Cursor:
         home.remove(self._base + ".seen")
 
     def _words(self, suffix: str, count: int) -> array[int]:
+        from array import array
+
         stored = b""
         with (
             contextlib.suppress(FileNotFoundError),

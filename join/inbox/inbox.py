@@ -19,8 +19,6 @@ from tailroom.join.inbox.cursor import MAX_ASKED, Cursor, make_mark, mark_holds
 from tailroom.join.inbox.early import Early
 from tailroom.state import reconcile_note
 
-# Bytes of content in one batch. Agents' shells cut output at 30,000 characters.
-BUDGET = 22_000
 _WORTH_SKIPPING = 16 << 10
 
 
@@ -30,7 +28,7 @@ class Inbox:
     _early: Early
 
     def __init__(
-        self, chat: str, interest: Interest, budget: int = BUDGET, overhead: int = 0
+        self, chat: str, interest: Interest, budget: int = passages.BUDGET, overhead: int = 0
     ) -> None:
         self.chat = chat
         self.interest = interest

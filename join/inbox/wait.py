@@ -7,7 +7,7 @@ import time
 
 from tailroom.control import client as control
 from tailroom.errors import TailroomError
-from tailroom.files import access_list, identity
+from tailroom.files import access_list
 from tailroom.join.inbox.batch import Batch
 from tailroom.state import link_status, places
 from tailroom.state.permissions import Permissions
@@ -100,6 +100,8 @@ def wait(
 
 def _will_return(permissions: Permissions) -> bool:
     """A bridge leaves a chat missing for as long as git has put it away."""
+    from tailroom.files import identity
+
     chat, record = permissions.chat, permissions.record
     is_served = record is not None and control.is_running(record)
     return is_served and not os.path.lexists(chat) and not identity.problem(chat)

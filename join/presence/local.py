@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from tailroom.chat import delivery
 from tailroom.platform import disk
 from tailroom.state import home, paths
 
@@ -74,5 +73,7 @@ def shareable(report: Mapping[str, object]) -> Report:
 
 def remote(permissions: Permissions) -> dict[str, Report]:
     """Presence by folded name, from the members' cards."""
+    from tailroom.chat import delivery
+
     told = delivery.reports(permissions.info.get("cards", {}))
     return {name: shareable(report) for name, report in told.items()}

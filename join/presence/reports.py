@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import re
 
 from tailroom import names
@@ -10,8 +9,7 @@ from tailroom.join.agents.hooks import loop_guard
 from tailroom.join.inbox import cursor
 from tailroom.join.presence import listening, local
 from tailroom.join.presence.outline import Outline
-from tailroom.platform import disk, system
-from tailroom.state import home, paths, sandbox
+from tailroom.platform import system
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -22,19 +20,13 @@ if TYPE_CHECKING:
 _LAST = 3
 
 
-def readers(chat: str) -> set[str]:
-    entries = home.entries(paths.readers(chat))
-    entries += map(os.path.basename, sandbox.entries(chat, ".json"))
-    return {disk.name_of_file(each) for each in entries if each.endswith((".json", ".agent"))}
-
-
 def gather(
     permissions: Permissions, file: ChatFile, outline: Outline | None = None
 ) -> dict[str, local.Report]:
     """By folded name. `offset`, `skipped` and `problem` make sense only here."""
     chat, found, outline = permissions.chat, {}, outline or Outline(_LAST)
     listeners = listening.listeners(chat)
-    for name in sorted(readers(chat) | listeners):
+    for name in sorted(cursor.readers(chat) | listeners):
         if not re.fullmatch(names.AUTHOR, name):
             continue
         facts = local.facts(chat, name)

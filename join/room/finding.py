@@ -6,7 +6,6 @@ import contextlib
 import os
 
 from tailroom.errors import TailroomError
-from tailroom.files import identity
 from tailroom.state import places, room_record
 
 
@@ -17,9 +16,13 @@ def resolve(room: str) -> str:
 def follow(chat: str) -> str:
     """Takes the room along, if its folder has moved and no background process has noticed."""
     record, new = room_record.load(chat), None
-    if record and not os.path.exists(chat):
+    if bool(record) == os.path.exists(chat):
+        return chat
+    from tailroom.files import identity
+
+    if record:
         new = identity.search(chat)
-    elif not record and os.path.exists(chat):
+    else:
         with contextlib.suppress(OSError):
             places.end_forwarding(chat)
         record, new = identity.in_moved_folder(chat), chat
@@ -36,14 +39,18 @@ def follow(chat: str) -> str:
 
 def check_reaches_its_room(chat: str, record: room_record.Record | None) -> list[str]:
     """Refuses a file that its room has lost. Returns a warning for one that may be meant so."""
-    if record and os.path.islink(chat):
+    from tailroom.state import sent_mark
+
+    is_link = os.path.islink(chat)
+    # Asking for the folder's identity takes ctypes, and so a millisecond.
+    if record and not is_link and sent_mark.is_current(chat):
+        return []
+    from tailroom.files import identity
+
+    if record and is_link:
         raise identity.link_problem(chat)
     if record:
-        from tailroom.state import sent_mark
-
-        # Asking for the folder's identity takes ctypes, and so a millisecond.
-        problem = None if sent_mark.is_current(chat) else identity.problem(chat)
-        return [str(problem)] if problem else []
+        return [str(problem)] if (problem := identity.problem(chat)) else []
     if not (origin := identity.origin(chat)):
         return []
     if origin.how in ("copy", "link"):

@@ -10,7 +10,8 @@ from tailroom.control import requests
 from tailroom.errors import TailroomError
 from tailroom.files import access_list, chatfile, subroom_list
 from tailroom.join.claims import local_store
-from tailroom.join.presence import listening, reports
+from tailroom.join.inbox import cursor
+from tailroom.join.presence import listening
 from tailroom.platform import environment
 from tailroom.protocol import calls
 from tailroom.protocol.access import OWNERS_SEATS
@@ -31,7 +32,7 @@ def prepare(chat: str, record: Record | None, owner: str | None = None) -> str:
 
 def _taking_part(chat: str) -> list[str]:
     """Without a list everyone is in, so a first list must not shut these out."""
-    readers = reports.readers(chat) | listening.listeners(chat)
+    readers = cursor.readers(chat) | listening.listeners(chat)
     found = chatfile.speakers(chat) | set(map(names.seat_of, readers))
     reserved = {names.OWNER, names.NOTICE_AUTHOR, names.EVERYONE}
     return sorted(name for name in found - reserved if re.fullmatch(names.NAME, name))

@@ -7,11 +7,10 @@ import time
 
 from tailroom import names
 from tailroom.chat import compose, delivery, grammar
-from tailroom.chat.interest import Interest
 from tailroom.control import client as control
 from tailroom.files import access_list, chatfile
 from tailroom.files.chatfile import ChatFile
-from tailroom.join.inbox.inbox import Inbox
+from tailroom.join.inbox import cursor
 from tailroom.join.room import finding, receipts
 from tailroom.join.room.receipts import Receipt
 from tailroom.state import sandbox
@@ -53,7 +52,11 @@ def post(permissions: Permissions, name: str, text: str) -> Receipt:
     astray = finding.check_reaches_its_room(permissions.chat, permissions.record)
     permissions.check_may_post(name)
     data = render(permissions.chat, name, text)
-    Inbox(permissions.chat, Interest(name)).begin()
+    if not cursor.Cursor(permissions.chat, name).exists:
+        from tailroom.chat.interest import Interest
+        from tailroom.join.inbox.inbox import Inbox
+
+        Inbox(permissions.chat, Interest(name)).begin()
     addressed, unknown = delivery.addressees(text, name, lambda: known_names(permissions))
     # Beforehand, since a listener that the message wakes stops listening.
     states = receipts.states(permissions, addressed)
@@ -98,8 +101,6 @@ def warnings_for(
 def known_names(permissions: Permissions) -> set[str]:
     if (known := permissions.known_names()) is not None:
         return known
-    from tailroom.join.presence import reports
-
     # With no access list, the members are those who have spoken or read.
     spoke = chatfile.speakers(permissions.chat)
-    return {*spoke, names.OWNER, *map(names.seat_of, reports.readers(permissions.chat))}
+    return {*spoke, names.OWNER, *map(names.seat_of, cursor.readers(permissions.chat))}

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 import time
-from collections.abc import Iterator
 
 from tailroom import names
 from tailroom.chat import grammar, messages, replies
@@ -12,6 +11,10 @@ from tailroom.chat.grammar import Grammar
 from tailroom.chat.messages import INDENT, Header
 from tailroom.chat.structure import Structure
 from tailroom.errors import TailroomError
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
 
 # A longer first line goes below a heading, not into it.
 _MAX_TITLE = 100

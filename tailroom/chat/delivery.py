@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Mapping
-
 from tailroom import names
 from tailroom.chat import grammar, messages
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Collection, Mapping
 
 LISTENING, WAITING, QUEUED = "listening", "waiting", "queued"
 

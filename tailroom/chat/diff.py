@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from array import array
-from bisect import bisect_left
 from collections import Counter
 
 from xxhash import xxh3_64_intdigest, xxh32_intdigest
@@ -148,6 +147,8 @@ def _pairs(
     old: Iterable[tuple[Hashable, int]], new: Iterable[tuple[Hashable, int]]
 ) -> list[tuple[int, int]]:
     """Patience sorting."""
+    from bisect import bisect_left
+
     where = dict(new)
     pairs = [(i, where[key]) for key, i in old if key in where]
     tops: list[int] = []

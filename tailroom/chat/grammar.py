@@ -58,7 +58,10 @@ BREAK = (
 )
 
 _FENCE = rb"( {0,3})(`{3,}+(?=[^`]*$)|~{3,})\s*(\S?)"
-_INERT = re.compile(rb"\s*+(?:-{3,}+(?: \d{4}-\d\d-\d\d -{3,}+)?|\*\[[Aa]waiting[^\]]*+\]\*)?\s*+$")
+_INERT = rb"-{3,}+(?: \d{4}-\d\d-\d\d -{3,}+)?|\*\[[Aa]waiting[^\]]*+\]\*"
+
+# On first use, since most messages need few of the patterns. It is quicker than `re`'s own cache.
+_compiled: Callable[[bytes], re.Pattern[bytes]] = cache(re.compile)
 
 Head = re.Match[bytes]
 
@@ -87,8 +90,10 @@ class Grammar:
         """As `header` does. A room with its own header rarely needs the dialects compiled."""
         if not self._own:
             return self.header.match
-        own, known = re.compile(self._own).match, cache(lambda: re.compile(self._known).match)
-        return lambda line: own(line) or (known()(line) if line.startswith(_OPENINGS) else None)
+        own, known = re.compile(self._own).match, self._known
+        return lambda line: (
+            own(line) or (_compiled(known).match(line) if line.startswith(_OPENINGS) else None)
+        )
 
     def match(self, line: bytes) -> Head | None:
         """A line's header, fences aside."""
@@ -179,17 +184,16 @@ def rest(head: Head) -> bytes:
 
 def is_inert(line: bytes) -> bool:
     """Blank lines, rules, day dividers and placeholders, which wake nobody."""
-    return _INERT.match(line) is not None
+    text = line.strip()
+    return not text or (text[0] in b"-*" and _compiled(_INERT).fullmatch(text) is not None)
 
 
 def is_day_divider(line: bytes) -> bool:
     return line.startswith(b"--- 2") and is_inert(line)
 
 
-@cache
 def fence() -> re.Pattern[bytes]:
-    """Compiled when first needed, since most messages have none."""
-    return re.compile(_FENCE)
+    return _compiled(_FENCE)
 
 
 def is_fence(line: bytes) -> bool:

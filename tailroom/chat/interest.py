@@ -12,7 +12,7 @@ from tailroom.chat.grammar import Grammar
 from tailroom.chat.messages import Line, Message
 from tailroom.chat.structure import CODE
 
-_ADDRESSEES = r"(?:→|->|=>|➜|⇒| to )(.*)"
+_BEFORE_ADDRESSEES = ("→", "->", "=>", "➜", "⇒", " to ")
 
 
 class Interest:
@@ -79,9 +79,9 @@ class Interest:
     def _is_addressed(self, line: Line) -> bool:
         if not (line.opens and line.header):
             return False
-        to = line.header.is_rooms_own and re.search(_ADDRESSEES, line.header.prefix)
-        if to:
-            listed = re.findall(r"[\w#-]+", to[1]) + re.findall(r"[\w#-]+(?: \w[\w#-]*)+", to[1])
+        prefix = line.header.prefix if line.header.is_rooms_own else ""
+        if to := prefix and max((prefix.partition(s)[2] for s in _BEFORE_ADDRESSEES), key=len):
+            listed = re.findall(r"[\w#-]+", to) + re.findall(r"[\w#-]+(?: \w[\w#-]*)+", to)
             return not self._names.isdisjoint(map(names.fold, listed))
         return line.header.dialect in ("round", "comment")
 

@@ -12,6 +12,8 @@ if TYPE_CHECKING:
 
     from tailroom.chat.messages import Line
 
+# Bytes of content in one batch. Agents' shells cut output at 30,000 characters.
+BUDGET = 22_000
 # A message that takes more bytes than this is shown as a preview. It is about four pages.
 LONG = 12_000
 # Holds any message whole, even with every character escaped. No passage is longer.

@@ -2,6 +2,7 @@
 
 import json
 
+_ENCODER = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"))
 _JSON_ESCAPES = {code: f"\\u{code:04x}" for code in (*range(0x7F, 0xA0), 0x2028, 0x2029)}
 _CONTROLS = {
     **{code: 0x2400 + code for code in range(0x20) if code not in (9, 10)},
@@ -11,7 +12,7 @@ _CONTROLS = {
 
 def to_json(value: object) -> str:
     """JSON that stays one line for any reader, and that a terminal cannot act on."""
-    text = json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+    text = _ENCODER.encode(value)
     return text if text.isascii() and "\x7f" not in text else text.translate(_JSON_ESCAPES)
 
 

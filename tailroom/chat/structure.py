@@ -6,7 +6,6 @@ observed, a `Cut` says so, and overrules the text.
 
 from __future__ import annotations
 
-from bisect import bisect_right
 from itertools import accumulate, pairwise
 
 from tailroom.chat import grammar
@@ -177,6 +176,8 @@ def _fenced(
     lines: list[bytes], heads: list[Head | None]
 ) -> tuple[list[range], tuple[int, bytes] | None]:
     """The lines of each closed fence, and the last fence if it is open."""
+    from bisect import bisect_right
+
     fences = [
         (index, fence)
         for index, (line, head) in enumerate(zip(lines, heads, strict=True))

@@ -11,11 +11,12 @@ from tailroom import names
 from tailroom.errors import TailroomError
 from tailroom.platform import locks, real_paths
 from tailroom.state import home, paths, room_record, sandbox
-from tailroom.state.decisions import Decisions
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import TypedDict
+
+    from tailroom.state.decisions import Decisions
 
     class _AgentJson(TypedDict, total=False):
         allowed: bool
@@ -109,17 +110,22 @@ def load(chat: str) -> AccessList | None:
     Git or a sync tool may have put an older one back. What was decided since then still holds.
     """
     if access := _read(chat):
-        decisions = Decisions(chat)
-        for name, allowed in decisions.since(access.revision, access.verdicts()).items():
+        for name, allowed in _decisions(chat).since(access.revision, access.verdicts()).items():
             access.set(name, allowed)
     return access
+
+
+def _decisions(chat: str) -> Decisions:
+    from tailroom.state.decisions import Decisions
+
+    return Decisions(chat)
 
 
 def note_edits(chat: str) -> None:
     """Remembers whom an edit by hand has put out, in case the list is rolled back."""
     with locks.Lock(paths.access_lock(chat)):
         if (access := load(chat)) and access.revision:
-            decisions = Decisions(chat)
+            decisions = _decisions(chat)
             decisions.note(access.revision, decisions.withdrawn(access.verdicts()), {})
 
 
@@ -181,7 +187,7 @@ def change(
     """
     with sandbox.lock(chat, paths.access_lock(chat)):
         access = load(chat)
-        decisions = Decisions(chat)
+        decisions = _decisions(chat)
         if access is None:
             access = AccessList({"owner": names.OWNER})
             verdicts = dict.fromkeys(known or [], True) | verdicts

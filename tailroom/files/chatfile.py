@@ -6,7 +6,6 @@ import contextlib
 import os
 import stat
 import time
-from collections.abc import Iterator
 from functools import cached_property
 
 from tailroom import names
@@ -14,6 +13,10 @@ from tailroom.chat import grammar, messages, structure
 from tailroom.errors import TailroomError
 from tailroom.platform import disk, real_paths
 from tailroom.state import home, room_record, room_style, sandbox, write_log
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
 
 # A last line without a newline is taken as complete after this many seconds. Editors that save by
 # themselves do so every one or two.

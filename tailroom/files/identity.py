@@ -8,7 +8,6 @@ from xxhash import xxh3_64_intdigest
 
 from tailroom.chat import messages
 from tailroom.errors import TailroomError
-from tailroom.files import git
 from tailroom.files.chatfile import ChatFile
 from tailroom.platform import disk
 from tailroom.state import home, paths, places, room_record
@@ -111,6 +110,8 @@ def note(chat: str) -> None:
 
 
 def _repository(chat: str) -> list[int]:
+    from tailroom.files import git
+
     return disk.identity(folder) if (folder := git.folder_of(chat)) else []
 
 

@@ -7,7 +7,7 @@ import os
 
 from tailroom import names
 from tailroom.errors import TailroomError
-from tailroom.files import access_list, git
+from tailroom.files import access_list
 from tailroom.platform import real_paths
 from tailroom.state import paths, room_record, sandbox
 
@@ -124,6 +124,8 @@ def _read(chat: str) -> _SubsJson:
         ) from None
     closed = [each for each in data["subs"] if "closedAt" in each or each.get("status") == "closed"]
     unmarked = [each for each in closed if not access_list.has_ended(_beside(chat, each))]
+    from tailroom.files import git
+
     # A list that git checked out closes nothing.
     if unmarked and git.has_written(list_path(chat)):
         for entry in unmarked:

@@ -58,7 +58,11 @@ def entries(folder: str) -> list[str]:
 
 def state_folder(chat: str) -> str:
     """Where this machine keeps what it knows of a chat file, given by its real path."""
-    return path("files", xxh3_64_hexdigest(os.fsencode(chat)))
+    return path("files", state_name(chat))
+
+
+def state_name(chat: str) -> str:
+    return xxh3_64_hexdigest(os.fsencode(chat))
 
 
 def replace_file(target: str, data: bytes, mode: int = 0o600, durable: bool = False) -> None:
@@ -84,7 +88,7 @@ def save(target: str, data: Mapping[str, object], durable: bool = False) -> None
 def load(target: str) -> dict[str, object] | None:
     """What `save` wrote, in today's format, or None if there is no such file."""
     try:
-        with open(target, "rb", opener=disk.open_file) as file:
+        with open(target, "rb", buffering=0, opener=disk.open_file) as file:
             data: dict[str, object] = json.load(file)
         _format(target).upgrade(data, data.pop("version"), target)  # type: ignore[arg-type]
     except FileNotFoundError:

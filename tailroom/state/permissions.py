@@ -8,7 +8,7 @@ import time
 from tailroom import names
 from tailroom.control import client as control
 from tailroom.errors import TailroomError
-from tailroom.files import access_list, subroom_list
+from tailroom.files import access_list
 from tailroom.platform import environment
 from tailroom.state import link_status, paths, room_record, sandbox
 
@@ -29,8 +29,11 @@ class Permissions:
             names.fold(member["name"]): member for member in self.info.get("members", [])
         }
         self.is_guest = self.record is not None and self.record.is_guest
-        listed_by = subroom_list.parent_of(chat, self.record) or chat
-        self.access = None if self.is_guest else access_list.load(listed_by)
+        self.access: access_list.AccessList | None = None
+        if not self.is_guest:
+            from tailroom.files import subroom_list
+
+            self.access = access_list.load(subroom_list.parent_of(chat, self.record) or chat)
 
     @property
     def owner(self) -> str:

@@ -202,8 +202,8 @@ def survey() -> tuple[list[Record], list[str]]:
     files = home.path("files")
     for name in (name for name in home.entries(files) if os.path.isdir(os.path.join(files, name))):
         try:
-            record = load_folder(folder := os.path.join(files, name))
-            if record and home.state_folder(record.file) != folder:
+            record = load_folder(os.path.join(files, name))
+            if record and home.state_name(record.file) != name:
                 damaged.append(
                     f"a move of {record.label} was cut short; run `tailroom down`, and then "
                     "`tailroom move PATH PATH` with its new path"

@@ -10,7 +10,6 @@ import contextlib
 import json
 import os
 import struct
-from bisect import bisect_left
 
 from xxhash import xxh3_64_intdigest
 
@@ -250,6 +249,8 @@ class WriteLog:
         """Of the first stored row at or past an offset. Most often there is none."""
         if not self._count or self._offset_of(self._count - 1) < offset:
             return self._count
+        from bisect import bisect_left
+
         return bisect_left(range(self._count), offset, key=self._offset_of)
 
     def _offset_of(self, index: int) -> int:

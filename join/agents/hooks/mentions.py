@@ -6,7 +6,6 @@ from collections.abc import Callable
 
 from tailroom.chat.interest import Interest
 from tailroom.files import access_list
-from tailroom.join.agents.hooks import quote
 from tailroom.join.inbox.batch import Batch
 from tailroom.join.inbox.inbox import Inbox
 from tailroom.platform import environment
@@ -15,6 +14,7 @@ from tailroom.state.permissions import Permissions
 # Claude Code cuts a hook's output at 10,000 characters, and Codex at about 10,000 bytes.
 BUDGET = 8_000
 _PREVIEW = 300
+_LATER = "The rest comes when this turn ends, or with tailroom's `read` tool. Among it:"
 
 
 class MentionReader:
@@ -42,9 +42,16 @@ class MentionReader:
             return False
 
         def deliver(batch: Batch) -> bool:
-            notes = self._notes(batch) if batch.wakes else None
-            if notes is None:
+            # The end of a room alone is not worth a turn.
+            if not (batch.wakes and (batch.waking or batch.later)):
                 return False
+            from tailroom.join.agents.hooks import quote
+
+            has_ended = batch.ended or access_list.has_ended(self.chat)
+            notes = ["The room has ended."] if has_ended else []
+            # Lines come in order, so the mention may be several batches away.
+            if batch.later and not batch.waking:
+                notes += _LATER, quote.quoted(batch.later.text[:_PREVIEW])
             text = quote.frame(self.chat, self.name, batch, notes)
             return give(text, quote.receipt(self.chat, self.name, batch))
 
@@ -59,6 +66,8 @@ class MentionReader:
             is_behind = bool(batch.wakes and batch.later)
             if not batch.waking:
                 return False
+            from tailroom.join.agents.hooks import quote
+
             text = quote.frame(self.chat, self.name, batch, [], quote.GO_ON)
             return give(text, quote.receipt(self.chat, self.name, batch))
 
@@ -67,17 +76,3 @@ class MentionReader:
             inbox.take(deliver, self.permissions.may_end)
             or (is_behind and inbox.take_early(self._interest.is_woken_by, deliver))
         )
-
-    def _notes(self, batch: Batch) -> list[str] | None:
-        """None if nothing here is worth a turn: the end of a room alone is not."""
-        notes = ["The room has ended."] if batch.ended or access_list.has_ended(self.chat) else []
-        if batch.waking:
-            return notes
-        # Lines come in order, so the mention may be several batches away.
-        if not batch.later:
-            return None
-        return [
-            *notes,
-            "The rest comes when this turn ends, or with tailroom's `read` tool. Among it:",
-            quote.quoted(batch.later.text[:_PREVIEW]),
-        ]
