@@ -66,7 +66,7 @@ def rejoined(entries: list[Entry]) -> list[Run]:
 
 def _joined(parts: list[Run]) -> Run:
     ids, text, roles = map(b"".join, zip(*((p.ids, p.text, p.roles) for p in parts), strict=True))
-    return replace(parts[0], ids=ids, text=text, roles=roles)
+    return parts[0].holding(ids, text, roles)
 
 
 def windows(entry: Entry, line: int, lines: int, backwards: bool = False) -> Iterator[Entry]:

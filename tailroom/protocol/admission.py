@@ -34,7 +34,7 @@ def guest_refusal(
     roles = run.roles.replace(b"R", b"C", 1) if run.fence else run.roles
     if why := forgery(run.text, lines, roles, room, run.by, members):
         return why
-    if not lineid.are_derived(run.line_ids(), lines, run.roles, run.by):
+    if not lineid.are_derived(run.ids, lines, run.roles, run.by):
         return "its line ids do not match its text"
     return None
 

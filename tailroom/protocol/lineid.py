@@ -50,9 +50,10 @@ class Numberer:
     def assign(self, lines: list[bytes], roles: bytes, guest: str) -> bytes:
         heads = roles.translate(_IS_HEADER)
         # Headers first, since the lines below each are scoped by its id.
-        opened = iter(self._number(_head_digests(lines, heads)))
-        if all(heads):
-            return b"".join(opened)
+        head_ids = self._number(_head_digests(lines, heads))
+        if 0 not in heads:
+            return b"".join(head_ids)
+        opened = iter(head_ids)
         ids = [next(opened) if head else b"" for head in heads]
         rest = iter(self._number(_body_digests(ids, lines, heads, guest)))
         return b"".join([line_id or next(rest) for line_id in ids])
@@ -77,7 +78,7 @@ class Numberer:
         return line_id
 
 
-def are_derived(ids: list[bytes], lines: list[bytes], roles: bytes, guest: str) -> bool:
+def are_derived(ids: bytes, lines: list[bytes], roles: bytes, guest: str) -> bool:
     """Whether the ids belong to these lines, so that a guest cannot use up another's."""
     heads = roles.translate(_IS_HEADER)
     if _are_derived(ids, lines, heads, guest):
@@ -85,18 +86,18 @@ def are_derived(ids: list[bytes], lines: list[bytes], roles: bytes, guest: str) 
     # A line may have got its id before its shape counted as a header.
     heads = bytes(
         head and each.startswith(digest(ROOM_SCOPE, line))
-        for head, each, line in zip(heads, ids, lines, strict=True)
+        for head, each, line in zip(heads, unpack(ids), lines, strict=True)
     )
     return _are_derived(ids, lines, heads, guest)
 
 
-def _are_derived(ids: list[bytes], lines: list[bytes], heads: bytes, guest: str) -> bool:
+def _are_derived(packed: bytes, lines: list[bytes], heads: bytes, guest: str) -> bool:
     expected = _head_digests(lines, heads)
-    claimed = list(compress(ids, heads))
-    if not all(heads):
+    if 0 in heads:
+        ids = unpack(packed)
         expected += _body_digests(ids, lines, heads, guest)
-        claimed += compress(ids, map(not_, heads))
-    words = array("I", b"".join(claimed))
+        packed = b"".join([*compress(ids, heads), *compress(ids, map(not_, heads))])
+    words = array("I", packed)
     del words[2::3]  # The counts.
     return words.tobytes() == b"".join(expected)
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Container, Iterable, Iterator, Mapping
+from copy import copy
 from itertools import compress, count
 from typing import Annotated
 
@@ -76,10 +77,15 @@ class Run(Struct, omit_defaults=True):
 
     def piece(self, start: int, stop: int, text: bytes) -> "Run":
         """As `part`, for a caller that has the part's text."""
+        like = Run(b"", b"", self.by, self.found, self.forget) if start else self
         ids = self.ids[start * ID_SIZE : stop * ID_SIZE]
-        if start:
-            return Run(ids, text, self.by, self.found, self.forget, self.roles[start:stop])
-        return replace(self, ids=ids, text=text, roles=self.roles[:stop])
+        return like.holding(ids, text, self.roles[start:stop])
+
+    def holding(self, ids: bytes, text: bytes, roles: bytes) -> "Run":
+        """With other lines, which come from runs and so are not counted again."""
+        other = copy(self)
+        other.ids, other.text, other.roles = ids, text, roles
+        return other
 
     def only(self, keep: list[bool]) -> "Run":
         """Text whose header is left out resumes that message, or else starts one."""

@@ -44,7 +44,7 @@ def chat(data):
     roles = bytes(line.role for line in lines)
     run = Run(lineid.Numberer(IdSet()).assign(plain, roles, "ann"), data[: data.rfind(b"\n") + 1])
     assert len(set(run.line_ids())) == len(lines)
-    assert lineid.are_derived(run.line_ids(), plain, roles, "ann")
+    assert lineid.are_derived(run.ids, plain, roles, "ann")
 
 
 def _seen(text):

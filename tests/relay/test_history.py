@@ -61,6 +61,8 @@ def test_a_long_run_is_stored_in_pieces_that_rejoin():
         Entry(LogPlace(), each, "", 0.0, continues=each is not pieces[-1]) for each in pieces
     ]
     assert len(pieces) > 4
+    assert all(each.text.count(b"\n") == each.count == len(each.line_ids()) for each in pieces)
+    assert all(each.roles[0] in b"HS" for each in pieces[1:])
     assert paging.rejoined(entries) == [run]
 
 
