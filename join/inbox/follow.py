@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 class Follower:
     """Gives each line past `offset` once, even when the file is replaced.
 
-    For that it hashes the lines above. If `is_hurried`, it only reads them until the first poll.
+    For that it hashes the lines above. If `is_hurried`, it keeps them as text until it must.
     """
 
     def __init__(self, chat: str, file: ChatFile, offset: int, is_hurried: bool = False) -> None:
@@ -35,18 +35,17 @@ class Follower:
         above = list(file.pieces(0, offset)) if is_hurried else file.pieces(0, offset)
         self._unnoted = seen.of_pieces(above, 0, offset, file.style.grammar, lambda _: False)
         if not is_hurried:
-            self._note_seen(self._unnoted)
+            self._all_seen()
 
     def poll(self) -> Iterator[Line]:
         """The new lines. They count as given once all have been taken."""
-        self._note_seen(self._unnoted)
         # It is being replaced or will be restored, or a network mount saw it change mid-read.
         with contextlib.suppress(TailroomError, OSError), ChatFile(self.chat) as file:
             file.observe()
             heals, known = reconcile_note.load(self.chat)
             end = file.finished_end()
             news = known if heals != self._heals else None
-            backlog = Backlog(file, end, self._mark, lambda: self._seen, news)
+            backlog = Backlog(file, end, self._mark, self._all_seen, news)
             line = None
             for line in backlog.lines():
                 yield line
@@ -69,6 +68,12 @@ class Follower:
                 waiter.wait()
         finally:
             waiter.close()
+
+    def _all_seen(self) -> array[int]:
+        below, self._seen = self._seen, array("Q")
+        self._note_seen(self._unnoted)
+        self._seen += below
+        return self._seen
 
     def _note_seen(self, rows: Iterator[array[int]]) -> None:
         for some in rows:
