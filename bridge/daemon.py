@@ -9,6 +9,7 @@ from typing import Any
 
 from tailroom.bridge.embedded_relay import EmbeddedRelay
 from tailroom.bridge.file_watches import Watches
+from tailroom.bridge.room import handover
 from tailroom.bridge.room.delete_old_copy import OldCopyDeleter
 from tailroom.bridge.room.old_relay import address_in
 from tailroom.bridge.room.served_room import ServedRoom
@@ -43,13 +44,14 @@ class Daemon:
     def __init__(self, folder: str, room_tasks: list[RoomTask]) -> None:
         self._folder, self._room_tasks = folder, room_tasks
         self.rooms: dict[str, ServedRoom] = {}
-        self.embedded_relay = EmbeddedRelay()
+        self.embedded_relay = EmbeddedRelay(self._vouch)
         self.watches = Watches()
         self.stopping = asyncio.Event()
         # Held while rooms are added or removed, and labels chosen.
         self.changing = asyncio.Lock()
         self._links: dict[str, Link] = {}
         self._deleters: dict[str, OldCopyDeleter] = {}
+        self._has_started = False
         self.tasks = Tasks()
 
     def room(self, file: str) -> ServedRoom:
@@ -111,6 +113,13 @@ class Daemon:
         for each in self.handovers(record):
             await each.may_open.wait()
 
+    async def _vouch(self, uid: str, digest: str) -> bool:
+        for room in self.rooms.values():
+            if room.record.uid == uid and room.record.host_token:
+                return await handover.still_holds(room, digest)
+        # Of a room that this process does not serve, the relay knows all that there is to know.
+        return self._has_started
+
     def _report_handovers(self, record: Record, status: RoomStatus) -> None:
         for each in self.handovers(record):
             if not each.may_open.is_set():
@@ -168,6 +177,7 @@ class Daemon:
                 room = await self.serve(record)
                 if record.foreground and room.runner.problem:
                     raise room.runner.problem
+            self._has_started = True
             self.start_deleters()
             socket = paths.control_socket(self._folder)
             async with answering(socket, requests, self, paths.log()):

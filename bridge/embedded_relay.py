@@ -16,12 +16,14 @@ from tailroom.state import home, paths
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from tailroom.relay.rooms.forwarding import Vouch
     from tailroom.relay.server import Relay, RelaySettings
     from tailroom.relay.storage.disk_files import DiskFiles
 
 
 class EmbeddedRelay:
-    def __init__(self) -> None:
+    def __init__(self, vouch: "Vouch") -> None:
+        self._vouch = vouch
         self.relay: Relay | None = None
         # A warning that the latest change of settings gave, for the command that made it.
         self.warning: str | None = None
@@ -78,7 +80,7 @@ class EmbeddedRelay:
     async def _start(self, settings: "RelaySettings", may_move: bool) -> "Relay":
         from tailroom.relay.server import Relay
 
-        relay = Relay(home.make(paths.embedded_relay()), settings, interfaces.urls)
+        relay = Relay(home.make(paths.embedded_relay()), settings, interfaces.urls, self._vouch)
         try:
             await relay.start()
         except TailroomError as error:

@@ -34,6 +34,7 @@ from tailroom.relay.http.requests import REGISTRY
 from tailroom.relay.link import long_poll, websocket
 from tailroom.relay.link.peer import Peer
 from tailroom.relay.link.session import LinkSession
+from tailroom.relay.rooms.forwarding import Vouch
 from tailroom.relay.rooms.registry import Registry, Secrets
 from tailroom.relay.smalltoak import routes as smalltoak_routes
 from tailroom.relay.storage import databases
@@ -94,9 +95,11 @@ class Relay:
     fingerprint: str
     tls: ssl.SSLContext
 
-    def __init__(self, folder: str, settings: RelaySettings, detect: Detector) -> None:
+    def __init__(
+        self, folder: str, settings: RelaySettings, detect: Detector, vouch: Vouch | None = None
+    ) -> None:
         self.settings = settings
-        self._detect = detect
+        self._detect, self._vouch = detect, vouch
         self.folder = folder
         self._stack = AsyncExitStack()
         self.port = 0
@@ -124,7 +127,7 @@ class Relay:
             stack.enter_context(lock_folder(self.folder))
             store = await databases.open_store(self.folder, self.settings.database)
             self.registry = Registry(store, self.settings.rate)
-            self.registry.urls = self.urls
+            self.registry.urls, self.registry.vouch = self.urls, self._vouch
             self.registry.secrets = Secrets(self.settings.smalltoak, self.settings.metrics)
             stack.push_async_callback(self.registry.close)
             self.identity = await databases.identity(self.folder, store)

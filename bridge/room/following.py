@@ -11,7 +11,7 @@ from tailroom.bridge.room.served_room import ServedRoom
 from tailroom.errors import TailroomError
 from tailroom.mqtt import broker_url
 from tailroom.protocol import frames
-from tailroom.state import room_record
+from tailroom.state import pending_deletes, room_record
 from tailroom.state.room_record import Record
 
 
@@ -95,6 +95,17 @@ def _rights(room: ServedRoom) -> object:
     return seated, record.removals, record.vetoes, record.options.former_relays
 
 
+def _lacks_seats_of(daemon: Daemon, now: Record, relay: "room_record.RelayAddress | None") -> bool:
+    """Whether the seats that the room had on that relay are in a copy yet to be carried over."""
+    carried = [each.old for each in daemon.handovers(now) if each.guests_follow]
+    return any(
+        room_record.is_same_relay(earlier, relay)
+        for old in pending_deletes.of_file(now.file)
+        if not any(pending_deletes.is_same_copy(old, each) for each in carried)
+        for earlier in (old.relay, *(each for each, _ in handover.former(old)))
+    )
+
+
 @tenacity.retry(
     retry=tenacity.retry_if_exception_type((OSError, TailroomError)),
     wait=tenacity.wait_exponential(0.1, max=60),
@@ -103,5 +114,7 @@ async def _tell(daemon: Daemon, room: ServedRoom, relay: "room_record.RelayAddre
     """This also keeps the relay in this home running, for guests who have yet to wake."""
     old = Record.of(room.record.to_json() | {"relay": relay})
     async with old_relay.reach(old, daemon.dial_for(old)) as reached:
+        if _lacks_seats_of(daemon, room.record, relay):
+            raise ConnectionError("it would take the seats that are on their way for revoked")
         await room.sync_access()
         await handover.forward(reached, room, await daemon.address_of(room.record))

@@ -4,6 +4,8 @@ The old relay closes the room, its entries are copied as they are, so that every
 holds, and then its seats. Only then are members told. Each step resumes where it was cut off.
 """
 
+import asyncio
+import contextlib
 import time
 from collections.abc import Callable
 
@@ -11,10 +13,14 @@ from msgspec.structs import replace
 
 from tailroom.bridge.room.old_relay import OldRelay
 from tailroom.bridge.room.served_room import ServedRoom
+from tailroom.errors import TailroomError
 from tailroom.mqtt import broker_url
 from tailroom.protocol import calls, frames, move_calls
 from tailroom.state import room_record
 from tailroom.state.room_record import Record, is_same_relay
+
+# Seconds. The other rooms on the asker's connection wait meanwhile.
+_VOUCH_WITHIN = 5.0
 
 
 async def carry(
@@ -45,6 +51,16 @@ async def forward(
 ) -> None:
     shown = replace(address, mqtt=broker_url.for_invite(address.mqtt, False))
     await old.call(move_calls.Forward(shown, await room.call(move_calls.Holders()), renumbered))
+
+
+async def still_holds(room: ServedRoom, digest: str) -> bool:
+    """Whether the room's relay says so now. Another owner may have denied while the host slept."""
+    if room.link and not room.link.has_failed:
+        with contextlib.suppress(TailroomError, OSError):  # A timeout is an OSError.
+            async with asyncio.timeout(_VOUCH_WITHIN):
+                await room.sync_access()
+                return digest in await room.call(move_calls.Holders())
+    return False
 
 
 def note_former(room: ServedRoom, old: Record) -> None:

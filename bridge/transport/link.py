@@ -35,6 +35,7 @@ _BACKOFF = tenacity.wait_chain(
 )
 _CALL_TIMEOUT = 30.0
 _WAIT_FOR_LINK = 5.0
+_CONNECTING = "connecting"
 
 
 class Subscriber(Protocol):
@@ -50,7 +51,7 @@ class Link:
         self.address = address
         self.rooms: dict[str, Subscriber] = {}
         self.connection: Connection | None = None
-        self.why_down = "connecting"
+        self.why_down = _CONNECTING
         # Set while the relay speaks another version of the protocol.
         self.mismatch: TailroomError | None = None
         self.round_trip: float | None = None
@@ -77,6 +78,11 @@ class Link:
         await self._tasks.stop()
         if self._successor:
             await self._successor.channel.close()
+
+    @property
+    def has_failed(self) -> bool:
+        """It is down, and not merely on its first try."""
+        return not self.connection and self.why_down != _CONNECTING
 
     def start_with(self, connection: Connection) -> bool:
         """Whether the link, being new, takes this connection in place of its first dial."""

@@ -148,8 +148,8 @@ async def forward(peer: Peer, call: move_calls.Forward) -> None:
 
 
 async def whereabouts(peer: Peer, call: move_calls.Whereabouts) -> frames.Address:
-    uid, shown = tokens.room_of(call.token), call.secrets[:256]
-    error = await forwarding.explain(peer.registry.store, uid, shown, no_such_room())
+    registry, uid, shown = peer.registry, tokens.room_of(call.token), call.secrets[:256]
+    error = await forwarding.explain(registry.store, uid, shown, no_such_room(), registry.vouch)
     if isinstance(error, forwarding.MovedError):
         return error.address
     raise error

@@ -62,7 +62,7 @@ async def describe_api(peer: Peer, call: calls.DescribeApi) -> calls.ApiFacts:
 async def redeem(peer: Peer, call: calls.Redeem) -> calls.Redeemed:
     if tokens.is_host(call.token) or len(call.token) < 40:
         raise TailroomError("that is not a usable credential", "bad_request")
-    store, uid = peer.registry.store, tokens.room_of(call.token)
+    store, vouch, uid = peer.registry.store, peer.registry.vouch, tokens.room_of(call.token)
     try:
         room = await peer.registry.room(uid)
         async with refusals.audited(store, room, call.secret):
@@ -70,7 +70,7 @@ async def redeem(peer: Peer, call: calls.Redeem) -> calls.Redeemed:
                 lambda config: config.redeem(call.secret, call.token, time.time())
             )
     except TailroomError as error:
-        raise await forwarding.explain(store, uid, [call.secret], error) from None
+        raise await forwarding.explain(store, uid, [call.secret], error, vouch) from None
     return calls.Redeemed(seat.name, seat.read_only, room.info)
 
 

@@ -2,7 +2,7 @@
 
 import shlex
 import time
-from collections.abc import Iterable
+from collections.abc import Awaitable, Callable, Iterable
 from urllib.parse import urlsplit
 
 import msgspec
@@ -15,6 +15,8 @@ from tailroom.relay.rooms.config import RoomConfig
 from tailroom.relay.storage.base import Store
 
 _PREFIX = "moved/"
+# Asks a room's host whether the credential with that hash still holds on the new relay.
+Vouch = Callable[[str, str], Awaitable[bool]]
 
 
 class Forwarding(msgspec.Struct):
@@ -89,18 +91,22 @@ async def remove(store: Store, uid: str) -> None:
 
 
 async def explain(
-    store: Store, uid: str, credentials: Iterable[str], error: TailroomError
+    store: Store, uid: str, credentials: Iterable[str], error: TailroomError, vouch: Vouch | None
 ) -> TailroomError:
     """What to raise in place of `error`. It is the same for those who never had a seat."""
     is_gone = error.code in ("unknown_room", "moving") and uid.isalnum()
     stored = await store.get(_PREFIX + uid) if is_gone else None
     found = msgspec.json.decode(stored, type=Forwarding) if stored else None
+    is_unsure = False
     if found and found.until > time.time():
-        for credential in credentials:
-            if kind := found.holders.get(tokens.digest(credential)):
-                return found.told(uid, credential)
-            if kind == "":
+        for credential in dict.fromkeys(credentials):
+            if kind := found.holders.get(digest := tokens.digest(credential)):
+                if not vouch or await vouch(uid, digest):
+                    return found.told(uid, credential)
+                is_unsure = True
+            elif kind == "":
                 error = TailroomError(
                     "this seat or invite was revoked; ask the host for a new invite", "revoked"
                 )
-    return error
+    why = "the room has moved, and its host has yet to confirm this seat; try again shortly"
+    return TailroomError(why, "moving") if is_unsure else error

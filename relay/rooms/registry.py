@@ -69,6 +69,8 @@ class Registry:
         self.catch_up: Callable[[str], Awaitable[None]] | None = None
         # Where the relay has a broker: starts or stops publishing a room there as plain text.
         self.switch_plain_topic: Callable[[LiveRoom, bool], Awaitable[str | None]] | None = None
+        # In a host's own process, which is there to ask before a moved room's address is told.
+        self.vouch: forwarding.Vouch | None = None
         self._rate = rate
         self._allowances: dict[str, limits.Allowance] = {}
         self._families: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
@@ -92,7 +94,7 @@ class Registry:
             caller = (await self.room(room or tokens.room_of(token))).admit(token)
         except TailroomError as error:
             uid = tokens.room_of(token)
-            raise await forwarding.explain(self.store, uid, [token], error) from None
+            raise await forwarding.explain(self.store, uid, [token], error, self.vouch) from None
         caller.room.presence.see(caller.present[0])
         return caller
 

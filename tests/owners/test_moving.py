@@ -1,5 +1,6 @@
 """A room changes relay, and its members go with it."""
 
+import contextlib
 import re
 from pathlib import Path
 
@@ -139,3 +140,41 @@ def test_a_room_that_the_first_release_stored_moves_whole(machines, released):
     arrives(machines("c").join(unused), "followed")
     kept = Api(new.url, ann.token).messages("chat")[:2]
     assert [(each["id"], each["text"]) for each in kept] == [(m["id"], m["text"]) for m in posted]
+
+
+def test_a_laptop_that_wakes_tells_nobody_who_was_denied_meanwhile(machines):
+    new, a, b = RelayProcess(machines("new")), *map(machines, "ab")
+    file_a = a.host()
+    ann, out = Api.invited(a, "chat", "ann"), Api.invited(a, "chat", "out")
+    a.run("host", file_a, "--relay", new.key)
+    b.join(a.invite("chat", "lead", "--owner"))
+    a.run("down")
+    b.run("deny", "chat", "out")
+    new.stop()
+    a.run("up")
+
+    def asked(api):
+        with contextlib.suppress(ConnectionError):
+            status, told = api.call("GET", "/v1/rooms")
+            assert api is ann or new.url not in str(told)
+            return status
+        return None
+
+    assert until(lambda: asked(out)) == 503
+    new.start()
+    until(lambda: (asked(out), asked(ann)) == (403, 410))
+
+
+def test_a_member_that_sleeps_through_two_moves_is_told_the_last_address(machines):
+    first, second, third = (RelayProcess(machines(name)) for name in ("one", "two", "three"))
+    file_a = first.host(a := machines("a"))
+    ann = Api.invited(a, "chat", "ann")
+    for relay in (second, third):
+        a.run("host", file_a, "--relay", relay.key)
+
+    def told():
+        status, answer = ann.call("GET", "/v1/rooms")
+        assert status == 410, answer
+        return answer["error"]
+
+    until(lambda: third.url in told())
