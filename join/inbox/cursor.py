@@ -37,9 +37,13 @@ if TYPE_CHECKING:
         skipped: list[int]
         skipped_check: int
         asked: list[str]
+        sums: list[int]
+        next_sum: int
 
 
 _CHECKED = 256 << 10
+# In blocks of that size: a look checks all that was read up to 8 MiB, and of more, 1 MiB in turn.
+_ALL_UP_TO, _IN_TURN = 32, 4
 MAX_ASKED, _MAX_SKIPS = 4, 4
 _MARK = ("offset", "context", "check", "inode", "mtime")
 _COUNTS = ("serial", "seen_count", "heals", "earlier", "history_end")
@@ -83,7 +87,9 @@ def _is_sound(stored: Any) -> bool:
         for start, stop, key in stored.get("early", ()):
             numbers += start, stop, key
         skipped, asked = stored.get("skipped", []), stored.get("asked", [])
-        numbers += skipped
+        if type(sums := stored.get("sums", [])) is not list:
+            return False
+        numbers += *skipped, *sums, stored.get("next_sum", 0)
         if len(skipped) % 2 or skipped != sorted(skipped) or len(skipped) > 2 * _MAX_SKIPS:
             return False
         if type(asked) is not list or len(asked) > MAX_ASKED or {*map(type, asked)} - {str}:
@@ -99,6 +105,7 @@ class Cursor:
 
     def __init__(self, chat: str, reader: str) -> None:
         self._chat = chat
+        self._checked: object = None
         self._in_home = os.path.join(paths.readers(chat), disk.file_name(reader.lower()))
         self.reload()
 
@@ -112,7 +119,7 @@ class Cursor:
         self._base = self._in_home
         stored: _CursorJson = home.load_cache(self._in_home + ".json")
         for base in sandbox.copies(self._chat, self._in_home):
-            copy: _CursorJson = sandbox.load(base + ".json", migrations.CURSOR)
+            copy: _CursorJson = sandbox.load(base + ".json", migrations.CURSOR, 1 << 20)
             if _is_sound(copy) and copy["serial"] > stored.get("serial", 0):
                 self._base, stored = base, copy | {"exact_count": 0}
         self.exists = bool(stored)
@@ -140,6 +147,28 @@ class Cursor:
         self.skipped_check = stored.get("skipped_check", 0)
         # The keys of the reader's questions whose answers it may not have had.
         self.asked = stored.get("asked", [])
+        # A checksum of each whole block before the mark, and whose turn it is to be checked.
+        self.sums, self.next_sum = stored.get("sums", []), stored.get("next_sum", 0)
+
+    def move(self, chat: ChatFile, mark: ReadMark | None, only_grew: bool = False) -> None:
+        kept = self.sums if only_grew else []
+        ends = range(_CHECKED, mark["offset"] + 1 if mark else 0, _CHECKED)
+        self.mark, self.sums = mark, kept + [_check(chat, end) for end in ends[len(kept) :]]
+
+    def finds_edit(self, chat: ChatFile) -> bool:
+        """Beyond the mark's own check. Only reading shows a save in place that an append hides."""
+        if not (self.sums and self.mark and chat.size > self.mark["offset"]):
+            return False
+        count = len(self.sums)
+        due = count if count <= _ALL_UP_TO else _IN_TURN
+        blocks = [(self.next_sum + step) % count for step in range(due)]
+        # A waiter looks again and again at a file that has not changed.
+        checked = chat.size, chat.stat.st_mtime_ns, blocks
+        for at in blocks if checked != self._checked else ():
+            if _check(chat, (at + 1) * _CHECKED) != self.sums[at]:
+                return True
+        self._checked, self.next_sum = checked, (blocks[-1] + 1) % count
+        return False
 
     def note_skipped(self, chat: ChatFile, spans: Iterable[range]) -> None:
         """Of too many, the oldest become one, with what lies between them."""

@@ -134,7 +134,7 @@ class Inbox:
             passed, cursor.earlier = first_position.passed(
                 file, name, self._budget, end, joined.offset(file, name)
             )
-            cursor.mark = None if passed.start else make_mark(file, passed.stop, passed.stop)
+            cursor.move(file, None if passed.start else make_mark(file, passed.stop, passed.stop))
             cursor.heals, cursor.history_end = self._heals, end
             cursor.note_skipped(file, [passed])
             rows = seen.between(file, passed.start, passed.stop, calls)
@@ -143,7 +143,8 @@ class Inbox:
             cursor.add_seen(rows)
             cursor.save()
         news = known if self._heals != cursor.heals else None
-        return Backlog(file, end, cursor.mark, cursor.seen, news, calls)
+        mark = None if cursor.finds_edit(file) else cursor.mark
+        return Backlog(file, end, mark, cursor.seen, news, calls)
 
     def _complete_end(self, file: ChatFile) -> int:
         """Where the finished lines end."""
@@ -247,7 +248,8 @@ class Inbox:
         if mark and first_unread.start >= backlog.restored_to:
             cursor.follow_rewrite(backlog.file, backlog.passed())
             cursor.add_seen(backlog.rows_until(first_unread.start), afresh=True)
-            cursor.mark, cursor.heals, cursor.quiet = mark, self._heals, None
+            cursor.move(backlog.file, mark)
+            cursor.heals, cursor.quiet = self._heals, None
             cursor.save()
 
     def _advance(self, backlog: Backlog, batch: Batch, is_given: bool = True) -> None:
@@ -263,7 +265,8 @@ class Inbox:
         if not is_given:
             cursor.note_skipped(backlog.file, [range(backlog.passed()[0].stop, stop)])
         cursor.add_seen(backlog.rows_until(stop), afresh=not backlog.only_grew)
-        cursor.mark = backlog.mark_at(stop, batch.next or next(reversed(batch.covered), None))
+        mark = backlog.mark_at(stop, batch.next or next(reversed(batch.covered), None))
+        cursor.move(backlog.file, mark, backlog.only_grew)
         if stop >= backlog.restored_to:
             cursor.heals = self._heals
         cursor.end_owed = batch.end_owed

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import threading
 import time
 
@@ -141,3 +142,54 @@ def test_a_damaged_cursor_delivers_again_rather_than_skip(chat):
     [stored] = chat.home.home.glob("files/*/readers/bob.json")
     stored.write_bytes(os.urandom(50))
     assert chat.look()["newContent"] == "[10:00 ann] one"
+
+
+def read_to_the_end(chat, mebibytes):
+    """Every line takes 1 KiB, and the first wake has moved the cursor past a block's end."""
+    lines = [f"[10:00 ann] line {n} says yes ".ljust(1023, "x") for n in range(1024 * mebibytes)]
+    chat.add("".join(f"{line}\n" for line in lines[:-2]))
+    chat.look()
+    chat.add("".join(f"{line}\n" for line in lines[-2:]))
+    assert chat.look()["newContent"].split("\n") == lines[-2:]
+
+
+def edit_in_place(chat, line):
+    with open(chat.path, "r+b") as file:
+        file.seek(1024 * line)
+        file.write(f"[10:00 ann] line {line} says no!".encode())
+
+
+def edited_lines(batch):
+    return re.findall(r"line (\d+) says", batch["newContent"])
+
+
+def test_an_edit_far_back_that_an_append_hides_comes_with_it(chat):
+    read_to_the_end(chat, 8)
+    # In the first block, one in the middle, and the one that the last wake completed.
+    for line in (0, 4000, 8192 - 256):
+        edit_in_place(chat, line)
+        chat.add(f"[10:01 cy] after {line}\n")
+        batch = chat.look()
+        assert edited_lines(batch) == [str(line)] and f"after {line}" in batch["newContent"]
+    assert chat.look()["reason"] == "TIMEOUT"
+
+
+def test_in_a_larger_chat_it_comes_once_within_a_wake_for_each_mebibyte(chat):
+    read_to_the_end(chat, 9)
+    edit_in_place(chat, 8800)
+    found = []
+    for wake in range(9):
+        chat.add(f"[10:01 cy] after {wake}\n")
+        batch = chat.look()
+        assert re.findall(r"after (\d)", batch["newContent"]) == [str(wake)]
+        found += edited_lines(batch)
+    assert found == ["8800"]
+
+
+def test_a_waiting_reader_is_woken_by_such_an_edit(chat):
+    read_to_the_end(chat, 1)
+    chat.add("[10:01 cy] not for bob\n")
+    wake = chat.wait("--on-mention")
+    with open(chat.path, "r+b") as file:
+        file.write(b"[10:00 ann] line 0 says @bob ")
+    assert edited_lines(wake()) == ["0"]
