@@ -74,16 +74,20 @@ class Daemon:
         room = self.rooms[record.file] = ServedRoom(record, link, self.watches)
         room.before_opening.append(functools.partial(self._await_handovers, record))
         room.reporters.append(functools.partial(self._report_handovers, record))
-        started = asyncio.Event()
 
-        def start() -> None:
-            room.start()
-            for run in self._room_tasks:
-                room.tasks.start(run(self, room))
-            started.set()
+        async def start() -> None:
+            try:
+                await room.start()
+                for run in self._room_tasks:
+                    room.tasks.start(run(self, room))
+            finally:
+                room.started.set()
 
-        room.mount.when_it_answers(start)
-        await wait_at_most(_MOUNT_ANSWER, started)
+        if room.mount.is_remote:
+            room.mount.tasks.start(start())
+            await wait_at_most(_MOUNT_ANSWER, room.started)
+        else:
+            await start()
         await self._close_idle_links()
         return room
 
@@ -173,9 +177,8 @@ class Daemon:
     async def run(self, served: list[Record], requests: Dispatcher["Daemon"]) -> None:
         event_loop.on_stop_signal(self.stopping.set)
         try:
-            for record in served:
-                room = await self.serve(record)
-                if record.foreground and room.runner.problem:
+            for room in await asyncio.gather(*map(self.serve, served)):
+                if room.record.foreground and room.runner.problem:
                     raise room.runner.problem
             self._has_started = True
             self.start_deleters()

@@ -1,17 +1,17 @@
 """One room's attachments: which are here, which are wanted, and which are forgotten."""
 
-import asyncio
 import contextlib
 import os
 import time
 from collections.abc import Callable
+from functools import partial
 
 from tailroom import names
 from tailroom.bridge.attachments.index import AttachmentIndex, NamedFile
 from tailroom.bridge.room.served_room import ServedRoom
 from tailroom.chat import attachments
 from tailroom.errors import TailroomError
-from tailroom.platform import real_paths
+from tailroom.platform import real_paths, threads
 from tailroom.state import attachment_store, home, sandbox
 from tailroom.state.attachment_store import WANT
 
@@ -106,24 +106,28 @@ class LocalFiles:
         self._unwant(file_id)
         for call in self.on_forgotten:
             call(file_id)
-        for store in (self.store, *attachment_store.spares(self._chat)):
-            store.remove(file_id, file.names)
+        self.store.remove(file_id, file.names)
+        self._room.mount.soon(partial(self._remove_spares, file_id, file))
         self.store.note_trouble(file_id, TailroomError("it was forgotten", "unknown_file"))
+
+    def _remove_spares(self, file_id: str, file: NamedFile) -> None:
+        for spare in attachment_store.spares(self._chat):
+            spare.remove(file_id, file.names)
 
     def _tell(self, news: list[str]) -> None:
         for call in self.on_news:
             call(news)
 
-    def hear_requests(self) -> None:
+    async def hear_requests(self) -> None:
         """Only a file that the room's lines name is fetched, whoever asks."""
-        folder = os.path.realpath(self.store.folder)
+        folder, mount = os.path.realpath(self.store.folder), self._room.mount
         own = [os.path.join(folder, name) for name in home.entries(folder) if name.endswith(WANT)]
-        for path in (*own, *sandbox.entries(self._chat, WANT)):
+        for path in (*own, *await mount.in_turn(partial(sandbox.entries, self._chat, WANT))):
             file_id = os.path.basename(path).removesuffix(WANT)
             if file_id in self.named:
                 self.want(file_id)
             with contextlib.suppress(OSError):
-                real_paths.remove(path)
+                await mount.call(partial(real_paths.remove, path))
 
     def want(self, file_id: str) -> None:
         self._note(file_id)
@@ -135,16 +139,17 @@ class LocalFiles:
 
     async def take_handed_in(self, named: list[str]) -> list[str]:
         """Copies the bytes that sandboxed commands left. Gives those to try again."""
-        failed = []
-        for spare in attachment_store.spares(self._chat):
-            for file_id in [each for each in named if spare.has(each)]:
+        failed, mount = [], self._room.mount
+        for spare in await mount.in_turn(partial(attachment_store.spares, self._chat)):
+            held: list[str] = await mount.call(partial(list, filter(spare.has, named)))
+            for file_id in held:
                 try:
                     if not self.store.has(file_id):
-                        await asyncio.to_thread(self.store.take_from, [spare], file_id)
+                        await threads.in_thread(partial(self.store.take_from, [spare], file_id))
                 except OSError:
                     failed.append(file_id)
                     continue
                 if self.store.has(file_id):
-                    spare.remove(file_id, ())
+                    await mount.call(partial(spare.remove, file_id, ()))
                     self.received(file_id)
         return failed

@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import os
 import sqlite3
+from collections.abc import Callable
 
 from tailroom.bridge.attachments.local_files import LocalFiles
 from tailroom.bridge.attachments.relay_route import RelayRoute
@@ -50,9 +51,8 @@ class _Keeper:
                     self._lacking.update(await files.take_handed_in(lacking))
                 if self._is_asked and files.is_current:
                     self._is_asked = False
-                    await self._room.mount.answers()
                     with contextlib.suppress(OSError):
-                        files.hear_requests()
+                        await files.hear_requests()
                 await asyncio.sleep(0)
                 await self._due.wait()
         finally:
@@ -76,7 +76,9 @@ class _Keeper:
         with contextlib.suppress(OSError):
             own = home.make(self._files.store.folder)
             for folder in {own, *self._room.sidecars.spare_folders} - self._watched:
-                self._watches.add(folder, self._changed)
+                self._watches.add(
+                    folder, self._changed, may_hang=folder != own and self._room.mount.is_remote
+                )
                 self._watched.add(folder)
                 self._is_asked = True
 
@@ -84,9 +86,15 @@ class _Keeper:
         """A room that has never had an attachment has no folder for them."""
         if os.path.isdir(self._files.store.folder):
             self._watch()
-            if self._stamps != (stamps := set(map(disk.stamp, self._watched))) or self._lacking:
-                self._stamps = stamps
-                self._changed(attachment_store.WANT)
+            self._room.mount.soon(self._stamp, self._compare)
+
+    def _stamp(self) -> object:
+        return set(map(disk.stamp, [*self._watched]))
+
+    def _compare(self, stamps: Callable[[], object]) -> None:
+        before, self._stamps = self._stamps, stamps()
+        if before != self._stamps or self._lacking:
+            self._changed(attachment_store.WANT)
 
     def _changed(self, path: str) -> None:
         if path.endswith(attachment_store.WANT):

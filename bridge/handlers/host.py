@@ -4,6 +4,7 @@ from tailroom import names
 from tailroom.bridge.daemon import Daemon
 from tailroom.bridge.handlers.lifecycle import discard
 from tailroom.bridge.room import enroll, style_sync
+from tailroom.bridge.room.chat_mount import ChatMount
 from tailroom.bridge.room.served_room import ServedRoom
 from tailroom.control import client as control
 from tailroom.control import requests
@@ -36,10 +37,7 @@ async def host(daemon: Daemon, request: requests.Host) -> requests.Hosted:
         daemon.start_deleters()
         room, handovers = await daemon.serve(record), daemon.handovers(record)
         try:
-            if room.runner.problem:
-                raise room.runner.problem
-            await room.sync_access()
-            await room.sync_style()
+            await room.mount.unless_hung(_settled(room))
             if "smalltoak" in request.options:
                 await room.call(calls.Smalltoak(request.options["smalltoak"]))
         except TailroomError:
@@ -58,7 +56,7 @@ async def host(daemon: Daemon, request: requests.Host) -> requests.Hosted:
     guests_follow = all(each.guests_follow for each in handovers) if handovers else None
     header, *others = room.style.header.split("\n")
     url, alternates = _first_and_others(address)
-    found = style_sync.names_in(file, room.style)
+    found = await room.mount.promptly(lambda: style_sync.names_in(file, room.style))
     return requests.Hosted(
         record.label,
         file,
@@ -71,6 +69,14 @@ async def host(daemon: Daemon, request: requests.Host) -> requests.Hosted:
         others,
         guests_follow,
     )
+
+
+async def _settled(room: ServedRoom) -> None:
+    await room.started.wait()
+    if room.runner.problem:
+        raise room.runner.problem
+    await room.sync_access()
+    await room.sync_style()
 
 
 async def hosted_record(daemon: Daemon, file: str, label: str) -> Record:
@@ -89,7 +95,7 @@ async def hosted_record(daemon: Daemon, file: str, label: str) -> Record:
         record.foreground = False
         return record
     await discard(daemon, file)
-    attachment_store.prune(file)
+    await ChatMount(file).promptly(lambda: attachment_store.prune(file))
     return enroll.new_record(file, label)
 
 
@@ -128,7 +134,8 @@ async def invite(daemon: Daemon, request: requests.MakeInvitation) -> requests.I
     if room.record.options.smalltoak_url:
         raise TailroomError("a smalltoak server has no invites; share its token", "forbidden")
     room = daemon.room(room.record.parent or request.file)
-    permissions = Permissions(room.record.file)
+    chat = room.record.file
+    permissions = await room.mount.promptly(lambda: Permissions(chat))
     permissions.check_is_owner("invite")
     permissions.check_invitable(name, request.owner)
     grant = calls.Invite(
@@ -142,12 +149,12 @@ async def invite(daemon: Daemon, request: requests.MakeInvitation) -> requests.I
             "usage",
         )
     if room.record.host_token:
-        identity.check(room.record.file)
+        await room.mount.promptly(lambda: identity.check(chat))
         if names.fold(name) != names.fold(permissions.owner):
-            host_access.decide(room.record.file, name, True, joins=False)
+            await room.mount.promptly(lambda: host_access.decide(chat, name, True, joins=False))
         if request.owner:
             has_owners = {"has_owners": True}
-            room_record.update(room.record.file, lambda stored: stored.options.update(has_owners))
+            room_record.update(chat, lambda stored: stored.options.update(has_owners))
         await room.sync_access()
         await _allow_anew(room, name)
     # First, so that a failure here ends no token that is in use.

@@ -16,6 +16,7 @@ from tailroom.bridge.daemon import Daemon
 from tailroom.bridge.handlers.lifecycle import discard
 from tailroom.bridge.mirror.replica import Replica
 from tailroom.bridge.room import following
+from tailroom.bridge.room.chat_mount import ChatMount
 from tailroom.bridge.room.served_room import ServedRoom
 from tailroom.bridge.transport import race
 from tailroom.bridge.transport.link import call_once
@@ -55,9 +56,10 @@ async def _join(
     async with daemon.changing, contextlib.AsyncExitStack() as spare:
         record = _existing(ticket)
         # Before the invite is spent.
-        _check_file(record, file, request.merge)
+        if file:
+            await ChatMount(file).promptly(lambda: _check_file(record, file, request.merge))
         if record and record.is_guest:
-            await _hold_back_if_denied(daemon, record)
+            await daemon.room(record.file).mount.unless_hung(_hold_back_if_denied(daemon, record))
         token = _credential(ticket)
         seat, connection = await _redeem(ticket, token, "folder" in request.options, spare)
         info = seat.info
@@ -136,7 +138,7 @@ def _existing(ticket: invites.InviteCode) -> Record | None:
 
 
 def _check_file(record: Record | None, file: str, merge: bool) -> None:
-    if not file or (record and record.file == file):
+    if record and record.file == file:
         return
     if record:
         raise TailroomError(

@@ -6,7 +6,6 @@ import contextlib
 from tailroom.bridge.daemon import Daemon
 from tailroom.control import requests
 from tailroom.protocol import calls
-from tailroom.protocol.lineid import NO_ID
 
 # Seconds for which lines that were just written may be on their way, and the relay may take.
 _SENDING, _ANSWER = 1.0, 5.0
@@ -18,8 +17,8 @@ async def message_ids(daemon: Daemon, request: requests.MessageIds) -> list[int 
     found: list[int | None] = []
     room.runner.step()
     await daemon.finish_sending(room, patience=_SENDING)
-    if room.is_open and (mirror := room.runner.mirror):
-        ids = [mirror.id_at(offset) or NO_ID for offset in request.offsets]
+    if room.is_open and room.runner.mirror:
+        ids = await room.runner.ids_at(request.offsets)
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(_ANSWER):
                 for start in range(0, len(ids), _IDS_A_CALL):

@@ -6,12 +6,13 @@ import logging
 import os
 
 from tailroom.bridge.daemon import Daemon
+from tailroom.bridge.room.chat_mount import ChatMount
 from tailroom.bridge.room.served_room import ServedRoom
 from tailroom.control import requests
 from tailroom.errors import TailroomError, explain
 from tailroom.files import identity
 from tailroom.join.room import relocation
-from tailroom.platform import disk
+from tailroom.platform import disk, threads
 from tailroom.state import places, room_record
 
 log = logging.getLogger("tailroom")
@@ -25,13 +26,15 @@ async def move(daemon: Daemon, request: requests.Move) -> None:
     async with daemon.changing:
         if old not in daemon.rooms and places.moved_to(old) == new:
             return
-        daemon.room(old)
-        relocation.check(old, new, request.merge)
+        here, there = daemon.room(old).mount, ChatMount(new)
+        await here.unless_hung(here.answers())
+        mount = there if there.is_remote else here
+        await mount.promptly(lambda: relocation.check(old, new, request.merge))
         files = [room.record.file for room in daemon.family(old)]
         for file in files:
             await daemon.rooms.pop(file).stop()
         try:
-            files += relocation.relocate(old, new)
+            files += await mount.call(lambda: relocation.relocate(old, new))
         finally:
             for record in filter(None, map(room_record.load, dict.fromkeys(files))):
                 await daemon.serve(record)
@@ -58,10 +61,13 @@ async def follow_folder(daemon: Daemon, room: ServedRoom) -> None:
             await asyncio.sleep(_SEARCH_EVERY if room.runner.problem else _NOTE_EVERY)
             await changed.wait()
     finally:
-        with contextlib.suppress(OSError, TailroomError):
-            if not room.mount.is_remote and room_record.load(chat) and not identity.problem(chat):
-                folder.note()
-        folder.close()
+        if room.mount.is_remote:
+            threads.start(folder.close)
+        else:
+            with contextlib.suppress(OSError, TailroomError):
+                if room_record.load(chat) and not identity.problem(chat):
+                    folder.note()
+            folder.close()
 
 
 async def _follow(daemon: Daemon, old: str, new: str) -> None:

@@ -4,6 +4,8 @@ import asyncio
 import contextlib
 import os
 import time
+from collections.abc import Callable
+from functools import partial
 
 from tailroom import claims, names
 from tailroom.bridge.daemon import Daemon
@@ -29,6 +31,7 @@ async def settle_claims(daemon: Daemon, room: ServedRoom) -> None:
         return
     chat, due, settler = room.record.file, asyncio.Event(), _Settler(room)
     watched: set[str] = set()
+    spare: list[str] = []
     could_answer = False
 
     def can_answer() -> bool:
@@ -39,13 +42,19 @@ async def settle_claims(daemon: Daemon, room: ServedRoom) -> None:
             due.set()
 
     def look() -> None:
-        for folder in {paths.claim_requests(chat), *(spare := room.sidecars.spare_folders)}:
-            daemon.watches.add(folder, notice)
+        spare[:] = room.sidecars.spare_folders
+        for folder in {paths.claim_requests(chat), *spare}:
+            daemon.watches.add(folder, notice, may_hang=room.mount.is_remote)
             watched.add(folder)
+        room.mount.soon(waiting, compare)
+
+    def waiting() -> list[str]:
+        return pending.files(chat, spare)
+
+    def compare(files: Callable[[], list[str]]) -> None:
         # While the relay is away, only a new request makes the link try sooner than it would.
         with contextlib.suppress(OSError):
-            known = settler.done if can_answer() else settler.tried
-            if set(pending.files(chat, spare)) - known:
+            if set(files()) - (settler.done if can_answer() else settler.tried):
                 due.set()
 
     def look_if_back() -> None:
@@ -57,14 +66,13 @@ async def settle_claims(daemon: Daemon, room: ServedRoom) -> None:
     with contextlib.suppress(OSError, TailroomError):
         home.make(paths.claim_requests(chat))
         if room.record.has_seats_to_give:
-            _take_over_local_claims(Permissions(chat))
+            await room.mount.in_turn(lambda: _take_over_local_claims(Permissions(chat)))
     room.checks.append(look)
     room.listeners.append(look_if_back)
     look()
     try:
         while await due.wait():
             due.clear()
-            await room.mount.answers()
             with contextlib.suppress(OSError, TailroomError):
                 await settler.settle_all()
     finally:
@@ -91,18 +99,22 @@ class _Settler:
         self.done: set[str] = set()
 
     async def settle_all(self) -> None:
-        self.tried = set(files := pending.files(self._chat))
+        self.tried = set(
+            files := await self._room.mount.in_turn(partial(pending.files, self._chat))
+        )
         for path in [each for each in files if each not in self.done]:
             await self._settle(path)
             self.done.add(path)
             with contextlib.suppress(OSError):
-                real_paths.remove(os.path.join(_real_folder(path), os.path.basename(path)))
+                await self._room.mount.call(partial(_remove, path))
                 self.done.remove(path)
             await asyncio.sleep(0)
 
     async def _settle(self, path: str) -> None:
         try:
-            waiting = pending.PendingClaim(path, Permissions(self._chat))
+            waiting = await self._room.mount.call(
+                lambda: pending.PendingClaim(path, Permissions(self._chat))
+            )
         except TailroomError as error:
             self._answer(path, {"error": str(error)[:500], "code": error.code})
             return
@@ -156,7 +168,8 @@ class _Settler:
         home.save(paths.claim_answers(self._chat), {"answers": self._answers})
 
 
-def _real_folder(path: str) -> str:
+def _remove(path: str) -> None:
     """The home may be behind a link. A spare folder must not be."""
-    folder = os.path.dirname(path)
-    return os.path.realpath(folder) if folder.startswith(home.root() + os.sep) else folder
+    folder, name = os.path.split(path)
+    is_in_home = folder.startswith(home.root() + os.sep)
+    real_paths.remove(os.path.join(os.path.realpath(folder), name) if is_in_home else path)

@@ -20,17 +20,17 @@ class EndSync:
         """Whether `settle` would have nothing to do, given whether the marker is there."""
         return self.on_relay == self._agreed and (here == self._agreed or not self._is_host)
 
-    def settle(self) -> bool | None:
+    def settle(self, seen: bool, there: bool | None) -> bool | None:
         """Makes or removes the marker as the relay says.
 
-        Returns what the relay should be told, if anything.
+        Returns what the relay should be told, if anything. That is only what was `seen` when
+        the last lines had been sent.
         """
-        here, there = access_list.has_ended(self._chat), self.on_relay
-        self.is_due = False
+        here = access_list.has_ended(self._chat)
         if there is None or identity.problem(self._chat):
             return None
         if self._is_host and here != there and (here or self._agreed):
-            return here
+            return here if here == seen else None
         if there != self._agreed:
             if there:
                 access_list.mark_ended(self._chat)

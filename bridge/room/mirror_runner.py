@@ -18,11 +18,12 @@ from tailroom.bridge.file_watches import Watches
 from tailroom.bridge.mirror import ledger
 from tailroom.bridge.mirror.mirror import Mirror
 from tailroom.bridge.mirror.replica import Replica
-from tailroom.bridge.room.chat_mount import ChatMount
+from tailroom.bridge.room.chat_mount import ChatMount, Then
 from tailroom.errors import TailroomError, explain
 from tailroom.files import identity, sync_tools
-from tailroom.platform import file_watch, threads
+from tailroom.platform import disk, file_watch, threads
 from tailroom.platform.tasks import Tasks
+from tailroom.protocol.lineid import NO_ID
 from tailroom.state import home, paths, room_record, room_style
 
 log = logging.getLogger("tailroom")
@@ -41,7 +42,7 @@ class MirrorRunner:
     """`opened` runs for each new mirror before its first step, and `stepped` after every step.
 
     A long step runs in a thread. Meanwhile `mirror` is None, and `later` keeps what needs it.
-    So does every step on a remote mount, where any may turn out long.
+    So do the opening and every step on a remote mount, where any may turn out long.
     """
 
     def __init__(
@@ -66,31 +67,55 @@ class MirrorRunner:
         self._long_step: asyncio.Task[None] | None = None
         self._later: list[Callable[[], None]] = []
         self._is_closed = False
+        self._stamp: tuple[int, int, int] | None = None
 
     def open(self) -> None:
         self._timer = None
+        if self.mount.is_remote:
+            self._go_on_without(threads.start(self._new_mirror), self._take_up)
+        else:
+            self._take_up(self._new_mirror)
+
+    def _new_mirror(self) -> Mirror:
+        # Any other missing folder may be a disk that is not mounted yet.
+        if os.path.dirname(self.chat) == os.path.realpath(paths.mirrors()):
+            home.make(paths.mirrors())
+        self._stamp = disk.stamp(self.chat)
+        identity.check(self.chat)
+        identity.note(self.chat)
+        book = self._open_ledger()
+        try:
+            mirror = Mirror(self.chat, book, self._has_relay)
+        except BaseException:
+            book.abandon()
+            raise
+        if self.mount.is_remote:
+            # Lines are received on the loop, which must not ask the mount.
+            tool = mirror.replica.sync_tool()
+            mirror.replica.sync_tool = lambda: tool
+        return mirror
+
+    def _take_up(self, made: Callable[[], Mirror]) -> None:
         with self.guarded():
-            folder = os.path.dirname(self.chat)
-            # Any other missing folder may be a disk that is not mounted yet.
-            if folder == os.path.realpath(paths.mirrors()):
-                home.make(paths.mirrors())
-            self._watches.add(folder, self._changed, os.path.splitext(self.chat)[0])
-            identity.check(self.chat)
-            identity.note(self.chat)
-            book = self._open_ledger()
-            try:
-                self.mirror = Mirror(self.chat, book, self._has_relay)
-            except BaseException:
-                book.abandon()
-                raise
-            self.problem = None
-            if self.mount.is_remote:
-                # Lines are received on the loop, which must not ask the mount.
-                tool = self.mirror.replica.sync_tool()
-                self.mirror.replica.sync_tool = lambda: tool
-            self._tasks.start(self.mirror.replica.known.warm())
-            self._opened(self.mirror)
+            if self._adopt(mirror := made()):
+                folder, stem = os.path.dirname(self.chat), os.path.splitext(self.chat)[0]
+                self._watches.add(folder, self._changed, stem, self.mount.is_remote)
+                self.problem = None
+                self._opened(mirror)
         self.step()
+
+    def _adopt(self, mirror: Mirror) -> bool:
+        self.mirror = mirror
+        if self._is_closed:
+            self._drop()
+        else:
+            self._tasks.start(mirror.replica.known.warm())
+        return not self._is_closed
+
+    @property
+    def stamp(self) -> tuple[int, int, int] | None:
+        """The chat's. On a remote mount, as it was after the last step."""
+        return self._stamp if self.mount.is_remote else disk.stamp(self.chat)
 
     async def close(self) -> None:
         self._watches.remove(os.path.dirname(self.chat), self._changed)
@@ -98,7 +123,6 @@ class MirrorRunner:
         # A step that hangs drops its mirror when it returns. Until then it keeps the claim.
         self._is_closed = True
         self._drop()
-        await self.mount.tasks.stop()
 
     async def idle(self, unless_hung: bool = False) -> None:
         """Returns when no long step is running."""
@@ -123,39 +147,65 @@ class MirrorRunner:
         if mirror.has_long_step:
             self._schedule(0)
             return
-        step = threads.start(mirror.step) if self.mount.is_remote else None
-        if step and concurrent.futures.wait([step], _REMOTE_STEP).not_done:
-            self._go_on_without(mirror, step)
-            return
+        if self.mount.is_remote:
+            self._lend(mirror, partial(self._step_apart, mirror), self._finish_step, _REMOTE_STEP)
+        else:
+            self._finish_step(mirror.step)
+
+    def _step_apart(self, mirror: Mirror) -> float:
+        due, self._stamp = mirror.step(), disk.stamp(self.chat)
+        return due
+
+    def _finish_step(self, due: Callable[[], float]) -> None:
         with self.guarded():
-            self._schedule(step.result() if step else mirror.step())
+            self._schedule(due())
             self._stepped()
-            mirror.replica.ledger.drop_newest()
+            if self.mirror:
+                self.mirror.replica.ledger.drop_newest()
 
-    def _go_on_without(self, mirror: Mirror, step: concurrent.futures.Future[float]) -> None:
-        self._tasks.cancel()
-        self.mirror, self._long_step = None, asyncio.create_task(self._await_step(mirror, step))
+    async def ids_at(self, offsets: list[int]) -> list[bytes]:
+        """Of the lines that start there. NO_ID for one that is unknown just now."""
+        if not (mirror := self.mirror):
+            return [NO_ID] * len(offsets)
 
-    async def _await_step(self, mirror: Mirror, step: concurrent.futures.Future[float]) -> None:
+        def read() -> list[bytes]:
+            return [mirror.id_at(at) or NO_ID for at in offsets]
+
+        if not self.mount.is_remote:
+            return read()
+        reading = self._lend(mirror, read, lambda _: None, _REMOTE_STEP)
+        self.later(self.step)
+        return await asyncio.wrap_future(reading)
+
+    def _lend(
+        self, mirror: Mirror, work: Callable[[], _T], then: Then[_T], patience: float = 0
+    ) -> concurrent.futures.Future[_T]:
+        """Gives the mirror to a thread. The loop waits for so long, and then goes on without it."""
+
+        def take_back(outcome: Callable[[], _T]) -> None:
+            if self._adopt(mirror):
+                then(outcome)
+
+        running = threads.start(work)
+        if patience and concurrent.futures.wait([running], patience).done:
+            then(running.result)
+        else:
+            self._go_on_without(running, take_back)
+        return running
+
+    def _go_on_without(self, running: concurrent.futures.Future[_T], then: Then[_T]) -> None:
+        async def wait() -> None:
+            with contextlib.suppress(Exception):  # `then` gets it.
+                await asyncio.wrap_future(running)
+            later, self._later, self._long_step = self._later, [], None
+            then(running.result)
+            for call in () if self._is_closed else later:
+                call()
+
         # Otherwise the loop would wait 5 ms for its turn, after each of its system calls.
         sys.setswitchinterval(_THREAD_TURN)
-        try:
-            with self.guarded():
-                try:
-                    due = await asyncio.wrap_future(step)
-                finally:
-                    self.mirror, self._long_step = mirror, None
-                if self._is_closed:
-                    self._later = []
-                    self._drop()
-                    return
-                self._tasks.start(mirror.replica.known.warm())
-                self._schedule(due)
-                self._stepped()
-        finally:
-            later, self._later = self._later, []
-            for call in later:
-                call()
+        self._tasks.cancel()
+        self.mirror, self._long_step = None, asyncio.create_task(wait())
 
     def check(self) -> None:
         """The slow check, for changes that sent no event."""
@@ -206,7 +256,7 @@ class MirrorRunner:
     def _reopen(self) -> None:
         # A missing folder may have been mounted meanwhile.
         self.mount.locate()
-        self.mount.when_it_answers(self.open)
+        self.open()
 
     def _open_ledger(self) -> ledger.Ledger:
         home.make(paths.of_chat(self.chat))
@@ -238,6 +288,8 @@ class MirrorRunner:
             return
         if path in (self.chat, file_watch.EVERYTHING):
             self.step()
+        elif self.mount.is_remote:
+            return  # The next look at the folder finds any conflict copy.
         elif self.mirror and sync_tools.has_conflict_name(self.chat, path):
             self.mirror.conflicts.due = True
             self.step()
@@ -260,5 +312,5 @@ class MirrorRunner:
         else:
             self._timer = None
             if (mirror := self.mirror) and mirror.has_long_step:
-                self._go_on_without(mirror, threads.start(mirror.step))
+                self._lend(mirror, partial(self._step_apart, mirror), self._finish_step)
             self.step()

@@ -126,10 +126,7 @@ class ReaderNumbers:
 
     async def _at(self, asker: str, offsets: list[int]) -> list[int | None]:
         await self._room.mount.answers()
-        mirror = self._room.runner.mirror
-        ids = self._room.mount.briefly(
-            lambda: [(mirror and mirror.id_at(at)) or NO_ID for at in offsets]
-        )
+        ids = await self._room.runner.ids_at(offsets)
         known = self._numbers.get(asker, {})
         if new := [each for each in ids if each != NO_ID and not known.get(each)]:
             known |= zip(new, await self._room.call(calls.Numbers(b"".join(new))), strict=True)

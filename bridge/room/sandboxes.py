@@ -6,6 +6,8 @@ import logging
 import os
 import threading
 import time
+from collections import defaultdict
+from collections.abc import Callable
 from functools import partial
 
 from tailroom.bridge.daemon import Daemon
@@ -20,8 +22,8 @@ from tailroom.state.permissions import Permissions
 log = logging.getLogger("tailroom")
 
 _STATUS_EVERY = 0.1
-# A room that is started over may still be posting.
-_posting = threading.Lock()
+# By chat. A room that is started over may still be posting.
+_posting: defaultdict[str, threading.Lock] = defaultdict(threading.Lock)
 
 
 async def write_status(_: Daemon, room: ServedRoom) -> None:
@@ -42,6 +44,7 @@ async def take_messages(daemon: Daemon, room: ServedRoom) -> None:
     chat, due = room.record.file, asyncio.Event()
     watched: set[str] = set()
     posted: set[str] = set()
+    waiting = partial(outbox.waiting, chat)
 
     def notice(*_: str) -> None:
         due.set()
@@ -49,18 +52,22 @@ async def take_messages(daemon: Daemon, room: ServedRoom) -> None:
 
     def look() -> None:
         for folder in room.sidecars.spare_folders:
-            daemon.watches.add(folder, notice)
-            if folder not in watched or outbox.waiting(chat):
+            daemon.watches.add(folder, notice, may_hang=room.mount.is_remote)
+            room.mount.soon(waiting, notice_any)
+            if folder not in watched:
                 watched.add(folder)
                 notice()
+
+    def notice_any(files: Callable[[], list[str]]) -> None:
+        if files():
+            notice()
 
     room.checks.append(look)
     look()
     try:
         while await due.wait():
             due.clear()
-            await room.mount.answers()
-            if room.runner.mirror and (files := outbox.waiting(chat)):
+            if (files := await room.mount.in_turn(waiting)) and room.runner.mirror:
                 # What fails now is tried again at the next check.
                 with contextlib.suppress(OSError, TailroomError):
                     await threads.in_thread(partial(_post, chat, files, posted))
@@ -71,7 +78,7 @@ async def take_messages(daemon: Daemon, room: ServedRoom) -> None:
 
 def _post(chat: str, files: list[str], posted: set[str]) -> None:
     """`posted` holds the files that could not be removed afterwards."""
-    with _posting:
+    with _posting[chat]:
         identity.check(chat)
         permissions = Permissions(chat)
         for path in [each for each in files if each not in posted]:

@@ -6,6 +6,7 @@ import logging
 import os
 import time
 from collections.abc import Awaitable, Callable, Mapping
+from functools import partial
 
 import msgspec
 from msgspec.structs import replace
@@ -23,7 +24,7 @@ from tailroom.control.requests import RoomStatus
 from tailroom.errors import TailroomError
 from tailroom.platform.tasks import Tasks
 from tailroom.protocol import calls, frames, move_calls, style_settings
-from tailroom.protocol.access import AWAITED, DECISIONS, VETOES, awaiting
+from tailroom.protocol.access import AWAITED, DECISIONS, VETOES, Access, awaiting
 from tailroom.protocol.rpc import Reply
 from tailroom.state import host_access, link_status, room_record, room_style
 from tailroom.state.room_record import Record
@@ -43,6 +44,7 @@ class ServedRoom:
         )
         self.mount = self.runner.mount
         self.tasks = Tasks()
+        self.started = asyncio.Event()
         # Each is called after every step of the mirror and every change of state. Keep them cheap.
         self.listeners: list[Callable[[], None]] = []
         # Each adds keys to `status`, and may replace some.
@@ -74,18 +76,21 @@ class ServedRoom:
             link.rooms[record.uid] = self
             self._report_down()
 
-    def start(self) -> None:
-        """Call it when the mount answers."""
-        self.sidecars.start()
+    async def start(self) -> None:
+        """Returns once the mirror has been opened, or has failed to."""
         chat = self.record.file
-        self._watches.add(os.path.dirname(chat), self.sidecars.file_changed, chat)
+        await self.mount.in_turn(self.sidecars.start)
+        self._watches.add(
+            os.path.dirname(chat), self.sidecars.file_changed, chat, self.mount.is_remote
+        )
         if self.record.host_token and not self.record.parent:
-            self.record, _ = host_access.refresh(self.record.file)
+            await self._refresh_access()
         if self.record.host_token:
-            self._set_style(style_sync.settle(self.record))
+            await self._settle_style()
         elif self.record.uid:
-            self._set_style(room_style.of_room(self.record.file) or Style())
+            self._set_style(room_style.of_room(chat) or Style())
         self.runner.open()
+        await self.runner.idle()
 
     async def stop(self) -> None:
         """May be called again, as after a restart that was cancelled."""
@@ -93,6 +98,7 @@ class ServedRoom:
         if self.link and self.link.rooms.get(self.record.uid) is self:
             del self.link.rooms[self.record.uid]
             self.link.send(frames.Close(self.record.uid))
+        await self.mount.tasks.stop()
         await self.runner.close()
         await self.tasks.stop()
 
@@ -131,11 +137,13 @@ class ServedRoom:
         if self.record.parent:
             await self.call(calls.CreateSub(self.record.options.sub_label))
         else:
-            await self.mount.answers()
-            self.record, owner = host_access.refresh(self.record.file)
-            merged = await access_sync.exchange(self.link, self.record, owner)
-            await self.mount.answers()
-            self.record, _ = host_access.refresh(self.record.file, merged)
+            owner = await self._refresh_access()
+            await self._refresh_access(await access_sync.exchange(self.link, self.record, owner))
+
+    async def _refresh_access(self, on_relay: Access | None = None) -> str:
+        refresh = partial(host_access.refresh, self.record.file, on_relay)
+        self.record, owner = await self.mount.in_turn(refresh)
+        return owner
 
     async def _give_back_denials(self) -> None:
         """A restored relay may have lost them. Opening the room would overwrite our copy."""
@@ -151,9 +159,11 @@ class ServedRoom:
     async def sync_style(self) -> None:
         """Returns once the relay has the host's header and zone."""
         if self.record.host_token:
-            await self.mount.answers()
-            self._set_style(style_sync.settle(self.record))
+            await self._settle_style()
             await self.call(calls.Settings(style_settings.of(self.style)))
+
+    async def _settle_style(self) -> None:
+        self._set_style(await self.mount.in_turn(lambda: style_sync.settle(self.record)))
 
     def adopt_style(self, settings: Mapping[str, object]) -> None:
         """A guest takes the host's header and zone. If they are not valid, it keeps its own."""
@@ -319,10 +329,8 @@ class ServedRoom:
                 self.is_deleted = True
                 self.tell_listeners()
                 # Nobody should wait in a deleted room. One that is restored goes on again.
-                await self.mount.answers()
                 with contextlib.suppress(OSError, TailroomError):
-                    self._ending.on_relay = True
-                    self._ending.settle()
+                    await self.mount.in_turn(partial(self._ending.settle, True, True))
         self._opening = None
         if self.link and self.link.connection:
             self._reopen(_REOPEN_AFTER)
@@ -384,18 +392,15 @@ class ServedRoom:
     def _publish(self, mirror: Mirror, link: Link) -> None:
         for frame in self._subscription.publishes(mirror, time.monotonic(), len(link.rooms) > 1):
             link.send(frame)
-        if self._may_settle_ending() and self._ending.agrees(self.sidecars.has_ended):
-            self._ending.is_due = False
-        elif self._may_settle_ending():
-            self.mount.when_it_answers(self._settle_ending)
+        ending = self._ending
+        if ending.is_due and self.is_synced and not mirror.replica.ledger.unsent_lines():
+            ending.is_due, seen = False, self.sidecars.has_ended
+            if not ending.agrees(seen):
+                self.mount.soon(partial(ending.settle, seen, ending.on_relay), self._settled_ending)
 
-    def _may_settle_ending(self) -> bool:
-        mirror = self.runner.mirror if self._ending.is_due and self.is_synced else None
-        return bool(mirror and not mirror.replica.ledger.unsent_lines())
-
-    def _settle_ending(self) -> None:
+    def _settled_ending(self, outcome: Callable[[], bool | None]) -> None:
         with self.runner.guarded():
-            if self._may_settle_ending() and (ended := self._ending.settle()) is not None:
+            if (ended := outcome()) is not None:
                 self.tasks.start(self._tell_ending(ended))
 
     async def _tell_ending(self, ended: bool) -> None:
@@ -414,7 +419,7 @@ class ServedRoom:
             each.name: each.joined for each in members if each.joined and each.name not in known
         }
         if joined and self.record.host_token and not self.record.parent:
-            self.mount.when_it_answers(lambda: host_access.note_joins(self.record.file, joined))
+            self.mount.soon(partial(host_access.note_joins, self.record.file, joined))
 
     # What the sidecars call
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+from functools import partial
 
 import msgspec
 
@@ -43,6 +44,8 @@ async def follow_subs(daemon: Daemon, room: ServedRoom) -> None:
                 await _announce(daemon, room)
         except (TailroomError, OSError) as error:
             log.warning("%s: sub-rooms: %s", record.label, explain(error))
+            if room.mount.problem:
+                changed.set()
         await changed.wait()
         changed.clear()
         known = _facts(room)
@@ -72,21 +75,23 @@ def _announced(room: ServedRoom) -> dict[str, _Announced]:
 
 async def _mirror(daemon: Daemon, room: ServedRoom) -> None:
     """Gives each sub-room a file, serves it with the parent's present seats, and lists it."""
-    await room.mount.answers()
-    chat, announced = room.record.file, _announced(room)
-    here = {}
-    if identity.problem(chat):
+    chat, mount, here = room.record.file, room.mount, {}
+    if await mount.in_turn(partial(identity.problem, chat)):
         return
+    announced = _announced(room)
     for label in {**files.owned(chat, room.record), **announced}:
         async with daemon.changing:
             if daemon.rooms.get(chat) is not room:
                 return
-            here[label] = file = files.ensure(chat, room.record, label)
+            here[label] = file = await mount.promptly(
+                partial(files.ensure, chat, room.record, label)
+            )
             record, served = room_record.load(file), daemon.rooms.get(file)
             current = served and files.credentials(served.record) == files.credentials(room.record)
             if record and record.parent == chat and not current:
                 await daemon.serve(record)
-    listed = {entry["id"]: entry for entry in subroom_list.load(chat)} if announced else {}
+    entries = await mount.in_turn(partial(subroom_list.load, chat)) if announced else []
+    listed = {entry["id"]: entry for entry in entries}
     for label, sub in announced.items():
         entry = listed.get(label) or {
             "id": label,
@@ -100,17 +105,19 @@ async def _mirror(daemon: Daemon, room: ServedRoom) -> None:
         if sub.closed:
             entry = {"closedAt": sub.closed} | entry | {"status": "closed"}
         if entry != listed.get(label):
-            subroom_list.note(chat, entry)
+            await mount.in_turn(partial(subroom_list.note, chat, entry))
 
 
 async def _announce(daemon: Daemon, room: ServedRoom) -> None:
     """Tells the relay what it lacks: news from while it was out of reach, or what it has lost."""
-    await room.mount.answers()
-    record, announced = room.record, _announced(room)
-    owned = {} if identity.problem(record.file) else files.owned(record.file, record)
-    entries = (
-        [each for each in subroom_list.load(record.file) if each["id"] in owned] if owned else []
-    )
+    record = room.record
+    owned = files.owned(record.file, record)
+
+    def read() -> "list[subroom_list.Subroom]":
+        listed = subroom_list.load(record.file) if not identity.problem(record.file) else []
+        return [each for each in listed if each["id"] in owned]
+
+    entries, announced = await room.mount.in_turn(read) if owned else [], _announced(room)
     for entry in entries:
         known, closed = announced.get(entry["id"]), "closedAt" in entry
         is_full = len(announced) >= subroom_list.MAX_LISTED

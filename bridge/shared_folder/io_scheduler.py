@@ -9,7 +9,7 @@ from tailroom.bridge.daemon import Daemon
 from tailroom.bridge.shared_folder.directory import RoomDirectory
 from tailroom.bridge.shared_folder.spool import Signed, SpoolBatch
 from tailroom.errors import explain
-from tailroom.platform import file_watch
+from tailroom.platform import file_watch, mounts
 from tailroom.platform.threads import in_thread
 
 # Seconds between looks: on a mount that sends no events while some machine depends on it, and
@@ -101,7 +101,8 @@ class IoScheduler:
             running.cancel()
         self.problem, self._forgotten = None, set()
         if not self._is_watching:
-            self._daemon.watches.add(self._directory.path, self._changed)
+            path = self._directory.path
+            self._daemon.watches.add(path, self._changed, may_hang=mounts.is_remote(path))
             # For what changed before the watch began.
             self._is_watching, self.look_at = True, 0
 

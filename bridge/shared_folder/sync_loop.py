@@ -3,6 +3,7 @@
 import asyncio
 import os
 import time
+from functools import partial
 
 from msgspec.structs import replace
 
@@ -53,7 +54,7 @@ class SyncLoop:
         room.reporters.append(self._report)
         room.tasks.start(self._attachments.run())
         beside = os.path.dirname(room.record.file)
-        watches.add(beside, self._sidecar_changed)
+        watches.add(beside, self._sidecar_changed, may_hang=room.mount.is_remote)
         try:
             while True:
                 await self._turn()
@@ -132,10 +133,10 @@ class SyncLoop:
             return
         ended, memory = host.state.ended, peers.memory
         if ended is not None and host.row >= ended and not memory.ended:
-            access_list.mark_ended(chat)
+            self._room.mount.soon(partial(access_list.mark_ended, chat))
             memory.ended = True
         elif ended is None and memory.ended:
-            access_list.unmark_ended(chat)
+            self._room.mount.soon(partial(access_list.unmark_ended, chat))
             memory.ended = False
 
     def _may_spool_at(self, mirror: Mirror, now: float) -> float:

@@ -27,7 +27,6 @@ from tailroom.join.attention.position import Position
 from tailroom.join.claims import changing
 from tailroom.join.room.membership import set_allowed
 from tailroom.join.subrooms import manage
-from tailroom.platform import disk
 from tailroom.relay.web import calls
 from tailroom.relay.web.source import Files, Placed, Window, has_ended
 from tailroom.state import forgotten, reconcile_note, room_record
@@ -37,8 +36,8 @@ _T = TypeVar("_T")
 _QUOTE_PATIENCE = 1.0
 
 
-def mark_of(chat: str) -> calls.Mark:
-    inode, size, _ = disk.stamp(chat) or (0, 0, 0)
+def mark_of(room: ServedRoom) -> calls.Mark:
+    chat, (inode, size, _) = room.record.file, room.runner.stamp or (0, 0, 0)
     changes = inode, reconcile_note.load(chat)[0], len(forgotten.keys(chat))
     return size, str(xxh3_64_intdigest(repr(changes).encode()) >> 1)
 
@@ -49,7 +48,7 @@ class FileSource:
         self._moved = moved
         self._room, self._chat, self.me, self._posts = room, room.record.file, me, posts
         # Taken between the mirror's steps, when the write log covers all that it has appended.
-        self.mark = mark_of(self._chat)
+        self.mark = mark_of(room)
         self.files: Files = StoredFiles(room, me)
 
     async def before(self, place: int | None, limit: int) -> Window:
@@ -105,12 +104,12 @@ class FileSource:
                 raise has_ended(bool(self._room.record.parent))
             FileRoom(self._chat, self.me).say(text, reply_to)
 
-        await self._posts.once(client_id, lambda: in_thread(append))
+        await self._posts.once(self._chat, client_id, lambda: in_thread(append))
 
     async def receipts(self, places: list[int]) -> list[calls.Delivery]:
         found = await self._read(lambda pages: pages.at(places))
         starts = [each.lines[0].start for each in found.values()]
-        unsent = ledger_facts.queued(self._room, starts)
+        unsent = await ledger_facts.queued(self._room, starts)
         queued = [start in unsent for start in starts]
         told = await in_thread(
             lambda: file_receipts.of(self._chat, self.me, [*found.values()], queued)
@@ -157,12 +156,12 @@ class FileSource:
 
     async def _read(self, read: Callable[[FilePages], _T]) -> _T:
         def work() -> _T:
+            # A file that is being replaced is soon back, and the page tries again after this code.
+            if not os.path.exists(self._chat):
+                raise TailroomError(f"{self._chat} is missing", "storage")
             with ChatFile(self._chat) as file:
                 return read(FilePages(file, self.mark[0]))
 
-        # A file that is being replaced is soon back, and the page tries again after this code.
-        if not os.path.exists(self._chat):
-            raise TailroomError(f"{self._chat} is missing", "storage")
         return await in_thread(work)
 
 

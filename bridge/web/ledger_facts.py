@@ -5,6 +5,8 @@ from weakref import WeakKeyDictionary
 
 from tailroom.bridge.mirror.ledger import Ledger
 from tailroom.bridge.room.served_room import ServedRoom
+from tailroom.protocol.id_set import unpack
+from tailroom.protocol.lineid import NO_ID
 
 _ROWS_AT_ONCE = 256
 # The last row that was read, and the ids of the lines that edits have brought.
@@ -18,7 +20,7 @@ async def edited(room: ServedRoom, offsets: list[int]) -> set[int]:
             ledger = mirror.replica.ledger
             read, lines = _edits.get(ledger, (0, set()))
             if read >= (last := ledger.last_row()):
-                return {at for at in offsets if lines and mirror.id_at(at) in lines}
+                return await _among(room, offsets, lines) if lines else set()
             end = min(last, read + _ROWS_AT_ONCE)
             lines.update(each for row in ledger.versions(read, end) for each in row.run.line_ids())
             _edits[ledger] = end, lines
@@ -26,10 +28,15 @@ async def edited(room: ServedRoom, offsets: list[int]) -> set[int]:
     return set()
 
 
-def queued(room: ServedRoom, offsets: list[int]) -> set[int]:
+async def queued(room: ServedRoom, offsets: list[int]) -> set[int]:
     """Those of the messages that have yet to leave this machine."""
     if (mirror := room.runner.mirror) and not room.has_sent_all():
         with room.runner.guarded():
             unsent = b"".join(row.run.ids for row in mirror.replica.ledger.unsent())
-            return {at for at in offsets if (line := mirror.id_at(at)) and line in unsent}
+            return await _among(room, offsets, set(unpack(unsent)))
     return set()
+
+
+async def _among(room: ServedRoom, offsets: list[int], lines: set[bytes]) -> set[int]:
+    ids = await room.runner.ids_at(offsets)
+    return {at for at, line in zip(offsets, ids, strict=True) if line != NO_ID and line in lines}

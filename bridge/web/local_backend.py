@@ -3,7 +3,7 @@
 import asyncio
 import secrets
 import time
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from typing import TypedDict
 
 from aiohttp import web
@@ -16,10 +16,9 @@ from tailroom.bridge.room.served_room import ServedRoom
 from tailroom.bridge.web import file_source
 from tailroom.bridge.web.attendance import Attendance
 from tailroom.bridge.web.posts import Posts
+from tailroom.bridge.web.shown_claims import ShownClaims
 from tailroom.bridge.web.standings import Standings
-from tailroom.claims import Claim
 from tailroom.errors import TailroomError
-from tailroom.join.claims import known, pending
 from tailroom.protocol import tokens
 from tailroom.protocol.frames import RoomInfo
 from tailroom.relay.http.errors import as_json
@@ -59,6 +58,7 @@ class LocalBackend:
         self._waiting: set[asyncio.Event] = set()
         self._runner: web.AppRunner | None = None
         self._starting = asyncio.Lock()
+        self._claims = ShownClaims()
 
     async def resume(self) -> None:
         """Listens again for the tabs that an earlier process left open."""
@@ -143,7 +143,8 @@ class LocalBackend:
         }
         readers = [(file, each.me) for file, each in listed.items() if not each.gone]
         for file, _ in readers:
-            listed[file].claims = self._claims(self._daemon.rooms[file])
+            room = self._daemon.rooms[file]
+            listed[file].claims = self._claims.of(self._daemon.rooms.get(_family(room), room))
         if changed:
             heard = [each for each in readers if self._is_person(listed[each[0]], each[0], tab)]
             self._attendance.hold(heard, until)
@@ -162,7 +163,7 @@ class LocalBackend:
             if each.record.uid == room and (listed := self._listing(each, tab)):
                 if listed.gone:
                     raise TailroomError(listed.gone, "forbidden")
-                await each.mount.answers()
+                await each.mount.unless_hung(each.mount.answers())
                 return file_source.FileSource(each, listed.me, self._posts, self.wake)
         raise TailroomError("this machine has no seat in that room; join it again", "forbidden")
 
@@ -171,7 +172,7 @@ class LocalBackend:
         if not record.uid or not (info := self._info(room)):
             return None
         me = _name_in(room, info, chosen)
-        label, mark = info.label if info.parent else record.label, file_source.mark_of(record.file)
+        label, mark = info.label if info.parent else record.label, file_source.mark_of(room)
         if not me:
             why = f"the host no longer allows {chosen or 'this machine'} in the room; ask them"
             return Listing(record.uid, replace(info, members=[]), mark, "", label, gone=why)
@@ -183,15 +184,6 @@ class LocalBackend:
         room, me = self._daemon.rooms[file], names.fold(listing.me)
         is_human = any(each.human and names.fold(each.name) == me for each in listing.info.members)
         return listing.is_owner or is_human or _family(room) in tab["names"]
-
-    def _claims(self, room: ServedRoom) -> list[Claim]:
-        top = self._daemon.rooms.get(_family(room), room)
-        with suppress(TailroomError, OSError):
-            if (top.info and top.info.claims) or pending.files(
-                top.record.file, top.sidecars.spare_folders
-            ):
-                return known.table(known.keeper(top.record.file)).claims
-        return []
 
     def _info(self, room: ServedRoom) -> RoomInfo | None:
         """What the relay last said, with what has happened here since."""

@@ -1,7 +1,7 @@
 """Appending each of the page's posts once, though a tab sends it until it gets an answer."""
 
 import asyncio
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Awaitable, Callable, Iterable
 
 _REMEMBERED = 200
@@ -12,11 +12,11 @@ class Posts:
 
     def __init__(self, done: Iterable[str], save: Callable[[], None]) -> None:
         self.done, self._save = deque(done, _REMEMBERED), save
-        self._posting = asyncio.Lock()
+        self._posting: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
 
-    async def once(self, client_id: str, post: Callable[[], Awaitable[None]]) -> None:
+    async def once(self, chat: str, client_id: str, post: Callable[[], Awaitable[None]]) -> None:
         async def attempt() -> None:
-            async with self._posting:
+            async with self._posting[chat]:
                 if client_id not in self.done:
                     await post()
                     self.done.append(client_id)

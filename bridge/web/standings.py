@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from tailroom.bridge.web.file_pages import FilePages
+from tailroom.bridge.web.threads import in_thread
 from tailroom.errors import TailroomError
 from tailroom.files.chatfile import ChatFile
 from tailroom.join.attention.position import Position
@@ -54,8 +55,8 @@ class Standings:
     async def _count(self, reader: Reader) -> None:
         try:
             # The room's own problem says why its file cannot be read.
-            with contextlib.suppress(TailroomError, OSError):
-                counts = await asyncio.to_thread(_counts, *reader)
+            with contextlib.suppress(TailroomError):
+                counts = await in_thread(lambda: _counts(*reader))
                 if counts != self._known.get(reader):
                     self._known[reader] = counts
                     self._changed()

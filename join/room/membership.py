@@ -86,7 +86,7 @@ def _decide_here(record: Record, name: str, allowed: bool, owner: str | None) ->
     chat = record.file
     if not allowed and record.options.has_owners:
         if names.fold(name) == names.fold(Permissions(chat).owner):
-            return room_record.update(chat, lambda stored: stored.remove(OWNERS_SEATS, time.time()))
+            return host_access.update(chat, lambda stored: stored.remove(OWNERS_SEATS, time.time()))
         if names.fold(name) not in map(names.fold, record.admitted):
             # Another owner may have let the name in, unknown to this machine.
             try:

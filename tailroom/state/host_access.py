@@ -1,22 +1,32 @@
 """Keeps the access list beside a hosted chat and the host's record of it in step.
 
-Commands and the background process both change them, so each change holds the record's lock.
+Commands and the background process both change them, so each change holds a lock.
 """
 
 from __future__ import annotations
 
 import contextlib
 import time
+from collections.abc import Callable
 
 from tailroom.errors import TailroomError
 from tailroom.files import access_list, identity
+from tailroom.platform import locks
 from tailroom.protocol.access import Access
-from tailroom.state import room_record
+from tailroom.state import paths, room_record
 from tailroom.state.room_record import Record
 
 
 def of_record(record: Record) -> Access:
     return Access(record.admitted, record.denied, record.removals, record.vetoes)
+
+
+def update(chat: str, change: Callable[[Record], object]) -> Record:
+    """Not under the record's own lock, since the list lies on a mount that may hang."""
+    with locks.Lock(paths.host_access_lock(chat)):
+        change(new := room_record.mirrored(chat))
+        kept = {key: getattr(new, key) for key in ("admitted", "denied", "removals", "vetoes")}
+        return room_record.update(chat, lambda stored: vars(stored).update(kept))
 
 
 def refresh(chat: str, on_relay: Access | None = None) -> tuple[Record, str]:
@@ -38,7 +48,7 @@ def refresh(chat: str, on_relay: Access | None = None) -> tuple[Record, str]:
                         listed = access_list.change(chat, verdicts, joins=False)
                     record.adopt(listed.verdicts(), merged.removals, merged.vetoes)
 
-    record = room_record.update(chat, change)
+    record = update(chat, change)
     return record, owners[0] if owners else record.options.owner
 
 
@@ -62,4 +72,4 @@ def decide(
         listed = access_list.change(chat, {name: allowed}, owner, record.admitted, joins)
         record.note(listed.verdicts(), time.time(), again=() if allowed else [name])
 
-    return room_record.update(chat, change)
+    return update(chat, change)

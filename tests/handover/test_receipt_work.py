@@ -22,17 +22,15 @@ class Numbered:
 
     def __init__(self, chat):
         self.record, self.looked_up = SimpleNamespace(file=chat), 0
-        self.runner = SimpleNamespace(mirror=self)
-        self.mount = SimpleNamespace(
-            call=asyncio.to_thread, answers=lambda: asyncio.sleep(0), briefly=lambda work: work()
-        )
+        self.runner = self
+        self.mount = SimpleNamespace(call=asyncio.to_thread, answers=lambda: asyncio.sleep(0))
 
     def has_sent_all(self):
         return True
 
-    def id_at(self, offset):
-        self.looked_up += 1
-        return (offset + 1).to_bytes(ID_SIZE)
+    async def ids_at(self, offsets):
+        self.looked_up += len(offsets)
+        return [(offset + 1).to_bytes(ID_SIZE) for offset in offsets]
 
     async def call(self, call):
         ids = call.lines
