@@ -177,11 +177,13 @@ class Daemon:
     async def run(self, served: list[Record], requests: Dispatcher["Daemon"]) -> None:
         event_loop.on_stop_signal(self.stopping.set)
         try:
-            for room in await asyncio.gather(*map(self.serve, served)):
+            serving = asyncio.gather(*map(self.serve, served))
+            # Before any room opens on its relay, since one that is moving must wait.
+            self.start_deleters()
+            for room in await serving:
                 if room.record.foreground and room.runner.problem:
                     raise room.runner.problem
             self._has_started = True
-            self.start_deleters()
             socket = paths.control_socket(self._folder)
             async with answering(socket, requests, self, paths.log()):
                 checks = asyncio.create_task(self._check_slowly())
