@@ -15,6 +15,11 @@ class EndSync:
         self._agreed = record.options.ended
         self.on_relay: bool | None = None
         self.is_due = False
+        # The marker has been seen and told of, and the relay has yet to say that the room ended.
+        self._has_told = False
+
+    def lose_relay(self) -> None:
+        self.on_relay, self._has_told = None, False
 
     def agrees(self, here: bool) -> bool:
         """Whether `settle` would have nothing to do, given whether the marker is there."""
@@ -29,13 +34,20 @@ class EndSync:
         here = access_list.has_ended(self._chat)
         if there is None or identity.problem(self._chat):
             return None
+        # Then a missing marker was removed meanwhile, and must not be made again.
+        if there and self._has_told:
+            self._agree(True)
         if self._is_host and here != there and (here or self._agreed):
+            self._has_told = here and seen
             return here if here == seen else None
         if there != self._agreed:
             if there:
                 access_list.mark_ended(self._chat)
             else:
                 access_list.unmark_ended(self._chat)
-            room_record.update(self._chat, lambda record: record.options.update({"ended": there}))
-            self._agreed = there
+            self._agree(there)
         return None
+
+    def _agree(self, ended: bool) -> None:
+        room_record.update(self._chat, lambda record: record.options.update({"ended": ended}))
+        self._agreed, self._has_told = ended, False

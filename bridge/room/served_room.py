@@ -338,7 +338,8 @@ class ServedRoom:
     def _closed(self, why: str) -> None:
         if self._opening:
             self._opening.cancel()
-        self._opening, self._why_closed, self._ending.on_relay = None, why, None
+        self._opening, self._why_closed = None, why
+        self._ending.lose_relay()
         self._subscription.close(self.runner.mirror.replica if self.runner.mirror else None)
         self._report_down()
 
