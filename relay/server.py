@@ -35,7 +35,7 @@ from tailroom.relay.link import long_poll, websocket
 from tailroom.relay.link.peer import Peer
 from tailroom.relay.link.session import LinkSession
 from tailroom.relay.rooms.forwarding import Vouch
-from tailroom.relay.rooms.registry import Registry, Secrets
+from tailroom.relay.rooms.registry import Registry
 from tailroom.relay.smalltoak import routes as smalltoak_routes
 from tailroom.relay.storage import databases
 from tailroom.relay.web import relay_backend
@@ -128,28 +128,32 @@ class Relay:
             store = await databases.open_store(self.folder, self.settings.database)
             self.registry = Registry(store, self.settings.rate)
             self.registry.urls, self.registry.vouch = self.urls, self._vouch
-            self.registry.secrets = Secrets(self.settings.smalltoak, self.settings.metrics)
+            self.registry.smalltoak_token = self.settings.smalltoak
+            self.registry.metrics_token = self.settings.metrics
             stack.push_async_callback(self.registry.close)
             self.identity = await databases.identity(self.folder, store)
             self._choose_certificate()
             await self._listen(stack)
             stack.push_async_callback(self._tasks.stop)
-            await self._start_services(stack)
-            if self.settings.retention:
-                self._tasks.start(retention.keep_pruning(self.registry, self.settings.retention))
+            await self._start_services()
             self._stack = stack.pop_all()
 
-    async def _start_services(self, stack: AsyncExitStack) -> None:
+    async def _start_services(self) -> None:
         """Each is imported only if it is used, since its library is large or optional."""
-        if url := self.settings.mqtt:
-            from tailroom.relay.mqtt.service import at_broker
+        if self.settings.mqtt:
+            from tailroom.relay.mqtt.gateway import Gateway
+            from tailroom.relay.mqtt.plain_topics import PlainTopics
 
-            gateway = await stack.enter_async_context(at_broker(self.registry, url, self.identity))
+            gateway = Gateway(self.registry, self.settings.mqtt, self.identity)
             self.broker_problem = lambda: gateway.problem
+            self._tasks.start(gateway.run())
+            await PlainTopics(self.registry, gateway, self._tasks).resume()
         if self.settings.database:
-            from tailroom.relay.storage.postgres.sharing import sharing_rooms
+            from tailroom.relay.storage.postgres.refresher import share_rooms
 
-            await stack.enter_async_context(sharing_rooms(self.registry))
+            share_rooms(self.registry, self._tasks)
+        if self.settings.retention:
+            self._tasks.start(retention.keep_pruning(self.registry, self.settings.retention))
 
     async def stop(self) -> None:
         await self._stack.aclose()

@@ -5,9 +5,7 @@ from argparse import ArgumentParser, Namespace
 
 from tailroom.cli import arguments, output
 from tailroom.cli.commands.admin import add_storage, idle_time
-from tailroom.errors import TailroomError
 from tailroom.join import interfaces
-from tailroom.mqtt import broker_url
 from tailroom.protocol import frames, invites
 from tailroom.relay import limits
 from tailroom.relay.admin import reaching, standalone
@@ -72,7 +70,18 @@ def relay_arguments(parser: ArgumentParser) -> None:
 
 def relay(args: Namespace) -> None:
     folder, database = reaching.storage(args.data, args.database)
-    settings = _settings(args, database)
+    settings = RelaySettings(
+        advertise=args.advertise,
+        mqtt=args.mqtt or "",
+        database=database,
+        cert=args.cert,
+        key=args.key,
+        plain=args.plain,
+        rate=args.rate * limits.MIB,
+        trusted_proxies=args.trusted_proxy,
+        retention=args.retention,
+    )
+    standalone.complete(settings, args.listen, args.smalltoak)
 
     def ready(address: frames.Address, secret: str) -> None:
         key = invites.encode_key(invites.RelayKey(address, secret))
@@ -86,27 +95,3 @@ def relay(args: Namespace) -> None:
         print(end="", flush=True)
 
     standalone.run(Relay(folder, settings, interfaces.urls), ready)
-
-
-def _settings(args: Namespace, database: str) -> RelaySettings:
-    if args.key and not args.cert:
-        raise TailroomError("--key is a certificate's private key; give --cert too", "usage")
-    if not 0 < args.rate < float("inf"):
-        raise TailroomError("--rate takes a number of MiB above 0", "usage")
-    settings = RelaySettings(
-        database=database, plain=args.plain, rate=args.rate * limits.MIB, grace=0.5
-    )
-    settings.cert, settings.key = args.cert, args.key
-    settings.trusted_proxies, settings.retention = args.trusted_proxy, args.retention
-    if isinstance(args.listen, str):
-        if args.cert:
-            raise TailroomError("a Unix socket carries no TLS; leave out --cert", "usage")
-        settings.unix = args.listen
-    else:
-        settings.host, settings.port = args.listen
-    has_tls = not (settings.plain or settings.unix)
-    settings.advertise = [invites.advertised(url, has_tls) for url in args.advertise]
-    if args.mqtt:
-        settings.mqtt = broker_url.checked(args.mqtt)
-    standalone.read_secrets(settings, args.smalltoak)
-    return settings

@@ -71,7 +71,9 @@ async def restore(folder: str, database: str, stream: BinaryIO, force: bool) -> 
             documents = dict(await source.scan(""))
             identity = documents.pop(_IDENTITY)
             for key in [key for key in documents if key.startswith(_ROOMS)]:
-                documents[key] = _held(documents[key])
+                config = msgspec.json.decode(documents[key], type=RoomConfig)
+                config.hold()
+                documents[key] = msgspec.json.encode(config)
             if force and not database:
                 old = os.path.join(folder, "relay.db")
                 for ending in ("-wal", "-shm", ""):
@@ -105,12 +107,6 @@ async def _checked(copy: str, path: str) -> Store:
         f"{path} is not a whole backup; make one with `tailroom admin backup`",
         "bad_backup",
     )
-
-
-def _held(stored: bytes) -> bytes:
-    config = msgspec.json.decode(stored, type=RoomConfig)
-    config.hold()
-    return msgspec.json.encode(config)
 
 
 async def _empty(store: Store, force: bool) -> None:

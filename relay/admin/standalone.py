@@ -9,9 +9,10 @@ from collections.abc import Callable
 
 from tailroom import smalltoak
 from tailroom.control.server import answering
-from tailroom.errors import explain
+from tailroom.errors import TailroomError, explain
+from tailroom.mqtt import broker_url
 from tailroom.platform import environment, event_loop
-from tailroom.protocol import frames, tokens
+from tailroom.protocol import frames, invites, tokens
 from tailroom.relay.admin import operations
 from tailroom.relay.rooms import audit
 from tailroom.relay.server import Relay, RelaySettings
@@ -40,8 +41,22 @@ def make_folder(folder: str) -> None:
     os.makedirs(folder, 0o700, exist_ok=True)
 
 
-def read_secrets(settings: RelaySettings, serves_smalltoak: bool) -> None:
-    if serves_smalltoak:
+def complete(settings: RelaySettings, listen: tuple[str, int] | str, with_smalltoak: bool) -> None:
+    """Checks an operator's options, and reads the secrets. `listen` may be a socket's path."""
+    if settings.key and not settings.cert:
+        raise TailroomError("--key is a certificate's private key; give --cert too", "usage")
+    if not 0 < settings.rate < float("inf"):
+        raise TailroomError("--rate takes a number of MiB above 0", "usage")
+    if not isinstance(listen, str):
+        settings.host, settings.port = listen
+    elif settings.cert:
+        raise TailroomError("a Unix socket carries no TLS; leave out --cert", "usage")
+    else:
+        settings.unix = listen
+    has_tls = not (settings.plain or settings.unix)
+    settings.advertise = [invites.advertised(url, has_tls) for url in settings.advertise]
+    settings.mqtt, settings.grace = settings.mqtt and broker_url.checked(settings.mqtt), 0.5
+    if with_smalltoak:
         settings.smalltoak = smalltoak.token_digest()
     if token := environment.secret("TAILROOM_METRICS_TOKEN"):
         settings.metrics = tokens.digest(token)

@@ -9,7 +9,7 @@ from aiohttp.typedefs import Handler
 
 from tailroom.errors import TailroomError
 from tailroom.relay import limits
-from tailroom.relay.http.schemas import encode
+from tailroom.relay.http.schemas import answer
 from tailroom.relay.storage.base import StoreError, as_failure
 
 log = logging.getLogger("tailroom")
@@ -55,8 +55,7 @@ def describe(error: TailroomError) -> dict[str, str]:
     return {"code": error.code, "error": cause, "remedy": remedy or usual}
 
 
-def _answer_for(error: Exception) -> tuple[int, bytes, dict[str, str]]:
-    """The status, the body and any headers."""
+def _answer_for(error: Exception) -> web.Response:
     headers = {}
     if isinstance(error, TailroomError | StoreError):
         failure = as_failure(error)
@@ -73,7 +72,7 @@ def _answer_for(error: Exception) -> tuple[int, bytes, dict[str, str]]:
     elif status == 401:
         headers["WWW-Authenticate"] = "Bearer"
     status = error.status if isinstance(error, web.HTTPError) else status
-    return status, encode(describe(failure)) + b"\n", headers
+    return answer(describe(failure), status, headers)
 
 
 @web.middleware
@@ -86,7 +85,4 @@ async def as_json(request: web.Request, handler: Handler) -> web.StreamResponse:
         # Past the headers, all that is left is to drop the connection.
         if request.writer.output_size:
             raise
-        status, body, headers = _answer_for(error)
-        return web.Response(
-            body=body, status=status, headers=headers, content_type="application/json"
-        )
+        return _answer_for(error)

@@ -17,7 +17,7 @@ from tailroom.errors import TailroomError
 from tailroom.protocol.file_calls import MAX_PIECE, Holding
 from tailroom.relay.http import requests, schemas
 from tailroom.relay.http.requests import REGISTRY
-from tailroom.relay.rooms.files import RoomFiles, check_may_add, no_such_file
+from tailroom.relay.rooms.files import RoomFiles, no_such_file
 from tailroom.relay.rooms.room import Caller, LiveRoom
 from tailroom.relay.storage import files
 from tailroom.relay.storage.base import StoreError
@@ -51,7 +51,7 @@ def download_headers(name: str) -> dict[str, str]:
 async def receive(request: web.Request, admit: Admit, name: str) -> Attachment:
     """Stores a request's body. Its hash is known only at the end, so it is spooled first."""
     held, caller, size = request.app[REGISTRY].files, await admit(), length(request)
-    check_may_add(caller)
+    caller.require_writer()
     await held.check_quota(caller.room, size)
     digest = blake3()
     try:
@@ -104,8 +104,7 @@ async def send(request: web.Request, admit: Admit, file: str, name: str) -> web.
 async def check_whole(request: web.Request, room: LiveRoom, attached: list[Attachment]) -> None:
     attachments.check_count(len(attached))
     for each in attached:
-        held = await request.app[REGISTRY].files.holding(room, _checked_id(each.id))
-        if not held or not held.is_whole:
+        if not await request.app[REGISTRY].files.has_whole(room, _checked_id(each.id)):
             raise TailroomError(
                 f"the relay does not have {each.name}; upload it to this room first, and name it "
                 "by its BLAKE3 hash, as `b3sum` prints it",

@@ -18,11 +18,11 @@ async def health(request: web.Request) -> web.Response:
 
 async def metrics(request: web.Request) -> web.Response:
     registry = request.app[REGISTRY]
-    if not registry.secrets.metrics:
+    if not registry.metrics_token:
         raise TailroomError(
             "metrics are off; start the relay with TAILROOM_METRICS_TOKEN", "not_found"
         )
-    if not requests.shows(request, registry.secrets.metrics):
+    if not requests.shows(request, registry.metrics_token):
         raise TailroomError(
             "metrics are not public; send TAILROOM_METRICS_TOKEN as a bearer token", "unauthorized"
         )

@@ -109,8 +109,7 @@ async def read(request: web.Request) -> web.Response:
 async def one(request: web.Request) -> web.Response:
     _, caller = await requests.authorize(request)
     room, with_raw = caller.room, requests.switch(request, "raw")
-    found = await history.one(room, requests.whole(request.match_info["id"], "a message's id"))
-    message = schemas.message(room, found, with_raw)
+    message = schemas.message(room, await requests.message(request, room), with_raw)
     message.header = room.style.header if with_raw else ""
     return schemas.answer(message)
 

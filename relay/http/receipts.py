@@ -6,17 +6,13 @@ import contextlib
 from aiohttp import web
 
 from tailroom import names
-from tailroom.chat import messages, questions
+from tailroom.chat import questions
 from tailroom.relay.http import requests, schemas
 from tailroom.relay.http.requests import REGISTRY
 from tailroom.relay.rooms import history, receipts
 from tailroom.relay.rooms.room import LiveRoom
 
 _STEP = 200
-
-
-async def _named(request: web.Request, room: LiveRoom) -> history.NumberedMessage:
-    return await history.one(room, requests.whole(request.match_info["id"], "a message's id"))
 
 
 async def of_room(request: web.Request) -> web.Response:
@@ -27,18 +23,12 @@ async def of_room(request: web.Request) -> web.Response:
 
 async def of_message(request: web.Request) -> web.Response:
     room = (await requests.authorize(request))[1].room
-    message = await _named(request, room)
+    message = await requests.message(request, room)
     [given] = await receipts.given_to(request.app[REGISTRY].store, room, [message.id])
     given.discard(names.fold(message.author or ""))
     return schemas.answer(
         {"given_to": sorted(given), "delivery": receipts.states(room.info, message)}
     )
-
-
-def _parsed(room: LiveRoom, found: history.NumberedMessage) -> messages.Message:
-    message = messages.of_raw(found.raw, found.author, room.style.grammar, 0, bool(found.edits))
-    message.id = found.id
-    return message
 
 
 def _may_end(room: LiveRoom, author: str | None) -> bool:
@@ -49,18 +39,16 @@ def _may_end(room: LiveRoom, author: str | None) -> bool:
 async def answer(request: web.Request) -> web.Response:
     token, caller = await requests.authorize(request)
     room, deadline = caller.room, asyncio.get_running_loop().time() + requests.wait(request)
-    asked = await _named(request, room)
-    question, position = (
-        questions.Pending(_parsed(room, asked), asked.id, room.info.owner),
-        asked.id,
-    )
+    asked = await requests.message(request, room)
+    question = questions.Pending(history.parsed(room, asked), asked.id, room.info.owner)
+    position = asked.id
     with contextlib.suppress(TimeoutError), room.attend(caller, follow_presence=False) as wake:
         while True:
             wake.clear()
             page = await history.after(room, position, _STEP)
             room.admit(token)
             for each in page.messages:
-                message = _parsed(room, each)
+                message = history.parsed(room, each, bool(each.edits))
                 if questions.is_ending(message) and _may_end(room, each.author):
                     return schemas.answer({"answer": None, "ended": True})
                 is_later = not each.continues or each.continues > asked.id

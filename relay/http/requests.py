@@ -14,8 +14,9 @@ from tailroom.protocol import tokens
 from tailroom.protocol.entry_meta import EntryMeta
 from tailroom.relay import limits
 from tailroom.relay.http.listener import as_stranger, connection_of
+from tailroom.relay.rooms import history
 from tailroom.relay.rooms.registry import Registry
-from tailroom.relay.rooms.room import Caller
+from tailroom.relay.rooms.room import Caller, LiveRoom
 
 REGISTRY = web.AppKey("registry", Registry)
 
@@ -84,9 +85,19 @@ async def authorize(request: web.Request) -> tuple[str, Caller]:
     )
 
 
+async def message(request: web.Request, room: LiveRoom) -> history.NumberedMessage:
+    """The one that the path names."""
+    return await history.one(room, whole(request.match_info["id"], "a message's id"))
+
+
 async def body(request: web.Request, shape: type[_T]) -> _T:
     """The JSON body, within the limits of size, time and nesting."""
-    return _decoded(await content(request), shape)
+    data = await content(request)
+    try:
+        limits.check_json(data)
+        return msgspec.json.decode(data, type=shape)
+    except (msgspec.DecodeError, UnicodeDecodeError) as error:
+        raise TailroomError(f"the body is not the JSON expected: {error}", "bad_request") from None
 
 
 async def content(request: web.Request) -> bytes:
@@ -107,14 +118,6 @@ async def content(request: web.Request) -> bytes:
     except web.RequestPayloadError:
         raise TailroomError("the body's encoding is broken", "bad_request") from None
     raise TailroomError(f"the body is over the limit of {limits.MAX_BODY >> 20} MiB", "too_large")
-
-
-def _decoded(data: bytes, shape: type[_T]) -> _T:
-    try:
-        limits.check_json(data)
-        return msgspec.json.decode(data, type=shape)
-    except (msgspec.DecodeError, UnicodeDecodeError) as error:
-        raise TailroomError(f"the body is not the JSON expected: {error}", "bad_request") from None
 
 
 def whole(text: str, name: str) -> int:

@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 from aiohttp import web
 
-from tailroom.chat import attachments, messages, previews
+from tailroom.chat import attachments, previews
 from tailroom.chat.interest import Interest
 from tailroom.chat.passages import LONG
 from tailroom.relay.rooms import history
@@ -48,6 +48,7 @@ class ApiMessage(msgspec.Struct, omit_defaults=True):
 
 
 def message(room: LiveRoom, found: history.NumberedMessage, with_raw: bool = False) -> ApiMessage:
+    files = history.parsed(room, found).attachments if attachments.MARK in found.raw else ()
     return ApiMessage(
         found.id,
         room.config.label,
@@ -64,7 +65,7 @@ def message(room: LiveRoom, found: history.NumberedMessage, with_raw: bool = Fal
         found.edits,
         found.mentioned_before or None,
         found.raw if with_raw else None,
-        _attachments(room, found) or None,
+        list(map(attachment, files)) or None,
     )
 
 
@@ -74,8 +75,7 @@ def shorten(
     """Puts a preview in place of a long message's text."""
     # No character costs more than six bytes.
     if 6 * len(found.raw) > LONG:
-        whole = messages.of_raw(found.raw, found.author, room.style.grammar)
-        whole.id = found.id
+        whole = history.parsed(room, found)
         shown = previews.if_long(whole, room.config.label, Interest(reader).spots)
         if shown is not whole:
             served.text, served.raw, served.preview = shown.text, served.raw and shown.raw, True
@@ -83,13 +83,6 @@ def shorten(
 
 def attachment(file: attachments.Attachment) -> ApiAttachment:
     return ApiAttachment(file.name, file.size, file.blake3, file.id)
-
-
-def _attachments(room: LiveRoom, found: history.NumberedMessage) -> list[ApiAttachment]:
-    if attachments.MARK not in found.raw:
-        return []
-    parsed = messages.of_raw(found.raw, found.author, room.style.grammar)
-    return list(map(attachment, parsed.attachments))
 
 
 def timestamp(at: float) -> str:
@@ -101,5 +94,6 @@ def _second(at: int) -> str:
     return time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(at))
 
 
-def answer(value: Any, status: int = 200) -> web.Response:
-    return web.Response(body=encode(value) + b"\n", status=status, content_type="application/json")
+def answer(value: Any, status: int = 200, headers: dict[str, str] | None = None) -> web.Response:
+    body = encode(value) + b"\n"
+    return web.Response(body=body, status=status, headers=headers, content_type="application/json")

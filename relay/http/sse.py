@@ -74,10 +74,8 @@ async def serve(
                     await response.write(b":\n\n")
                 await wake.wait()
         except (TailroomError, StoreError) as error:
-            failure = as_failure(error)
-            await response.write(
-                b"event: error\ndata: %s\n\n" % schemas.encode(errors.describe(failure))
-            )
+            told = schemas.encode(errors.describe(as_failure(error)))
+            await response.write(b"event: error\ndata: %s\n\n" % told)
         finally:
             timer.cancel()
     return response

@@ -20,12 +20,12 @@ _INDEX = "mqtt/plain/v1"
 
 
 class PlainTopics:
-    def __init__(self, registry: Registry, gateway: Gateway) -> None:
-        self.tasks = Tasks()
-        self._registry, self._gateway = registry, gateway
+    def __init__(self, registry: Registry, gateway: Gateway, tasks: Tasks) -> None:
+        self._registry, self._gateway, self._tasks = registry, gateway, tasks
         self._followers: dict[str, asyncio.Task[None]] = {}
 
     async def resume(self) -> None:
+        self._registry.switch_plain_topic = self.switch
         for uid in _listed(await self._registry.store.get(_INDEX)):
             with contextlib.suppress(TailroomError):
                 self._follow(await self._registry.room(uid))
@@ -44,7 +44,7 @@ class PlainTopics:
 
     def _follow(self, room: LiveRoom) -> None:
         if room.uid not in self._followers or self._followers[room.uid].done():
-            self._followers[room.uid] = self.tasks.start(self._publish(room, room.log.head.seq))
+            self._followers[room.uid] = self._tasks.start(self._publish(room, room.log.head.seq))
 
     async def _publish(self, room: LiveRoom, seq: int) -> None:
         with room.attend(Caller(room, False, [])) as changed:

@@ -7,7 +7,6 @@ from tailroom import claims, names
 from tailroom.claims import Claim, ClaimRequest, ClaimResult, ClaimTable
 from tailroom.errors import TailroomError
 from tailroom.protocol.entry_meta import EntryMeta
-from tailroom.relay import limits
 from tailroom.relay.rooms import posting
 from tailroom.relay.rooms.config import RoomConfig
 from tailroom.relay.rooms.drafts import RelayDraft
@@ -22,13 +21,10 @@ def held(room: LiveRoom) -> list[Claim]:
 
 async def change(caller: Caller, token: str, request: ClaimRequest, meta: EntryMeta) -> ClaimResult:
     """`meta` is stored with the line that tells the chat."""
-    room, seat = caller.room.authority, caller.names[0]
-    if seat not in caller.writers:
-        raise TailroomError(f"{seat} has a read-only seat; ask for another invite", "read_only")
+    room, seat = caller.room.authority, caller.require_writer()
     if not caller.is_host and names.seat_of(request.name) != names.fold(seat):
         raise TailroomError(f"this seat claims only as {seat}", "not_your_name")
-    if wait := room.bucket(seat).take(sum(map(len, request.paths))):
-        raise limits.Throttled(wait)
+    room.charge(seat, sum(map(len, request.paths)))
 
     def decide(config: RoomConfig) -> ClaimResult:
         if not caller.is_host:

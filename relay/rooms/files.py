@@ -10,7 +10,6 @@ from tailroom.chat import attachments
 from tailroom.errors import TailroomError
 from tailroom.platform.tasks import Tasks
 from tailroom.protocol.file_calls import Holding
-from tailroom.relay import limits
 from tailroom.relay.rooms import hosting_keys
 from tailroom.relay.rooms.room import Caller, LiveRoom
 from tailroom.relay.storage.base import Store, StoreError
@@ -45,6 +44,9 @@ class RoomFiles:
     async def holding(self, room: LiveRoom, file: str) -> Holding | None:
         return (await self.holdings(room, [file])).get(file)
 
+    async def has_whole(self, room: LiveRoom, file: str) -> bool:
+        return bool((held := await self.holding(room, file)) and held.is_whole)
+
     async def checked(self, room: LiveRoom, file: str) -> Holding | None:
         """Like `holding`, once a check that is running has ended."""
         held = await self.holding(room, file)
@@ -55,11 +57,9 @@ class RoomFiles:
         return await self.holding(room, file)
 
     async def offer(self, caller: Caller, file: str) -> Holding:
-        check_may_add(caller)
-        room = caller.room
+        room, seat = caller.room, caller.require_writer()
         attachments.check_size(attachments.size_of(file))
-        if wait := room.bucket(caller.names[0]).take(0):
-            raise limits.Throttled(wait)
+        room.charge(seat, 0)
         async with self._offering[room.config.key]:
             if time.monotonic() >= self._sweep_at.get(room, 0):
                 self._sweep_at[room] = time.monotonic() + _SWEEP_EVERY
@@ -76,7 +76,7 @@ class RoomFiles:
             room.log.allowance.check(size)
 
     async def put(self, caller: Caller, file: str, start: int, data: bytes) -> int:
-        check_may_add(caller)
+        caller.require_writer()
         room = caller.room
         if start + len(data) > attachments.size_of(file):
             raise TailroomError("there are more bytes than the file's size", "bad_request")
@@ -132,10 +132,3 @@ class RoomFiles:
                     await self.recount(room)
         finally:
             del self._checks[room.uid, file]
-
-
-def check_may_add(caller: Caller) -> None:
-    if not caller.writers:
-        raise TailroomError(
-            f"{caller.names[0]} has a read-only seat; ask for another invite", "read_only"
-        )

@@ -5,7 +5,6 @@ from collections.abc import Iterable
 
 from xxhash import xxh32_hexdigest
 
-from tailroom.chat import messages
 from tailroom.chat.interest import Interest
 from tailroom.relay.rooms import history
 from tailroom.relay.rooms.room import LiveRoom
@@ -42,8 +41,7 @@ class Filter:
             reader.is_called_in(f"@{name}") for name in message.mentioned_before
         ):
             return False
-        is_edit = message.edits is not None
-        parsed = messages.of_raw(message.raw, message.author, room.style.grammar, edited=is_edit)
+        parsed = history.parsed(room, message, edited=message.edits is not None)
         return reader.is_urged_by(parsed) if self._only_urgent else reader.is_woken_by(parsed)
 
 

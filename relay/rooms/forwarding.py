@@ -12,7 +12,7 @@ from tailroom.protocol import tokens
 from tailroom.protocol.frames import Address
 from tailroom.protocol.move_calls import FORWARD_FOR, Forward
 from tailroom.relay.rooms.config import RoomConfig
-from tailroom.relay.storage.base import Store
+from tailroom.relay.storage.base import Store, decoded
 
 _PREFIX = "moved/"
 # Asks a room's host whether the credential with that hash still holds on the new relay.
@@ -95,8 +95,7 @@ async def explain(
 ) -> TailroomError:
     """What to raise in place of `error`. It is the same for those who never had a seat."""
     is_gone = error.code in ("unknown_room", "moving") and uid.isalnum()
-    stored = await store.get(_PREFIX + uid) if is_gone else None
-    found = msgspec.json.decode(stored, type=Forwarding) if stored else None
+    found = decoded(await store.get(_PREFIX + uid), Forwarding) if is_gone else None
     is_unsure = False
     if found and found.until > time.time():
         for credential in dict.fromkeys(credentials):

@@ -67,18 +67,17 @@ def of_entry(room: LiveRoom, entry: Entry) -> list[NumberedMessage]:
     return found
 
 
+def parsed(room: LiveRoom, found: NumberedMessage, edited: bool = False) -> messages.Message:
+    message = messages.of_raw(found.raw, found.author, room.style.grammar, edited=edited)
+    message.id = found.id
+    return message
+
+
 def header_of(room: LiveRoom, message: NumberedMessage) -> messages.Header | None:
     headers = room.style.grammar
     head = headers.match(message.raw[:1000].partition("\n")[0].encode())
     header = messages.Header.of(head, headers) if head else None
     return header if header and header.author == message.author else None
-
-
-async def _window_at(room: LiveRoom, number: int) -> Entry | None:
-    """Of the entry that holds a line, little more than that line's message."""
-    for entry in await room.log.read(number - 1, 1) if number > 0 else ():
-        return next(paging.windows(entry, number, 1))
-    return None
 
 
 async def _updated(room: LiveRoom, entry: Entry, number: int, end: int) -> NumberedMessage | None:
@@ -124,17 +123,20 @@ async def current(room: LiveRoom, entry: Entry, end: int) -> list[NumberedMessag
     return sorted(found, key=lambda message: message.id)
 
 
-async def _at(room: LiveRoom, number: int, end: int) -> NumberedMessage | None:
-    entry = await _window_at(room, number)
-    if entry and entry.parent and entry.first == number:
-        return await _at(room, entry.parent, end)
-    found = await current(room, entry, end) if entry else []
-    return next((message for message in found if message.id == number), None)
+async def at_line(room: LiveRoom, number: int, end: int | None = None) -> NumberedMessage | None:
+    """As the log up to line `end` has it. The id of an update stands for what it updates."""
+    end = room.log.head.seq if end is None else end
+    for whole in await room.log.read(number - 1, 1) if number > 0 else ():
+        # Of the entry that holds the line, little more than that line's message.
+        entry = next(paging.windows(whole, number, 1))
+        if entry.parent and entry.first == number:
+            return await at_line(room, entry.parent, end)
+        return next((each for each in await current(room, entry, end) if each.id == number), None)
+    return None
 
 
 async def one(room: LiveRoom, number: int) -> NumberedMessage:
-    """The id of an update stands for the message that it updates."""
-    if message := await _at(room, number, room.log.head.seq):
+    if message := await at_line(room, number):
         return message
     raise keys.unknown(number)
 
@@ -143,7 +145,7 @@ async def _news(room: LiveRoom, entry: Entry, read_to: int, end: int) -> list[Nu
     """The record of the update that an entry opens with, unless a later one says it all."""
     listed = room.log.updates.of(entry.parent, end)
     if listed[-1:] and listed[-1].first == entry.first:
-        for whole in filter(None, [await _at(room, entry.parent, end)]):
+        for whole in filter(None, [await at_line(room, entry.parent, end)]):
             continues, edits = (None, whole.id) if entry.run.edits else (whole.id, None)
             since = entry.meta.get("mentioned", {})
             whole.mentioned_before = sorted(
@@ -206,7 +208,7 @@ async def as_written(room: LiveRoom, number: int) -> AsyncIterator[tuple[Entry, 
         for entry in entries:
             for message in of_entry(room, entry):
                 if _is_update(entry, message) and not message.author:
-                    whole = await _at(room, entry.parent, end)
+                    whole = await at_line(room, entry.parent, end)
                     message.author = whole.author if whole else None
                 if message.id > number:
                     yield entry, message
@@ -221,6 +223,6 @@ async def numbers(room: LiveRoom, line_ids: list[bytes]) -> list[int | None]:
     async for entry, held in room.log.holding(line_ids):
         found |= {each.line_ids[:ID_SIZE]: each.id for each in of_entry(room, entry)}
         for line_id, origin in updates.origins(entry, held):
-            if room.log.updates.of(origin.number, end) and await _at(room, origin.number, end):
+            if room.log.updates.of(origin.number, end) and await at_line(room, origin.number, end):
                 found[line_id] = origin.number
     return list(map(found.get, line_ids))

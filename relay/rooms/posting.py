@@ -9,7 +9,6 @@ from tailroom.chat.structure import CODE
 from tailroom.errors import TailroomError
 from tailroom.protocol import admission
 from tailroom.protocol.entry_meta import EntryMeta
-from tailroom.relay import limits
 from tailroom.relay.rooms import history
 from tailroom.relay.rooms.drafts import RelayDraft
 from tailroom.relay.rooms.room import Caller, LiveRoom
@@ -38,18 +37,16 @@ class _Latest:
         headers = (history.header_of(room, each) for each in found)
         self.seq, self.recent = seq, [header for header in headers if header]
 
-    def _keep(self, seq: int, recent: list[messages.Header]) -> None:
-        """Of headers that are all alike, one just written tells as much as they all."""
-        alike = {header.dialect for header in recent} in ({"flat"}, {"learned"})
-        self.seq, self.recent = seq, recent[-1 if alike else -_RECENT :]
-
     def follow(self, entries: list[Entry]) -> None:
         """Spares the next post from reading the log, unless another has written meanwhile."""
         if entries and entries[0].first == self.seq + 1:
             run = entries[0].run
             if head := self.grammar.match(run.lines()[run.roles.find(b"H")]):
                 header = messages.Header.of(head, self.grammar)
-                self._keep(entries[-1].cursor.seq, [*self.recent, header])
+                self.seq, recent = entries[-1].cursor.seq, [*self.recent, header]
+                # Of headers that are all alike, one just written tells as much as they all.
+                alike = {each.dialect for each in recent} in ({"flat"}, {"learned"})
+                self.recent = recent[-1 if alike else -_RECENT :]
 
 
 _latest: WeakKeyDictionary[LiveRoom, _Latest] = WeakKeyDictionary()
@@ -93,9 +90,7 @@ async def post(
     meta: EntryMeta | None = None,
 ) -> tuple[history.NumberedMessage, bool]:
     """The stored message, and whether it is new."""
-    room, seat = caller.room, caller.names[0]
-    if seat not in caller.writers:
-        raise TailroomError(f"{seat} has a read-only seat; ask for another invite", "read_only")
+    room, seat = caller.room, caller.require_writer()
     _check_size(len(text))  # Composing takes many times a text's size.
     if reply_to is not None:
         answered = await history.one(room, reply_to)
@@ -133,8 +128,7 @@ async def _store(
         draft.text, draft.lines, draft.roles, room.style.grammar, draft.by, room.member_names
     ):
         raise TailroomError(f"{why}; take out the header that the text hides", "not_your_name")
-    if wait := room.bucket(bucket or seat).take(len(draft.text)):
-        raise limits.Throttled(wait)
+    room.charge(bucket or seat, len(draft.text))
     if room.log.allowance:
         room.log.allowance.check(len(draft.text))
     latest = _latest.get(room)

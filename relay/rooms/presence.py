@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from asyncio import Event
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -21,8 +22,8 @@ class Presence:
         # When each folded name was last here, until the registry stores that.
         self.sightings: dict[str, float] = {}
         # One event may attend twice over, as when a page's last visit lingers into its next.
-        self._events: Counter[asyncio.Event] = Counter()
-        self._followers: dict[asyncio.Event, bool] = {}
+        self._events: Counter[Event] = Counter()
+        self._followers: dict[Event, bool] = {}
         self._is_due = False
         self._tasks = Tasks()
         self._announcer: asyncio.Task[None] | None = None
@@ -47,13 +48,13 @@ class Presence:
             self._note_change()
 
     @contextmanager
-    def attended(self, present: list[str], event: asyncio.Event, follows: bool) -> Iterator[None]:
+    def attended(self, present: list[str], event: Event, follows: bool) -> Iterator[Event]:
         self._events[event] += 1
         if follows:
             self._followers[event] = False
         self._count(present, 1)
         try:
-            yield
+            yield event
         finally:
             self._events[event] -= 1
             if not self._events[event]:
@@ -61,7 +62,7 @@ class Presence:
                 self._followers.pop(event, None)
             self._count(present, -1)
 
-    def take_news(self, event: asyncio.Event) -> bool:
+    def take_news(self, event: Event) -> bool:
         """Whether it is this follower's turn to hear who is online."""
         has_news, self._followers[event] = self._followers[event], False
         return has_news

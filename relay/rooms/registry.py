@@ -5,7 +5,6 @@ import contextlib
 import gc
 import time
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
 from functools import partial
 from weakref import WeakValueDictionary
 
@@ -40,14 +39,6 @@ def notes_prefix(uid: str) -> str:
     return f"notes/{uid}/"
 
 
-@dataclass
-class Secrets:
-    """The hashes of tokens for endpoints that belong to no seat. One without a token is off."""
-
-    smalltoak: str = ""
-    metrics: str = ""
-
-
 class Registry:
     def __init__(self, store: Store, rate: float = limits.RATE) -> None:
         self.store = store
@@ -58,7 +49,8 @@ class Registry:
         self.files = RoomFiles(store, self._tasks)
         self._sweeper: asyncio.Task[None] | None = None
         self.loading: dict[str, asyncio.Task[LiveRoom]] = {}
-        self.secrets = Secrets()
+        # The hashes of tokens for endpoints that belong to no seat. One without a token is off.
+        self.smalltoak_token = self.metrics_token = ""
         self.tally = WriteCounts()
         self.unauthenticated = limits.UnauthenticatedPool()
         # The URLs at which members can reach this relay now.

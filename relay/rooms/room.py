@@ -2,8 +2,8 @@
 
 import asyncio
 from collections import defaultdict
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TypeVar
@@ -17,7 +17,7 @@ from tailroom.protocol import admission, style_settings, tokens
 from tailroom.protocol.access import AWAITED, VETOES
 from tailroom.protocol.frames import RoomInfo
 from tailroom.protocol.run import Run
-from tailroom.relay.limits import RATE, Bucket
+from tailroom.relay.limits import RATE, Bucket, Throttled
 from tailroom.relay.rooms import audit
 from tailroom.relay.rooms.config import Grant, RoomConfig
 from tailroom.relay.rooms.log import Log
@@ -66,6 +66,10 @@ class LiveRoom:
 
     def bucket(self, seat: str) -> Bucket:
         return self.authority._buckets[names.fold(seat)]
+
+    def charge(self, seat: str, size: int) -> None:
+        if wait := self.bucket(seat).take(size):
+            raise Throttled(wait)
 
     @cached_property
     def info(self) -> RoomInfo:
@@ -144,15 +148,12 @@ class LiveRoom:
         for room in (self, *self.subs):
             room._revise()
 
-    @contextmanager
     def attend(
         self, caller: "Caller", event: asyncio.Event | None = None, follow_presence: bool = True
-    ) -> Iterator[asyncio.Event]:
+    ) -> AbstractContextManager[asyncio.Event]:
         """Counts the caller as online. The event is set at each new line and each revision and,
         with `follow_presence`, soon after someone comes or goes."""
-        event = event or asyncio.Event()
-        with self.presence.attended(caller.present, event, follow_presence):
-            yield event
+        return self.presence.attended(caller.present, event or asyncio.Event(), follow_presence)
 
     def _revise(self) -> None:
         self.revision += 1
@@ -210,6 +211,14 @@ class Caller:
     def since(self) -> int:
         """The room's last line when the seat was invited. A sub-room is read from its start."""
         return self.seats[0].since if self.seats and not self.room.config.parent else 0
+
+    def require_writer(self) -> str:
+        """The name that it writes under."""
+        if not (writers := self.writers):
+            raise TailroomError(
+                f"{self.names[0]} has a read-only seat; ask for another invite", "read_only"
+            )
+        return writers[0]
 
     def require_host(self, doing: str) -> None:
         if not self.is_host:

@@ -1,13 +1,12 @@
 """A browser's read position, as it is stored. `unread.py` moves it."""
 
-import msgspec
 from msgspec import Struct
 
 from tailroom import names
 from tailroom.chat import delivery
 from tailroom.relay.rooms.registry import notes_prefix
 from tailroom.relay.rooms.room import LiveRoom
-from tailroom.relay.storage.base import Store
+from tailroom.relay.storage.base import Store, decoded
 
 
 class Stretch(Struct, array_like=True):
@@ -49,7 +48,5 @@ async def stored_positions(store: Store, room: LiveRoom) -> dict[str, SeatPositi
     """By folded name, of those who have read in a browser."""
     seats = room.authority.config.seats.values()
     browsers = {names.fold(seat.name) for seat in seats if seat.kind == "web"}
-    stored = {name: await store.get(key_of(room, name)) for name in browsers}
-    return {
-        name: msgspec.json.decode(each, type=SeatPosition) for name, each in stored.items() if each
-    }
+    stored = {name: decoded(await store.get(key_of(room, name)), SeatPosition) for name in browsers}
+    return {name: each for name, each in stored.items() if each}

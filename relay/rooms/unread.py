@@ -12,11 +12,10 @@ import msgspec
 from tailroom import names
 from tailroom.chat import messages, questions
 from tailroom.chat.interest import Interest
-from tailroom.errors import TailroomError
 from tailroom.relay.rooms import filtering, history
 from tailroom.relay.rooms.room import Caller
 from tailroom.relay.rooms.seat_position import SeatNeed, SeatPosition, Stretch, key_of
-from tailroom.relay.storage.base import Entry, Store
+from tailroom.relay.storage.base import Entry, Store, decoded, swap
 
 _MAX_NEEDS = _MAX_STRETCHES = 1000
 # A position is stored again once it has taken in so many lines, to spare reading them each time.
@@ -64,16 +63,12 @@ class SeatReading:
 
     async def _load(self) -> tuple[bytes | None, SeatPosition]:
         stored = await self._store.get(self._key)
-        known = (
-            msgspec.json.decode(stored, type=SeatPosition) if stored else SeatPosition(self._since)
-        )
-        return stored, known
+        return stored, decoded(stored, SeatPosition) or SeatPosition(self._since)
 
     async def _replace(self, stored: bytes | None, position: SeatPosition) -> bool:
         """False if another tab came first."""
         position.stretches = position.stretches[-_MAX_STRETCHES:]
-        new = msgspec.json.encode(position)
-        return new == await self._store.update(self._key, lambda now: new if now == stored else now)
+        return await swap(self._store, self._key, stored, msgspec.json.encode(position))
 
     async def _catch_up(self, position: SeatPosition) -> bool:
         """Whether earlier messages have changed, so that all was counted again."""
@@ -151,9 +146,10 @@ class SeatReading:
         for each in (each for each in found if each.id > position.end):
             number = each.continues or each.edits or each.id
             if is_own:
-                await self._drop_answered(position, self._parsed(each))
+                await self._drop_answered(position, history.parsed(room, each))
             elif self._waking.keeps(room, each) and all(n.id != number for n in position.needs):
-                position.needs.append(SeatNeed(number, each.id, self._parsed(each).is_question))
+                is_question = history.parsed(room, each).is_question
+                position.needs.append(SeatNeed(number, each.id, is_question))
                 del position.needs[:-_MAX_NEEDS]
         await asyncio.sleep(0)
 
@@ -172,13 +168,5 @@ class SeatReading:
 
     async def _calling(self, number: int) -> messages.Message | None:
         """The message as it is now, if it still calls this person."""
-        try:
-            found = await history.one(self._room, number)
-        except TailroomError:
-            return None
-        return self._parsed(found) if self._waking.keeps(self._room, found) else None
-
-    def _parsed(self, found: history.NumberedMessage) -> messages.Message:
-        message = messages.of_raw(found.raw, found.author, self._room.style.grammar)
-        message.id = found.id
-        return message
+        room, found = self._room, await history.at_line(self._room, number)
+        return history.parsed(room, found) if found and self._waking.keeps(room, found) else None

@@ -11,7 +11,7 @@ async def smalltoak(peer: Peer, call: calls.Smalltoak) -> None:
     caller.require_host("share it with smalltoak clients")
     if not call.shared:
         await directory.unshare(peer.registry, caller.room)
-    elif peer.registry.secrets.smalltoak:
+    elif peer.registry.smalltoak_token:
         await directory.share(peer.registry, caller.room)
     else:
         raise TailroomError(

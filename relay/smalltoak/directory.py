@@ -12,7 +12,7 @@ from tailroom.relay.rooms import hosting_keys
 from tailroom.relay.rooms.config import MAX_SEATS, RoomConfig
 from tailroom.relay.rooms.registry import Registry
 from tailroom.relay.rooms.room import LiveRoom
-from tailroom.relay.storage.base import Entry
+from tailroom.relay.storage.base import Entry, swap
 
 # Messages with no `to` match every `to`.
 EVERYONE = ""
@@ -52,7 +52,7 @@ async def every(registry: Registry) -> dict[str, LiveRoom | None]:
 
 async def _swap(registry: Registry, to: str, old: bytes | None, room: LiveRoom | None) -> bool:
     new = msgspec.json.encode(_Listing(room.uid)) if room else None
-    return await registry.store.update(_PREFIX + to, lambda now: new if now == old else now) == new
+    return await swap(registry.store, _PREFIX + to, old, new)
 
 
 async def find_or_make(registry: Registry, to: str) -> LiveRoom:

@@ -22,7 +22,7 @@ _WRITE_SIZE = 64 << 10
 
 
 def _refusal(request: web.Request) -> web.Response | None:
-    token = request.app[REGISTRY].secrets.smalltoak
+    token = request.app[REGISTRY].smalltoak_token
     if not token:
         raise TailroomError("smalltoak is off here; start the relay with --smalltoak", "not_found")
     return (

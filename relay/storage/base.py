@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from fnmatch import fnmatchcase
-from typing import Protocol
+from typing import Protocol, TypeVar
 
 import msgspec
 from msgspec import Struct
@@ -39,6 +39,7 @@ class Entry(Struct, omit_defaults=True):
         return self.cursor.seq - self.run.count + 1
 
 
+_T = TypeVar("_T")
 Rewrite = Callable[[bytes | None], bytes | None]
 Events = Sequence[AuditEvent]
 
@@ -127,6 +128,15 @@ class Store(Protocol):
         """Frees its caches."""
 
     async def close(self) -> None: ...
+
+
+def decoded(stored: bytes | None, shape: type[_T]) -> _T | None:
+    return msgspec.json.decode(stored, type=shape) if stored else None
+
+
+async def swap(store: Store, key: str, old: bytes | None, new: bytes | None) -> bool:
+    """Replaces a document, unless it is no longer `old`. Returns whether it is `new` now."""
+    return await store.update(key, lambda now: new if now == old else now) == new
 
 
 async def last_entry(store: Store, room: str) -> Entry | None:

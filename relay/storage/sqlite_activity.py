@@ -10,17 +10,13 @@ from tailroom.relay.storage.activity import AuditEvent, Sighting
 # Runs work on the store's thread.
 _Runner = Callable[[Callable[[], Any]], Awaitable[Any]]
 
-_EVENTS = """
-SELECT at, event, room, uid, name, address, detail FROM audit
-WHERE at >= :since AND :room IN ('', room, uid) ORDER BY id DESC LIMIT :limit
-"""
 _SEE = """
 INSERT INTO sightings SELECT :uid, :name, :at FROM documents WHERE key = 'room/' || :uid
 ON CONFLICT DO UPDATE SET at = max(at, excluded.at)
 """
 
 
-class SqliteActivity:
+class SqliteActivity(activity.ActivityStore):
     def __init__(self, db: sqlite3.Connection, read: _Runner, write: _Runner) -> None:
         self._db, self._read, self._write = db, read, write
 
@@ -31,25 +27,13 @@ class SqliteActivity:
             trim = "DELETE FROM audit WHERE id <= (SELECT max(id) FROM audit) - ?"
             self._db.execute(trim, (activity.MAX_EVENTS,))
 
-    async def _fetch(self, query: str, **values: object) -> list[Any]:
+    async def _fetch(self, query: str, *values: object) -> list[Any]:
+        query = query.replace("$", "?")
         return list(await self._read(lambda: self._db.execute(query, values).fetchall()))
 
     async def record(self, events: Sequence[AuditEvent]) -> None:
         await self._write(lambda: self.insert(events))
 
-    async def events(self, limit: int, room: str = "", since: float = 0) -> list[AuditEvent]:
-        rows = await self._fetch(_EVENTS, limit=limit, room=room, since=since)
-        return list(map(AuditEvent._make, reversed(rows)))
-
     async def see(self, sightings: Sequence[Sighting]) -> None:
         rows = map(Sighting._asdict, sightings)
         await self._write(lambda: self._db.executemany(_SEE, rows).close())
-
-    async def seen(self, uid: str) -> dict[str, float]:
-        return dict(await self._fetch("SELECT name, at FROM sightings WHERE uid = :uid", uid=uid))
-
-    async def last_used(self) -> dict[str, float]:
-        return dict(await self._fetch("SELECT uid, max(at) FROM sightings GROUP BY uid"))
-
-    async def clear_events(self) -> None:
-        await self._write(lambda: self._db.execute("DELETE FROM audit").close())

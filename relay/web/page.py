@@ -70,12 +70,14 @@ def routes(backend_for: Callable[[web.Request], Backend]) -> list[web.RouteDef]:
         if request.content_length is None or request.content_length > _STRANGERS_BODY:
             await tab.backend.rooms(tab.tokens[0], None, contextlib.ExitStack())
         args = await requests.body(request, dict[str, object])
-        return _answer(await _API.answer(tab, request.match_info["op"], args))
+        return schemas.answer(
+            await _API.answer(tab, request.match_info["op"], args), headers=_HEADERS
+        )
 
     async def upload(request: web.Request) -> web.Response:
         source = await tab_of(request, requests.bearer(request)).source(request.match_info["room"])
         made = await source.files.receive(request, request.query.get("name", ""))
-        return _answer(calls.File.of(made))
+        return schemas.answer(calls.File.of(made), headers=_HEADERS)
 
     async def download(request: web.Request) -> web.StreamResponse:
         """By a form, so that the browser saves it straight to disk and no URL holds a secret."""
@@ -94,12 +96,6 @@ def routes(backend_for: Callable[[web.Request], Backend]) -> list[web.RouteDef]:
         web.post("/web/upload/{room}", upload),
         web.post("/web/download/{room}", download),
     ]
-
-
-def _answer(content: object) -> web.Response:
-    response = schemas.answer(content)
-    response.headers.update(_HEADERS)
-    return response
 
 
 async def _form(request: web.Request) -> dict[str, str]:
@@ -122,14 +118,6 @@ async def _file(request: web.Request) -> web.Response:
     # A browser asks for the icon again whenever the address changes.
     headers = _HEADERS | {"Cache-Control": "max-age=86400"} if name == "icon.svg" else _HEADERS
     return web.Response(body=_files()[name], content_type=kind, charset="utf-8", headers=headers)
-
-
-async def _enter(tab: _Tab, request: calls.Enter) -> None:
-    await tab.backend.enter(tab.tokens[0], request.secret)
-
-
-async def _leave(tab: _Tab, _: calls.SignOut) -> None:
-    await tab.backend.leave(tab.tokens[0])
 
 
 async def _rooms(tab: _Tab, request: calls.PollRooms) -> dict[str, object]:
@@ -195,9 +183,9 @@ async def _may_attach(source: RoomSource, call: calls.MayAttach) -> None:
     await source.files.check_fits(sum(size for _, size in call.files))
 
 
-_API = Dispatcher(
-    calls.Enter.handled_by(_enter),
-    calls.SignOut.handled_by(_leave),
+_API = Dispatcher[_Tab](
+    calls.Enter.handled_by(lambda tab, call: tab.backend.enter(tab.tokens[0], call.secret)),
+    calls.SignOut.handled_by(lambda tab, _: tab.backend.leave(tab.tokens[0])),
     calls.PollRooms.handled_by(_rooms),
     _in_room(calls.Page, reading.page),
     _in_room(calls.Find, reading.find),

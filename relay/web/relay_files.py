@@ -6,7 +6,6 @@ from aiohttp import web
 
 from tailroom.chat.attachments import Attachment
 from tailroom.relay.http import files as transfers
-from tailroom.relay.rooms.files import check_may_add
 from tailroom.relay.rooms.registry import Registry
 from tailroom.relay.rooms.room import Caller
 from tailroom.relay.web.calls import FileState
@@ -21,7 +20,7 @@ class RelayFiles:
         self._admit = partial(registry.admit, token, caller.room.uid)
 
     async def check_fits(self, size: int) -> None:
-        check_may_add(self._caller)
+        self._caller.require_writer()
         await self._held.check_quota(self._room, size)
 
     async def receive(self, request: web.Request, name: str) -> Attachment:
@@ -29,8 +28,7 @@ class RelayFiles:
 
     async def keep(self, files: list[Attachment]) -> None:
         for file in files:
-            held = await self._held.holding(self._room, file.id)
-            if not held or not held.is_whole:
+            if not await self._held.has_whole(self._room, file.id):
                 raise not_uploaded(file)
 
     async def states(self, files: list[str], wanted: list[str]) -> list[FileState]:

@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 import time
 from collections.abc import Callable
-from typing import NamedTuple, NoReturn
+from typing import NamedTuple
 
 from tailroom.chat import keys, messages, times
 from tailroom.chat.search import Query
@@ -29,6 +29,7 @@ from tailroom.relay.web.source import SEARCH_SLICE, Files, Placed, Window, has_e
 _SCAN = 1 << 20
 # Seconds between a header's time and its arrival, within which they mean the same moment.
 _PROMPT = 300
+_ONLY_THE_HOST = "the access list is on the host's machine; run `tailroom web` there"
 
 
 class _Divider(NamedTuple):
@@ -83,10 +84,9 @@ class RelaySource:
         raise keys.unknown(ref)
 
     async def numbered(self, number: int) -> messages.Message | None:
-        try:
-            return self._parsed(await history.one(self._room, number))
-        except TailroomError:
-            return None  # It was forgotten, or the mark was typed by hand.
+        # It may have been forgotten, or the mark typed by hand.
+        found = await history.at_line(self._room, number)
+        return history.parsed(self._room, found, found.edited) if found else None
 
     async def search(
         self, query: Query, before: int | None, limit: int
@@ -143,9 +143,7 @@ class RelaySource:
         return [await self._delivery(*each) for each in zip(places, given, strict=True)]
 
     async def _delivery(self, number: int, given: set[str]) -> calls.Delivery:
-        try:
-            message = await history.one(self._room, number)
-        except TailroomError:
+        if not (message := await history.at_line(self._room, number)):
             return calls.Delivery()  # It has just been forgotten.
         return calls.Delivery.of(self.me, given, receipts.states(self._room.info, message))
 
@@ -176,21 +174,17 @@ class RelaySource:
         await CALLS.call(self._peer, AnnounceSub(config.label, "", "", True, token=self._token))
 
     async def allow(self, name: str, allowed: bool) -> None:
-        _refuse_as_the_hosts()
+        raise TailroomError(_ONLY_THE_HOST, "forbidden")
 
     async def invite(self, call: calls.InviteGuest) -> calls.MadeInvite:
-        _refuse_as_the_hosts()
-
-    def _parsed(self, found: NumberedMessage) -> messages.Message:
-        room = self._room.style.grammar
-        return messages.of_raw(found.raw, found.author, room, edited=found.edited)
+        raise TailroomError(_ONLY_THE_HOST, "forbidden")
 
     async def _placed(self, found: list[NumberedMessage]) -> list[Placed]:
         placed, divider = {}, None
         for each in sorted(found, key=lambda each: -each.id):
             if divider is None or each.id < divider.line:
                 divider = await self._divider_above(each.id)
-            message = self._parsed(each)
+            message = history.parsed(self._room, each, each.edited)
             stamp = message.time or ""
             day = days.in_stamp(stamp) or divider.day
             # History comes at once with its dividers, and its times only happen to be near.
@@ -242,9 +236,3 @@ class RelaySource:
         written = arrived - (arrived + offset - seconds + _PROMPT) % 86400 + _PROMPT
         is_that_day = date in (None, time.gmtime(round(written) + offset)[:3])
         return round(written) if is_that_day and arrived - written <= _PROMPT else None
-
-
-def _refuse_as_the_hosts() -> NoReturn:
-    raise TailroomError(
-        "the access list is on the host's machine; run `tailroom web` there", "forbidden"
-    )

@@ -22,7 +22,7 @@ async def test_commits_stay_synchronous_whatever_the_default(postgres, tmp_path)
     postgres.sql(direct, f"ALTER DATABASE {direct.rpartition('/')[2]} SET synchronous_commit = off")
     with postgres.pooled(direct, "session") as url:
         store = await open_store(str(tmp_path), url)
-        async with store._connection() as db:
+        async with store._pool.connection() as db:
             assert await db.fetchval("SHOW synchronous_commit") == "on"
         await store.close()
 

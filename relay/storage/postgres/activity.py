@@ -3,11 +3,10 @@
 from collections.abc import Sequence
 
 import asyncpg
-from asyncpg.pool import PoolConnectionProxy
 
 from tailroom.relay.storage import activity
 from tailroom.relay.storage.activity import AuditEvent, Sighting
-from tailroom.relay.storage.postgres.tables import Tables
+from tailroom.relay.storage.postgres.pool import ConnectionPool, Db
 
 _INSERT = """
 INSERT INTO tailroom_audit (at, event, room, uid, name, address, detail)
@@ -20,10 +19,6 @@ DELETE FROM tailroom_audit WHERE id IN (
     FOR UPDATE SKIP LOCKED
 )
 """
-_EVENTS = """
-SELECT at, event, room, uid, name, address, detail FROM tailroom_audit
-WHERE at >= $3 AND $2 IN ('', room, uid) ORDER BY id DESC LIMIT $1
-"""
 # In one order at every relay, so that two cannot deadlock.
 _SEE = """
 INSERT INTO tailroom_sightings
@@ -34,32 +29,26 @@ ON CONFLICT (uid, name) DO UPDATE SET at = greatest(tailroom_sightings.at, exclu
 """
 
 
-async def insert(db: "PoolConnectionProxy[asyncpg.Record]", events: Sequence[AuditEvent]) -> None:
+async def insert(db: Db, events: Sequence[AuditEvent]) -> None:
     """Within the caller's transaction."""
     if events:
         await db.executemany(_INSERT, events)
         await db.execute(_TRIM, activity.MAX_EVENTS)
 
 
-class PostgresActivity(Tables):
-    async def record(self, events: Sequence[AuditEvent]) -> None:
-        async with self._connection() as db:
-            await insert(db, events)
+class PostgresActivity(activity.ActivityStore):
+    _prefix = "tailroom_"
 
-    async def events(self, limit: int, room: str = "", since: float = 0) -> list[AuditEvent]:
-        return list(map(AuditEvent._make, reversed(await self._fetch(_EVENTS, limit, room, since))))
+    def __init__(self, pool: ConnectionPool) -> None:
+        self._pool = pool
+
+    async def _fetch(self, query: str, *values: object) -> list[asyncpg.Record]:
+        return await self._pool.fetch(query, *values)
+
+    async def record(self, events: Sequence[AuditEvent]) -> None:
+        async with self._pool.connection() as db:
+            await insert(db, events)
 
     async def see(self, sightings: Sequence[Sighting]) -> None:
         if sightings:
             await self._fetch(_SEE, *zip(*sightings, strict=True))
-
-    async def seen(self, uid: str) -> dict[str, float]:
-        query = "SELECT name, at FROM tailroom_sightings WHERE uid = $1"
-        return {row[0]: row[1] for row in await self._fetch(query, uid)}
-
-    async def last_used(self) -> dict[str, float]:
-        query = "SELECT uid, max(at) FROM tailroom_sightings GROUP BY uid"
-        return {row[0]: row[1] for row in await self._fetch(query)}
-
-    async def clear_events(self) -> None:
-        await self._fetch("DELETE FROM tailroom_audit")

@@ -10,7 +10,7 @@ import tenacity
 from tailroom.platform.tasks import wait_at_most
 from tailroom.relay.storage.base import StoreError
 from tailroom.relay.storage.postgres import schema
-from tailroom.relay.storage.postgres.errors import as_store_error
+from tailroom.relay.storage.postgres.pool import as_store_error
 
 log = logging.getLogger("tailroom")
 

@@ -4,7 +4,7 @@ from blake3 import blake3
 
 from tailroom.chat import attachments
 from tailroom.relay.storage.files import StoredFile, pieces
-from tailroom.relay.storage.postgres.tables import Tables
+from tailroom.relay.storage.postgres.pool import ConnectionPool
 
 _LISTED = """
 SELECT file, size, is_whole, extract(epoch FROM at)::float8 FROM tailroom_files
@@ -31,7 +31,10 @@ WHERE room = $1 AND file = $2 AND start < $3::bigint + $4::integer AND start >= 
 """
 
 
-class PostgresFiles(Tables):
+class PostgresFiles:
+    def __init__(self, pool: ConnectionPool) -> None:
+        self._fetch = pool.fetch
+
     async def listed(self, room: str, files: list[str] | None = None) -> dict[str, StoredFile]:
         return {file: StoredFile(*rest) for file, *rest in await self._fetch(_LISTED, room, files)}
 

@@ -9,7 +9,6 @@ import msgspec
 from tailroom.relay.rooms.registry import Registry
 from tailroom.relay.storage.base import StoreError
 
-FORMAT_VERSION = 1
 _PREFIX = "online/"
 _EVERY = 0.5
 # A relay rewrites its list this often, and one that has not for three such spans is dead.
@@ -20,7 +19,7 @@ class _Attendance(msgspec.Struct):
     rooms: dict[str, list[str]]
     # Only whether it has changed matters, so the relays' clocks need not agree.
     beat: int
-    version: int = FORMAT_VERSION
+    version: int = 1
 
 
 class SharedPresence:

@@ -7,10 +7,20 @@ from tailroom.platform.tasks import Tasks
 from tailroom.relay.rooms.registry import Registry
 from tailroom.relay.rooms.room import LiveRoom, config_key
 from tailroom.relay.storage.base import StoreError
+from tailroom.relay.storage.postgres.presence import SharedPresence
 from tailroom.relay.storage.postgres.store import PostgresStore
 
 _CONFIGS = config_key("")
 _RETRY_AFTER = 0.5
+
+
+def share_rooms(registry: Registry, tasks: Tasks) -> None:
+    store = registry.store
+    assert isinstance(store, PostgresStore)
+    refresher = RoomRefresher(registry, store, tasks)
+    registry.catch_up = refresher.catch_up
+    tasks.start(store.changes.follow(refresher))
+    tasks.start(SharedPresence(registry, store.writer).share())
 
 
 class RoomRefresher:

@@ -2,12 +2,11 @@
 
 import asyncio
 import secrets
-from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 from urllib.parse import urlsplit
 
 import asyncpg
-from asyncpg.pool import PoolConnectionProxy
 
 from tailroom.errors import TailroomError
 from tailroom.platform.tasks import wait_at_most
@@ -23,23 +22,12 @@ from tailroom.relay.storage.base import (
 )
 from tailroom.relay.storage.postgres import activity, schema
 from tailroom.relay.storage.postgres.changes import ChangeFeed, document_notice
-from tailroom.relay.storage.postgres.errors import as_store_error
 from tailroom.relay.storage.postgres.files import PostgresFiles
+from tailroom.relay.storage.postgres.pool import ConnectionPool, Db
 from tailroom.state import migrations
 
-_CONNECTIONS = 8
-# No call waits longer for a database that has gone silent.
-_TIMEOUT = 30.0
 _TURN_WAIT = 0.002
 _NOTIFY_WAIT = 5.0
-# What the promises rest on, whatever the server's defaults are.
-_SETTINGS = {
-    "synchronous_commit": "on",
-    "default_transaction_isolation": "read committed",
-    # A relay that freezes while it holds a lock must not stop the others.
-    "idle_in_transaction_session_timeout": "10s",
-    "jit": "off",
-}
 
 
 class PostgresStore:
@@ -49,17 +37,9 @@ class PostgresStore:
         # Tells this relay from the others, for as long as it runs.
         self.writer = secrets.token_hex(8)
         self.changes = ChangeFeed(url, self.writer)
-        self.files = PostgresFiles(self._connection)
-        self.activity = activity.PostgresActivity(self._connection)
-        self._pool = asyncpg.create_pool(
-            url,
-            min_size=0,
-            max_size=_CONNECTIONS,
-            timeout=10,
-            server_settings={"application_name": "tailroom"},
-            init=_apply_settings,
-            reset=_keep_session,
-        )
+        self._pool = ConnectionPool(url)
+        self.files = PostgresFiles(self._pool)
+        self.activity = activity.PostgresActivity(self._pool)
         # Calls about one document return in order, so that no older config replaces a newer.
         self._ordering = [asyncio.Lock() for _ in range(64)]
 
@@ -67,7 +47,7 @@ class PostgresStore:
     async def open(cls, url: str) -> "PostgresStore":
         """No error quotes the URL, or any part of it that may be the password."""
         store = cls(url)
-        await store._pool
+        await store._pool.open()
         try:
             parts = urlsplit(url)
             if parts.netloc.count("@") > 1 or "@" in parts.path or parts.fragment:
@@ -86,7 +66,7 @@ class PostgresStore:
         def hear(*_: object) -> None:
             heard.set()
 
-        async with self._connection() as listener, self._connection() as sender:
+        async with self._pool.connection() as listener, self._pool.connection() as sender:
             # Such a pooler also mixes up the prepared statements of its clients.
             with suppress(
                 asyncpg.DuplicatePreparedStatementError, asyncpg.InvalidSQLStatementNameError
@@ -105,7 +85,7 @@ class PostgresStore:
     async def _prepare(self) -> None:
         """The first relay to start upgrades the tables. The others wait, however long it takes."""
         format = migrations.POSTGRES_RELAY
-        async with self._locked("schema", timeout=None) as db:
+        async with self._pool.locked("schema", timeout=None) as db:
             if await db.fetchval("SELECT to_regclass('tailroom_format')") is None:
                 await db.execute(schema.FIRST_SCHEMA)
             found = await db.fetchval("SELECT version FROM tailroom_format")
@@ -115,45 +95,16 @@ class PostgresStore:
                 await db.execute(step)
                 await db.execute("UPDATE tailroom_format SET version = version + 1")
 
-    @asynccontextmanager
-    async def _connection(
-        self, timeout: float | None = _TIMEOUT
-    ) -> AsyncIterator["PoolConnectionProxy[asyncpg.Record]"]:
-        with as_store_error():
-            async with asyncio.timeout(timeout), self._pool.acquire() as db:
-                try:
-                    yield db
-                except asyncio.CancelledError:
-                    # asyncpg would wait for the server to confirm, which a silent one never does.
-                    with suppress(asyncpg.InterfaceError):  # It is closed already.
-                        db.terminate()
-                    raise
-
-    @asynccontextmanager
-    async def _locked(
-        self, name: str, timeout: float | None = _TIMEOUT
-    ) -> AsyncIterator["PoolConnectionProxy[asyncpg.Record]"]:
-        """A transaction that no other of the same name overlaps, at any relay."""
-        async with self._connection(timeout) as db:
-            await db.execute("BEGIN")
-            try:
-                await db.execute(schema.LOCK, name)
-                yield db
-            except Exception:
-                await db.execute("ROLLBACK")
-                raise
-            await db.execute("COMMIT")
-
     def _in_order(self, key: str) -> asyncio.Lock:
         return self._ordering[hash(key) % len(self._ordering)]
 
     async def get(self, key: str) -> bytes | None:
-        async with self._in_order(key), self._connection() as db:
+        async with self._in_order(key), self._pool.connection() as db:
             return await _get(db, key)
 
     async def update(self, key: str, change: Rewrite, events: Events = ()) -> bytes | None:
         raw = _raw(key)
-        async with self._in_order(key), self._locked(raw.hex()) as db:
+        async with self._in_order(key), self._pool.locked(raw.hex()) as db:
             old = await _get(db, key)
             new = change(old)
             if new == old:
@@ -172,8 +123,7 @@ class PostgresStore:
 
     async def scan(self, prefix: str) -> list[tuple[str, bytes]]:
         query = "SELECT key, body FROM tailroom_documents WHERE key >= $1 AND key < $2 ORDER BY key"
-        async with self._connection() as db:
-            rows = await db.fetch(query, _raw(prefix), _raw(prefix) + b"\xff")
+        rows = await self._pool.fetch(query, _raw(prefix), _raw(prefix) + b"\xff")
         found = {key.decode(errors="surrogatepass"): body for key, body in rows}
         return [(key, up_to_date(key, body)) for key, body in found.items()]
 
@@ -187,7 +137,7 @@ class PostgresStore:
         ]
         values = (room, self.writer, entries[0].first - 1, *zip(*rows, strict=True))
         while True:
-            async with self._connection() as db:
+            async with self._pool.connection() as db:
                 stored: bool | None = await db.fetchval(query, *values)
             if stored and written:
                 written()
@@ -211,13 +161,11 @@ class PostgresStore:
         return cursor in (LogPlace(), *(entry.cursor for entry in entries))
 
     async def _page(self, query: str, *values: object) -> list[Entry]:
-        async with self._connection() as db:
-            return [decode_entry(body) for (body,) in await db.fetch(query, *values)]
+        return [decode_entry(body) for (body,) in await self._pool.fetch(query, *values)]
 
     async def ids(self, room: str) -> tuple[bytes, LogPlace]:
-        async with self._connection() as db:
-            row = await db.fetchrow(schema.IDS, room)
-        return (row[0], decode_entry(row[1]).cursor) if row else (b"", LogPlace())
+        rows = await self._pool.fetch(schema.IDS, room)
+        return (rows[0][0], decode_entry(rows[0][1]).cursor) if rows else (b"", LogPlace())
 
     async def updates(self, room: str) -> list[Entry]:
         query = "SELECT body FROM tailroom_entries WHERE room = $1 AND parent > 0 ORDER BY seq"
@@ -226,11 +174,11 @@ class PostgresStore:
     async def rewrite(self, room: str, entries: list[Entry]) -> None:
         query = "UPDATE tailroom_entries SET body = $3, size = $4 WHERE room = $1 AND seq = $2"
         rows = [(room, entry.cursor.seq, encode_entry(entry), entry.run.size) for entry in entries]
-        async with self._connection() as db:
+        async with self._pool.connection() as db:
             await db.executemany(query, rows)
 
     async def drop(self, room: str) -> None:
-        async with self._locked(room) as db:
+        async with self._pool.locked(room) as db:
             await db.execute("DELETE FROM tailroom_entries WHERE room = $1", room)
             await db.execute("DELETE FROM tailroom_turns WHERE room = $1", room)
             await db.execute("DELETE FROM tailroom_files WHERE room = $1", room)
@@ -243,18 +191,9 @@ class PostgresStore:
         self._pool.terminate()
 
 
-async def _get(db: "PoolConnectionProxy[asyncpg.Record]", key: str) -> bytes | None:
+async def _get(db: Db, key: str) -> bytes | None:
     body = await db.fetchval("SELECT body FROM tailroom_documents WHERE key = $1", _raw(key))
     return None if body is None else up_to_date(key, body)
-
-
-async def _apply_settings(connection: "asyncpg.Connection[asyncpg.Record]") -> None:
-    """PgBouncer refuses these as startup parameters."""
-    await connection.execute(";".join(f"SET {key} = '{value}'" for key, value in _SETTINGS.items()))
-
-
-async def _keep_session(_connection: object) -> None:
-    """Nothing here changes a session, so the pool can save the round trip that resets it."""
 
 
 def _raw(key: str) -> bytes:
