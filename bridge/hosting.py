@@ -11,7 +11,7 @@ from tailroom.control import client as control
 from tailroom.control import requests
 from tailroom.errors import TailroomError
 from tailroom.files import chatfile, git
-from tailroom.join.room import finding, membership, moving
+from tailroom.join.room import finding, inviting, joining, membership, moving
 from tailroom.mqtt import broker_url
 from tailroom.platform import disk
 from tailroom.state import paths, room_record
@@ -27,26 +27,32 @@ class HostOptions(NamedTuple):
     """The options of `tailroom host`. What is None stays as it is."""
 
     file: str
-    room: str | None
-    owner: str | None
+    name: str | None
     invite: list[str]
-    header: str | None
-    listen: tuple[str, int] | None
-    advertise: list[str] | None
-    no_pin: bool
-    mqtt: str | None
-    relay: str | None
-    smalltoak: bool | None
-    options: requests.OptionChanges
+    listen: tuple[str, int] | None = None
+    mqtt: str | None = None
+    folder: str | None = None
+    relay: str | None = None
+    room: str | None = None
+    header: list[str] | None = None
+    advertise: list[str] | None = None
+    no_pin: bool = False
+    smalltoak: bool | None = None
+    with_mqtt_password: bool = False
 
 
-def host(wanted: HostOptions, warn: Callable[[str], object]) -> tuple[requests.Hosted, bool]:
-    """Also says whether the file is new."""
-    file = _chat_for(wanted.file)
+class Shared(NamedTuple):
+    hosted: requests.Hosted
+    is_new_file: bool
+    invitations: list[requests.Invitation]
+
+
+def host(wanted: HostOptions, warn: Callable[[str], object]) -> Shared:
+    options, file = joining.folder_option(wanted.folder), _chat_for(wanted.file)
     is_new = not os.path.exists(file)
-    for name in filter(None, [wanted.owner, *wanted.invite]):
+    for name in filter(None, [wanted.name, *wanted.invite]):
         names.checked(name)
-    listener, options = _listener(wanted), wanted.options.copy()
+    listener = _listener(wanted)
     moving.before_hosting(file, is_named=bool(wanted.room))
     record = room_record.load(file)
     if wanted.relay and listener:
@@ -56,8 +62,8 @@ def host(wanted: HostOptions, warn: Callable[[str], object]) -> tuple[requests.H
         )
     key = _resolved(wanted.relay) if wanted.relay else ""
     if wanted.header is not None:
-        grammar.of(wanted.header)
-        options["header"] = wanted.header
+        options["header"] = "\n".join(wanted.header)
+        grammar.of(options["header"])
     if wanted.smalltoak is not None:
         options["smalltoak"] = wanted.smalltoak
     if wanted.smalltoak and not key and (listener or not (record and record.relay)):
@@ -66,7 +72,7 @@ def host(wanted: HostOptions, warn: Callable[[str], object]) -> tuple[requests.H
         listener["smalltoak"] = smalltoak.token_digest()
     owner = names.OWNER
     if not (record and record.is_guest):
-        owner = membership.prepare(file, record, wanted.owner)
+        owner = membership.prepare(file, record, wanted.name)
     control.start(meanwhile=(lambda: None) if key else _make_certificate)
     label = wanted.room or os.path.splitext(os.path.basename(file))[0]
     hosted = control.call(requests.Host(label, owner, listener, options, key, file=file))
@@ -75,7 +81,9 @@ def host(wanted: HostOptions, warn: Callable[[str], object]) -> tuple[requests.H
         warn(_IN_GIT.format(name=os.path.basename(file)))
     if hosted.warning:
         warn(hosted.warning)
-    return hosted, is_new
+    password = wanted.with_mqtt_password
+    asked = [requests.MakeInvitation(name, mqtt_password=password) for name in wanted.invite]
+    return Shared(hosted, is_new, inviting.invite_each(hosted.file, asked, warn))
 
 
 def _make_certificate() -> None:

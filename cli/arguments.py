@@ -8,15 +8,12 @@ import re
 import sys
 
 from tailroom.cli import catalog
-from tailroom.errors import TailroomError
 from tailroom.platform import system
-from tailroom.state import home, room_record
+from tailroom.state import room_record
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import NoReturn
-
-    from tailroom.control.requests import OptionChanges
 
 _SECONDS = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
 
@@ -115,17 +112,6 @@ def add_folder(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--folder", metavar="DIR", help="a shared folder, for when the relay is out of reach"
     )
-
-
-def folder_option(args: argparse.Namespace) -> OptionChanges:
-    if not args.folder:
-        return {}
-    folder = home.real_path(args.folder)
-    if not os.path.isdir(folder):
-        raise TailroomError(
-            f"--folder: {folder} is not a folder; create or mount it first", "usage"
-        )
-    return {"folder": folder}
 
 
 def is_person() -> bool:

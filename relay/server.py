@@ -17,43 +17,18 @@ from tailroom.protocol import frames
 from tailroom.protocol.channels import memory_pair
 from tailroom.relay import limits
 from tailroom.relay.admin import retention
-from tailroom.relay.http import (
-    certificate,
-    claims,
-    errors,
-    events,
-    files,
-    health,
-    listener,
-    messages,
-    receipts,
-    rooms,
-)
+from tailroom.relay.http import certificate, errors, listener
 from tailroom.relay.http.addresses import TrustedProxies
 from tailroom.relay.http.requests import REGISTRY
-from tailroom.relay.link import long_poll, websocket
+from tailroom.relay.link import long_poll
 from tailroom.relay.link.peer import Peer
 from tailroom.relay.link.session import LinkSession
 from tailroom.relay.rooms.forwarding import Vouch
 from tailroom.relay.rooms.registry import Registry
-from tailroom.relay.smalltoak import routes as smalltoak_routes
+from tailroom.relay.routes import ROUTES
 from tailroom.relay.storage import databases
-from tailroom.relay.web import relay_backend
 from tailroom.state import home, paths
 
-ROUTES = [
-    *websocket.ROUTES,
-    *long_poll.ROUTES,
-    *rooms.ROUTES,
-    *messages.ROUTES,
-    *receipts.ROUTES,
-    *files.ROUTES,
-    *claims.ROUTES,
-    *events.ROUTES,
-    *health.ROUTES,
-    *smalltoak_routes.ROUTES,
-    *relay_backend.ROUTES,
-]
 DEFAULT_PORT = 7475
 
 # Gives the URLs, best first, of a relay that listens on a host and port.

@@ -1,7 +1,6 @@
 """Whose signature counts in a room's folder. No I/O."""
 
 import contextlib
-from dataclasses import dataclass
 
 import msgspec
 
@@ -19,8 +18,7 @@ KEY = "folder_key"
 _REVOKED = -1
 
 
-@dataclass
-class TrustedKeys:
+class TrustedKeys(msgspec.Struct):
     host: str | None
     seats: list[KeyedSeat]
     members: list[str]

@@ -3,7 +3,8 @@
 import asyncio
 import contextlib
 from collections.abc import Callable
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from tailroom.bridge.web.file_pages import FilePages
 from tailroom.bridge.web.threads import in_thread

@@ -1,21 +1,15 @@
 """`get`."""
 
-from __future__ import annotations
-
 import sys
 import time
+from argparse import ArgumentParser, Namespace
 
+from tailroom.chat.attachments import Attachment
 from tailroom.chat.printable import printable
 from tailroom.cli import arguments, output
 from tailroom.cli.lines import listed
 from tailroom.errors import TailroomError
 from tailroom.join.api import opening
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from argparse import ArgumentParser, Namespace
-
-    from tailroom.chat.attachments import Attachment
 
 
 def get_arguments(parser: ArgumentParser) -> None:

@@ -67,33 +67,16 @@ def _add_broker_password(parser: ArgumentParser) -> None:
 
 
 def host(args: Namespace) -> None:
-    output.report(args, *start_hosting(args))
+    wanted = hosting.HostOptions(*(getattr(args, name) for name in hosting.HostOptions._fields))
+    output.report(args, *start_hosting(wanted))
 
 
-def start_hosting(args: Namespace) -> tuple[dict[str, object], str]:
+def start_hosting(wanted: hosting.HostOptions) -> tuple[dict[str, object], str]:
     """Returns the result, and the same for a person."""
-    settings = hosting.HostOptions(
-        file=args.file,
-        room=args.room,
-        owner=args.name,
-        invite=args.invite,
-        header=args.header and "\n".join(args.header),
-        listen=args.listen,
-        advertise=args.advertise,
-        no_pin=args.no_pin,
-        mqtt=args.mqtt,
-        relay=args.relay,
-        smalltoak=args.smalltoak,
-        options=arguments.folder_option(args),
-    )
-    hosted, is_new = hosting.host(settings, output.warn)
+    hosted, is_new, made = hosting.host(wanted, output.warn)
     file, new = hosted.file, "the new file " if is_new else ""
     result = msgspec.structs.asdict(hosted)
     del result["warning"]
-    wanted = [
-        requests.MakeInvitation(name, mqtt_password=args.with_mqtt_password) for name in args.invite
-    ]
-    made = inviting.invite_each(file, wanted, output.warn)
     result["invites"] = {each.name: each.invite for each in made}
     if made:
         result["invite"] = made[0].invite

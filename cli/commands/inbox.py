@@ -1,7 +1,5 @@
 """`inbox`."""
 
-from __future__ import annotations
-
 from argparse import ArgumentParser, Namespace
 
 from tailroom.cli import arguments, output

@@ -28,7 +28,6 @@ def join_arguments(parser: ArgumentParser) -> None:
 def join(args: Namespace) -> None:
     invite = sys.stdin.read() if args.invite == "-" else args.invite
     file = chatfile.new_path(args.file) if args.file else ""
-    options = arguments.folder_option(args)
     shown = False
 
     def show_progress(lines: int, total: int) -> None:
@@ -37,7 +36,7 @@ def join(args: Namespace) -> None:
             done = f"{lines:,} of {total:,} lines"
             print(f"\rFetching the history: {done}", end="", file=sys.stderr, flush=True)
 
-    result = joining.join(invite, file, args.merge, options, show_progress)
+    result = joining.join(invite, file, args.merge, args.folder, show_progress)
     if shown:
         print("\r\x1b[K", end="", file=sys.stderr, flush=True)
     bind_shell(result.file, result.name)
@@ -55,8 +54,7 @@ def join(args: Namespace) -> None:
         run(["chat", file, "--as", name])
 
 
-def leave_arguments(parser: ArgumentParser) -> None:
-    arguments.add_room(parser)
+leave_arguments = arguments.add_room
 
 
 def leave(args: Namespace) -> None:

@@ -1,19 +1,16 @@
 """`new`."""
 
-import time
 from argparse import ArgumentParser, Namespace
 
-from tailroom import names
+from tailroom.bridge.hosting import HostOptions
 from tailroom.cli import arguments, output
 from tailroom.cli.commands import host
 from tailroom.cli.main import run
 from tailroom.errors import TailroomError
 from tailroom.join.agents.instructions import how_to
-from tailroom.join.agents.local_model import spawn
 from tailroom.join.room.create import templates
-from tailroom.join.room.create.plan import RoomPlan, removed_unless_hosted
+from tailroom.join.room.create.plan import RoomPlan
 from tailroom.platform import installation, quoting
-from tailroom.state import home
 
 _HOST_OPTIONS = {"listen": "HOST:PORT", "mqtt": "URL", "folder": "DIR", "relay": "KEY"}
 
@@ -35,31 +32,33 @@ def new_arguments(parser: ArgumentParser) -> None:
     shared = parser.add_argument_group("for members on other machines")
     shared.add_argument("--host", action="store_true", help="host the room, and print invites")
     for option, metavar in _HOST_OPTIONS.items():
-        shared.add_argument(f"--{option}", metavar=metavar, help="as for `host`; implies --host")
+        kind = arguments.host_and_port if option == "listen" else str
+        shared.add_argument(
+            f"--{option}", type=kind, metavar=metavar, help="as for `host`; implies --host"
+        )
 
 
 def new(args: Namespace) -> None:
-    plan = _plan(args)
+    plan = RoomPlan(
+        name=args.title or args.given,
+        folder=args.dir,
+        owner=args.name,
+        invitees=args.invite or [],
+        template=args.template,
+        topic=args.topic or "",
+        goal=args.goal or "",
+        host=args.host,
+        listen=args.listen,
+        mqtt=args.mqtt,
+        shared_folder=args.folder,
+        relay=args.relay,
+    )
     if args.join and not arguments.is_person():
         raise TailroomError("--join opens the terminal chat, which needs a terminal", "usage")
     if arguments.is_person() and not any(vars(args).values()):
         _with_wizard(args, plan)
     elif (chat := _create(args, plan)) and args.join:
-        _open_chat(chat, plan)
-
-
-def _plan(args: Namespace) -> RoomPlan:
-    given = [f"--{each}={value}" for each in _HOST_OPTIONS if (value := getattr(args, each))]
-    return RoomPlan(
-        name=args.title or args.given or args.topic or time.strftime("room-%Y-%m-%d"),
-        folder=args.dir or home.chats_folder(),
-        owner=args.name or names.OWNER,
-        invitees=[name for each in args.invite or () for name in each.split(",")],
-        template=args.template or "blank",
-        topic=args.topic or "",
-        goal=args.goal or "",
-        hosting=given if given or args.host else None,
-    )
+        run(["chat", chat, "--as", plan.owner])
 
 
 def _with_wizard(args: Namespace, plan: RoomPlan) -> None:
@@ -73,39 +72,29 @@ def _with_wizard(args: Namespace, plan: RoomPlan) -> None:
         chat = _create(args, plan)
         print()
         # Invites would vanish behind the chat before they are copied.
-        wanted = wizard.confirm("Open the chat now?", plan.hosting is None)
+        wanted = wizard.confirm("Open the chat now?", not plan.host)
     except EOFError:
         raise KeyboardInterrupt from None
     if wanted:
-        _open_chat(chat, plan)
+        run(["chat", chat, "--as", plan.owner])
 
 
 def _create(args: Namespace, plan: RoomPlan) -> str:
-    parser = arguments.parser_for("host")
-    options = [
-        f"--as={plan.owner}",
-        *(f"--invite={name}" for name in plan.agents),
-        *(plan.hosting or ()),
-    ]
-    host_args = parser.parse_args(["FILE", *options])
-    chat = host_args.file = plan.create()
+    route = plan.listen, plan.mqtt, plan.shared_folder, plan.relay
+    chat, hosted, pid = plan.create(
+        lambda chat: host.start_hosting(HostOptions(chat, plan.owner, plan.agents, *route))
+    )
     result: dict[str, object] = {"room": chat, "file": chat, "invited": plan.invitees}
     told = [f"Created {chat}"]
-    if plan.hosting is None:
-        told += [f"Tell {name}:\n\n{how_to(chat, name)}" for name in plan.agents]
+    if hosted:
+        result |= hosted[0]
+        told.append(hosted[1])
     else:
-        with removed_unless_hosted(chat):
-            hosted, text = host.start_hosting(host_args)
-        result |= hosted
-        told.append(text)
+        told += [f"Tell {name}:\n\n{how_to(chat, name)}" for name in plan.agents]
     if model := plan.model_name:
-        result["llm_pid"] = spawn.start(chat, model, plan.model_url, plan.model)
+        result["llm_pid"] = pid
         told.append(f"A local model answers @{model}, until the room ends or denies it.")
     room = quoting.quote(str(result["room"]))
     told.append(f"Open it with: {installation.command('tailroom')} chat {room}")
     output.report(args, result, "\n\n".join(told))
     return chat
-
-
-def _open_chat(chat: str, plan: RoomPlan) -> None:
-    run(["chat", chat, "--as", plan.owner])

@@ -29,8 +29,7 @@ def sub(args: Namespace) -> None:
     _report(args, entry, warnings, text)
 
 
-def subs_arguments(parser: ArgumentParser) -> None:
-    arguments.add_room(parser)
+subs_arguments = arguments.add_room
 
 
 def subs(args: Namespace) -> None:

@@ -1,6 +1,6 @@
 """`who`."""
 
-from argparse import ArgumentParser, Namespace
+from argparse import Namespace
 
 from tailroom.cli import arguments, output
 from tailroom.join.api import opening
@@ -8,9 +8,7 @@ from tailroom.join.moderated.floor import Floor
 from tailroom.join.presence.members import RECENT, MemberStatus
 from tailroom.join.presence.summary import Summary
 
-
-def who_arguments(parser: ArgumentParser) -> None:
-    arguments.add_room(parser)
+who_arguments = arguments.add_room
 
 
 def who(args: Namespace) -> None:

@@ -49,15 +49,15 @@ class FileRoom(Room):
         self, text: str = "", reply_to: int | str | None = None, attach: Iterable[FilePath] = ()
     ) -> Receipt:
         if reply_to is None:
-            return self._post(text, attach, lambda said: said)
+            return self.post(text, attach, lambda said: said)
         from tailroom.chat import replies
 
         to = self.get(reply_to)
-        return self._post(
+        return self.post(
             text, attach, lambda said: replies.marked(said, to.id, to.author, self.name)
         )
 
-    def _post(self, text: str, attach: Iterable[FilePath], marked: Callable[[str], str]) -> Receipt:
+    def post(self, text: str, attach: Iterable[FilePath], marked: Callable[[str], str]) -> Receipt:
         """`marked` adds a reply or question mark, which must follow the attachments' lines."""
         from tailroom.join.room.posting import post
 
@@ -233,7 +233,7 @@ class FileRoom(Room):
         from tailroom.join.room import asking, receipts
 
         waiting = asking.Asking(self.file, self.name, self.numbered)
-        for warning in self._post(asked.text, asked.attach, waiting.marked).warnings:
+        for warning in self.post(asked.text, asked.attach, waiting.marked).warnings:
             asked.on_warning(warning)
         reason = waiting.wait(asked.timeout, asked.is_wanted)
         if answer := waiting.answer:

@@ -15,13 +15,16 @@ from functools import cached_property
 from urllib.parse import quote, unquote, urlencode, urlsplit
 
 from tailroom.errors import TailroomError, explain
+from tailroom.join.api.relay_answers import RelayJson, UploadJson
 from tailroom.platform import trust, unix_socket
 from tailroom.protocol import proxies
 from tailroom.state import sandbox
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
+    from typing import Any, TypeVar
+
+    _Json = TypeVar("_Json", bound=RelayJson)
 
 _CONNECT, _ANSWER = 4.0, 30.0
 # Seconds of trying again, once the relay has been reached. That outlasts a restart.
@@ -55,17 +58,16 @@ class RelayClient:
             return cls(urls, fingerprint, token, room)
         raise TailroomError(f"{problem}; `tailroom invite ROOM NAME --token` prints it", "usage")
 
-    def get(self, part: str, wait: float = 0, **query: object) -> Any:
+    def get(self, part: str, shape: type[_Json], wait: float = 0, **query: object) -> _Json:
         query |= {"wait": f"{wait:.3f}"} if wait else {}
-        return self._ask("GET", f"{part}?{urlencode(query)}", None, wait)
+        return shape(self._ask("GET", f"{part}?{urlencode(query)}", None, wait))
 
-    def post(self, part: str, **body: object) -> Any:
-        return self._ask(
-            "POST", part, json.dumps(body, ensure_ascii=False).encode(errors="replace"), 0
-        )
+    def post(self, part: str, shape: type[_Json], **body: object) -> _Json:
+        data = json.dumps(body, ensure_ascii=False).encode(errors="replace")
+        return shape(self._ask("POST", part, data, 0))
 
-    def put(self, part: str, data: bytes) -> Any:
-        return self._ask("PUT", part, data, _CHECK)
+    def put(self, part: str, data: bytes) -> UploadJson:
+        return UploadJson(self._ask("PUT", part, data, _CHECK))
 
     def get_bytes(self, part: str, span: range, wait: float, is_patient: bool) -> bytes:
         """Unless `is_patient`, it is tried once."""

@@ -1,7 +1,5 @@
 """Reading a room's messages from its relay, a page at a time."""
 
-from __future__ import annotations
-
 from bisect import bisect_right
 from collections.abc import Iterator
 
@@ -9,21 +7,10 @@ from tailroom.chat import grammar, keys, messages, passages
 from tailroom.chat.interest import Interest
 from tailroom.chat.messages import Line, Message
 from tailroom.errors import TailroomError
+from tailroom.join.api.relay_answers import MessageJson, PageJson
 from tailroom.join.api.relay_client import RelayClient
 from tailroom.join.api.room import Wanted
 from tailroom.join.inbox.batch import Batch, Packer
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any, TypedDict
-
-    class MessageJson(TypedDict, total=False):
-        """What is used here of a `schemas.ApiMessage`."""
-
-        id: int
-        mentioned_before: list[str]
-        tag: str
-
 
 _PAGE = 1000
 
@@ -31,25 +18,24 @@ _PAGE = 1000
 class RelayPage:
     """One answer of the relay. `places` has the cursor's place just after each message."""
 
-    def __init__(self, answer: Any, room: grammar.Grammar, offset: int) -> None:
-        self.has_more: bool = answer["has_more"]
-        self.end: int = answer["next_after"]
-        self.has_ended: bool = answer.get("ended", False)
-        self.records: list[MessageJson] = answer["messages"]
-        self.places: list[int] = [each["id"] for each in answer["messages"]]
+    def __init__(self, answer: PageJson, offset: int) -> None:
+        self.has_more, self.has_ended = answer.has_more, answer.ended
+        self.records, self.end = answer.messages, answer.next_after
+        self.places = [each.id for each in self.records]
         self.messages: list[Message] = []
-        for each in answer["messages"]:
-            message = messages.of_raw(each["raw"], each["author"], room, offset, "edits" in each)
-            message.id = each.get("continues") or each.get("edits") or each["id"]
+        room = grammar.of(answer.header)
+        for each in self.records:
+            message = messages.of_raw(each.raw, each.author, room, offset, bool(each.edits))
+            message.id = each.continues or each.edits or each.id
             self.messages.append(message)
             offset = message.lines[-1].end
         # The lines of the next page go on from here.
         self.offset = offset
 
-    def heed_edits(self, interest: Interest) -> RelayPage:
+    def heed_edits(self, interest: Interest) -> "RelayPage":
         """Marks the edits that only keep a mention of the reader."""
         for record, message in zip(self.records, self.messages, strict=True):
-            earlier = record.get("mentioned_before", ())
+            earlier = record.mentioned_before or ()
             for line in message.lines if earlier else ():
                 line.called_before = any(interest.is_called_in(f"@{name}") for name in earlier)
         return self
@@ -71,7 +57,7 @@ class PagedBatch(Batch):
         if self.next:
             count = self._index(self.next)
             del self.taken[count:], self.records[count:]
-            self.end = self.records[-1]["id"]
+            self.end = self.records[-1].id
 
     def messages(self) -> list[Message]:
         found = super().messages()
@@ -113,12 +99,12 @@ class RelayHistory:
     def page(
         self, wait: float = 0, limit: int = _PAGE, offset: int = 0, **query: object
     ) -> RelayPage:
-        answer = self._client.get("/messages", wait, raw=1, limit=limit, **query)
-        if any("raw" not in each for each in answer["messages"]):
+        answer = self._client.get("/messages", PageJson, wait, raw=1, limit=limit, **query)
+        if not all(each.raw for each in answer.messages):
             raise TailroomError("the relay is older than this tailroom; upgrade it", "outdated")
-        return RelayPage(answer, grammar.of(answer.get("header", "")), offset)
+        return RelayPage(answer, offset)
 
-    def pages(self, page: RelayPage, **query: Any) -> Iterator[RelayPage]:
+    def pages(self, page: RelayPage, **query: int) -> Iterator[RelayPage]:
         """That one, and those after it."""
         yield page
         while page.has_more:
@@ -135,10 +121,11 @@ class RelayHistory:
         return found
 
     def one(self, number: int) -> Message:
-        found = self._client.get(f"/messages/{number}", raw=1)
-        room = grammar.of(found.get("header", ""))
-        message = messages.of_raw(found["raw"], found["author"], room, 0, "edited" in found)
-        message.id = found["id"]
+        found = self._client.get(f"/messages/{number}", MessageJson, raw=1)
+        message = messages.of_raw(
+            found.raw, found.author, grammar.of(found.header), 0, found.edited
+        )
+        message.id = found.id
         return message
 
     def _run_from(self, message: Message, place: int) -> list[Line]:

@@ -12,6 +12,7 @@ from tailroom.chat import keys
 from tailroom.chat.interest import Interest
 from tailroom.claims import Claim, ClaimRequest, ClaimResult
 from tailroom.errors import TailroomError
+from tailroom.join.api import relay_answers as answers
 from tailroom.join.api.relay_client import RelayClient
 from tailroom.join.api.relay_pages import PagedBatch, RelayHistory, RelayPage
 from tailroom.join.api.room import Room, Wanted
@@ -23,7 +24,6 @@ from tailroom.state.permissions import seat_may_end
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-    from typing import Any
 
     from tailroom.chat.messages import Line, Message
     from tailroom.join.api.answer import Answer, Inquiry
@@ -31,7 +31,6 @@ if TYPE_CHECKING:
     from tailroom.join.attachments.sources import FilePath
     from tailroom.join.presence.members import MemberStatus
     from tailroom.join.room.receipts import Receipt
-    from tailroom.state.link_status import MemberJson
 
 # Proxies close a request that has been silent for longer.
 _POLL = 25.0
@@ -45,19 +44,19 @@ class RelayRoom(Room):
         environment.refuse_gate(environment.NAME_GATE)
         self._client, self._given = client, name or names.from_environment()
         self._history = RelayHistory(client)
-        self._known: tuple[float, Any] = float("-inf"), None
+        self._known: tuple[float, answers.RoomJson] | None = None
 
     @property
-    def _facts(self) -> Any:
+    def _facts(self) -> answers.RoomJson:
         """What the relay says of the room and the seat, asked for at most once a second."""
-        if time.monotonic() > self._known[0] + 1:
-            facts = self._client.get("")
+        if not self._known or time.monotonic() > self._known[0] + 1:
+            facts = self._client.get("", answers.RoomJson)
             self._known = time.monotonic(), facts
         return self._known[1]
 
     @property
     def name(self) -> str:
-        seat: str = self._facts["seat"]
+        seat = self._facts.seat
         if self._given and names.fold(self._given) != names.fold(seat):
             raise TailroomError(
                 f"this token speaks only as {seat}, not as {self._given}", "not_your_name"
@@ -87,7 +86,7 @@ class RelayRoom(Room):
     def given_to(self, found: list[Message]) -> list[list[str]]:
         from tailroom.join.presence.given import by_number
 
-        runs = self._client.get("/receipts")["given"]
+        runs = self._client.get("/receipts", answers.GivenJson).given
         return [by_number(each, runs) for each in found]
 
     def get(self, message_id: int | str) -> Message:
@@ -97,25 +96,24 @@ class RelayRoom(Room):
         )
 
     def claims(self) -> list[Claim]:
-        return _claims_in(self._client.get("/claims"))
+        return _claims_in(self._client.get("/claims", answers.ClaimsJson))
 
     def _change_claims(self, request: ClaimRequest) -> ClaimResult:
-        if request.seconds:
-            answer = self._client.post("/claims", paths=request.paths, seconds=request.seconds)
-        else:
-            answer = self._client.post("/claims/release", paths=request.paths)
-        return ClaimResult(answer["status"], _claims_in(answer))
+        part = "/claims" if request.seconds else "/claims/release"
+        lasting = {"seconds": request.seconds} if request.seconds else {}
+        answer = self._client.post(part, answers.ClaimsJson, paths=request.paths, **lasting)
+        return ClaimResult(answer.status, _claims_in(answer))
 
     def members(self) -> list[MemberStatus]:
         from tailroom.join.presence.members import MemberStatus, role_of
 
         return [
             MemberStatus(
-                seat["name"],
-                role_of(folded, self._facts["owner"], seat["guest"]),
-                seat["allowed"],
-                seat["online"],
-                seat["read_only"],
+                seat.name,
+                role_of(folded, self._facts.owner, seat.guest),
+                seat.allowed,
+                seat.online,
+                seat.read_only,
             )
             for folded, seat in self._seats().items()
         ]
@@ -128,11 +126,12 @@ class RelayRoom(Room):
         has_more = True
         while has_more and len(found) < count:
             page = self._history.page(after=after, limit=count - len(found))
-            found, after, has_more = [*found, *page.records], page.end, page.has_more
+            found += [each.json for each in page.records]
+            after, has_more = page.end, page.has_more
         return found, has_more
 
     def follow(self, earlier: int | None) -> Iterator[Iterable[Line]]:
-        after = 0 if earlier is None else self._client.get("")["head"]
+        after = 0 if earlier is None else self._client.get("", answers.RoomJson).head
         found = self._history.latest(earlier or 0, after + 1)
         while True:
             yield (line for message in found for line in message.lines)
@@ -154,8 +153,8 @@ class RelayRoom(Room):
             self._confirm(outcome.batch, wanted)
 
     def skip(self) -> None:
-        head = self._client.get("")["head"]
-        self._client.post("/cursor", after=head, skipped_to=head)
+        head = self._client.get("", answers.RoomJson).head
+        self._client.post("/cursor", answers.PlaceJson, after=head, skipped_to=head)
 
     def begin(self, budget: int = 0) -> None:
         """Where a seat starts depends only on when its token was made."""
@@ -168,17 +167,21 @@ class RelayRoom(Room):
         if text.encode(errors="replace").decode() != text:
             raise TailroomError("the message is not UTF-8 text; convert it", "bad_request")
         _, unknown = delivery.addressees(text, self.name, self._known_names)
-        warnings = warnings_for(self.name, text, unknown, self._may_end, self._facts["ended"])
+        warnings = warnings_for(self.name, text, unknown, self._may_end, self._facts.ended)
         try:
             stored = self._client.post(
-                "/messages", text=text, client_id=os.urandom(12).hex(), **fields
+                "/messages",
+                answers.MessageJson,
+                text=text,
+                client_id=os.urandom(12).hex(),
+                **fields,
             )
         except TailroomError as error:
             if error.code != "unreachable":
                 raise
             doubt = "The message may not have arrived; read the room before you post it again"
             raise TailroomError(f"{error}. {doubt}", error.code) from None
-        return stored["id"], Receipt(stored.get("delivery", {}), warnings)
+        return stored.id, Receipt(stored.delivery or {}, warnings)
 
     def _ask(self, asked: Inquiry) -> Answer:
         from tailroom.chat import questions
@@ -190,37 +193,43 @@ class RelayRoom(Room):
             asked.on_warning(warning)
         while True:
             left = max(0, deadline - time.monotonic())
-            found = self._client.get(f"/messages/{number}/answer", min(left, _POLL))
-            if found["answer"]:
-                answer = self._history.one(found["answer"]["id"])
-                self._pass_if_next(found["answer"]["id"])
+            found = self._client.get(
+                f"/messages/{number}/answer", answers.AnswerJson, min(left, _POLL)
+            )
+            if found.answer:
+                answer = self._history.one(found.answer.id)
+                self._pass_if_next(found.answer.id)
                 author = [names.fold(answer.author)] if answer.author else []
                 return Answer("ANSWER", answer, author, {})
-            if found["ended"] or not left or not asked.is_wanted():
+            if found.ended or not left or not asked.is_wanted():
                 break
-        told = self._client.get(f"/messages/{number}/receipts")
-        given = questions.among(told["given_to"], asked.addressed)
-        return Answer("END" if found["ended"] else "TIMEOUT", None, given, told["delivery"])
+        told = self._client.get(f"/messages/{number}/receipts", answers.ReceiptJson)
+        given = questions.among(told.given_to, asked.addressed)
+        return Answer("END" if found.ended else "TIMEOUT", None, given, told.delivery)
 
     def _pass_if_next(self, number: int) -> None:
         """The relay's cursor cannot leave a gap, so an answer behind other news comes again."""
-        after = self._client.get("/cursor")["after"] or self._first_place(Wanted())
+        after = self._client.get("/cursor", answers.PlaceJson).after or self._first_place(Wanted())
         if self._history.page(after=after, **_UNREAD, limit=1).places == [number]:
-            self._client.post("/cursor", after=number, skipped_to=after)
+            self._client.post("/cursor", answers.PlaceJson, after=number, skipped_to=after)
 
     def _confirm(self, peeked: Batch, wanted: Wanted) -> None:
         # The messages are in the reader's hands. If this fails, they come again.
         with contextlib.suppress(TailroomError):
             if isinstance(peeked, PagedBatch) and peeked.is_early:
-                self._client.post("/cursor", early=[each["tag"] for each in peeked.records])
+                self._client.post(
+                    "/cursor", answers.PlaceJson, early=[each.tag for each in peeked.records]
+                )
             elif peeked.end:
-                self._client.post("/cursor", after=peeked.end, skipped_to=peeked.earlier)
+                self._client.post(
+                    "/cursor", answers.PlaceJson, after=peeked.end, skipped_to=peeked.earlier
+                )
 
     def _await(self, wanted: Wanted, deadline: float) -> Outcome:
         """Reads on from the cursor until something wakes, and then gives the first batch."""
         interest = Interest(self.name, wanted.on_mention, wanted.end_word)
-        stored = self._client.get("/cursor")
-        start = stored["after"] or self._first_place(wanted)
+        stored = self._client.get("/cursor", answers.PlaceJson)
+        start = stored.after or self._first_place(wanted)
         is_over = any(self._ends(each, wanted) for each in self.latest(1))
         page = first = self._history.page(after=start, **_UNREAD)
         at_once = True
@@ -232,22 +241,22 @@ class RelayRoom(Room):
             page = self._history.page(min(left, _POLL), after=page.end, **_UNREAD)
         if page is not first:
             # Another run may have moved the cursor on, or a restore of the relay moved it back.
-            if self._client.get("/cursor") != stored:
+            if self._client.get("/cursor", answers.PlaceJson).json != stored.json:
                 return self._await(wanted, deadline)
             first = self._history.page(after=start, **_UNREAD)
 
         room = self._client.room
         batch = PagedBatch(self._history.pages(first, **_UNREAD), interest, wanted, room)
-        if batch.next and len(stored.get("early", ())) < _MAX_EARLY:
+        if batch.next and len(stored.early or ()) < _MAX_EARLY:
             urgent = self._history.page(after=start, urgent=1, **_UNREAD)
             # An older relay knows no such filter, and gives no tags.
-            if urgent.records and "tag" in urgent.records[0]:
+            if urgent.records and urgent.records[0].tag:
                 batch = PagedBatch(iter([urgent]), interest, wanted, room)
                 batch.is_early, batch.end = True, start
         is_last = not batch.next and not batch.is_early
-        batch.earlier = 0 if stored["after"] or batch.is_early else start
+        batch.earlier = 0 if stored.after or batch.is_early else start
         if not is_last:
-            more = max(1, self._facts["head"] - batch.end)
+            more = max(1, self._facts.head - batch.end)
             batch.count_more = lambda: more
         is_over = is_last and (is_over or batch.has_ended)
         ended = is_over or any(self._is_new_ending(each, wanted) for each in batch.taken)
@@ -255,7 +264,7 @@ class RelayRoom(Room):
 
     def _first_place(self, wanted: Wanted) -> int:
         """As in a new mirror: before the batch that was the newest when the token was made."""
-        page = self._history.page(before=self._facts["since"] + 1)
+        page = self._history.page(before=self._facts.since + 1)
         newest, batch = (each.lines for each in reversed(page.messages)), Batch()
         Packer(batch, Interest(self.name), wanted.budget, wanted.overhead, is_apart=True).fill(
             newest, ""
@@ -272,7 +281,7 @@ class RelayRoom(Room):
 
     def _is_new_ending(self, message: Message, wanted: Wanted) -> bool:
         """One from before the token was made is only history."""
-        return self._ends(message, wanted) and int(message.id or 0) > self._facts["since"]
+        return self._ends(message, wanted) and int(message.id or 0) > self._facts.since
 
     def _ends(self, message: Message, wanted: Wanted) -> bool:
         watch = EndWatch(wanted.end_word, lambda line: self._may_end(line.author), 0)
@@ -280,16 +289,20 @@ class RelayRoom(Room):
             watch.feed(line)
         return watch.ended
 
-    def _seats(self) -> dict[str, MemberJson]:
-        return {names.fold(each["name"]): each for each in self._client.get("/members")["members"]}
+    def _seats(self) -> dict[str, answers.SeatJson]:
+        listed = self._client.get("/members", answers.SeatsJson).members
+        return {names.fold(each.name): each for each in listed}
 
     def _known_names(self) -> set[str]:
-        return {folded for folded, seat in self._seats().items() if seat["allowed"]}
+        return {folded for folded, seat in self._seats().items() if seat.allowed}
 
     def _may_end(self, author: str | None) -> bool:
-        return seat_may_end(self._seats().get(names.seat_of(author or ""), {"name": ""}))
+        seat = self._seats().get(names.seat_of(author or ""))
+        return not seat or seat_may_end(
+            {"name": seat.name, "guest": seat.guest, "human": seat.human}
+        )
 
 
-def _claims_in(answer: Any) -> list[Claim]:
+def _claims_in(answer: answers.ClaimsJson) -> list[Claim]:
     now = time.time()
-    return [Claim(it["path"], it["holder"], now + it["seconds_left"]) for it in answer["claims"]]
+    return [Claim(it.path, it.holder, now + it.seconds_left) for it in answer.claims]

@@ -45,8 +45,8 @@ def upload(client: RelayClient, given: Iterable[FilePath]) -> list[Attachment]:
 def _upload(client: RelayClient, source: Source, file: Attachment) -> None:
     part = f"/attachments/{file.id}"
     held = client.put(part, b"")
-    while not held["is_whole"]:
-        start = held["size"]
+    while not held.is_whole:
+        start = held.size
         data = disk.pread(source.file.fileno(), min(_PART, file.size - start), start)
         if not data and start < file.size:
             raise source.changed()

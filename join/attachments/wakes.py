@@ -1,15 +1,10 @@
 """What a wake says of the files in its messages."""
 
-from __future__ import annotations
-
 import os
 
 from tailroom.chat import keys, previews
+from tailroom.chat.messages import Message
 from tailroom.chat.printable import printable
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from tailroom.chat.messages import Message
 
 # Bytes. Runtimes cut what a hook prints, and the messages themselves come first.
 _MAX_LISTED = 1000

@@ -6,12 +6,9 @@ from array import array
 from itertools import takewhile
 
 from tailroom.chat import grammar
+from tailroom.files.chatfile import ChatFile
 from tailroom.join.inbox import seen
 from tailroom.join.inbox.after_rewrite import Changes
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from tailroom.files.chatfile import ChatFile
 
 
 def unread_spans(

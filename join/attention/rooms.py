@@ -1,7 +1,5 @@
 """The rooms and sub-rooms that a person has on this machine, and how they stand in each."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterable
 

@@ -1,24 +1,17 @@
 """Counting messages, and finding those that need a person, without parsing all of a long file."""
 
-from __future__ import annotations
-
 from collections import Counter
+from collections.abc import Iterator
 from functools import cached_property
 from itertools import takewhile
 
 from tailroom import names
 from tailroom.chat import grammar, keys, messages, questions, replies, search, writes
 from tailroom.chat.interest import Interest
-from tailroom.join.attention.standing import Need
+from tailroom.chat.messages import Line, Message
+from tailroom.files.chatfile import ChatFile
+from tailroom.join.attention.standing import Need, Standing
 from tailroom.join.inbox.newest import is_newest_first
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterator
-
-    from tailroom.chat.messages import Line, Message
-    from tailroom.files.chatfile import ChatFile
-    from tailroom.join.attention.standing import Standing
 
 MAX_NEEDS, MAX_TEXT = 1000, 4000
 _BLOCK = 64 << 10

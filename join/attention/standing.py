@@ -1,13 +1,9 @@
 """A person's standing in one room: what they have not read, and what needs them."""
 
-from __future__ import annotations
+from collections.abc import Iterable
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterable
-
-    # The start and end of some unread bytes, and how many of others' messages open in them.
-    Stretch = tuple[int, int, int]
+# The start and end of some unread bytes, and how many of others' messages open in them.
+Stretch = tuple[int, int, int]
 
 
 class Need:

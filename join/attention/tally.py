@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+from array import array
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from itertools import chain
 
+from tailroom.files.chatfile import ChatFile
 from tailroom.join.attention import recovery
 from tailroom.join.attention.scan import Scan
 from tailroom.join.attention.standing import Standing
@@ -14,10 +17,6 @@ from tailroom.state import reconcile_note
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from array import array
-    from collections.abc import Callable, Iterable, Iterator
-
-    from tailroom.files.chatfile import ChatFile
     from tailroom.state.positions import PositionFile, StoredPosition
 
 # A stretch that is shorter is counted anew, and not by subtracting.

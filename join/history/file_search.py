@@ -1,19 +1,13 @@
 """Searching a chat file from its end, parsing only the messages that may match."""
 
-from __future__ import annotations
-
+from collections.abc import Iterable, Iterator
 from itertools import islice
 
 from tailroom.chat import grammar, messages
+from tailroom.chat.messages import Line, Message
+from tailroom.chat.search import Query
 from tailroom.chat.structure import RESUME
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterable, Iterator
-
-    from tailroom.chat.messages import Line, Message
-    from tailroom.chat.search import Query
-    from tailroom.files.chatfile import ChatFile
+from tailroom.files.chatfile import ChatFile
 
 _BLOCK = 64 << 10
 

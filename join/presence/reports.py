@@ -5,16 +5,13 @@ from __future__ import annotations
 import re
 
 from tailroom import names
+from tailroom.files.chatfile import ChatFile
 from tailroom.join.agents.hooks import loop_guard
 from tailroom.join.inbox import cursor
 from tailroom.join.presence import listening, local
 from tailroom.join.presence.outline import Outline
 from tailroom.platform import system
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from tailroom.files.chatfile import ChatFile
-    from tailroom.state.permissions import Permissions
+from tailroom.state.permissions import Permissions
 
 # The messages before a cursor, among which is one that other mirrors have too.
 _LAST = 3

@@ -1,9 +1,8 @@
 """Waiting in a chat file for the answer to a question."""
 
-from __future__ import annotations
-
 import os
 import time
+from collections.abc import Callable
 from contextlib import closing
 
 from tailroom import names
@@ -19,10 +18,6 @@ from tailroom.join.inbox.inbox import Inbox
 from tailroom.join.presence.listening import Listening
 from tailroom.state import room_record, sent_mark
 from tailroom.state.permissions import Permissions
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable
 
 
 class Asking:

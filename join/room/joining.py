@@ -9,7 +9,7 @@ from tailroom.control import client as control
 from tailroom.control import requests
 from tailroom.errors import TailroomError
 from tailroom.join.inbox import joined as joined_marks
-from tailroom.state import sandbox
+from tailroom.state import home, sandbox
 
 # Seconds without a connection after which `join` stops waiting for the history.
 _PATIENCE = 30.0
@@ -19,9 +19,10 @@ def join(
     invite: str,
     file: str = "",
     merge: bool = False,
-    options: requests.OptionChanges | None = None,
+    folder: str | None = None,
     on_progress: Callable[[int, int], object] = lambda lines, total: None,
 ) -> requests.Joined:
+    options = folder_option(folder)
     if sandbox.is_inside() or (control.is_sandboxed() and not control.answers()):
         raise TailroomError(
             f"joining cannot be done from inside a sandbox; {sandbox.ASK}, or call tailroom's "
@@ -36,7 +37,7 @@ def join(
         if key.lower().endswith("_proxy") or key == "TAILROOM_MQTT_PASSWORD"
     }
     control.start()
-    joined = control.call(requests.Join(invite, merge, options or {}, environment, file=file))
+    joined = control.call(requests.Join(invite, merge, options, environment, file=file))
     last_good = time.monotonic()
     while not (state := control.call(requests.Progress(file=joined.file))).synced:
         if not state.problem:
@@ -52,3 +53,13 @@ def join(
     with contextlib.suppress(TailroomError):
         joined_marks.note(joined.file, joined.name)
     return joined
+
+
+def folder_option(given: str | None) -> requests.OptionChanges:
+    if not given:
+        return {}
+    if not os.path.isdir(folder := home.real_path(given)):
+        raise TailroomError(
+            f"--folder: {folder} is not a folder; create or mount it first", "usage"
+        )
+    return {"folder": folder}

@@ -104,3 +104,10 @@ def known_names(permissions: Permissions) -> set[str]:
     # With no access list, the members are those who have spoken or read.
     spoke = chatfile.speakers(permissions.chat)
     return {*spoke, names.OWNER, *map(names.seat_of, cursor.readers(permissions.chat))}
+
+
+def states_of(permissions: Permissions, name: str, text: str, is_queued: bool) -> dict[str, str]:
+    """How things stand now for the addressees of an earlier message."""
+    addressed, _ = delivery.addressees(text, name, lambda: known_names(permissions))
+    states = receipts.states(permissions, addressed)
+    return receipts.held_up(permissions, states) if is_queued else states

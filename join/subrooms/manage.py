@@ -13,17 +13,13 @@ from tailroom.join.subrooms import files
 from tailroom.state import room_record
 from tailroom.state.permissions import Permissions
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from tailroom.files.subroom_list import Subroom
 
-
-def listed(chat: str) -> list[Subroom]:
+def listed(chat: str) -> list[subroom_list.Subroom]:
     """The sub-rooms of a room, or of a sub-room's parent."""
     return subroom_list.load(subroom_list.parent_of(chat) or chat)
 
 
-def find(chat: str, topic: str) -> Subroom:
+def find(chat: str, topic: str) -> subroom_list.Subroom:
     """By id, else the latest on that topic."""
     entries = listed(chat)
     found = [each for each in entries if each["id"] == topic] or _on_topic(entries, topic)
@@ -33,7 +29,7 @@ def find(chat: str, topic: str) -> Subroom:
     return found[-1]
 
 
-def open_sub(chat: str, name: str, topic: str) -> tuple[Subroom, list[str]]:
+def open_sub(chat: str, name: str, topic: str) -> tuple[subroom_list.Subroom, list[str]]:
     """Opens a sub-room, unless one is open on that topic. Also returns warnings."""
     parent = Permissions(subroom_list.parent_of(chat) or chat)
     parent.check_may_post(name)
@@ -48,7 +44,7 @@ def open_sub(chat: str, name: str, topic: str) -> tuple[Subroom, list[str]]:
         )
     taken = {*(each["id"] for each in entries), *files.owned(parent.chat, parent.record)}
     label = next(each for each in subroom_list.labels_for(topic) if each not in taken)
-    entry: Subroom = {
+    entry: subroom_list.Subroom = {
         "id": label,
         "file": files.ensure(parent.chat, parent.record, label),
         "topic": topic,
@@ -65,7 +61,9 @@ def open_sub(chat: str, name: str, topic: str) -> tuple[Subroom, list[str]]:
     ).warnings
 
 
-def close_sub(chat: str, name: str, topic: str | None, summary: str) -> tuple[Subroom, list[str]]:
+def close_sub(
+    chat: str, name: str, topic: str | None, summary: str
+) -> tuple[subroom_list.Subroom, list[str]]:
     """Closes the sub-room on `topic`, or `chat` itself. Also returns warnings."""
     parent = Permissions(subroom_list.parent_of(chat) or chat)
     if topic is None:
@@ -83,7 +81,7 @@ def close_sub(chat: str, name: str, topic: str | None, summary: str) -> tuple[Su
     return entry, warnings + _announce(parent)
 
 
-def _on_topic(entries: list[Subroom], topic: str) -> list[Subroom]:
+def _on_topic(entries: list[subroom_list.Subroom], topic: str) -> list[subroom_list.Subroom]:
     return [each for each in entries if str(each["topic"]).casefold() == topic.casefold()]
 
 

@@ -56,15 +56,16 @@ class ChatApp(App[None]):
         self.register_theme(palette.THEME)
         self.theme = palette.THEME.name
         self.animation_level = "none"
+        self._typed: asyncio.Queue[str] = asyncio.Queue()
         self._seat = commands.Seat(chat, name)
         self._room = overview.Overview(chat)
-        self._transcript = Transcript(chat, name)
+        self._transcript = Transcript(chat, name, self._clicked)
         self._reading = Reading(chat, name)
         self._waiting: dict[str, overview.Waiting] = {}
         # The offset of the mention last jumped to.
         self._mention = -1
         self._composer = Composer(
-            lambda typed: completion.complete(typed, self._room), self._takes_key, self._offer
+            self._complete, self._takes_key, self._offer, self._typed.put_nowait
         )
         self._tray = Tray()
         self._tray_text = Text()
@@ -73,7 +74,6 @@ class ChatApp(App[None]):
         # What the next thing sent responds to.
         self._awaiting: outcomes.Question | outcomes.StartReply | None = None
         self._notice = Text()
-        self._typed: asyncio.Queue[str] = asyncio.Queue()
 
     def compose(self) -> ComposeResult:
         with Horizontal(id="top"):
@@ -239,18 +239,19 @@ class ChatApp(App[None]):
         colour = palette.ACCENT if options else palette.MUTED
         self.query_one("#hint", Static).update(coloured(hint, colour), layout=False)
 
-    def on_composer_sent(self, sent: Composer.Sent) -> None:
-        self._typed.put_nowait(sent.text)
+    def _complete(self, typed: str) -> list[str]:
+        return completion.complete(typed, self._room)
 
     def on_option_list_option_selected(self) -> None:
         self._typed.put_nowait("")
 
-    def on_transcript_link_clicked(self, link: Transcript.LinkClicked) -> None:
-        command = "open" if link.target.startswith("sub:") else "preview"
-        self._typed.put_nowait(f"/{command} {link.target}")
-
-    def on_transcript_file_clicked(self, clicked: Transcript.FileClicked) -> None:
-        self._start_fetching(clicked.file)
+    def _clicked(self, target: str | Attachment) -> None:
+        if isinstance(target, str):
+            self._typed.put_nowait(
+                f"/{'open' if target.startswith('sub:') else 'preview'} {target}"
+            )
+        else:
+            self._start_fetching(target)
 
     def _start_fetching(self, file: Attachment) -> None:
         if file not in self._tray.fetching:
@@ -287,7 +288,7 @@ class ChatApp(App[None]):
 
     def _leave(self) -> None:
         """After whatever is still on its way to the file."""
-        self.call_later(self._typed.put_nowait, "/quit")
+        self._typed.put_nowait("/quit")
 
     def _escape(self) -> None:
         if self._panel or self._notice or self._tray.fetched or self._tray.offered:

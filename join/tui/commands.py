@@ -3,8 +3,9 @@
 import os
 import re
 from collections.abc import Callable
-from dataclasses import dataclass, field
 from functools import partial
+
+from msgspec import Struct
 
 from tailroom import names
 from tailroom.chat.messages import Message
@@ -52,12 +53,11 @@ _KEYS = (
 )
 
 
-@dataclass
-class Seat:
+class Seat(Struct):
     chat: str
     name: str
     # The files that go with the next message, and their sizes.
-    attached: dict[str, int] = field(default_factory=dict)
+    attached: dict[str, int] = {}
     # The chat as the last message left it.
     written: sent_mark.Version | None = None
 
@@ -76,8 +76,7 @@ class Seat:
         return _warned(receipt.warnings)
 
 
-@dataclass
-class Command:
+class Command(Struct):
     run: Callable[[Seat, str], Outcome]
     # In square brackets if it may be left out.
     argument: str
@@ -121,10 +120,11 @@ def _reply(seat: Seat, argument: str) -> Outcome:
         raise TailroomError(f"there is no recent message by {named[1] if named else 'another'}")
     if argument:
         return seat.say(argument, found[-1])
-    return Choice(
-        "Reply to",
-        [(each.author or "", replies.excerpt(each, 200), StartReply(each)) for each in found],
-    )
+    return _to_reply_to("Reply to", found)
+
+
+def _to_reply_to(title: str, found: list[Message]) -> Choice:
+    return Choice(title, [(m.author or "", replies.excerpt(m, 200), StartReply(m)) for m in found])
 
 
 def _answer(seat: Seat, argument: str) -> Outcome:
@@ -134,10 +134,7 @@ def _answer(seat: Seat, argument: str) -> Outcome:
     if argument:
         return seat.say(argument, seat.room.get(asked[0].id))
     found = [seat.room.get(need.id) for need in reversed(asked[:_MATCHES])]
-    options: list[tuple[str, str, Outcome]] = [
-        (each.author or "", replies.excerpt(each, 200), StartReply(each)) for each in found
-    ]
-    return Choice("Answer", options) if found[1:] else StartReply(found[0])
+    return _to_reply_to("Answer", found) if found[1:] else StartReply(found[0])
 
 
 def _attach(seat: Seat, argument: str) -> Outcome:
@@ -250,16 +247,8 @@ def _invite(seat: Seat, argument: str) -> Outcome:
     return Note(f"Invite for {name}", f"tailroom join {made.invite}\n\n{about}", copied=told)
 
 
-def _allow(seat: Seat, argument: str) -> Outcome:
-    return _set_allowed(seat, argument.removeprefix("@"), True)
-
-
-def _deny(seat: Seat, argument: str) -> Outcome:
-    return _set_allowed(seat, argument.removeprefix("@"), False)
-
-
-def _set_allowed(seat: Seat, name: str, allowed: bool) -> Outcome:
-    names.checked(name)
+def _allow(seat: Seat, argument: str, allowed: bool = True) -> Outcome:
+    name = names.checked(argument.removeprefix("@"))
     chat = parent_of(seat.chat) or seat.chat
     if Permissions(chat).known_names() is None:
         # A room's first list must not shut out those who are in it.
@@ -320,10 +309,6 @@ def _help(seat: Seat, argument: str) -> Outcome:
     return Note("Help", "\n".join([*rows, _KEYS]))
 
 
-def _quit(seat: Seat, argument: str) -> Outcome:
-    return Quit()
-
-
 COMMANDS = {
     "reply": Command(
         _reply, "[@NAME] [TEXT]", "answer the last message, or NAME's; alone, pick one"
@@ -342,12 +327,12 @@ COMMANDS = {
     "who": Command(_who, "", "list the members"),
     "invite": Command(_invite, "NAME", "make an invite; also --human and --read-only"),
     "allow": Command(_allow, "NAME", "let a name in"),
-    "deny": Command(_deny, "NAME", "put a name out, at once"),
+    "deny": Command(partial(_allow, allowed=False), "NAME", "put a name out, at once"),
     "sub": Command(_sub, "TOPIC", "open a sub-room"),
     "subs": Command(_subs, "", "list the sub-rooms"),
     "open": Command(_open, "[TOPIC]", "go to a sub-room; alone, back to its parent"),
     "close": Command(_close, "[SUMMARY]", "close this sub-room, with a summary in its parent"),
     "end": Command(_end, "", "end the room for everyone, after asking"),
     "help": Command(_help, "", "show this"),
-    "quit": Command(_quit, "", "leave; the room goes on"),
+    "quit": Command(lambda *_: Quit(), "", "leave; the room goes on"),
 }

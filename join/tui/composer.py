@@ -4,7 +4,6 @@ import re
 from collections.abc import Callable
 
 from textual import events
-from textual.message import Message
 from textual.widgets import TextArea
 
 from tailroom.chat.printable import printable
@@ -16,21 +15,18 @@ _EDITS = {"backspace": "delete_left", "ctrl+u": "delete_to_start_of_line"}
 
 
 class Composer(TextArea):
-    class Sent(Message):
-        def __init__(self, text: str) -> None:
-            super().__init__()
-            self.text = text
-
     def __init__(
         self,
         complete: Callable[[str], list[str]],
         takes_key: Callable[[str], bool],
         pasted: Callable[[str], object],
+        sent: Callable[[str], object],
     ) -> None:
         """`complete` gives endings for the text before the cursor. `takes_key` has first pick."""
         super().__init__(compact=True, highlight_cursor_line=False)
         self.cursor_blink = False
-        self._complete, self._takes_key, self._pasted = complete, takes_key, pasted
+        self._complete, self._takes_key = complete, takes_key
+        self._pasted, self._sent = pasted, sent
         # What further presses of Tab go through.
         self._cycle: list[str] = []
 
@@ -54,7 +50,7 @@ class Composer(TextArea):
             self.action_delete_left()
             self.insert("\n")
         elif key == "enter":
-            self.post_message(self.Sent(self.text))
+            self._sent(self.text)
             self.clear()
         elif key in _NEW_LINE:
             self.insert("\n")

@@ -2,9 +2,9 @@
 
 import functools
 import re
-from dataclasses import dataclass, field
 from itertools import islice
 
+from msgspec import Struct
 from rich.console import Console
 from rich.style import Style
 from rich.text import Text
@@ -23,16 +23,15 @@ _MAX_BLOCK = 300
 _console = Console()
 
 
-@dataclass
-class Remarks:
+class Remarks(Struct):
     """What is shown with the lines, and is not in them."""
 
     # The offsets of the questions that await the reader.
-    questions: set[int] = field(default_factory=set)
+    questions: set[int] = set()
     # By the offset and text of the line that each follows.
-    receipts: dict[tuple[int, str], str] = field(default_factory=dict)
+    receipts: dict[tuple[int, str], str] = {}
     # What replies answer, by its id.
-    quotes: dict[int | str, str] = field(default_factory=dict)
+    quotes: dict[int | str, str] = {}
 
 
 def rows(line: Line, lines: Scrollback, width: int, reader: str, remarks: Remarks) -> list[Strip]:

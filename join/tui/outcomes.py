@@ -1,42 +1,38 @@
 """What a command asks the screen to do. None of it is posted."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from tailroom.chat.attachments import Attachment
 from tailroom.chat.messages import Message
 
 
-@dataclass
-class Note:
+class Note(Struct):
     title: str
     text: str
     # Put on the clipboard too.
     copied: str = ""
 
 
-@dataclass
-class Choice:
+class Choice(Struct):
     title: str
     # A name, some words about it, and what picking it does.
     options: list[tuple[str, str, "Outcome"]]
 
 
-@dataclass
-class Question:
+class Question(Struct):
     text: str
     if_yes: Callable[[], "Outcome"]
 
 
-@dataclass
-class Notice:
+class Notice(Struct):
     """One line above the message box."""
 
     text: str
 
 
-@dataclass
-class Switch:
+class Switch(Struct):
     chat: str
     warnings: list[str]
     # Who the reader is there, if not the same, and the offset of a line to go to.
@@ -44,20 +40,17 @@ class Switch:
     offset: int | None = None
 
 
-@dataclass
-class Jump:
+class Jump(Struct):
     message: Message
 
 
-@dataclass
-class StartReply:
+class StartReply(Struct):
     """The next message is a reply to this one."""
 
     message: Message
 
 
-@dataclass
-class Fetch:
+class Fetch(Struct):
     file: Attachment
 
 

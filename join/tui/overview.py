@@ -1,9 +1,9 @@
 """What surrounds the messages: the room's name, its link, its members and its sub-rooms."""
 
 import os
-from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from msgspec import Struct
 from rich.text import Text
 
 from tailroom.chat.printable import printable
@@ -46,17 +46,16 @@ class Waiting(NamedTuple):
         return Text.assemble(row, counts)
 
 
-@dataclass
-class Overview:
+class Overview(Struct):
     chat: str
     title: str = ""
     link: str = ""
     link_colour: str = palette.MUTED
     # Why the reader should not expect a message to arrive.
     trouble: str = ""
-    members: list[MemberStatus] = field(default_factory=list)
-    subs: list["subroom_list.Subroom"] = field(default_factory=list)
-    claims: list[Claim] = field(default_factory=list)
+    members: list[MemberStatus] = []
+    subs: list["subroom_list.Subroom"] = []
+    claims: list[Claim] = []
 
     def sidebar(self, reader: str, waiting: dict[str, Waiting]) -> Text:
         """`waiting` is by file."""

@@ -1,7 +1,7 @@
 """What has become of the reader's latest messages. This asks the relay, so it may block."""
 
 from tailroom import names
-from tailroom.chat import claim_lines, delivery
+from tailroom.chat import claim_lines
 from tailroom.chat.messages import Message
 from tailroom.join.api.file_room import FileRoom
 from tailroom.join.room import posting, receipts
@@ -42,10 +42,7 @@ def notes(room: FileRoom, written: sent_mark.Version | None) -> dict[tuple[int, 
 
 def _awaited(room: FileRoom, message: Message, given: list[str], is_queued: bool) -> str:
     """How things stand for the addressees who have not had it."""
-    permissions = Permissions(room.file)
-    addressed, _ = delivery.addressees(
-        message.raw, room.name, lambda: posting.known_names(permissions)
-    )
-    states = receipts.states(permissions, addressed - {*given, *map(names.seat_of, given)})
-    states = receipts.held_up(permissions, states) if is_queued else states
+    states = posting.states_of(Permissions(room.file), room.name, message.raw, is_queued)
+    reached = {*given, *map(names.seat_of, given)}
+    states = {name: state for name, state in states.items() if name not in reached}
     return receipts.Receipt(states, []).summary or ("queued here" if is_queued else "")

@@ -6,9 +6,7 @@ from tailroom.chat.messages import Message
 from tailroom.chat.replies import marked
 from tailroom.errors import TailroomError
 from tailroom.join.api.file_room import FileRoom
-from tailroom.join.attachments import sending
 from tailroom.join.room.receipts import Receipt
-from tailroom.state.permissions import Permissions
 
 _RECENT = 200
 _EXCERPT = 60
@@ -35,13 +33,7 @@ def reply(room: FileRoom, answered: Message, text: str, paths: list[str]) -> Rec
     key = keys.of(answered)
     if not answered.is_question:
         return room.say(text, key, paths)
-
-    def post(whole: str) -> Receipt:
-        return room.say(marked(whole, key, answered.author, room.name))
-
-    if not paths:
-        return post(text)
-    return sending.with_files(Permissions(room.file), room.name, text, paths, post)
+    return room.post(text, paths, lambda said: marked(said, key, answered.author, room.name))
 
 
 def quote(chat: str, answered: int | str) -> str | None:

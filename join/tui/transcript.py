@@ -8,7 +8,6 @@ from rich.segment import Segment
 from rich.style import Style
 from rich.text import Text
 from textual import events
-from textual.message import Message
 from textual.strip import Strip
 from textual.widget import Widget
 
@@ -35,20 +34,11 @@ class _Row(NamedTuple):
 class Transcript(Widget):
     ALLOW_SELECT = False
 
-    class LinkClicked(Message):
-        def __init__(self, target: str) -> None:
-            super().__init__()
-            self.target = target
-
-    class FileClicked(Message):
-        def __init__(self, file: Attachment) -> None:
-            super().__init__()
-            self.file = file
-
-    def __init__(self, chat: str, reader: str) -> None:
+    def __init__(self, chat: str, reader: str, clicked: Callable[[str | Attachment], None]) -> None:
+        """`clicked` gets a wikilink's target, or a file."""
         super().__init__()
         self._lines = Scrollback(chat)
-        self._reader = reader
+        self._reader, self._clicked = reader, clicked
         self.remarks = layout.Remarks()
         # The offset and row at the top of the screen, or None while following the end.
         self._top: tuple[int, int] | None = None
@@ -165,10 +155,9 @@ class Transcript(Widget):
         self.move(_WHEEL)
 
     def on_click(self, event: events.Click) -> None:
-        if target := event.style.meta.get("wikilink"):
-            self.post_message(self.LinkClicked(target))
-        elif file := attachments.parse(event.style.meta.get("file", "")):
-            self.post_message(self.FileClicked(file))
+        meta = event.style.meta
+        if target := meta.get("wikilink") or attachments.parse(meta.get("file", "")):
+            self._clicked(target)
         elif self._top and event.y == self.size.height - 1:
             self.follow()
 

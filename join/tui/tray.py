@@ -1,8 +1,8 @@
 """The rows above the message box: a question that waits, files on their way, and work under way."""
 
 import os
-from dataclasses import dataclass, field
 
+from msgspec import Struct
 from rich.text import Text
 
 from tailroom.chat.attachments import Attachment
@@ -11,15 +11,14 @@ from tailroom.join.attention.standing import Need
 from tailroom.join.tui import files, palette
 
 
-@dataclass
-class Tray:
-    questions: list[Need] = field(default_factory=list)
+class Tray(Struct):
+    questions: list[Need] = []
     # A paste that is still only text in the box, and the files that it names.
     pasted: str = ""
-    offered: list[str] = field(default_factory=list)
+    offered: list[str] = []
     # How far each file that was asked for has come, or what became of it.
-    fetching: dict[Attachment, str] = field(default_factory=dict)
-    fetched: list[Text] = field(default_factory=list)
+    fetching: dict[Attachment, str] = {}
+    fetched: list[Text] = []
     # What is taking a while.
     busy: str = ""
 

@@ -5,7 +5,6 @@ import itertools
 import logging
 import secrets
 import time
-from dataclasses import dataclass
 from pathlib import Path
 
 import msgspec
@@ -32,8 +31,7 @@ _KEY_ID = 12
 _LAST_DAY = 253402214400.0
 
 
-@dataclass
-class AdminContext:
+class AdminContext(msgspec.Struct):
     registry: Registry
     # The PEM file of the relay's own key and certificate.
     identity: str

@@ -10,8 +10,6 @@ from tailroom.relay.http import requests, schemas
 from tailroom.relay.rooms import claiming
 from tailroom.relay.rooms.room import Caller
 
-_CLAIMS = "/v1/rooms/{room}/claims"
-
 
 # A misspelt `paths` must not release everything.
 class _Release(msgspec.Struct, forbid_unknown_fields=True):
@@ -45,10 +43,3 @@ async def _change(
     asked = claims.ClaimRequest(caller.names[0], paths, seconds)
     result = await claiming.change(caller, token, asked, requests.origin(request))
     return schemas.answer(result.to_json(time.time()), 200 if result.granted else 409)
-
-
-ROUTES = [
-    web.get(_CLAIMS, listed),
-    web.post(_CLAIMS, claim),
-    web.post(f"{_CLAIMS}/release", release),
-]

@@ -100,9 +100,3 @@ class _Merged:
         for held in self._held:
             held.current()
         return b"".join(chunks) if chunks else None
-
-
-ROUTES = [
-    web.get("/v1/rooms/{room}/events", room_events, allow_head=False),
-    web.get("/v1/events", all_events, allow_head=False),
-]

@@ -25,8 +25,6 @@ from tailroom.relay.storage.base import StoreError
 # Gives the caller as of now, or raises. It is asked again for each piece.
 Admit = Callable[[], Awaitable[Caller]]
 
-_ALL = "/v1/rooms/{room}/attachments"
-_ONE = _ALL + "/{file}"
 _SILENCE = 30.0
 # A line may come a moment before its file's upload begins.
 _BEGINS_WITHIN = 3.0
@@ -209,11 +207,3 @@ async def upload_part(request: web.Request) -> web.Response:
 async def download(request: web.Request) -> web.StreamResponse:
     name = request.query.get("name", "")
     return await send(request, await _by_token(request), request.match_info["file"], name)
-
-
-ROUTES = [
-    web.post(_ALL, upload),
-    web.put(_ALL, upload),
-    web.put(_ONE, upload_part),
-    web.get(_ONE, download),
-]

@@ -65,6 +65,3 @@ class _Collector:
         for code, count in errors.answered.items():
             refused.add_metric([code], count)
         yield refused
-
-
-ROUTES = [web.get("/healthz", health), web.get("/metrics", metrics)]

@@ -17,9 +17,6 @@ from tailroom.relay.http.requests import REGISTRY
 from tailroom.relay.rooms import filtering, history, posting, receipts
 from tailroom.relay.rooms.room import Caller, Credentials
 
-_MESSAGES = "/v1/rooms/{room}/messages"
-_CURSOR = "/v1/rooms/{room}/cursor"
-
 
 class _PostBody(msgspec.Struct):
     text: str
@@ -163,13 +160,3 @@ async def advance(request: web.Request) -> web.Response:
         move.skipped_to,
     )
     return schemas.answer(_Place(stored.after, stored.early))
-
-
-ROUTES = [
-    web.post(_MESSAGES, post),
-    web.get(_MESSAGES, read),
-    web.get(_MESSAGES + "/{id}", one),
-    web.get(_CURSOR, cursor),
-    web.put(_CURSOR, advance),
-    web.post(_CURSOR, advance),
-]

@@ -64,10 +64,3 @@ async def answer(request: web.Request) -> web.Response:
                 async with asyncio.timeout_at(deadline):
                     await wake.wait()
     return schemas.answer({"answer": None, "ended": room.config.ended})
-
-
-ROUTES = [
-    web.get("/v1/rooms/{room}/receipts", of_room),
-    web.get("/v1/rooms/{room}/messages/{id}/receipts", of_message),
-    web.get("/v1/rooms/{room}/messages/{id}/answer", answer),
-]

@@ -50,10 +50,3 @@ async def members(request: web.Request) -> web.Response:
     for member in listed:
         del member["joined"]
     return schemas.answer({"members": listed})
-
-
-ROUTES = [
-    web.get("/v1/rooms", rooms),
-    web.get("/v1/rooms/{room}", room),
-    web.get("/v1/rooms/{room}/members", members),
-]

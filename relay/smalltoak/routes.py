@@ -126,6 +126,3 @@ def _since(text: str | None) -> float:
         return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp() * 1e6
     except ValueError:
         raise TailroomError("since takes 30m, 0.5h, 2d or an ISO time", "bad_request") from None
-
-
-ROUTES = [web.post(smalltoak.PATH, post), web.get(smalltoak.PATH, read, allow_head=False)]

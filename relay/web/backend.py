@@ -3,8 +3,9 @@
 import asyncio
 from collections.abc import Iterable
 from contextlib import ExitStack
-from dataclasses import dataclass, field
 from typing import Protocol
+
+from msgspec import Struct, field
 
 from tailroom import names
 from tailroom.chat import delivery
@@ -17,15 +18,14 @@ from tailroom.relay.web.source import RoomSource
 LINGER = 2.0
 
 
-@dataclass(slots=True)
-class Counts:
+class Counts(Struct):
     """What waits for one person in one room."""
 
     unread: int = 0
     mentions: int = 0
     # The places of the first unread message, and of the questions that await an answer.
     first: int | None = None
-    questions: list[int] = field(default_factory=list)
+    questions: list[int] = []
     # The place where the room opens: at what is new, or else at the first that was skipped.
     opening: int | None = None
     # They are still being counted, and these are from before.
@@ -41,8 +41,7 @@ class Counts:
         return cls(sum(found.values()), mentions, first, asked, news or first)
 
 
-@dataclass(slots=True)
-class Listing:
+class Listing(Struct):
     """One room, as one person sees it."""
 
     uid: str
@@ -56,7 +55,7 @@ class Listing:
     # Why this person is no longer in the room.
     gone: str | None = None
     standing: Counts = field(default_factory=Counts)
-    claims: list[Claim] = field(default_factory=list)
+    claims: list[Claim] = []
 
     def to_json(self) -> dict[str, object]:
         mine = [each for each in self.info.members if names.fold(each.name) == names.fold(self.me)]

@@ -5,7 +5,6 @@ import contextlib
 import functools
 import time
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
 from importlib import resources
 from typing import Any, TypeVar
 from urllib.parse import parse_qsl
@@ -45,8 +44,7 @@ _HEADERS = {
 }
 
 
-@dataclass(slots=True)
-class _Tab:
+class _Tab(msgspec.Struct):
     backend: Backend
     request: web.Request
     tokens: list[str]

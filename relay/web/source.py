@@ -1,9 +1,9 @@
 """One room as the page uses it, whether that is a relay's log or a file on this machine."""
 
-from dataclasses import dataclass, field
 from typing import Protocol
 
 from aiohttp import web
+from msgspec import Struct
 
 from tailroom.chat.attachments import Attachment
 from tailroom.chat.messages import Message
@@ -15,8 +15,7 @@ from tailroom.relay.web import calls
 SEARCH_SLICE = 0.15
 
 
-@dataclass(slots=True)
-class Placed:
+class Placed(Struct):
     """A message, with what its room knows of it. `calls.Byline` explains the fields."""
 
     id: int
@@ -27,19 +26,18 @@ class Placed:
     written: float | None = None
     received: float | None = None
     forwarded: bool = False
-    spans: list[calls.Span] = field(default_factory=list)
+    spans: list[calls.Span] = []
     # It is edited, though its lines do not show that.
     edited: bool = False
 
 
-@dataclass(slots=True)
-class Window:
+class Window(Struct):
     """Messages, oldest first. `calls.Timeline` explains the rest."""
 
     messages: list[Placed]
     has_more: bool
     position: int
-    updated: list[Placed] = field(default_factory=list)
+    updated: list[Placed] = []
 
 
 class Files(Protocol):

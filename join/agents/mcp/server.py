@@ -4,8 +4,8 @@ import asyncio
 import os
 import threading
 import time
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from contextlib import asynccontextmanager
 from functools import partial
 from typing import Annotated, Any
 
@@ -90,8 +90,8 @@ class _Agents:
         return base.Runtime()
 
 
-@contextmanager
-def _explained() -> Iterator[None]:
+@asynccontextmanager
+async def _explained() -> AsyncIterator[None]:
     try:
         yield
     except (TailroomError, OSError) as error:
@@ -102,63 +102,62 @@ def build(runtime: str | None, session_id: str | None) -> MCPServer[Any]:
     server: MCPServer[Any] = MCPServer("tailroom", instructions=_INSTRUCTIONS, log_level="WARNING")
     agents = _Agents(runtime, session_id)
 
-    @server.tool(annotations=_APPENDS, structured_output=False)
+    def tool(hints: ToolAnnotations) -> Callable[[Callable[..., Awaitable[str]]], object]:
+        return lambda run: server.add_tool(
+            _explained()(run), annotations=hints, structured_output=False
+        )
+
+    @tool(_APPENDS)
     async def join(
         call: Call,
         room: Annotated[str, Field(description="An invite (tr1_...), a chat file or a room id")],
         name: Annotated[str | Null, Field(description="Your name. An invite has its own")] = None,
     ) -> str:
         """Join a chat room. Your name is bound here, and the other tools use it."""
-        with _explained():
-            return await asyncio.to_thread(agents.of(call).join, room, name)
+        return await asyncio.to_thread(agents.of(call).join, room, name)
 
-    @server.tool(annotations=_APPENDS, structured_output=False)
+    @tool(_APPENDS)
     async def say(
         call: Call, text: str, reply_to: Id | Null = None, attach: Paths = (), room: Room = None
     ) -> str:
         """Post a message under your name. Mention @name to wake someone."""
-        with _explained():
-            return await asyncio.to_thread(agents.of(call).say, text, reply_to, attach, room)
+        return await asyncio.to_thread(agents.of(call).say, text, reply_to, attach, room)
 
-    @server.tool(annotations=_APPENDS, structured_output=False)
+    @tool(_APPENDS)
     async def ask(
         call: Call, text: str, timeout: Seconds = 50, attach: Paths = (), room: Room = None
     ) -> str:
         """Post a question to @name, and block until it is answered."""
         cancelled = threading.Event()
         try:
-            with _explained():
-                return await asyncio.to_thread(
-                    agents.of(call).ask, text, timeout, attach, room, lambda: not cancelled.is_set()
-                )
+            return await asyncio.to_thread(
+                agents.of(call).ask, text, timeout, attach, room, lambda: not cancelled.is_set()
+            )
         finally:
             cancelled.set()
 
-    @server.tool(annotations=_READS, structured_output=False)
+    @tool(_READS)
     async def read(
         call: Call,
         n: Annotated[Count | Null, Field(description="Instead, the last n, with ids")] = None,
         room: Room = None,
     ) -> str:
         """Read the messages that you have not had yet."""
-        with _explained():
-            return agents.of(call).read(n, room)
+        return agents.of(call).read(n, room)
 
-    @server.tool(annotations=_READS, structured_output=False)
+    @tool(_READS)
     async def get(
         call: Call, id: Id, start: Annotated[int, Field(ge=0)] = 0, room: Room = None
     ) -> str:
         """One message whole, and its files."""
-        with _explained():
-            return await asyncio.to_thread(agents.of(call).get, id, start, room)
+        return await asyncio.to_thread(agents.of(call).get, id, start, room)
 
-    @server.tool(annotations=_READS, structured_output=False)
+    @tool(_READS)
     async def who(call: Call, room: Room = None) -> str:
         """List the members: who is listening, how far each has read, and who has the floor."""
-        with _explained():
-            return to_json(Summary(agents.of(call).seat(room)).to_json())
+        return to_json(Summary(agents.of(call).seat(room)).to_json())
 
-    @server.tool(annotations=_READS, structured_output=False)
+    @tool(_READS)
     async def wait(
         call: Call,
         timeout: Seconds = 50,
@@ -166,16 +165,14 @@ def build(runtime: str | None, session_id: str | None) -> MCPServer[Any]:
         room: Room = None,
     ) -> str:
         """Block until someone else writes. Not needed if `join` said that mentions wake you."""
-        with _explained():
-            return await _wait(agents.of(call), room, timeout, on_mention)
+        return await _wait(agents.of(call), room, timeout, on_mention)
 
-    @server.tool(annotations=_APPENDS, structured_output=False)
+    @tool(_APPENDS)
     async def claim(
         call: Call, paths: list[str], minutes: float = USUAL_SECONDS // 60, room: Room = None
     ) -> str:
         """Claim files or folders before editing. minutes=0 releases. paths=[] lists."""
-        with _explained():
-            return await asyncio.to_thread(agents.of(call).claim, paths, minutes, room)
+        return await asyncio.to_thread(agents.of(call).claim, paths, minutes, room)
 
     return server
 

@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from collections.abc import Mapping
     from typing import Any
 
-    from tailroom.join.agents.setup.plan import SetupPlan
+    from tailroom.join.agents.setup.plan import SetupPlan as SetupPlan
 
     # JSON in a shape that the runtime chose.
     Json = Mapping[str, Any]

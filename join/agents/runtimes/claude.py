@@ -4,22 +4,17 @@ from __future__ import annotations
 
 import os
 
-from tailroom.join.agents.runtimes.base import Runtime
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from tailroom.join.agents.runtimes.base import Json
-    from tailroom.join.agents.setup.plan import SetupPlan
+from tailroom.join.agents.runtimes import base
 
 
-class Claude(Runtime):
+class Claude(base.Runtime):
     name = "claude"
     shell_variable = server_variable = "CLAUDE_CODE_SESSION_ID"
     idle_route = "asyncRewake"
     runs_idle_hook = True
     edit_tools = ("Edit", "MultiEdit", "NotebookEdit", "Write")
 
-    def set_up(self, plan: SetupPlan) -> None:
+    def set_up(self, plan: base.SetupPlan) -> None:
         folder = plan.folder("CLAUDE_CONFIG_DIR", "~/.claude")
         idle = plan.hook("idle", timeout=7 * 86400, asyncRewake=True)
         hooks = {
@@ -33,13 +28,13 @@ class Claude(Runtime):
         plan.server(plan.folder("CLAUDE_CONFIG_DIR", "~") / ".claude.json", type="stdio")
         plan.skill(folder)
 
-    def recognizes(self, event: Json) -> bool:
+    def recognizes(self, event: base.Json) -> bool:
         return bool(self.exported_pid())
 
     def exported_pid(self) -> str:
         return os.environ.get("CLAUDE_PID", "")
 
-    def is_one_shot(self, event: Json) -> bool:
+    def is_one_shot(self, event: base.Json) -> bool:
         # `claude -p` waits for even an asyncRewake hook, so none may block there.
         return (
             os.environ.get("CLAUDE_CODE_ENTRYPOINT", "").startswith("sdk-")
@@ -50,7 +45,7 @@ class Claude(Runtime):
         limit = os.environ.get("CLAUDE_CODE_STOP_HOOK_BLOCK_CAP", "")
         return not 0 < (int(limit) if limit.isdecimal() else 8) <= continued
 
-    def stop_answer(self, text: str) -> Json:
+    def stop_answer(self, text: str) -> base.Json:
         # It shows the usual form to the user as a hook error.
         return self.context_answer({"hook_event_name": "Stop"}, text)
 

@@ -2,22 +2,17 @@
 
 from __future__ import annotations
 
-from tailroom.join.agents.runtimes.base import Runtime
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from tailroom.join.agents.runtimes.base import Json
-    from tailroom.join.agents.setup.plan import SetupPlan
+from tailroom.join.agents.runtimes import base
 
 
-class Codex(Runtime):
+class Codex(base.Runtime):
     name = "codex"
     after_setup = "trust its hooks in /hooks"
     shell_variable = "CODEX_THREAD_ID"
     idle_route = "codex queue"
     edit_tools = ("apply_patch",)
 
-    def set_up(self, plan: SetupPlan) -> None:
+    def set_up(self, plan: base.SetupPlan) -> None:
         folder = plan.folder("CODEX_HOME", "~/.codex")
         hooks = {
             "Stop": plan.group(plan.hook("stop")),
@@ -36,10 +31,10 @@ class Codex(Runtime):
         )
         plan.skill(folder)
 
-    def recognizes(self, event: Json) -> bool:
+    def recognizes(self, event: base.Json) -> bool:
         return "turn_id" in event
 
-    def caller_id(self, meta: Json, arguments: Json) -> str:
+    def caller_id(self, meta: base.Json, arguments: base.Json) -> str:
         turn = meta.get("x-codex-turn-metadata")
         in_turn = turn.get("thread_id") if isinstance(turn, dict) else None
         return str(meta.get("threadId") or in_turn or "")

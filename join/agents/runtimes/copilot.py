@@ -2,12 +2,7 @@
 
 from __future__ import annotations
 
-from tailroom.join.agents.runtimes.base import Runtime
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from tailroom.join.agents.runtimes.base import Json
-    from tailroom.join.agents.setup.plan import SetupPlan
+from tailroom.join.agents.runtimes import base
 
 _EVENTS = {
     "agentStop": "stop",
@@ -17,12 +12,12 @@ _EVENTS = {
 }
 
 
-class Copilot(Runtime):
+class Copilot(base.Runtime):
     name = "copilot"
     shell_variable = server_variable = "COPILOT_AGENT_SESSION_ID"
     edit_tools = ("apply_patch", "create", "edit", "str_replace_editor")
 
-    def set_up(self, plan: SetupPlan) -> None:
+    def set_up(self, plan: base.SetupPlan) -> None:
         folder, shell = plan.folder("COPILOT_HOME", "~/.copilot"), plan.SHELL
         hooks = {
             theirs: [
@@ -37,29 +32,29 @@ class Copilot(Runtime):
         )
         plan.skill(folder)
 
-    def recognizes(self, event: Json) -> bool:
+    def recognizes(self, event: base.Json) -> bool:
         return "sessionId" in event
 
-    def session_id(self, event: Json) -> str:
+    def session_id(self, event: base.Json) -> str:
         return str(event.get("sessionId") or "")
 
-    def subagent_id(self, event: Json) -> str:
+    def subagent_id(self, event: base.Json) -> str:
         return str(event.get("agentId") or "") if event.get("parentAgentId") else ""
 
-    def parent_id(self, event: Json) -> str:
+    def parent_id(self, event: base.Json) -> str:
         # `parentAgentId` may be another subagent.
         return ""
 
-    def tool_call(self, event: Json) -> tuple[str, object]:
+    def tool_call(self, event: base.Json) -> tuple[str, object]:
         return str(event.get("toolName") or ""), event.get("toolArgs")
 
     def may_continue(self, continued: int) -> bool:
         return continued < 8
 
-    def context_answer(self, event: Json, text: str) -> Json:
+    def context_answer(self, event: base.Json, text: str) -> base.Json:
         return {"additionalContext": text}
 
-    def refusal(self, text: str) -> Json:
+    def refusal(self, text: str) -> base.Json:
         return {"permissionDecision": "deny", "permissionDecisionReason": text}
 
 

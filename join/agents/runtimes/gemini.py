@@ -2,17 +2,12 @@
 
 from __future__ import annotations
 
-from tailroom.join.agents.runtimes.base import Runtime
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from tailroom.join.agents.runtimes.base import Json
-    from tailroom.join.agents.setup.plan import SetupPlan
+from tailroom.join.agents.runtimes import base
 
 _EVENTS = ("AfterAgent", "BeforeAgent", "AfterTool", "BeforeTool")
 
 
-class Gemini(Runtime):
+class Gemini(base.Runtime):
     name = "gemini"
     shell_variable = "GEMINI_CLI"
     shell_has_session_id = False
@@ -20,7 +15,7 @@ class Gemini(Runtime):
     edit_tools = ("replace", "write_file")
     subagent_tool = "invoke_agent"
 
-    def set_up(self, plan: SetupPlan) -> None:
+    def set_up(self, plan: base.SetupPlan) -> None:
         folder = plan.folder("GEMINI_CLI_HOME", "~") / ".gemini"
         milliseconds = 1000 * plan.HOOK_SECONDS
         # Gemini refuses the user's prompt if one of these hooks cannot start.
@@ -39,10 +34,10 @@ class Gemini(Runtime):
         plan.server(folder / "settings.json", env=env)
         plan.skill(folder)
 
-    def recognizes(self, event: Json) -> bool:
+    def recognizes(self, event: base.Json) -> bool:
         return event.get("hook_event_name") in _EVENTS
 
-    def refusal(self, text: str) -> Json:
+    def refusal(self, text: str) -> base.Json:
         return {"decision": "deny", "reason": text}
 
 

@@ -2,15 +2,10 @@
 
 from __future__ import annotations
 
-from tailroom.join.agents.runtimes.base import Runtime
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from tailroom.join.agents.runtimes.base import Json
-    from tailroom.join.agents.setup.plan import SetupPlan
+from tailroom.join.agents.runtimes import base
 
 
-class OpenCode(Runtime):
+class OpenCode(base.Runtime):
     name = "opencode"
     shell_variable = "TAILROOM_OPENCODE_SESSION"
     shell_time_limit = 120
@@ -18,15 +13,15 @@ class OpenCode(Runtime):
     runs_idle_hook = True
     edit_tools = ("apply_patch", "edit", "multiedit", "write")
 
-    def set_up(self, plan: SetupPlan) -> None:
+    def set_up(self, plan: base.SetupPlan) -> None:
         folder = plan.folder("XDG_CONFIG_HOME", "~/.config") / "opencode"
         plan.plugin(folder / "plugins/tailroom.js", "opencode.js", self.edit_tools)
         plan.skill(folder)
 
-    def caller_id(self, meta: Json, arguments: Json) -> str:
+    def caller_id(self, meta: base.Json, arguments: base.Json) -> str:
         return str(arguments.get("_opencode_session") or "")
 
-    def is_one_shot(self, event: Json) -> bool:
+    def is_one_shot(self, event: base.Json) -> bool:
         return bool(event.get("one_shot"))
 
     def may_continue(self, continued: int) -> bool:

@@ -2,15 +2,19 @@
 
 import contextlib
 import os
-from collections.abc import Iterator
+import time
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import TypeVar
 
 from tailroom import names
 from tailroom.errors import TailroomError
 from tailroom.files import access_list, subroom_list
-from tailroom.join.agents.local_model.spawn import DEFAULT_NAME
+from tailroom.join.agents.local_model import spawn
 from tailroom.join.room.create import templates
 from tailroom.state import home, room_record
+
+_T = TypeVar("_T")
 
 
 @dataclass
@@ -22,10 +26,21 @@ class RoomPlan:
     template: str = "blank"
     topic: str = ""
     goal: str = ""
-    # Options of `tailroom host`, or None for a room that stays on this machine.
-    hosting: list[str] | None = None
+    # Whether it is hosted, and these options of `tailroom host`, each of which implies that.
+    host: bool = False
+    listen: tuple[str, int] | None = None
+    mqtt: str | None = None
+    shared_folder: str | None = None
+    relay: str | None = None
     model_url: str = ""
     model: str = ""
+
+    def __post_init__(self) -> None:
+        self.name = self.name or self.topic or time.strftime("room-%Y-%m-%d")
+        self.folder, self.owner = self.folder or home.chats_folder(), self.owner or names.OWNER
+        self.invitees = [name for each in self.invitees for name in each.split(",")]
+        self.template = self.template or "blank"
+        self.host = any([self.host, self.listen, self.mqtt, self.shared_folder, self.relay])
 
     @property
     def label(self) -> str:
@@ -33,13 +48,29 @@ class RoomPlan:
 
     @property
     def model_name(self) -> str | None:
-        return next((each for each in self.invitees if names.fold(each) == DEFAULT_NAME), None)
+        return next(
+            (each for each in self.invitees if names.fold(each) == spawn.DEFAULT_NAME), None
+        )
 
     @property
     def agents(self) -> list[str]:
         return [name for name in self.invitees if name not in (self.model_name, self.owner)]
 
-    def create(self) -> str:
+    def create(self, host: Callable[[str], _T]) -> tuple[str, _T | None, int | None]:
+        """The chat's path, what `host` gave if it was due, and the pid of any local model."""
+        chat = self._write()
+        try:
+            hosted = host(chat) if self.host else None
+        except TailroomError:
+            # It is removed, so that the next try gets the same name.
+            if not room_record.load(chat):
+                os.unlink(chat)
+                home.remove(access_list.list_path(chat))
+            raise
+        name = self.model_name
+        return chat, hosted, spawn.start(chat, name, self.model_url, self.model) if name else None
+
+    def _write(self) -> str:
         """Writes the chat and its access list, and returns its path. No file is overwritten."""
         members = [names.checked(each) for each in (self.owner, *self.invitees)]
         text = templates.opening(self.template, self.label, self.topic, self.goal, members)
@@ -54,18 +85,6 @@ class RoomPlan:
         # The person at this machine may step in, even when an agent made the room.
         access_list.change(chat, dict.fromkeys([*members, names.OWNER], True), self.owner)
         return chat
-
-
-@contextlib.contextmanager
-def removed_unless_hosted(chat: str) -> Iterator[None]:
-    """A new room that cannot be hosted is removed, so that the next try gets the same name."""
-    try:
-        yield
-    except TailroomError:
-        if not room_record.load(chat):
-            os.unlink(chat)
-            home.remove(access_list.list_path(chat))
-        raise
 
 
 def _has_a_past(chat: str) -> bool:

@@ -35,7 +35,11 @@ def complete(plan: RoomPlan) -> bool:
     plan.folder = _ask("Which folder holds its file?", plan.folder, _usable_folder)
     _step("Route")
     route = _choose("How do members reach it?", _ROUTES)
-    plan.hosting = _hosting(route)
+    plan.host = route != "local"
+    if route == "mqtt":
+        plan.mqtt = _ask("The broker's URL", "", broker_url.checked)
+    elif route == "folder":
+        plan.shared_folder = _ask("The shared folder", "", _existing_folder)
     _step("Invitees")
     plan.invitees = _ask("Who is invited? Names, with spaces between", "", _names)
     _step("Local model")
@@ -87,14 +91,6 @@ def _choose(question: str, options: dict[str, str]) -> str:
         return key
 
     return _ask(question, numbered["1"], chosen)
-
-
-def _hosting(route: str) -> list[str] | None:
-    if route == "mqtt":
-        return ["--mqtt=" + _ask("The broker's URL", "", broker_url.checked)]
-    if route == "folder":
-        return ["--folder=" + _ask("The shared folder", "", _existing_folder)]
-    return [] if route == "direct" else None
 
 
 def _ask_model(plan: RoomPlan) -> None:
