@@ -23,6 +23,7 @@ from tailroom.bridge.transport.status import report_routes
 from tailroom.bridge.web import answered
 from tailroom.bridge.web import handlers as web
 from tailroom.control import client as control
+from tailroom.control import requests
 from tailroom.platform import event_loop, locks
 from tailroom.protocol.rpc import Dispatcher
 from tailroom.state import paths, room_record
@@ -31,15 +32,24 @@ from tailroom.state.room_record import Record
 log = logging.getLogger("tailroom")
 
 REQUESTS = Dispatcher(
-    *lifecycle.HANDLERS,
-    *host.HANDLERS,
-    *join.HANDLERS,
-    *forget.HANDLERS,
-    *message_ids.HANDLERS,
-    *move.HANDLERS,
-    *notifications.HANDLERS,
-    *subrooms.HANDLERS,
-    *web.HANDLERS,
+    requests.ProcessId.handled_by(lifecycle.ping),
+    requests.Down.handled_by(lifecycle.down),
+    requests.Status.handled_by(lifecycle.status),
+    requests.Progress.handled_by(lifecycle.progress),
+    requests.AskRelay.handled_by(lifecycle.relay),
+    requests.StopMirroring.handled_by(lifecycle.leave),
+    requests.Retire.handled_by(lifecycle.retire),
+    requests.EndAsGuest.handled_by(lifecycle.end),
+    requests.Host.handled_by(host.host),
+    requests.SyncAccess.handled_by(host.sync_access),
+    requests.MakeInvitation.handled_by(host.invite),
+    requests.Join.handled_by(join.join),
+    requests.Forget.handled_by(forget.forget),
+    requests.MessageIds.handled_by(message_ids.message_ids),
+    requests.Move.handled_by(move.move),
+    requests.Notify.handled_by(notifications.notify),
+    requests.SyncSubs.handled_by(subrooms.sync_subs),
+    requests.Web.handled_by(web.web),
 )
 ROOM_TASKS: list[RoomTask] = [
     claims.settle_claims,

@@ -48,6 +48,3 @@ async def _line_ids(room: ServedRoom, number: int) -> set[bytes]:
         if error.code != "unknown_message":
             raise
         raise TailroomError(str(error), "not_found") from None
-
-
-HANDLERS = [requests.Forget.handled_by(forget)]

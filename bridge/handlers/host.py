@@ -173,10 +173,3 @@ async def invite(daemon: Daemon, request: requests.MakeInvitation) -> requests.I
         made.invite = invites.encode(invites.InviteCode(address, room.record.uid, secret))
         made.replaces_seat = any(each.seated and each.name == name for each in room.members)
     return made
-
-
-HANDLERS = [
-    requests.Host.handled_by(host),
-    requests.SyncAccess.handled_by(sync_access),
-    requests.MakeInvitation.handled_by(invite),
-]

@@ -230,6 +230,3 @@ def mirror_path(label: str, suffix: str) -> str:
     )
     choices = (os.path.join(folder, each + suffix) for each in stems)
     return next(path for path in choices if not (os.path.lexists(path) or room_record.load(path)))
-
-
-HANDLERS = [requests.Join.handled_by(join)]

@@ -69,15 +69,3 @@ async def end(daemon: Daemon, request: requests.EndAsGuest) -> None:
     people = {each.name for each in room.members if each.human}
     tokens = [token for name, token in room.record.seats.items() if name in people]
     await room.call(calls.End(True, token=(tokens or room.record.tokens)[0]))
-
-
-HANDLERS = [
-    requests.ProcessId.handled_by(ping),
-    requests.Down.handled_by(down),
-    requests.Status.handled_by(status),
-    requests.Progress.handled_by(progress),
-    requests.AskRelay.handled_by(relay),
-    requests.StopMirroring.handled_by(leave),
-    requests.Retire.handled_by(retire),
-    requests.EndAsGuest.handled_by(end),
-]

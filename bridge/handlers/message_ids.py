@@ -25,6 +25,3 @@ async def message_ids(daemon: Daemon, request: requests.MessageIds) -> list[int 
                     part = b"".join(ids[start : start + _IDS_A_CALL])
                     found += await room.call(calls.Numbers(part))
     return found + [None] * (len(request.offsets) - len(found))
-
-
-HANDLERS = [requests.MessageIds.handled_by(message_ids)]

@@ -109,6 +109,3 @@ class _HeldFolder:
         fd, self._fd = self._fd, None
         if fd is not None:
             os.close(fd)
-
-
-HANDLERS = [requests.Move.handled_by(move)]

@@ -75,6 +75,3 @@ async def _collect(room: ServedRoom, name: str, schedulers: list[SendScheduler])
             await stepped.wait()
     finally:
         room.listeners.remove(stepped.set)
-
-
-HANDLERS = [requests.Notify.handled_by(notify)]

@@ -128,6 +128,3 @@ async def _announce(daemon: Daemon, room: ServedRoom) -> None:
             token = record.seats.get(by, "") if record.is_guest else ""
             topic = str(entry["topic"])
             await room.call(calls.AnnounceSub(entry["id"], topic, by, closed, token=token))
-
-
-HANDLERS = [requests.SyncSubs.handled_by(sync_subs)]

@@ -50,6 +50,3 @@ async def refresh_pages(daemon: Daemon, room: ServedRoom) -> None:
         await asyncio.Future()
     finally:
         wake()
-
-
-HANDLERS = [requests.Web.handled_by(web)]

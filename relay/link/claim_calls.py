@@ -14,6 +14,3 @@ async def change_claims(peer: Peer, call: ChangeClaims) -> ClaimReply:
     result = await claiming.change(caller, call.token, request, peer.origin)
     rows = [claim.row for claim in result.claims]
     return ClaimReply(result.status, rows, time.time(), caller.room.log.head.seq)
-
-
-HANDLERS = [ChangeClaims.handled_by(change_claims)]

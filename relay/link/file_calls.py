@@ -24,12 +24,3 @@ async def put(peer: Peer, call: file_calls.PutPiece) -> int:
 async def get(peer: Peer, call: file_calls.GetPiece) -> bytes:
     room = (await peer.admit(call)).room
     return await peer.registry.store.files.read(room.uid, call.file, call.start, call.size)
-
-
-HANDLERS = [
-    file_calls.Holdings.handled_by(holdings),
-    file_calls.CheckSpace.handled_by(check_space),
-    file_calls.OfferFile.handled_by(offer),
-    file_calls.PutPiece.handled_by(put),
-    file_calls.GetPiece.handled_by(get),
-]

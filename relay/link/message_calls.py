@@ -27,12 +27,3 @@ async def numbers(peer: Peer, call: calls.Numbers) -> list[int | None]:
 
 async def positions(peer: Peer, call: calls.Positions) -> dict[str, list[int]]:
     return await receipts.given(peer.registry.store, (await peer.admit(call)).room)
-
-
-HANDLERS = [
-    calls.Positions.handled_by(positions),
-    calls.Messages.handled_by(messages),
-    calls.OneMessage.handled_by(one_message),
-    calls.Numbers.handled_by(numbers),
-    calls.Post.handled_by(post),
-]

@@ -153,15 +153,3 @@ async def whereabouts(peer: Peer, call: move_calls.Whereabouts) -> frames.Addres
     if isinstance(error, forwarding.MovedError):
         return error.address
     raise error
-
-
-HANDLERS = [
-    move_calls.Depart.handled_by(depart),
-    move_calls.ExportLines.handled_by(export_lines),
-    move_calls.ImportLines.handled_by(import_lines),
-    move_calls.ExportRoom.handled_by(export_room),
-    move_calls.ImportRoom.handled_by(import_room),
-    move_calls.Holders.handled_by(holders),
-    move_calls.Forward.handled_by(forward),
-    move_calls.Whereabouts.handled_by(whereabouts),
-]

@@ -62,12 +62,3 @@ def _merge(facts: dict[str, object], changes: dict[str, object], limit: int) -> 
         del facts[key]
     if len(msgspec.json.encode(facts)) > limit:
         raise TailroomError(f"that is over the limit of {limit} bytes", "too_large")
-
-
-HANDLERS = [
-    calls.Create.handled_by(create),
-    calls.Delete.handled_by(delete),
-    calls.End.handled_by(end),
-    calls.Settings.handled_by(settings),
-    calls.Card.handled_by(card),
-]

@@ -80,14 +80,3 @@ async def leave(peer: Peer, call: calls.Leave) -> None:
         seat.revoked = f"{seat.name} left the room"
 
     await (await peer.registry.admit(call.token)).room.amend(give_up)
-
-
-HANDLERS = [
-    calls.Policy.handled_by(policy),
-    calls.Decide.handled_by(decide),
-    calls.Remind.handled_by(remind),
-    calls.Invite.handled_by(invite),
-    calls.DescribeApi.handled_by(describe_api),
-    calls.Redeem.handled_by(redeem),
-    calls.Leave.handled_by(leave),
-]

@@ -46,6 +46,3 @@ async def announce_sub(peer: Peer, call: calls.AnnounceSub) -> None:
     await caller.room.amend(enter)
     if call.closed:
         await sub.amend(lambda config: setattr(config, "ended", True))
-
-
-HANDLERS = [calls.CreateSub.handled_by(create_sub), calls.AnnounceSub.handled_by(announce_sub)]

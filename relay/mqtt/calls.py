@@ -11,6 +11,3 @@ async def plain_topic(peer: Peer, call: calls.PlainTopic) -> str | None:
     if not peer.registry.switch_plain_topic:
         raise TailroomError("the room's relay has no broker; start it with --mqtt URL", "no_broker")
     return await peer.registry.switch_plain_topic(caller.room, call.on)
-
-
-HANDLERS = [calls.PlainTopic.handled_by(plain_topic)]

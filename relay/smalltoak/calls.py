@@ -18,6 +18,3 @@ async def smalltoak(peer: Peer, call: calls.Smalltoak) -> None:
             "the relay does not serve smalltoak; its operator must start it with --smalltoak",
             "no_smalltoak",
         )
-
-
-HANDLERS = [calls.Smalltoak.handled_by(smalltoak)]

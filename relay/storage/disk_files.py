@@ -75,9 +75,6 @@ class DiskFiles:
             _check_room(self._folder, attachments.size_of(file))
             os.close(disk.open_file(self._path(room, file + _PART), os.O_CREAT, 0o600))
 
-    async def append(self, room: str, file: str, start: int, data: bytes) -> int | None:
-        return await _in_thread(self.append_now)(room, file, start, data)
-
     def append_now(self, room: str, file: str, start: int, data: bytes) -> int | None:
         with self._changing:
             found = self._stored(room, file)
@@ -87,12 +84,13 @@ class DiskFiles:
             with open(self._path(room, file + _PART), "ab") as part:
                 return start + part.write(data)
 
-    async def read(self, room: str, file: str, start: int, size: int) -> bytes:
-        return await _in_thread(self.read_now)(room, file, start, size)
+    append = _in_thread(append_now)
 
     def read_now(self, room: str, file: str, start: int, size: int) -> bytes:
         with self._opened(room, file) as found:
             return disk.pread(found.fileno(), size, start) if found else b""
+
+    read = _in_thread(read_now)
 
     @_in_thread
     def digest(self, room: str, file: str) -> str:
