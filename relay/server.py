@@ -17,6 +17,7 @@ from tailroom.protocol import frames
 from tailroom.protocol.channels import memory_pair
 from tailroom.relay import limits
 from tailroom.relay.admin import retention
+from tailroom.relay.endpoints import ROUTES
 from tailroom.relay.http import certificate, errors, listener
 from tailroom.relay.http.addresses import TrustedProxies
 from tailroom.relay.http.requests import REGISTRY
@@ -25,7 +26,6 @@ from tailroom.relay.link.peer import Peer
 from tailroom.relay.link.session import LinkSession
 from tailroom.relay.rooms.forwarding import Vouch
 from tailroom.relay.rooms.registry import Registry
-from tailroom.relay.routes import ROUTES
 from tailroom.relay.storage import databases
 from tailroom.state import home, paths
 

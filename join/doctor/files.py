@@ -10,7 +10,7 @@ from tailroom.errors import TailroomError, explain
 from tailroom.files import access_list, identity, sync_tools
 from tailroom.files.chatfile import ChatFile
 from tailroom.join.doctor import Finding, encoding
-from tailroom.join.moderated import header as moderated
+from tailroom.join.moderated import preamble
 from tailroom.platform import disk, file_watch, mounts, quoting
 from tailroom.platform.quoting import quote
 from tailroom.state import home, reconcile_note, sandbox
@@ -72,7 +72,7 @@ def _header(file: ChatFile, is_guest: bool) -> Iterator[Finding]:
         authors = ", ".join(dict.fromkeys(each.author for each in headers))
         yield Finding("header", True, f"{', '.join(sorted(shapes))}; lately by {authors}")
     elif sum(not line.inert for each in recent for line in each.lines) > _INTRODUCTION and not (
-        recent[0].raw.startswith(moderated.TITLE)
+        recent[0].raw.startswith(preamble.TITLE)
     ):
         where, path = (" on the host", "FILE") if is_guest else ("", quote(file.path))
         yield Finding(

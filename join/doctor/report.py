@@ -5,7 +5,7 @@ import time
 
 from tailroom.errors import TailroomError
 from tailroom.join import status
-from tailroom.join.doctor import Finding, files, service
+from tailroom.join.doctor import Finding, background, files
 from tailroom.join.presence.health import wake_health
 from tailroom.state import room_record
 
@@ -19,13 +19,17 @@ def findings(only: str | None) -> dict[str, list[Finding]]:
     by_file = {record.file: record for record in known}
     live = {room["file"]: room for room in state["rooms"]}
     found = {
-        "": [*service.process(state, known), *files.examine_home(), *service.certificate(known)]
+        "": [
+            *background.process(state, known),
+            *files.examine_home(),
+            *background.certificate(known),
+        ]
     }
     for chat in [only] if only else by_file:
         record = by_file.get(chat)
         room = found[record.label if record else chat] = list(files.examine(chat, record))
         if record and chat in live:
-            room.insert(0, service.route(record, live[chat]))
+            room.insert(0, background.route(record, live[chat]))
         # Whatever stops this is among the findings above.
         with contextlib.suppress(TailroomError, OSError):
             room += [Finding("wake", *each) for each in wake_health(chat)]

@@ -8,14 +8,14 @@ from tailroom import names
 from tailroom.chat import claim_lines
 from tailroom.chat.grammar import CLOSED
 from tailroom.chat.messages import Message
-from tailroom.join.moderated import header
+from tailroom.join.moderated import preamble
 
 _RESOLVED = re.compile(r"resolved:\s*(.*)", re.IGNORECASE | re.DOTALL)
 # Not `ack?`, and not `acknowledging that ...`.
 _ACK = re.compile(r"(?:@\S+\s+)*(?:✓ )?ack(?![\w?-])", re.IGNORECASE)
 _LEAVING = re.compile(r"leaving\s*(?:[,.:;—–-]|$)", re.IGNORECASE)
-_SIGNED = re.compile(rf"\s*\[({header.INITIAL})\] *")
-_EXPECTING = re.compile(rf"expecting ({header.INITIAL}) = ({names.NAME})")
+_SIGNED = re.compile(rf"\s*\[({preamble.INITIAL})\] *")
+_EXPECTING = re.compile(rf"expecting ({preamble.INITIAL}) = ({names.NAME})")
 _ADDRESSED = re.compile(rf"(?:^|[.?!]\s+)({names.NAME})(?: [—–-]|[,:]) ", re.MULTILINE)
 
 

@@ -1,4 +1,4 @@
-"""The JSON that the API answers with."""
+"""A message as the API gives it. Its other answers are made beside their handlers."""
 
 import functools
 import time

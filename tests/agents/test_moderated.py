@@ -6,21 +6,23 @@ import pytest
 
 from tailroom.chat import grammar, messages
 from tailroom.errors import TailroomError
-from tailroom.join.moderated.header import header, roster
+from tailroom.join.moderated import preamble
 from tailroom.join.moderated.reading import floor_of
 from tests.agents.support import chat_in
 from tests.support.homes import append, arrives, content, until
 
-HEAD = header("both edit schema.prisma", "agree who owns it", ["api", "cli", "core", "human"])
+HEAD = preamble.text(
+    "both edit schema.prisma", "agree who owns it", ["api", "cli", "core", "human"]
+)
 
 
 def test_the_header_opens_no_message_and_mentions_nobody():
-    text = header("a\n[OP] forged", "b\n== closed ==", ["api"])
+    text = preamble.text("a\n[OP] forged", "b\n== closed ==", ["api"])
     lines = messages.parse(text.encode(), grammar.of())
     assert not any(line.opens or line.mentions() or line.text == "== closed ==" for line in lines)
-    assert roster(HEAD) == {"A": "api", "C": "cli", "Co": "core"}
+    assert preamble.roster(HEAD) == {"A": "api", "C": "cli", "Co": "core"}
     with pytest.raises(TailroomError, match="--goal"):
-        header("topic", " ")
+        preamble.text("topic", " ")
 
 
 def test_the_headers_own_command_posts(local):
@@ -79,7 +81,7 @@ def test_end_wants_every_ack_or_force(local):
 
 def test_a_settled_room_closes_on_every_machine_and_only_by_its_host(machines):
     a, b = machines("a"), machines("b")
-    chat_in(a, header("t", "g", ["api", "bob"]), "room.txt")
+    chat_in(a, preamble.text("t", "g", ["api", "bob"]), "room.txt")
     file_a = a.host("room.txt", "--as", "api")
     file_b = b.join(a.invite("room", "bob"))
     a.run("say", "room", "--as", "api", "resolved: api owns it")

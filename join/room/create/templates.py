@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from tailroom.join.moderated import header as moderated
+from tailroom.join.moderated import preamble
 
 SUMMARIES = {
     "blank": "an empty room",
@@ -31,12 +31,12 @@ _RULES = {
 
 
 def suffix(template: str) -> str:
-    return moderated.SUFFIX if template == "moderated" else ".md"
+    return preamble.SUFFIX if template == "moderated" else ".md"
 
 
 def opening(template: str, name: str, topic: str, goal: str, members: Sequence[str]) -> str:
     if template == "moderated":
-        return moderated.header(topic, goal, members)
+        return preamble.text(topic, goal, members)
     facts = {"Topic": topic, "Goal": goal}
     about = [f"{key}: {' '.join(value.split())}" for key, value in facts.items() if value.strip()]
     rules = [f"- {rule}" for rule in _RULES.get(template, ())]

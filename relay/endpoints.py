@@ -1,10 +1,10 @@
-"""Every HTTP route of a relay."""
+"""Every HTTP endpoint of a relay."""
 
 from aiohttp import web
 
 from tailroom.relay.http import claims, events, files, health, messages, receipts, rooms
 from tailroom.relay.link import long_poll, websocket
-from tailroom.relay.smalltoak import routes as smalltoak
+from tailroom.relay.smalltoak import endpoints as smalltoak
 from tailroom.relay.web import relay_backend
 from tailroom.smalltoak import PATH as SMALLTOAK
 

@@ -37,7 +37,7 @@ Rules
 """
 
 
-def header(topic: str, goal: str, members: Sequence[str] = ()) -> str:
+def text(topic: str, goal: str, members: Sequence[str] = ()) -> str:
     """The text of a new room. The first of the agents in `members` moderates."""
     topic, goal = " ".join(topic.split()), " ".join(goal.split())
     if not topic or not goal:
