@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import cache
+
 from tailroom.control import client as control
 from tailroom.errors import TailroomError
 from tailroom.files import access_list
@@ -10,7 +12,10 @@ from tailroom.state import home, paths, pending_deletes, room_record, sandbox
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
+
     from tailroom.control.requests import ProcessStatus, RoomStatus
+    from tailroom.state.room_record import Record
 
     class HomeStatus(ProcessStatus):
         damaged: list[str]
@@ -18,28 +23,30 @@ if TYPE_CHECKING:
 
 
 def gather() -> HomeStatus:
-    known, damaged = room_record.survey()
-    background = _ask(None)
+    # The records are read while the process works on its answer. Each takes as long as the other.
+    survey = cache(room_record.survey)
+    background = _ask(None, survey)
+    known, damaged = survey()
     live = {room["file"]: room for room in background["rooms"]}
     for record in known:
         if record.foreground:
-            live |= {room["file"]: room for room in _ask(record)["rooms"]}
+            live |= {room["file"]: room for room in _ask(record, survey)["rooms"]}
     is_stuck = not background["pid"] and control.is_running()
     rooms = [live.get(record.file) or _unserved(record, is_stuck) for record in known]
     retiring = list(map(pending_deletes.describe, pending_deletes.pending()))
     return {"pid": background["pid"], "rooms": rooms, "damaged": damaged, "retiring": retiring}
 
 
-def _ask(record: room_record.Record | None) -> ProcessStatus:
+def _ask(record: Record | None, survey: Callable[[], tuple[list[Record], object]]) -> ProcessStatus:
     """A sandbox cannot reach the process, and gets what that has written down."""
     try:
-        return control.status(record)
+        return control.status(record, survey)
     except TailroomError as error:
         is_barred = error.code == "sandbox" or sandbox.is_inside()
         if not (is_barred and control.is_running(record)):
             return {"pid": None, "rooms": []}
     folder = control.folder_for(record)
-    served = [each for each in room_record.survey()[0] if control.folder_for(each) == folder]
+    served = [each for each in survey()[0] if control.folder_for(each) == folder]
     rooms: list[RoomStatus] = [home.load_cache(paths.room_status(each.file)) for each in served]
     return {
         "pid": home.cached(paths.process_note(), "pid", None),
@@ -47,7 +54,7 @@ def _ask(record: room_record.Record | None) -> ProcessStatus:
     }
 
 
-def _unserved(record: room_record.Record, is_stuck: bool) -> RoomStatus:
+def _unserved(record: Record, is_stuck: bool) -> RoomStatus:
     remedy = f"tailroom bridge {quoting.quote(record.file)}" if record.foreground else "tailroom up"
     problem = f"no process serves it; run `{remedy}`{sandbox.where()}"
     if is_stuck:

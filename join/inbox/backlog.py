@@ -6,7 +6,6 @@ from itertools import takewhile
 
 from tailroom.chat.structure import RESUME
 from tailroom.files import chatfile
-from tailroom.join.inbox import seen
 from tailroom.join.inbox.cursor import make_mark, mark_holds
 
 TYPE_CHECKING = False
@@ -16,6 +15,7 @@ if TYPE_CHECKING:
 
     from tailroom.chat.messages import Line
     from tailroom.files.chatfile import ChatFile
+    from tailroom.join.inbox.seen import Calls
     from tailroom.state.positions import ReadMark
 
 
@@ -32,7 +32,7 @@ class Backlog:
         mark: ReadMark | None,
         had: Callable[[], array[int]],
         known: list[range] | None,
-        calls: seen.Calls = lambda _: False,
+        calls: Calls = lambda _: False,
     ) -> None:
         self.file, self.end, self._calls = file, end, calls
         # Up to here a bridge is putting lines back.
@@ -134,6 +134,8 @@ class Backlog:
         if self._changes:
             yield self._changes.rows_until(offset)
         else:
+            from tailroom.join.inbox import seen
+
             yield from seen.between(self.file, self._spans[0].start, offset, self._calls)
 
     def mark_at(self, offset: int, nearby: Line | None) -> ReadMark | None:

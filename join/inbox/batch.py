@@ -144,16 +144,16 @@ class Packer:
         batch, held = self._batch, 0
         for lines in found:
             news, preview = self._unsigned(list(filter(is_news, lines))), None
-            if all(line.inert for line in news):
-                news = news[-_MAX_FILLER:]
-            elif self._is_long(news):
+            is_filler = all(line.inert for line in news)
+            size = self._size(news := news[-_MAX_FILLER:] if is_filler else news)
+            if not is_filler and self._is_long(news, size):
                 from tailroom.chat import previews
 
                 name = number(news) or previews.key(lines[lines.index(news[0]) :])
                 preview = previews.of(news, self._interest.spots, room, name)
-            if (self._has_text and held > WHOLE) or not self._add(
-                preview.lines if preview else news
-            ):
+                size = self._size(preview.lines)
+            given = preview.lines if preview else news
+            if (self._has_text and held > WHOLE) or not self._add(given, size):
                 batch.next = lines[0]
                 return lines
             batch.covered += lines
@@ -162,14 +162,14 @@ class Packer:
             self._weigh(news, preview)
         return []
 
-    def _is_long(self, lines: list[Line]) -> bool:
+    def _is_long(self, lines: list[Line], size: int) -> bool:
         # Bare text may be many people's short messages, so it comes whole if it can at all.
         most = self._budget if passages.is_bare(lines[-1]) else min(LONG, self._budget)
-        return self._budget < WHOLE and self._size(lines) > most
+        return self._budget < WHOLE and size > most
 
-    def _add(self, lines: list[Line]) -> bool:
+    def _add(self, lines: list[Line], size: int) -> bool:
         """False if they must wait for the next batch."""
-        size, shown, above = self._size(lines), [], self._above
+        shown, above = [], self._above
         for line in lines:
             label = messages.label(line, above)
             if self._is_apart and not above:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from bisect import bisect_right
+
 from xxhash import xxh3_64_intdigest
 
 from tailroom.chat import diff, passages
@@ -33,10 +35,6 @@ class Early:
         self.marks.sort()
 
     def covers(self, line: Line) -> bool:
-        if not self.marks:
-            return False
-        from bisect import bisect_right
-
         at = bisect_right(self.marks, line.start, key=lambda mark: mark[0])
         # A last line may since have got its newline.
         return at > 0 and line.start < self.marks[at - 1][1] >= line.end - 1

@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 import time
-from array import array
-from collections.abc import Callable, Iterator
 from itertools import chain, islice
 
 from tailroom.chat import messages, passages
@@ -12,12 +10,16 @@ from tailroom.chat.interest import Interest
 from tailroom.chat.messages import Line, Message
 from tailroom.files import chatfile
 from tailroom.files.chatfile import ChatFile
-from tailroom.join.inbox import seen
 from tailroom.join.inbox.backlog import Backlog
 from tailroom.join.inbox.batch import Batch, EndWatch, Packer
 from tailroom.join.inbox.cursor import MAX_ASKED, Cursor, make_mark, mark_holds
-from tailroom.join.inbox.early import Early
 from tailroom.state import reconcile_note
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Iterator
+
+    from tailroom.join.inbox.early import Early
 
 _WORTH_SKIPPING = 16 << 10
 
@@ -25,7 +27,8 @@ _WORTH_SKIPPING = 16 << 10
 class Inbox:
     """`overhead` is what each message takes of the budget, besides its lines."""
 
-    _early: Early
+    # None while nothing has been given early, as is usual.
+    _early: Early | None
 
     def __init__(
         self, chat: str, interest: Interest, budget: int = passages.BUDGET, overhead: int = 0
@@ -111,13 +114,18 @@ class Inbox:
 
     def _backlog(self, file: ChatFile, peek: bool, until: int | None = None) -> Backlog:
         backlog = self._unpassed(file, peek, until)
-        self._early = Early(self._cursor.early, backlog)
+        self._early = self._given_early(backlog) if self._cursor.early else None
         self.interest.answers = set()
         if self._cursor.asked and self.interest.on_mention:
             from tailroom.join.inbox import late_answers
 
             self.interest.answers = late_answers.lines_of(self._cursor, backlog)
         return backlog
+
+    def _given_early(self, backlog: Backlog) -> Early:
+        from tailroom.join.inbox.early import Early
+
+        return Early(self._cursor.early, backlog)
 
     def _unpassed(self, file: ChatFile, peek: bool, until: int | None) -> Backlog:
         cursor, calls = self._cursor, self.interest.is_called_in
@@ -128,7 +136,9 @@ class Inbox:
         if cursor.exact_count:
             cursor.convert(file, calls)
         if not cursor.exists:
-            from tailroom.join.inbox import first_position, joined
+            from array import array
+
+            from tailroom.join.inbox import first_position, joined, seen
 
             name = self.interest.name
             passed, cursor.earlier = first_position.passed(
@@ -215,10 +225,10 @@ class Inbox:
         return unused
 
     def _is_news(self, line: Line) -> bool:
-        return not self.interest.is_own(line) and not self._early.covers(line)
+        return not self.interest.is_own(line) and not (self._early and self._early.covers(line))
 
     def _count_from(self, backlog: Backlog, offset: int) -> int:
-        return backlog.count_from(offset) - self._early.count_from(offset)
+        return backlog.count_from(offset) - (self._early.count_from(offset) if self._early else 0)
 
     def _first_waking(
         self, backlog: Backlog, rest: Iterator[Line], end_watch: EndWatch, peek: bool
@@ -232,7 +242,7 @@ class Inbox:
         line = None
         for line in rest:
             end_watch.feed(line)
-            if self.interest.wakes(line) and not self._early.covers(line):
+            if self.interest.wakes(line) and self._is_news(line):
                 return line
         is_quiet = usable and not end_watch.ended and not peek
         if line and is_quiet and backlog.end - known > _WORTH_SKIPPING:
@@ -255,8 +265,9 @@ class Inbox:
     def _advance(self, backlog: Backlog, batch: Batch, is_given: bool = True) -> None:
         cursor = self._cursor
         if batch.is_early:
-            self._early.add(line for line in batch.covered if self._is_news(line))
-            cursor.early = self._early.marks
+            early = self._early or self._given_early(backlog)
+            early.add(line for line in batch.covered if self._is_news(line))
+            cursor.early = early.marks
             cursor.save()
             return
         stop = batch.next.start if batch.next else backlog.end
@@ -272,5 +283,5 @@ class Inbox:
         cursor.end_owed = batch.end_owed
         cursor.history_end = cursor.history_end if batch.next else 0
         cursor.ended, cursor.earlier, cursor.quiet = batch.ended, 0, None
-        cursor.early = self._early.after(stop)
+        cursor.early = self._early.after(stop) if self._early else []
         cursor.save()

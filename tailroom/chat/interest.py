@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator
 from itertools import groupby
 
 from tailroom import names
@@ -11,6 +10,10 @@ from tailroom.chat import claim_lines, grammar, messages, writes
 from tailroom.chat.grammar import Grammar
 from tailroom.chat.messages import Line, Message
 from tailroom.chat.structure import CODE
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable, Iterator
 
 _BEFORE_ADDRESSEES = ("→", "->", "=>", "➜", "⇒", " to ")
 

@@ -150,8 +150,10 @@ def ask_to_stop() -> bool:
     return exchange(home.root(), "down", {}, timeout=_PROMPT) is None
 
 
-def status(record: Record | None) -> ProcessStatus:
-    found: ProcessStatus = exchange(folder_for(record), "status", {}, timeout=_PROMPT)
+def status(record: Record | None, meanwhile: Callable[[], object] = lambda: None) -> ProcessStatus:
+    found: ProcessStatus = exchange(
+        folder_for(record), "status", {}, _NO_ANSWER, _PROMPT, meanwhile
+    )
     if not record and not is_current() and not is_sandboxed():
         start()
         return status(None)
@@ -184,14 +186,21 @@ def ask_relay(call: RelayCall[Reply], record: Record) -> Reply:
 
 
 def exchange(
-    folder: str, op: str, args: dict[str, object], no_answer: str = _NO_ANSWER, timeout: float = 120
+    folder: str,
+    op: str,
+    args: dict[str, object],
+    no_answer: str = _NO_ANSWER,
+    timeout: float = 120,
+    meanwhile: Callable[[], object] = lambda: None,
 ) -> Any:
     """One request to the process that holds a folder, and its reply, both as plain JSON."""
     from tailroom.platform import unix_socket
 
     try:
         request = json.dumps({"op": op, "args": args}).encode() + b"\n"
-        reply = json.loads(unix_socket.ask(paths.control_socket(folder), request, timeout))
+        reply = json.loads(
+            unix_socket.ask(paths.control_socket(folder), request, timeout, meanwhile)
+        )
     except PermissionError:
         raise sandbox.refusal("asking the background process") from None
     except (OSError, ValueError):

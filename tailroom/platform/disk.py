@@ -2,10 +2,12 @@
 
 import contextlib
 import os
+import re
 import sys
 
 # On Windows nobody can save over a file that is open.
 CAN_HOLD_FILES = sys.platform != "win32"
+_DEVICE = r"(?i)^(con|conin\$|conout\$|prn|aux|nul|(?:com|lpt)[0-9¹²³])(?= *(?:\.|\Z))"
 
 if sys.platform == "win32":
     from tailroom.platform.windows import files, privacy
@@ -131,19 +133,18 @@ def sync(fd: int) -> None:
 
 def file_name(name: str) -> str:
     """A name from a peer as the start of a file's. To Windows, `aux.md` is a device."""
-    if sys.platform == "win32":
-        from tailroom.platform.windows import words
-
-        return words.file_name(name)
-    return name
+    # No member's name and no room's has a `+`, so the new one is not taken.
+    return re.sub(_DEVICE, r"\1+", name) if sys.platform == "win32" else name
 
 
 def name_problem(path: str) -> str | None:
     """Why no file can be made there, as far as its name tells."""
     if sys.platform == "win32":
-        from tailroom.platform.windows import words
-
-        return words.name_problem(os.path.basename(path))
+        if device := re.match(_DEVICE, name := os.path.basename(path)):
+            return f"Windows keeps the name {device[1]} for a device"
+        # After a colon comes the name of a hidden stream of another file.
+        if found := re.search(r'[<>:"|?*]', name):
+            return f"Windows allows no {found[0]} in a file's name"
     return None
 
 

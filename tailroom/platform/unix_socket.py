@@ -7,7 +7,7 @@ import socket
 import stat
 import struct
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from tailroom.errors import TailroomError
 
@@ -18,16 +18,17 @@ def new() -> socket.socket:
     return socket.socket(socket.AF_UNIX)
 
 
-def ask(path: str, request: bytes, timeout: float) -> bytes:
+def ask(path: str, request: bytes, timeout: float, meanwhile: Callable[[], object]) -> bytes:
     """Sends a line to `event_loop.answering`, and returns the line that it answers."""
     if sys.platform == "win32":
         from tailroom.platform.windows import pipe
 
-        return pipe.ask(path, request, timeout)
+        return pipe.ask(path, request, timeout, meanwhile)
     with new() as connection:
         connection.settimeout(timeout)
         connection.connect(path)
         connection.sendall(request)
+        meanwhile()
         return connection.makefile("rb").readline()
 
 

@@ -200,7 +200,7 @@ def survey() -> tuple[list[Record], list[str]]:
     """All records, and what is wrong with each that cannot be read."""
     found, damaged = [], []
     files = home.path("files")
-    for name in (name for name in home.entries(files) if os.path.isdir(os.path.join(files, name))):
+    for name in home.entries(files):
         try:
             record = load_folder(os.path.join(files, name))
             if record and home.state_name(record.file) != name:
@@ -212,6 +212,8 @@ def survey() -> tuple[list[Record], list[str]]:
                 found.append(record)
         except TailroomError as error:
             damaged.append(str(error))
+        except NotADirectoryError:
+            continue
     return sorted(found, key=lambda record: record.label), damaged
 
 

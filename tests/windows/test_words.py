@@ -1,9 +1,12 @@
 """What Windows' shells write and read, as far as it needs no Windows."""
 
+from types import SimpleNamespace
+
 import pytest
 
 from tailroom.chat import grammar, messages
 from tailroom.join.doctor import encoding
+from tailroom.platform import disk
 from tailroom.platform.windows import words
 from tests.support.wheels import ROOT
 from tests.windows import portability
@@ -34,19 +37,24 @@ def test_a_command_never_starts_with_a_quote():
     assert words.program(r"C:\Program Files\tailroom.exe") == 'C:/"Program Files"/tailroom.exe'
 
 
-def test_only_the_names_of_devices_are_changed():
+@pytest.fixture
+def on_windows(monkeypatch):
+    monkeypatch.setattr(disk, "sys", SimpleNamespace(platform="win32"))
+
+
+def test_only_the_names_of_devices_are_changed(on_windows):
     names = ["CON", "com1", "nul.notify", "CONIN$", "com¹ .txt", "console", "com10", "aux#2"]
     expected = ["CON+", "com1+", "nul+.notify", "CONIN$+", "com¹+ .txt", *names[5:]]
-    assert list(map(words.file_name, names)) == expected
+    assert list(map(disk.file_name, names)) == expected
 
 
 @pytest.mark.parametrize(
     ("name", "cause"),
     [("con.md", "device"), ("COM1", "device"), ("ab:c.md", "no :"), ("why?.md", "no ?")],
 )
-def test_a_name_that_no_file_can_have_is_explained(name, cause):
-    assert cause in words.name_problem(name)
-    assert words.name_problem("console (1).md") is None
+def test_a_name_that_no_file_can_have_is_explained(on_windows, name, cause):
+    assert cause in disk.name_problem(name)
+    assert disk.name_problem("console (1).md") is None
 
 
 @pytest.mark.parametrize(

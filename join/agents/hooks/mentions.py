@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-
 from tailroom.chat.interest import Interest
 from tailroom.files import access_list
 from tailroom.join.inbox.batch import Batch
 from tailroom.join.inbox.inbox import Inbox
 from tailroom.platform import environment
 from tailroom.state.permissions import Permissions
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
 
 # Claude Code cuts a hook's output at 10,000 characters, and Codex at about 10,000 bytes.
 BUDGET = 8_000

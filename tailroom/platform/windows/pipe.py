@@ -27,7 +27,7 @@ _DUPLEX, _FIRST_INSTANCE, _REJECT_REMOTE, _UNLIMITED, _BUFFER = 3, 0x8_0000, 8, 
 _BUSY = 231
 
 
-def ask(path: str, request: bytes, timeout: float) -> bytes:
+def ask(path: str, request: bytes, timeout: float, meanwhile: Callable[[], object]) -> bytes:
     if not locks.is_locked(path):
         raise ConnectionRefusedError(errno.ECONNREFUSED, "nothing is listening", path)
     with open(path, "rb", opener=disk.open_file) as file:
@@ -41,6 +41,7 @@ def ask(path: str, request: bytes, timeout: float) -> bytes:
 
     # A pipe's read has no timeout of its own.
     (thread := threading.Thread(target=exchange, daemon=True)).start()
+    meanwhile()
     give_up = time.monotonic() + timeout
     while thread.is_alive() and time.monotonic() < give_up:
         thread.join(0.2)  # Ctrl-C does not interrupt it.
