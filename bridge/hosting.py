@@ -11,7 +11,8 @@ from tailroom.control import client as control
 from tailroom.control import requests
 from tailroom.errors import TailroomError
 from tailroom.files import chatfile, git
-from tailroom.join.room import finding, inviting, joining, membership, moving
+from tailroom.join import finding
+from tailroom.join.room import inviting, joining, membership, moving
 from tailroom.mqtt import broker_url
 from tailroom.platform import disk
 from tailroom.state import paths, room_record

@@ -119,7 +119,7 @@ def is_person() -> bool:
 
 
 def mirrored(room: str) -> room_record.Record:
-    from tailroom.join.room import finding
+    from tailroom.join import finding
 
     return room_record.mirrored(finding.resolve(room))
 

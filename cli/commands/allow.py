@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, Namespace
 
 from tailroom.cli import arguments, output
-from tailroom.join.room import finding
+from tailroom.join import finding
 from tailroom.join.room.membership import denial_text, set_allowed
 
 

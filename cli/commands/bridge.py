@@ -5,8 +5,8 @@ import sys
 from argparse import ArgumentParser, Namespace
 
 from tailroom.cli import output
+from tailroom.join import finding
 from tailroom.join.agents.instructions import MOVED
-from tailroom.join.room import finding
 from tailroom.protocol import invites
 from tailroom.state import home
 from tailroom.state.room_record import Record

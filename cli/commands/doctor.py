@@ -3,8 +3,8 @@
 from argparse import ArgumentParser, Namespace
 
 from tailroom.cli import output
+from tailroom.join import finding
 from tailroom.join.doctor.report import findings
-from tailroom.join.room import finding
 
 
 def doctor_arguments(parser: ArgumentParser) -> None:

@@ -3,7 +3,8 @@
 from argparse import ArgumentParser, Namespace
 
 from tailroom.cli import arguments, output
-from tailroom.join.room import ending, finding
+from tailroom.join import finding
+from tailroom.join.room import ending
 from tailroom.state.permissions import Permissions
 
 

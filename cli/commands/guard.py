@@ -3,9 +3,9 @@
 from argparse import ArgumentParser, Namespace
 
 from tailroom.cli import arguments, output
+from tailroom.join import finding
 from tailroom.join.agents.hooks import loop_guard
 from tailroom.join.presence.members import members
-from tailroom.join.room import finding
 from tailroom.state.permissions import Permissions
 
 

@@ -3,9 +3,9 @@
 from argparse import ArgumentParser, Namespace
 
 from tailroom.cli import arguments, output
+from tailroom.join import finding
 from tailroom.join.attention import rooms
 from tailroom.join.attention.standing import Need
-from tailroom.join.room import finding
 
 _SHOWN, _WIDTH = 20, 100
 

@@ -5,10 +5,10 @@ from argparse import ArgumentParser, Namespace
 from tailroom import names
 from tailroom.cli import arguments
 from tailroom.errors import TailroomError
+from tailroom.join import finding
 from tailroom.join.agents.local_model import responder
 from tailroom.join.agents.local_model.endpoint import MAX_TOKENS
 from tailroom.join.agents.local_model.spawn import DEFAULT_NAME, DEFAULT_URL
-from tailroom.join.room import finding
 
 
 def llm_arguments(parser: ArgumentParser) -> None:

@@ -4,7 +4,7 @@ from argparse import ArgumentParser, Namespace
 
 from tailroom.cli import arguments, output
 from tailroom.files import subroom_list
-from tailroom.join.room import finding
+from tailroom.join import finding
 from tailroom.join.subrooms import manage
 from tailroom.platform import quoting
 from tailroom.state import room_record

@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
+import os
 from functools import cached_property
 
 from tailroom import names
 from tailroom.chat.passages import BUDGET
 from tailroom.errors import TailroomError
 from tailroom.files.chatfile import ChatFile
+from tailroom.join import finding
 from tailroom.join.api.room import PATIENCE, URGENT_PATIENCE, Room, Wanted
-from tailroom.join.room import finding
-from tailroom.state import places, room_record
+from tailroom.state import room_record
 from tailroom.state.permissions import Permissions
 
 TYPE_CHECKING = False
@@ -38,7 +39,10 @@ class FileRoom(Room):
 
     @property
     def file(self) -> str:
-        self._chat = places.moved_to(self._chat)
+        if not os.path.exists(self._chat):
+            from tailroom.state import places
+
+            self._chat = places.moved_to(self._chat)
         return self._chat
 
     @cached_property

@@ -9,9 +9,10 @@ from tailroom.chat.interest import Interest
 from tailroom.claims import GRANTED, REFUSED, UNCONFIRMED, ClaimRequest, ClaimResult
 from tailroom.control import client as control
 from tailroom.errors import TailroomError
+from tailroom.join import finding
 from tailroom.join.claims import known, local_store, pending
 from tailroom.join.inbox.inbox import Inbox
-from tailroom.join.room import finding, posting
+from tailroom.join.room import posting
 from tailroom.platform import locks
 from tailroom.state import home
 from tailroom.state.permissions import Permissions

@@ -9,7 +9,7 @@ from tailroom.control import client as control
 from tailroom.errors import TailroomError
 from tailroom.files import access_list
 from tailroom.join.inbox.batch import Batch
-from tailroom.state import link_status, places
+from tailroom.state import link_status
 from tailroom.state.permissions import Permissions
 
 TYPE_CHECKING = False
@@ -72,6 +72,8 @@ def wait(
                 last_good = time.monotonic()
             # A network mount fails a read when the file changes under it.
             except (TailroomError, OSError) as error:
+                from tailroom.state import places
+
                 if not reported and (moved := places.moved_to(chat)) != chat:
                     inbox.follow(moved)
                     left = max(0, deadline - time.monotonic())

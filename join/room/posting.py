@@ -10,8 +10,9 @@ from tailroom.chat import compose, delivery, grammar
 from tailroom.control import client as control
 from tailroom.files import access_list, chatfile
 from tailroom.files.chatfile import ChatFile
+from tailroom.join import finding
 from tailroom.join.inbox import cursor
-from tailroom.join.room import finding, receipts
+from tailroom.join.room import receipts
 from tailroom.join.room.receipts import Receipt
 from tailroom.state import sandbox
 

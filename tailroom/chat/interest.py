@@ -6,7 +6,7 @@ import re
 from itertools import groupby
 
 from tailroom import names
-from tailroom.chat import claim_lines, grammar, messages, writes
+from tailroom.chat import grammar, messages, writes
 from tailroom.chat.grammar import Grammar
 from tailroom.chat.messages import Line, Message
 from tailroom.chat.structure import CODE
@@ -73,11 +73,7 @@ class Interest:
     def is_woken_by(self, message: Message) -> bool:
         """For a relay's message, whose author is in no doubt."""
         is_news = not self.is_author(message.author) and bool(message.text.strip())
-        return (
-            is_news
-            and not claim_lines.is_one(message.lines)
-            and any(map(self.wakes, message.lines))
-        )
+        return is_news and not _is_claim(message.lines) and any(map(self.wakes, message.lines))
 
     def _is_addressed(self, line: Line) -> bool:
         if not (line.opens and line.header):
@@ -101,7 +97,7 @@ class Interest:
             first = message[0]
             if first.opens and not first.body and all(line.inert for line in message[1:]):
                 first.inert = True  # Its text is yet to come.
-            elif first.opens and claim_lines.is_one(message):
+            elif first.opens and _is_claim(message):
                 for line in message:
                     line.quiet = True
             if len(message) > 1 or not first.opens:
@@ -132,6 +128,14 @@ class Interest:
                 inside = inside if line.text.startswith((" ", "\t")) else None
             if inside and line.role == CODE:
                 line.attached = line.code = False
+
+
+def _is_claim(message: list[Line]) -> bool:
+    if not any("⟨" in line.body for line in message):
+        return False
+    from tailroom.chat import claim_lines
+
+    return claim_lines.is_one(message)
 
 
 def _block(line: Line) -> tuple[int, ...]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from tailroom import names
-from tailroom.chat import grammar, replies, structure
+from tailroom.chat import grammar, structure
 from tailroom.chat.structure import BARE, BODY, CODE, HEADER, OUTSIDE, RESUME, Structure
 
 TYPE_CHECKING = False
@@ -188,15 +188,17 @@ class Message:
     @property
     def text(self) -> str:
         """What was said: no header, no continuation indent, no trailing rule, no reply mark."""
-        return replies.split(self._said())[0]
+        return self._without_mark()[0]
 
     @property
     def reply_to(self) -> int | str | None:
-        return replies.split(self._said())[1]
+        return self._without_mark()[1]
 
     @property
     def is_question(self) -> bool:
         """Whether its author has asked with `ask`."""
+        from tailroom.chat import replies
+
         return self._said().endswith(replies.QUESTION)
 
     @property
@@ -219,6 +221,13 @@ class Message:
     @property
     def files(self) -> list[str]:
         return list(self.paths.values())
+
+    def _without_mark(self) -> tuple[str, int | str | None]:
+        if "⟩" not in (said := self._said()):
+            return said, None
+        from tailroom.chat import replies
+
+        return replies.split(said)
 
     def _said(self) -> str:
         first, header, ending = self.lines[0], self.header, self._ending

@@ -8,7 +8,7 @@ import time
 from tailroom import names
 from tailroom.errors import TailroomError
 from tailroom.platform import locks
-from tailroom.state import home, link_status, places
+from tailroom.state import home, link_status
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -187,7 +187,7 @@ def update(chat: str, change: Callable[[Record], object]) -> Record:
 
 def delete(chat: str) -> None:
     """Forgets that the file was mirrored. Readers keep their cursors."""
-    from tailroom.state import room_style
+    from tailroom.state import places, room_style
 
     for name in (_RECORD, _LEDGER, f"{_LEDGER}-wal", NOTIFY):
         home.remove(os.path.join(home.state_folder(chat), name))
@@ -237,6 +237,8 @@ def resolve(room: str) -> str:
     path = home.real_path(room)
     if os.path.exists(path) or load(path):
         return path
+    from tailroom.state import places
+
     # A folder at the old path may be another project's.
     if not os.path.isdir(os.path.dirname(path)) and (moved := places.moved_to(path)) != path:
         return moved

@@ -9,7 +9,7 @@ from __future__ import annotations
 import contextlib
 import json
 import os
-import struct
+from functools import cache
 
 from xxhash import xxh3_64_intdigest
 
@@ -22,6 +22,7 @@ from tailroom.state import home, migrations, sandbox
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Collection, Iterator
+    from struct import Struct
 
     from tailroom.chat.grammar import Grammar
 
@@ -30,7 +31,6 @@ if TYPE_CHECKING:
     Row = tuple[Cut, tuple[int, int, int]]
 
 _HEAD = 4096
-_ROW = struct.Struct("<qqB???8p76p3Q")
 _CHECKED = 256
 # Of a larger write, only this much at each end is looked at.
 _WINDOW = 2 * structure.MAX_QUOTE
@@ -136,7 +136,7 @@ class WriteLog:
             return
         if self._added:
             rows = b"".join(map(_packed, self._added))
-            disk.pwrite(self._fd, rows, _HEAD + self._count * _ROW.size)
+            disk.pwrite(self._fd, rows, _HEAD + self._count * _row().size)
             self._count, self._added = self._count + len(self._added), []
         last = self.last
         state = vars(last) | {"last": {**vars(last.last)}, "fenced": {**vars(last.fenced)}}
@@ -254,23 +254,30 @@ class WriteLog:
         return bisect_left(range(self._count), offset, key=self._offset_of)
 
     def _offset_of(self, index: int) -> int:
-        packed = disk.pread(self._fd or 0, 8, _HEAD + index * _ROW.size)
+        packed = disk.pread(self._fd or 0, 8, _HEAD + index * _row().size)
         return int.from_bytes(packed, "little", signed=True)
 
     def _rows(self, start: int, stop: int) -> list[Row]:
         if self._fd is None or start >= stop:
             return []
-        data = disk.pread(self._fd, (stop - start) * _ROW.size, _HEAD + start * _ROW.size)
-        rows = _ROW.iter_unpack(data[: len(data) - len(data) % _ROW.size])
+        data = disk.pread(self._fd, (stop - start) * _row().size, _HEAD + start * _row().size)
+        rows = _row().iter_unpack(data[: len(data) - len(data) % _row().size])
         return [
             (Cut(at, role, grammar.decode(by), parent, fence, edited, indented, late), (a, b, c))
             for at, parent, role, edited, indented, late, fence, by, a, b, c in rows
         ]
 
 
+@cache
+def _row() -> Struct:
+    from struct import Struct
+
+    return Struct("<qqB???8p76p3Q")
+
+
 def _packed(row: Row) -> bytes:
     cut, keys = row
     flags = cut.edited, cut.indented, cut.late
-    return _ROW.pack(
+    return _row().pack(
         cut.offset, cut.parent, cut.role, *flags, cut.fence, cut.author.encode(), *keys
     )

@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from tests.core.test_packaging import PARTS, ROOT
+from tests.support.homes import append
 
 
 def name_of(path: Path) -> str:
@@ -95,3 +96,39 @@ def test_every_module_can_be_imported():
     for name in (name_of(path) for part in PARTS for path in (ROOT / part).rglob("*.py")):
         if not name.endswith("__main__") and not name.startswith("tailroom.platform."):
             importlib.import_module(name)
+
+
+# What none of the commands of an agent's turn loads. A leading dot stands for `tailroom.`.
+NEVER = "asyncio bisect dataclasses hashlib msgspec pathlib psutil socket subprocess typing"
+NEVER += " .claims .files.git .chat.claim_lines .join.inbox.early"
+# Each with the most modules of tailroom's, the platform's aside, and what else it does without.
+TURNS = [
+    ("corrwait chat.md", 50, "argparse .chat.replies .join.room"),
+    ("tailroom hook stop --runtime claude --room chat.md", 57, "argparse array .chat.replies"),
+    ("tailroom say chat.md @ann", 55, "array .cli.lines .join.inbox.inbox .join.presence.reports"),
+]
+
+
+def loaded_by(home, program, *args):
+    report = home.run(*args, program=program, env={"PYTHONPROFILEIMPORTTIME": "1"}).stderr
+    names = (line.rpartition("|")[2].strip() for line in report.splitlines() if "|" in line)
+    return {name.replace("tailroom.", ".") for name in names}
+
+
+@pytest.mark.parametrize(("command", "most", "spared"), TURNS, ids=["wake", "hook", "say"])
+def test_a_turns_commands_load_only_what_they_use(local, command, most, spared):
+    append(chat := local.folder / "chat.md", "[10:00 ann] one\n")
+    local.corrwait(chat, "--as", "bob")
+    append(chat, "[10:01 ann] two\n")
+    # An editable install loads much by itself, and so does the argparse of later Pythons.
+    bare = "pass" if "argparse" in spared else "import argparse; argparse.ArgumentParser()"
+    loaded = loaded_by(local, *command.split(), "--as", "bob")
+    loaded -= loaded_by(local, "python", "-c", bare)
+    assert ".files.chatfile" in loaded and not loaded & {*NEVER.split(), *spared.split()}
+    own = [each for each in loaded if each[0] == "." and not each.startswith(".platform.")]
+    assert len(own) <= most, sorted(own)
+
+
+def test_status_loads_nothing_that_reads_a_chat(local):
+    loaded = loaded_by(local, "tailroom", "status")
+    assert ".join.status" in loaded and ".chat.grammar" not in loaded

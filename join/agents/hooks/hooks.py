@@ -59,7 +59,7 @@ class Hook:
         if "room" not in self.options and name is not None:
             names.checked(name, instance=True)
             return {each.file: name for each in room_record.survey()[0] if _has_member(each, name)}
-        from tailroom.join.room import finding
+        from tailroom.join import finding
         from tailroom.state.permissions import Permissions
 
         chat = finding.resolve(self.options["room"])

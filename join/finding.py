@@ -6,7 +6,7 @@ import contextlib
 import os
 
 from tailroom.errors import TailroomError
-from tailroom.state import places, room_record
+from tailroom.state import room_record
 
 
 def resolve(room: str) -> str:
@@ -19,6 +19,7 @@ def follow(chat: str) -> str:
     if bool(record) == os.path.exists(chat):
         return chat
     from tailroom.files import identity
+    from tailroom.state import places
 
     if record:
         new = identity.search(chat)
