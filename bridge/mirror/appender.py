@@ -94,7 +94,7 @@ class Appender:
                 earlier = index.lines(line)[0].run
                 at = layout.offsets_of(self._ledger, self._tail, [line]).get(line)
                 if at is None and line not in coming:
-                    # Its start was tidied away, but a later part may be left.
+                    # Its start was tidied away, but a later part or version may be left.
                     parts = self._ledger.parts(line, erased=True)
                     left = layout.offsets_of(self._ledger, self._tail, parts)
                     line, at = next(iter(left.items()), (line, None))

@@ -7,7 +7,7 @@ from itertools import accumulate, chain
 from typing import NamedTuple
 
 from tailroom.bridge.mirror.ledger import Ledger
-from tailroom.chat.structure import BARE, BODY, CODE, RESUME, STARTS
+from tailroom.chat.structure import BARE, BODY, CODE, FORGOTTEN, RESUME, STARTS
 from tailroom.protocol.id_set import ID_SIZE
 from tailroom.protocol.lineid import NO_ID
 from tailroom.protocol.run import Run
@@ -92,6 +92,19 @@ class JournalIndex:
         return b"".join(
             self._row(n)[0].roles[span.start : span.stop] or b"-" for n, span in self.places(ids)
         )
+
+    def bare_writes(self, ids: bytes) -> Iterator[tuple[int, int] | None]:
+        """For each line that was written under no header, the row and the line where that began.
+
+        Erased lines have lost their roles, and all count as one such write.
+        """
+        for n, span in self.places(ids):
+            roles = self._row(n)[0].roles or b"-"
+            start = max(roles.rfind(role, 0, span.start) for role in STARTS)
+            for index in span:
+                start = index if roles[index] in STARTS else start
+                is_bare = start >= 0 and roles[start] == BARE
+                yield (0, 0) if roles[index] == FORGOTTEN else (n, start) if is_bare else None
 
     def _read_row(self, n: int) -> tuple[Run, list[bytes]]:
         run = self._ledger.row(n).run if n else UNKNOWN.run

@@ -230,8 +230,8 @@ class Ledger:
         return [row.run for row in self._select(source, 0, None, message)]
 
     def parts(self, message: bytes, erased: bool) -> list[bytes]:
-        """The first id of each later part that an edit has replaced, or of each other."""
-        parts = (run for run in self.sequels(message) if run.ids and not run.edits)
+        """The first id of each part or version that an edit has replaced, or of each other part."""
+        parts = (run for run in self.sequels(message) if run.ids and (erased or not run.edits))
         return [run.id_at(0) for run in parts if (run.roles[0] == FORGOTTEN) == erased]
 
     def last_row(self) -> int:

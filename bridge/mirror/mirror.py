@@ -260,7 +260,8 @@ class Mirror:
             # Git's versions on the way to its result were written by nobody.
             by_git = self._rewrite and self._rewrite.by_git.wrote and not self._rewrite.grew
             if self._ledger.get("inode") is not None and not by_git:
-                apply.salvage(self.replica, tail, sync_tools.managing(self.path) is not None)
+                cause = Cause.SYNC_TOOL if sync_tools.managing(self.path) else Cause.WRITER
+                apply.heal(self.replica, tail, cause, is_replaced=True)
         self._replaced.add(tail, now)
         self._tail, self._rewrite = None, Rewrite(now)
 

@@ -1,27 +1,26 @@
 """The room as one mirror knows it: what arrived, what was written here, and what is owed."""
 
-from collections.abc import Callable, Container, Iterable, Iterator
-from itertools import pairwise
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 
 from msgspec.structs import replace
 
 from tailroom import names
+from tailroom.bridge.mirror.doubts import Arrival, Doubts
 from tailroom.bridge.mirror.journal_index import JournalIndex
 from tailroom.bridge.mirror.ledger import Kind, Ledger, Row
 from tailroom.bridge.mirror.local_lines import Intake, Taken
-from tailroom.bridge.mirror.reconcile.duplicates import pair_twins
-from tailroom.chat import compose, diff
+from tailroom.chat import compose
 from tailroom.chat.messages import MAX_UNSIGNED
-from tailroom.chat.structure import BARE, FORGOTTEN, HEADER, RESUME
+from tailroom.chat.structure import BARE, FORGOTTEN
 from tailroom.files import sync_tools
 from tailroom.protocol import frames, lineid
 from tailroom.protocol.frames import LogPlace
-from tailroom.protocol.id_set import ID_SIZE, IdSet, unpack
+from tailroom.protocol.id_set import IdSet
 from tailroom.protocol.run import Run, join_lines
 from tailroom.state import forgotten
 
 _MAX_NOTICES = 3
-_LASTING_DOUBTS = 1024
 
 
 class Replica:
@@ -39,7 +38,7 @@ class Replica:
         self.has_unplaced = ledger.has_unplaced()
         # The last row that was sent on this connection.
         self.sent = 0
-        self._has_doubts = bool(ledger.doubts())
+        self.doubts = Doubts(ledger, self.intake, partial(self.record, quiet=True))
         self._goal: int | None = None
         self._on_relay: IdSet | None = None
 
@@ -51,8 +50,7 @@ class Replica:
             kind = Kind.SHARED if shared else Kind.HELD
             n = self.ledger.add(run, kind, shared and self.has_relay)
             if run.found and self.has_relay:
-                self.ledger.set_doubt(n, run.ids)
-                self._has_doubts = True
+                self.doubts.add(n, run)
             if not in_file:
                 self.place([run])
         if not quiet:
@@ -185,7 +183,7 @@ class Replica:
             )
 
     def _accept(self, runs: list[Run], send: bool) -> None:
-        fresh: list[tuple[Run, Run]] = []
+        fresh: list[Arrival] = []
         for run in runs:
             if run.forget:
                 self._store(fresh, send)
@@ -193,16 +191,20 @@ class Replica:
                 self.known.add_all(run.line_ids())
                 fresh = []
             else:
-                fresh.append((run, run.only(self.known.add_all(run.line_ids()))))
+                is_new = self.known.add_all(run.line_ids())
+                if any(is_new) and not all(is_new):
+                    self.doubts.part_namesakes(run, is_new)
+                fresh.append((run, run.only(is_new)))
         self._store(fresh, send)
         if tombstones := [run for run in runs if run.forget]:
             self.erase(tombstones)
 
-    def _store(self, arrivals: list[tuple[Run, Run]], send: bool) -> None:
-        """Takes each run as it came, with the part of it that is new here."""
-        in_doubt = arrivals and (self._has_doubts or any(run.found for run, _ in arrivals))
-        twins = self._settle_twins(arrivals) if in_doubt else set()
-        self._note_twins(
+    def _store(self, arrivals: list[Arrival], send: bool) -> None:
+        twins: set[bytes] = set()
+        if arrivals and (self.doubts or any(run.found for run, _ in arrivals)):
+            is_copied = bool(self.ledger.get("copied") or self.sync_tool())
+            twins = self.doubts.settle(arrivals, self.sent, is_copied)
+        self.doubts.note_cuts(
             (run.id_at(0), run.parent, run.roles[0], run.by)
             for run, new in arrivals
             if run.edits and run.parent and not new.edits and run.roles[0] != FORGOTTEN
@@ -218,84 +220,6 @@ class Replica:
                 self.has_unplaced = self.has_unplaced or whole
                 if not whole:
                     self.place([new.only([each not in twins for each in new.line_ids()])])
-
-    def _settle_twins(self, arrivals: list[tuple[Run, Run]]) -> set[bytes]:
-        """The ids of arriving lines that the file already holds under an id of ours."""
-        ledger = self.ledger
-        doubts = ledger.doubts()
-        if any(run.found for run, _ in arrivals):
-            doubts = {row.n: row.run.ids for row in ledger.unsent(self.sent)} | doubts
-        arrived = {each for run, _ in arrivals for each in run.line_ids()}
-        in_flight = {row.n for row in ledger.unsent() if row.n <= self.sent} if self.sent else ()
-        ours = {
-            n: (ledger.row(n).run, set(unpack(ids)) - arrived)
-            for n, ids in sorted(doubts.items())
-            if n not in in_flight
-        }
-        theirs = [(run, set(new.line_ids())) for run, new in arrivals]
-        is_copied = bool(ledger.get("copied") or self.sync_tool())
-        pairs = pair_twins(list(ours.values()), theirs, is_copied)
-        twins, texts = set(pairs.values()), list[Run]()
-        for n, (run, unsettled) in ours.items():
-            if not unsettled.isdisjoint(pairs):
-                ledger.rewrite(n, rest := _without(run, pairs))
-                texts.append(rest)
-            if run.found:
-                ledger.set_doubt(n, b"".join(unsettled - pairs.keys()))
-        if pairs:
-            texts += [new.among(twins) for _, new in arrivals]
-            starts = {
-                run.id_at(span.start): run.by
-                for run in texts
-                for _, span in run.messages()
-                if run.roles[span.start] in (BARE, RESUME)
-            }
-            ledger.rename(pairs.get, starts)
-            self._note_twins((line_id, b"", BARE, by) for line_id, by in starts.items())
-        # The host sends on a guest's message that it has found, and a guest holds it back.
-        rows = ledger.unsent(self.sent) if ours and not self.intake.seats else ()
-        unsent = {row.n for row in rows if row.run.by}
-        for n, (run, unsettled) in ours.items():
-            if ledger.row(n).kind == Kind.HELD if self.intake.seats else n in unsent:
-                self._claim_additions(n, run, unsettled - pairs.keys(), arrivals)
-        self._has_doubts = bool(ledger.doubts())
-        return twins
-
-    def _claim_additions(
-        self, n: int, held: Run, unsettled: set[bytes], arrivals: list[tuple[Run, Run]]
-    ) -> None:
-        """A sync tool brought another's message, and someone wrote below it before either was read.
-
-        Now that the message has arrived, what it lacks is known to be this machine's.
-        """
-        ids, lines = held.line_ids(), held.lines()
-        by = self.intake.seats[0] if self.intake.seats else ""
-        # One with other lines is another version, and so explains nothing.
-        arrived = {
-            root
-            for run, _ in arrivals
-            for root, span in run.messages()
-            if run.roles[span.start] == HEADER
-            and run.ids[span.start * ID_SIZE : span.stop * ID_SIZE] in held.ids
-        }
-        for _, span in held.messages():
-            added = [at for at in span if ids[at] in unsettled]
-            if ids[span.start] in arrived and added:
-                taken = self.intake.take(join_lines(lines[at] for at in added), found=True)
-                self.record(taken, quiet=True)
-                renamed = dict(zip([ids[at] for at in added], unpack(taken.ids), strict=True))
-                starts = [run.id_at(0) for run, _ in taken.runs if run.roles[0] == BARE]
-                self.ledger.rename(renamed.get, starts)
-                self._note_twins((each, b"", BARE, by) for each in starts)
-                if not by:
-                    self.ledger.rewrite(n, _without(self.ledger.row(n).run, renamed))
-                unsettled -= renamed.keys()
-                self.ledger.set_doubt(n, b"".join(unsettled))
-
-    def _note_twins(self, twins: Iterable[tuple[bytes, bytes, int, str]]) -> None:
-        """Of lines that the file had before they arrived: id, earlier version, role and author."""
-        if found := list(twins):
-            self.ledger.set("twins", [*(self.ledger.get("twins") or ()), *found])
 
     def _finish_catching_up(self) -> None:
         ledger = self.ledger
@@ -313,7 +237,7 @@ class Replica:
             self._skip_lost_versions(on_relay)
             ledger.set("refilling", False)
         self.caught_up, self._on_relay = True, None
-        self.trim_doubts()
+        self.doubts.trim()
 
     def _skip_lost_versions(self, on_relay: IdSet) -> None:
         """An erased version cannot be sent again, so an edit must name one that the relay has."""
@@ -325,27 +249,9 @@ class Replica:
             if parent != run.parent:
                 self.ledger.rewrite(n, replace(run, parent=parent))
 
-    def trim_doubts(self) -> None:
-        """Every arrival is compared with the doubts, so only the newest outlast a catch-up."""
-        room = _LASTING_DOUBTS
-        for n, ids in reversed(self.ledger.doubts().items()):
-            room -= len(unpack(ids))
-            if room < 0:
-                self.ledger.set_doubt(n, b"")
-
     def _wipe_after(self, runs: list[Run]) -> None:
         if any(run.forget for run in runs):
             self.ledger.wipe_old_pages()
-
-
-def _without(run: Run, twins: Container[bytes]) -> Run:
-    """In the file, what stands below a twin must not read as part of it."""
-    ids, roles = run.line_ids(), bytearray(run.roles)
-    said = (at for at, key in enumerate(diff.keys(run.text)) if key != diff.BLANK)
-    for above, at in pairwise(said):
-        if ids[above] in twins and ids[at] not in twins and roles[at] != HEADER:
-            roles[at] = BARE
-    return replace(run, roles=bytes(roles)).only([each not in twins for each in ids])
 
 
 def _roots(run: Run) -> Iterator[bytes]:

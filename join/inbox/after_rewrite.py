@@ -43,6 +43,14 @@ class _Passage:
         self.facts = [self.rows[2 * at + 1] for at in worded]
         self.header, self.is_timed = self.rows[1] & HEADER, bool(self.rows[1] & TIMED)
 
+    def without(self, lines: set[int]) -> _Passage:
+        """What is still in the file cannot come back as well."""
+        left = [at for at, line in enumerate(self.said) if line not in lines]
+        self.said, self.keys, self.facts = (
+            [each[at] for at in left] for each in (self.said, self.keys, self.facts)
+        )
+        return self
+
     def resembles(self, other: _Passage) -> bool:
         mine, theirs = ([each for each in text.facts if each & START] for text in (self, other))
         return not set(self.keys[1:]).isdisjoint(other.keys[1:]) or bool(
@@ -191,7 +199,7 @@ class Changes:
                 verdicts.append((each, each.said if is_whole else new, None if has_grown else twin))
             verdicts += [(each, [], None) for each in news[j : j + size]]
             unused = set(olds[a:i]).difference(used)
-            removed += [t for t in olds[a:i] if t in unused and not kept.issuperset(t.said)]
+            removed += [t.without(kept) for t in olds[a:i] if t in unused and {*t.said} - kept]
             a, b = i + size, j + size
         return verdicts, removed
 

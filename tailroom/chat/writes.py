@@ -102,7 +102,10 @@ class LastWrite:
         guests: Collection[str],
     ) -> dict[int, Cut]:
         """The cut that says how the text stands to what is above it."""
-        is_open = [each for each in (self.fenced, self.last) if when <= each.until]
+        # A sync tool may have brought a guest's message, which the host does not go on with.
+        others = () if self.seats else guests
+        drafts = (d for d in (self.fenced, self.last) if names.seat_of(d.author) not in others)
+        is_open = [each for each in drafts if when <= each.until]
         # Of two unfinished messages the later goes on. Otherwise the one in a fence does.
         is_later = self.last.until > self.time + FRESH and not self.doubts
         draft = is_open[-1 if is_later else 0] if is_open else None

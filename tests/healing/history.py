@@ -367,6 +367,7 @@ class History:
             self.unread_are_gone(person, removed)
             self.ends_in_doubt(person, "".join(sections[stop:]), removed)
             below = set(self.messages_in("".join(sections[stop:]))) - set(person.unseen)
+            is_top = not any(each.has_header for each in self.twins_in("".join(sections[:start])))
             around, unread = [*removed, *below], list(person.unseen)
             if not person.machine.mirror:
                 # It may have died before it could note that it had appended them.
@@ -378,7 +379,7 @@ class History:
                 # Nothing tells a trim from lines that a sync tool lost, or that never came.
                 for each in removed:
                     each.displaced.add(person.name)
-            elif not below or (not start and any(person.name in m.displaced for m in around)):
+            elif not below or (is_top and any(person.name in m.displaced for m in around)):
                 # The bridge saw nothing below them, or they were the newest: as in a stale save.
                 for each in removed:
                     each.displaced.add(person.name)

@@ -1,6 +1,5 @@
 """Reconciling: reading the two versions, and applying the plan to the ledger."""
 
-import re
 import zlib
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -14,15 +13,14 @@ from tailroom.bridge.mirror import chunks
 from tailroom.bridge.mirror.journal_index import JournalIndex
 from tailroom.bridge.mirror.ledger import Block
 from tailroom.bridge.mirror.reconcile import planner
+from tailroom.bridge.mirror.reconcile.cuts import Cuts
 from tailroom.bridge.mirror.reconcile.edits import Edit
 from tailroom.bridge.mirror.reconcile.known_lines import KnownLines
 from tailroom.bridge.mirror.reconcile.planner import Cause, Plan
 from tailroom.bridge.mirror.reconcile.versions import REACH, After, Before, Piece
 from tailroom.bridge.mirror.replica import Replica, tombstone_runs
 from tailroom.bridge.mirror.tail import Tail
-from tailroom.chat import grammar
-from tailroom.chat.diff import BLANK
-from tailroom.chat.structure import BARE, BODY, CODE, HEADER, RESUME, STARTS, Cut
+from tailroom.chat.structure import Cut
 from tailroom.protocol import frames, lineid
 from tailroom.protocol.id_set import ID_SIZE, IdSet, unpack
 from tailroom.protocol.run import Run
@@ -38,11 +36,13 @@ class Healed:
     guesses: set[Guess]
 
 
-def heal(replica: Replica, tail: Tail, cause: Cause, may_return: bool) -> Healed | None:
-    """Brings the ledger in line with the file, but for new text at its end, which is read as usual.
+def heal(
+    replica: Replica, tail: Tail, cause: Cause, may_return: bool = False, is_replaced: bool = False
+) -> Healed | None:
+    """Brings the ledger in line with the file. None if the file changed while it was read.
 
-    None if the file changed while it was read. With `may_return`, what the file lost is restored
-    only when there is something else to append.
+    With `may_return`, what the file lost is restored only when there is something else to append.
+    New text at the file's end is left to be read as usual, unless the file `is_replaced`.
     """
     ledger, stamp = replica.ledger, tail.stamp
     head, changed, foot = _unchanged_ends(list(ledger.blocks()), tail)
@@ -56,11 +56,12 @@ def heal(replica: Replica, tail: Tail, cause: Cause, may_return: bool) -> Healed
         return None
 
     plan, end = job.plan, len(new.keys)
-    if plan.added and plan.added[-1].stop == end and not foot:
+    if plan.added and plan.added[-1].stop == end and not (foot or is_replaced):
         end = plan.added.pop().start
     with ledger.transaction():
         restored = job.queue_missing(may_return)
         cuts = job.take_changes(in_file=True)
+        cuts += Cuts(plan, new, ledger, replica.intake.style.grammar, is_top=not head).all()
         ledger.truncate(start)
         ledger.add_blocks([*_blocks(new, plan, end), *foot])
         ledger.set("placing", None)
@@ -84,17 +85,6 @@ def recover(replica: Replica, text: bytes) -> None:
     job = _Job(replica, list(replica.ledger.blocks()), new, Cause.OTHER_COPY, [], [])
     with replica.ledger.transaction():
         job.queue_returned()
-        job.take_changes(in_file=False)
-
-
-def salvage(replica: Replica, tail: Tail, is_synced: bool) -> None:
-    """Queues for appending what is new in a version that was replaced before it was reconciled."""
-    cause = Cause.OTHER_COPY if is_synced else Cause.WRITER
-    new = After(_pieces(tail, 0, tail.offset))
-    job = _Job(replica, list(replica.ledger.blocks()), new, cause, [], [])
-    # The version that replaced it has the last word on edits.
-    job.plan.edits, job.plan.was_refused = [], False
-    with replica.ledger.transaction():
         job.take_changes(in_file=False)
 
 
@@ -142,8 +132,8 @@ class _Job:
         replica, ledger = self._replica, self._replica.ledger
         ledger.mark_placed(ledger.last_row())
         lost = b"".join(map(self._old.ids_in, self.plan.lost))
-        if self._cause == Cause.GIT and lost:
-            # The two sides of a conflict had one message, and one of them is left.
+        if self._cause != Cause.WRITER and lost:
+            # It may have been recognised in another place, or on the other side of a conflict.
             kept = IdSet(bytes(self.plan.ids))
             kept.expect(len(lost) // ID_SIZE)
             lost = b"".join(each for each in unpack(lost) if each not in kept)
@@ -184,8 +174,8 @@ class _Job:
             seat = replica.intake.seats[0]
             replica.tell([f"@{seat} a change to another's message was not sent; it stays here."])
         if replica.caught_up:
-            replica.trim_doubts()
-        return cuts + ([*self._cuts_for_kept(), *self._cuts_for_versions()] if in_file else [])
+            replica.doubts.trim()
+        return cuts
 
     def _version_before(self, index: int) -> bytes:
         """An edit that is replaced before it was sent is never sent, so nobody could place it."""
@@ -217,74 +207,7 @@ class _Job:
             plan.ids[index * ID_SIZE : stop * ID_SIZE] = taken.ids
             plan.roles[index:stop] = taken.roles
             index, offset, cuts = stop, offset + len(text), cuts + taken.cuts
-        return cuts + self._resumption(span)
-
-    def _resumption(self, span: range) -> list[Cut]:
-        """Below text that was put into the middle of a message, that message goes on."""
-        plan, new = self.plan, self._new
-        below = next((i for i in range(span.stop, len(new.keys)) if new.keys[i] != BLANK), None)
-        start = max(plan.roles.rfind(role, 0, span.start) for role in STARTS)
-        if below is None or start < 0 or plan.roles[below] not in (BODY, CODE):
-            return []
-        head = self._replica.intake.style.grammar.match(new.line(start))
-        plan.roles[below] = RESUME if head else BARE
-        if not head:
-            return [Cut(new.offset(below), BARE)]
-        return [Cut(new.offset(below), RESUME, grammar.author(head), new.offset(start))]
-
-    def _cuts_for_kept(self) -> Iterator[Cut]:
-        """Text with no header keeps its author, whatever stands above it now."""
-        plan, new = self.plan, self._new
-        for span in plan.returned:
-            known = self._index.roles(bytes(plan.ids[span.start * ID_SIZE : span.stop * ID_SIZE]))
-            # An erased line has lost its role.
-            for found in re.finditer(b"[SR]|(?<!X)X", known):
-                if plan.roles[at := span.start + found.start()] != HEADER:
-                    plan.roles[at] = RESUME if found[0] == b"R" else BARE
-        starts = [found.start() for found in re.finditer(b"[SR]", plan.roles)]
-        ids = [bytes(plan.ids[at * ID_SIZE : (at + 1) * ID_SIZE]) for at in starts]
-        lines = self._index.lines(b"".join(ids))
-        for at, line_id, (_, row, run) in zip(starts, ids, lines, strict=True):
-            if run.parent and not run.edits and run.id_at(0) == line_id:
-                yield from self._cut_for_part(at, run)
-            elif row and (plan.roles[at] == BARE or run.roles.strip(b"-BC") == b"S"):
-                yield Cut(new.offset(at), BARE, run.by)
-
-    def _cut_for_part(self, at: int, run: Run) -> Iterator[Cut]:
-        """One that an edit of its message has not reached stands alone."""
-        new, room = self._new, self._replica.intake.style.grammar
-        above = self.plan.ids.rfind(run.parent, 0, at * ID_SIZE) // ID_SIZE
-        head = room.match(new.line(above) if above >= 0 else self._index.opening(run.parent))
-        author = grammar.author(head) if head else run.by
-        is_edited = any(each.edits for each in self._replica.ledger.sequels(run.parent))
-        if self.plan.roles[at] == BARE or (is_edited and run.roles[0] == RESUME):
-            yield Cut(new.offset(at), BARE, author)
-        elif above >= 0 or self._old.is_top:
-            parent = new.offset(above) if above >= 0 else -1
-            yield Cut(new.offset(at), RESUME, author, parent, run.fence)
-
-    def _cuts_for_versions(self) -> Iterator[Cut]:
-        """Another machine's copy of the file has both versions of an edited message."""
-        new, ids = self._new, self.plan.ids
-        for piece, first in zip(new.pieces, new.firsts, strict=True):
-            for marker in re.finditer(grammar.EDITED + b"\r?\n", piece.text):
-                at = first + piece.text.count(b"\n", 0, marker.end())
-                for _, _, run in self._index.lines(bytes(ids[at * ID_SIZE : (at + 1) * ID_SIZE])):
-                    above = self._earlier_version(run, at)
-                    if above >= 0 or (run.edits and self._old.is_top):
-                        parent = new.offset(above) if above >= 0 else -1
-                        yield Cut(new.offset(at), self.plan.roles[at], run.by, parent, edited=True)
-
-    def _earlier_version(self, run: Run, below: int) -> int:
-        """The line above that one at which the file has a version that the run replaces, or -1."""
-        tried = set()
-        while run.edits and run.parent and run.parent not in tried:
-            if (found := self.plan.ids.rfind(run.parent, 0, below * ID_SIZE)) >= 0:
-                return found // ID_SIZE
-            tried.add(parent := run.parent)
-            if (run := self._index.lines(parent)[0].run).id_at(0) != parent:
-                break
-        return -1
+        return cuts
 
 
 def _unchanged_ends(

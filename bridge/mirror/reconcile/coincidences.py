@@ -3,13 +3,14 @@
 Each function yields the old lines that it has unpaired.
 """
 
+from bisect import bisect_right
 from collections.abc import Iterator
 from itertools import groupby, takewhile
 
-from tailroom.bridge.mirror.reconcile import regions
+from tailroom.bridge.mirror.reconcile import losses, regions
 from tailroom.bridge.mirror.reconcile.edits import Edit
 from tailroom.bridge.mirror.reconcile.pairing import Pairing
-from tailroom.bridge.mirror.reconcile.regions import Region
+from tailroom.bridge.mirror.reconcile.regions import Match, Region
 from tailroom.bridge.mirror.reconcile.versions import worded
 from tailroom.chat.structure import HEADER
 
@@ -19,7 +20,10 @@ def undo_stray_labels(pairing: Pairing, changed: list[Region], edits: list[Edit]
     old, new = pairing.old, pairing.new
     places = {a: b for b, a in pairing.source.items()}
     for unit in (u for region in changed if places for u in pairing.old_units(region)):
-        lines = [] if unit.has_header else worded(old.keys, unit.span)
+        is_kept = unit.has_header and (
+            unit.span.start < old.placed or pairing.used[unit.span.start]
+        )
+        lines = [] if is_kept else worded(old.keys, unit.span)
         kept = [places[a] for a in lines if a in places]
         missing = [a for a in lines if not pairing.used[a]]
         if not (kept and missing) or any(e.old.start in unit.span for e in edits):
@@ -57,6 +61,20 @@ def undo_shared_labels(pairing: Pairing, found: list[Region]) -> Iterator[int]:
             if old and not pairing.used[old[-1]] and not is_rare:
                 for b in kept:
                     yield _undo(pairing, pairing.source[b], b)
+
+
+def in_the_way(pairing: Pairing, matches: list[Match], found: list[Region]) -> list[int]:
+    """The lines that the diff matched in vain, if it passed over a telling one for their sake."""
+    old, new = pairing.old, pairing.new
+    stretches = (each for region in found for each in pairing.open_stretches(region.new))
+    opened = {new.keys[b] for each in stretches for b in worded(new.keys, each)}
+    left = [a for each in losses.unused(pairing, range(old.placed)) for a in each] if opened else []
+    left = [a for a in left if old.keys[a] in opened]
+    starts = [a for a, _, _ in matches]
+    in_vain = {a for a in left if (at := bisect_right(starts, a)) and a < sum(matches[at - 1][::2])}
+    passed = (a for a in left if a not in in_vain and old.is_bare(a))
+    is_missed = in_vain and any(regions.stands_out(old.line(a).text, None) for a in passed)
+    return sorted(in_vain) if is_missed else []
 
 
 def _undo(pairing: Pairing, a: int, b: int) -> int:

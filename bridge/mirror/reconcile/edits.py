@@ -115,7 +115,9 @@ class Edits:
         if is_at_end or self._is_copy:
             is_sure = is_sure and (not is_at_end or (is_last and not self._is_copy))
             is_sure = is_sure and self._is_only_one(old)
-        if is_sure and (is_at_end or losses.is_newest_at_top(self._old, old.span)):
+        above = pairing.source.get(new.span.start - 1, old.span.start - 1)
+        has_moved = has_words(self._old.keys, range(above + 1, old.span.start))
+        if is_sure and (is_at_end or has_moved or losses.is_newest_at_top(self._old, old.span)):
             # A stale save may bring a second message with that header.
             is_sure = not likeness.is_unrelated(old.body, new.body)
         roles = bytes(pairing.roles[new.span.start : new.span.stop])
@@ -235,6 +237,7 @@ class Edits:
             return False
         # A stale save loses whole writes, and not a line inside one.
         is_inside = self._pairing.used[start] and size == len(worded(self._old.keys, removed))
+        is_inside = is_inside and not all(self._pairing.had(self._new.keys[b]) for b in span)
         return bool(
             (is_inside and likeness.has_same_ends(old, new))
             or likeness.is_alike(old, new, is_last or not is_at_end)
@@ -308,6 +311,10 @@ class Edits:
     def _add(self, edit: Edit) -> None:
         if self._place(edit.old)[0] or losses.is_newest_at_top(self._old, edit.old):
             self._pairing.guesses.add(Guess.REPLACED)
+        for b in edit.new:
+            # The diff may have found one of its lines in another text, which the file then lacks.
+            if (a := self._pairing.source.pop(b, None)) is not None:
+                self._pairing.unsettle(range(a, a + 1), range(b, b + 1))
         self._pairing.settle(edit.old, edit.new)
         self._pairing.source[edit.new[-1]] = edit.old[-1]
         self.found.append(edit)

@@ -63,7 +63,13 @@ def is_newest_at_top(old: Before, span: range) -> bool:
     """Whether a message is the first in the file, and came after the one below it."""
     below = old.roles.find(HEADER, span.stop, old.placed)
     is_first = old.is_top and old.roles.find(HEADER) == span.start
-    return is_first and below >= 0 and old.line(span.start).row > old.line(below).row > 0
+    return is_first and below >= 0 and _is_put_above(old, span.start, below)
+
+
+def _is_put_above(old: Before, upper: int, lower: int) -> bool:
+    """An append can be read after the lines that arrived below it, but only a save comes later."""
+    line = old.line(upper)
+    return line.run.found and line.row > old.line(lower).row > 0
 
 
 def _newest_at_top(pairing: Pairing) -> Iterator[range]:
@@ -72,8 +78,8 @@ def _newest_at_top(pairing: Pairing) -> Iterator[range]:
     first = kept = old.roles.find(HEADER, 0, old.placed) if old.is_top else -1
     while kept >= 0 and not pairing.used[kept]:
         kept = old.roles.find(HEADER, kept + 1, old.placed)
-    if first < kept and old.line(first).row > (row := old.line(kept).row) > 0:
-        span = range(first, kept)
+    if first < kept and _is_put_above(old, first, kept):
+        span, row = range(first, kept), old.line(kept).row
         lines = zip(span, old.written(span), strict=True)
         older = (index for index, line in lines if 0 < line.row <= row)
         yield from unused(pairing, range(first, next(older, kept)))

@@ -35,6 +35,8 @@ class Pairing:
         # For each new line. One that is never settled has no id, and so is no part of the room.
         self.ids, self.roles = bytearray(count * ID_SIZE), bytearray(b"B" * count)
         self.settled, self.used = bytearray(count), bytearray(len(old.keys))
+        # Whether the room had it and the file had not.
+        self.returned = bytearray(count)
         # For the new lines in regions.
         self.source: dict[int, int] = {}
         self._aside: set[int] = set()
@@ -54,6 +56,12 @@ class Pairing:
         self.settled[new.start : new.stop] = bytes(len(new))
         self.ids[new.start * ID_SIZE : new.stop * ID_SIZE] = bytes(len(new) * ID_SIZE)
 
+    def mark_returned(self, span: range, has_returned: bool) -> None:
+        self.returned[span.start : span.stop] = bytes([has_returned]) * len(span)
+
+    def is_open_message(self, unit: Unit) -> bool:
+        return unit.has_header and not self.settled[unit.span.start]
+
     def set_aside(self, index: int) -> None:
         """Keeps a new line in this file alone."""
         self.settled[index] = True
@@ -62,6 +70,9 @@ class Pairing:
     def is_unique(self, key: int) -> bool:
         """Whether the old version has that line once."""
         return self._counts[key] == 1
+
+    def had(self, key: int) -> bool:
+        return key in self._counts
 
     @cached_property
     def _counts(self) -> Counter[int]:

@@ -46,8 +46,8 @@ def is_heading(line: bytes) -> bool:
 
 
 def slide(matches: list[Match], old: Before, new: After) -> list[Match]:
-    """Moves each insertion to the start of a write, or else of a paragraph, where the lines
-    allow both."""
+    """Moves each insertion to the start of a write, or else of a section or a paragraph, where
+    the lines allow both."""
     keys, moved = new.keys, matches[:1]
     for a, b, size in matches[1:]:
         above_a, above_b, above = moved[-1]
@@ -68,7 +68,8 @@ def slide(matches: list[Match], old: Before, new: After) -> list[Match]:
                 steps.append(by)
         writes = (by for by in steps if a - by == len(old.roles) or old.roles[a - by] in STARTS)
         paragraphs = (by for by in steps if start == by or keys[start - by - 1] == diff.BLANK)
-        by = next(chain(writes, paragraphs), 0)
+        headings = (by for by in steps if is_heading(new.line(start - by)))
+        by = next(chain(writes, headings, paragraphs), 0)
         moved[-1] = (above_a, above_b, above - by)
         moved.append((a - by, b - by, size + by))
     return [match for match in moved if match[2]]
@@ -112,7 +113,7 @@ def _follows_on(match: Match, above: Match, old: Before, new: After, room: Gramm
     """Whether its place makes it as sure as the match above."""
     a, _, size = match
     removed, added, finishes = _surroundings(match, above, old, new)
-    if not (lines := worded(old.keys, range(a, a + size))):
+    if not (lines := worded(old.keys, range(a, a + size))) or old.is_unseen(lines[0]):
         return False
     if not removed:
         # What is appended to a file that has lost lines may go on with them, or be new.
@@ -138,7 +139,7 @@ def _is_distinct(match: Match, above: Match, old: Before, new: After, room: Gram
     removed, added, finishes = _surroundings(match, above, old, new)
     rare = [index for index in lines if old.keys.count(old.keys[index]) == 1]
     is_in_place = (finishes or not removed) if lines[1:] else not (removed or added)
-    if len(rare) > 1 or (rare and is_in_place):
+    if len(rare) > 1 or (rare and is_in_place and not old.is_unseen(rare[0])):
         return True
     # With lost lines on both sides of it, the same minute is not enough.
     is_island = removed and added and not finishes

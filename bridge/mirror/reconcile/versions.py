@@ -60,6 +60,10 @@ class Before:
         """Nobody here would type such a line anew."""
         return self.roles[index] == HEADER and not self.is_own(self.line(index).run.by)
 
+    def is_unseen(self, index: int) -> bool:
+        """Whether it has only just arrived, so that no editor here has it."""
+        return index >= self.held and not self.is_own(self.line(index).run.by)
+
     def start_of(self, index: int) -> int:
         """Where the line's message or write starts. -1 if that is far above."""
         return max(self.roles.rfind(role, max(0, index - REACH), index + 1) for role in STARTS)

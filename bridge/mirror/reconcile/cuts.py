@@ -1,0 +1,116 @@
+"""The cuts that tell readers whose each text is, in a file that has just been reconciled."""
+
+import re
+from collections.abc import Iterator
+
+from tailroom.bridge.mirror.journal_index import JournalIndex
+from tailroom.bridge.mirror.ledger import Ledger
+from tailroom.bridge.mirror.reconcile.planner import Plan
+from tailroom.bridge.mirror.reconcile.versions import After
+from tailroom.chat import grammar
+from tailroom.chat.diff import BLANK
+from tailroom.chat.grammar import Grammar
+from tailroom.chat.structure import BARE, BODY, CODE, HEADER, RESUME, STARTS, Cut
+from tailroom.protocol.id_set import ID_SIZE
+from tailroom.protocol.run import Run
+
+
+class Cuts:
+    """Made once every line of the plan has its id. It corrects the plan's roles too.
+
+    `is_top`: the new version starts where the file does, so what it lacks is not above it either.
+    """
+
+    def __init__(self, plan: Plan, new: After, ledger: Ledger, room: Grammar, is_top: bool) -> None:
+        self._plan, self._new, self._ledger = plan, new, ledger
+        self._room, self._is_top = room, is_top
+        self._index = JournalIndex(ledger)
+
+    def all(self) -> list[Cut]:
+        plan = self._plan
+        taken = [*plan.added, *(edit.new for edit in plan.edits)]
+        resumed = [cut for span in taken for cut in self._resumption(span)]
+        for span in plan.returned:
+            self._mark_starts(span)
+        for span in plan.changed:
+            self._mark_orphans(span)
+        return [*resumed, *self._for_starts(), *self._for_versions()]
+
+    def _ids(self, span: range) -> bytes:
+        return bytes(self._plan.ids[span.start * ID_SIZE : span.stop * ID_SIZE])
+
+    def _resumption(self, span: range) -> Iterator[Cut]:
+        """Below text that was put into the middle of a message, that message goes on."""
+        roles, new = self._plan.roles, self._new
+        below = next((i for i in range(span.stop, len(new.keys)) if new.keys[i] != BLANK), None)
+        start = max(roles.rfind(role, 0, span.start) for role in STARTS)
+        is_inside = below is not None and start >= 0 and roles[below] in (BODY, CODE)
+        if below and is_inside and (head := self._room.match(new.line(start))):
+            roles[below] = RESUME
+            yield Cut(new.offset(below), RESUME, grammar.author(head), new.offset(start))
+
+    def _mark_starts(self, span: range) -> None:
+        """Lines that are back open what they opened before. An erased line has lost its role."""
+        roles = self._plan.roles
+        for found in re.finditer(b"[SR]|(?<!X)X", self._index.roles(self._ids(span))):
+            if roles[at := span.start + found.start()] != HEADER:
+                roles[at] = RESUME if found[0] == b"R" else BARE
+
+    def _mark_orphans(self, span: range) -> None:
+        """Bare text that is apart from the rest of its write is no part of the text above it."""
+        roles, keys, above = self._plan.roles, self._new.keys, None
+        top = next((at for at in reversed(range(span.start)) if keys[at] != BLANK), span.start)
+        lines = range(top, span.stop)
+        for at, write in zip(lines, self._index.bare_writes(self._ids(lines)), strict=True):
+            if keys[at] != BLANK:
+                if at in span and write not in (None, above) and roles[at] == BODY:
+                    roles[at] = BARE
+                above = write
+
+    def _for_starts(self) -> Iterator[Cut]:
+        """Text with no header keeps its author, whatever stands above it now."""
+        roles = self._plan.roles
+        starts = [found.start() for found in re.finditer(b"[SR]", roles)]
+        ids = [self._ids(range(at, at + 1)) for at in starts]
+        lines = self._index.lines(b"".join(ids))
+        for at, line_id, (_, row, run) in zip(starts, ids, lines, strict=True):
+            if run.parent and not run.edits and run.id_at(0) == line_id:
+                yield from self._for_part(at, run)
+            elif row and (roles[at] == BARE or run.roles.strip(b"-BC") == b"S"):
+                yield Cut(self._new.offset(at), BARE, run.by)
+
+    def _for_part(self, at: int, run: Run) -> Iterator[Cut]:
+        """One that an edit of its message has not reached stands alone."""
+        new = self._new
+        above = self._plan.ids.rfind(run.parent, 0, at * ID_SIZE) // ID_SIZE
+        head = self._room.match(new.line(above) if above >= 0 else self._index.opening(run.parent))
+        author = grammar.author(head) if head else run.by
+        is_edited = any(each.edits for each in self._ledger.sequels(run.parent))
+        if self._plan.roles[at] == BARE or (is_edited and run.roles[0] == RESUME):
+            yield Cut(new.offset(at), BARE, author)
+        elif above >= 0 or self._is_top:
+            parent = new.offset(above) if above >= 0 else -1
+            yield Cut(new.offset(at), RESUME, author, parent, run.fence)
+
+    def _for_versions(self) -> Iterator[Cut]:
+        """A file that was sent an edit has both versions of the message."""
+        new, roles = self._new, self._plan.roles
+        for piece, first in zip(new.pieces, new.firsts, strict=True):
+            for marker in re.finditer(grammar.EDITED + b"\r?\n", piece.text):
+                at = first + piece.text.count(b"\n", 0, marker.end())
+                for _, _, run in self._index.lines(self._ids(range(at, at + 1))):
+                    above = self._earlier_version(run, at)
+                    if above >= 0 or (run.edits and self._is_top):
+                        parent = new.offset(above) if above >= 0 else -1
+                        yield Cut(new.offset(at), roles[at], run.by, parent, edited=True)
+
+    def _earlier_version(self, run: Run, below: int) -> int:
+        """The line above that one at which the file has a version that the run replaces, or -1."""
+        tried = set()
+        while run.edits and run.parent and run.parent not in tried:
+            if (found := self._plan.ids.rfind(run.parent, 0, below * ID_SIZE)) >= 0:
+                return found // ID_SIZE
+            tried.add(parent := run.parent)
+            if (run := self._index.lines(parent)[0].run).id_at(0) != parent:
+                break
+        return -1
