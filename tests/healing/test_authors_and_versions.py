@@ -80,3 +80,18 @@ def test_text_below_a_copied_message_crosses_though_its_author_wrote_more(bench)
     synced(bench.b).save(asked + "yes, but only to staging\n")
     bench.a.append(asked + "say so by noon\n")
     assert ("bob", "yes, but only to staging") in bench.a.messages
+
+
+@pytest.mark.parametrize("to", ["a", "b"])
+@pytest.mark.parametrize("order", ["AB", "BA"])
+def test_a_copy_has_the_end_of_a_message_as_a_later_part(bench, to, order):
+    ann, bob, part = "[10:00 ann] plan {}\n".format, "[10:00 bob] fine {}\n".format, "step one\n"
+    bench.b.append(bob(1))
+    bench.a.append(ann(1) + part)
+    bench.b.append(bob(2))
+    bench.a.append(ann(2))
+    side, since = synced(getattr(bench, to)), len(bench.runs)
+    first = ann(1) + bob(1) if order == "AB" else bob(1) + ann(1)
+    side.save(copy := f"{first}{bob(2)}[10:01 ann] ⟨continued⟩\n{part}{ann(2)}")
+    assert (bench.runs[since:], side.text) == ([], copy)
+    assert "bob" not in [author for author, text in side.messages if "step one" in text]

@@ -43,9 +43,13 @@ class Cuts:
         """Below text that was put into the middle of a message, that message goes on."""
         roles, new = self._plan.roles, self._new
         below = next((i for i in range(span.stop, len(new.keys)) if new.keys[i] != BLANK), None)
+        if below is None or roles[below] not in (BODY, CODE):
+            return
         start = max(roles.rfind(role, 0, span.start) for role in STARTS)
-        is_inside = below is not None and start >= 0 and roles[below] in (BODY, CODE)
-        if below and is_inside and (head := self._room.match(new.line(start))):
+        for part in self._index.runs(self._ids(range(below, below + 1))):
+            found = self._plan.ids.rfind(part.parent, 0, below * ID_SIZE) if part.parent else -1
+            start = start if found < 0 else found // ID_SIZE
+        if start >= 0 and (head := self._room.match(new.line(start))):
             roles[below] = RESUME
             yield Cut(new.offset(below), RESUME, grammar.author(head), new.offset(start))
 

@@ -29,7 +29,11 @@ class SameMessages:
         by_start = {worded(self._old.keys, unit.span)[0]: unit for unit in olds}
         near: dict[tuple[Region, tuple[int, ...]], deque[Unit]] = defaultdict(deque)
         anywhere: dict[tuple[int, ...], deque[Unit]] = defaultdict(deque)
+        by_header: dict[int, list[Unit]] = defaultdict(list)
+        bare = {key for unit in news if not unit.has_header for key in unit.words}
         for unit in olds:
+            if self._is_copy and unit.has_header and len(unit.words) > 1 and unit.words[-1] in bare:
+                by_header[unit.words[0]].append(unit)
             near[unit.region, unit.words].append(unit)
             anywhere[unit.words].append(unit)
 
@@ -69,7 +73,14 @@ class SameMessages:
                 filter(None, (first_free(anywhere.get(new.words[:n])) for n in sizes)), None
             )
 
-        for find in (the_same, moved_a_little, moved, added_to):
+        def split(new: Unit) -> Unit | None:
+            """A copy may have the rest of a message further down, as a later part."""
+            size = len(new.words)
+            longer = (old for old in by_header[new.words[0]] if old.words[:size] == new.words)
+            free = (old for old in longer if not pairing.used[old.span.start])
+            return next((old for old in free if bare.issuperset(old.words[size:])), None)
+
+        for find in (the_same, moved_a_little, moved, added_to, split):
             left, is_lone = [], sum(new.words in anywhere for new in news) == 1
             for new in news:
                 if (old := find(new)) and not pairing.used[old.span.start]:
