@@ -1,6 +1,6 @@
 """Lines that turned up in the file, and may also arrive from the machine that wrote them."""
 
-from collections.abc import Callable, Collection, Container, Iterable
+from collections.abc import Collection, Container, Iterable
 from itertools import pairwise, takewhile
 from operator import eq
 
@@ -23,20 +23,22 @@ Arrival = tuple[Run, Run]
 
 
 class Doubts:
-    """`record` stores lines that were taken anew, and says whether the file has them."""
-
-    def __init__(
-        self, ledger: Ledger, intake: Intake, record: Callable[[Taken, bool], None]
-    ) -> None:
-        self._ledger, self._intake, self._record = ledger, intake, record
+    def __init__(self, ledger: Ledger, intake: Intake, has_relay: bool) -> None:
+        self._ledger, self._intake, self._has_relay = ledger, intake, has_relay
         self._has_any = bool(ledger.doubts())
 
     def __bool__(self) -> bool:
         return self._has_any
 
-    def add(self, n: int, run: Run) -> None:
-        self._ledger.set_doubt(n, run.ids)
-        self._has_any = True
+    def store(self, taken: Taken) -> None:
+        """Adds lines that were written here to the journal, with a doubt for each found one."""
+        for run, shared in taken.runs:
+            n = self._ledger.add(
+                run, Kind.SHARED if shared else Kind.HELD, shared and self._has_relay
+            )
+            if run.found and self._has_relay:
+                self._ledger.set_doubt(n, run.ids)
+                self._has_any = True
 
     def trim(self) -> None:
         """Every arrival is compared with the doubts, so only the newest outlast a catch-up."""
@@ -51,17 +53,21 @@ class Doubts:
 
         The message is then marked as new, since its other lines alone would make no sense.
         """
+        ledger, index = self._ledger, JournalIndex(self._ledger)
         for header, span in run.messages():
             fresh = is_new[span.start : span.stop]
             if run.roles[span.start] != HEADER or run.edits or fresh[0] or not any(fresh):
                 continue
-            _, n, held = JournalIndex(self._ledger).lines(header)[0]
+            _, n, held = index.lines(header)[0]
             ours = next((each for root, each in held.messages() if root == header), None)
             if ours and held.roles[ours.start] == HEADER and _is_namesake(held, ours, run, span):
-                ledger = self._ledger
-                in_file = n not in (row.n for row in ledger.unplaced())
-                ledger.rewrite(n, _without(held, self._take_anew(held, ours, in_file)))
+                if n in (row.n for row in ledger.unplaced()):
+                    ledger.add(
+                        held.part(ours.start, ours.stop, held.lines()), Kind.COPY, place=True
+                    )
+                ledger.rewrite(n, _without(held, self._take_anew(held, ours)))
                 is_new[span.start : span.stop] = [True] * len(span)
+                index = JournalIndex(ledger)
 
     def settle(self, arrivals: list[Arrival], sent: int, is_copied: bool) -> set[bytes]:
         """The ids of arriving lines that the file already holds under an id of ours.
@@ -89,7 +95,7 @@ class Doubts:
             if run.found:
                 ledger.set_doubt(n, b"".join(unsettled - pairs.keys()))
         had = twins | arrived.intersection(unpack(b"".join(doubts.values())))
-        starts = _bare_starts(texts) | _bare_starts((run for run, _ in arrivals), had)
+        starts = _bare_starts(texts) | _bare_starts((run for run, _ in arrivals if had), had)
         if pairs or starts:
             self._rename(pairs, starts)
         # The host sends on a guest's message that it has found, and a guest holds it back.
@@ -112,6 +118,7 @@ class Doubts:
         arrived = {
             root
             for run, new in arrivals
+            if new is not run
             for known in [run.among({*run.line_ids()} - {*new.line_ids()})]
             for root, span in known.messages()
             if known.roles[span.start] == HEADER
@@ -126,13 +133,11 @@ class Doubts:
                 unsettled -= renamed.keys()
                 ledger.set_doubt(n, b"".join(unsettled))
 
-    def _take_anew(
-        self, held: Run, chosen: Collection[int], in_file: bool = True
-    ) -> dict[bytes, bytes]:
+    def _take_anew(self, held: Run, chosen: Collection[int]) -> dict[bytes, bytes]:
         """Returns the new id of each of those lines, by its old one."""
         lines = held.lines()
         taken = self._intake.take(join_lines(lines[at] for at in chosen), found=True)
-        self._record(taken, in_file)
+        self.store(taken)
         renamed = dict(zip(map(held.id_at, chosen), unpack(taken.ids), strict=True))
         self._rename(renamed, _bare_starts(run for run, _ in taken.runs))
         return renamed

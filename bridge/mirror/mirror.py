@@ -259,7 +259,7 @@ class Mirror:
             tail.seek(tail.line_start(tail.size))
             # Git's versions on the way to its result were written by nobody.
             by_git = self._rewrite and self._rewrite.by_git.wrote and not self._rewrite.grew
-            if self._ledger.get("inode") is not None and not by_git:
+            if self._ledger.get("inode") is not None and tail.offset and not by_git:
                 cause = Cause.SYNC_TOOL if sync_tools.managing(self.path) else Cause.WRITER
                 apply.heal(self.replica, tail, cause, is_replaced=True)
         self._replaced.add(tail, now)

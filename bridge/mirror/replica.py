@@ -1,7 +1,6 @@
 """The room as one mirror knows it: what arrived, what was written here, and what is owed."""
 
 from collections.abc import Callable, Iterable, Iterator
-from functools import partial
 
 from msgspec.structs import replace
 
@@ -38,7 +37,7 @@ class Replica:
         self.has_unplaced = ledger.has_unplaced()
         # The last row that was sent on this connection.
         self.sent = 0
-        self.doubts = Doubts(ledger, self.intake, partial(self.record, quiet=True))
+        self.doubts = Doubts(ledger, self.intake, has_relay)
         self._goal: int | None = None
         self._on_relay: IdSet | None = None
 
@@ -46,13 +45,9 @@ class Replica:
 
     def record(self, taken: Taken, in_file: bool = True, quiet: bool = False) -> None:
         """Stores new lines. Those not `in_file` are appended to it."""
-        for run, shared in taken.runs:
-            kind = Kind.SHARED if shared else Kind.HELD
-            n = self.ledger.add(run, kind, shared and self.has_relay)
-            if run.found and self.has_relay:
-                self.doubts.add(n, run)
-            if not in_file:
-                self.place([run])
+        self.doubts.store(taken)
+        if not in_file:
+            self.place(run for run, _ in taken.runs)
         if not quiet:
             self.tell(taken.notices)
 
