@@ -3,6 +3,8 @@ VENV ?= .venv
 BIN := $(abspath $(VENV))/bin
 FILE ?= chat.md
 GUEST ?= guest
+# Two for each core, since the tests wait about half of the time.
+WORKERS ?= $(shell expr 2 '*' $$(getconf _NPROCESSORS_ONLN))
 PARTS := bridge cli join relay
 AS_MACOS := tests/waiting/test_waking.py tests/mirroring/test_commands.py tests/healing/test_moving.py
 # They run apart, since each worker would start a Wine of its own.
@@ -14,7 +16,7 @@ run: $(VENV)/runnable
 	$(BIN)/tailroom host $(FILE) --invite $(GUEST) $(ARGS)
 
 test: lint types
-	$(BIN)/pytest -n 4 -m 'not outside' $(ARGS)
+	$(BIN)/pytest -n $(WORKERS) -m 'not outside' $(ARGS)
 
 test-all: tools lint types windows-types
 	$(BIN)/pytest -n 4 --ignore $(UNDER_WINE) $(ARGS)
