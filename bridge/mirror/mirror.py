@@ -451,6 +451,9 @@ class Mirror:
         with self._write_log(tail) as log:
             if not log.holds:
                 self._observe(tail, log, tail.offset)
+            if not log.holds and not tail.offset:
+                # It has the cuts of a first append that a crash kept out of the ledger.
+                log.relocate(0)
             if not how(Appender(self.replica, tail, log, partial(self._take, tail, log))):
                 self._rewrite = Rewrite(now)
             elif not tail.unread and tail.offset_holds():

@@ -57,7 +57,9 @@ class SameMessages:
 
         def moved(new: Unit) -> Unit | None:
             old = first_free(anywhere.get(new.words))
-            if not old or not self._is_rare(new, anywhere):
+            if not old or not (
+                self._is_rare(new, anywhere) or self._old.is_foreign_header(old.span.start)
+            ):
                 return None
             # Yesterday's message is trimmed from the top, and today's says the same.
             is_trimmed = self._old.is_top and not old.region.old.start and self._is_last(new.region)
