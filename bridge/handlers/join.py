@@ -224,7 +224,7 @@ def _new_record(ticket: invites.InviteCode, info: frames.RoomInfo, file: str) ->
 def mirror_path(label: str, suffix: str) -> str:
     """An unused file in the rooms folder. Both arguments may come from a peer."""
     suffix = suffix if re.fullmatch(r"\.(md|txt|markdown)", suffix) else ".md"
-    folder = os.path.realpath(home.make(paths.mirrors()))
+    folder = disk.real_path(home.make(paths.mirrors()))
     stems = (
         each for each in names.variants(names.safe_label(label)) if disk.file_name(each) == each
     )

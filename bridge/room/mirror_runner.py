@@ -78,7 +78,7 @@ class MirrorRunner:
 
     def _new_mirror(self) -> Mirror:
         # Any other missing folder may be a disk that is not mounted yet.
-        if os.path.dirname(self.chat) == os.path.realpath(paths.mirrors()):
+        if os.path.dirname(self.chat) == disk.real_path(paths.mirrors()):
             home.make(paths.mirrors())
         self._stamp = disk.stamp(self.chat)
         identity.check(self.chat)

@@ -9,7 +9,7 @@ import msgspec
 
 from tailroom import smalltoak
 from tailroom.errors import TailroomError, explain
-from tailroom.platform import environment
+from tailroom.platform import environment, network, trust
 
 _T = TypeVar("_T")
 _REFUSALS = (400, 403, 413, 422)
@@ -37,8 +37,9 @@ class Client:
         self.sender = f"bridge-{socket.gethostname()}"
         self._room = room
         token = environment.required(smalltoak.TOKEN_VARIABLE, "--smalltoak-url")
+        checked = _trusting(cert_file) if cert_file else trust.system_context()
         self._http = aiohttp.ClientSession(
-            connector=aiohttp.TCPConnector(ssl=_trusting(cert_file) if cert_file else True),
+            connector=aiohttp.TCPConnector(ssl=checked),
             headers={"Authorization": f"Bearer {token}"},
             timeout=aiohttp.ClientTimeout(sock_connect=5, sock_read=10),
         )
@@ -69,7 +70,7 @@ class Client:
                 "bad_certificate",
             ) from None
         except (aiohttp.ClientError, OSError) as error:
-            raise ConnectionError(f"{self.url}: {explain(error)}") from None
+            raise ConnectionError(f"{self.url}: {explain(error)}{network.advice(error)}") from None
         if status == 401:
             raise TailroomError(
                 f"{self.url} refused the token; check SMALLTOAK_TOKEN", "unauthorized"

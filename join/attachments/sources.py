@@ -91,7 +91,7 @@ def _check_kind(path: str) -> None:
         raise _refusal(path, "it is a folder; attach an archive of it")
     if not stat.S_ISREG(mode):
         raise _refusal(path, "it is a pipe or a device, not a file; save its bytes to a file first")
-    if paths.holds_credentials(os.path.realpath(path)):
+    if paths.holds_credentials(path):
         raise _refusal(path, "it is tailroom's own state, which holds credentials")
 
 

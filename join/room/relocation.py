@@ -86,6 +86,9 @@ def _bring(source: str, target: str) -> None:
     stays = os.path.exists(source) and os.path.dirname(source) != os.path.dirname(target)
     for path in _SIDECARS:
         if _is_plain_file(path(source)):
+            # As when only the case of a name has changed, on a disk that ignores it.
+            if _is_plain_file(path(target)) and os.path.samefile(path(source), path(target)):
+                continue
             real_paths.remove(path(target))
             (shutil.copy2 if stays else shutil.move)(path(source), path(target))
         elif not stays and subroom_list.INFIX in os.path.basename(source):

@@ -58,7 +58,7 @@ def is_in_its_folder(chat: str) -> bool:
 def problem(chat: str) -> TailroomError | None:
     """Why whatever is at a mirrored chat's path must be neither published nor written to."""
     folder = os.path.dirname(chat)
-    if is_in_its_folder(chat) or folder == os.path.realpath(paths.mirrors()):
+    if is_in_its_folder(chat) or folder == disk.real_path(paths.mirrors()):
         return None
     found, place = disk.identity(folder), places.load(chat)
     wanted = place.get("marks", [])
@@ -118,8 +118,8 @@ def _repository(chat: str) -> list[int]:
 def search(chat: str) -> str | None:
     """Where a chat is now, if a folder above it was renamed or it came along with this home."""
     place = places.load(chat)
-    old_rooms = os.path.join(os.path.realpath(place.get("home", home.root())), "rooms")
-    rooms = os.path.realpath(paths.mirrors())
+    old_rooms = os.path.join(disk.real_path(place.get("home", home.root())), "rooms")
+    rooms = disk.real_path(paths.mirrors())
     if os.path.dirname(chat) == old_rooms != rooms:
         return os.path.join(rooms, os.path.basename(chat))
     if not problem(chat):

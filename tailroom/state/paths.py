@@ -8,7 +8,7 @@ import re
 
 from xxhash import xxh3_64_hexdigest
 
-from tailroom.platform import system
+from tailroom.platform import disk, system
 from tailroom.state import home
 
 
@@ -65,9 +65,9 @@ joined = _OfChat("joined.json")
 given_numbers = _OfChat("numbers.json")
 
 
-def holds_credentials(real_path: str) -> bool:
+def holds_credentials(path: str) -> bool:
     secret = r"(secret|hosting)\.json|files/\w+/room\.json|(retired|relay|server)/.*"
-    root = os.path.join(os.path.realpath(home.root()), "")
+    real_path, root = disk.real_path(path), os.path.join(disk.real_path(home.root()), "")
     inside = real_path.removeprefix(root).replace(os.sep, "/")
     return real_path.startswith(root) and re.fullmatch(secret, inside) is not None
 

@@ -122,6 +122,29 @@ def test_a_file_is_one_room_in_any_case(mac):
     assert len(mac.json("status")["rooms"]) == 2
 
 
+def test_the_homes_secrets_are_known_in_any_case(mac):
+    mac.host()
+    code = """
+import sys
+from tailroom.state import paths
+print(paths.holds_credentials(sys.argv[1]))
+"""
+    assert python(mac, code, mac.folder / "HOME/Relay/identity.pem") == "True"
+
+
+def test_a_smalltoak_server_is_checked_through_truststore(mac):
+    code = """
+import asyncio, truststore
+from tailroom.bridge.smalltoak.client import Client
+async def main():
+    client = Client("https://localhost", "room", "")
+    print(isinstance(client._http.connector._ssl, truststore.SSLContext))
+    await client.close()
+asyncio.run(main())
+"""
+    assert python(mac, code, env={"SMALLTOAK_TOKEN": "t"}) == "True"
+
+
 def test_servers_are_checked_through_truststore(mac):
     code = """
 import truststore

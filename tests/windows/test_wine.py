@@ -180,6 +180,16 @@ def test_the_service_brings_up_a_room_and_its_page(mixed):
     home.cmd(f'if exist "{script}" exit 1')
 
 
+def test_a_chat_that_was_renamed_to_another_case_moves_with_its_access_list(mixed):
+    home = mixed.windows("w")
+    chat = home.host()
+    home.run("allow", chat, "ann")
+    chat = chat.rename(chat.with_name("Chat.md"))
+    home.run("move", "chat", chat)
+    assert b'"ann"' in content(f"{chat}.access.json")
+    assert not home.status(chat)["problem"]
+
+
 def test_a_relay_serves_a_host_that_uses_tail_and_the_terminal_chat(mixed):
     server, home = mixed.windows("server"), mixed.windows("w")
     relay = server.popen("relay", "--listen", "127.0.0.1:0", "--json")
