@@ -85,10 +85,9 @@ def _bring(source: str, target: str) -> None:
     # Another copy of the project keeps its own.
     stays = os.path.exists(source) and os.path.dirname(source) != os.path.dirname(target)
     for path in _SIDECARS:
+        if _is_one_file(path(source), path(target)):
+            continue
         if _is_plain_file(path(source)):
-            # As when only the case of a name has changed, on a disk that ignores it.
-            if _is_plain_file(path(target)) and os.path.samefile(path(source), path(target)):
-                continue
             real_paths.remove(path(target))
             (shutil.copy2 if stays else shutil.move)(path(source), path(target))
         elif not stays and subroom_list.INFIX in os.path.basename(source):
@@ -98,6 +97,11 @@ def _bring(source: str, target: str) -> None:
 
 def _is_plain_file(path: str) -> bool:
     return os.path.isfile(path) and not os.path.islink(path)
+
+
+def _is_one_file(one: str, other: str) -> bool:
+    """As when only the case of a name has changed, on a disk that ignores it."""
+    return _is_plain_file(one) and _is_plain_file(other) and os.path.samefile(one, other)
 
 
 def _refile(old: str, new: str, parent: str, is_vouched: bool) -> None:
