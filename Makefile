@@ -6,7 +6,9 @@ GUEST ?= guest
 # Two for each core, since the tests wait about half of the time.
 WORKERS ?= $(shell expr 2 '*' $$(getconf _NPROCESSORS_ONLN))
 PARTS := bridge cli join relay
-AS_MACOS := tests/waiting/test_waking.py tests/mirroring/test_commands.py tests/healing/test_moving.py
+AS_MACOS := tests/waiting/test_waking.py tests/mirroring/test_commands.py tests/healing/test_moving.py \
+	tests/core/test_append_lock.py tests/agents/test_idle.py tests/agents/test_presence.py \
+	tests/attachments/test_local.py
 # They run apart, since each worker would start a Wine of its own.
 UNDER_WINE := tests/windows/test_wine.py
 
@@ -40,7 +42,7 @@ windows-types: $(VENV)/installed .typing
 	cd .typing && $(BIN)/mypy --config-file ../pyproject.toml --cache-dir ../.mypy_cache/win32 \
 		--platform win32 -p tailroom
 
-# The portable tests that `test-all` has no time to run under Wine.
+# All the tests that are known to pass under Wine. `test-all` has time for only a few of them.
 test-wine: tools $(VENV)/installed
 	$(BIN)/python -m tests.windows.portable $(ARGS)
 

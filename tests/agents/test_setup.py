@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from tailroom.join.agents.runtimes.base import RUNTIMES
 from tailroom.join.agents.setup import jsonc
+from tailroom.platform import installation, quoting
 from tests.agents.support import chat_in
 from tests.agents.test_hooks import bind
 from tests.support.homes import BIN
@@ -26,7 +27,7 @@ FILES = {
 
 def snapshot(home):
     return {
-        str(path.relative_to(home.folder)): (
+        path.relative_to(home.folder).as_posix(): (
             json.loads(path.read_text()) if path.suffix == ".json" else path.read_text().strip()
         )
         for path in home.folder.rglob("*")
@@ -61,7 +62,7 @@ def test_the_commands_that_it_writes_work_with_no_path(local):
     local.run("setup", "codex")
     written = snapshot(local)
     server = tomllib.loads(written[".codex/config.toml"])["mcp_servers"]["tailroom"]
-    assert server["command"] == str(BIN / "tailroom")
+    assert server["command"] == installation.program(str(BIN / "tailroom"))
     bind(local, chat_in(local, "[10:00 ann] @bob hi\n"), "bob", "s")
     command = written[".codex/hooks.json"]["hooks"]["Stop"][0]["hooks"][0]["command"]
     env = local.env | {"PATH": ""}
@@ -70,7 +71,8 @@ def test_the_commands_that_it_writes_work_with_no_path(local):
 
 
 def test_a_link_stays_a_link_and_an_old_path_is_replaced(local):
-    old = {"type": "command", "command": "'/old place/tailroom' hook stop --runtime claude"}
+    program = quoting.quote_program(installation.program("/old place/tailroom"))
+    old = {"type": "command", "command": f"{program} hook stop --runtime claude"}
     real = write(local, "dotfiles/s.json", {"hooks": {"Stop": [{"hooks": [old]}]}})
     link = local.folder / "elsewhere/settings.json"
     link.parent.mkdir()

@@ -7,6 +7,7 @@ import time
 import pytest
 
 from tailroom.join.agents.hooks.quote import NUDGE
+from tailroom.platform import installation, quoting
 from tests.agents.support import chat_in, fire, start_idle
 from tests.agents.test_hooks import bind
 from tests.agents.test_setup import write
@@ -128,7 +129,8 @@ def test_a_failure_of_ours_stops_no_edit(home):
 
 
 def test_setup_adds_the_tool_hooks_to_an_earlier_setup(local):
-    command = f"{local.bin}/tailroom hook prompt --runtime codex"
+    program = quoting.quote_program(installation.program(str(local.bin / "tailroom")))
+    command = f"{program} hook prompt --runtime codex"
     earlier = [{"hooks": [{"type": "command", "command": command, "timeout": 30}]}]
     theirs = {"matcher": "Bash", "hooks": [{"type": "command", "command": "mine"}]}
     hooks = {"UserPromptSubmit": earlier, "PreToolUse": [theirs]}

@@ -80,5 +80,5 @@ def test_the_launchd_job_keeps_odd_paths_whole():
     service = managers.launchd(job, "/Users/ann", 501)
     plist = plistlib.loads(service.text)
     assert (plist["ProgramArguments"], plist["EnvironmentVariables"]) == (command, job.environment)
-    assert service.file == "/Users/ann/Library/LaunchAgents/tailroom.plist"
+    assert Path(service.file) == Path("/Users/ann/Library/LaunchAgents/tailroom.plist")
     assert service.start == [["launchctl", "bootstrap", "gui/501", service.file]]

@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import io
 import json
 import os
 import socket
@@ -149,6 +150,9 @@ class Home:
             env=self.env | (env or {}),
             **{"text": True, **pipes, **options},
         )
+        if isinstance(child.stdin, io.TextIOWrapper):
+            # Windows would write CRLF.
+            child.stdin.reconfigure(newline="\n")
         self._children.append(child)
         return child
 

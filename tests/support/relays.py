@@ -11,6 +11,8 @@ from pathlib import Path
 from unittest import mock
 from urllib.parse import urlsplit
 
+import psutil
+
 from tailroom.control import client as control
 from tailroom.state import room_record
 from tests.support.homes import content, until
@@ -36,13 +38,20 @@ class RelayProcess:
             self._listen = f"127.0.0.1:{urlsplit(self.url).port}"
 
     def stop(self):
-        self.process.terminate()
-        assert self.process.wait() == 0, self.log
+        if psutil.WINDOWS:  # There `terminate` kills too.
+            self.kill()
+        else:
+            self.process.terminate()
+            assert self.process.wait() == 0, self.log
         assert "Traceback" not in self.log, self.log
 
     def kill(self):
+        # On Windows the relay runs below two launchers, and dies just after them.
+        is_launcher = psutil.WINDOWS and self.process.poll() is None
+        below = psutil.Process(self.process.pid).children(recursive=True) if is_launcher else []
         self.process.kill()
         self.process.wait()
+        psutil.wait_procs(below)
 
     @property
     def log(self):

@@ -9,6 +9,7 @@ import pytest
 NEEDS = {
     "a POSIX shell, or a script as a program": [
         "agents/test_idle.py::test_codex_is_queued",
+        "agents/test_moderated.py::test_the_headers_own_command",
         "agents/test_presence.py::test_notifications_are_opt_in",
         "agents/test_tools.py::test_a_failure_of_ours",
         "deploy/test_completion.py",
@@ -20,6 +21,7 @@ NEEDS = {
         "web/test_commands.py::test_web_opens_the_browser",
     ],
     "a virtual environment's bin/": ["core/test_packaging.py::test_this_python"],
+    "links": ["agents/test_setup.py::test_a_link_stays_a_link"],
     "modes": [
         "attachments/test_between_machines.py::test_a_wake_has_small_files",
         "healing/test_moving.py::test_a_private_chat",
@@ -32,6 +34,7 @@ NEEDS = {
         "handover/test_receipts.py::test_a_token_listens",
         "handover/test_receipts.py::test_a_message_that_has_not_left",
         "mirroring/test_lines.py::test_a_stalled_reader",
+        "relay/test_audit.py::test_the_story_of_a_room",
         "relay/test_standalone.py::test_a_trusted_certificate",
         "sandboxes/test_inside.py::test_an_orphaned_corrwait",
         "terminal/test_handing_over.py::test_keys_are_taken",

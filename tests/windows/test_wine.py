@@ -176,6 +176,16 @@ def test_the_service_brings_up_a_room_and_its_page(mixed):
     assert home.status(chat)["connected"]
     url = home.json("web", chat, "--no-open")["url"]
     assert b"<html" in fetch(home, url)
+    origin, _, given = url.partition("/#invite=local.")
+    secret, _, room = given.partition("&room=")
+    for op, args in [
+        ("enter", {"secret": secret}),
+        ("post", {"room": room, "text": "from the page", "client_id": "one", "me": "human"}),
+        ("page", {"room": room, "limit": 5}),
+    ]:
+        token = ["-H", f"Authorization: Bearer local.{'a' * 32}"]
+        answer = fetch(home, f"{origin}/web/api/{op}", *token, "--json", json.dumps(args))
+    assert b"from the page" in answer and b"from the page" in content(chat)
     assert home.json("service", "uninstall")["removed"]
     home.cmd(f'if exist "{script}" exit 1')
 
@@ -186,7 +196,8 @@ def test_a_chat_that_was_renamed_to_another_case_moves_with_its_access_list(mixe
     home.run("allow", chat, "ann")
     chat = chat.rename(chat.with_name("Chat.md"))
     home.run("move", "chat", chat)
-    assert b'"ann"' in content(f"{chat}.access.json")
+    [access_list] = home.folder.glob("*.access.json")
+    assert b'"ann"' in content(access_list)
     assert not home.status(chat)["problem"]
 
 
@@ -224,8 +235,8 @@ def test_a_relay_serves_a_host_that_uses_tail_and_the_terminal_chat(mixed):
     os.close(terminal)
 
 
-def fetch(home, url):
-    command = [*home.prefix[:-1], "curl", "-sSfk", "--noproxy", "*", url]
+def fetch(home, url, *options):
+    command = [*home.prefix[:-1], "curl", "-sSfk", "--noproxy", "*", *options, url]
     return subprocess.run(command, capture_output=True, timeout=60).stdout
 
 
