@@ -18,8 +18,8 @@ def test_new_picks_its_folder_and_never_reuses_a_file(local):
     first.unlink()
     assert local.json("new", "Code review")["file"].endswith("Code-review-2.md")
     old, new = {"TREEBIRD_COLLAB_DIR": "old"}, {"TAILROOM_DIR": "new"}
-    assert local.json("new", env=old)["file"].startswith(f"{local.folder}/old/room-")
-    assert local.json("new", "x", env=old | new)["file"] == f"{local.folder}/new/x.md"
+    assert local.json("new", env=old)["file"].startswith(str(local.folder / "old/room-"))
+    assert local.json("new", "x", env=old | new)["file"] == str(local.folder / "new/x.md")
     assert not (local.home / "process.lock").exists()
 
 

@@ -21,7 +21,10 @@ NEEDS = {
         "web/test_commands.py::test_web_opens_the_browser",
     ],
     "a virtual environment's bin/": ["core/test_packaging.py::test_this_python"],
-    "links": ["agents/test_setup.py::test_a_link_stays_a_link"],
+    "links": [
+        "agents/test_setup.py::test_a_link_stays_a_link",
+        "attachments/test_local.py::test_hooks_and_mcp",
+    ],
     "modes": [
         "attachments/test_between_machines.py::test_a_wake_has_small_files",
         "healing/test_moving.py::test_a_private_chat",
