@@ -22,6 +22,7 @@ def run(bench):
         hosted = linux.host()
         mirror = windows.join(linux.invite(hosted, "bob"))
         # The first run compiles its modules, as pip would have.
+        windows.env.pop("PYTHONDONTWRITEBYTECODE", None)
         timed(windows, "corrwait", mirror, "--as", "bob", "--catchup")
         for direction, source, target, author in [
             ("Linux to Windows", hosted, mirror, "ann"),
