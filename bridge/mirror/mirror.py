@@ -337,7 +337,8 @@ class Mirror:
             guessed = log.cuts(0, ledger.end)
             log.remove(wrong := layout.misplaced(ledger, tail, guessed))
             had = {c.offset: (c.role, c.author, c.parent) for c in guessed if c.offset not in wrong}
-            log.add([c for c in cuts if had.get(c.offset) != (c.role, c.author, c.parent)])
+            latest = {cut.offset: cut for cut in cuts}.values()
+            log.add([c for c in latest if had.get(c.offset) != (c.role, c.author, c.parent)])
         with ledger.transaction():
             ledger.set("cuts", None)
             ledger.set("twins", None)

@@ -192,7 +192,9 @@ class Replica:
                 fresh.append((run, run.only(is_new)))
         self._store(fresh, send)
         if tombstones := [run for run in runs if run.forget]:
-            self.erase(tombstones)
+            index = JournalIndex(self.ledger)
+            self.doubts.set_apart(b"".join(run.ids for run in tombstones if run.edits), index)
+            self.erase(tombstones, index)
 
     def _store(self, arrivals: list[Arrival], send: bool) -> None:
         twins: set[bytes] = set()

@@ -105,6 +105,28 @@ class Batch:
             for label, line in self.shown[said[0] : said[-1] + 1]
         )
 
+    def drop_replaced(self) -> None:
+        """Of a message that comes with its edit, only the edit is given. It wakes in its stead."""
+        edits = {ln.cut.parent: ln.message for _, ln in self.shown if ln.cut and ln.cut.edited}
+        old = {line: line.message for _, line in self.shown if edits and line.message in edits}
+        if not old:
+            return
+        lines = [line for _, line in self.shown]
+        for message in messages.group(lines):
+            for line in message.lines:
+                old.pop(line, None)
+        woken = {old[line] for line in self.waking if line in old}
+        for parent, edit in edits.items():
+            woken |= {edit} if parent in woken else set()
+        waking = set(self.waking)
+        self.shown = [each for each in self.shown if each[1] not in old]
+        self.previews = [each for each in self.previews if each.lines[0] not in old]
+        self.waking = [
+            line
+            for _, line in self.shown
+            if line in waking or (line.message in woken and not line.inert)
+        ]
+
     def messages(self) -> list[Message]:
         """The content by message."""
         shortened = {line for each in self.previews for line in each.lines}

@@ -221,6 +221,7 @@ class Inbox:
     def _pack(self, batch: Batch, found: Iterator[list[Line]], backlog: Backlog) -> list[Line]:
         packer = Packer(batch, self.interest, self._budget, self._overhead, batch.is_early)
         unused = packer.fill(found, self.chat, self._is_news)
+        batch.drop_replaced()
         batch.wakes, batch.end, batch.reader = bool(batch.waking), backlog.end, self.interest.name
         return unused
 

@@ -1,10 +1,14 @@
 """After a save or a copy, each text is there once, whole, under its author, in its last version."""
 
 from contextlib import closing
+from itertools import product
 
 import pytest
 
+from tailroom.chat.interest import Interest
+from tailroom.join.inbox.inbox import Inbox
 from tests.healing.bench import Bench
+from tests.healing.oracle import said
 from tests.healing.test_reconciling import outcome, post, report
 
 LONG = "the parser now reads every header that we have seen so far"
@@ -95,3 +99,66 @@ def test_a_copy_has_the_end_of_a_message_as_a_later_part(bench, to, order):
     side.save(copy := f"{first}{bob(2)}[10:01 ann] ⟨continued⟩\n{part}{ann(2)}")
     assert (bench.runs[since:], side.text) == ([], copy)
     assert "bob" not in [author for author, text in side.messages if "step one" in text]
+
+
+@pytest.mark.parametrize("pauses", list(product([False, True], repeat=3)))
+@pytest.mark.parametrize("line", range(1, 4))
+def test_a_message_that_was_written_line_by_line_is_edited_whole(bench, pauses, line):
+    """As bash's printf writes it."""
+    lines = ["[10:02 ann] Report\n", "Done:\n", "- the parser\n", "- the lexer\n"]
+    lines[line] = "- key sk-live set\n"
+    text = ""
+    for each, is_seen in zip(lines, [*pauses, True], strict=True):
+        text += each
+        if is_seen:
+            bench.a.append(text, wait=0.001)
+            text = ""
+    bench.b.append(reply := "[10:03 bob] ok\n")
+    redacted = "".join(lines).replace("sk-live", "REDACTED")
+    assert outcome(bench, [], [redacted, reply]) == ("", redacted, "")
+
+
+@pytest.mark.parametrize("header", ["[10:01 bob] ", "bob> "])
+def test_replacing_a_word_everywhere_does_not_send_a_redacted_version_again(bench, header):
+    bench.b.append(f"{header}the key is sk-live for the staging box\n")
+    bench.a.append("[10:02 ann] ok\n")
+    bench.b.save(bench.b.text.replace("sk-live", "REDACTED"))
+    since = len(bench.runs)
+    bench.a.save(bench.a.text.replace("staging", "prod"))
+    assert bench.crossing(since) == ("", f"{header}the key is REDACTED for the prod box\n")
+    assert not any("sk-live" in str(side.messages) for side in (bench.a, bench.b))
+
+
+def test_a_change_to_a_forgotten_message_stays_in_its_file(bench):
+    bench.a.append("[10:01 ann] the key is sk-live for the staging box\n[10:02 ann] next\n")
+    bench.a.mirror.replica.forget(lambda _, line: b"sk-live" in line)
+    bench.pass_time(1)
+    since = len(bench.runs)
+    bench.a.save(bench.a.text.replace("staging", "prod"))
+    assert bench.runs[since:] == []
+    assert "edited or forgotten was not sent" in bench.a.text
+
+
+@pytest.mark.parametrize("form", ["## ann, day {}\nDone:\n- {}\n\n", "ann> on day {} I did {}\n"])
+@pytest.mark.parametrize("day", [0, 14, 29])
+def test_a_redaction_in_a_long_log_with_no_known_header_hides_just_the_old_text(bench, form, day):
+    work = ["the key sk-live" if n == day else f"task {n}" for n in range(30)]
+    bench.a.append(log := "".join(form.format(*each) for each in enumerate(work)))
+    bench.a.save(log := log.replace("sk-live", "REDACTED"))
+    for _ in range(2):
+        shown = "\n".join(text for _, text in bench.b.messages)
+        assert sorted(said(shown)) == sorted(said(log))
+        bench.b.save(bench.b.text.replace("\n", "\r\n", 1))
+
+
+def test_a_reader_gets_only_the_edit_of_what_it_has_not_read(bench):
+    inbox = Inbox(str(bench.b.path), Interest("bob", on_mention=True))
+    inbox.begin()
+    bench.a.append("[10:01 ann] @bob the key is sk-live\n[10:02 ann] next\n")
+    for word, better in [("sk-live", "REDACTED"), ("REDACTED", "REDACTED, and revoked")]:
+        bench.a.save(bench.a.text.replace(word, better))
+    batches = []
+    inbox.take(batches.append)
+    [batch] = batches
+    assert batch.wakes and "sk-live" not in batch.content and "next" in batch.content
+    assert batch.wake_lines == ["[10:01 ann] @bob the key is REDACTED, and revoked"]

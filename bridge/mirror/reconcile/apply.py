@@ -17,7 +17,7 @@ from tailroom.bridge.mirror.reconcile.cuts import Cuts
 from tailroom.bridge.mirror.reconcile.edits import Edit
 from tailroom.bridge.mirror.reconcile.known_lines import KnownLines
 from tailroom.bridge.mirror.reconcile.planner import Cause, Plan
-from tailroom.bridge.mirror.reconcile.versions import REACH, After, Before, Piece
+from tailroom.bridge.mirror.reconcile.versions import REACH, After, Before, Piece, worded
 from tailroom.bridge.mirror.replica import Replica, tombstone_runs
 from tailroom.bridge.mirror.tail import Tail
 from tailroom.chat.structure import Cut
@@ -161,18 +161,19 @@ class _Job:
         """Records the new text and the edits, in the file's order. Returns their cuts."""
         replica, plan = self._replica, self.plan
         cuts, tombstones = [], []
-        changes = [*(Edit(range(0), span, False) for span in plan.added), *plan.edits]
+        changes = [*(Edit(range(0), span) for span in plan.added), *plan.edits]
         for edit in sorted(changes, key=lambda each: each.new.start):
-            parent = self._version_before(edit.old.start) if edit.is_whole else b""
+            first = (at for at in worded(self._old.keys, edit.old) if self._old.line(at).row)
+            parent = next(map(self._version_before, first), b"")
             for run in self._tombstones(edit.old):
                 tombstones.append(run := replace(run, edits=True, parent=parent))
                 replica.withdraw(run)
             cuts += self._take(edit.new, parent, in_file)
         if tombstones:
             replica.erase(tombstones, self._index)
-        if plan.was_refused and self._cause == Cause.WRITER:
-            seat = replica.intake.seats[0]
-            replica.tell([f"@{seat} a change to another's message was not sent; it stays here."])
+        seat = next(iter(replica.intake.seats), names.OWNER)
+        for what in sorted(plan.refusals) if self._cause == Cause.WRITER else ():
+            replica.tell([f"@{seat} a change to {what} was not sent; it stays here."])
         if replica.caught_up:
             replica.doubts.trim()
         return cuts

@@ -25,8 +25,6 @@ _CANDIDATES = 20
 class Edit(NamedTuple):
     old: range
     new: range
-    # The old lines are a whole message, whose place the new ones take.
-    is_whole: bool
 
 
 class _Text(NamedTuple):
@@ -44,8 +42,8 @@ class Edits:
         self._pairing, self._known, self._is_copy = pairing, known, is_copy
         self._old, self._new = pairing.old, pairing.new
         self.found: list[Edit] = []
-        # Whether a guest changed a message that is not its own.
-        self.was_refused = False
+        # What was changed that may not be, such as another's message by a guest.
+        self.refusals: set[str] = set()
 
     def of_messages(self, olds: list[Unit], news: list[Unit]) -> None:
         """Takes the unsettled messages of one region."""
@@ -72,15 +70,22 @@ class Edits:
                     break
 
     def _keep_erased(self, old: Unit, news: list[Unit]) -> None:
-        """The room has dropped this text, and now it is blotted out in this file too."""
         pairing, region = self._pairing, old.region
         for new in news:
             above = pairing.source.get(new.span.start - 1, region.old.start - 1)
             is_placed = new.span.start == region.new.start or new.span.start - 1 in pairing.source
-            is_placed = is_placed and above == old.span.start - 1
-            if is_placed and likeness.is_redacted(self._new.text(new.span)):
-                return pairing.overlay(old.span, new.span)
-        return None
+            if is_placed and above == old.span.start - 1 and self._stays_erased(old.span, new.span):
+                return
+
+    def _stays_erased(self, old: range, new: range) -> bool:
+        """The room has dropped the old text. Sending a changed copy would bring it back."""
+        if not likeness.is_redacted(self._new.text(new)):
+            sizes = {len(worded(self._old.keys, old)), len(worded(self._new.keys, new))}
+            if len(sizes) > 1 or self._place(old)[0]:
+                return False
+            self.refusals.add("text that was since edited or forgotten")
+        self._pairing.overlay(old, new)
+        return True
 
     def _text(self, unit: Unit, text: bytes, by: str = "") -> _Text | None:
         plain = join_lines(grammar.split(text))
@@ -126,12 +131,12 @@ class Edits:
         if not (is_sure or likeness.is_alike(old.body, new.body, is_last or not is_at_end)):
             return False
         if self._old.seats and not self._old.is_own(old.by):
-            self.was_refused = True
+            self.refusals.add("another's message")
             pairing.overlay(old.span, new.span)
         elif is_stale:
             pairing.overlay(old.span, new.span)
         else:
-            self._add(Edit(old.span, new.span, True))
+            self._add(Edit(old.span, new.span))
         return True
 
     def _is_the_one(self, old: _Text, new: _Text) -> bool:
@@ -193,21 +198,23 @@ class Edits:
                 for each in self.found
             )
             if is_untouched and is_open and self._is_whole(unit.span):
-                self._add(Edit(unit.span, range(kept[0], kept[-1] + 1), True))
+                self._add(Edit(unit.span, range(kept[0], kept[-1] + 1)))
 
     def _judge_bare(self, removed: range, stretch: range, region: Region) -> None:
         pairing, written = self._pairing, self._old.written(removed)
         old = join_lines(line.text for line in written)
         new = self._new.text(stretch)
         is_erased = lineid.is_tombstone(old.lstrip().partition(b"\n")[0])
-        if likeness.has_same_words(old, new) or (is_erased and likeness.is_redacted(new)):
-            (pairing.overlay if is_erased else pairing.restyle)(removed, stretch)
+        if is_erased and self._stays_erased(removed, stretch):
+            return
+        if likeness.has_same_words(old, new):
+            pairing.restyle(removed, stretch)
             return
         # A marker has no row, and is not anyone's text.
         own = [self._old.is_own(line.run.by) for line in written if line.row]
         if not own or (self._old.seats and not all(own)):
             if own and likeness.is_redacted(new) and likeness.is_alike(old, new, is_last=False):
-                self.was_refused = True
+                self.refusals.add("another's message")
                 pairing.overlay(removed, stretch)
             return
         # What follows the lines that took the old ones' place may be new.
@@ -251,14 +258,14 @@ class Edits:
         return range(start, min(ends, default=held))
 
     def _widened(self, removed: range, changed: range) -> Edit:
-        """A short write is edited whole, since only then can other files' views replace it."""
+        """A short write is edited whole, so that it stays one message."""
         old, source = self._write_around(removed), self._pairing.source
         above, below = range(old.start, removed.start), range(removed.stop, old.stop)
         new = range(changed.start - len(above), changed.stop + len(below))
         around = (*new[: len(above)], *new[len(new) - len(below) :]) if len(old) <= MANY else ()
         if around and [source.get(at) for at in around] == [*above, *below] and self._is_whole(old):
-            return Edit(old, new, True)
-        return Edit(removed, changed, self._is_whole(removed))
+            return Edit(old, new)
+        return Edit(removed, changed)
 
     def _is_stale(self, old: bytes, new: range, roles: bytes) -> bool:
         """Whether a stale save has brought back the version before a redaction."""
@@ -306,7 +313,7 @@ class Edits:
             if old.roles[index] in STARTS or is_heading(line.text) or line.row not in (row, 0)
         )
         section = range(first, next(ends, span.stop))
-        return Edit(section, range(top, stop), self._is_whole(section))
+        return Edit(section, range(top, stop))
 
     def _add(self, edit: Edit) -> None:
         if self._place(edit.old)[0] or losses.is_newest_at_top(self._old, edit.old):

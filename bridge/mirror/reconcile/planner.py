@@ -60,8 +60,8 @@ class Plan:
     # Old lines to append: those that the file lost, and those that it has yet to get.
     lost: list[range]
     waiting: list[range]
-    # A guest changed another's message, which stays a change to this file alone.
-    was_refused: bool
+    # What was changed in this file alone.
+    refusals: set[str]
     guesses: set[Guess]
 
 
@@ -148,7 +148,7 @@ class _Planner:
             [range(*each.span()) for each in re.finditer(b"\1+", pairing.returned)],
             lost,
             losses.unused(pairing, range(old.held, len(old.keys))),
-            self._edits.was_refused,
+            self._edits.refusals,
             pairing.guesses,
         )
 

@@ -184,9 +184,9 @@ def regions(matches: list[Match], old: Before, new: After) -> list[Region]:
         a, b = a + size, b + size
         if not (has_words(old.keys, range(a, a_end)) or has_words(new.keys, range(b, b_end))):
             continue
-        first = old.start_of(a - 1)
+        # A later part that stands directly below its message is edited with it.
+        first = max(old.roles.rfind(role, max(0, a - REACH), a) for role in b"HS")
         first = max(0, a - SECTION) if first < 0 else first
-        # A later part that stands directly below is edited with its message.
         ends = [at for role in b"HS" if (at := old.roles.find(role, a_end, a_end + REACH)) >= 0]
         stop = min(ends, default=min(len(old.keys), a_end + SECTION))
         new_first, new_stop = min(b, in_new(first)) if first else 0, max(b_end, in_new(stop))
