@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Container, Iterable
 from itertools import pairwise, takewhile
-from operator import eq, itemgetter
+from operator import eq
 
 from msgspec.structs import replace
 
@@ -145,20 +145,11 @@ class Doubts:
     def set_apart(self, ids: bytes, index: JournalIndex) -> None:
         """An edit replaces these lines. Where they are part of a bare write, they become a text
         of their own in the file, so that views can leave out just them."""
-        starts: dict[bytes, str] = {}
-        for n, span in filter(itemgetter(0), index.places(ids)):
-            run = self._ledger.row(n).run
-            write = next(each for _, each in run.messages() if span.start in each)
-            if run.roles[write.start] == BARE:
-                lines = run.lines()
-                for part in (span, range(span.stop, write.stop)):
-                    first = next((at for at in part if diff.has_words(lines[at])), write.start)
-                    starts |= {run.id_at(first): run.by} if first != write.start else {}
-        if starts:
+        if starts := dict(index.edges(ids)):
             self._rename({}, starts)
 
     def _rename(self, ids: dict[bytes, bytes], starts: dict[bytes, str]) -> None:
-        self._ledger.rename(ids.get, starts)
+        self._ledger.rename(ids, starts)
         self.note_cuts((line_id, b"", BARE, by) for line_id, by in starts.items())
 
     def note_cuts(self, lines: Iterable[tuple[bytes, bytes, int, str]]) -> None:

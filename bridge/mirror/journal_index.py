@@ -7,6 +7,7 @@ from itertools import accumulate, chain
 from typing import NamedTuple
 
 from tailroom.bridge.mirror.ledger import Ledger
+from tailroom.chat.diff import has_words
 from tailroom.chat.structure import BARE, BODY, CODE, FORGOTTEN, RESUME, STARTS
 from tailroom.protocol.id_set import ID_SIZE
 from tailroom.protocol.lineid import NO_ID
@@ -105,6 +106,16 @@ class JournalIndex:
                 start = index if roles[index] in STARTS else start
                 is_bare = start >= 0 and roles[start] == BARE
                 yield (0, 0) if roles[index] == FORGOTTEN else (n, start) if is_bare else None
+
+    def edges(self, ids: bytes) -> Iterator[tuple[bytes, str]]:
+        """Where the lines begin or end inside a bare write: the next line's id, and its author."""
+        for n, span in self.places(ids):
+            run, lines = self._row(n)
+            start = max(run.roles.rfind(role, 0, span.start + 1) for role in STARTS)
+            for edge in (span.start, span.stop) if start >= 0 and run.roles[start] == BARE else ():
+                at = next((at for at in range(edge, run.count) if has_words(lines[at])), None)
+                if at is not None and run.roles[at] in (BODY, CODE):
+                    yield run.id_at(at), run.by
 
     def _read_row(self, n: int) -> tuple[Run, list[bytes]]:
         run = self._ledger.row(n).run if n else UNKNOWN.run

@@ -8,7 +8,7 @@ import enum
 import os
 import sqlite3
 import zlib
-from collections.abc import Callable, Container, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from functools import cache
 from typing import Any, NamedTuple
@@ -363,18 +363,16 @@ class Ledger:
         self._db.execute("DELETE FROM layout WHERE start >= ?", (start,))
         self._load_last_block()
 
-    def rename(self, new_id: Callable[[bytes, bytes], bytes], starts: Container[bytes]) -> None:
-        """Passes each id in the layout, and in copies, through `new_id(id, default)`.
-
-        The lines with the ids in `starts` then open bare text.
-        """
+    def rename(self, new_ids: Mapping[bytes, bytes], starts: Collection[bytes]) -> None:
+        """Changes ids in the layout, and in copies. The lines of `starts` then open bare text."""
         for table, key, which in (("layout", "start", "1"), ("journal", "n", "kind = 2")):
             query = f"SELECT {key}, ids FROM {table} WHERE {which}"
-            for at, packed in self._db.execute(query).fetchall():
+            for at, packed in self._db.execute(query).fetchall() if new_ids else ():
                 ids = unpack(packed)
-                if (renamed := b"".join(map(new_id, ids, ids))) != packed:
+                if (renamed := b"".join(map(new_ids.get, ids, ids))) != packed:
                     self._db.execute(f"UPDATE {table} SET ids = ? WHERE {key} = ?", (renamed, at))
-        for block in list(self.blocks()):
+        is_few = len(starts) < 16
+        for block in [b for b in self.blocks() if not is_few or any(s in b.ids for s in starts)]:
             pairs = zip(unpack(block.ids), block.roles or b"", strict=False)
             roles = bytes(BARE if each in starts else role for each, role in pairs)
             if roles and roles != block.roles:
