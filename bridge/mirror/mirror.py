@@ -355,6 +355,11 @@ class Mirror:
         restoring = self._ledger.get("restoring")
         return bool(restoring and restoring[1] and not self._has_arrivals())
 
+    def _note_arrival_during_git(self) -> None:
+        if (restoring := self._ledger.get("restoring")) and restoring[1]:
+            arrived = (row.run for row in self._ledger.unplaced() if row.n > restoring[0])
+            self._ledger.set("unknown_to_git", next((run.id_at(0) for run in arrived), None))
+
     def _follow(self, tail: Tail, now: float) -> float:
         ledger, due = self._ledger, _NEVER
         if ledger.get("cuts") is not None or ledger.get("twins"):
@@ -371,6 +376,7 @@ class Mirror:
                 self.conflicts.recover(tail, now)
             is_owed = self.replica.has_unplaced and not self._waits_for_git()
             if is_owed and now >= self._place_after:
+                self._note_arrival_during_git()
                 self._append(tail, now, Appender.append)
                 self._lost_since = self._lost_since if ledger.get("restoring") else _NEVER
             if (is_owed and self.replica.has_unplaced) or tail.unread:

@@ -162,3 +162,40 @@ def test_a_reader_gets_only_the_edit_of_what_it_has_not_read(bench):
     [batch] = batches
     assert batch.wakes and "sk-live" not in batch.content and "next" in batch.content
     assert batch.wake_lines == ["[10:01 ann] @bob the key is REDACTED, and revoked"]
+
+
+def test_an_edit_of_a_stale_buffer_does_not_undo_a_redaction(bench):
+    bench.a.append(stale := "[10:00 ann] notes\nthe key is sk-live\n[10:01 ann] more\n")
+    bench.a.save(stale.replace("sk-live", "REDACTED"))
+    bench.a.save(stale)
+    new, edited, appended = outcome(bench, [], [stale.replace("notes", "my notes")])
+    assert (new, edited) == ("", "") and "was not sent" in appended
+
+
+def test_deleting_a_line_from_both_versions_does_not_send_the_redacted_one(bench):
+    bench.b.append("[10:01 bob] status\nthe key is sk-live\nline two\nline three\n")
+    bench.a.append("[10:02 ann] thanks\n")
+    bench.a.save(bench.a.text.replace("sk-live", "REDACTED"))
+    bench.b.save(bench.b.text.replace("line two\n", ""))
+    for side in (bench.a, bench.b):
+        bobs = [text for author, text in side.messages if author == "bob"]
+        assert bobs == ["status\nthe key is REDACTED\nline three"]
+
+
+def test_a_header_that_a_formatter_indents_below_a_list_keeps_its_author(bench):
+    bench.b.append("[10:01 bob] two options\n- keep it\n- drop it\n")
+    bench.a.append("[10:02 ann] I approve dropping it\n")
+    bench.b.save(bench.b.text.replace("- keep", "\n- keep").replace("[10:02", "  [10:02"))
+    assert [author for author, text in bench.b.messages if "approve" in text] == ["ann"]
+
+
+def test_an_edit_in_a_long_log_with_no_known_header_takes_its_paragraph(bench):
+    entry = "=== entry {0} ===\nRan the suite.\nResult: failed with {0} errors\n\n".format
+    log, changed = "".join(map(entry, range(8))), entry(2).replace("errors", "timeouts")
+    assert outcome(bench, [log], [log.replace(entry(2), changed)]) == ("", changed, "")
+
+
+def test_a_short_line_that_was_put_in_and_then_changed_is_an_edit(bench):
+    text = ("notes\n{}" + LONG + "\n").format
+    outcome(bench, [text("")], [text("Password hunter2\n")])
+    assert outcome(bench, [], [text("Password swordfish\n")]) == ("", "Password swordfish\n", "")

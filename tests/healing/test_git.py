@@ -100,6 +100,19 @@ def test_a_stash_can_be_popped_and_evicts_and_wakes_nobody(machines, options, st
     project.holds(OLD, NEW, "[09:02 bob] after")
 
 
+def test_what_arrives_while_an_old_commit_is_checked_out_is_there_after_the_way_back(machines):
+    project = Project(machines)
+    project.talk()
+    project.git.commit("chat.md")
+    project.git("checkout", "-q", "HEAD~1")
+    time.sleep(PAUSE)
+    append(project.file_b, meanwhile := "[09:02 bob] meanwhile\n")
+    arrives(project.file_a, meanwhile)
+    project.git("checkout", "-qf", "main")
+    arrives(project.file_a, meanwhile)
+    project.holds(OLD, NEW, meanwhile.strip())
+
+
 def test_a_stash_made_while_down_can_be_popped(machines):
     project = Project(machines, tracked=["-A"])
     project.talk()

@@ -137,6 +137,10 @@ class _Job:
             kept = IdSet(bytes(self.plan.ids))
             kept.expect(len(lost) // ID_SIZE)
             lost = b"".join(each for each in unpack(lost) if each not in kept)
+        if lost and lost.removeprefix(lineid.NO_ID)[:ID_SIZE] == ledger.get("unknown_to_git"):
+            # Git has brought back all that it took, and never had what came meanwhile.
+            ledger.set("unknown_to_git", None)
+            may_return = False
         size = self._queue(lost)
         ledger.set("restoring", (ledger.last_row(), may_return) if size else None)
         size += self._queue(b"".join(map(self._old.ids_in, self.plan.waiting)))

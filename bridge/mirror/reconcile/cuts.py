@@ -14,6 +14,8 @@ from tailroom.chat.structure import BARE, BODY, CODE, HEADER, RESUME, STARTS, Cu
 from tailroom.protocol.id_set import ID_SIZE
 from tailroom.protocol.run import Run
 
+_INDENTED = re.compile(rb"(?m)^ ")
+
 
 class Cuts:
     """Made once every line of the plan has its id. It corrects the plan's roles too.
@@ -34,7 +36,7 @@ class Cuts:
             self._mark_starts(span)
         for span in plan.changed:
             self._mark_orphans(span)
-        return [*resumed, *self._for_starts(), *self._for_versions()]
+        return [*resumed, *self._for_starts(), *self._for_indented(), *self._for_versions()]
 
     def _ids(self, span: range) -> bytes:
         return bytes(self._plan.ids[span.start * ID_SIZE : span.stop * ID_SIZE])
@@ -95,6 +97,18 @@ class Cuts:
         elif above >= 0 or self._is_top:
             parent = new.offset(above) if above >= 0 else -1
             yield Cut(new.offset(at), RESUME, author, parent, run.fence)
+
+    def _for_indented(self) -> Iterator[Cut]:
+        """A formatter indents a header below a list, as if it went on with the last item."""
+        new, roles = self._new, self._plan.roles
+        for piece, first in zip(new.pieces, new.firsts, strict=True):
+            at, passed = first, 0
+            for found in _INDENTED.finditer(piece.text) if HEADER in roles else ():
+                at, passed = at + piece.text.count(b"\n", passed, found.end()), found.end()
+                if roles[at] == HEADER:
+                    [line] = self._index.lines(self._ids(range(at, at + 1)))
+                    if (head := self._room.match(line.text)) and not self._room.match(new.line(at)):
+                        yield Cut(new.offset(at), BARE, grammar.author(head))
 
     def _for_versions(self) -> Iterator[Cut]:
         """A file that was sent an edit has both versions of the message."""

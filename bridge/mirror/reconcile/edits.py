@@ -20,6 +20,7 @@ _ENTRY = re.compile(rb"#{1,6} |\W*\w+>|\*\*\w|.{0,30}\b\d\d?:\d\d\b|.{0,30}\d{4}
 _NAMED_ENTRY = re.compile(rb"\W*\w+: ")
 # Among this many old messages with the same header, a new one's earlier version is looked for.
 _CANDIDATES = 20
+_ERASED = "text that was since edited or forgotten"
 
 
 class Edit(NamedTuple):
@@ -80,10 +81,11 @@ class Edits:
     def _stays_erased(self, old: range, new: range) -> bool:
         """The room has dropped the old text. Sending a changed copy would bring it back."""
         if not likeness.is_redacted(self._new.text(new)):
-            sizes = {len(worded(self._old.keys, old)), len(worded(self._new.keys, new))}
-            if len(sizes) > 1 or self._place(old)[0]:
+            was, now = worded(self._old.keys, old), worded(self._new.keys, new)
+            opens_alike = self._old.keys[was[0]] == self._new.keys[now[0]]
+            if not (opens_alike or len(was) == len(now)) or self._place(old)[0]:
                 return False
-            self.refusals.add("text that was since edited or forgotten")
+            self.refusals.add(_ERASED)
         self._pairing.overlay(old, new)
         return True
 
@@ -237,13 +239,15 @@ class Edits:
 
     def _is_bare_edit(self, removed: range, old: bytes, span: range) -> bool:
         new, (is_at_end, is_last) = self._new.text(span), self._place(removed)
-        start, size = self._write_around(removed).start, len(worded(self._new.keys, span))
+        write, size = self._write_around(removed), len(worded(self._new.keys, span))
+        start = write.start
         may_be_lost = (start == removed.start and is_at_end) or removed.start >= self._old.placed
         may_be_next = may_be_lost or all(map(is_heading, (old, new)))
         if not size or (may_be_next and likeness.is_anothers(old, new)):
             return False
-        # A stale save loses whole writes, and not a line inside one.
-        is_inside = self._pairing.used[start] and size == len(worded(self._old.keys, removed))
+        # A stale save loses whole writes at the end, and not a line inside one.
+        is_inside = bool(self._pairing.used[start]) or (write == removed and not is_at_end)
+        is_inside = is_inside and size == len(worded(self._old.keys, removed))
         is_inside = is_inside and not all(self._pairing.had(self._new.keys[b]) for b in span)
         return bool(
             (is_inside and likeness.has_same_ends(old, new))
@@ -258,14 +262,26 @@ class Edits:
         return range(start, min(ends, default=held))
 
     def _widened(self, removed: range, changed: range) -> Edit:
-        """A short write is edited whole, so that it stays one message."""
+        """A short write is edited whole, and of a long one the paragraph, so that it holds."""
         old, source = self._write_around(removed), self._pairing.source
+        while source.get(changed.stop, -1) in removed:
+            changed = range(changed.start, changed.stop + 1)
+        if len(old) > MANY or not self._is_whole(old):
+            old = self._paragraph_around(removed, old)
         above, below = range(old.start, removed.start), range(removed.stop, old.stop)
         new = range(changed.start - len(above), changed.stop + len(below))
         around = (*new[: len(above)], *new[len(new) - len(below) :]) if len(old) <= MANY else ()
-        if around and [source.get(at) for at in around] == [*above, *below] and self._is_whole(old):
-            return Edit(old, new)
-        return Edit(removed, changed)
+        is_kept = around and [source.get(at) for at in around] == [*above, *below]
+        return Edit(old, new) if is_kept else Edit(removed, changed)
+
+    def _paragraph_around(self, span: range, write: range) -> range:
+        """With the blank line below it. Only the span, if the write has no paragraphs."""
+        near = range(max(write.start, span.start - MANY), min(write.stop, span.stop + MANY))
+        ends = [at + 1 for at in near if self._old.keys[at] == diff.BLANK]
+        if not ends or self._old.roles[write.start] != BARE:
+            return span
+        start = max((at for at in ends if at <= span.start), default=write.start)
+        return range(start, min((at for at in ends if at >= span.stop), default=write.stop))
 
     def _is_stale(self, old: bytes, new: range, roles: bytes) -> bool:
         """Whether a stale save has brought back the version before a redaction."""
@@ -315,7 +331,19 @@ class Edits:
         section = range(first, next(ends, span.stop))
         return Edit(section, range(top, stop))
 
+    def _undoes_redaction(self, edit: Edit) -> bool:
+        """A stale save had put the secret back in this file, and now that text is changed."""
+        sent = join_lines(line.text for line in self._old.written(edit.old))
+        if not likeness.is_redacted(sent) or likeness.is_redacted(self._new.text(edit.new)):
+            return False
+        pairs = zip(edit.old, sent.split(b"\n"), diff.keys(sent), strict=False)
+        return any(self._old.keys[a] != key for a, line, key in pairs if likeness.is_redacted(line))
+
     def _add(self, edit: Edit) -> None:
+        if self._undoes_redaction(edit):
+            self.refusals.add(_ERASED)
+            self._pairing.overlay(edit.old, edit.new)
+            return
         if self._place(edit.old)[0] or losses.is_newest_at_top(self._old, edit.old):
             self._pairing.guesses.add(Guess.REPLACED)
         for b in edit.new:
