@@ -195,7 +195,8 @@ def test_an_edit_in_a_long_log_with_no_known_header_takes_its_paragraph(bench):
     assert outcome(bench, [log], [log.replace(entry(2), changed)]) == ("", changed, "")
 
 
-def test_a_short_line_that_was_put_in_and_then_changed_is_an_edit(bench):
-    text = ("notes\n{}" + LONG + "\n").format
+@pytest.mark.parametrize("below", [LONG, "more notes"])
+def test_a_short_line_that_was_put_in_and_then_changed_is_an_edit(bench, below):
+    text = ("notes\n{}" + below + "\n").format
     outcome(bench, [text("")], [text("Password hunter2\n")])
     assert outcome(bench, [], [text("Password swordfish\n")]) == ("", "Password swordfish\n", "")

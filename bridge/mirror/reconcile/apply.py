@@ -175,9 +175,9 @@ class _Job:
             cuts += self._take(edit.new, parent, in_file)
         if tombstones:
             replica.erase(tombstones, self._index)
-        seat = next(iter(replica.intake.seats), names.OWNER)
+        guest = "".join(f"@{seat} " for seat in replica.intake.seats[:1])
         for what in sorted(plan.refusals) if self._cause == Cause.WRITER else ():
-            replica.tell([f"@{seat} a change to {what} was not sent; it stays here."])
+            replica.tell([f"{guest}a change to {what} was not sent; it stays here."])
         if replica.caught_up:
             replica.doubts.trim()
         return cuts

@@ -153,7 +153,11 @@ def _is_edit(above: Match, below: Match, old: Before, new: After, room: Grammar)
     text = b"\n".join(line.text for line in old.written(before))
     headers = (room.match(each) for each in (text.partition(b"\n")[0], new.line(after.start)))
     is_same_message = len({head and head[0] for head in headers}) == 1
-    return is_same_message and likeness.is_alike(text, new.text(after), is_last=False)
+    other = new.text(after)
+    # A stale save loses whole writes, and the line below was written before this one.
+    is_put_in = old.line(below[0]).row < old.line(before.start).row
+    is_alike = is_put_in and likeness.has_same_ends(text, other)
+    return is_same_message and (is_alike or likeness.is_alike(text, other, is_last=False))
 
 
 def _doubtful_ending(match: Match, old: Before, new: After, room: Grammar) -> int | None:
