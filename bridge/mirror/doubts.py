@@ -67,7 +67,7 @@ class Doubts:
                     )
                 ledger.rewrite(n, _without(held, self._take_anew(held, ours)))
                 is_new[span.start : span.stop] = [True] * len(span)
-                index = JournalIndex(ledger)
+                index.reload()
 
     def settle(self, arrivals: list[Arrival], sent: int, is_copied: bool) -> set[bytes]:
         """The ids of arriving lines that the file already holds under an id of ours.

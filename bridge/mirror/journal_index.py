@@ -38,7 +38,12 @@ class JournalIndex:
     def __init__(self, ledger: Ledger) -> None:
         self._ledger = ledger
         self._row = lru_cache(8)(self._read_row)
-        self._load(max(0, ledger.last_row() - _RECENT_ROWS))
+        self.reload()
+
+    def reload(self) -> None:
+        """After the journal has changed."""
+        self._row.cache_clear()
+        self._load(max(0, self._ledger.last_row() - _RECENT_ROWS))
 
     def places(self, ids: bytes) -> Iterator[tuple[int, range]]:
         """For each stretch of the ids, its row and its lines there. Row 0 stands for none."""
@@ -88,6 +93,9 @@ class JournalIndex:
             for edit in (run for run in self._ledger.sequels(message) if run.edits and run.ids):
                 message, text = edit.id_at(0), edit.lines()[0]
         return text
+
+    def is_edited(self, message: bytes) -> bool:
+        return any(each.edits for each in self._ledger.sequels(message))
 
     def roles(self, ids: bytes) -> bytes:
         return b"".join(

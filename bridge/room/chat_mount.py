@@ -16,8 +16,6 @@ from tailroom.platform.tasks import Tasks
 _T = TypeVar("_T")
 # Runs on the loop after some work. It gets a function that gives the result, or raises.
 Then = Callable[[Callable[[], _T]], None]
-# Seconds without an answer after which `status` tells.
-_HUNG_AFTER = 2.0
 # These are answers. With any other error, the mount has given up on its server.
 _ANSWERS = (errno.ENOENT, errno.ENOTDIR, errno.EACCES, errno.EPERM, errno.ESTALE, errno.ENOSYS)
 _ASK_AGAIN = 0.25
@@ -30,7 +28,7 @@ class ChatMount:
     """
 
     def __init__(self, chat: str) -> None:
-        self._chat, self._silence = chat, f"the mount of {chat} does not answer"
+        self._chat, self._silence = chat, mounts.silence(chat)
         self.locate()
         self.tasks = Tasks()
         self._asking: asyncio.Task[None] | None = None
@@ -43,7 +41,7 @@ class ChatMount:
 
     @property
     def problem(self) -> str | None:
-        if self._asking and time.monotonic() > self._asked_at + _HUNG_AFTER:
+        if self._asking and time.monotonic() > self._asked_at + mounts.HUNG_AFTER:
             return f"{self._silence}; the room goes on when it does"
         return None
 

@@ -26,7 +26,7 @@ _SILENCE = 8.0
 # A connection that ends sooner than this is not made again at once.
 _LASTING = 1.0
 # The wait between tries at a better route doubles up to these, by the route in use.
-_PROBE_FIRST, _PROBE_AT_MOST = 1.0, {"mqtt": 8.0, "direct": 60.0}
+_PROBE_FIRST, _PROBE_AT_MOST, _PROBE_WHILE_DIRECT = 1.0, 8.0, 60.0
 # Quick for as long as a restart takes, eager for a minute, and then easy on the battery.
 _BACKOFF = tenacity.wait_chain(
     *[tenacity.wait_random(0.02, 0.15)] * 20,
@@ -196,7 +196,8 @@ class Link:
         pause = _PROBE_FIRST
         while not self._successor:
             await asyncio.sleep(pause)
-            pause = min(2 * pause, _PROBE_AT_MOST[connection.route])
+            most = _PROBE_WHILE_DIRECT if connection.route == "direct" else _PROBE_AT_MOST
+            pause = min(2 * pause, most)
             try:
                 self._successor = await race.race(race.better_than(connection, self.address))
             except UnreachableError as error:

@@ -8,6 +8,7 @@ from tailroom.errors import TailroomError, explain
 from tailroom.files import access_list, subroom_list
 from tailroom.join.attention.position import Position
 from tailroom.join.attention.standing import Standing
+from tailroom.platform import mounts
 from tailroom.state import home, positions, room_record, sandbox
 from tailroom.state.permissions import Permissions
 
@@ -45,6 +46,7 @@ def survey(
             continue
         found[file] = None
         try:
+            mounts.check_answers(file)
             permissions = Permissions(file)
             if not (reader := reader_of(permissions, name, is_asked_for=file == chat)):
                 continue

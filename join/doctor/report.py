@@ -7,6 +7,7 @@ from tailroom.errors import TailroomError
 from tailroom.join import status
 from tailroom.join.doctor import Finding, background, files
 from tailroom.join.presence.health import wake_health
+from tailroom.platform import mounts
 from tailroom.state import room_record
 
 _CONNECTING = 5.0
@@ -27,7 +28,14 @@ def findings(only: str | None) -> dict[str, list[Finding]]:
     }
     for chat in [only] if only else by_file:
         record = by_file.get(chat)
-        room = found[record.label if record else chat] = list(files.examine(chat, record))
+        room = found[record.label if record else chat] = []
+        try:
+            mounts.check_answers(chat)
+        except TailroomError:
+            remedy = "bring back its server, and the room goes on"
+            room.append(Finding("file system", False, mounts.silence(chat), remedy))
+            continue
+        room += files.examine(chat, record)
         if record and chat in live:
             room.insert(0, background.route(record, live[chat]))
         # Whatever stops this is among the findings above.

@@ -180,10 +180,12 @@ def change(
     owner: str | None = None,
     known: list[str] | None = None,
     joins: bool = True,
+    is_away: bool = False,
 ) -> AccessList:
     """Allows or denies names. A list that has to be made starts with the `known` members.
 
-    Without `joins` they are only invited, and get their `joined_at` from `note_joins`.
+    Without `joins` they are only invited, and get their `joined_at` from `note_joins`. While the
+    chat's folder `is_away`, the decision is only noted in the home, which overrules the list.
     """
     with sandbox.lock(chat, paths.access_lock(chat)):
         access = load(chat)
@@ -204,7 +206,8 @@ def change(
             # A time, so that a list from another clone or a later project compares too.
             last = max(access.revision or 0, decisions.latest)
             access.data["revision"] = max(int(time.time() * 1000), last + 1)
-        _write(chat, access)
+        if not is_away:
+            _write(chat, access)
         if access.revision:
             decisions.note(access.revision, verdicts, before)
         return access

@@ -78,7 +78,7 @@ def problem(chat: str) -> TailroomError | None:
     )
     return TailroomError(
         f"{cause}; run `tailroom move {room} PATH` to say where the chat is or should be made "
-        f"again, or `tailroom leave {room}`",
+        f"again, or `tailroom leave {room}`, or mount it again if it is a share",
         "misplaced",
     )
 
@@ -124,12 +124,18 @@ def search(chat: str) -> str | None:
         return os.path.join(rooms, os.path.basename(chat))
     if not problem(chat):
         return None
-    above, below = os.path.split(chat)
+    from tailroom.platform import mounts
+
+    (above, below), mounted = os.path.split(chat), mounts.points()
     while above != os.path.dirname(above):
         above, name = os.path.split(above)
         for sibling in home.entries(above) if os.access(above, os.R_OK) else ():
             found = os.path.join(above, sibling, below)
-            if disk.identity(os.path.dirname(found)) == place["folder"]:
+            # No rename leads into another mount, and that may hang.
+            if (
+                os.path.join(above, sibling) not in mounted
+                and disk.identity(os.path.dirname(found)) == place["folder"]
+            ):
                 return os.path.realpath(found)
         below = os.path.join(name, below)
     return None
@@ -178,6 +184,8 @@ def origin(path: str) -> Origin | None:
     known = list(places.survey())
     if not known:
         return None
+    from tailroom.platform import mounts
+
     file = disk.identity(path)
     keys: set[int] | None = None
     found = {}
@@ -185,6 +193,8 @@ def origin(path: str) -> Origin | None:
         chat, wanted = place["chat"], place.get("marks", [])
         if file in place.get("files", ()) and file[1]:
             found["renamed"] = chat
+        elif "link" not in place and mounts.is_remote(chat) and not mounts.is_remote(path):
+            continue  # It may hang.
         elif os.path.realpath(place.get("link", chat)) == path:
             found["link"] = chat
         elif wanted:

@@ -1,10 +1,14 @@
-"""Which file system holds a path. Asking never touches the path, whose mount may hang."""
+"""Which file system holds a path. Asking that never touches the path, whose mount may hang."""
 
 import contextlib
 import os
 import re
 import sys
 
+from tailroom.errors import TailroomError
+
+# Seconds without an answer after which a mount counts as hung.
+HUNG_AFTER = 2.0
 _REMOTE = ("nfs", "cifs", "smb", "fuse.", "9p", "drvfs", "virtiofs", "afpfs", "macfuse")
 
 
@@ -19,7 +23,34 @@ def file_system(path: str) -> str:
 
 def is_remote(path: str) -> bool:
     """Whether another machine or a program serves it."""
-    return file_system(path).startswith(_REMOTE)
+    return (kind := file_system(path)) == "fuse" or kind.startswith(_REMOTE)
+
+
+def points() -> set[str]:
+    """The folders on which something is mounted."""
+    return {folder for folder, _ in _mounts()}
+
+
+def check_answers(path: str) -> None:
+    """For a command with other work to do, which a mount that hangs must not hold up."""
+    if not is_remote(path):
+        return
+    import shutil
+    import threading
+
+    def ask() -> None:
+        # Unlike `stat`, this is never answered from the client's cache.
+        with contextlib.suppress(OSError):
+            shutil.disk_usage(os.path.dirname(path))
+
+    (asking := threading.Thread(target=ask, daemon=True)).start()
+    asking.join(HUNG_AFTER)
+    if asking.is_alive():
+        raise TailroomError(f"{silence(path)}; try again when it does", "storage")
+
+
+def silence(path: str) -> str:
+    return f"the mount of {path} does not answer"
 
 
 def forget_cached(fd: int) -> None:

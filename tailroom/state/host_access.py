@@ -69,7 +69,8 @@ def decide(
     chat: str, name: str, allowed: bool, owner: str | None = None, joins: bool = True
 ) -> Record:
     def change(record: Record) -> None:
-        listed = access_list.change(chat, {name: allowed}, owner, record.admitted, joins)
+        is_away = bool(identity.problem(chat))
+        listed = access_list.change(chat, {name: allowed}, owner, record.admitted, joins, is_away)
         record.note(listed.verdicts(), time.time(), again=() if allowed else [name])
 
     return update(chat, change)

@@ -277,3 +277,20 @@ def test_conflict_copies_are_known_in_any_language(pair):
     pair.flush()
     assert sorted(said(pair.file_b)) == [FIRST, *(f"[09:01 human] lost {n}" for n in range(3))]
     assert all(path.exists() for path in kept)
+
+
+def test_a_denial_while_the_share_is_away_writes_nothing_in_its_place_and_holds(machines):
+    a, b = machines("a"), machines("b")
+    (share := a.folder / "share").mkdir()
+    append(share / "chat.md", f"{FIRST}\n")
+    file = b.join(a.invite(a.host(share / "chat.md"), "bob"))
+    a.run("down")
+    share.rename(b.folder / "server")
+    share.mkdir()
+    a.run("deny", "chat", "bob")
+    assert list(share.iterdir()) == []
+    a.run("down")
+    share.rmdir()
+    (b.folder / "server").rename(share)
+    a.run("up")
+    until(lambda: b.corrwait(file, "--timeout", 0)["reason"] == "REVOKED")

@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import shutil
 import signal
 import sys
 import urllib.error
@@ -145,6 +146,13 @@ def test_the_page_and_commands_go_on_for_other_rooms_while_a_mount_hangs(
                 with pytest.raises(TailroomError, match="does not answer"):
                     control.call(request)
             home.join(invite)
+            assert "does not answer" in home.run("doctor", check=False).stdout
+            assert "does not answer" in home.run("inbox", "--as", "human").stderr
+            (project := tmp_path / "project").mkdir()
+            home.host(project / "gone.md")
+            shutil.rmtree(project)
+            until(lambda: home.status(project / "gone.md")["problem"])
+            home.run("leave", "gone")
         finally:
             server.send_signal(signal.SIGCONT)
         tab.post(hung, "during the hang")

@@ -61,7 +61,7 @@ def heal(
     with ledger.transaction():
         restored = job.queue_missing(may_return)
         cuts = job.take_changes(in_file=True)
-        cuts += Cuts(plan, new, ledger, replica.intake.style.grammar, is_top=not head).all()
+        cuts += Cuts(plan, new, job.index, replica.intake.style.grammar, is_top=not head).all()
         ledger.truncate(start)
         ledger.add_blocks([*_blocks(new, plan, end), *foot])
         ledger.set("placing", None)
@@ -102,7 +102,7 @@ class _Job:
     ) -> None:
         ledger, intake = replica.ledger, replica.intake
         self._replica, self._new, self._cause = replica, new, cause
-        self._index = index = JournalIndex(ledger)
+        self.index = index = JournalIndex(ledger)
         seats = set(map(names.fold, intake.seats))
         self._old = old = Before(index.lines, seats, is_top=not head, is_end=not foot)
         for block in changed:
@@ -156,7 +156,7 @@ class _Job:
 
     def _queue(self, ids: bytes) -> int:
         size = 0
-        for run in map(Run.living, self._index.runs(ids)):
+        for run in map(Run.living, self.index.runs(ids)):
             self._replica.place([run])
             size += len(run.text)
         return size
@@ -174,7 +174,7 @@ class _Job:
                 replica.withdraw(run)
             cuts += self._take(edit.new, parent, in_file)
         if tombstones:
-            replica.erase(tombstones, self._index)
+            replica.erase(tombstones, self.index)
         guest = "".join(f"@{seat} " for seat in replica.intake.seats[:1])
         for what in sorted(plan.refusals) if self._cause == Cause.WRITER else ():
             replica.tell([f"{guest}a change to {what} was not sent; it stays here."])
@@ -194,7 +194,7 @@ class _Job:
     def _tombstones(self, span: range) -> Iterator[Run]:
         is_guest = bool(self._replica.intake.seats)
         stones: dict[str, dict[bytes, bytes]] = defaultdict(dict)
-        for run in map(Run.living, self._index.runs(self._old.ids_in(span))):
+        for run in map(Run.living, self.index.runs(self._old.ids_in(span))):
             stones[run.by if is_guest else ""] |= run.tombstones()
         for guest, found in stones.items():
             yield from tombstone_runs(found, guest)

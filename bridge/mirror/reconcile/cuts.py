@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator
 
 from tailroom.bridge.mirror.journal_index import JournalIndex
-from tailroom.bridge.mirror.ledger import Ledger
 from tailroom.bridge.mirror.reconcile.planner import Plan
 from tailroom.bridge.mirror.reconcile.versions import After
 from tailroom.chat import grammar
@@ -23,10 +22,12 @@ class Cuts:
     `is_top`: the new version starts where the file does, so what it lacks is not above it either.
     """
 
-    def __init__(self, plan: Plan, new: After, ledger: Ledger, room: Grammar, is_top: bool) -> None:
-        self._plan, self._new, self._ledger = plan, new, ledger
+    def __init__(
+        self, plan: Plan, new: After, index: JournalIndex, room: Grammar, is_top: bool
+    ) -> None:
+        self._plan, self._new, self._index = plan, new, index
         self._room, self._is_top = room, is_top
-        self._index = JournalIndex(ledger)
+        index.reload()
 
     def all(self) -> list[Cut]:
         plan = self._plan
@@ -91,7 +92,7 @@ class Cuts:
         above = self._plan.ids.rfind(run.parent, 0, at * ID_SIZE) // ID_SIZE
         head = self._room.match(new.line(above) if above >= 0 else self._index.opening(run.parent))
         author = grammar.author(head) if head else run.by
-        is_edited = any(each.edits for each in self._ledger.sequels(run.parent))
+        is_edited = self._index.is_edited(run.parent)
         if self._plan.roles[at] == BARE or (is_edited and run.roles[0] == RESUME):
             yield Cut(new.offset(at), BARE, author)
         elif above >= 0 or self._is_top:
