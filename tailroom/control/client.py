@@ -51,8 +51,7 @@ def is_current() -> bool:
 
         if note["network"] != network.identity() and not network.is_cut_off():
             return False
-    with open(paths.build(), "rb", opener=disk.open_file) as file:
-        return tuple(map(int, file.read().split())) >= version.build()
+    return tuple(map(int, disk.read(paths.build()).split())) >= version.build()
 
 
 def is_sandboxed() -> bool:

@@ -36,6 +36,15 @@ def make_private(folder: str) -> None:
         os.makedirs(folder, 0o700, exist_ok=True)
 
 
+def read(path: str) -> bytes:
+    """Of a small file. `open` would ask twice for its size, which is slow under Wine."""
+    fd = open_file(path, os.O_RDONLY)
+    try:
+        return b"".join(iter(lambda: os.read(fd, 1 << 16), b""))
+    finally:
+        os.close(fd)
+
+
 def restrict(fd: int, mode: int) -> None:
     """Takes away the permissions that `mode` lacks."""
     if sys.platform != "win32" and (found := os.fstat(fd).st_mode & 0o777) & ~mode:

@@ -88,8 +88,7 @@ def save(target: str, data: Mapping[str, object], durable: bool = False) -> None
 def load(target: str) -> dict[str, object] | None:
     """What `save` wrote, in today's format, or None if there is no such file."""
     try:
-        with open(target, "rb", buffering=0, opener=disk.open_file) as file:
-            data: dict[str, object] = json.load(file)
+        data: dict[str, object] = json.loads(disk.read(target))
         _format(target).upgrade(data, data.pop("version"), target)  # type: ignore[arg-type]
     except FileNotFoundError:
         return None
