@@ -7,6 +7,8 @@ import sys
 
 # On Windows nobody can save over a file that is open.
 CAN_HOLD_FILES = sys.platform != "win32"
+# Nor does it tell whether a folder can be written, or whose it is.
+TELLS_SANDBOXES = sys.platform != "win32"
 _DEVICE = r"(?i)^(con|conin\$|conout\$|prn|aux|nul|(?:com|lpt)[0-9¹²³])(?= *(?:\.|\Z))"
 
 if sys.platform == "win32":

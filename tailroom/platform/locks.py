@@ -92,8 +92,11 @@ def unlock(fd: int) -> None:
 
 def is_locked(path: str, opener: Callable[[str, int], int] | None = None) -> bool:
     try:
-        with open(path, "rb", opener=opener or disk.open_file) as file:
-            _lock(file.fileno(), shared=True)
+        fd = (opener or disk.open_file)(path, os.O_RDONLY)
+        try:
+            _lock(fd, shared=True)
+        finally:
+            os.close(fd)
     except FileNotFoundError:
         return False
     except BlockingIOError:

@@ -8,8 +8,6 @@ import sys
 from tailroom.errors import TailroomError
 from tailroom.platform import disk
 
-# Windows does not tell whether a folder can be written, nor whose it is.
-TELLS_SANDBOXES = sys.platform != "win32"
 SERVICE_MANAGER = {"darwin": "launchd", "win32": "startup"}.get(sys.platform, "systemd")
 # As `echo` does in cmd.
 PIPES_IN_CODE_PAGES = sys.platform == "win32"

@@ -16,7 +16,7 @@ import stat
 from xxhash import xxh3_64_hexdigest
 
 from tailroom.errors import TailroomError
-from tailroom.platform import disk, locks, real_paths, system
+from tailroom.platform import disk, locks, real_paths
 from tailroom.state import home, migrations
 
 TYPE_CHECKING = False
@@ -33,9 +33,9 @@ _MAX_ENTRIES, _MAX_JSON = 1000, 1 << 16
 def is_inside() -> bool:
     """Whether the home can be neither written nor made."""
     path = home.root()
-    while system.TELLS_SANDBOXES and not os.path.exists(path):
+    while disk.TELLS_SANDBOXES and not os.path.exists(path):
         path = os.path.dirname(path)
-    return system.TELLS_SANDBOXES and not os.access(path, os.W_OK)
+    return disk.TELLS_SANDBOXES and not os.access(path, os.W_OK)
 
 
 def refusal(what: str) -> TailroomError:
@@ -61,6 +61,8 @@ def where() -> str:
 
 @functools.lru_cache(1024)
 def _candidates(root: str, chat: str) -> list[str]:
+    from tailroom.platform import system
+
     def name(about: str) -> str:
         return xxh3_64_hexdigest(os.fsencode(f"{root}\0{about}"))
 
@@ -75,6 +77,8 @@ def _candidates(root: str, chat: str) -> list[str]:
 
 def is_ours(folder: str) -> bool:
     """Other users can make folders in the same places."""
+    from tailroom.platform import system
+
     try:
         found = os.lstat(folder)
     except OSError:
@@ -84,7 +88,7 @@ def is_ours(folder: str) -> bool:
 
 def folders(chat: str) -> list[str]:
     """The chat's spare folders that exist."""
-    return list(filter(is_ours, _candidates(home.root(), chat))) if system.TELLS_SANDBOXES else []
+    return list(filter(is_ours, _candidates(home.root(), chat))) if disk.TELLS_SANDBOXES else []
 
 
 def is_beside(chat: str, folder: str) -> bool:
