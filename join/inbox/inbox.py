@@ -221,7 +221,8 @@ class Inbox:
     def _pack(self, batch: Batch, found: Iterator[list[Line]], backlog: Backlog) -> list[Line]:
         packer = Packer(batch, self.interest, self._budget, self._overhead, batch.is_early)
         unused = packer.fill(found, self.chat, self._is_news)
-        batch.drop_replaced()
+        if batch.shown and not backlog.file.are_cuts_guessed:
+            batch.drop_replaced()
         batch.wakes, batch.end, batch.reader = bool(batch.waking), backlog.end, self.interest.name
         return unused
 

@@ -150,6 +150,11 @@ class ChatFile:
     def cuts(self, start: int, stop: int) -> list[structure.Cut]:
         return self._writes.cuts(start, stop)
 
+    @property
+    def are_cuts_guessed(self) -> bool:
+        """The file was rewritten, and no bridge has yet put its cuts right."""
+        return self._writes.is_relocated
+
     def append(self, data: bytes) -> None:
         from tailroom.platform import appending
 

@@ -115,6 +115,7 @@ class WriteLog:
     def __init__(self, chat: str, room: Grammar, read: Read, fd: int | None) -> None:
         self._chat, self._room, self._read, self._fd = chat, room, read, fd
         self.last = LastWrite()
+        self.is_relocated = False
         # The first `_count` rows of the file hold, and `_added` follow them.
         self._count = 0
         self._added: list[Row] = []
@@ -203,6 +204,7 @@ class WriteLog:
 
     def relocate(self, end: int) -> None:
         """Finds each cut's line again, after an edit. What lies past `end` is not yet observed."""
+        self.is_relocated = True
         if rows := self._rows(0, self._count) + self._added:
             from tailroom.chat.relocation import relocated
 
