@@ -13,7 +13,7 @@ from tailroom import version
 from tailroom.bridge.transport import race, relay_urls
 from tailroom.bridge.transport.types import Connection, UnreachableError
 from tailroom.errors import TailroomError, explain
-from tailroom.platform.tasks import Tasks, wait_at_most
+from tailroom.platform.tasks import Tasks, together, wait_at_most
 from tailroom.protocol import frames
 from tailroom.protocol.calls import RelayCall
 from tailroom.protocol.channels import WireChannel
@@ -181,12 +181,12 @@ class Link:
         try:
             for room in self.rooms.values():
                 room.link_up()
-            async with asyncio.TaskGroup() as group:
-                group.create_task(self._read(connection.channel))
-                group.create_task(self._write(connection.channel))
-                group.create_task(self._watch_for_silence())
-                if connection.candidate:
-                    group.create_task(self._look_for_better(connection))
+            await together(
+                self._read(connection.channel),
+                self._write(connection.channel),
+                self._watch_for_silence(),
+                *([self._look_for_better(connection)] if connection.candidate else []),
+            )
         finally:
             self.connection, self.round_trip = None, None
             self._answered.clear()

@@ -40,6 +40,26 @@ class Tasks:
             log.error("a background task failed", exc_info=error)
 
 
+async def together(*work: Coroutine[Any, Any, Any]) -> None:
+    """A task group, in a task of its own.
+
+    One that fails leaves its task marked as cancelled. On Debian 12's Python, that task's next
+    timeout would then end it.
+    """
+
+    async def run() -> None:
+        async with asyncio.TaskGroup() as group:
+            for each in work:
+                group.create_task(each)
+
+    try:
+        await asyncio.create_task(run())
+    finally:
+        # It may have been cancelled before they began.
+        for each in work:
+            each.close()
+
+
 async def wait_at_most(seconds: float | None, event: asyncio.Event) -> None:
     with contextlib.suppress(TimeoutError):
         async with asyncio.timeout(seconds):
