@@ -1,6 +1,7 @@
 """Today's code and the first release, which speak different versions of the protocol."""
 
 import contextlib
+import sys
 
 import pytest
 
@@ -80,6 +81,9 @@ def test_so_is_a_host_on_a_standalone_relay(machines, released, behind):
         relay.stop()
         server.upgrade()
         relay.start()
+        if sys.version_info < (3, 11, 3) and a.bin == released:
+            # On such a Python the first release does not dial again.
+            a.run("down"), a.run("up")
 
     steps = [upgrade_relay, lambda: upgrade(a)][:: 1 if behind == "guest" else -1]
     steps[0]()
