@@ -2,9 +2,6 @@
 
 import asyncio
 import contextlib
-import errno
-import os
-import shutil
 import time
 from collections.abc import Awaitable, Callable
 from typing import TypeVar
@@ -16,8 +13,6 @@ from tailroom.platform.tasks import Tasks
 _T = TypeVar("_T")
 # Runs on the loop after some work. It gets a function that gives the result, or raises.
 Then = Callable[[Callable[[], _T]], None]
-# These are answers. With any other error, the mount has given up on its server.
-_ANSWERS = (errno.ENOENT, errno.ENOTDIR, errno.EACCES, errno.EPERM, errno.ESTALE, errno.ENOSYS)
 _ASK_AGAIN = 0.25
 
 
@@ -103,17 +98,9 @@ class ChatMount:
         return self._asking
 
     async def _ask(self) -> None:
-        while not await threads.in_thread(self._is_up):
+        while not await threads.in_thread(lambda: mounts.is_up(self._chat)):
             await asyncio.sleep(_ASK_AGAIN)
         self._asking = None
-
-    def _is_up(self) -> bool:
-        try:
-            # Unlike `stat`, this is never answered from the client's cache.
-            shutil.disk_usage(os.path.dirname(self._chat))
-        except OSError as error:
-            return error.errno in _ANSWERS
-        return True
 
 
 def _quietly(outcome: Callable[[], object]) -> None:

@@ -126,7 +126,7 @@ def search(chat: str) -> str | None:
         return None
     from tailroom.platform import mounts
 
-    (above, below), mounted = os.path.split(chat), mounts.points()
+    (above, below), mounted = os.path.split(chat), dict(mounts.listed())
     while above != os.path.dirname(above):
         above, name = os.path.split(above)
         for sibling in home.entries(above) if os.access(above, os.R_OK) else ():
@@ -186,14 +186,15 @@ def origin(path: str) -> Origin | None:
         return None
     from tailroom.platform import mounts
 
-    file = disk.identity(path)
+    file, table = disk.identity(path), mounts.listed()
+    is_local = not mounts.is_remote(path, table)
     keys: set[int] | None = None
     found = {}
     for place in known:
         chat, wanted = place["chat"], place.get("marks", [])
         if file in place.get("files", ()) and file[1]:
             found["renamed"] = chat
-        elif "link" not in place and mounts.is_remote(chat) and not mounts.is_remote(path):
+        elif is_local and "link" not in place and mounts.is_remote(chat, table):
             continue  # It may hang.
         elif os.path.realpath(place.get("link", chat)) == path:
             found["link"] = chat

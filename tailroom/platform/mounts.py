@@ -1,6 +1,7 @@
 """Which file system holds a path. Asking that never touches the path, whose mount may hang."""
 
 import contextlib
+import errno
 import os
 import re
 import sys
@@ -9,41 +10,44 @@ from tailroom.errors import TailroomError
 
 # Seconds without an answer after which a mount counts as hung.
 HUNG_AFTER = 2.0
+# These are answers. With any other error, the mount has given up on its server.
+_ANSWERS = (errno.ENOENT, errno.ENOTDIR, errno.EACCES, errno.EPERM, errno.ESTALE, errno.ENOSYS)
 _REMOTE = ("nfs", "cifs", "smb", "fuse.", "9p", "drvfs", "virtiofs", "afpfs", "macfuse")
 
 
-def file_system(path: str) -> str:
-    """Of a real path."""
+def file_system(path: str, table: list[tuple[str, str]] | None = None) -> str:
+    """Of a real path. Whoever asks of many paths gives `listed()` as the `table`."""
     if sys.platform == "win32" and path.startswith("\\\\"):
         return "smb"
     below = os.path.join(path, "")
-    holders = [each for each in _mounts() if below.startswith(os.path.join(each[0], ""))]
+    holders = [each for each in table or listed() if below.startswith(os.path.join(each[0], ""))]
     return max(reversed(holders), key=lambda each: len(each[0]))[1] if holders else "unknown"
 
 
-def is_remote(path: str) -> bool:
+def is_remote(path: str, table: list[tuple[str, str]] | None = None) -> bool:
     """Whether another machine or a program serves it."""
-    return (kind := file_system(path)) == "fuse" or kind.startswith(_REMOTE)
+    return (kind := file_system(path, table)) == "fuse" or kind.startswith(_REMOTE)
 
 
-def points() -> set[str]:
-    """The folders on which something is mounted."""
-    return {folder for folder, _ in _mounts()}
+def is_up(path: str) -> bool:
+    """Whether the mount that holds a file answers. Blocks while it hangs."""
+    import shutil
+
+    try:
+        # Unlike `stat`, this is never answered from the client's cache.
+        shutil.disk_usage(os.path.dirname(path))
+    except OSError as error:
+        return error.errno in _ANSWERS
+    return True
 
 
 def check_answers(path: str) -> None:
     """For a command with other work to do, which a mount that hangs must not hold up."""
     if not is_remote(path):
         return
-    import shutil
     import threading
 
-    def ask() -> None:
-        # Unlike `stat`, this is never answered from the client's cache.
-        with contextlib.suppress(OSError):
-            shutil.disk_usage(os.path.dirname(path))
-
-    (asking := threading.Thread(target=ask, daemon=True)).start()
+    (asking := threading.Thread(target=is_up, args=[path], daemon=True)).start()
     asking.join(HUNG_AFTER)
     if asking.is_alive():
         raise TailroomError(f"{silence(path)}; try again when it does", "storage")
@@ -59,7 +63,7 @@ def forget_cached(fd: int) -> None:
         os.posix_fadvise(fd, 0, 0, os.POSIX_FADV_DONTNEED)
 
 
-def _mounts() -> list[tuple[str, str]]:
+def listed() -> list[tuple[str, str]]:
     """Each one's folder and kind."""
     if sys.platform == "linux":
         # Importing psutil would delay the start of every background process.
