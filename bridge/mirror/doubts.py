@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from tailroom.bridge.mirror.journal_index import JournalIndex
 from tailroom.bridge.mirror.ledger import Kind, Ledger
 from tailroom.bridge.mirror.local_lines import Intake, Taken
-from tailroom.bridge.mirror.reconcile import likeness, regions
+from tailroom.bridge.mirror.reconcile import likeness
 from tailroom.bridge.mirror.reconcile.duplicates import pair_twins
 from tailroom.chat import diff
 from tailroom.chat.structure import BARE, HEADER, RESUME
@@ -166,9 +166,9 @@ def _is_namesake(held: Run, ours: range, run: Run, theirs: range) -> bool:
     if not all(rests):
         return False
     text, other = (join_lines(list(each.values())[same:]) for each in (here, there))
-    is_one = same > 1 or regions.stands_out(held.lines()[ours.start], None)
+    is_one = same > 1 or likeness.stands_out(held.lines()[ours.start])
     is_added_to = held.found and is_one and set(rests[0]).isdisjoint(rests[1])
-    return not is_added_to or likeness.is_alike(text, other, is_last=True)
+    return not is_added_to or likeness.is_alike(text, other)
 
 
 def _said(run: Run, span: range) -> dict[bytes, bytes]:

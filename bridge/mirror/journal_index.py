@@ -26,6 +26,17 @@ class Written(NamedTuple):
     run: Run
 
 
+class Write(NamedTuple):
+    """What the lines share that were written together, and still stand together."""
+
+    row: int
+    start: int
+    # Text with no header falls apart where lines were taken out of it.
+    gaps: int
+    # The id of its message's first line.
+    header: bytes
+
+
 UNKNOWN = Written(b"", 0, Run(b"", b""))
 
 
@@ -102,18 +113,25 @@ class JournalIndex:
             self._row(n)[0].roles[span.start : span.stop] or b"-" for n, span in self.places(ids)
         )
 
-    def bare_writes(self, ids: bytes) -> Iterator[tuple[int, int] | None]:
-        """For each line that was written under no header, the row and the line where that began.
-
-        Erased lines have lost their roles, and all count as one such write.
-        """
+    def writes(self, ids: bytes) -> Iterator[Write | None]:
+        """For each line that the room has. Erased ones have lost their roles, and count as one."""
+        last, stop, gaps = 0, 0, 0
         for n, span in self.places(ids):
-            roles = self._row(n)[0].roles or b"-"
-            start = max(roles.rfind(role, 0, span.start) for role in STARTS)
+            run, lines = self._row(n)
+            if n:
+                gaps += n == last and any(map(has_words, lines[stop : span.start]))
+                last, stop = n, span.stop
+            start = max(run.roles.rfind(role, 0, span.start) for role in STARTS)
             for index in span:
-                start = index if roles[index] in STARTS else start
-                is_bare = start >= 0 and roles[start] == BARE
-                yield (0, 0) if roles[index] == FORGOTTEN else (n, start) if is_bare else None
+                start = index if n and run.roles[index] in STARTS else start
+                if not n or start < 0 or run.roles[index] == FORGOTTEN:
+                    yield Write(0, 0, 0, b"") if n and run.roles[index] == FORGOTTEN else None
+                elif run.roles[start] == BARE:
+                    yield Write(n, start, gaps, b"")
+                else:
+                    yield Write(
+                        n, start, 0, run.parent if run.roles[start] == RESUME else run.id_at(start)
+                    )
 
     def edges(self, ids: bytes) -> Iterator[tuple[bytes, str]]:
         """Where the lines begin or end inside a bare write: the next line's id, and its author."""

@@ -335,7 +335,8 @@ class Mirror:
             if not log.holds or log.last.offset < ledger.end:
                 log.relocate(ledger.end)
             guessed = log.cuts(0, ledger.end)
-            log.remove(wrong := layout.misplaced(ledger, tail, guessed))
+            room = self.replica.intake.style.grammar
+            log.remove(wrong := layout.misplaced(ledger, tail, guessed, room))
             had = {c.offset: (c.role, c.author, c.parent) for c in guessed if c.offset not in wrong}
             latest = {cut.offset: cut for cut in cuts}.values()
             log.add([c for c in latest if had.get(c.offset) != (c.role, c.author, c.parent)])

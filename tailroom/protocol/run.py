@@ -62,6 +62,10 @@ class Run(Struct, omit_defaults=True):
     def id_at(self, index: int) -> bytes:
         return self.ids[index * ID_SIZE : (index + 1) * ID_SIZE]
 
+    def resumes_at(self, line_id: bytes) -> bool:
+        """Whether that line opens a later part of a message."""
+        return bool(self.parent) and not self.edits and self.id_at(0) == line_id
+
     def lines(self) -> list[bytes]:
         return self.text.split(b"\n")[:-1]
 

@@ -104,7 +104,8 @@ class _Job:
         self._replica, self._new, self._cause = replica, new, cause
         self.index = index = JournalIndex(ledger)
         seats = set(map(names.fold, intake.seats))
-        self._old = old = Before(index.lines, seats, is_top=not head, is_end=not foot)
+        joined = dict(ledger.get("joined") or {})
+        self._old = old = Before(index.lines, seats, joined, is_top=not head, is_end=not foot)
         for block in changed:
             if block.roles is None or block.keys is None or block.sums is None:
                 # Forgotten lines have no text to get a key from, so they must be recognised.
@@ -131,7 +132,7 @@ class _Job:
         """Returns the size of what is queued."""
         replica, ledger = self._replica, self._replica.ledger
         ledger.mark_placed(ledger.last_row())
-        lost = b"".join(map(self._old.ids_in, self.plan.lost))
+        lost = b"".join(map(self._old.room_ids, self.plan.lost))
         if self._cause != Cause.WRITER and lost:
             # It may have been recognised in another place, or on the other side of a conflict.
             kept = IdSet(bytes(self.plan.ids))
@@ -142,11 +143,18 @@ class _Job:
             ledger.set("unknown_to_git", None)
             may_return = False
         size = self._queue(lost)
+        self._store_joined(set(unpack(lost)) if self._old.joined else set())
         ledger.set("restoring", (ledger.last_row(), may_return) if size else None)
         size += self._queue(b"".join(map(self._old.ids_in, self.plan.waiting)))
         replica.place(self._notices)
         replica.has_unplaced = ledger.has_unplaced()
         return size
+
+    def _store_joined(self, restored: set[bytes]) -> None:
+        """Lines that are restored come back as the room has them."""
+        joined = {line: more for line, more in self._old.joined.items() if line not in restored}
+        if joined != (self._replica.ledger.get("joined") or {}):
+            self._replica.ledger.set("joined", joined)
 
     def queue_returned(self) -> None:
         waiting = set(unpack(self._old.ids_in(range(self._old.placed, len(self._old.keys)))))
@@ -194,7 +202,7 @@ class _Job:
     def _tombstones(self, span: range) -> Iterator[Run]:
         is_guest = bool(self._replica.intake.seats)
         stones: dict[str, dict[bytes, bytes]] = defaultdict(dict)
-        for run in map(Run.living, self.index.runs(self._old.ids_in(span))):
+        for run in map(Run.living, self.index.runs(self._old.room_ids(span))):
             stones[run.by if is_guest else ""] |= run.tombstones()
         for guest, found in stones.items():
             yield from tombstone_runs(found, guest)

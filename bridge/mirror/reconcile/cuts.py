@@ -5,11 +5,11 @@ from collections.abc import Iterator
 
 from tailroom.bridge.mirror.journal_index import JournalIndex
 from tailroom.bridge.mirror.reconcile.planner import Plan
-from tailroom.bridge.mirror.reconcile.versions import After
+from tailroom.bridge.mirror.reconcile.versions import After, following
 from tailroom.chat import grammar
 from tailroom.chat.diff import BLANK
 from tailroom.chat.grammar import Grammar
-from tailroom.chat.structure import BARE, BODY, CODE, HEADER, RESUME, STARTS, Cut
+from tailroom.chat.structure import BARE, BODY, CODE, HEADER, RESUME, Cut
 from tailroom.protocol.id_set import ID_SIZE
 from tailroom.protocol.run import Run
 
@@ -31,30 +31,14 @@ class Cuts:
 
     def all(self) -> list[Cut]:
         plan = self._plan
-        taken = [*plan.added, *(edit.new for edit in plan.edits)]
-        resumed = [cut for span in taken for cut in self._resumption(span)]
         for span in plan.returned:
             self._mark_starts(span)
         for span in plan.changed:
             self._mark_orphans(span)
-        return [*resumed, *self._for_starts(), *self._for_indented(), *self._for_versions()]
+        return [*self._for_starts(), *self._for_indented(), *self._for_versions()]
 
     def _ids(self, span: range) -> bytes:
         return bytes(self._plan.ids[span.start * ID_SIZE : span.stop * ID_SIZE])
-
-    def _resumption(self, span: range) -> Iterator[Cut]:
-        """Below text that was put into the middle of a message, that message goes on."""
-        roles, new = self._plan.roles, self._new
-        below = next((i for i in range(span.stop, len(new.keys)) if new.keys[i] != BLANK), None)
-        if below is None or roles[below] not in (BODY, CODE):
-            return
-        start = max(roles.rfind(role, 0, span.start) for role in STARTS)
-        for part in self._index.runs(self._ids(range(below, below + 1))):
-            found = self._plan.ids.rfind(part.parent, 0, below * ID_SIZE) if part.parent else -1
-            start = start if found < 0 else found // ID_SIZE
-        if start >= 0 and (head := self._room.match(new.line(start))):
-            roles[below] = RESUME
-            yield Cut(new.offset(below), RESUME, grammar.author(head), new.offset(start))
 
     def _mark_starts(self, span: range) -> None:
         """Lines that are back open what they opened before. An erased line has lost its role."""
@@ -64,15 +48,17 @@ class Cuts:
                 roles[at] = RESUME if found[0] == b"R" else BARE
 
     def _mark_orphans(self, span: range) -> None:
-        """Bare text that is apart from the rest of its write is no part of the text above it."""
+        """Lines that are apart from the rest of their write are no part of the text above them."""
         roles, keys, above = self._plan.roles, self._new.keys, None
-        top = next((at for at in reversed(range(span.start)) if keys[at] != BLANK), span.start)
-        lines = range(top, span.stop)
-        for at, write in zip(lines, self._index.bare_writes(self._ids(lines)), strict=True):
-            if keys[at] != BLANK:
-                if at in span and write not in (None, above) and roles[at] == BODY:
-                    roles[at] = BARE
-                above = write
+        top = next(following(keys, span.start, -1), span.start)
+        lines = range(top, next(following(keys, span.stop - 1, 1), span.stop - 1) + 1)
+        for at, write in zip(lines, self._index.writes(self._ids(lines)), strict=True):
+            if keys[at] == BLANK or (not write and roles[at] in (BODY, CODE)):
+                continue
+            if write and write != above and at >= span.start and roles[at] in (BODY, CODE):
+                has_header = write.header and write.header in self._plan.ids
+                roles[at] = RESUME if has_header else BARE
+            above = write
 
     def _for_starts(self) -> Iterator[Cut]:
         """Text with no header keeps its author, whatever stands above it now."""
@@ -81,19 +67,23 @@ class Cuts:
         ids = [self._ids(range(at, at + 1)) for at in starts]
         lines = self._index.lines(b"".join(ids))
         for at, line_id, (_, row, run) in zip(starts, ids, lines, strict=True):
-            if run.parent and not run.edits and run.id_at(0) == line_id:
+            is_inside = row and run.id_at(0) != line_id and HEADER in run.roles
+            if is_inside:
+                run = next(self._index.runs(line_id))
+            if run.resumes_at(line_id):
                 yield from self._for_part(at, run)
             elif row and (roles[at] == BARE or run.roles.strip(b"-BC") == b"S"):
                 yield Cut(self._new.offset(at), BARE, run.by)
 
     def _for_part(self, at: int, run: Run) -> Iterator[Cut]:
-        """One that an edit of its message has not reached stands alone."""
+        """One stands alone if an edit of its message has not reached it, or it has its own."""
         new = self._new
         above = self._plan.ids.rfind(run.parent, 0, at * ID_SIZE) // ID_SIZE
         head = self._room.match(new.line(above) if above >= 0 else self._index.opening(run.parent))
         author = grammar.author(head) if head else run.by
         is_edited = self._index.is_edited(run.parent)
-        if self._plan.roles[at] == BARE or (is_edited and run.roles[0] == RESUME):
+        is_replaced = self._index.is_edited(run.id_at(0))
+        if self._plan.roles[at] == BARE or is_replaced or (is_edited and run.roles[0] == RESUME):
             yield Cut(new.offset(at), BARE, author)
         elif above >= 0 or self._is_top:
             parent = new.offset(above) if above >= 0 else -1

@@ -27,8 +27,8 @@ class KnownLines:
     def claim(self, ids: list[bytes]) -> None:
         self._claimed.update(ids)
 
-    def release(self) -> None:
-        self._claimed.clear()
+    def release(self, ids: list[bytes]) -> None:
+        self._claimed.difference_update(ids)
 
     def find(self, lines: list[bytes], roles: bytes, again: bool = False) -> list[bytes] | None:
         """The ids of a message, or of bare text, if all that it says is known and not in the file.

@@ -1,11 +1,13 @@
 """Whether one text is another version of a second, or only stands in its place. No I/O."""
 
+import enum
 import html
 import re
 from collections import Counter
-from itertools import takewhile
+from itertools import chain, takewhile
 from operator import eq
 
+from tailroom.bridge.mirror.reconcile.passages import ENTRY, HEADING
 from tailroom.chat import diff
 
 # The everyday words among these count only at the end of a phrase.
@@ -30,60 +32,105 @@ _STYLES = [
 ]
 _TOKEN = re.compile(r"[A-Za-z0-9]+|\S")
 _TABLE = re.compile(rb"^[ >]*\||-[ :]*\|[ :]*-", re.M)
+# The bytes and the words up to which a line might well be written twice.
+_SHORT, _FEW_WORDS = 40, 6
 # Not a date or a time, nor the letters in one.
 _WORD = re.compile(rb"[A-Za-z\x80-\xff]{2,}")
+
+
+class Likeness(enum.IntEnum):
+    NONE = enum.auto()
+    # They open or end alike.
+    FAINT = enum.auto()
+    # They share half of their words, or the new one is a word or two.
+    HALF = enum.auto()
+    # They share most of their words, or one is a draft of the other.
+    MOST = enum.auto()
+    SURE = enum.auto()
+
+
+def stands_out(line: bytes) -> bool:
+    """Whether nobody is likely to write this line again."""
+    return len(line) > _SHORT or len(line.split()) > _FEW_WORDS
 
 
 def has_same_words(old: bytes, new: bytes) -> bool:
     """True after a formatter, even one that wraps lines."""
     is_table = bool(_TABLE.search(old) or _TABLE.search(new))
-    return _tokens(old, is_table) == _tokens(new, is_table)
+    return [*chain(*tokens(old, is_table))] == [*chain(*tokens(new, is_table))]
 
 
-def _tokens(text: bytes, is_table: bool) -> list[str]:
-    text = diff.without_filler(text.replace(b"\r", b""))
-    plain = html.unescape(text.decode("utf-8", "surrogateescape")).replace("[X]", "[x]")
+def tokens(text: bytes, is_table: bool = False) -> list[list[str]]:
+    """For each line, the words and signs that a formatter leaves alone."""
+    lines = diff.without_filler(text.replace(b"\r", b"")).decode("utf-8", "surrogateescape")
+    plain = "\n".join(html.unescape(each).replace("\n", " ") for each in lines.split("\n"))
+    plain = plain.replace("[X]", "[x]")
     for pattern, kept in _STYLES:
         plain = pattern.sub(kept, plain)
-    return _TOKEN.findall(plain.replace("|", " ") if is_table else plain)
+    plain = plain.replace("|", " ") if is_table or _TABLE.search(text) else plain
+    return list(map(_TOKEN.findall, plain.split("\n")[:-1]))
 
 
 def is_redacted(text: bytes) -> bool:
     return _REDACTION.search(text) is not None
 
 
-def is_alike(old: bytes, new: bytes, is_last: bool) -> bool:
-    """`is_last`: nothing follows the old text, so someone may still have been typing it."""
+def of_messages(old: bytes, new: bytes, is_only_one: bool) -> Likeness:
+    """Of the texts under two equal headers. `is_only_one`: the header tells the message apart."""
+    found = _of_words(old, new)
+    if is_only_one:
+        return max(found, Likeness.FAINT)
+    if found < Likeness.MOST:
+        return Likeness.NONE
+    return Likeness.FAINT if _is_next(old, new) else found
+
+
+def of_lines(old: bytes, new: bytes, opens: bool) -> Likeness | None:
+    """Of two lines under no header. If the old one `opens` an entry, it may name its writer."""
+    found = _of_words(old, new)
+    before, after = (word[0] if (word := _WORD.search(each)) else b"" for each in (old, new))
+    is_anothers = opens and (_is_next(old, new) or not after.startswith(before))
+    is_anothers = is_anothers and not is_redacted(new)
+    if is_anothers:
+        return Likeness.FAINT if found >= Likeness.MOST and not HEADING.match(old) else None
+    if found >= Likeness.MOST:
+        return found
+    if (opening := ENTRY.match(old)) and new.startswith(opening[0]):
+        old, new = old[opening.end() :], new[opening.end() :]
+    return Likeness.FAINT if _has_same_ends(old, new) else None
+
+
+def shared_words(old: bytes, new: bytes) -> bytes:
+    """Empty, unless they are three quarters of both."""
     before, after = old.split(), new.split()
-    shared = (Counter(before) & Counter(after)).total()
+    shared = list((Counter(before) & Counter(after)).elements())
+    return b" ".join(shared) if 2 * len(shared) >= 0.75 * (len(before) + len(after)) else b""
+
+
+def is_alike(old: bytes, new: bytes) -> bool:
+    return _of_words(old, new) >= Likeness.MOST
+
+
+def _of_words(old: bytes, new: bytes) -> Likeness:
+    before, after = old.split(), new.split()
+    shared, both = (Counter(before) & Counter(after)).total(), len(before) + len(after)
     if is_redacted(new) and not is_redacted(old) and (2 * shared >= len(after) or len(after) < 3):
-        return True
+        return Likeness.SURE
     if diff.words(old) == diff.words(new):
-        return True
-    if shared >= 3 and 2 * shared >= 0.6 * (len(before) + len(after)) and is_last:
-        return True
-    if shared >= 6 and 2 * shared >= 0.8 * (len(before) + len(after)):
-        return True
+        return Likeness.SURE
     shorter, longer = sorted((b" ".join(before), b" ".join(after)), key=len)
-    return is_last and longer.startswith(shorter)
+    if (shared >= 3 and 2 * shared >= 0.6 * both) or longer.startswith(shorter):
+        return Likeness.MOST
+    is_half = len(after) < 3 or 2 * shared >= min(len(before), len(after)) or is_redacted(new)
+    return Likeness.HALF if is_half else Likeness.NONE
 
 
-def is_unrelated(old: bytes, new: bytes) -> bool:
-    """Whether the new text is a statement of its own, and not a word or two put over the old."""
-    before, after = old.split(), new.split()
-    shared = (Counter(before) & Counter(after)).total()
-    return len(after) > 2 and 2 * shared < min(len(before), len(after)) and not is_redacted(new)
+def _is_next(old: bytes, new: bytes) -> bool:
+    """One that differs only in numbers is most likely the next of a series."""
+    return old != new and old.translate(None, b"0123456789") == new.translate(None, b"0123456789")
 
 
-def is_anothers(old: bytes, new: bytes) -> bool:
-    """Where no header is recognised, a text's first word is often its writer's name. And one that
-    differs only in numbers is most likely the next of a series."""
-    before, after = (found[0] if (found := _WORD.search(each)) else b"" for each in (old, new))
-    is_next = old.translate(None, b"0123456789") == new.translate(None, b"0123456789")
-    return (is_next or not after.startswith(before)) and not is_redacted(new)
-
-
-def has_same_ends(old: bytes, new: bytes) -> bool:
+def _has_same_ends(old: bytes, new: bytes) -> bool:
     """Whether a third of the shorter text is at the start or the end of both."""
     old, new = old.strip(), new.strip()
     ends = (takewhile(bool, map(eq, old[::way], new[::way])) for way in (1, -1))

@@ -1,38 +1,12 @@
 """Of the lines that left a file, those that nobody meant to remove. No I/O."""
 
-import re
 from collections.abc import Iterator
 
 from tailroom.bridge.mirror.reconcile.pairing import Pairing
-from tailroom.bridge.mirror.reconcile.regions import MANY
 from tailroom.bridge.mirror.reconcile.versions import Before, has_words
 from tailroom.chat import grammar
-from tailroom.chat.structure import HEADER, STARTS
+from tailroom.chat.structure import HEADER
 from tailroom.chat.writes import is_older
-from tailroom.protocol.id_set import ID_SIZE
-
-_UNUSED = re.compile(rb"\0+")
-
-
-def unused(pairing: Pairing, span: range) -> list[range]:
-    found = _UNUSED.finditer(pairing.used, span.start, span.stop)
-    return [range(*each.span()) for each in found]
-
-
-def prefer_earlier_twins(pairing: Pairing) -> None:
-    """If the last lines that were kept are also among those gone just above, a stale save has
-    the earlier ones."""
-    old, used = pairing.old, pairing.used
-    stop = used.rfind(1, 0, old.placed) + 1
-    start = used.rfind(0, 0, stop) + 1
-    kept = range(start, stop)
-    for at in range(used.rfind(1, 0, start) + 1, start) if len(kept) < MANY else ():
-        twin = range(at, at + len(kept))
-        if old.roles[at] in STARTS and old.keys[at : twin.stop] == old.keys[start:stop]:
-            if (found := pairing.ids.rfind(old.ids_in(kept))) >= 0:
-                pairing.unsettle(kept, range(0))
-                pairing.keep(at, found // ID_SIZE, len(kept))
-            return
 
 
 def lost(pairing: Pairing, is_synced: bool) -> list[range]:
@@ -42,7 +16,7 @@ def lost(pairing: Pairing, is_synced: bool) -> list[range]:
     """
     old = pairing.old
     if is_synced:
-        spans = unused(pairing, range(old.held))
+        spans = pairing.unused(range(old.held))
     elif old.is_placing and pairing.used.count(1, old.held) > 2:
         # It has what was appended last, so it is not stale.
         spans = []
@@ -50,23 +24,23 @@ def lost(pairing: Pairing, is_synced: bool) -> list[range]:
         tail = _past_old_entries(pairing, pairing.used.rfind(1, 0, old.held) + 1)
         # What was lost before stays lost, unless a line below it is surely back.
         kept = (a for a in reversed(range(old.placed, tail)) if pairing.used[a])
-        sure = next((a for a in kept if pairing.is_unique(old.keys[a])), old.placed)
+        sure = next((a for a in kept if not old.is_repeated(a)), old.placed)
         spans = [
             *_newest_at_top(pairing),
-            *unused(pairing, range(sure, tail)),
+            *pairing.unused(range(sure, tail)),
             range(tail, old.held),
         ]
     return [span for span in spans if has_words(old.keys, span)]
 
 
-def is_newest_at_top(old: Before, span: range) -> bool:
+def is_newest_at_top(old: Before, at: int) -> bool:
     """Whether a message is the first in the file, and came after the one below it."""
-    below = old.roles.find(HEADER, span.stop, old.placed)
-    is_first = old.is_top and old.roles.find(HEADER) == span.start
-    return is_first and below >= 0 and _is_put_above(old, span.start, below)
+    below = old.roles.find(HEADER, at + 1, old.placed)
+    is_first = old.is_top and old.roles.find(HEADER) == at
+    return is_first and below >= 0 and is_put_above(old, at, below)
 
 
-def _is_put_above(old: Before, upper: int, lower: int) -> bool:
+def is_put_above(old: Before, upper: int, lower: int) -> bool:
     """An append can be read after the lines that arrived below it, but only a save comes later."""
     line = old.line(upper)
     return line.run.found and line.row > old.line(lower).row > 0
@@ -78,11 +52,11 @@ def _newest_at_top(pairing: Pairing) -> Iterator[range]:
     first = kept = old.roles.find(HEADER, 0, old.placed) if old.is_top else -1
     while kept >= 0 and not pairing.used[kept]:
         kept = old.roles.find(HEADER, kept + 1, old.placed)
-    if first < kept and _is_put_above(old, first, kept):
+    if first < kept and is_put_above(old, first, kept):
         span, row = range(first, kept), old.line(kept).row
         lines = zip(span, old.written(span), strict=True)
         older = (index for index, line in lines if 0 < line.row <= row)
-        yield from unused(pairing, range(first, next(older, kept)))
+        yield from pairing.unused(range(first, next(older, kept)))
 
 
 def _past_old_entries(pairing: Pairing, tail: int) -> int:
@@ -95,7 +69,7 @@ def _past_old_entries(pairing: Pairing, tail: int) -> int:
         return tail
     at, falls = kept[0], 0
     while (below := old.roles.find(HEADER, at + 1, old.held)) >= 0:
-        upper, lower = _prefix(pairing, at), _prefix(pairing, below)
+        upper, lower = (grammar.decode(pairing.header_of(old.line(a).text)) for a in (at, below))
         has_fallen = bool(is_older(lower, upper))
         came_later = not has_fallen and old.line(below).row > old.line(at).row
         if is_older(upper, lower) is not False or (came_later and below >= tail):
@@ -104,8 +78,3 @@ def _past_old_entries(pairing: Pairing, tail: int) -> int:
     is_appended = old.roles[tail] != HEADER and old.line(tail).row > old.line(kept[-2]).row
     is_trim = falls >= 2 and not 0 <= below < tail and not is_appended
     return tail if not is_trim else old.held if below < 0 else below
-
-
-def _prefix(pairing: Pairing, index: int) -> str:
-    head = pairing.room.match(grammar.split(pairing.old.line(index).text + b"\n")[0])
-    return grammar.prefix(head) if head else ""

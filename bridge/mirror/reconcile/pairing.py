@@ -1,117 +1,116 @@
 """Which old line each new line is, as far as that has been settled. No I/O."""
 
 import re
-from collections import Counter
+from array import array
 from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import cached_property
+from itertools import islice
+from typing import NamedTuple
 
-from tailroom.bridge.mirror.reconcile.regions import Region
-from tailroom.bridge.mirror.reconcile.versions import After, Before
-from tailroom.chat import diff
+from tailroom.bridge.mirror.reconcile.versions import SECTION, After, Before, following
+from tailroom.chat import diff, grammar
 from tailroom.chat.grammar import Grammar
-from tailroom.chat.structure import BARE, HEADER, RESUME, STARTS, Cut, Structure
+from tailroom.chat.structure import CODE, HEADER
 from tailroom.protocol.id_set import ID_SIZE
 from tailroom.state.reconcile_note import Guess
 
-_UNIT = re.compile(rb"[HSR][BC]*|[-BC]+")
+_OPEN = re.compile(rb"\0+")
 
 
-@dataclass(eq=False, slots=True)
-class Unit:
-    """A message, or a stretch of text under no header."""
+class Pair(NamedTuple):
+    """An old text, the new lines that it may have become, and how unlikely that is."""
 
-    span: range
-    region: Region
-    has_header: bool
-    # The keys of the lines that say something.
-    words: tuple[int, ...]
+    old: range
+    new: range
+    cost: float
+    is_same: bool
 
 
 class Pairing:
-    def __init__(self, old: Before, new: After, room: Grammar) -> None:
-        self.old, self.new, self.room = old, new, room
+    """With `is_copy`, a program put the file in place, and nobody typed what it repeats."""
+
+    def __init__(self, old: Before, new: After, room: Grammar, is_copy: bool) -> None:
+        self.old, self.new, self.room, self.is_copy = old, new, room, is_copy
         count = len(new.keys)
         # For each new line. One that is never settled has no id, and so is no part of the room.
         self.ids, self.roles = bytearray(count * ID_SIZE), bytearray(b"B" * count)
         self.settled, self.used = bytearray(count), bytearray(len(old.keys))
         # Whether the room had it and the file had not.
         self.returned = bytearray(count)
-        # For the new lines in regions.
-        self.source: dict[int, int] = {}
-        self._aside: set[int] = set()
+        # For each line, its partner in the other version, or -1.
+        self.source, self.place = array("i", [-1]) * count, array("i", [-1]) * len(old.keys)
+        # Old lines whose partners have other words.
+        self.altered: set[int] = set()
         self.guesses: set[Guess] = set()
+        self._aside: set[int] = set()
 
-    def keep(self, a: int, b: int, size: int) -> None:
-        self.ids[b * ID_SIZE : (b + size) * ID_SIZE] = self.old.ids_in(range(a, a + size))
-        self.roles[b : b + size] = self.old.roles[a : a + size]
-        self.settle(range(a, a + size), range(b, b + size))
+    def keep(self, a: int, b: int, size: int = 1) -> None:
+        was, now = range(a, a + size), range(b, b + size)
+        self.ids[b * ID_SIZE : now.stop * ID_SIZE] = self.old.ids_in(was)
+        self.roles[b : now.stop] = self.old.roles[a : was.stop]
+        self.source[b : now.stop], self.place[a : was.stop] = array("i", was), array("i", now)
+        self.settle(was, now)
+        self.mark_returned(now[max(0, self.old.placed - a) :])
 
     def settle(self, old: range, new: range) -> None:
         self.used[old.start : old.stop] = b"\1" * len(old)
         self.settled[new.start : new.stop] = b"\1" * len(new)
 
-    def unsettle(self, old: range, new: range) -> None:
-        self.used[old.start : old.stop] = bytes(len(old))
-        self.settled[new.start : new.stop] = bytes(len(new))
-        self.ids[new.start * ID_SIZE : new.stop * ID_SIZE] = bytes(len(new) * ID_SIZE)
+    def part(self, a: int) -> None:
+        """Opens an old line again, and its partner."""
+        if (b := self.place[a]) >= 0:
+            self.place[a] = self.source[b] = -1
+            self.used[a] = self.settled[b] = self.returned[b] = False
+            self.ids[b * ID_SIZE : (b + 1) * ID_SIZE] = bytes(ID_SIZE)
+        self.altered.discard(a)
 
-    def mark_returned(self, span: range, has_returned: bool) -> None:
-        self.returned[span.start : span.stop] = bytes([has_returned]) * len(span)
-
-    def is_open_message(self, unit: Unit) -> bool:
-        return unit.has_header and not self.settled[unit.span.start]
+    def mark_returned(self, span: range) -> None:
+        self.returned[span.start : span.stop] = b"\1" * len(span)
 
     def set_aside(self, index: int) -> None:
         """Keeps a new line in this file alone."""
         self.settled[index] = True
         self._aside.add(index)
 
-    def is_unique(self, key: int) -> bool:
-        """Whether the old version has that line once."""
-        return self._counts[key] == 1
-
-    def had(self, key: int) -> bool:
-        return key in self._counts
-
-    @cached_property
-    def _counts(self) -> Counter[int]:
-        return Counter(self.old.keys)
-
-    def pair(self, a: int, b: int) -> None:
-        self.keep(a, b, 1)
-        self.source[b] = a
+    def is_aside(self, index: int) -> bool:
+        return index in self._aside
 
     def align(self, old: range, new: range) -> None:
-        """Pairs equal lines in order. Other new lines stay open."""
+        """Pairs equal lines in order, and the blank ones below them. Others stay open."""
         a, b, old_keys, new_keys = old.start, new.start, self.old.keys, self.new.keys
-        while a < old.stop and b < new.stop:
-            if old_keys[a] == new_keys[b]:
-                self.pair(a, b)
+        while a < len(old_keys) and b < len(new_keys):
+            is_open, is_inside = not (self.used[a] or self.settled[b]), a in old and b in new
+            if is_open and old_keys[a] == new_keys[b] and (is_inside or old_keys[a] == diff.BLANK):
+                self.keep(a, b)
                 a, b = a + 1, b + 1
-            elif old_keys[a] == diff.BLANK:
-                self.used[a], a = True, a + 1
+            elif not is_inside:
+                break
+            elif old_keys[a] == diff.BLANK or self.used[a]:
+                a += 1
             else:
                 b += 1
 
+    def replace(self, old: range, new: range) -> None:
+        """Settles the two with each other alone, and gives no ids."""
+        for a in (*old, *(self.source[b] for b in new if self.source[b] >= 0)):
+            self.part(a)
+        self.settle(old, new)
+
     def overlay(self, old: range, new: range) -> None:
         """Gives the old ids to text that has changed here alone."""
-        for a, b in zip(old, new, strict=False):
-            self.pair(a, b)
-        self.settle(old, new)
-        self.source[new[-1]] = old[-1]
+        self.replace(old, new)
+        self.keep(old.start, new.start, min(len(old), len(new)))
+        self.old.join(old[len(new) :])
 
-    def restyle(self, old: range, new: range) -> None:
-        self.overlay(old, new)
-        self.guesses.add(Guess.FORMATTED)
+    def unused(self, span: range) -> list[range]:
+        return [range(*each.span()) for each in _OPEN.finditer(self.used, span.start, span.stop)]
 
-    def open_stretches(self, span: range) -> Iterator[range]:
+    def open_stretches(self) -> Iterator[range]:
         """Unsettled lines that say something, with the blank lines among and around them."""
-        at, keys = span.start, self.new.keys
-        while (start := self.settled.find(0, at, span.stop)) >= 0:
+        at, keys = 0, self.new.keys
+        while (start := self.settled.find(0, at)) >= 0:
             at = stop = start
             has_words = False
-            while at < span.stop and at not in self._aside:
+            while at < len(keys) and at not in self._aside:
                 is_word = keys[at] != diff.BLANK
                 if self.settled[at] and (is_word or not has_words):
                     break
@@ -120,54 +119,17 @@ class Pairing:
             if has_words:
                 yield range(start, stop)
 
-    def old_units(self, region: Region, joins_parts: bool = True) -> Iterator[Unit]:
-        """A later part that stands directly below its message belongs to it."""
-        old, last = self.old, None
-        for found in _UNIT.finditer(old.roles, region.old.start, region.old.stop):
-            span = range(*found.span())
-            is_part = joins_parts and old.roles[span.start] == RESUME
-            if last and is_part and self._resumes(span.start, last.start):
-                span = range(last.start, span.stop)
-            elif last:
-                yield _unit(last, region, old.roles, old)
-            last = span
-        if last:
-            yield _unit(last, region, old.roles, old)
+    def is_under_new(self, b: int, shape: re.Pattern[bytes] | None = None) -> bool:
+        """Whether only open lines lead up to a new header, or to a new line of that shape."""
+        for at in islice(following(self.new.keys, b, -1), SECTION):
+            if self.settled[at]:
+                break
+            role = self.roles[at]
+            if role == HEADER or (shape and role != CODE and shape.match(self.new.line(at))):
+                return True
+        return False
 
-    def _resumes(self, part: int, message: int) -> bool:
-        below, above = self.old.line(part), self.old.line(message)
-        first = self.old.ids_in(range(message, message + 1))
-        return below.run.parent == first or below.row == above.row
-
-    def new_units(self, region: Region) -> list[Unit]:
-        """What is known of a matched line overrules its text."""
-        span, old = region.new, self.old
-        lines, cuts = self.new.lines(span), {}
-        # The header that the region began with may itself have been edited.
-        is_loose = not region.old or old.roles[region.old.start] != HEADER
-        is_after_new = False
-        for index, line in enumerate(lines):
-            a = region.pairs.get(span.start + index)
-            has_words = self.new.keys[span.start + index] != diff.BLANK
-            if a is not None and old.roles[a] in STARTS:
-                is_loose = old.roles[a] != HEADER and not (
-                    old.roles[a] == RESUME and not is_loose and self._continues(a)
-                )
-                if old.roles[a] != RESUME or is_loose:
-                    cuts[index] = Cut(0, BARE if is_loose else HEADER)
-            elif a is not None and has_words and is_loose and is_after_new and old.is_bare(a):
-                cuts[index] = Cut(0, BARE)
-            elif a is not None and self.room.match(line):
-                cuts[index] = Cut(0, old.roles[a])
-            is_after_new = a is None if has_words else is_after_new
-        self.roles[span.start : span.stop] = Structure(lines, self.room, cuts).roles
-        found = _UNIT.finditer(self.roles, span.start, span.stop)
-        return [_unit(range(*each.span()), region, self.roles, self.new) for each in found]
-
-    def _continues(self, part: int) -> bool:
-        return self._resumes(part, max(self.old.roles.rfind(role, 0, part) for role in b"HS"))
-
-
-def _unit(span: range, region: Region, roles: bytearray, version: Before | After) -> Unit:
-    words = tuple(key for key in version.keys[span.start : span.stop] if key != diff.BLANK)
-    return Unit(span, region, roles[span.start] == HEADER, words)
+    def header_of(self, text: bytes) -> bytes:
+        """Up to where the message's own words begin."""
+        head = self.room.match(grammar.split(text.partition(b"\n")[0] + b"\n")[0])
+        return head[0] if head else b""

@@ -1,39 +1,52 @@
 """Giving their old ids to new lines that the room has had before. No I/O."""
 
-from itertools import count
+import re
+from itertools import count, takewhile
 
-from tailroom.bridge.mirror.reconcile import regions
+from tailroom.bridge.mirror.reconcile import likeness
 from tailroom.bridge.mirror.reconcile.known_lines import KnownLines
-from tailroom.bridge.mirror.reconcile.pairing import Pairing, Unit
-from tailroom.bridge.mirror.reconcile.regions import Region
+from tailroom.bridge.mirror.reconcile.pairing import Pairing
 from tailroom.bridge.mirror.reconcile.versions import worded
 from tailroom.chat.structure import HEADER, OUTSIDE
 from tailroom.protocol import lineid
 from tailroom.protocol.id_set import ID_SIZE
 
+_MESSAGE = re.compile(rb"H[BC]*")
+
 
 class Recognition:
-    """With `is_copy`, a program put the file in place."""
-
-    def __init__(
-        self, pairing: Pairing, known: KnownLines, is_copy: bool, has_conflict: bool
-    ) -> None:
-        self._pairing, self._known = pairing, known
+    def __init__(self, pairing: Pairing, known: KnownLines, has_conflict: bool) -> None:
+        self._pairing, self._known, self._has_conflict = pairing, known, has_conflict
         self._old, self._new = pairing.old, pairing.new
-        self._is_copy, self._has_conflict = is_copy, has_conflict
 
-    def messages(self, news: list[Unit]) -> None:
+    def keep(self) -> None:
+        for stretch in list(self._pairing.open_stretches()):
+            self._messages(stretch)
+        for step in (self._writes, self._bare_lines) if self._pairing.is_copy else ():
+            for stretch in list(self._pairing.open_stretches()):
+                step(stretch)
+
+    def is_unredacted(self, old: bytes, new: range) -> bool:
+        """Whether a stale save has brought back the version before a redaction."""
+        if not likeness.is_redacted(old):
+            return False
+        roles = bytes(self._pairing.roles[new.start : new.stop])
+        ids = b"".join(self._known.find(self._new.lines(new), roles) or ())
+        return any(lineid.is_tombstone(line.text) for line in self._old.look_up(ids))
+
+    def _messages(self, stretch: range) -> None:
         """From a writer, only several old messages above the end are old: an undo, most likely."""
         pairing, found = self._pairing, []
-        if not self._is_copy and (len(news) < 2 or news[-1].span.stop == len(self._new.keys)):
+        if not pairing.is_copy and stretch.stop == len(self._new.keys):
             return
-        for unit in news:
-            lines = self._new.lines(unit.span)
-            roles = bytes(pairing.roles[unit.span.start : unit.span.stop])
-            if ids := self._find(lines, roles):
+        for message in _MESSAGE.finditer(pairing.roles, stretch.start, stretch.stop):
+            span = range(*message.span())
+            if ids := self._find(self._new.lines(span), bytes(message[0])):
                 self._known.claim(ids)
-                found.append((unit.span, ids))
-        for span, ids in found if self._is_copy or len(found) > 1 else ():
+                found.append((span, ids))
+        if len(found) == 1 and not pairing.is_copy:
+            self._known.release(found.pop()[1])
+        for span, ids in found:
             self._give(span, ids)
 
     def _find(self, lines: list[bytes], roles: bytes) -> list[bytes] | None:
@@ -45,36 +58,32 @@ class Recognition:
         self._pairing.ids[span.start * ID_SIZE : span.stop * ID_SIZE] = b"".join(ids)
         self._pairing.settle(range(0), span)
         self._known.claim(ids)
-        self._pairing.mark_returned(span, True)
+        self._pairing.mark_returned(span)
 
-    def writes(self, unit: Unit) -> None:
+    def _writes(self, span: range) -> None:
         """A line that stands out is known with all that was written with it, labels included."""
         pairing, new = self._pairing, self._new
-        for b in () if pairing.is_open_message(unit) else unit.span:
-            if pairing.settled[b] or b in unit.region.pairs:
+        for b in span:
+            if pairing.settled[b] or not likeness.stands_out(new.line(b)):
                 continue
-            if regions.stands_out(new.line(b), pairing.room) and (
-                ids := self._find([new.line(b)], b"S")
-            ):
+            if ids := self._find([new.line(b)], b"S"):
                 run = self._old.look_up(ids[0])[0].run
                 at, scope = run.ids.find(ids[0]) // ID_SIZE, lineid.seat_scope(run.by)
                 self._give(range(b, b + 1), ids)
                 for way in (-1, 1):
                     for line in count(b + way, way):
-                        if line not in unit.span or pairing.settled[line] or at + line < b:
+                        if line not in span or pairing.settled[line] or at + line < b:
                             break
                         line_id = run.id_at(at + line - b)
                         if not line_id.startswith(lineid.digest(scope, new.line(line))):
                             break
                         self._give(range(line, line + 1), [line_id])
 
-    def bare_lines(self, region: Region) -> None:
+    def _bare_lines(self, span: range) -> None:
         """A label counts as known only among other known lines."""
-        pairing, new = self._pairing, self._new
-        for stretch in list(pairing.open_stretches(region.new)):
-            header = pairing.roles.find(HEADER, stretch.start, stretch.stop)
-            lines = worded(new.keys, stretch if header < 0 else range(stretch.start, header))
-            lines = [b for b in lines if pairing.roles[b] != OUTSIDE]
-            for b in lines if all(self._find([new.line(b)], b"S") for b in lines) else ():
-                if ids := self._find([new.line(b)], b"S"):
-                    self._give(range(b, b + 1), ids)
+        new, roles = self._new, self._pairing.roles
+        bare = takewhile(lambda b: roles[b] != HEADER, worded(new.keys, span))
+        lines = [b for b in bare if roles[b] != OUTSIDE]
+        for b in lines if all(self._find([new.line(b)], b"S") for b in lines) else ():
+            if ids := self._find([new.line(b)], b"S"):
+                self._give(range(b, b + 1), ids)

@@ -1,9 +1,10 @@
 """The two versions of a chat that a reconcile compares. No I/O."""
 
+import re
 from array import array
 from bisect import bisect_right
-from collections.abc import Callable, Collection, Iterable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Collection, Iterable, Iterator
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -11,11 +12,17 @@ from tailroom import names
 from tailroom.bridge.mirror.journal_index import Written
 from tailroom.chat import diff, grammar
 from tailroom.chat.structure import HEADER, STARTS
-from tailroom.protocol.id_set import ID_SIZE
-from tailroom.protocol.run import Run
+from tailroom.protocol.id_set import ID_SIZE, unpack
+from tailroom.protocol.lineid import NO_ID, is_tombstone
+from tailroom.protocol.run import Run, join_lines
 
 # How many lines away a message's start is looked for.
 REACH = 2000
+# The most lines that are taken for one section under a heading.
+SECTION = 200
+# This many equal lines in a row are no coincidence, and this many are no longer one short text.
+MANY = 20
+_REST = re.compile(rb"[BC]*")
 
 
 @dataclass
@@ -25,6 +32,8 @@ class Before:
     look_up: Callable[[bytes], list[Written]]
     # The folded names of the guest who writes to this file. None on the host.
     seats: Collection[str]
+    # For a line of the file, by its id, the ids of the lines that were joined to it.
+    joined: dict[bytes, bytes]
     keys: "array[int]" = field(default_factory=lambda: array("Q"))
     sums: "array[int]" = field(default_factory=lambda: array("I"))
     roles: bytearray = field(default_factory=bytearray)
@@ -56,9 +65,10 @@ class Before:
         """Whether a run by that seat was written on this machine."""
         return names.fold(by) in self.seats if self.seats else not by
 
-    def is_foreign_header(self, index: int) -> bool:
-        """Nobody here would type such a line anew."""
-        return self.roles[index] == HEADER and not self.is_own(self.line(index).run.by)
+    def is_repeated(self, index: int) -> bool:
+        """Whether a line nearby says the same."""
+        near = self.keys[max(0, index - SECTION) : index + SECTION].tobytes()
+        return near.count(self.keys[index : index + 1].tobytes()) > 1
 
     def is_unseen(self, index: int) -> bool:
         """Whether it has only just arrived, so that no editor here has it."""
@@ -71,19 +81,59 @@ class Before:
     def is_bare(self, index: int) -> bool:
         return (start := self.start_of(index)) < 0 or self.roles[start] != HEADER
 
-    def stands_alone(self, index: int) -> bool:
-        """Whether it is under no header, or is a message of one line."""
-        is_last = index + 1 == len(self.roles) or self.roles[index + 1] not in b"BC"
-        return (is_last and self.roles[index] == HEADER) or self.is_bare(index)
+    def end_of(self, index: int) -> int:
+        """Where the next message, write or marker starts."""
+        return _REST.match(self.roles, index + 1, index + REACH).end()  # type: ignore[union-attr]
+
+    def reformat(self, changes: Iterable[tuple[range, range]], new: "After") -> None:
+        """Puts new lines in the place of old ones, whose ids and roles they take from the top."""
+        was = replace(self)
+        self.keys, self.sums, self.roles, self.ids = (
+            array("Q"),
+            array("I"),
+            bytearray(),
+            bytearray(),
+        )
+        at, end = 0, range(len(was.keys), len(was.keys))
+        for old, now in (*changes, (end, range(0))):
+            self.keys += was.keys[at : old.start] + new.keys[now.start : now.stop]
+            self.sums += was.sums[at : old.start] + new.sums[now.start : now.stop]
+            stop, more = old.start + min(len(old), len(now)), max(0, len(now) - len(old))
+            self.roles += was.roles[at:stop] + b"B" * more
+            self.ids += was.ids_in(range(at, stop)) + bytes(more * ID_SIZE)
+            was.join(range(stop, old.stop))
+            at = old.stop
+        growth = len(self.keys) - len(was.keys)
+        self.placed, self.held = self.placed + growth, self.held + growth
 
     def ids_in(self, span: range) -> bytes:
         return bytes(self.ids[span.start * ID_SIZE : span.stop * ID_SIZE])
 
+    def join(self, span: range) -> None:
+        """From now on, the line above those stands for them too."""
+        lines = (range(at, at + 1) for at in reversed(range(span.start if span else 0)))
+        if above := next((each for each in map(self.ids_in, lines) if each != NO_ID), None):
+            self.joined[above] = self.joined.get(above, b"") + self.room_ids(span)
+
+    def room_ids(self, span: range) -> bytes:
+        """Of all the room's lines that those stand for."""
+        ids, joined = self.ids_in(span), self.joined
+        return b"".join(each + joined.get(each, b"") for each in unpack(ids)) if joined else ids
+
     def written(self, span: range) -> list[Written]:
-        return self.look_up(self.ids_in(span))
+        found = self.look_up(ids := self.ids_in(span))
+        for at, more in enumerate(map(self.joined.get, unpack(ids))) if self.joined else ():
+            if more and not is_tombstone(found[at].text):
+                texts = (line.text for line in (found[at], *self.look_up(more)))
+                found[at] = found[at]._replace(text=b" ".join(texts))
+        return found
 
     def line(self, index: int) -> Written:
         return self.written(range(index, index + 1))[0]
+
+    def text(self, span: range) -> bytes:
+        """As the room has it."""
+        return join_lines(line.text for line in self.written(span))
 
 
 class Piece(NamedTuple):
@@ -140,3 +190,14 @@ def worded(keys: "array[int]", span: range) -> list[int]:
 
 def has_words(keys: "array[int]", span: range) -> bool:
     return any(keys[index] != diff.BLANK for index in span)
+
+
+def next_words(keys: "array[int]", span: range) -> int:
+    """The first line that says something, or else the span's end."""
+    return next((index for index in span if keys[index] != diff.BLANK), span.stop)
+
+
+def following(keys: "array[int]", index: int, way: int) -> Iterator[int]:
+    """The lines that say something, going up or down from one."""
+    span = range(index + way, len(keys) if way > 0 else -1, way)
+    return (at for at in span if keys[at] != diff.BLANK)

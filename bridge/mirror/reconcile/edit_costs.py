@@ -1,0 +1,83 @@
+"""How unlikely it is that a new text is an edit of an old one. No I/O."""
+
+from itertools import takewhile
+
+from tailroom.bridge.mirror.reconcile import likeness
+from tailroom.bridge.mirror.reconcile.costs import TEAR, Costs, letters
+from tailroom.bridge.mirror.reconcile.likeness import Likeness
+from tailroom.bridge.mirror.reconcile.pairing import Pairing
+from tailroom.bridge.mirror.reconcile.recognition import Recognition
+from tailroom.bridge.mirror.reconcile.versions import worded
+from tailroom.chat.structure import HEADER
+from tailroom.protocol import lineid
+
+# On the scale of `costs`. The first is just below a deletion and an insertion, and the second just
+# above a stale save and an append.
+EDIT = {
+    Likeness.NONE: 6,
+    Likeness.FAINT: 3.2,
+    Likeness.HALF: 2.5,
+    Likeness.MOST: 1.5,
+    Likeness.SURE: -6,
+}
+
+
+class EditCosts:
+    def __init__(self, pairing: Pairing, costs: Costs, known: Recognition) -> None:
+        self._pairing, self._costs, self._known = pairing, costs, known
+        self._old, self._new = pairing.old, pairing.new
+
+    def of(self, unit: range, span: range, is_last: bool) -> float | None:
+        """None if it cannot be one. `is_last`: nothing old stands below the new text."""
+        old, new = self._old, self._new
+        was, now = worded(old.keys, unit), worded(new.keys, span)
+        pairs = zip(was, now, strict=False)
+        agreeing = sum(takewhile(bool, (old.keys[a] == new.keys[b] for a, b in pairs)))
+        if agreeing == len(now):
+            kept = self._costs.retyping(range(unit.start, was[agreeing - 1] + 1), span)
+            return min(EDIT[Likeness.MOST], TEAR - kept) if agreeing < len(was) else None
+        before, after = self._said(was, now)
+        alike: Likeness | None
+        if self._known.is_unredacted(before, span):
+            alike = Likeness.SURE
+        elif lineid.is_tombstone(old.line(unit.start).text):
+            alike = Likeness.NONE if agreeing or len(was) == len(now) else None
+            alike = Likeness.SURE if likeness.is_redacted(after) else alike
+        elif old.roles[unit.start] == HEADER:
+            alike = likeness.of_messages(before, after, self._is_only_one(unit.start))
+        else:
+            alike = likeness.of_lines(before, after, opens=not self._costs.is_inside(unit.start))
+        # In a copy, messages stand in each other's places for no reason.
+        if not alike or (alike == Likeness.NONE and self._pairing.is_copy):
+            return None
+        if alike < Likeness.HALF or (is_last and self._may_be_next(unit, span)):
+            return EDIT[alike]
+        lines = {new.keys[b] for b in now[1:]}
+        same = (a for a in was[1:] if old.keys[a] in lines and not old.is_repeated(a))
+        by_lines = sum(letters(old.line(a).text) for a in same)
+        return EDIT[alike] - max(by_lines, letters(likeness.shared_words(before, after)))
+
+    def _said(self, was: list[int], now: list[int]) -> tuple[bytes, bytes]:
+        """Without the header, and the labels that some writers put in every message."""
+        old, new = self._old, self._new
+        labels = {old.keys[a] for a in was[1:] if old.is_repeated(a)}
+        before = b"\n".join(old.line(a).text for a in was if old.keys[a] not in labels)
+        after = b"\n".join(new.line(b) for b in now if new.keys[b] not in labels)
+        header_of = self._pairing.header_of
+        return before[len(header_of(before)) :], after[len(header_of(after)) :]
+
+    def _may_be_next(self, unit: range, span: range) -> bool:
+        """A stale save's new entry can share most words with one that it lost, and then only a
+        time in its header tells them apart."""
+        if unit.start >= self._old.placed:
+            return True
+        is_stale = self._old.end_of(unit.start) < self._old.placed
+        is_timed = self._costs.has_time(self._new.line(span.start))
+        return is_stale and not (is_timed or self._costs.is_inside(unit.start))
+
+    def _is_only_one(self, a: int) -> bool:
+        """Whether its header has a time, and tells the message from those beside it."""
+        old, line, header_of = self._old, self._old.line(a).text, self._pairing.header_of
+        beside = (old.roles.rfind(HEADER, 0, a), old.roles.find(HEADER, a + 1))
+        others = (header_of(old.line(each).text) for each in beside if each >= 0)
+        return self._costs.has_time(line) and not (old.is_repeated(a) or header_of(line) in others)
