@@ -62,7 +62,7 @@ class Appender:
         """Also returns how many of its bytes are in the file already."""
         tail, intake = self._tail, self._replica.intake
         runs = self._with_present_parents([row.run for row in rows])
-        parts = [self._ledger.parts(run.parent, erased=False) if run.edits else [] for run in runs]
+        parts = [self._parts_apart(run) if run.edits else [] for run in runs]
         parents = layout.offsets_of(self._ledger, tail, chain((r.parent for r in runs), *parts))
         now = intake.style.clock(when)
         new = Appendix(tail.offset, tail.read, parents, has_open_fence, intake, now)
@@ -79,6 +79,12 @@ class Appender:
         new.text.insert(0, 0)
         _shift(new.cuts, tail.offset + 1, 1)
         return new, 1
+
+    def _parts_apart(self, edit: Run) -> list[bytes]:
+        """Those that an edit of their message has not reached, or the one that it replaces."""
+        replaced = JournalIndex(self._ledger).lines(edit.parent)[:1]
+        is_part = any(line.run.resumes_at(edit.parent) for line in replaced)
+        return [edit.parent] if is_part else self._ledger.parts(edit.parent, erased=False)
 
     def _with_present_parents(self, runs: list[Run]) -> list[Run]:
         """An edit replaces the version that this file has, which may not be the one before it."""

@@ -31,6 +31,7 @@ class Parent(NamedTuple):
     is_forgotten: bool
     # The bytes that later parts may add.
     room_left: int
+    is_part: bool
 
 
 def origins(entry: Entry, wanted: Container[bytes]) -> Iterator[tuple[bytes, Parent]]:
@@ -43,7 +44,8 @@ def origins(entry: Entry, wanted: Container[bytes]) -> Iterator[tuple[bytes, Par
             if role in (BARE, RESUME) and not run.by:
                 lines = lines or run.lines()
                 room_left = messages.MAX_UNSIGNED - sum(len(lines[at]) + 1 for at in span)
-            yield line_id, Parent(number, run.by, role == FORGOTTEN, room_left)
+            is_part = bool(entry.parent) and run.resumes_at(line_id)
+            yield line_id, Parent(number, run.by, role == FORGOTTEN, room_left, is_part)
 
 
 def opening(run: Run) -> Run:
@@ -102,7 +104,8 @@ class Updates:
         if origin is None or run.forget or not run.parent:
             return run, 0
         if run.edits:
-            return run, origin.number if run.roles[0] in b"HSX" else 0
+            # The new version of a later part stands alone, and the rest of its message stays.
+            return run, origin.number if run.roles[0] in b"HSX" and not origin.is_part else 0
         parts: list[int] = []
         for each in self._of.get(origin.number, ()):
             parts = [] if each.edits else [*parts, each.size]

@@ -379,27 +379,15 @@ def group(lines: Iterable[Line]) -> list[Message]:
     found: dict[int, Message] = {}
     # Two edits can name one earlier version, if the first had not been acknowledged.
     latest: dict[int, int] = {}
-    apart: dict[int, list[Line]] = {}
     for line in lines:
         if line.cut and line.cut.edited and line.starts and line.cut.parent >= 0:
-            if old := found.pop(latest.get(line.cut.parent, line.cut.parent), None):
-                apart[line.message] = _apart(old.lines) + apart.pop(old.lines[0].message, [])
+            found.pop(latest.get(line.cut.parent, line.cut.parent), None)
             latest[line.cut.parent] = line.message
         if message := found.get(line.message):
             message.lines.append(line)
         elif not line.inert:
             found[line.message] = Message(line)
-    for place, parts in apart.items():
-        if message := found.get(place):
-            said = {line.text for line in message.lines}
-            message.lines += [line for line in parts if line.text not in said]
     return [each for message in found.values() for each in _bounded(message)]
-
-
-def _apart(lines: list[Line]) -> list[Line]:
-    """The parts that stand below other text. An edit of the message does not reach them."""
-    gaps = (at for at in range(1, len(lines)) if lines[at].start != lines[at - 1].end)
-    return lines[next(gaps, len(lines)) :]
 
 
 def _bounded(message: Message) -> list[Message]:
