@@ -83,7 +83,9 @@ class Candidates:
         inside = Region(range(len(self._old.keys)), range(settled.find(1), settled.rfind(1)))
         lines = (b for b in self._changed if b in inside.new and not settled[b])
         found = (each for b in lines for each in self._edits(b, inside, 0, []))
-        return sorted((e for e in found if e.cost < EDIT[Likeness.SURE]), key=attrgetter("cost"))
+        has_time = self._edit_costs.has_same_time
+        sure = (e for e in found if e.cost < (0 if has_time(e.old, e.new) else EDIT[Likeness.SURE]))
+        return sorted(sure, key=attrgetter("cost"))
 
     def _edits(self, b: int, region: Region, best: int, likely: list[int]) -> Iterator[Pair]:
         if b not in self._changed or self._pairing.roles[b] == OUTSIDE:

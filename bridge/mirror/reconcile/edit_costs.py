@@ -8,6 +8,7 @@ from tailroom.bridge.mirror.reconcile.likeness import Likeness
 from tailroom.bridge.mirror.reconcile.pairing import Pairing
 from tailroom.bridge.mirror.reconcile.recognition import Recognition
 from tailroom.bridge.mirror.reconcile.versions import worded
+from tailroom.chat import grammar, times
 from tailroom.chat.structure import HEADER
 from tailroom.protocol import lineid
 
@@ -20,6 +21,7 @@ EDIT = {
     Likeness.MOST: 1.5,
     Likeness.SURE: -6,
 }
+_OPENING = 40
 
 
 class EditCosts:
@@ -50,7 +52,8 @@ class EditCosts:
         # In a copy, messages stand in each other's places for no reason.
         if not alike or (alike == Likeness.NONE and self._pairing.is_copy):
             return None
-        if alike < Likeness.HALF or (is_last and self._may_be_next(unit, span)):
+        may_be_next = is_last and alike < Likeness.SURE and self._may_be_next(unit, span)
+        if alike < Likeness.HALF or may_be_next:
             return EDIT[alike]
         lines = {new.keys[b] for b in now[1:]}
         same = (a for a in was[1:] if old.keys[a] in lines and not old.is_repeated(a))
@@ -72,8 +75,16 @@ class EditCosts:
         if unit.start >= self._old.placed:
             return True
         is_stale = self._old.end_of(unit.start) < self._old.placed
-        is_timed = self._costs.has_time(self._new.line(span.start))
-        return is_stale and not (is_timed or self._costs.is_inside(unit.start))
+        return is_stale and not (
+            self.has_same_time(unit, span) or self._costs.is_inside(unit.start)
+        )
+
+    def has_same_time(self, unit: range, span: range) -> bool:
+        """In their headers, or else where they open."""
+        lines = self._old.line(unit.start).text, self._new.line(span.start)
+        openings = (self._pairing.header_of(line) or line[:_OPENING] for line in lines)
+        before, after = (times.stamp(grammar.decode(each)) for each in openings)
+        return bool(before) and before == after
 
     def _is_only_one(self, a: int) -> bool:
         """Whether its header has a time, and tells the message from those beside it."""
