@@ -234,6 +234,10 @@ class Ledger:
         parts = (run for run in self.sequels(message) if run.ids and (erased or not run.edits))
         return [run.id_at(0) for run in parts if (run.roles[0] == FORGOTTEN) == erased]
 
+    def tombstones(self) -> list[bytes]:
+        rows = self._db.execute("SELECT text FROM journal WHERE forget")
+        return [line for (text,) in rows for line in text.splitlines()]
+
     def last_row(self) -> int:
         return int(self._db.execute("SELECT max(n) FROM journal").fetchone()[0] or 0)
 

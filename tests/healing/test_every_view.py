@@ -1,5 +1,7 @@
 """After a save, the relay and each file show the same messages."""
 
+import textwrap
+
 import pytest
 
 from tests.healing.world import World
@@ -143,3 +145,93 @@ def test_an_edit_hides_no_entry_that_was_written_with_it(world):
     change(world, "cy", entries[1], "")
     change(world, "ann", "monday", "friday")
     assert views(world)[3] == sorted((each.format("friday")[:-1], "None") for each in entries[::2])
+
+
+def wrap(world, name, width):
+    """As a formatter that wraps prose does: a paragraph is all between blank lines."""
+    saver = machine(world, name)
+    filled = (textwrap.fill(each, width) for each in saver.text.rstrip("\n").split("\n\n"))
+    saver.save("\n\n".join(filled) + "\n")
+    world.pass_time(4)
+
+
+def relayed(world):
+    return "".join(f"{each.raw}\n" for each in world.messages())
+
+
+KEY = "[10:00 bob] to log in to the staging box from the office, use the key {}\n".format
+
+
+@pytest.mark.parametrize("width", [30, 80, 1000])
+@pytest.mark.parametrize("gap", ["", "\n"])
+def test_a_formatter_that_wraps_an_old_version_brings_no_secret_back(world, width, gap):
+    append(world, "bob", KEY("sk-live") + gap)
+    change(world, "bob", "sk-live", "REDACTED")
+    append(world, "cy", LATER)
+    before = relayed(world)
+    wrap(world, "ann", width)
+    assert relayed(world) == before
+
+
+@pytest.mark.parametrize("width", [30, 60, 80])
+@pytest.mark.parametrize("gap", ["", "\n"])
+@pytest.mark.parametrize("word", ["REDACTED", "sk-test"])
+def test_a_message_is_edited_after_it_was_wrapped(world, width, gap, word):
+    for text in ("[09:00 bob] first\n", KEY("sk-live"), "[10:05 bob] last\n"):
+        append(world, "bob", text + gap)
+    wrap(world, "bob", width)
+    change(world, "bob", "sk-live", word)
+    assert "sk-live" not in relayed(world)
+    assert sorted(relayed(world).split()) == sorted(machine(world, "bob").text.split())
+
+
+@pytest.mark.parametrize("below", ["", LATER])
+@pytest.mark.parametrize("word", ["REDACTED", "sk-test"])
+def test_a_message_is_edited_along_with_its_time(world, below, word):
+    append(world, "bob", "[09:00 bob] first\n" + KEY("sk-live"))
+    append(world, "cy", below)
+    change(world, "bob", KEY("sk-live"), said := KEY(word).replace("10:00", "10:03"))
+    assert ("sk-live" in relayed(world)) == (word == "sk-test" and not below)
+    assert relayed(world).count(said) == 1
+
+
+@pytest.mark.parametrize("below", ["", LATER])
+def test_a_short_edit_is_undone_and_made_again(world, below):
+    append(world, "bob", "[09:00 bob] first\n[10:00 bob] ship on monday\n")
+    append(world, "cy", below)
+    for old, new in [("monday", "friday"), ("friday", "monday"), ("monday", "friday")]:
+        change(world, "bob", old, new)
+        shows(world, ("bob", f"[09:00 bob] first\n[10:00 bob] ship on {new}\n"), ("cy", below))
+
+
+def test_a_stale_buffer_shows_no_secret_again(world):
+    append(world, "bob", KEY("sk-live"))
+    append(world, "cy", LATER)
+    change(world, "bob", "sk-live", "REDACTED")
+    change(world, "bob", "REDACTED", "sk-live")
+    assert "sk-live" not in relayed(world)
+    assert "was not sent" in machine(world, "bob").text
+
+
+@pytest.mark.parametrize(
+    "tidy",
+    [
+        lambda text: text.replace("\n", "\n\n"),
+        lambda text: text.replace("[09:00 bob] first\n", ""),
+        lambda text: LATER + text.replace(LATER, ""),
+        lambda text: text.replace(KEY("sk-live"), "") + KEY("sk-live"),
+        lambda text: "".join(each for each in text.splitlines(True) if "⟨edited⟩" not in each),
+    ],
+    ids=["spaced", "trimmed", "reordered", "moved below", "unmarked"],
+)
+def test_an_old_version_stays_hidden_in_a_file_that_is_tidied(world, tidy):
+    append(world, "bob", "[09:00 bob] first\n" + KEY("sk-live"))
+    append(world, "cy", LATER)
+    change(world, "bob", "sk-live", "REDACTED")
+    ann = machine(world, "ann")
+    ann.save(tidy(ann.text))
+    world.pass_time(4)
+    assert "sk-live" not in relayed(world)
+    assert [each.raw.strip() for each in ann.messages() if "staging" in each.raw] == [
+        KEY("REDACTED").strip()
+    ]

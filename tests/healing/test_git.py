@@ -1,6 +1,7 @@
 """A chat in a git work tree, with real git."""
 
 import json
+import re
 import subprocess
 import time
 from pathlib import Path
@@ -33,6 +34,12 @@ class Git:
     def commit(self, *paths):
         self("add", *(paths or ["-A"]))
         self("commit", "-qm", "Change")
+
+
+def keep_both(file):
+    """Resolves each conflict, as an editor's "accept both" does."""
+    markers = r"(?ms)^\|{7} .*?(?=^={7})|^[<=>]{7}[^\n]*\n"
+    file.write_text(re.sub(markers, "", file.read_text()))
 
 
 class Project(Pair):
@@ -239,9 +246,11 @@ def test_a_message_that_a_merge_brings_crosses_once_and_no_marker_does(machines)
     project.talk()
     project.git.commit("chat.md")
     assert "CONFLICT" in project.git("merge", "side", check=False).stdout
-    arrives(project.file_b, "from a branch")
     project.flush()
-    assert said(project.file_b) == [OLD, NEW, "[09:05 human] from a branch"]
+    assert said(project.file_b) == [OLD, NEW]
+    keep_both(project.file_a)
+    arrives(project.file_b, "from a branch")
+    project.holds(OLD, NEW, "[09:05 human] from a branch")
 
 
 def test_a_rolled_back_list_neither_evicts_nor_pardons(machines):

@@ -30,6 +30,14 @@ def outcome(bench, before, after, in_place=False):
     return *bench.crossing(since), bench.a.text.removeprefix(after)
 
 
+def refused(found):
+    """What crosses, where all that is appended is the notice that old text stays in this file."""
+    *crossing, appended = found
+    assert appended.endswith("since edited or forgotten was not sent; it stays here.\n")
+    assert appended.count("\n") == 1
+    return tuple(crossing)
+
+
 def expand(letters):
     """A capital is a message, and a small letter a line of text."""
     lines = (f"[10:00 ann] {each}" if each.isupper() else each * 3 for each in letters)
@@ -247,7 +255,7 @@ def test_a_redacted_secret_stays_out(bench, message, below):
 def test_a_stale_buffer_does_not_undo_a_redaction(bench):
     text = "[10:00 ann] the key is {}\n[10:01 cy] thanks\n"
     outcome(bench, [text.format("sk-live-123")], [text.format("REDACTED")])
-    assert outcome(bench, [], [text.format("sk-live-123")]) == ("", "", "")
+    assert refused(outcome(bench, [], [text.format("sk-live-123")])) == ("", "")
 
 
 FORMATTED = [
@@ -512,7 +520,7 @@ def test_bare_text_that_is_saved_below_an_edit_is_new(bench):
 def test_a_stale_buffer_does_not_undo_a_redaction_in_bare_text(bench):
     text, more = "ann> the key is {}\n".format, "ann> later\n"
     outcome(bench, ["notes\n", text("sk-live-123")], ["notes\n", text("REDACTED")])
-    assert outcome(bench, [], ["notes\n", text("sk-live-123"), more]) == (more, "", "")
+    assert refused(outcome(bench, [], ["notes\n", text("sk-live-123"), more])) == (more, "")
 
 
 def test_a_log_that_is_overwritten_below_its_title_is_not_erased_from_the_room(bench):
@@ -552,7 +560,7 @@ def test_a_secret_that_bare_text_has_twice_is_redacted_twice(bench):
 def test_other_words_for_a_redaction(bench, word):
     text = "[10:00 ann] here it comes\n[10:00 ann] {}\n".format
     assert outcome(bench, [text("sk-live")], [text(word)]) == ("", f"[10:00 ann] {word}\n", "")
-    assert outcome(bench, [], [text("sk-live")]) == ("", "", "")
+    assert refused(outcome(bench, [], [text("sk-live")])) == ("", "")
 
 
 def test_a_message_that_tells_of_a_removal_is_no_redaction(bench):

@@ -45,6 +45,8 @@ def heal(
     New text at the file's end is left to be read as usual, unless the file `is_replaced`.
     """
     ledger, stamp = replica.ledger, tail.stamp
+    # Whoever resolves a conflict only chooses among what git brought.
+    cause = Cause.GIT if cause == Cause.WRITER and ledger.get("conflict") else cause
     head, changed, foot = _unchanged_ends(list(ledger.blocks()), tail)
     start, stop = head[-1].end if head else 0, foot[0].start if foot else tail.line_start(tail.size)
     new = After(_pieces(tail, start, stop))
@@ -65,6 +67,7 @@ def heal(
         ledger.truncate(start)
         ledger.add_blocks([*_blocks(new, plan, end), *foot])
         ledger.set("placing", None)
+        ledger.set("conflict", plan.has_conflict)
         ledger.set("copied", cause != Cause.WRITER)
         ledger.set(
             "cuts", [(c.offset, c.role, c.author, c.parent, c.fence, c.edited) for c in cuts]
@@ -125,7 +128,7 @@ class _Job:
         def in_file() -> bytes:
             return b"".join([old.ids, *(block.ids for block in head + foot)])
 
-        known = KnownLines(replica.known, in_file, intake.members)
+        known = KnownLines(replica.known, in_file, ledger.tombstones, intake.members)
         self.plan = planner.plan(old, new, known, intake.style.grammar, cause)
 
     def queue_missing(self, may_return: bool) -> int:

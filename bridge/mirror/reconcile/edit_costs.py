@@ -40,7 +40,7 @@ class EditCosts:
             return min(EDIT[Likeness.MOST], TEAR - kept) if agreeing < len(was) else None
         before, after = self._said(was, now)
         alike: Likeness | None
-        if self._known.is_unredacted(before, span):
+        if likeness.is_redacted(before) and self._known.brings_back(unit, span):
             alike = Likeness.SURE
         elif lineid.is_tombstone(old.line(unit.start).text):
             alike = Likeness.NONE if agreeing or len(was) == len(now) else None

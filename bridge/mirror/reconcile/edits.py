@@ -9,7 +9,7 @@ from tailroom.bridge.mirror.reconcile import likeness, losses, passages
 from tailroom.bridge.mirror.reconcile.pairing import Pairing
 from tailroom.bridge.mirror.reconcile.passages import ENTRY, HEADING, NAMED_ENTRY
 from tailroom.bridge.mirror.reconcile.recognition import Recognition
-from tailroom.bridge.mirror.reconcile.versions import MANY, following, has_words, worded
+from tailroom.bridge.mirror.reconcile.versions import MANY, SECTION, following, has_words, worded
 from tailroom.chat import diff
 from tailroom.chat.structure import CODE, HEADER, OUTSIDE, RESUME
 from tailroom.protocol import lineid
@@ -126,9 +126,9 @@ class Edits:
             self.refusals |= set() if likeness.is_redacted(after) else {_ERASED}
         elif old.seats and not all(old.is_own(line.run.by) for line in written):
             self.refusals.add("another's message")
-        elif self._known.is_unredacted(before, edit.new) or likeness.has_same_words(before, after):
+        elif likeness.has_same_words(before, after):
             pass
-        elif self._undoes_redaction(edit):
+        elif self._known.brings_back(edit.old, edit.new) or self._undoes_redaction(edit):
             self.refusals.add(_ERASED)
         else:
             if self._is_at_end(edit.old) or losses.is_newest_at_top(old, edit.old.start):
@@ -149,7 +149,8 @@ class Edits:
             # A stale save or a copy may lack later parts, and a save may be cut short.
             is_at_end = self._is_at_end(was)
             lacks_part = old.roles[gone[0]] == RESUME and (is_at_end or pairing.is_copy)
-            if lacks_part or (is_at_end and not (added or change.is_altered)):
+            is_cut_short = is_at_end or (pairing.is_copy and self._stands_below(gone, new.stop))
+            if lacks_part or (is_cut_short and not (added or change.is_altered)):
                 was, new, gone = range(was.start, gone[0]), change.kept, []
         if gone or change.is_altered:
             return Edit(was, new)
@@ -157,6 +158,10 @@ class Edits:
         is_own = old.is_own(old.line(was.start).run.by)
         is_part = added and (added[0] in change.kept or self._goes_on(change))
         return Edit(was, new) if is_own and is_part else None
+
+    def _stands_below(self, gone: list[int], at: int) -> bool:
+        """Where two messages end alike, a merge keeps that ending only once."""
+        return {self._old.keys[a] for a in gone} <= set(self._new.keys[at : at + SECTION])
 
     def _goes_on(self, change: _Change) -> bool:
         """Whether text that was put below a message is plainly its own, and no one's answer."""

@@ -1,6 +1,6 @@
 """Bringing the old version into the new one's format, so that only real changes differ. No I/O."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from itertools import count, islice
 
 from tailroom.bridge.mirror.reconcile import likeness, regions
@@ -56,7 +56,7 @@ def _rewrapped(matches: list[Match], old: Before, new: After) -> Iterator[Region
 
 def _agreeing(was: range, now: range, old: Before, new: After) -> Iterator[Region]:
     """Walks along the words of both, and yields what it has passed where both end a line."""
-    lines = _words(was, old.text), _words(now, new.text)
+    lines = _words(was, old), _words(now, new)
     while was and now:
         passed: tuple[list[int], list[int]] = ([], [])
         ahead: list[str] = []
@@ -72,9 +72,11 @@ def _agreeing(was: range, now: range, old: Before, new: After) -> Iterator[Regio
         yield Region(*(range(min(each), max(each) + 1) for each in passed))
 
 
-def _words(span: range, text: Callable[[range], bytes]) -> Iterator[tuple[int, list[str]]]:
+def _words(span: range, version: Before | After) -> Iterator[tuple[int, list[str]]]:
     """Of each line that has any, in the span's direction."""
     for at in range(0, len(span), MANY):
         part = span[at : at + MANY]
-        lines = likeness.tokens(text(part[:: span.step]))[:: span.step]
-        yield from ((i, each[:: span.step]) for i, each in zip(part, lines, strict=True) if each)
+        lines = likeness.tokens(version.text(part[:: span.step]))[:: span.step]
+        for i, each in zip(part, lines, strict=True):
+            if each and version.keys[i] != diff.BLANK:
+                yield i, each[:: span.step]

@@ -17,8 +17,14 @@ _GAP = 1
 class KnownLines:
     """`in_file` gives the ids that the file has, or is about to get."""
 
-    def __init__(self, known: IdSet, in_file: Callable[[], bytes], guests: Iterable[str]) -> None:
-        self._known, self._load_in_file = known, in_file
+    def __init__(
+        self,
+        known: IdSet,
+        in_file: Callable[[], bytes],
+        tombstones: Callable[[], list[bytes]],
+        guests: Iterable[str],
+    ) -> None:
+        self._known, self._load_in_file, self._load_tombstones = known, in_file, tombstones
         self._scopes = [lineid.seat_scope(name) for name in ("", *sorted(guests))]
         self._free: dict[bytes, list[bytes]] = {}
         self._claimed: set[bytes] = set()
@@ -29,6 +35,14 @@ class KnownLines:
 
     def release(self, ids: list[bytes]) -> None:
         self._claimed.difference_update(ids)
+
+    def is_erased(self, line: bytes) -> bool:
+        """Whether the room has dropped such a line, with an old version or a forgotten message."""
+        return diff.exact_keys(line + b"\n")[0] in self._erased
+
+    @cached_property
+    def _erased(self) -> set[int]:
+        return set(map(lineid.key_in, filter(lineid.is_tombstone, self._load_tombstones())))
 
     def find(self, lines: list[bytes], roles: bytes, again: bool = False) -> list[bytes] | None:
         """The ids of a message, or of bare text, if all that it says is known and not in the file.

@@ -87,7 +87,8 @@ class Moves:
             return 0
         if role == HEADER:
             return saving * all(map(self._turns_up, range(was.stop, old.end_of(was.start))))
-        if not (is_rest or old.is_bare(was.start)) and pairing.is_under_new(now.start):
+        is_loose = old.is_bare(was.start) or (is_rest and not pairing.is_copy)
+        if not is_loose and pairing.is_under_new(now.start):
             return 0  # A new message crosses whole, whatever it repeats.
         if self._is_reordered:
             return saving

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from tailroom.bridge.mirror.reconcile.versions import SECTION, After, Before, following
 from tailroom.chat import diff, grammar
 from tailroom.chat.grammar import Grammar
-from tailroom.chat.structure import CODE, HEADER
+from tailroom.chat.structure import BODY, CODE, HEADER
 from tailroom.protocol.id_set import ID_SIZE
 from tailroom.state.reconcile_note import Guess
 
@@ -68,7 +68,7 @@ class Pairing:
 
     def set_aside(self, index: int) -> None:
         """Keeps a new line in this file alone."""
-        self.settled[index] = True
+        self.settled[index], self.roles[index] = True, BODY
         self._aside.add(index)
 
     def is_aside(self, index: int) -> bool:

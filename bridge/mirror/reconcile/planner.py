@@ -8,7 +8,7 @@ import enum
 import re
 from dataclasses import dataclass
 
-from tailroom.bridge.mirror.reconcile import alignment, formatting, losses, regions
+from tailroom.bridge.mirror.reconcile import alignment, conflicts, formatting, losses, regions
 from tailroom.bridge.mirror.reconcile.candidates import Candidates
 from tailroom.bridge.mirror.reconcile.costs import Costs
 from tailroom.bridge.mirror.reconcile.edit_costs import EditCosts
@@ -20,10 +20,8 @@ from tailroom.bridge.mirror.reconcile.recognition import Recognition
 from tailroom.bridge.mirror.reconcile.versions import After, Before, has_words, next_words
 from tailroom.chat import diff, grammar
 from tailroom.chat.grammar import Grammar
-from tailroom.chat.structure import CODE, HEADER, OUTSIDE, Structure
+from tailroom.chat.structure import HEADER, OUTSIDE, Structure
 from tailroom.state.reconcile_note import Guess
-
-_CONFLICT_MARKER = re.compile(rb"([<|>]{7} .*|={7})\s*$")
 
 
 class Cause(enum.Enum):
@@ -55,9 +53,13 @@ class Plan:
     # What was changed in this file alone.
     refusals: set[str]
     guesses: set[Guess]
+    has_conflict: bool
 
 
 def plan(old: Before, new: After, known: KnownLines, room: Grammar, cause: Cause) -> Plan:
+    hidden = [*conflicts.undecided(old, new, room)] if cause == Cause.GIT else []
+    for span in hidden:
+        new.hide(span)
     matches, is_formatted = formatting.matches(old, new)
     pairing = Pairing(old, new, room, is_copy=cause != Cause.WRITER)
     sure = list(regions.sure(matches, old, new))
@@ -66,10 +68,9 @@ def plan(old: Before, new: After, known: KnownLines, room: Grammar, cause: Cause
     changed = regions.between(sure, old, new)
     for _, span in changed:
         pairing.roles[span.start : span.stop] = Structure(new.lines(span), room).roles
-    has_conflict = cause == Cause.GIT and any(
-        b"\n>>>>>>> " in b"\n" + piece.text for piece in new.pieces
-    )
-    costs, recognition = Costs(pairing), Recognition(pairing, known, has_conflict)
+    for at in (at for span in hidden for at in span):
+        pairing.set_aside(at)
+    costs, recognition = Costs(pairing), Recognition(pairing, known, cause == Cause.GIT)
     candidates = Candidates(pairing, changed, costs, EditCosts(pairing, costs, recognition))
     edits = Edits(pairing, recognition)
 
@@ -86,9 +87,10 @@ def plan(old: Before, new: After, known: KnownLines, room: Grammar, cause: Cause
         _keep_changed(pairing, candidates.moved_edits())
     Moves(pairing, costs, is_whole=False).keep()
     for _, span in changed:
-        _keep_local(pairing, span, has_conflict)
+        _keep_roster(pairing, span)
     if cause != Cause.OTHER_COPY:
         edits.judge()
+    recognition.keep_erased()
 
     added = [_with_marker(pairing, each) for each in list(pairing.open_stretches())]
     lost = losses.lost(pairing, cause in (Cause.SYNC_TOOL, Cause.OTHER_COPY))
@@ -110,6 +112,7 @@ def plan(old: Before, new: After, known: KnownLines, room: Grammar, cause: Cause
         pairing.unused(range(old.held, len(old.keys))),
         edits.refusals,
         pairing.guesses | {guess for guess, is_made in guesses.items() if is_made},
+        bool(hidden),
     )
 
 
@@ -123,17 +126,13 @@ def _keep_changed(pairing: Pairing, pairs: list[Pair]) -> None:
             pairing.align(was[1:], now[1:])
 
 
-def _keep_local(pairing: Pairing, span: range, has_conflict: bool) -> None:
-    """Git's conflict markers and the rows of a stitchpad roster are not messages."""
-    in_roster = False
-    if not has_conflict and b"```roster" not in pairing.new.text(span):
-        return
-    for index, line in enumerate(pairing.new.lines(span), span.start):
-        is_marker = has_conflict and pairing.roles[index] != CODE and _CONFLICT_MARKER.match(line)
-        is_row = in_roster and not grammar.is_fence(line)
-        in_roster = is_row or (line.strip() == b"```roster" and bool(pairing.settled[index]))
-        if is_marker or is_row:
+def _keep_roster(pairing: Pairing, span: range) -> None:
+    """The rows of a stitchpad roster are not messages."""
+    lines, in_roster = pairing.new.lines(span), False
+    for index, line in enumerate(lines, span.start):
+        if is_row := in_roster and not grammar.is_fence(line):
             pairing.set_aside(index)
+        in_roster = is_row or (line.strip() == b"```roster" and bool(pairing.settled[index]))
 
 
 def _with_marker(pairing: Pairing, added: range) -> range:

@@ -1,12 +1,15 @@
 """Giving their old ids to new lines that the room has had before. No I/O."""
 
 import re
+from functools import cached_property
 from itertools import count, takewhile
 
-from tailroom.bridge.mirror.reconcile import likeness
+from tailroom.bridge.mirror.reconcile import likeness, passages
 from tailroom.bridge.mirror.reconcile.known_lines import KnownLines
 from tailroom.bridge.mirror.reconcile.pairing import Pairing
 from tailroom.bridge.mirror.reconcile.versions import worded
+from tailroom.chat import diff, times
+from tailroom.chat.grammar import decode
 from tailroom.chat.structure import HEADER, OUTSIDE
 from tailroom.protocol import lineid
 from tailroom.protocol.id_set import ID_SIZE
@@ -15,8 +18,10 @@ _MESSAGE = re.compile(rb"H[BC]*")
 
 
 class Recognition:
-    def __init__(self, pairing: Pairing, known: KnownLines, has_conflict: bool) -> None:
-        self._pairing, self._known, self._has_conflict = pairing, known, has_conflict
+    """With `is_merged`, the file may be made of two that both had a message."""
+
+    def __init__(self, pairing: Pairing, known: KnownLines, is_merged: bool) -> None:
+        self._pairing, self._known, self._is_merged = pairing, known, is_merged
         self._old, self._new = pairing.old, pairing.new
 
     def keep(self) -> None:
@@ -26,13 +31,29 @@ class Recognition:
             for stretch in list(self._pairing.open_stretches()):
                 step(stretch)
 
-    def is_unredacted(self, old: bytes, new: range) -> bool:
-        """Whether a stale save has brought back the version before a redaction."""
-        if not likeness.is_redacted(old):
+    def keep_erased(self) -> None:
+        """A merge can leave single lines of an old version anywhere."""
+        pairing, new = self._pairing, self._new
+        for stretch in list(pairing.open_stretches()) if pairing.is_copy else ():
+            for b in takewhile(lambda b: pairing.roles[b] != HEADER, worded(new.keys, stretch)):
+                if not passages.ENTRY.match(new.line(b)) and self._is_dropped(b):
+                    pairing.set_aside(b)
+
+    def _is_dropped(self, b: int) -> bool:
+        return self._known.is_erased(self._new.line(b)) and self._new.keys[b] not in self._kept
+
+    @cached_property
+    def _kept(self) -> set[int]:
+        """The labels, and all else that the file still has."""
+        return set(self._old.keys)
+
+    def brings_back(self, old: range, new: range) -> bool:
+        """Whether the new text has an erased line, which a copy or a stale buffer still had."""
+        if not (self._pairing.is_copy or likeness.is_redacted(self._old.text(old))):
             return False
-        roles = bytes(self._pairing.roles[new.start : new.stop])
-        ids = b"".join(self._known.find(self._new.lines(new), roles) or ())
-        return any(lineid.is_tombstone(line.text) for line in self._old.look_up(ids))
+        had = set(diff.keys(self._old.text(old)))
+        lines = (b for b in worded(self._new.keys, new) if self._new.keys[b] not in had)
+        return any(self._known.is_erased(self._new.line(b)) for b in lines)
 
     def _messages(self, stretch: range) -> None:
         """From a writer, only several old messages above the end are old: an undo, most likely."""
@@ -50,9 +71,12 @@ class Recognition:
             self._give(span, ids)
 
     def _find(self, lines: list[bytes], roles: bytes) -> list[bytes] | None:
-        """Both sides of a conflict can hold one message."""
-        ids = self._known.find(lines, roles)
-        return ids if ids or not self._has_conflict else self._known.find(lines, roles, again=True)
+        if ids := self._known.find(lines, roles):
+            return ids
+        is_telling = any(likeness.stands_out(each) or times.stamp(decode(each)) for each in lines)
+        return (
+            self._known.find(lines, roles, again=True) if self._is_merged and is_telling else None
+        )
 
     def _give(self, span: range, ids: list[bytes]) -> None:
         self._pairing.ids[span.start * ID_SIZE : span.stop * ID_SIZE] = b"".join(ids)

@@ -160,6 +160,10 @@ class After:
             self.keys += diff.keys(piece.text)
             self.sums += diff.sums(piece.text)
 
+    def hide(self, span: range) -> None:
+        """Those lines count as blank, so they are new if a later version has them."""
+        self.keys[span.start : span.stop] = array("Q", [diff.BLANK]) * len(span)
+
     def raw(self, span: range) -> list[bytes]:
         lines: list[bytes] = []
         while (index := span.start + len(lines)) < span.stop:

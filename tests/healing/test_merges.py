@@ -1,0 +1,85 @@
+"""Real merges of a chat whose messages were edited or forgotten on one side."""
+
+import time
+
+import pytest
+
+from tests.healing.test_git import OLD, PAUSE, Git, Project, keep_both
+from tests.support.homes import append, arrives, content, replace, until
+
+SECRET = "[09:01 human] to log in to the staging box, use the key {}".format
+LATER, BRANCH = "[09:02 human] later", "[09:03 human] from a branch, for @ann"
+
+
+def diverged(machines, ours, theirs, common=""):
+    """Each is a function of the chat's text. `side` is the branch that has `theirs`."""
+    project = Project(machines)
+    project.a.run("allow", "chat", "ann")
+    append(project.file_a, common)
+    arrives(project.file_b, common)
+    project.git("commit", "-qam", "Talk", "--allow-empty")
+    other = Git(project.a, project.a.folder / "other")
+    project.git("worktree", "add", "-qb", "side", other.folder)
+    replace(other.folder / "chat.md", theirs(project.file_a.read_text()))
+    other.commit("chat.md")
+    replace(project.file_a, ours(project.file_a.read_text()))
+    until(lambda: ours(f"{OLD}\n{common}").splitlines()[-1].encode() in content(project.file_b))
+    project.git.commit("chat.md")
+    project.news_for_ann()
+    return project
+
+
+def shown(home):
+    return [line for line in home.run("read", "chat").stdout.splitlines() if "flush" not in line]
+
+
+def merge(project, how):
+    if how == "union":
+        (project.git.folder / ".git/info/attributes").write_text("chat.md merge=union\n")
+        project.git("merge", "--no-edit", "side")
+    else:
+        merged = project.git("-c", f"merge.conflictStyle={how}", "merge", "side", check=False)
+        assert "CONFLICT" in merged.stdout
+        time.sleep(PAUSE)
+        assert project.news_for_ann() == []
+        keep_both(project.file_a)
+    time.sleep(PAUSE)
+
+
+@pytest.mark.parametrize("how", ["merge", "diff3", "union"])
+def test_a_merge_does_not_bring_a_redacted_secret_back(machines, how):
+    project = diverged(
+        machines,
+        lambda text: text.replace("sk-live", "REDACTED") + f"{LATER}\n",
+        lambda text: f"{text}{BRANCH}\n",
+        common=SECRET("sk-live") + "\n",
+    )
+    merge(project, how)
+    arrives(project.file_b, BRANCH)
+    project.flush()
+    assert content(project.file_b).count(b"sk-live") == 1
+    assert project.news_for_ann() == [BRANCH]
+    for home in (project.b, project.a):
+        assert [each for each in shown(home) if "staging" in each and "REDACTED" not in each] == []
+
+
+@pytest.mark.parametrize("how", ["merge", "union"])
+def test_two_messages_that_end_alike_are_merged_whole(machines, how):
+    ours, theirs = (f"{each}\nStatus: done\n" for each in (LATER, BRANCH))
+    project = diverged(machines, lambda text: text + ours, lambda text: text + theirs)
+    merge(project, how)
+    arrives(project.file_b, BRANCH)
+    project.flush()
+    assert content(project.file_b).decode().startswith(f"{OLD}\n{ours}{theirs}")
+    assert "⟨edited⟩" not in content(project.file_b).decode()
+    assert project.news_for_ann() == theirs.splitlines()
+
+
+@pytest.mark.parametrize("how", ["merge", "union"])
+def test_messages_that_both_sides_have_in_another_order_wake_nobody(machines, how):
+    one, two = (f"[09:0{n} human] message number {n}, for @ann\n" for n in (1, 2))
+    project = diverged(machines, lambda text: text + one + two, lambda text: text + two + one)
+    merge(project, how)
+    project.flush()
+    assert content(project.file_b).count(b"message number") == 2
+    assert project.news_for_ann() == []
