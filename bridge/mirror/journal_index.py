@@ -98,12 +98,17 @@ class JournalIndex:
 
     def opening(self, message: bytes) -> bytes:
         """The first line of its latest version."""
-        text, tried = self.lines(message)[0].text, set()
+        edits = self.versions(message)
+        return edits[-1].lines()[0] if edits else self.lines(message)[0].text
+
+    def versions(self, message: bytes) -> list[Run]:
+        """Its edits, and theirs, in order."""
+        found, tried = [], set()
         while message not in tried:
             tried.add(message)
-            for edit in (run for run in self._ledger.sequels(message) if run.edits and run.ids):
-                message, text = edit.id_at(0), edit.lines()[0]
-        return text
+            found += [run for run in self._ledger.sequels(message) if run.edits and run.ids]
+            message = found[-1].id_at(0) if found else message
+        return found
 
     def is_edited(self, message: bytes) -> bool:
         return any(each.edits for each in self._ledger.sequels(message))

@@ -9,19 +9,21 @@ from __future__ import annotations
 from array import array
 from bisect import bisect_left, bisect_right
 from collections import Counter
+from functools import cached_property
 from itertools import accumulate
 
 from xxhash import xxh3_64_intdigest
 
-from tailroom.chat import diff, grammar, times
+from tailroom.chat import conflicts, diff, grammar, times
 from tailroom.join.inbox import seen
 from tailroom.join.inbox.seen import CALLS, END, GONE, HEADER, LENGTH, START, TIMED, TRIMMED
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable, Iterator
+    from collections.abc import Iterable, Iterator, Sequence
 
     from tailroom.chat.grammar import Grammar
+    from tailroom.chat.structure import Cut
 
     # The lines of the old and of the new version that differ.
     Hunk = tuple[range, range]
@@ -29,6 +31,8 @@ if TYPE_CHECKING:
 # Lines to look through for the edge of a message, and for where rewrapped text goes on.
 _REACH, _LOOK_AHEAD = 500, 8
 _MAX_GONE = 20_000
+# Nobody is likely to write a line with this many letters twice.
+_TELLING = 32
 
 
 class _Passage:
@@ -61,7 +65,10 @@ class _Passage:
 
 
 class Changes:
-    """`pieces` are the file's, and `known` the bytes that a bridge says have merely come back."""
+    """`pieces` are the file's, and `known` the bytes that a bridge says have merely come back.
+
+    Nobody typed the `copied` bytes. They may come of merging two files that both had a message.
+    """
 
     def __init__(
         self,
@@ -70,8 +77,10 @@ class Changes:
         room: Grammar,
         calls: seen.Calls,
         known: list[range],
+        copied: Sequence[range] = (),
+        cuts: Iterable[Cut] = (),
     ) -> None:
-        self._room, self._calls, self._known = room, calls, known
+        self._room, self._calls, self._known, self._copied = room, calls, known, copied
         self._lines: list[bytes] = []
         self._starts, keys = array("Q", [0]), array("Q")
         for start, stop, text in pieces:
@@ -89,6 +98,12 @@ class Changes:
         self.edits: list[tuple[range, bool]] = []
         # In file order: a line's number, its rows once it is delivered, and its rows until then.
         self._rows: list[tuple[int, array[int], array[int]]] = []
+        self._hidden = set(self._undecided(keys)) if copied else set()
+        for line in self._hidden:
+            self._lines[line], keys[line] = b"", diff.BLANK
+        # Where the old versions start of the edits that the reader has had.
+        edits = ((bisect_left(self._starts, cut.offset), cut.parent) for cut in cuts if cut.edited)
+        self._replaced = {old for at, old in edits if at < len(keys) and keys[at] in self._had}
         self._compare(keys)
 
     def rows_until(self, offset: int) -> array[int]:
@@ -102,6 +117,21 @@ class Changes:
         at = bisect_right(self.edits, offset, key=lambda edit: edit[0].start)
         return self.edits[at - 1] if at and offset in self.edits[at - 1][0] else None
 
+    def _undecided(self, keys: array[int]) -> Iterator[int]:
+        """The lines of git's conflicts. One that a message quotes is new with it, or was seen."""
+        found = list(conflicts.find([b"\n".join([*self._lines, b""])]))
+        same = diff.matches(self._old[::2], keys) if found else []
+        for marker, rest in found:
+            header = self._header_among(0, range(marker.start)[::-1][:_REACH])
+            is_seen = any(j <= marker.start and rest.stop <= j + size for _, j, size in same)
+            is_new = header is not None and keys[header] not in self._had
+            if self._is_in(self._copied, marker.start) and not (is_seen or is_new):
+                yield from (*marker, *rest)
+
+    @cached_property
+    def _had(self) -> set[int]:
+        return {*self._old[::2], *self._gone[::2]}
+
     def _compare(self, keys: array[int]) -> None:
         old = self._old
         same = diff.matches(old[::2], keys)
@@ -112,12 +142,13 @@ class Changes:
         top, self._top, _ = worded[0] if worded else (0, 0, 0)
         self._foot = worded[-1][1] + worded[-1][2] if worded else 0
         self._remove([text for _, removed in judged for text in removed], top if worded else -1)
+        self._keep_gone([old for verdicts, _ in judged for _, _, old in verdicts if old])
         passed = 0
         for (was, now), (verdicts, _) in zip(hunks, judged, strict=True):
             kept = old[2 * passed : 2 * was.start]
             self._rows.append((now.start, kept, kept))
             for text, new, edited in verdicts:
-                self._note(text, [] if not edited and self._came_back(text, new) else new, edited)
+                self._note(text, new if edited else self._unseen(text, new), edited)
             passed = was.stop
         self._rows.append((0, old[2 * passed :], old[2 * passed :]))
         left = (self._gone[at : at + 2] for at in range(0, len(self._gone), 2))
@@ -136,6 +167,12 @@ class Changes:
             flags = GONE | (TRIMMED if text.lines.start <= top else 0)
             for key, facts in zip(text.keys, text.facts, strict=True):
                 self._gone.extend((key, facts | flags))
+
+    def _keep_gone(self, replaced: list[_Passage]) -> None:
+        """What an edit has replaced can come back too."""
+        for text in replaced:
+            for key, facts in zip(text.keys, text.facts, strict=True):
+                self._gone.extend((key, facts | GONE))
         for at in range(0, len(self._gone), 2):
             self._pool.setdefault(self._gone[at], []).append(at + 1)
 
@@ -219,12 +256,27 @@ class Changes:
         head = self._head(text.lines.start)
         return bool(head and times.moment(times.stamp(grammar.prefix(head)))[0])
 
+    def _is_in(self, spans: Sequence[range], line: int) -> bool:
+        return any(self._starts[line] in span for span in spans)
+
+    def _unseen(self, text: _Passage, new: list[int]) -> list[int]:
+        is_telling = text.is_timed or any(facts & LENGTH > _TELLING for facts in text.facts)
+        may_be_twin = is_telling and new and self._is_in(self._copied, new[0])
+        if self._came_back(text, new) or (may_be_twin and self._had.issuperset(text.keys)):
+            return []
+        if self._starts[text.lines.start] in self._replaced:
+            return []
+        known = {at for at in new if self._is_in(self._known, at)}
+        keys = (key for at, key in zip(text.said, text.keys, strict=True) if at in known)
+        is_restored = 0 < len(known) < len(new) and self._had.issuperset(keys)
+        return [at for at in new if at not in known] if is_restored else new
+
     def _came_back(self, text: _Passage, new: list[int]) -> bool:
         """Whether lines that were removed have moved or returned, and are not written anew."""
         wanted = Counter(key for line, key in zip(text.said, text.keys, strict=True) if line in new)
         if not new or any(len(self._pool.get(key, ())) < count for key, count in wanted.items()):
             return False
-        if not any(self._starts[new[0]] in span for span in self._known):
+        if not self._is_in(self._known, new[0]):
             if self._gone[self._pool[next(iter(wanted))][-1]] & TRIMMED:
                 is_old = (text.is_timed and self._is_dated(text)) or text.lines.start <= self._top
             else:
@@ -244,7 +296,7 @@ class Changes:
         # Filler goes with the line above it.
         is_new = bool(self.spans) and self.spans[-1].stop == self._starts[lines.start]
         for at, line in enumerate(lines):
-            is_new = line in fresh or (is_new and line not in said)
+            is_new = line in fresh or (is_new and not (line in said or line in self._hidden))
             row = text.rows[2 * at : 2 * at + 2]
             waiting = edited.rows if edited and not at else nothing if is_new else row
             self._rows.append((line, row, waiting))

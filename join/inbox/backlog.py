@@ -46,9 +46,13 @@ class Backlog:
             self._context = mark["context"]
             self.worth_passing = self.end > mark["offset"]
         else:
+            from tailroom.files import git
             from tailroom.join.inbox.after_rewrite import Changes
 
-            changes = Changes(file.pieces(0, end), had(), file.style.grammar, calls, known or [])
+            room, known = file.style.grammar, known or []
+            copied = [range(end)] if git.activity(file.path, file.stat.st_mtime).wrote else known
+            cuts = file.cuts(0, end) if copied else []
+            changes = Changes(file.pieces(0, end), had(), room, calls, known, copied, cuts)
             self._changes, self._spans, self._edits = changes, changes.spans, changes.edits
             # While the last lines seen are missing they may come back, as when an editor is
             # halfway through saving. Passing now would make them look new.

@@ -35,6 +35,11 @@ def words(text: bytes) -> bytes:
     return without_filler(text).translate(None, _MARKUP)
 
 
+def spaced_words(line: bytes) -> list[bytes]:
+    """`words`, parted wherever a formatter might break the line."""
+    return without_filler(line + b"\n").translate(None, _MARKUP.replace(b" ", b"")).split()
+
+
 def without_filler(text: bytes) -> bytes:
     for mark, plain in ((grammar.BOM, b""), (b"```", b"~~~"), (b"<http", b"http")):
         if grammar.holds(text, mark):

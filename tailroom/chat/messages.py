@@ -385,7 +385,7 @@ def group(lines: Iterable[Line]) -> list[Message]:
             latest[line.cut.parent] = line.message
         if message := found.get(line.message):
             message.lines.append(line)
-        elif not line.inert:
+        elif not (line.inert or line.message in latest):
             found[line.message] = Message(line)
     return [each for message in found.values() for each in _bounded(message)]
 

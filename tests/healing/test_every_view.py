@@ -235,3 +235,32 @@ def test_an_old_version_stays_hidden_in_a_file_that_is_tidied(world, tidy):
     assert [each.raw.strip() for each in ann.messages() if "staging" in each.raw] == [
         KEY("REDACTED").strip()
     ]
+
+
+@pytest.mark.parametrize("wrapped", [False, True])
+def test_the_end_of_the_last_message_is_deleted(world, wrapped):
+    said = "[10:00 bob] the login for the staging box is\nuser admin\n"
+    append(world, "bob", said + "password sk-live\n")
+    if wrapped:
+        wrap(world, "bob", 55)
+    change(world, "bob", "password sk-live\n", "")
+    assert relayed(world).split() == machine(world, "bob").text.split() == said.split()
+
+
+def test_a_header_is_marked_done(tmp_path):
+    said = "### ann [2027-01-04 10:00]{}\n\nfix the parser\n\n".format
+    with World(tmp_path, ("ann", "bob", "cy"), "### {name} [{time}]") as world:
+        append(world, "ann", said(""))
+        append(world, "bob", answer := "### bob [2027-01-04 10:05]\n\nok\n\n")
+        change(world, "ann", said(""), said(" - DONE"))
+        shows(world, ("ann", said(" - DONE")), ("bob", answer))
+
+
+def test_a_guests_change_to_the_old_version_of_a_table_stays_with_it(world):
+    append(world, "ann", "| task | owner |\n|---|---|\n| parser | - |\n| lexer | - |\n\n")
+    append(world, "cy", LATER)
+    change(world, "ann", "lexer | -", "lexer | ann")
+    before = relayed(world)
+    change(world, "bob", "parser | -", "parser | bob")
+    assert relayed(world) == before
+    assert "was not sent" in machine(world, "bob").text

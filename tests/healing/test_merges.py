@@ -11,12 +11,14 @@ SECRET = "[09:01 human] to log in to the staging box, use the key {}".format
 LATER, BRANCH = "[09:02 human] later", "[09:03 human] from a branch, for @ann"
 
 
-def diverged(machines, ours, theirs, common=""):
+def diverged(machines, ours, theirs, common="", has_read=False):
     """Each is a function of the chat's text. `side` is the branch that has `theirs`."""
     project = Project(machines)
     project.a.run("allow", "chat", "ann")
     append(project.file_a, common)
     arrives(project.file_b, common)
+    if has_read:
+        project.news_for_ann()
     project.git("commit", "-qam", "Talk", "--allow-empty")
     other = Git(project.a, project.a.folder / "other")
     project.git("worktree", "add", "-qb", "side", other.folder)
@@ -46,13 +48,14 @@ def merge(project, how):
     time.sleep(PAUSE)
 
 
-@pytest.mark.parametrize("how", ["merge", "diff3", "union"])
-def test_a_merge_does_not_bring_a_redacted_secret_back(machines, how):
+@pytest.mark.parametrize(("how", "has_read"), [("merge", True), ("diff3", False), ("union", False)])
+def test_a_merge_does_not_bring_a_redacted_secret_back(machines, how, has_read):
     project = diverged(
         machines,
         lambda text: text.replace("sk-live", "REDACTED") + f"{LATER}\n",
         lambda text: f"{text}{BRANCH}\n",
         common=SECRET("sk-live") + "\n",
+        has_read=has_read,
     )
     merge(project, how)
     arrives(project.file_b, BRANCH)

@@ -9,9 +9,10 @@ from tailroom.files.chatfile import ChatFile
 from tests.healing.bench import Bench
 from tests.healing.oracle import said
 
-WORDS = """the a to of and in is it we you on for with this that not can will build test parser
+_TEXT = """the a to of and in is it we you on for with this that not can will build test parser
 lexer deploy branch merge fix bug cache relay token server client review please done green red slow
-fast api docs release staging prod config schema index query log file path error retry""".split()
+fast api docs release staging prod config schema index query log file path error retry"""
+WORDS = _TEXT.split()
 SHORT = ["ok", "done", "thanks", "on it", "lgtm", "ack", "yes", "merged", "tests pass"]
 # A room's template, an entry, and what stands between its lines. None: it has only one.
 KINDS = [

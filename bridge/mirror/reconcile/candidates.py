@@ -14,7 +14,7 @@ from tailroom.bridge.mirror.reconcile.likeness import Likeness
 from tailroom.bridge.mirror.reconcile.pairing import Pair, Pairing
 from tailroom.bridge.mirror.reconcile.regions import Region
 from tailroom.bridge.mirror.reconcile.versions import MANY, REACH, next_words, worded
-from tailroom.chat import diff
+from tailroom.chat import diff, grammar
 from tailroom.chat.structure import HEADER, OUTSIDE
 from tailroom.protocol import lineid
 
@@ -92,7 +92,8 @@ class Candidates:
             return
         is_message = self._pairing.roles[b] == HEADER
         tries = min(_TRIES, _BUDGET // len(self._changed))
-        for group in (self._prefix(self._new.line(b)) if is_message else _BARE, _ERASED):
+        groups = self._headers(self._new.line(b)) if is_message else [_BARE]
+        for group in (next(filter(self._missing.__contains__, groups), b""), _ERASED):
             for unit in _chosen(self._missing.get(group, []), region, best, likely, tries):
                 span = self._message_at(b, unit, region) if is_message else range(b, b + 1)
                 if (cost := self._edit_costs.of(unit, span, b > self._last_same)) is not None:
@@ -100,7 +101,7 @@ class Candidates:
 
     @cached_property
     def _missing(self) -> dict[bytes, list[range]]:
-        """The old texts that may have been edited, by their header up to the text."""
+        """The old texts that may have been edited, by their header, and by their author."""
         old, present = self._old, bytearray(self._pairing.used)
         for words, units in self._units.items():
             for unit in units if self._counts[words] >= len(units) else ():
@@ -115,20 +116,21 @@ class Candidates:
                 for each in _UNIT.finditer(old.roles, part.start, stop) if part else ():
                     if (a := each.start()) not in part:
                         break
-                    if old.keys[a] != diff.BLANK and (group := self._group(a)):
+                    for group in self._groups(a) if old.keys[a] != diff.BLANK else ():
                         found[group].append(range(*each.span()))
         return found
 
-    def _group(self, a: int) -> bytes | None:
+    def _groups(self, a: int) -> list[bytes]:
         is_message, line = self._old.roles[a] == HEADER, self._old.line(a)
         if not line.row or not (is_message or self._old.is_bare(a)):
-            return None
+            return []
         if lineid.is_tombstone(line.text):
-            return _ERASED
-        return self._prefix(line.text) if is_message else _BARE
+            return [_ERASED]
+        return self._headers(line.text) if is_message else [_BARE]
 
-    def _prefix(self, line: bytes) -> bytes:
-        return diff.words(self._pairing.header_of(line) + b"\n")
+    def _headers(self, line: bytes) -> list[bytes]:
+        head = self._pairing.head(line)
+        return [diff.words(head[0] + b"\n"), b"@" + grammar.author(head).encode()] if head else []
 
     def _message_at(self, b: int, unit: range, region: Region) -> range:
         """It ends at the next header, or where the text that stood below the old one begins."""

@@ -9,7 +9,7 @@ from tailroom.bridge.mirror.reconcile.versions import After, following
 from tailroom.chat import grammar
 from tailroom.chat.diff import BLANK
 from tailroom.chat.grammar import Grammar
-from tailroom.chat.structure import BARE, BODY, CODE, HEADER, RESUME, Cut
+from tailroom.chat.structure import BARE, BODY, CODE, HEADER, RESUME, STARTS, Cut
 from tailroom.protocol.id_set import ID_SIZE
 from tailroom.protocol.run import Run
 
@@ -102,22 +102,36 @@ class Cuts:
                         yield Cut(new.offset(at), BARE, grammar.author(head))
 
     def _for_versions(self) -> Iterator[Cut]:
-        """A file that was sent an edit has both versions of the message."""
-        new, roles = self._new, self._plan.roles
+        """A file that was sent an edit has both versions of the message. So may a merged one."""
+        new, plan = self._new, self._plan
+        merged = (each for span in plan.returned for each in self._latest_versions(span))
+        for at, run in (*self._marked_versions(), *merged):
+            earlier = self._earlier_version(run)
+            if earlier >= 0 or (run.edits and self._is_top):
+                parent = new.offset(earlier) if earlier >= 0 else -1
+                yield Cut(new.offset(at), plan.roles[at], run.by, parent, edited=True)
+
+    def _marked_versions(self) -> Iterator[tuple[int, Run]]:
+        new = self._new
         for piece, first in zip(new.pieces, new.firsts, strict=True):
             for marker in re.finditer(grammar.EDITED + b"\r?\n", piece.text):
                 at = first + piece.text.count(b"\n", 0, marker.end())
                 for _, _, run in self._index.lines(self._ids(range(at, at + 1))):
-                    above = self._earlier_version(run, at)
-                    if above >= 0 or (run.edits and self._is_top):
-                        parent = new.offset(above) if above >= 0 else -1
-                        yield Cut(new.offset(at), roles[at], run.by, parent, edited=True)
+                    yield at, run
 
-    def _earlier_version(self, run: Run, below: int) -> int:
-        """The line above that one at which the file has a version that the run replaces, or -1."""
+    def _latest_versions(self, span: range) -> Iterator[tuple[int, Run]]:
+        """Of the replaced messages that have come back there."""
+        for found in re.finditer(b"X", self._index.roles(self._ids(span))):
+            if self._plan.roles[at := span.start + found.start()] in STARTS:
+                for run in self._index.versions(self._ids(range(at, at + 1)))[-1:]:
+                    if (place := self._plan.ids.rfind(run.id_at(0))) >= 0:
+                        yield place // ID_SIZE, run
+
+    def _earlier_version(self, run: Run) -> int:
+        """The line at which the file has a version that the run replaces, or -1."""
         tried = set()
         while run.edits and run.parent and run.parent not in tried:
-            if (found := self._plan.ids.rfind(run.parent, 0, below * ID_SIZE)) >= 0:
+            if (found := self._plan.ids.rfind(run.parent)) >= 0:
                 return found // ID_SIZE
             tried.add(parent := run.parent)
             if (run := self._index.lines(parent)[0].run).id_at(0) != parent:

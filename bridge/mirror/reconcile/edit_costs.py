@@ -7,8 +7,8 @@ from tailroom.bridge.mirror.reconcile.costs import TEAR, Costs, letters
 from tailroom.bridge.mirror.reconcile.likeness import Likeness
 from tailroom.bridge.mirror.reconcile.pairing import Pairing
 from tailroom.bridge.mirror.reconcile.recognition import Recognition
-from tailroom.bridge.mirror.reconcile.versions import worded
-from tailroom.chat import grammar, times
+from tailroom.bridge.mirror.reconcile.versions import has_words, worded
+from tailroom.chat import diff, grammar, times
 from tailroom.chat.structure import HEADER
 from tailroom.protocol import lineid
 
@@ -45,6 +45,9 @@ class EditCosts:
         elif lineid.is_tombstone(old.line(unit.start).text):
             alike = Likeness.NONE if agreeing or len(was) == len(now) else None
             alike = Likeness.SURE if likeness.is_redacted(after) else alike
+        elif old.roles[unit.start] == HEADER and not self._has_same_header(unit, span):
+            is_top = old.is_top and not has_words(old.keys, range(unit.start))
+            alike = likeness.of_retimed(before, after, is_last or is_top or self._pairing.is_copy)
         elif old.roles[unit.start] == HEADER:
             alike = likeness.of_messages(before, after, self._is_only_one(unit.start))
         else:
@@ -78,6 +81,11 @@ class EditCosts:
         return is_stale and not (
             self.has_same_time(unit, span) or self._costs.is_inside(unit.start)
         )
+
+    def _has_same_header(self, unit: range, span: range) -> bool:
+        lines = self._old.line(unit.start).text, self._new.line(span.start)
+        before, after = (diff.words(self._pairing.header_of(line) + b"\n") for line in lines)
+        return before == after or self.has_same_time(unit, span)
 
     def has_same_time(self, unit: range, span: range) -> bool:
         """In their headers, or else where they open."""

@@ -85,7 +85,8 @@ class Edits:
                 return None
             passage = range(kept[0], passage.stop)
         in_place, now = self._extent(passage, pairing.place[kept[0]])
-        gone = [a for a in lines if a in passage and not pairing.used[a] and old.line(a).row]
+        is_sent = old.line(kept[0]).row
+        gone = [a for a in lines if a in passage and not pairing.used[a] and is_sent]
         added = [b for b in worded(self._new.keys, now) if not pairing.settled[b]]
         is_altered = not pairing.altered.isdisjoint(kept)
         is_changed = (gone or added or is_altered) and not pairing.is_aside(now.stop)
@@ -149,7 +150,9 @@ class Edits:
             # A stale save or a copy may lack later parts, and a save may be cut short.
             is_at_end = self._is_at_end(was)
             lacks_part = old.roles[gone[0]] == RESUME and (is_at_end or pairing.is_copy)
-            is_cut_short = is_at_end or (pairing.is_copy and self._stands_below(gone, new.stop))
+            is_cut_short = (is_at_end and not self._is_only_change(was, gone)) or (
+                pairing.is_copy and self._stands_below(gone, new.stop)
+            )
             if lacks_part or (is_cut_short and not (added or change.is_altered)):
                 was, new, gone = range(was.start, gone[0]), change.kept, []
         if gone or change.is_altered:
@@ -158,6 +161,13 @@ class Edits:
         is_own = old.is_own(old.line(was.start).run.by)
         is_part = added and (added[0] in change.kept or self._goes_on(change))
         return Edit(was, new) if is_own and is_part else None
+
+    def _is_only_change(self, message: range, gone: list[int]) -> bool:
+        """No stale buffer has a part of a write, so the save was made to delete those lines."""
+        pairing, old = self._pairing, self._old
+        is_last = not has_words(old.keys, range(message.stop, old.placed))
+        is_one_write = old.line(gone[-1]).row in (0, old.line(old.start_of(gone[0])).row)
+        return is_last and is_one_write and not (pairing.is_copy or any(pairing.open_stretches()))
 
     def _stands_below(self, gone: list[int], at: int) -> bool:
         """Where two messages end alike, a merge keeps that ending only once."""
@@ -176,7 +186,8 @@ class Edits:
         last, first = worded(old.keys, was)[-1], old.line(was.start)
         # New text below the last line is part of the edit only in place of old lines.
         edit = Edit(was, change.new if last in gone else change.kept)
-        if change.is_altered:
+        is_erased = lineid.is_tombstone(first.text)
+        if change.is_altered or (gone and is_erased and any(b in edit.new for b in change.added)):
             return edit
         if not gone or not old.is_own(first.run.by) or b"```roster" in self._new.text(edit.new):
             return None

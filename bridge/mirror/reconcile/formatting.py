@@ -3,13 +3,17 @@
 from collections.abc import Iterator
 from itertools import count, islice
 
+from xxhash import xxh3_64_intdigest
+
 from tailroom.bridge.mirror.reconcile import likeness, regions
 from tailroom.bridge.mirror.reconcile.regions import Match, Region
-from tailroom.bridge.mirror.reconcile.versions import MANY, After, Before
+from tailroom.bridge.mirror.reconcile.versions import SECTION, After, Before, next_words
 from tailroom.chat import diff
 
 # A save that restyles more lines than this is a formatter's.
 _MAX_SIGN_CHECKS = 500
+# The bytes of the longest line that is known again once it is wrapped.
+_MAX_WRAPPED = 8 << 10
 
 
 def matches(old: Before, new: After) -> tuple[list[Match], bool]:
@@ -55,28 +59,37 @@ def _rewrapped(matches: list[Match], old: Before, new: After) -> Iterator[Region
 
 
 def _agreeing(was: range, now: range, old: Before, new: After) -> Iterator[Region]:
-    """Walks along the words of both, and yields what it has passed where both end a line."""
-    lines = _words(was, old), _words(now, new)
-    while was and now:
-        passed: tuple[list[int], list[int]] = ([], [])
-        ahead: list[str] = []
-        side = 0
-        while ahead or not passed[1]:
-            if not (line := next(lines[side], None)):
+    """The groups of lines that say the same, from one end of both on."""
+    while (was := _from_words(was, old)) and (now := _from_words(now, new)):
+        if not (sizes := _reflowed(was, now, old, new)):
+            if not likeness.has_same_words(old.line(was[0]).text + b"\n", new.line(now[0]) + b"\n"):
                 return
-            size = min(len(ahead), len(line[1]))
-            if ahead[:size] != line[1][:size]:
-                return
-            passed[side].append(line[0])
-            side, ahead = (side, ahead[size:]) if ahead[size:] else (1 - side, line[1][size:])
-        yield Region(*(range(min(each), max(each) + 1) for each in passed))
+            sizes = 1, 1
+        yield Region(was[: sizes[0]][:: was.step], now[: sizes[1]][:: now.step])
+        was, now = was[sizes[0] :], now[sizes[1] :]
 
 
-def _words(span: range, version: Before | After) -> Iterator[tuple[int, list[str]]]:
-    """Of each line that has any, in the span's direction."""
-    for at in range(0, len(span), MANY):
-        part = span[at : at + MANY]
-        lines = likeness.tokens(version.text(part[:: span.step]))[:: span.step]
-        for i, each in zip(part, lines, strict=True):
-            if each and version.keys[i] != diff.BLANK:
-                yield i, each[:: span.step]
+def _reflowed(was: range, now: range, old: Before, new: After) -> tuple[int, int] | None:
+    """After how many lines both end one with the same word.
+
+    It goes by keys, since the room has no text for a marker or an erased line.
+    """
+    rest, said, waited = was, b"", 0
+    for passed, b in enumerate(now, 1):
+        words = diff.spaced_words(new.line(b))[:: now.step]
+        for left, word in zip(reversed(range(len(words))), words, strict=True):
+            said = said + word if now.step > 0 else word + said
+            if xxh3_64_intdigest(said) != old.keys[rest[0]]:
+                continue
+            if not left:
+                return len(was) - len(rest) + 1, passed
+            if not (rest := _from_words(rest[1:], old)):
+                return None
+            said, waited = b"", passed
+        if passed - waited > SECTION or len(said) > _MAX_WRAPPED:
+            break
+    return None
+
+
+def _from_words(span: range, version: Before | After) -> range:
+    return span[abs(next_words(version.keys, span) - span.start) :]

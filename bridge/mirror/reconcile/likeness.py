@@ -85,6 +85,15 @@ def of_messages(old: bytes, new: bytes, is_only_one: bool) -> Likeness:
     return Likeness.FAINT if _is_next(old, new) else found
 
 
+def of_retimed(old: bytes, new: bytes, may_be_next: bool) -> Likeness | None:
+    """Of one author's texts under two times, where the new one `may_be_next`, or may not."""
+    if not shared_words(old, new) or _is_next(old, new) or not stands_out(old):
+        return None
+    if is_redacted(new) and not is_redacted(old):
+        return Likeness.SURE
+    return None if may_be_next else Likeness.MOST
+
+
 def of_lines(old: bytes, new: bytes, opens: bool) -> Likeness | None:
     """Of two lines under no header. If the old one `opens` an entry, it may name its writer."""
     found = _of_words(old, new)

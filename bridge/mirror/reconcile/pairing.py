@@ -131,5 +131,7 @@ class Pairing:
 
     def header_of(self, text: bytes) -> bytes:
         """Up to where the message's own words begin."""
-        head = self.room.match(grammar.split(text.partition(b"\n")[0] + b"\n")[0])
-        return head[0] if head else b""
+        return head[0] if (head := self.head(text)) else b""
+
+    def head(self, text: bytes) -> "grammar.Head | None":
+        return self.room.match(grammar.split(text.partition(b"\n")[0] + b"\n")[0])

@@ -86,7 +86,7 @@ class Before:
         return _REST.match(self.roles, index + 1, index + REACH).end()  # type: ignore[union-attr]
 
     def reformat(self, changes: Iterable[tuple[range, range]], new: "After") -> None:
-        """Puts new lines in the place of old ones, whose ids and roles they take from the top."""
+        """Puts new lines in the place of old ones. The first of them stands for all the old."""
         was = replace(self)
         self.keys, self.sums, self.roles, self.ids = (
             array("Q"),
@@ -98,10 +98,11 @@ class Before:
         for old, now in (*changes, (end, range(0))):
             self.keys += was.keys[at : old.start] + new.keys[now.start : now.stop]
             self.sums += was.sums[at : old.start] + new.sums[now.start : now.stop]
-            stop, more = old.start + min(len(old), len(now)), max(0, len(now) - len(old))
-            self.roles += was.roles[at:stop] + b"B" * more
-            self.ids += was.ids_in(range(at, stop)) + bytes(more * ID_SIZE)
-            was.join(range(stop, old.stop))
+            lead = next((a for a in old if was.ids_in(range(a, a + 1)) != NO_ID), old.start)
+            first, more = range(lead, old.stop)[:1], len(now[1:])
+            self.roles += was.roles[at : old.start] + was.roles[lead : first.stop] + b"B" * more
+            self.ids += was.ids_in(range(at, old.start)) + was.ids_in(first) + bytes(more * ID_SIZE)
+            was.join(range(first.stop, old.stop))
             at = old.stop
         growth = len(self.keys) - len(was.keys)
         self.placed, self.held = self.placed + growth, self.held + growth
@@ -111,9 +112,10 @@ class Before:
 
     def join(self, span: range) -> None:
         """From now on, the line above those stands for them too."""
-        lines = (range(at, at + 1) for at in reversed(range(span.start if span else 0)))
+        ids = b"".join(each for each in unpack(self.room_ids(span)) if each != NO_ID)
+        lines = (range(at, at + 1) for at in reversed(range(span.start if ids else 0)))
         if above := next((each for each in map(self.ids_in, lines) if each != NO_ID), None):
-            self.joined[above] = self.joined.get(above, b"") + self.room_ids(span)
+            self.joined[above] = self.joined.get(above, b"") + ids
 
     def room_ids(self, span: range) -> bytes:
         """Of all the room's lines that those stand for."""
