@@ -219,7 +219,8 @@ class Changes:
         removed = []
         a = b = 0
         for i, j, size in [*diff.matches(*wholes), (len(olds), len(news), 0)]:
-            kept, had = _rewrapped(olds[a:i], news[b:j], words, now.start)
+            places, had = _rewrapped(olds[a:i], news[b:j], words, now.start)
+            kept, repeated = set(places), set()
             by_header: dict[int, list[_Passage]] = {}
             for each in olds[a:i]:
                 by_header.setdefault(each.header, []).append(each)
@@ -233,8 +234,10 @@ class Changes:
                     used.append(twin)
                 has_grown = twin is not None and kept.issuperset(twin.said)
                 is_whole = new and each.header and not has_grown
+                repeated.update(each.said[1:] if is_whole and each.said[0] in new else ())
                 verdicts.append((each, each.said if is_whole else new, None if has_grown else twin))
             verdicts += [(each, [], None) for each in news[j : j + size]]
+            kept -= {line for line, place in places.items() if place in repeated}
             unused = set(olds[a:i]).difference(used)
             removed += [t.without(kept) for t in olds[a:i] if t in unused and {*t.said} - kept]
             a, b = i + size, j + size
@@ -260,16 +263,15 @@ class Changes:
         return any(self._starts[line] in span for span in spans)
 
     def _unseen(self, text: _Passage, new: list[int]) -> list[int]:
-        is_telling = text.is_timed or any(facts & LENGTH > _TELLING for facts in text.facts)
-        may_be_twin = is_telling and new and self._is_in(self._copied, new[0])
-        if self._came_back(text, new) or (may_be_twin and self._had.issuperset(text.keys)):
+        if not new or self._came_back(text, new) or self._starts[new[0]] in self._replaced:
             return []
-        if self._starts[text.lines.start] in self._replaced:
+        is_telling = any(facts & LENGTH > _TELLING for facts in text.facts)
+        if is_telling and self._is_in(self._copied, new[0]) and self._had.issuperset(text.keys):
             return []
-        known = {at for at in new if self._is_in(self._known, at)}
-        keys = (key for at, key in zip(text.said, text.keys, strict=True) if at in known)
-        is_restored = 0 < len(known) < len(new) and self._had.issuperset(keys)
-        return [at for at in new if at not in known] if is_restored else new
+        # A bridge may have restored the end of another message below it.
+        known = {line for line in new if self._is_in(self._known, line)}
+        is_restored = len(known) < len(new) and self._came_back(text, sorted(known))
+        return [line for line in new if line not in known] if is_restored else new
 
     def _came_back(self, text: _Passage, new: list[int]) -> bool:
         """Whether lines that were removed have moved or returned, and are not written anew."""
@@ -320,8 +322,8 @@ def _texts(lines: range, rows: array[int], first: int) -> list[_Passage]:
 
 def _rewrapped(
     olds: list[_Passage], news: list[_Passage], words: list[bytes], first: int
-) -> tuple[set[int], set[int]]:
-    """The old and the new lines that have the same words, wherever the lines are broken."""
+) -> tuple[dict[int, int], set[int]]:
+    """Where each old line's words now start, however they are broken, and the lines they fill."""
     old = [each for text in olds for each in zip(text.said, text.keys, text.facts, strict=True)]
     new = [line for text in news for line in text.said]
     joined = b"".join(words[line - first] for line in new)
@@ -339,13 +341,13 @@ def _rewrapped(
                 return i, line_at[at]
         return None
 
-    kept: set[int] = set()
+    kept: dict[int, int] = {}
     had: set[int] = set()
     i = j = 0
     while i < len(old) and j < len(new):
         for start in range(i, i + _LOOK_AHEAD):
             if ends := run(start, starts[j]):
-                kept.update(line for line, _, _ in old[start : ends[0]])
+                kept.update((line, new[j]) for line, _, _ in old[start : ends[0]])
                 had.update(new[j : ends[1]])
                 i, j = ends
                 break

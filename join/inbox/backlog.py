@@ -50,8 +50,9 @@ class Backlog:
             from tailroom.join.inbox.after_rewrite import Changes
 
             room, known = file.style.grammar, known or []
-            copied = [range(end)] if git.activity(file.path, file.stat.st_mtime).wrote else known
-            cuts = file.cuts(0, end) if copied else []
+            by_git = git.activity(file.path, file.stat.st_mtime).wrote
+            copied = [range(end)] if by_git else known[:-1]
+            cuts = file.cuts(0, end) if known else []
             changes = Changes(file.pieces(0, end), had(), room, calls, known, copied, cuts)
             self._changes, self._spans, self._edits = changes, changes.spans, changes.edits
             # While the last lines seen are missing they may come back, as when an editor is

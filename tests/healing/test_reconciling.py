@@ -58,7 +58,7 @@ def expand(letters):
         ("AAA", "AAAA", False, "A", "", ""),
         ("AxyB", "AxzB", False, "", "Axz", ""),
         ("Axy", "Ax", False, "", "Ax", ""),
-        ("AxyB", "Ax", False, "", "", "yB"),
+        ("AwyB", "Aw", False, "", "", "yB"),
         ("ABx", "ANx", False, "Nx", "", "Bx"),
         ("wxyz", "yz", False, "", "", ""),
         ("wxyz", "wxNyz", False, "N", "", ""),
