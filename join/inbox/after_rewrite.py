@@ -220,7 +220,7 @@ class Changes:
         a = b = 0
         for i, j, size in [*diff.matches(*wholes), (len(olds), len(news), 0)]:
             places, had = _rewrapped(olds[a:i], news[b:j], words, now.start)
-            kept, repeated = set(places), set()
+            kept, repeated = set(places), set[int]()
             by_header: dict[int, list[_Passage]] = {}
             for each in olds[a:i]:
                 by_header.setdefault(each.header, []).append(each)
