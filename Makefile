@@ -12,7 +12,8 @@ AS_MACOS := tests/waiting/test_waking.py tests/mirroring/test_commands.py tests/
 # They run apart, since each worker would start a Wine of its own.
 UNDER_WINE := tests/windows/test_wine.py
 
-.PHONY: run test test-all test-macos test-wine lint types windows-types bench tools
+.PHONY: run test test-all all-on-linux some-under-wine test-macos test-wine lint types windows-types \
+	bench tools
 
 run: $(VENV)/runnable
 	$(BIN)/tailroom host $(FILE) --invite $(GUEST) $(ARGS)
@@ -20,10 +21,16 @@ run: $(VENV)/runnable
 test: lint types
 	$(BIN)/pytest -n $(WORKERS) -m 'not outside' $(ARGS)
 
+# Wine's tests mostly wait, so they run beside the others.
 test-all: tools lint types windows-types
-	$(BIN)/pytest -n 4 --ignore $(UNDER_WINE) $(ARGS)
-	$(if $(ARGS),,$(BIN)/pytest $(UNDER_WINE))
+	$(MAKE) -j 2 all-on-linux $(if $(ARGS),,some-under-wine)
 	$(MAKE) test-macos ARGS=
+
+all-on-linux:
+	$(BIN)/pytest -n 4 --ignore $(UNDER_WINE) $(ARGS)
+
+some-under-wine:
+	said=$$($(BIN)/pytest $(UNDER_WINE) 2>&1); code=$$?; echo "$$said"; exit $$code
 
 # The tests of watching and locking, on Linux with macOS's calls imitated. ARGS=tests runs them all.
 test-macos: $(VENV)/installed
