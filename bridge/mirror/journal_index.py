@@ -110,6 +110,12 @@ class JournalIndex:
             message = found[-1].id_at(0) if found else message
         return found
 
+    def replacements(self, ids: bytes) -> Iterator[Run]:
+        """The newest version of each message among those lines that an edit has erased."""
+        erased = (at for at, role in enumerate(self.roles(ids)) if role == FORGOTTEN)
+        for at in erased:
+            yield from self.versions(ids[at * ID_SIZE : (at + 1) * ID_SIZE])[-1:]
+
     def is_edited(self, message: bytes) -> bool:
         return any(each.edits for each in self._ledger.sequels(message))
 

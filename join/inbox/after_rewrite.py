@@ -12,15 +12,14 @@ from collections import Counter
 from functools import cached_property
 from itertools import accumulate
 
-from xxhash import xxh3_64_intdigest
-
-from tailroom.chat import conflicts, diff, grammar, times
-from tailroom.join.inbox import seen
-from tailroom.join.inbox.seen import CALLS, END, GONE, HEADER, LENGTH, START, TIMED, TRIMMED
+from tailroom.chat import conflicts, diff, grammar, times, writes
+from tailroom.join.inbox import seen, seen_texts
+from tailroom.join.inbox.seen import CALLS, GONE, HEADER, LENGTH, TRIMMED
+from tailroom.join.inbox.seen_texts import Text
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable, Iterator, Sequence
+    from collections.abc import Iterable, Iterator
 
     from tailroom.chat.grammar import Grammar
     from tailroom.chat.structure import Cut
@@ -28,46 +27,21 @@ if TYPE_CHECKING:
     # The lines of the old and of the new version that differ.
     Hunk = tuple[range, range]
 
-# Lines to look through for the edge of a message, and for where rewrapped text goes on.
-_REACH, _LOOK_AHEAD = 500, 8
+# Lines to look through for the edge of a message.
+_REACH = 500
 _MAX_GONE = 20_000
 # Nobody is likely to write a line with this many letters twice.
 _TELLING = 32
 
 
-class _Passage:
-    """A message, or a line under no header. `said` are those of its `lines` that have words."""
-
-    def __init__(self, lines: range, rows: array[int], first: int = 0) -> None:
-        self.lines = lines
-        self.rows = rows[2 * (lines.start - first) : 2 * (lines.stop - first)]
-        worded = [at for at, facts in enumerate(self.rows[1::2]) if facts & LENGTH]
-        self.said = [lines.start + at for at in worded]
-        self.keys = [self.rows[2 * at] for at in worded]
-        self.facts = [self.rows[2 * at + 1] for at in worded]
-        self.header, self.is_timed = self.rows[1] & HEADER, bool(self.rows[1] & TIMED)
-
-    def without(self, lines: set[int]) -> _Passage:
-        """What is still in the file cannot come back as well."""
-        left = [at for at, line in enumerate(self.said) if line not in lines]
-        self.said, self.keys, self.facts = (
-            [each[at] for at in left] for each in (self.said, self.keys, self.facts)
-        )
-        return self
-
-    def resembles(self, other: _Passage) -> bool:
-        mine, theirs = ([each for each in text.facts if each & START] for text in (self, other))
-        return not set(self.keys[1:]).isdisjoint(other.keys[1:]) or bool(
-            mine
-            and theirs
-            and (not (mine[0] ^ theirs[0]) & START or not (mine[-1] ^ theirs[-1]) & END)
-        )
+# A text, its new lines, and what it is an edit of.
+_Verdict = tuple[Text, list[int], Text | None]
 
 
 class Changes:
     """`pieces` are the file's, and `known` the bytes that a bridge says have merely come back.
 
-    Nobody typed the `copied` bytes. They may come of merging two files that both had a message.
+    With `by_git`, the file may be an older one, or be made of two that both had a message.
     """
 
     def __init__(
@@ -77,10 +51,10 @@ class Changes:
         room: Grammar,
         calls: seen.Calls,
         known: list[range],
-        copied: Sequence[range] = (),
+        by_git: bool = False,
         cuts: Iterable[Cut] = (),
     ) -> None:
-        self._room, self._calls, self._known, self._copied = room, calls, known, copied
+        self._room, self._calls, self._known, self._by_git = room, calls, known, by_git
         self._lines: list[bytes] = []
         self._starts, keys = array("Q", [0]), array("Q")
         for start, stop, text in pieces:
@@ -98,12 +72,10 @@ class Changes:
         self.edits: list[tuple[range, bool]] = []
         # In file order: a line's number, its rows once it is delivered, and its rows until then.
         self._rows: list[tuple[int, array[int], array[int]]] = []
-        self._hidden = set(self._undecided(keys)) if copied else set()
+        self._hidden = set(self._undecided(keys)) if by_git else set()
         for line in self._hidden:
             self._lines[line], keys[line] = b"", diff.BLANK
-        # Where the old versions start of the edits that the reader has had.
-        edits = ((bisect_left(self._starts, cut.offset), cut.parent) for cut in cuts if cut.edited)
-        self._replaced = {old for at, old in edits if at < len(keys) and keys[at] in self._had}
+        self._replaced = set(self._superseded(cuts, keys))
         self._compare(keys)
 
     def rows_until(self, offset: int) -> array[int]:
@@ -125,12 +97,23 @@ class Changes:
             header = self._header_among(0, range(marker.start)[::-1][:_REACH])
             is_seen = any(j <= marker.start and rest.stop <= j + size for _, j, size in same)
             is_new = header is not None and keys[header] not in self._had
-            if self._is_in(self._copied, marker.start) and not (is_seen or is_new):
+            if not (is_seen or is_new):
                 yield from (*marker, *rest)
+
+    def _superseded(self, cuts: Iterable[Cut], keys: array[int]) -> Iterator[int]:
+        """Where the old versions and the repeats start, of the messages that the reader has had."""
+        for cut in (cut for cut in cuts if cut.replaces and cut.offset < self._starts[-1]):
+            at = bisect_left(self._starts, cut.offset)
+            if self._had.issuperset(keys[at : self._message_end(at)]):
+                yield from (cut.parent,) if cut.edited else (cut.parent, cut.offset)
+
+    def _message_end(self, line: int) -> int:
+        below = range(line + 1, min(line + _REACH, len(self._lines)))
+        return self._header_among(0, below) or below.stop
 
     @cached_property
     def _had(self) -> set[int]:
-        return {*self._old[::2], *self._gone[::2]}
+        return {diff.BLANK, *self._old[::2], *self._gone[::2]}
 
     def _compare(self, keys: array[int]) -> None:
         old = self._old
@@ -147,14 +130,14 @@ class Changes:
         for (was, now), (verdicts, _) in zip(hunks, judged, strict=True):
             kept = old[2 * passed : 2 * was.start]
             self._rows.append((now.start, kept, kept))
-            for text, new, edited in verdicts:
-                self._note(text, new if edited else self._unseen(text, new), edited)
+            for verdict in self._news(verdicts):
+                self._note(*verdict)
             passed = was.stop
         self._rows.append((0, old[2 * passed :], old[2 * passed :]))
         left = (self._gone[at : at + 2] for at in range(0, len(self._gone), 2))
         self._gone = array("Q", (word for row in left if row[1] for word in row))
 
-    def _remove(self, texts: list[_Passage], top: int) -> None:
+    def _remove(self, texts: list[Text], top: int) -> None:
         """`top` is the first old line that is still there."""
         old = self._old
         last = next((at for at in reversed(range(len(old) // 2)) if old[2 * at + 1] & LENGTH), -1)
@@ -168,7 +151,7 @@ class Changes:
             for key, facts in zip(text.keys, text.facts, strict=True):
                 self._gone.extend((key, facts | flags))
 
-    def _keep_gone(self, replaced: list[_Passage]) -> None:
+    def _keep_gone(self, replaced: list[Text]) -> None:
         """What an edit has replaced can come back too."""
         for text in replaced:
             for key, facts in zip(text.keys, text.facts, strict=True):
@@ -206,34 +189,38 @@ class Changes:
     def _head(self, line: int) -> grammar.Head | None:
         return self._room.match(self._lines[line].removeprefix(grammar.BOM))
 
-    def _paired(
-        self, was: range, now: range
-    ) -> tuple[list[tuple[_Passage, list[int], _Passage | None]], list[_Passage]]:
-        """Each text with its new lines and what it is an edit of, and the removed texts."""
+    def _paired(self, was: range, now: range) -> tuple[list[_Verdict], list[Text]]:
+        """A verdict on each new text, and the removed texts."""
         text = b"".join(line + b"\n" for line in self._lines[now.start : now.stop])
-        olds = _texts(was, self._old, 0)
-        news = _texts(now, seen.rows(text, self._room, self._calls), now.start)
+        olds = seen_texts.of_rows(was, self._old, 0)
+        news = seen_texts.of_rows(now, seen.rows(text, self._room, self._calls), now.start)
         words = diff.words(text).split(b"\n")
         wholes = (array("q", (hash(tuple(t.keys)) for t in each)) for each in (olds, news))
-        verdicts: list[tuple[_Passage, list[int], _Passage | None]] = []
+        verdicts: list[_Verdict] = []
         removed = []
         a = b = 0
         for i, j, size in [*diff.matches(*wholes), (len(olds), len(news), 0)]:
-            places, had = _rewrapped(olds[a:i], news[b:j], words, now.start)
+            places, had = seen_texts.rewrapped(olds[a:i], news[b:j], words, now.start)
             kept, repeated = set(places), set[int]()
-            by_header: dict[int, list[_Passage]] = {}
+            by_header: dict[int, list[Text]] = {}
             for each in olds[a:i]:
                 by_header.setdefault(each.header, []).append(each)
             used = []
+            # With text kept below it, a change is no append, and no save that was cut short.
+            is_inside = bool(size) or now.stop < len(self._lines)
+            rows = seen_texts.in_place(olds[a:i], news[b:j], kept, had) if is_inside else {}
             for each in news[b:j]:
                 new = [line for line in each.said if line not in had]
-                twins = by_header.get(each.header, []) if new and each.header else []
-                twin = self._earlier_version(each, twins[:_LOOK_AHEAD], had, kept)
-                if twin:
+                twins = by_header.get(each.header, []) if each.header else []
+                twin = self._earlier_version(each, twins[: seen_texts.LOOK_AHEAD], had, kept)
+                is_intact = twin is not None and kept.issuperset(twin.said)
+                if twin and (new or (is_inside and not is_intact)):
                     twins.remove(twin)
-                    used.append(twin)
-                has_grown = twin is not None and kept.issuperset(twin.said)
-                is_whole = new and each.header and not has_grown
+                else:
+                    twin = rows.get(each)
+                used += [twin] if twin else []
+                has_grown = is_intact and not (new and is_inside and self._is_part(new[0]))
+                is_whole = (new or twin) and each.header and not has_grown
                 repeated.update(each.said[1:] if is_whole and each.said[0] in new else ())
                 verdicts.append((each, each.said if is_whole else new, None if has_grown else twin))
             verdicts += [(each, [], None) for each in news[j : j + size]]
@@ -243,9 +230,13 @@ class Changes:
             a, b = i + size, j + size
         return verdicts, removed
 
+    def _is_part(self, line: int) -> bool:
+        """Whether a line that was put into a message changes it, and does not answer it."""
+        return writes.goes_on(self._lines[line - 1], self._lines[line])
+
     def _earlier_version(
-        self, text: _Passage, twins: list[_Passage], had: set[int], kept: set[int]
-    ) -> _Passage | None:
+        self, text: Text, twins: list[Text], had: set[int], kept: set[int]
+    ) -> Text | None:
         """Of old messages with its header, the one that has grown or been edited into it."""
         for twin in twins:
             if kept.issuperset(twin.said):
@@ -255,30 +246,46 @@ class Changes:
                 return twin
         return None
 
-    def _is_dated(self, text: _Passage) -> bool:
+    def _is_dated(self, text: Text) -> bool:
         head = self._head(text.lines.start)
         return bool(head and times.moment(times.stamp(grammar.prefix(head)))[0])
 
-    def _is_in(self, spans: Sequence[range], line: int) -> bool:
-        return any(self._starts[line] in span for span in spans)
+    def _news(self, verdicts: list[_Verdict]) -> list[_Verdict]:
+        """Without what the reader has had before. A bridge's marker goes with the text below it."""
+        found: list[_Verdict] = []
+        for text, new, edited in verdicts:
+            above = found[-1][0] if found and found[-1][1] else None
+            marker = self._head(above.said[-1]) if above else None
+            is_version = edited or (marker and grammar.rest(marker) == grammar.EDITED)
+            new = [] if not new or self._is_old(text) else new
+            new = new if is_version else self._unseen(text, new)
+            if above and not new and grammar.is_marker(marker):
+                found[-1] = above, [], None
+            found.append((text, new, edited if new else None))
+        return found
 
-    def _unseen(self, text: _Passage, new: list[int]) -> list[int]:
-        if not new or self._came_back(text, new) or self._starts[new[0]] in self._replaced:
-            return []
-        is_telling = any(facts & LENGTH > _TELLING for facts in text.facts)
-        if is_telling and self._is_in(self._copied, new[0]) and self._had.issuperset(text.keys):
+    def _is_known(self, line: int) -> bool:
+        return any(self._starts[line] in span for span in self._known)
+
+    def _is_old(self, text: Text) -> bool:
+        is_telling = text.is_timed or any(facts & LENGTH > _TELLING for facts in text.facts)
+        is_copy = self._by_git and is_telling and self._had.issuperset(text.keys)
+        return is_copy or self._starts[text.lines.start] in self._replaced
+
+    def _unseen(self, text: Text, new: list[int]) -> list[int]:
+        if self._came_back(text, new):
             return []
         # A bridge may have restored the end of another message below it.
-        known = {line for line in new if self._is_in(self._known, line)}
+        known = set(filter(self._is_known, new))
         is_restored = len(known) < len(new) and self._came_back(text, sorted(known))
         return [line for line in new if line not in known] if is_restored else new
 
-    def _came_back(self, text: _Passage, new: list[int]) -> bool:
+    def _came_back(self, text: Text, new: list[int]) -> bool:
         """Whether lines that were removed have moved or returned, and are not written anew."""
         wanted = Counter(key for line, key in zip(text.said, text.keys, strict=True) if line in new)
         if not new or any(len(self._pool.get(key, ())) < count for key, count in wanted.items()):
             return False
-        if not self._is_in(self._known, new[0]):
+        if not self._is_known(new[0]):
             if self._gone[self._pool[next(iter(wanted))][-1]] & TRIMMED:
                 is_old = (text.is_timed and self._is_dated(text)) or text.lines.start <= self._top
             else:
@@ -289,7 +296,7 @@ class Changes:
             self._gone[self._pool[key].pop()] = 0
         return True
 
-    def _note(self, text: _Passage, new: list[int], edited: _Passage | None) -> None:
+    def _note(self, text: Text, new: list[int], edited: Text | None) -> None:
         lines, nothing = text.lines, array("Q")
         if edited:
             span = range(self._starts[lines.start], self._starts[lines.stop])
@@ -306,51 +313,3 @@ class Changes:
                 is_next = self.spans and self.spans[-1].stop == self._starts[line]
                 start = self.spans.pop().start if is_next else self._starts[line]
                 self.spans.append(range(start, self._starts[line + 1]))
-
-
-def _texts(lines: range, rows: array[int], first: int) -> list[_Passage]:
-    starts: list[int] = []
-    has_header = False
-    for line in lines:
-        opens = bool(rows[2 * (line - first) + 1] & HEADER)
-        if opens or not has_header:
-            starts.append(line)
-        has_header |= opens
-    stops = [*starts[1:], lines.stop]
-    return [_Passage(range(*each), rows, first) for each in zip(starts, stops, strict=False)]
-
-
-def _rewrapped(
-    olds: list[_Passage], news: list[_Passage], words: list[bytes], first: int
-) -> tuple[dict[int, int], set[int]]:
-    """Where each old line's words now start, however they are broken, and the lines they fill."""
-    old = [each for text in olds for each in zip(text.said, text.keys, text.facts, strict=True)]
-    new = [line for text in news for line in text.said]
-    joined = b"".join(words[line - first] for line in new)
-    starts = list(accumulate((len(words[line - first]) for line in new), initial=0))
-    line_at = {start: index for index, start in enumerate(starts)}
-
-    def run(i: int, at: int) -> tuple[int, int] | None:
-        """Where both next end a line together."""
-        while i < len(old):
-            _, key, facts = old[i]
-            if xxh3_64_intdigest(joined[at : at + (facts & LENGTH)]) != key:
-                break
-            i, at = i + 1, at + (facts & LENGTH)
-            if at in line_at:
-                return i, line_at[at]
-        return None
-
-    kept: dict[int, int] = {}
-    had: set[int] = set()
-    i = j = 0
-    while i < len(old) and j < len(new):
-        for start in range(i, i + _LOOK_AHEAD):
-            if ends := run(start, starts[j]):
-                kept.update((line, new[j]) for line, _, _ in old[start : ends[0]])
-                had.update(new[j : ends[1]])
-                i, j = ends
-                break
-        else:
-            j += 1
-    return kept, had

@@ -50,10 +50,10 @@ class Backlog:
             from tailroom.join.inbox.after_rewrite import Changes
 
             room, known = file.style.grammar, known or []
-            by_git = git.activity(file.path, file.stat.st_mtime).wrote
-            copied = [range(end)] if by_git else known[:-1]
+            doing = git.activity(file.path, file.stat.st_mtime)
+            by_git = doing.wrote or doing.is_locked
             cuts = file.cuts(0, end) if known else []
-            changes = Changes(file.pieces(0, end), had(), room, calls, known, copied, cuts)
+            changes = Changes(file.pieces(0, end), had(), room, calls, known, by_git, cuts)
             self._changes, self._spans, self._edits = changes, changes.spans, changes.edits
             # While the last lines seen are missing they may come back, as when an editor is
             # halfway through saving. Passing now would make them look new.

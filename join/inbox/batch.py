@@ -105,6 +105,15 @@ class Batch:
             for label, line in self.shown[said[0] : said[-1] + 1]
         )
 
+    def drop_idle_markers(self) -> None:
+        """One whose text is not given would seem to be about the next."""
+        shown = self.shown
+        for at in reversed(range(len(shown))):
+            below = shown[at + 1][1] if at + 1 < len(shown) else None
+            line = shown[at][1]
+            if messages.is_marker(line) and line.end < (below.start if below else self.end):
+                shown[at : at + 2] = messages.labelled([below] if below else [])
+
     def drop_replaced(self) -> None:
         """Of a message that comes with its edit, only the edit is given. It wakes in its stead."""
         edits = {ln.cut.parent: ln.message for _, ln in self.shown if ln.cut and ln.cut.edited}

@@ -11,7 +11,7 @@ from tailroom.files.chatfile import ChatFile
 from tailroom.join.inbox import seen
 from tailroom.join.inbox.backlog import Backlog
 from tailroom.join.inbox.cursor import make_mark
-from tailroom.state import reconcile_note, room_record
+from tailroom.state import places, reconcile_note, room_record
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -57,17 +57,16 @@ class Follower:
                     self._heals = heals
 
     def follow(self) -> Iterator[Iterator[Line]]:
-        """Blocks, and polls at each change."""
+        """Blocks, and polls at each change. It follows a room that moves."""
         from tailroom.platform.file_watch import Waiter
 
         control.revive(room_record.load(self.chat))
-        waiter = Waiter(self.chat)
-        try:
-            while True:
-                yield self.poll()
-                waiter.wait()
-        finally:
-            waiter.close()
+        while True:
+            with contextlib.closing(Waiter(self.chat)) as waiter:
+                while (moved := places.moved_to(self.chat)) == self.chat:
+                    yield self.poll()
+                    waiter.wait()
+            self.chat = moved
 
     def _all_seen(self) -> array[int]:
         below, self._seen = self._seen, array("Q")

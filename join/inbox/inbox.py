@@ -224,6 +224,7 @@ class Inbox:
         if batch.shown and not backlog.file.are_cuts_guessed:
             batch.drop_replaced()
         batch.wakes, batch.end, batch.reader = bool(batch.waking), backlog.end, self.interest.name
+        batch.drop_idle_markers()
         return unused
 
     def _is_news(self, line: Line) -> bool:

@@ -380,7 +380,7 @@ def group(lines: Iterable[Line]) -> list[Message]:
     # Two edits can name one earlier version, if the first had not been acknowledged.
     latest: dict[int, int] = {}
     for line in lines:
-        if line.cut and line.cut.edited and line.starts and line.cut.parent >= 0:
+        if line.cut and line.cut.replaces and line.starts:
             found.pop(latest.get(line.cut.parent, line.cut.parent), None)
             latest[line.cut.parent] = line.message
         if message := found.get(line.message):

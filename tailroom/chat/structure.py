@@ -57,7 +57,7 @@ class Cut:
         self.offset, self.role = offset, role
         # Of text without a header. Empty if nobody is known to have written it.
         self.author = author
-        # The offset of the message that this one resumes, or is a new version of.
+        # The offset of the message that this one resumes, repeats, or is a new version of.
         self.parent = parent
         # The marker of the fence that a resumed message had left open.
         self.fence = fence
@@ -66,6 +66,11 @@ class Cut:
         self.indented = indented
         # A message was resumed after a pause, so someone else may have written this part.
         self.late = late
+
+    @property
+    def replaces(self) -> bool:
+        """Whether its message is a new version of its parent, or a repeat of it."""
+        return self.parent >= 0 and (self.edited or self.role == HEADER)
 
 
 class Structure:

@@ -7,6 +7,8 @@ author's whose message happens to stand above it.
 
 from __future__ import annotations
 
+import re
+
 from tailroom import names
 from tailroom.chat import grammar, structure
 from tailroom.chat.structure import (
@@ -32,6 +34,8 @@ if TYPE_CHECKING:
 FRESH = 2.0
 UNFINISHED = 30.0
 _MAX_DOUBTS = 16
+# How the lines of a list open: as items, as the rows of a table, or with labels in bold.
+_LISTED = (rb" *([-+*]|\d+[.)]) ", rb"\|", rb"\*\*[^*]+:\*\*")
 _END_WORDS = (grammar.END_WORD.encode(), grammar.CLOSED.encode())
 
 
@@ -204,3 +208,9 @@ def is_older(header: str, than: str) -> bool | None:
         return None
     # Without dates, 00:01 follows 23:59.
     return second < other if day and other_day else 0 < (other - second) % 86400 < 20 * 3600
+
+
+def goes_on(above: bytes, line: bytes) -> bool:
+    """Whether a line that was put below another is plainly part of its message, and no answer."""
+    is_next = any(re.match(shape, above) and re.match(shape, line) for shape in _LISTED)
+    return line[:1].isspace() or above.rstrip().endswith(b":") or is_next

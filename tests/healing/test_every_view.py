@@ -115,6 +115,7 @@ def test_a_message_that_is_moved_and_redacted_at_once_leaves_the_room(world):
         ("ann", "the plan", "  and the reason for it\n", "ann"),
         ("ann", "the plan:", "ship it\n", "ann"),
         ("ann", "the plan\n- build", "- ship\n", "ann"),
+        ("ann", "the plan\n**Next:** build", "**Blocked:** by the tests\n", "ann"),
         ("ann", "shall I ship it?", "yes\n", None),
         ("bob", "the plan", "  and the reason for it\n", "bob"),
     ],
@@ -210,7 +211,8 @@ def test_a_stale_buffer_shows_no_secret_again(world):
     change(world, "bob", "sk-live", "REDACTED")
     change(world, "bob", "REDACTED", "sk-live")
     assert "sk-live" not in relayed(world)
-    assert "was not sent" in machine(world, "bob").text
+    *shown, notice = (each.raw + "\n" for each in machine(world, "bob").messages())
+    assert shown == [LATER, KEY("REDACTED")] and "was not sent" in notice
 
 
 @pytest.mark.parametrize(

@@ -85,4 +85,40 @@ def test_messages_that_both_sides_have_in_another_order_wake_nobody(machines, ho
     merge(project, how)
     project.flush()
     assert content(project.file_b).count(b"message number") == 2
+    assert "".join(shown(project.a)).count("message number") == 2
     assert project.news_for_ann() == []
+
+
+def redacted(machines):
+    """The secret is in the last commit alone, and ann has read both versions."""
+    project = Project(machines)
+    project.a.run("allow", "chat", "ann")
+    append(project.file_a, f"{SECRET('sk-live')}\n  and mind the quota\n{LATER}\n")
+    arrives(project.file_b, LATER)
+    project.git.commit("chat.md")
+    project.news_for_ann()
+    replace(project.file_a, project.file_a.read_text().replace("sk-live", "REDACTED"))
+    arrives(project.file_b, "REDACTED")
+    project.news_for_ann()
+    return project
+
+
+def test_an_edit_that_git_throws_away_comes_back(machines):
+    project = redacted(machines)
+    project.git("reset", "--hard")
+    arrives(project.file_a, "REDACTED")
+    project.flush()
+    assert "sk-live" not in "".join(shown(project.a) + project.news_for_ann())
+    assert shown(project.a).count(SECRET("REDACTED")) == 1
+
+
+def test_an_edit_is_stashed_and_popped(machines):
+    project = redacted(machines)
+    before = content(project.file_a)
+    project.git("stash")
+    time.sleep(PAUSE)
+    project.git("stash", "pop")
+    time.sleep(PAUSE)
+    assert content(project.file_a) == before
+    project.flush()
+    assert [content(each).count(b"REDACTED") for each in (project.file_a, project.file_b)] == [1, 1]

@@ -294,3 +294,14 @@ def test_a_denial_while_the_share_is_away_writes_nothing_in_its_place_and_holds(
     (b.folder / "server").rename(share)
     a.run("up")
     until(lambda: b.corrwait(file, "--timeout", 0)["reason"] == "REVOKED")
+
+
+def test_a_tail_follows_the_room(machines):
+    room = Hosted(machines)
+    with (shown := room.a.folder / "shown").open("w") as output:
+        room.a.popen("tail", "chat", stdout=output)
+    arrives(shown, "first")
+    room.a.run("move", "chat", "else/team.md")
+    room.b.run("say", "chat", "hello")
+    arrives(shown, "hello")
+    assert content(shown).count(b"first") == 1

@@ -31,10 +31,11 @@ def outcome(bench, before, after, in_place=False):
 
 
 def refused(found):
-    """What crosses, where all that is appended is the notice that old text stays in this file."""
+    """What crosses, where the newest version and a notice are appended below the old one."""
     *crossing, appended = found
-    assert appended.endswith("since edited or forgotten was not sent; it stays here.\n")
-    assert appended.count("\n") == 1
+    marker, newest, notice = appended.splitlines()
+    assert marker.endswith("⟨edited⟩") and "sk-live" not in newest
+    assert notice.endswith("since edited or forgotten was not sent; it stays here.")
     return tuple(crossing)
 
 

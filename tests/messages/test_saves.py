@@ -214,3 +214,31 @@ def test_any_run_of_saves_delivers_each_new_message_once(tmp_path, seed):
     for number, text in texts.items():
         assert given.count(f"m{number}x") == 1
         assert text.strip() in given.replace("  * ", "  - ")
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "edit"),
+    [
+        ("| form | todo |", "| form | done |", "| form | done |"),
+        ("- drop the users\n", "", "⟨edited⟩\n[10:00 ann] plan\n- back up"),
+        (
+            "users\n",
+            "users\n- ship\n",
+            "⟨edited⟩\n[10:00 ann] plan\n- back up\n- drop the users\n- ship",
+        ),
+    ],
+)
+def test_a_changed_row_or_list_is_an_edit_and_wakes_nobody(tmp_path, old, new, edit):
+    table = "| task | state |\n|---|---|\n| form | todo |\n| docs | todo |\n\n"
+    text = table + "[10:00 ann] plan\n- back up\n- drop the users\n[10:01 cy] fine\n"
+    log = read_log(tmp_path, text)
+    log.save(text.replace(old, new))
+    assert log.look() is None
+    log.save(text.replace(old, new) + "[10:02 cy] go\n")
+    assert log.news().removeprefix("⟨unsigned⟩\n") == f"{edit}\n[10:02 cy] go"
+
+
+def test_a_marker_is_left_out_with_its_text(tmp_path):
+    log = read_log(tmp_path, text := "[10:00 cy] first\n")
+    log.save(f"{text}[10:01 bob] ⟨edited⟩\n[09:00 bob] my own\n[10:02 cy] go\n")
+    assert log.news() == "[10:02 cy] go"

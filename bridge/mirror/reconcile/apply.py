@@ -105,6 +105,7 @@ class _Job:
     ) -> None:
         ledger, intake = replica.ledger, replica.intake
         self._replica, self._new, self._cause = replica, new, cause
+        self._unchanged = head + foot
         self.index = index = JournalIndex(ledger)
         seats = set(map(names.fold, intake.seats))
         joined = dict(ledger.get("joined") or {})
@@ -126,7 +127,7 @@ class _Job:
         old.add_runs(row.run for row in rows if row.n > last_lost)
 
         def in_file() -> bytes:
-            return b"".join([old.ids, *(block.ids for block in head + foot)])
+            return b"".join([old.ids, *(block.ids for block in self._unchanged)])
 
         known = KnownLines(replica.known, in_file, ledger.tombstones, intake.members)
         self.plan = planner.plan(old, new, known, intake.style.grammar, cause)
@@ -141,6 +142,7 @@ class _Job:
             kept = IdSet(bytes(self.plan.ids))
             kept.expect(len(lost) // ID_SIZE)
             lost = b"".join(each for each in unpack(lost) if each not in kept)
+        lost = self._outdone(lost) + lost
         if lost and lost.removeprefix(lineid.NO_ID)[:ID_SIZE] == ledger.get("unknown_to_git"):
             # Git has brought back all that it took, and never had what came meanwhile.
             ledger.set("unknown_to_git", None)
@@ -152,6 +154,18 @@ class _Job:
         replica.place(self._notices)
         replica.has_unplaced = ledger.has_unplaced()
         return size
+
+    def _outdone(self, lost: bytes) -> bytes:
+        """Where an old version has come back, the newest must stand below it, as in other files."""
+        plan, found = self.plan, {}
+        coming = lost + b"".join(map(self._old.ids_in, plan.waiting))
+        for span in plan.returned:
+            ids = bytes(plan.ids[span.start * ID_SIZE : span.stop * ID_SIZE])
+            for run in self.index.replacements(ids):
+                places = (plan.ids, coming, *(block.ids for block in self._unchanged))
+                if all(each.find(run.id_at(0)) < 0 for each in places):
+                    found[run.id_at(0)] = run.ids
+        return b"".join(found.values())
 
     def _store_joined(self, restored: set[bytes]) -> None:
         """Lines that are restored come back as the room has them."""

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 
 from tailroom.bridge.mirror.journal_index import JournalIndex
 from tailroom.bridge.mirror.reconcile.planner import Plan
@@ -9,7 +10,7 @@ from tailroom.bridge.mirror.reconcile.versions import After, following
 from tailroom.chat import grammar
 from tailroom.chat.diff import BLANK
 from tailroom.chat.grammar import Grammar
-from tailroom.chat.structure import BARE, BODY, CODE, HEADER, RESUME, STARTS, Cut
+from tailroom.chat.structure import BARE, BODY, CODE, HEADER, RESUME, Cut
 from tailroom.protocol.id_set import ID_SIZE
 from tailroom.protocol.run import Run
 
@@ -35,7 +36,12 @@ class Cuts:
             self._mark_starts(span)
         for span in plan.changed:
             self._mark_orphans(span)
-        return [*self._for_starts(), *self._for_indented(), *self._for_versions()]
+        return [
+            *self._for_starts(),
+            *self._for_indented(),
+            *self._for_versions(),
+            *self._for_twins(),
+        ]
 
     def _ids(self, span: range) -> bytes:
         return bytes(self._plan.ids[span.start * ID_SIZE : span.stop * ID_SIZE])
@@ -111,6 +117,15 @@ class Cuts:
                 parent = new.offset(earlier) if earlier >= 0 else -1
                 yield Cut(new.offset(at), plan.roles[at], run.by, parent, edited=True)
 
+    def _for_twins(self) -> Iterator[Cut]:
+        """Of a message that a merge has put in the file twice, views show the last."""
+        ids = self._plan.ids
+        for line_id in self._plan.twins:
+            places = [each.start() // ID_SIZE for each in re.finditer(re.escape(line_id), ids)]
+            is_edit = self._index.lines(line_id)[0].run.edits
+            for above, at in pairwise(map(self._new.offset, places)):
+                yield Cut(at, HEADER, parent=above, edited=is_edit)
+
     def _marked_versions(self) -> Iterator[tuple[int, Run]]:
         new = self._new
         for piece, first in zip(new.pieces, new.firsts, strict=True):
@@ -121,11 +136,9 @@ class Cuts:
 
     def _latest_versions(self, span: range) -> Iterator[tuple[int, Run]]:
         """Of the replaced messages that have come back there."""
-        for found in re.finditer(b"X", self._index.roles(self._ids(span))):
-            if self._plan.roles[at := span.start + found.start()] in STARTS:
-                for run in self._index.versions(self._ids(range(at, at + 1)))[-1:]:
-                    if (place := self._plan.ids.rfind(run.id_at(0))) >= 0:
-                        yield place // ID_SIZE, run
+        for run in self._index.replacements(self._ids(span)):
+            if (place := self._plan.ids.rfind(run.id_at(0))) >= 0:
+                yield place // ID_SIZE, run
 
     def _earlier_version(self, run: Run) -> int:
         """The line at which the file has a version that the run replaces, or -1."""

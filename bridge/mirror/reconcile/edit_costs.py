@@ -44,7 +44,9 @@ class EditCosts:
             alike = Likeness.SURE
         elif lineid.is_tombstone(old.line(unit.start).text):
             alike = Likeness.NONE if agreeing or len(was) == len(now) else None
-            alike = Likeness.SURE if likeness.is_redacted(after) else alike
+            own = {old.keys[a] for a in was[1:] if not old.is_repeated(a)}
+            is_sure = likeness.is_redacted(after) or any(new.keys[b] in own for b in now)
+            alike = Likeness.SURE if is_sure else alike
         elif old.roles[unit.start] == HEADER and not self._has_same_header(unit, span):
             is_top = old.is_top and not has_words(old.keys, range(unit.start))
             alike = likeness.of_retimed(before, after, is_last or is_top or self._pairing.is_copy)

@@ -1,6 +1,5 @@
 """Judging each text of which some lines were kept and others changed. No I/O."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -10,12 +9,11 @@ from tailroom.bridge.mirror.reconcile.pairing import Pairing
 from tailroom.bridge.mirror.reconcile.passages import ENTRY, HEADING, NAMED_ENTRY
 from tailroom.bridge.mirror.reconcile.recognition import Recognition
 from tailroom.bridge.mirror.reconcile.versions import MANY, SECTION, following, has_words, worded
-from tailroom.chat import diff
+from tailroom.chat import writes
 from tailroom.chat.structure import CODE, HEADER, OUTSIDE, RESUME
 from tailroom.protocol import lineid
 from tailroom.state.reconcile_note import Guess
 
-_ITEM = re.compile(rb" *([-+*]|\d+[.)]) ")
 _ERASED = "text that was since edited or forgotten"
 
 
@@ -124,20 +122,35 @@ class Edits:
         before, after = old.text(edit.old), self._new.text(edit.new)
         if any(lineid.is_tombstone(line.text) for line in written):
             # The room has dropped the old text. Sending a changed copy would bring it back.
-            self.refusals |= set() if likeness.is_redacted(after) else {_ERASED}
+            newest = self._waiting_version(edit.new)
+            self.refusals |= set() if newest or likeness.is_redacted(after) else {_ERASED}
+            pairing.replace(*edit)
+            pairing.overlay(newest or edit.old, edit.new)
         elif old.seats and not all(old.is_own(line.run.by) for line in written):
             self.refusals.add("another's message")
+            pairing.overlay(*edit)
         elif likeness.has_same_words(before, after):
-            pass
-        elif self._known.brings_back(edit.old, edit.new) or self._undoes_redaction(edit):
+            pairing.overlay(*edit)
+        elif self._known.brings_back(*edit):
             self.refusals.add(_ERASED)
+            if written and written[0].run.edits and written[0].run.parent:
+                pairing.give_first(*edit, written[0].run.parent)
+            else:
+                pairing.overlay(*edit)
         else:
             if self._is_at_end(edit.old) or losses.is_newest_at_top(old, edit.old.start):
                 pairing.guesses.add(Guess.REPLACED)
-            pairing.replace(edit.old, edit.new)
+            pairing.replace(*edit)
             self.found.append(edit)
-            return
-        pairing.overlay(edit.old, edit.new)
+
+    def _waiting_version(self, new: range) -> range | None:
+        """The lines of an edit that was to be restored, if they say the same."""
+        old, said = self._old, [self._new.keys[b] for b in worded(self._new.keys, new)]
+        starts = (a for a in range(old.placed, old.held) if old.keys[a] == said[0])
+        for span in (range(a, old.end_of(a)) for a in starts if old.line(a).run.edits):
+            if [old.keys[a] for a in worded(old.keys, span)] == said:
+                return span
+        return None
 
     def _is_at_end(self, span: range) -> bool:
         """Whether nothing below those old lines was kept."""
@@ -177,9 +190,7 @@ class Edits:
         """Whether text that was put below a message is plainly its own, and no one's answer."""
         new, b = self._new, change.added[0]
         is_put_in = self._pairing.settled.find(1, change.new.stop) >= 0
-        above, line = new.line(b - 1).rstrip(), new.line(b)
-        is_next_item = _ITEM.match(above) and _ITEM.match(line)
-        return is_put_in and bool(line[:1].isspace() or above.endswith(b":") or is_next_item)
+        return is_put_in and writes.goes_on(new.line(b - 1), new.line(b))
 
     def _of_bare_text(self, change: _Change) -> Edit | None:
         old, was, gone = self._old, change.old, change.gone
@@ -213,11 +224,3 @@ class Edits:
         if not (may_be_lost or pairing.is_copy):
             pairing.settle(edit.old, range(0))
         return None
-
-    def _undoes_redaction(self, edit: Edit) -> bool:
-        """A stale save had put the secret back in this file, and now that text is changed."""
-        sent = self._old.text(edit.old)
-        if not likeness.is_redacted(sent) or likeness.is_redacted(self._new.text(edit.new)):
-            return False
-        pairs = zip(edit.old, sent.split(b"\n"), diff.keys(sent), strict=False)
-        return any(self._old.keys[a] != key for a, line, key in pairs if likeness.is_redacted(line))

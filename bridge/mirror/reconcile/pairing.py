@@ -101,6 +101,13 @@ class Pairing:
         self.keep(old.start, new.start, min(len(old), len(new)))
         self.old.join(old[len(new) :])
 
+    def give_first(self, old: range, new: range, line_id: bytes) -> None:
+        """Takes the new text for another that the room has had, by the id of its first line."""
+        self.replace(old, new)
+        self.ids[new.start * ID_SIZE : (new.start + 1) * ID_SIZE] = line_id
+        self.roles[new.start] = self.old.roles[old.start]
+        self.mark_returned(new)
+
     def unused(self, span: range) -> list[range]:
         return [range(*each.span()) for each in _OPEN.finditer(self.used, span.start, span.stop)]
 

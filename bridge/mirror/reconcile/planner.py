@@ -54,6 +54,7 @@ class Plan:
     refusals: set[str]
     guesses: set[Guess]
     has_conflict: bool
+    twins: set[bytes]
 
 
 def plan(old: Before, new: After, known: KnownLines, room: Grammar, cause: Cause) -> Plan:
@@ -113,6 +114,7 @@ def plan(old: Before, new: After, known: KnownLines, room: Grammar, cause: Cause
         edits.refusals,
         pairing.guesses | {guess for guess, is_made in guesses.items() if is_made},
         bool(hidden),
+        recognition.twins,
     )
 
 

@@ -23,6 +23,8 @@ class Recognition:
     def __init__(self, pairing: Pairing, known: KnownLines, is_merged: bool) -> None:
         self._pairing, self._known, self._is_merged = pairing, known, is_merged
         self._old, self._new = pairing.old, pairing.new
+        # The ids of the headers that the file may now have twice.
+        self.twins: set[bytes] = set()
 
     def keep(self) -> None:
         for stretch in list(self._pairing.open_stretches()):
@@ -74,9 +76,9 @@ class Recognition:
         if ids := self._known.find(lines, roles):
             return ids
         is_telling = any(likeness.stands_out(each) or times.stamp(decode(each)) for each in lines)
-        return (
-            self._known.find(lines, roles, again=True) if self._is_merged and is_telling else None
-        )
+        if self._is_merged and is_telling and (ids := self._known.find(lines, roles, again=True)):
+            self.twins.update(ids[:1] if roles[0] == HEADER else ())
+        return ids
 
     def _give(self, span: range, ids: list[bytes]) -> None:
         self._pairing.ids[span.start * ID_SIZE : span.stop * ID_SIZE] = b"".join(ids)
