@@ -93,7 +93,7 @@ def redacted(machines):
     """The secret is in the last commit alone, and ann has read both versions."""
     project = Project(machines)
     project.a.run("allow", "chat", "ann")
-    append(project.file_a, f"{SECRET('sk-live')}\n  and mind the quota\n{LATER}\n")
+    append(project.file_a, f"{SECRET('below')}\n  key: sk-live\n  mind the quota\n{LATER}\n")
     arrives(project.file_b, LATER)
     project.git.commit("chat.md")
     project.news_for_ann()
@@ -109,7 +109,7 @@ def test_an_edit_that_git_throws_away_comes_back(machines):
     arrives(project.file_a, "REDACTED")
     project.flush()
     assert "sk-live" not in "".join(shown(project.a) + project.news_for_ann())
-    assert shown(project.a).count(SECRET("REDACTED")) == 1
+    assert shown(project.a).count("  key: REDACTED") == 1
 
 
 def test_an_edit_is_stashed_and_popped(machines):

@@ -162,9 +162,9 @@ class _Job:
         for span in plan.returned:
             ids = bytes(plan.ids[span.start * ID_SIZE : span.stop * ID_SIZE])
             for run in self.index.replacements(ids):
-                places = (plan.ids, coming, *(block.ids for block in self._unchanged))
-                if all(each.find(run.id_at(0)) < 0 for each in places):
-                    found[run.id_at(0)] = run.ids
+                first, others = run.id_at(0), (coming, *(each.ids for each in self._unchanged))
+                if first not in plan.ids and not any(first in each for each in others):
+                    found[first] = run.ids
         return b"".join(found.values())
 
     def _store_joined(self, restored: set[bytes]) -> None:
