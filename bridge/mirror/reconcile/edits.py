@@ -122,10 +122,8 @@ class Edits:
         before, after = old.text(edit.old), self._new.text(edit.new)
         if any(lineid.is_tombstone(line.text) for line in written):
             # The room has dropped the old text. Sending a changed copy would bring it back.
-            newest = self._waiting_version(edit.new)
-            self.refusals |= set() if newest or likeness.is_redacted(after) else {_ERASED}
-            pairing.replace(*edit)
-            pairing.overlay(newest or edit.old, edit.new)
+            self.refusals |= set() if likeness.is_redacted(after) else {_ERASED}
+            pairing.overlay(*edit)
         elif old.seats and not all(old.is_own(line.run.by) for line in written):
             self.refusals.add("another's message")
             pairing.overlay(*edit)
@@ -142,15 +140,6 @@ class Edits:
                 pairing.guesses.add(Guess.REPLACED)
             pairing.replace(*edit)
             self.found.append(edit)
-
-    def _waiting_version(self, new: range) -> range | None:
-        """The lines of an edit that was to be restored, if they say the same."""
-        old, said = self._old, [self._new.keys[b] for b in worded(self._new.keys, new)]
-        starts = (a for a in range(old.placed, old.held) if old.keys[a] == said[0])
-        for span in (range(a, old.end_of(a)) for a in starts if old.line(a).run.edits):
-            if [old.keys[a] for a in worded(old.keys, span)] == said:
-                return span
-        return None
 
     def _is_at_end(self, span: range) -> bool:
         """Whether nothing below those old lines was kept."""
