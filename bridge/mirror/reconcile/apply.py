@@ -4,7 +4,7 @@ import zlib
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import takewhile
+from itertools import chain, takewhile
 
 from msgspec.structs import replace
 
@@ -65,7 +65,7 @@ def heal(
         cuts = job.take_changes(in_file=True)
         cuts += Cuts(plan, new, job.index, replica.intake.style.grammar, is_top=not head).all()
         ledger.truncate(start)
-        ledger.add_blocks([*_blocks(new, plan, end), *foot])
+        ledger.add_blocks(chain(_blocks(new, plan, end), foot))
         ledger.set("placing", None)
         ledger.set("conflict", plan.has_conflict)
         ledger.set("copied", cause != Cause.WRITER)
@@ -92,7 +92,10 @@ def recover(replica: Replica, text: bytes) -> None:
 
 
 class _Job:
-    """`head` and `foot` are the blocks that have not changed, around those that have."""
+    """`head` and `foot` are the blocks that have not changed, around those that have.
+
+    It empties `changed`, so that a large file's layout is in memory only once.
+    """
 
     def __init__(
         self,
@@ -110,7 +113,8 @@ class _Job:
         seats = set(map(names.fold, intake.seats))
         joined = dict(ledger.get("joined") or {})
         self._old = old = Before(index.lines, seats, joined, is_top=not head, is_end=not foot)
-        for block in changed:
+        while changed:
+            block = changed.pop(0)
             if block.roles is None or block.keys is None or block.sums is None:
                 # Forgotten lines have no text to get a key from, so they must be recognised.
                 cause = Cause.UNKNOWN if cause == Cause.WRITER else cause
