@@ -712,3 +712,11 @@ OK, PLAN, NOTE = (
 def test_what_is_appended_to_a_stale_save_is_not_taken_for_what_it_lost(bench, lost, new):
     bench.a.append(kept := OK + PLAN, wait=0.1)
     assert outcome(bench, lost, [kept, *new]) == ("".join(new), "", "".join(lost))
+
+
+@pytest.mark.parametrize("mine", ["the lexer is done", "build 8 of the parser is green on staging"])
+def test_a_stale_save_loses_nothing_when_the_last_short_line_is_said_again(bench, mine):
+    first, ok = "[09:00 ann] first\n", "[10:00 ann] ok\n"
+    lost = "[09:58 ann] build 7 of the parser is red on staging\n" + ok
+    added = f"[09:59 ann] {mine}\n{ok}"
+    assert outcome(bench, [first, lost], [first, added]) == (added, "", lost)

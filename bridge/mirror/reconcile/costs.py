@@ -14,6 +14,8 @@ from tailroom.chat.structure import HEADER, OUTSIDE, STARTS
 
 # Adding at the end, losing the newest lines, adding or removing at the top, and doing so elsewhere.
 APPEND, STALE, TOP, INSERT, DELETE = 1, 2, 2, 2.5, 4
+# Both in one place. It takes more than a kept `[10:00 ann] ok` below them to outweigh a stale save.
+REPLACE = 8
 # Starting or ending a change in the middle of an entry.
 TEAR = 4
 # Typing a line anew: one that the file repeats, the least for one under no header, a header, one
@@ -75,7 +77,7 @@ class Costs:
             return INSERT + tears / 2
         if tears and len(gone) <= MANY and all(map(self.is_inside, gone)):
             return DELETE  # An entry that keeps its start was edited.
-        return DELETE + INSERT + TEAR * tears if added else DELETE + TEAR * tears / 2
+        return REPLACE + TEAR * tears if added else DELETE + TEAR * tears / 2
 
     def ending(self, last: range, at: int, added: range) -> float:
         """Of what follows the last old lines that are kept, from the line `at`."""

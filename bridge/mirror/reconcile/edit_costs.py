@@ -3,16 +3,16 @@
 from itertools import takewhile
 
 from tailroom.bridge.mirror.reconcile import likeness
-from tailroom.bridge.mirror.reconcile.costs import TEAR, Costs, letters
+from tailroom.bridge.mirror.reconcile.costs import TEAR, TIMED, Costs, letters
 from tailroom.bridge.mirror.reconcile.likeness import Likeness
 from tailroom.bridge.mirror.reconcile.pairing import Pairing
 from tailroom.bridge.mirror.reconcile.recognition import Recognition
-from tailroom.bridge.mirror.reconcile.versions import has_words, worded
+from tailroom.bridge.mirror.reconcile.versions import has_words, next_words, worded
 from tailroom.chat import diff, grammar, times
 from tailroom.chat.structure import HEADER
 from tailroom.protocol import lineid
 
-# On the scale of `costs`. The first is just below a deletion and an insertion, and the second just
+# On the scale of `costs`. The first is below a deletion and an insertion, and the second just
 # above a stale save and an append.
 EDIT = {
     Likeness.NONE: 6,
@@ -48,8 +48,7 @@ class EditCosts:
             is_sure = likeness.is_redacted(after) or any(new.keys[b] in own for b in now)
             alike = Likeness.SURE if is_sure else alike
         elif old.roles[unit.start] == HEADER and not self._has_same_header(unit, span):
-            is_top = old.is_top and not has_words(old.keys, range(unit.start))
-            alike = likeness.of_retimed(before, after, is_last or is_top or self._pairing.is_copy)
+            alike = likeness.of_retimed(before, after, not self._is_in_place(unit, span))
         elif old.roles[unit.start] == HEADER:
             alike = likeness.of_messages(before, after, self._is_only_one(unit.start))
         else:
@@ -83,6 +82,17 @@ class EditCosts:
         return is_stale and not (
             self.has_same_time(unit, span) or self._costs.is_inside(unit.start)
         )
+
+    def _is_in_place(self, unit: range, span: range) -> bool:
+        """Whether both stand below the top, and just above a message that nobody typed anew."""
+        old, new = self._old, self._new
+        a = next_words(old.keys, range(unit.stop, old.placed))
+        b = next_words(new.keys, range(span.stop, len(new.keys)))
+        if self._pairing.is_copy or a == old.placed or b == len(new.keys):
+            return False
+        is_top = old.is_top and not has_words(old.keys, range(unit.start))
+        is_same = old.keys[a] == new.keys[b] and not is_top
+        return is_same and self._costs.retyping(range(a, a + 1), range(b, b + 1)) > TIMED
 
     def _has_same_header(self, unit: range, span: range) -> bool:
         lines = self._old.line(unit.start).text, self._new.line(span.start)
