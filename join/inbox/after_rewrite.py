@@ -15,7 +15,7 @@ from itertools import accumulate
 from tailroom.chat import conflicts, diff, grammar, times, writes
 from tailroom.join.inbox import seen, seen_texts
 from tailroom.join.inbox.seen import CALLS, GONE, HEADER, LENGTH, TRIMMED
-from tailroom.join.inbox.seen_texts import Text
+from tailroom.join.inbox.seen_texts import SeenText
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -35,7 +35,7 @@ _TELLING = 32
 
 
 # A text, its new lines, and what it is an edit of.
-_Verdict = tuple[Text, list[int], Text | None]
+_Verdict = tuple[SeenText, list[int], SeenText | None]
 
 
 class Changes:
@@ -137,7 +137,7 @@ class Changes:
         left = (self._gone[at : at + 2] for at in range(0, len(self._gone), 2))
         self._gone = array("Q", (word for row in left if row[1] for word in row))
 
-    def _remove(self, texts: list[Text], top: int) -> None:
+    def _remove(self, texts: list[SeenText], top: int) -> None:
         """`top` is the first old line that is still there."""
         old = self._old
         last = next((at for at in reversed(range(len(old) // 2)) if old[2 * at + 1] & LENGTH), -1)
@@ -151,7 +151,7 @@ class Changes:
             for key, facts in zip(text.keys, text.facts, strict=True):
                 self._gone.extend((key, facts | flags))
 
-    def _keep_gone(self, replaced: list[Text]) -> None:
+    def _keep_gone(self, replaced: list[SeenText]) -> None:
         """What an edit has replaced can come back too."""
         for text in replaced:
             for key, facts in zip(text.keys, text.facts, strict=True):
@@ -189,7 +189,7 @@ class Changes:
     def _head(self, line: int) -> grammar.Head | None:
         return self._room.match(self._lines[line].removeprefix(grammar.BOM))
 
-    def _paired(self, was: range, now: range) -> tuple[list[_Verdict], list[Text]]:
+    def _paired(self, was: range, now: range) -> tuple[list[_Verdict], list[SeenText]]:
         """A verdict on each new text, and the removed texts."""
         text = b"".join(line + b"\n" for line in self._lines[now.start : now.stop])
         olds = seen_texts.of_rows(was, self._old, 0)
@@ -202,7 +202,7 @@ class Changes:
         for i, j, size in [*diff.matches(*wholes), (len(olds), len(news), 0)]:
             places, had = seen_texts.rewrapped(olds[a:i], news[b:j], words, now.start)
             kept, repeated = set(places), set[int]()
-            by_header: dict[int, list[Text]] = {}
+            by_header: dict[int, list[SeenText]] = {}
             for each in olds[a:i]:
                 by_header.setdefault(each.header, []).append(each)
             used = []
@@ -235,8 +235,8 @@ class Changes:
         return writes.goes_on(self._lines[line - 1], self._lines[line])
 
     def _earlier_version(
-        self, text: Text, twins: list[Text], had: set[int], kept: set[int]
-    ) -> Text | None:
+        self, text: SeenText, twins: list[SeenText], had: set[int], kept: set[int]
+    ) -> SeenText | None:
         """Of old messages with its header, the one that has grown or been edited into it."""
         for twin in twins:
             if kept.issuperset(twin.said):
@@ -246,7 +246,7 @@ class Changes:
                 return twin
         return None
 
-    def _is_dated(self, text: Text) -> bool:
+    def _is_dated(self, text: SeenText) -> bool:
         head = self._head(text.lines.start)
         return bool(head and times.moment(times.stamp(grammar.prefix(head)))[0])
 
@@ -267,12 +267,12 @@ class Changes:
     def _is_known(self, line: int) -> bool:
         return any(self._starts[line] in span for span in self._known)
 
-    def _is_old(self, text: Text) -> bool:
+    def _is_old(self, text: SeenText) -> bool:
         is_telling = text.is_timed or any(facts & LENGTH > _TELLING for facts in text.facts)
         is_copy = self._by_git and is_telling and self._had.issuperset(text.keys)
         return is_copy or self._starts[text.lines.start] in self._replaced
 
-    def _unseen(self, text: Text, new: list[int]) -> list[int]:
+    def _unseen(self, text: SeenText, new: list[int]) -> list[int]:
         if self._came_back(text, new):
             return []
         # A bridge may have restored the end of another message below it.
@@ -280,7 +280,7 @@ class Changes:
         is_restored = len(known) < len(new) and self._came_back(text, sorted(known))
         return [line for line in new if line not in known] if is_restored else new
 
-    def _came_back(self, text: Text, new: list[int]) -> bool:
+    def _came_back(self, text: SeenText, new: list[int]) -> bool:
         """Whether lines that were removed have moved or returned, and are not written anew."""
         wanted = Counter(key for line, key in zip(text.said, text.keys, strict=True) if line in new)
         if not new or any(len(self._pool.get(key, ())) < count for key, count in wanted.items()):
@@ -296,7 +296,7 @@ class Changes:
             self._gone[self._pool[key].pop()] = 0
         return True
 
-    def _note(self, text: Text, new: list[int], edited: Text | None) -> None:
+    def _note(self, text: SeenText, new: list[int], edited: SeenText | None) -> None:
         lines, nothing = text.lines, array("Q")
         if edited:
             span = range(self._starts[lines.start], self._starts[lines.stop])

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 LOOK_AHEAD = 8
 
 
-class Text:
+class SeenText:
     """A message, or a line under no header. `said` are those of its `lines` that have words."""
 
     def __init__(self, lines: range, rows: array[int], first: int = 0) -> None:
@@ -28,7 +28,7 @@ class Text:
         self.facts = [self.rows[2 * at + 1] for at in worded]
         self.header, self.is_timed = self.rows[1] & HEADER, bool(self.rows[1] & TIMED)
 
-    def without(self, lines: set[int]) -> Text:
+    def without(self, lines: set[int]) -> SeenText:
         """What is still in the file cannot come back as well."""
         left = [at for at, line in enumerate(self.said) if line not in lines]
         self.said, self.keys, self.facts = (
@@ -36,7 +36,7 @@ class Text:
         )
         return self
 
-    def resembles(self, other: Text) -> bool:
+    def resembles(self, other: SeenText) -> bool:
         mine, theirs = ([each for each in text.facts if each & START] for text in (self, other))
         return not set(self.keys[1:]).isdisjoint(other.keys[1:]) or bool(
             mine
@@ -45,7 +45,7 @@ class Text:
         )
 
 
-def of_rows(lines: range, rows: array[int], first: int) -> list[Text]:
+def of_rows(lines: range, rows: array[int], first: int) -> list[SeenText]:
     starts: list[int] = []
     has_header = False
     for line in lines:
@@ -54,10 +54,12 @@ def of_rows(lines: range, rows: array[int], first: int) -> list[Text]:
             starts.append(line)
         has_header |= opens
     stops = [*starts[1:], lines.stop]
-    return [Text(range(*each), rows, first) for each in zip(starts, stops, strict=False)]
+    return [SeenText(range(*each), rows, first) for each in zip(starts, stops, strict=False)]
 
 
-def in_place(olds: list[Text], news: list[Text], kept: set[int], had: set[int]) -> dict[Text, Text]:
+def in_place(
+    olds: list[SeenText], news: list[SeenText], kept: set[int], had: set[int]
+) -> dict[SeenText, SeenText]:
     """For each new line under no header, such as a table's row, the one whose place it has."""
     gone = [each for each in olds if not (each.header or kept.issuperset(each.said))]
     come = [each for each in news if not (each.header or had.issuperset(each.said))]
@@ -66,7 +68,7 @@ def in_place(olds: list[Text], news: list[Text], kept: set[int], had: set[int]) 
 
 
 def rewrapped(
-    olds: list[Text], news: list[Text], words: list[bytes], first: int
+    olds: list[SeenText], news: list[SeenText], words: list[bytes], first: int
 ) -> tuple[dict[int, int], set[int]]:
     """Where each old line's words now start, however they are broken, and the lines they fill."""
     old = [each for text in olds for each in zip(text.said, text.keys, text.facts, strict=True)]
