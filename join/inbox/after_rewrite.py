@@ -32,8 +32,6 @@ _REACH = 500
 _MAX_GONE = 20_000
 # Nobody is likely to write a line with this many letters twice.
 _TELLING = 32
-
-
 # A text, its new lines, and what it is an edit of.
 _Verdict = tuple[SeenText, list[int], SeenText | None]
 

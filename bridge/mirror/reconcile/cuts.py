@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from itertools import pairwise
 
 from tailroom.bridge.mirror.journal_index import JournalIndex
 from tailroom.bridge.mirror.reconcile.planner import Plan
@@ -11,7 +10,7 @@ from tailroom.chat import grammar
 from tailroom.chat.diff import BLANK
 from tailroom.chat.grammar import Grammar
 from tailroom.chat.structure import BARE, BODY, CODE, HEADER, RESUME, Cut
-from tailroom.protocol.id_set import ID_SIZE
+from tailroom.protocol.id_set import ID_SIZE, unpack
 from tailroom.protocol.run import Run
 
 _INDENTED = re.compile(rb"(?m)^ ")
@@ -119,12 +118,14 @@ class Cuts:
 
     def _for_twins(self) -> Iterator[Cut]:
         """Of a message that a merge has put in the file twice, views show the last."""
-        ids = self._plan.ids
-        for line_id in self._plan.twins:
-            places = [each.start() // ID_SIZE for each in re.finditer(re.escape(line_id), ids)]
-            is_edit = self._index.lines(line_id)[0].run.edits
-            for above, at in pairwise(map(self._new.offset, places)):
-                yield Cut(at, HEADER, parent=above, edited=is_edit)
+        twins, above = self._plan.twins, dict[bytes, int]()
+        for at, line_id in enumerate(unpack(bytes(self._plan.ids)) if twins else ()):
+            if line_id in twins:
+                offset = self._new.offset(at)
+                if line_id in above:
+                    is_edit = self._index.lines(line_id)[0].run.edits
+                    yield Cut(offset, HEADER, parent=above[line_id], edited=is_edit)
+                above[line_id] = offset
 
     def _marked_versions(self) -> Iterator[tuple[int, Run]]:
         new = self._new
