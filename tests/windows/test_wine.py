@@ -31,8 +31,13 @@ sys.exit("the file is held")
 """
 # Shares the file with readers (1) or with nobody (0), until its input ends.
 HOLD = """
-import _winapi, sys
-_winapi.CreateFile(sys.argv[1], _winapi.GENERIC_WRITE, int(sys.argv[2]), 0, 3, 0, 0)
+import _winapi, sys, time
+while True:
+    try:
+        _winapi.CreateFile(sys.argv[1], _winapi.GENERIC_WRITE, int(sys.argv[2]), 0, 3, 0, 0)
+        break
+    except PermissionError:
+        time.sleep(0.05)  # The bridge is in the middle of a step.
 print("held", flush=True)
 sys.stdin.read()
 """
