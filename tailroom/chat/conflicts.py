@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import re
+from tailroom.chat.structure import numbered_matches
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -17,21 +17,11 @@ def find(pieces: Iterable[bytes]) -> Iterator[tuple[range, range]]:
     The first side is what the file had. Nobody has chosen the rest yet.
     """
     start = middle = -1
-    for at, sign in _markers(pieces):
-        if sign == b"<":
+    for at, marker in numbered_matches(_MARKER, pieces):
+        if (sign := marker[:1]) == b"<":
             start, middle = at, -1
         elif sign != b">":
             middle = at if middle < start else middle
         elif 0 <= start < middle:
             yield range(start, start + 1), range(middle, at + 1)
             start = -1
-
-
-def _markers(pieces: Iterable[bytes]) -> Iterator[tuple[int, bytes]]:
-    at = 0
-    for text in pieces:
-        passed = 0
-        for found in re.finditer(_MARKER, text):
-            at, passed = at + text.count(b"\n", passed, found.start()), found.start()
-            yield at, found[0][:1]
-        at += text.count(b"\n", passed)

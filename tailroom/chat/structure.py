@@ -6,13 +6,14 @@ observed, a `Cut` says so, and overrules the text.
 
 from __future__ import annotations
 
+import re
 from itertools import accumulate, pairwise
 
 from tailroom.chat import grammar
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator, Mapping
+    from collections.abc import Iterable, Iterator, Mapping
 
     from tailroom.chat.grammar import Grammar, Head
 
@@ -248,6 +249,17 @@ def by_line(text: bytes, offset: int, cuts: list[Cut]) -> dict[int, Cut]:
             index, passed = index + text.count(b"\n", passed, at), at
             found[index] = cut
     return found
+
+
+def numbered_matches(pattern: bytes, pieces: Iterable[bytes]) -> Iterator[tuple[int, bytes]]:
+    """Each match in pieces of whole lines, with the number of the line on which it starts."""
+    at = 0
+    for text in pieces:
+        passed = 0
+        for found in re.finditer(pattern, text):
+            at, passed = at + text.count(b"\n", passed, found.start()), found.start()
+            yield at, found[0]
+        at += text.count(b"\n", passed)
 
 
 def offsets(text: bytes, offset: int) -> list[int]:

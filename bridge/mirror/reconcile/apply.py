@@ -164,8 +164,7 @@ class _Job:
         plan, found = self.plan, {}
         coming = lost + b"".join(map(self._old.ids_in, plan.waiting))
         for span in plan.returned:
-            ids = bytes(plan.ids[span.start * ID_SIZE : span.stop * ID_SIZE])
-            for run in self.index.replacements(ids):
+            for run in self.index.replacements(plan.ids_in(span)):
                 first, others = run.id_at(0), (coming, *(each.ids for each in self._unchanged))
                 if first not in plan.ids and not any(first in each for each in others):
                     found[first] = run.ids
@@ -180,7 +179,7 @@ class _Job:
     def queue_returned(self) -> None:
         waiting = set(unpack(self._old.ids_in(range(self._old.placed, len(self._old.keys)))))
         for span in self.plan.returned:
-            ids = unpack(bytes(self.plan.ids[span.start * ID_SIZE : span.stop * ID_SIZE]))
+            ids = unpack(self.plan.ids_in(span))
             self._queue(b"".join(each for each in ids if each not in waiting))
 
     def _queue(self, ids: bytes) -> int:
@@ -280,6 +279,6 @@ def _blocks(new: After, plan: Plan, end: int) -> Iterable[Block]:
             text = new.text(range(first, end))
             piece, count = Piece(piece.start, len(text), zlib.crc32(text), text), end - first
         if first < end:
-            ids = bytes(plan.ids[first * ID_SIZE : (first + count) * ID_SIZE])
+            ids = plan.ids_in(range(first, first + count))
             rest = (bytes(each[first : first + count]) for each in (plan.roles, new.keys, new.sums))
             yield Block(piece.start, piece.size, piece.crc, ids, *rest)

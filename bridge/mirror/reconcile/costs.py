@@ -67,7 +67,7 @@ class Costs:
         """Of a difference above a line that is kept."""
         if not (gone or added):
             return 0
-        is_top = self._old.is_top and not has_words(self._old.keys, range(gone.start))
+        is_top = self._old.opens_file(gone.start)
         if is_top and not (gone and added):
             return TOP
         if is_top and losses.is_newest_at_top(self._old, gone.start):

@@ -9,11 +9,9 @@ from tailroom.bridge.mirror.reconcile.versions import After, following
 from tailroom.chat import grammar
 from tailroom.chat.diff import BLANK
 from tailroom.chat.grammar import Grammar
-from tailroom.chat.structure import BARE, BODY, CODE, HEADER, RESUME, Cut
+from tailroom.chat.structure import BARE, BODY, CODE, HEADER, RESUME, Cut, numbered_matches
 from tailroom.protocol.id_set import ID_SIZE, unpack
 from tailroom.protocol.run import Run
-
-_INDENTED = re.compile(rb"(?m)^ ")
 
 
 class Cuts:
@@ -42,13 +40,10 @@ class Cuts:
             *self._for_twins(),
         ]
 
-    def _ids(self, span: range) -> bytes:
-        return bytes(self._plan.ids[span.start * ID_SIZE : span.stop * ID_SIZE])
-
     def _mark_starts(self, span: range) -> None:
         """Lines that are back open what they opened before. An erased line has lost its role."""
         roles = self._plan.roles
-        for found in re.finditer(b"[SR]|(?<!X)X", self._index.roles(self._ids(span))):
+        for found in re.finditer(b"[SR]|(?<!X)X", self._index.roles(self._plan.ids_in(span))):
             if roles[at := span.start + found.start()] != HEADER:
                 roles[at] = RESUME if found[0] == b"R" else BARE
 
@@ -57,7 +52,7 @@ class Cuts:
         roles, keys, above = self._plan.roles, self._new.keys, None
         top = next(following(keys, span.start, -1), span.start)
         lines = range(top, next(following(keys, span.stop - 1, 1), span.stop - 1) + 1)
-        for at, write in zip(lines, self._index.writes(self._ids(lines)), strict=True):
+        for at, write in zip(lines, self._index.writes(self._plan.ids_in(lines)), strict=True):
             if keys[at] == BLANK or (not write and roles[at] in (BODY, CODE)):
                 continue
             if write and write != above and at >= span.start and roles[at] in (BODY, CODE):
@@ -69,7 +64,7 @@ class Cuts:
         """Text with no header keeps its author, whatever stands above it now."""
         roles = self._plan.roles
         starts = [found.start() for found in re.finditer(b"[SR]", roles)]
-        ids = [self._ids(range(at, at + 1)) for at in starts]
+        ids = [self._plan.ids_in(range(at, at + 1)) for at in starts]
         lines = self._index.lines(b"".join(ids))
         for at, line_id, (_, row, run) in zip(starts, ids, lines, strict=True):
             is_inside = row and run.id_at(0) != line_id and HEADER in run.roles
@@ -97,14 +92,14 @@ class Cuts:
     def _for_indented(self) -> Iterator[Cut]:
         """A formatter indents a header below a list, as if it went on with the last item."""
         new, roles = self._new, self._plan.roles
-        for piece, first in zip(new.pieces, new.firsts, strict=True):
-            at, passed = first, 0
-            for found in _INDENTED.finditer(piece.text) if HEADER in roles else ():
-                at, passed = at + piece.text.count(b"\n", passed, found.end()), found.end()
-                if roles[at] == HEADER:
-                    [line] = self._index.lines(self._ids(range(at, at + 1)))
-                    if (head := self._room.match(line.text)) and not self._room.match(new.line(at)):
-                        yield Cut(new.offset(at), BARE, grammar.author(head))
+        for at in self._lines_with(rb"(?m)^ ") if HEADER in roles else ():
+            if roles[at] == HEADER:
+                [line] = self._index.lines(self._plan.ids_in(range(at, at + 1)))
+                if (head := self._room.match(line.text)) and not self._room.match(new.line(at)):
+                    yield Cut(new.offset(at), BARE, grammar.author(head))
+
+    def _lines_with(self, pattern: bytes) -> Iterator[int]:
+        return (at for at, _ in numbered_matches(pattern, (e.text for e in self._new.pieces)))
 
     def _for_versions(self) -> Iterator[Cut]:
         """A file that was sent an edit has both versions of the message. So may a merged one."""
@@ -128,16 +123,13 @@ class Cuts:
                 above[line_id] = offset
 
     def _marked_versions(self) -> Iterator[tuple[int, Run]]:
-        new = self._new
-        for piece, first in zip(new.pieces, new.firsts, strict=True):
-            for marker in re.finditer(grammar.EDITED + b"\r?\n", piece.text):
-                at = first + piece.text.count(b"\n", 0, marker.end())
-                for _, _, run in self._index.lines(self._ids(range(at, at + 1))):
-                    yield at, run
+        for marker in self._lines_with(grammar.EDITED + b"\r?\n"):
+            for _, _, run in self._index.lines(self._plan.ids_in(range(marker + 1, marker + 2))):
+                yield marker + 1, run
 
     def _latest_versions(self, span: range) -> Iterator[tuple[int, Run]]:
         """Of the replaced messages that have come back there."""
-        for run in self._index.replacements(self._ids(span)):
+        for run in self._index.replacements(self._plan.ids_in(span)):
             if (place := self._plan.ids.rfind(run.id_at(0))) >= 0:
                 yield place // ID_SIZE, run
 

@@ -7,7 +7,7 @@ from tailroom.bridge.mirror.reconcile.costs import TEAR, TIMED, Costs, letters
 from tailroom.bridge.mirror.reconcile.likeness import Likeness
 from tailroom.bridge.mirror.reconcile.pairing import Pairing
 from tailroom.bridge.mirror.reconcile.recognition import Recognition
-from tailroom.bridge.mirror.reconcile.versions import has_words, next_words, worded
+from tailroom.bridge.mirror.reconcile.versions import next_words, worded
 from tailroom.chat import diff, grammar, times
 from tailroom.chat.structure import HEADER
 from tailroom.protocol import lineid
@@ -90,8 +90,7 @@ class EditCosts:
         b = next_words(new.keys, range(span.stop, len(new.keys)))
         if self._pairing.is_copy or a == old.placed or b == len(new.keys):
             return False
-        is_top = old.is_top and not has_words(old.keys, range(unit.start))
-        is_same = old.keys[a] == new.keys[b] and not is_top
+        is_same = old.keys[a] == new.keys[b] and not old.opens_file(unit.start)
         return is_same and self._costs.retyping(range(a, a + 1), range(b, b + 1)) > TIMED
 
     def _has_same_header(self, unit: range, span: range) -> bool:

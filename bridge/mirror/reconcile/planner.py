@@ -21,6 +21,7 @@ from tailroom.bridge.mirror.reconcile.versions import After, Before, has_words, 
 from tailroom.chat import diff, grammar
 from tailroom.chat.grammar import Grammar
 from tailroom.chat.structure import HEADER, OUTSIDE, Structure
+from tailroom.protocol.id_set import ID_SIZE
 from tailroom.state.reconcile_note import Guess
 
 
@@ -55,6 +56,9 @@ class Plan:
     guesses: set[Guess]
     has_conflict: bool
     twins: set[bytes]
+
+    def ids_in(self, span: range) -> bytes:
+        return bytes(self.ids[span.start * ID_SIZE : span.stop * ID_SIZE])
 
 
 def plan(old: Before, new: After, known: KnownLines, room: Grammar, cause: Cause) -> Plan:

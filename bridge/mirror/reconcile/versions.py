@@ -65,6 +65,10 @@ class Before:
         """Whether a run by that seat was written on this machine."""
         return names.fold(by) in self.seats if self.seats else not by
 
+    def opens_file(self, index: int) -> bool:
+        """Whether nothing is said above that line."""
+        return self.is_top and not has_words(self.keys, range(index))
+
     def is_repeated(self, index: int) -> bool:
         """Whether a line nearby says the same."""
         near = self.keys[max(0, index - SECTION) : index + SECTION].tobytes()
