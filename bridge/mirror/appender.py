@@ -7,7 +7,7 @@ from itertools import chain
 from msgspec.structs import replace
 
 from tailroom import names
-from tailroom.bridge.mirror import layout
+from tailroom.bridge.mirror import edits_in_place, layout
 from tailroom.bridge.mirror.journal_index import JournalIndex
 from tailroom.bridge.mirror.ledger import Row
 from tailroom.bridge.mirror.remote_lines import Appendix
@@ -61,7 +61,7 @@ class Appender:
     def _render(self, rows: list[Row], when: int, has_open_fence: bool) -> tuple[Appendix, int]:
         """Also returns how many of its bytes are in the file already."""
         tail, intake = self._tail, self._replica.intake
-        runs = self._with_present_parents([row.run for row in rows])
+        runs = self._with_present_parents(edits_in_place.arranged([row.run for row in rows]))
         parts = [self._parts_apart(run) if run.edits else [] for run in runs]
         parents = layout.offsets_of(self._ledger, tail, chain((r.parent for r in runs), *parts))
         now = intake.style.clock(when)

@@ -143,8 +143,8 @@ class Doubts:
         return renamed
 
     def set_apart(self, ids: bytes, index: JournalIndex) -> None:
-        """An edit replaces these lines. Where they are part of a bare write, they become a text
-        of their own in the file, so that views can leave out just them."""
+        """An edit replaces these lines. Where they are part of a write, they become a text of
+        their own in the file, so that views can leave out just them."""
         if starts := dict(index.edges(ids)):
             self._rename({}, starts)
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from tailroom.bridge.mirror.ledger import Ledger
 from tailroom.chat.diff import has_words
-from tailroom.chat.structure import BARE, BODY, CODE, FORGOTTEN, RESUME, STARTS
+from tailroom.chat.structure import BARE, BODY, CODE, FORGOTTEN, HEADER, RESUME, STARTS
 from tailroom.protocol.id_set import ID_SIZE
 from tailroom.protocol.lineid import NO_ID
 from tailroom.protocol.run import Run
@@ -145,11 +145,16 @@ class JournalIndex:
                     )
 
     def edges(self, ids: bytes) -> Iterator[tuple[bytes, str]]:
-        """Where the lines begin or end inside a bare write: the next line's id, and its author."""
+        """Where the lines begin or end inside a write: the next line's id, and its author."""
         for n, span in self.places(ids):
             run, lines = self._row(n)
             start = max(run.roles.rfind(role, 0, span.start + 1) for role in STARTS)
-            for edge in (span.start, span.stop) if start >= 0 and run.roles[start] == BARE else ():
+            # A message that is replaced with its header goes as a whole.
+            is_apart = start >= 0 and (
+                run.roles[start] == BARE
+                or (run.roles[start] == HEADER and run.id_at(start) not in ids)
+            )
+            for edge in (span.start, span.stop) if is_apart else ():
                 at = next((at for at in range(edge, run.count) if has_words(lines[at])), None)
                 if at is not None and run.roles[at] in (BODY, CODE):
                     yield run.id_at(at), run.by

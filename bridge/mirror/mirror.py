@@ -156,20 +156,24 @@ class Mirror:
             ledger.set("inode", tail.stat.st_ino)
         has_moved = ledger.get("path") not in (None, os.fsencode(self.path))
         ledger.set("path", os.fsencode(self.path))
+        seen_at = ledger.get("seen_at") or _NEVER
         # Growth is taken for appends only in the very file that we last saw.
         same_file = (
             ledger.get("inode") == tail.stat.st_ino
             and not has_moved
             and not sync_tools.managing(self.path)
             and not git.activity(self.path, tail.stat.st_mtime).wrote
+            and not git.has_merged(self.path, seen_at)
         )
         unchanged = tail.size == ledger.end and not is_new
         if (same_file or unchanged) and all(map(tail.holds, ledger.blocks())):
             tail.seek(ledger.end)
             if not same_file:
                 ledger.set("inode", tail.stat.st_ino)
+            ledger.set("seen_at", time.time())
         else:
-            self._rewrite = Rewrite(now, whole=still_for > SETTLE and tail.looks_whole())
+            is_whole = still_for > SETTLE and tail.looks_whole()
+            self._rewrite = Rewrite(now, is_whole, unseen_since=seen_at)
 
     def _open(self, create: bool = False) -> Tail:
         """A chat that was private is made again as private."""
@@ -245,6 +249,8 @@ class Mirror:
                 self._audit_at = min(self._audit_at, now + _AUDIT_AFTER)
                 if not self._tail.offset_holds():
                     self._rewrite = Rewrite(now)
+                elif self._waits_for_git():
+                    self._rewrite = Rewrite(now, grew=True)
 
     def _note_mode(self, tail: Tail) -> None:
         mode = stat.S_IMODE(tail.stat.st_mode)
@@ -285,6 +291,7 @@ class Mirror:
             self._ledger.set("inode", tail.stat.st_ino)
         elif not self._reconcile(tail, rewrite, now, is_new):
             return now + _MID_WRITE
+        self._ledger.set("seen_at", time.time())
         tail.seek(self._ledger.end)
         self._rewrite, self._audit_from, self._audit_at = None, 0, now + _AUDIT_AFTER
         return now
@@ -294,11 +301,9 @@ class Mirror:
             tail.write(b"\n")
             if not tail.ends_in_newline():
                 return False
-        by_git = git.Activity() if rewrite.grew else rewrite.by_git
-        cause = Cause.UNKNOWN if is_new else Cause.GIT if by_git.wrote else Cause.WRITER
-        cause = Cause.SYNC_TOOL if sync_tools.managing(self.path) else cause
-        size = tail.size
-        if not (healed := apply.heal(self.replica, tail, cause, by_git.may_return)):
+        cause, size = rewrite.cause(self.path, is_new), tail.size
+        may_return = rewrite.by_git.may_return and not rewrite.grew
+        if not (healed := apply.heal(self.replica, tail, cause, may_return)):
             rewrite.whole = False
             return False
         if healed.restored:
@@ -306,7 +311,7 @@ class Mirror:
         self._found_until, self._found_by = size, cause
         self._correct_cuts(tail)
         known = [*healed.returned, range(size, size + healed.restored)]
-        reconcile_note.leave(self.path, known, healed.guesses)
+        reconcile_note.leave(self.path, known, healed.guesses, healed.put_away, healed.withheld)
         if rewrite.whole:
             self.publish_after = now + SETTLE
         # Files that keep being saved must not put the restoring off for ever.

@@ -1,11 +1,12 @@
-"""When a file that no longer follows the ledger is ready to be reconciled."""
+"""When a file that no longer follows the ledger is ready to be reconciled, and what changed it."""
 
 import os
 import time
 from dataclasses import dataclass, field
 
+from tailroom.bridge.mirror.reconcile.planner import Cause
 from tailroom.bridge.mirror.tail import Tail
-from tailroom.files import chatfile, git
+from tailroom.files import chatfile, git, sync_tools
 
 # Seconds for which a file that looks whole must be still, and the longest wait for that. Both are
 # short, since whatever is appended meanwhile is lost if the file is saved again.
@@ -23,9 +24,22 @@ class Rewrite:
     since: float
     # It was put in place whole, so it can be reconciled at once.
     whole: bool = False
-    # It has only grown, while lines were waiting to be restored to it.
+    # It has only grown or been touched, while lines were waiting to be restored to it.
     grew: bool = False
+    # No bridge has watched it since that time of day.
+    unseen_since: float = float("inf")
     by_git: git.Activity = field(default_factory=git.Activity)
+
+    def cause(self, path: str, is_new: bool) -> Cause:
+        if sync_tools.managing(path):
+            return Cause.SYNC_TOOL
+        if is_new or self.grew:
+            return Cause.UNKNOWN if is_new else Cause.WRITER
+        # A text that git stored later may hold what was written here meanwhile.
+        if self.by_git.stored_at < self.unseen_since:
+            return Cause.CHECKOUT
+        is_gits = self.by_git.wrote or git.has_merged(path, self.unseen_since)
+        return Cause.GIT if is_gits else Cause.WRITER
 
     def ready_at(self, path: str, tail: Tail | None, still_since: float, now: float) -> float:
         changed_at = tail.stat.st_mtime if tail else os.stat(os.path.dirname(path)).st_mtime

@@ -32,6 +32,8 @@ _GUESSES = {
     "that changed their meaning, post them again",
     Guess.COPIED: "brought text with no header, which was taken as written here; if a sync tool "
     "brought it, it may be in the room twice, or under the wrong name",
+    Guess.WITHHELD: "was a checkout, and brought text that the room never had, which stays in "
+    "this file; to share some of it, post that again",
 }
 
 

@@ -6,13 +6,14 @@ is widened to whole messages, and each message in it is old, new or edited.
 
 from __future__ import annotations
 
+import re
 from array import array
 from bisect import bisect_left, bisect_right
 from collections import Counter
 from functools import cached_property
 from itertools import accumulate
 
-from tailroom.chat import conflicts, diff, grammar, times, writes
+from tailroom.chat import conflicts, diff, entries, grammar, times, writes
 from tailroom.join.inbox import seen, seen_texts
 from tailroom.join.inbox.seen import CALLS, GONE, HEADER, LENGTH, TRIMMED
 from tailroom.join.inbox.seen_texts import SeenText
@@ -32,6 +33,8 @@ _REACH = 500
 _MAX_GONE = 20_000
 # Nobody is likely to write a line with this many letters twice.
 _TELLING = 32
+# Of a table or a checklist.
+_ROW = re.compile(rb"\s*(\||[-*+] \[[ xX]\])")
 # A text, its new lines, and what it is an edit of.
 _Verdict = tuple[SeenText, list[int], SeenText | None]
 
@@ -40,6 +43,7 @@ class Changes:
     """`pieces` are the file's, and `known` the bytes that a bridge says have merely come back.
 
     With `by_git`, the file may be an older one, or be made of two that both had a message.
+    `withheld` are bytes that are no part of the room.
     """
 
     def __init__(
@@ -51,6 +55,7 @@ class Changes:
         known: list[range],
         by_git: bool = False,
         cuts: Iterable[Cut] = (),
+        withheld: Iterable[range] = (),
     ) -> None:
         self._room, self._calls, self._known, self._by_git = room, calls, known, by_git
         self._lines: list[bytes] = []
@@ -68,9 +73,15 @@ class Changes:
         # The bytes that are new or edited, and whether each edit had mentioned the reader.
         self.spans: list[range] = []
         self.edits: list[tuple[range, bool]] = []
+        # Where lines were put below an old header, and whether that message now has more.
+        self.put_in: dict[int, bool] = {}
         # In file order: a line's number, its rows once it is delivered, and its rows until then.
         self._rows: list[tuple[int, array[int], array[int]]] = []
         self._hidden = set(self._undecided(keys)) if by_git else set()
+        for span in withheld:
+            self._hidden.update(
+                range(*(bisect_left(self._starts, at) for at in (span[0], span.stop)))
+            )
         for line in self._hidden:
             self._lines[line], keys[line] = b"", diff.BLANK
         self._replaced = set(self._superseded(cuts, keys))
@@ -89,7 +100,7 @@ class Changes:
 
     def _undecided(self, keys: array[int]) -> Iterator[int]:
         """The lines of git's conflicts. One that a message quotes is new with it, or was seen."""
-        found = list(conflicts.find([b"\n".join([*self._lines, b""])]))
+        found = list(conflicts.find([b"\n".join([*self._lines, b""])], keys, self._had))
         same = diff.matches(self._old[::2], keys) if found else []
         for marker, rest in found:
             header = self._header_among(0, range(marker.start)[::-1][:_REACH])
@@ -207,6 +218,9 @@ class Changes:
             # With text kept below it, a change is no append, and no save that was cut short.
             is_inside = bool(size) or now.stop < len(self._lines)
             rows = seen_texts.in_place(olds[a:i], news[b:j], kept, had) if is_inside else {}
+            rows = {
+                new: old for new, old in rows.items() if self._is_row(new) or new.resembles(old)
+            }
             for each in news[b:j]:
                 new = [line for line in each.said if line not in had]
                 twins = by_header.get(each.header, []) if each.header else []
@@ -217,6 +231,8 @@ class Changes:
                 else:
                     twin = rows.get(each)
                 used += [twin] if twin else []
+                if twin and twin.header:
+                    self._note_put_in(each, new, twin)
                 has_grown = is_intact and not (new and is_inside and self._is_part(new[0]))
                 is_whole = (new or twin) and each.header and not has_grown
                 repeated.update(each.said[1:] if is_whole and each.said[0] in new else ())
@@ -227,6 +243,14 @@ class Changes:
             removed += [t.without(kept) for t in olds[a:i] if t in unused and {*t.said} - kept]
             a, b = i + size, j + size
         return verdicts, removed
+
+    def _note_put_in(self, text: SeenText, new: list[int], old: SeenText) -> None:
+        had, has_more = {text.keys[0], *old.keys}, len(text.said) > len(old.said)
+        added = {line for line, key in zip(text.said, text.keys, strict=True) if key not in had}
+        self.put_in |= {self._starts[line]: has_more for line in added.intersection(new)}
+
+    def _is_row(self, text: SeenText) -> bool:
+        return _ROW.match(self._lines[text.lines.start]) is not None
 
     def _is_part(self, line: int) -> bool:
         """Whether a line that was put into a message changes it, and does not answer it."""
@@ -251,12 +275,18 @@ class Changes:
     def _news(self, verdicts: list[_Verdict]) -> list[_Verdict]:
         """Without what the reader has had before. A bridge's marker goes with the text below it."""
         found: list[_Verdict] = []
+        in_new_entry = False
         for text, new, edited in verdicts:
+            line = self._lines[text.lines.start]
+            opens = text.header or (entries.ENTRY.match(line) and not line.startswith(b"**"))
             above = found[-1][0] if found and found[-1][1] else None
             marker = self._head(above.said[-1]) if above else None
             is_version = edited or (marker and grammar.rest(marker) == grammar.EDITED)
-            new = [] if not new or self._is_old(text) else new
-            new = new if is_version else self._unseen(text, new)
+            if opens or not in_new_entry or self._is_known(text.lines.start):
+                new = [] if not new or self._is_old(text) else new
+                new = new if is_version else self._unseen(text, new)
+            # A new entry with no header comes whole, whatever labels it repeats.
+            in_new_entry = bool(new and not (text.header or edited)) if opens else in_new_entry
             if above and not new and grammar.is_marker(marker):
                 found[-1] = above, [], None
             found.append((text, new, edited if new else None))
@@ -267,8 +297,15 @@ class Changes:
 
     def _is_old(self, text: SeenText) -> bool:
         is_telling = text.is_timed or any(facts & LENGTH > _TELLING for facts in text.facts)
-        is_copy = self._by_git and is_telling and self._had.issuperset(text.keys)
+        is_copy = (
+            self._by_git and is_telling and self._had.issuperset(self._own_keys(text).values())
+        )
         return is_copy or self._starts[text.lines.start] in self._replaced
+
+    def _own_keys(self, text: SeenText) -> dict[int, int]:
+        """By line, without a bridge's marker above other lines."""
+        is_marked = len(text.said) > 1 and grammar.is_marker(self._head(text.lines.start))
+        return dict(zip(text.said[is_marked:], text.keys[is_marked:], strict=True))
 
     def _unseen(self, text: SeenText, new: list[int]) -> list[int]:
         if self._came_back(text, new):
@@ -280,8 +317,8 @@ class Changes:
 
     def _came_back(self, text: SeenText, new: list[int]) -> bool:
         """Whether lines that were removed have moved or returned, and are not written anew."""
-        wanted = Counter(key for line, key in zip(text.said, text.keys, strict=True) if line in new)
-        if not new or any(len(self._pool.get(key, ())) < count for key, count in wanted.items()):
+        wanted = Counter(key for line, key in self._own_keys(text).items() if line in new)
+        if not wanted or any(len(self._pool.get(key, ())) < count for key, count in wanted.items()):
             return False
         if not self._is_known(new[0]):
             if self._gone[self._pool[next(iter(wanted))][-1]] & TRIMMED:

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
     from tailroom.chat.messages import Line
     from tailroom.files.chatfile import ChatFile
+    from tailroom.join.inbox.after_rewrite import Changes
     from tailroom.join.inbox.seen import Calls
     from tailroom.state.positions import ReadMark
 
@@ -38,26 +39,35 @@ class Backlog:
         # Up to here a bridge is putting lines back.
         self.restored_to = known[-1].stop if known else 0
         self.only_grew = known is None and mark is not None and mark_holds(file, mark)
-        self._context = self._changes = None
+        self._context = None
+        self._changes: Changes | None = None
         self._edits: list[tuple[range, bool]] = []
+        self.put_in: dict[int, bool] = {}
         if mark and self.only_grew:
             self.end = max(end, mark["offset"])
             self._spans = [range(mark["offset"], self.end)]
             self._context = mark["context"]
             self.worth_passing = self.end > mark["offset"]
         else:
-            from tailroom.files import git
-            from tailroom.join.inbox.after_rewrite import Changes
-
-            room, known = file.style.grammar, known or []
-            doing = git.activity(file.path, file.stat.st_mtime)
-            by_git = doing.wrote or doing.is_locked
-            cuts = file.cuts(0, end) if known else []
-            changes = Changes(file.pieces(0, end), had(), room, calls, known, by_git, cuts)
+            changes = self._compared(had(), known or [])
             self._changes, self._spans, self._edits = changes, changes.spans, changes.edits
+            self.put_in = changes.put_in
             # While the last lines seen are missing they may come back, as when an editor is
             # halfway through saving. Passing now would make them look new.
             self.worth_passing = changes.is_intact or (changes.may_repeat and file.is_still())
+
+    def _compared(self, had: array[int], known: list[range]) -> Changes:
+        from tailroom.files import git
+        from tailroom.join.inbox.after_rewrite import Changes
+        from tailroom.state import reconcile_note, room_record
+
+        file, changed_at = self.file, self.file.stat.st_mtime
+        doing = git.activity(file.path, changed_at)
+        if (by_git := doing.wrote or doing.is_locked) and room_record.exists(file.path):
+            reconcile_note.wait_for(file.path, changed_at)
+        withheld = reconcile_note.withheld(file.path, file.read)
+        pieces, cuts = file.pieces(0, self.end), file.cuts(0, self.end) if known else []
+        return Changes(pieces, had, file.style.grammar, self._calls, known, by_git, cuts, withheld)
 
     def lines(self) -> Iterator[Line]:
         return self._with_edits(self._unread())
@@ -108,6 +118,8 @@ class Backlog:
         for line in lines:
             if changes and changes.edits and (edit := changes.edit_at(line.start)):
                 line.edited, line.called_before = True, edit[1]
+                if not line.header:
+                    line.message = line.part = edit[0].start
             elif line.edited:
                 if line.message != message:
                     message, called = line.message, self._called_in_parent(line.message)

@@ -115,7 +115,7 @@ class Inbox:
     def _backlog(self, file: ChatFile, peek: bool, until: int | None = None) -> Backlog:
         backlog = self._unpassed(file, peek, until)
         self._early = self._given_early(backlog) if self._cursor.early else None
-        self.interest.answers = set()
+        self.interest.answers, self.interest.put_in = set(), backlog.put_in
         if self._cursor.asked and self.interest.on_mention:
             from tailroom.join.inbox import late_answers
 
@@ -153,6 +153,10 @@ class Inbox:
             cursor.add_seen(rows)
             cursor.save()
         news = known if self._heals != cursor.heals else None
+        if news is not None:
+            from tailroom.join.inbox import put_away
+
+            put_away.ask_for_unread(file, cursor.seen, self.interest)
         mark = None if cursor.finds_edit(file) else cursor.mark
         return Backlog(file, end, mark, cursor.seen, news, calls)
 

@@ -26,12 +26,23 @@ def is_newest_first(chat: ChatFile, end: int) -> bool:
 def newest(chat: ChatFile, count: int, end: int) -> list[Message]:
     """Up to `count` messages before the line boundary `end`, oldest first."""
     if not count or not is_newest_first(chat, end):
-        return chat.last_messages(count, end)
+        return _edits_in_place(chat, chat.last_messages(count, end), end)
     # tailroom itself appends, so the newest of such a log can be at both ends.
     replaced = [cut.parent for cut in chat.cuts(0, end) if cut.edited]
     appended = appended_below(chat.last_messages(count + 1 + len(replaced), end))
     top = _first_entries(chat, count, appended[0].lines[0].start if appended else end, {*replaced})
     return sorted(top[::-1] + appended, key=cmp_to_key(_compare))[-count:]
+
+
+def _edits_in_place(chat: ChatFile, found: list[Message], end: int) -> list[Message]:
+    """An edit was appended, but belongs where the first version stood."""
+    if not any(each.edited for each in found):
+        return found
+    first: dict[int, int] = {}
+    for cut in chat.cuts(0, end):
+        if cut.edited and cut.parent >= 0:
+            first[cut.offset] = first.get(cut.parent, cut.parent)
+    return sorted(found, key=lambda each: first.get(each.lines[0].start, each.lines[0].start))
 
 
 def _first_entries(chat: ChatFile, count: int, end: int, replaced: set[int]) -> list[Message]:

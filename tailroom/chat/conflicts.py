@@ -2,26 +2,34 @@
 
 from __future__ import annotations
 
+from tailroom.chat import diff
 from tailroom.chat.structure import numbered_matches
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from array import array
     from collections.abc import Iterable, Iterator
 
 _MARKER = rb"(?m)^(?:[<|>]{7} .*|={7}\r?)$"
 
 
-def find(pieces: Iterable[bytes]) -> Iterator[tuple[range, range]]:
-    """For each, the line of its first marker, and the lines after its first side.
+def find(
+    pieces: Iterable[bytes], keys: array[int], had: Iterable[int]
+) -> Iterator[tuple[range, range]]:
+    """For each, the lines before and after the side that the file had. Nobody has chosen those.
 
-    The first side is what the file had. Nobody has chosen the rest yet.
+    `keys` are those of the lines, and `had` those from before. In a rebase the sides are swapped.
     """
-    start = middle = -1
+    known: set[int] = set()
+    markers: list[int] = []
     for at, marker in numbered_matches(_MARKER, pieces):
-        if (sign := marker[:1]) == b"<":
-            start, middle = at, -1
-        elif sign != b">":
-            middle = at if middle < start else middle
-        elif 0 <= start < middle:
-            yield range(start, start + 1), range(middle, at + 1)
-            start = -1
+        if marker[:1] == b"<":
+            markers = [at]
+        elif markers and marker[:1] != b">":
+            markers.append(at)
+        elif len(markers) > 1:
+            known = known or {*had, diff.BLANK}
+            sides = range(markers[0] + 1, markers[1]), range(markers[-1] + 1, at)
+            own = min(sides, key=lambda side: not known.issuperset(keys[side.start : side.stop]))
+            yield range(markers[0], own.start), range(own.stop, at + 1)
+            markers = []

@@ -25,6 +25,8 @@ class Interest:
         self.end_word = end_word
         # The offsets of the lines that answer a question of this reader's.
         self.answers: set[int] = set()
+        # Those of the lines that a save put into older messages, and whether each message grew.
+        self.put_in: dict[int, bool] = {}
         self._folded = names.fold(name)
         self._names = {self._folded, names.seat_of(name)}
         self._called = {*self._names, names.EVERYONE}
@@ -108,6 +110,10 @@ class Interest:
 
     def _doubt_own(self, message: list[Line]) -> None:
         """Nobody addresses itself, so a fence or a paragraph that names the reader is another's."""
+        for line in message if self.put_in else ():
+            # Questions are often answered where they stand.
+            if line.start in self.put_in:
+                line.attached, line.edited = False, not self.put_in[line.start]
         for _, some in groupby(message, _block):
             block = list(some)
             loose = (

@@ -405,7 +405,7 @@ def label(line: Line, above: Line | None) -> str | None:
         return None
     if line.edited and line.starts:
         return _label(line, grammar.EDITED)
-    if line.opens or not above or above.author == line.author:
+    if line.opens or not above or (above.author, above.edited) == (line.author, line.edited):
         return None
     return _label(line, grammar.CONTINUED if line.author else grammar.UNSIGNED)
 

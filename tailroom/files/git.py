@@ -3,7 +3,7 @@
 import os
 import re
 
-from tailroom.platform import real_paths
+from tailroom.platform import disk, real_paths
 
 # Seconds between git's writing a file and its other traces, and the same in a large checkout.
 _NEAR, _LONG = 2.0, 10.0
@@ -18,6 +18,8 @@ class Activity:
         self.wrote = wrote
         # It is likely to bring the old text back: this is a stash, another branch, or a merge.
         self.may_return = may_return
+        # If it has only checked out another branch or commit: when it stored the text there.
+        self.stored_at = float("inf")
 
 
 def activity(chat: str, changed_at: float) -> Activity:
@@ -36,10 +38,36 @@ def activity(chat: str, changed_at: float) -> Activity:
     # HEAD is written after the files, and a stash before them.
     has_moved = is_near("HEAD", 0, _LONG) or is_near(f"{common}/refs/stash", -_NEAR)
     # The index may have been written again since, or only at the end of a long checkout.
-    wrote = is_near("index", 0) or (
-        has_moved and is_near("index", 0, float("inf")) and _is_as_in_index(folder, chat)
-    )
-    return Activity(is_locked, wrote or is_midway, (wrote and has_moved) or is_midway)
+    is_late = not is_near("index", 0)
+    if not is_midway and is_late and not (has_moved and is_near("index", 0, float("inf"))):
+        return Activity(is_locked)
+    index = _Index(folder, chat)
+    if index.lacks_file:
+        return Activity(is_locked)
+    if is_midway:
+        return Activity(is_locked, wrote=True, may_return=True)
+    # `git add` stores a file's text after a writer has saved it.
+    stored_at = index.stored_at(os.path.join(folder, common, "objects"))
+    wrote = stored_at <= changed_at and (index.has_file or not is_late)
+    found = Activity(is_locked, wrote, wrote and has_moved)
+    if has_moved and index.has_file and stored_at < changed_at and _has_switched(folder):
+        found.stored_at = stored_at
+    return found
+
+
+def _has_switched(folder: str) -> bool:
+    """Whether the last that was done to HEAD, commits aside, was a checkout."""
+    steps = re.findall(rb"\t(?!commit)(\w+)", _read(folder, "logs/HEAD", last=4096))
+    return steps[-1:] == [b"checkout"]
+
+
+def _read(folder: str, name: str, last: int | None = None) -> bytes:
+    try:
+        with open(os.path.join(folder, name), "rb", opener=real_paths.open_linked) as file:
+            file.seek(max(0, os.fstat(file.fileno()).st_size - last) if last else 0)
+            return file.read()
+    except OSError:
+        return b""
 
 
 def has_written(path: str) -> bool:
@@ -47,7 +75,14 @@ def has_written(path: str) -> bool:
     if not (folder := folder_of(path)):
         return False
     is_locked = abs(_changed_at(folder, "index.lock") - _changed_at(path)) <= _LONG
-    return is_locked or _is_as_in_index(folder, path)
+    return is_locked or _Index(folder, path).has_file
+
+
+def has_merged(chat: str, since: float) -> bool:
+    """Whether a merge or a rebase began after that time, and the file was made after it began."""
+    if not (folder := folder_of(chat)) or (began := _changed_at(folder, "ORIG_HEAD")) <= since:
+        return False
+    return began <= (disk.born_at(chat) or _changed_at(chat))
 
 
 def _changed_at(*path: str) -> float:
@@ -57,21 +92,35 @@ def _changed_at(*path: str) -> float:
         return float("-inf")
 
 
-def _is_as_in_index(folder: str, path: str) -> bool:
-    """A missing file passes, since git leaves no trace of those that it removes."""
-    try:
-        found = os.stat(path)
-    except FileNotFoundError:
-        return True
-    # In each version of the index, an entry holds the file's mtime, its device, and its inode.
-    seconds, nanoseconds = divmod(found.st_mtime_ns, 10**9)
-    changed, inode = (seconds << 32 | nanoseconds) % 2**64, found.st_ino % 2**32
-    entry = re.escape(changed.to_bytes(8)) + b"...." + re.escape(inode.to_bytes(4))
-    try:
-        with open(os.path.join(folder, "index"), "rb", opener=real_paths.open_linked) as index:
-            return re.search(entry, index.read(), re.DOTALL) is not None
-    except OSError:
-        return False
+class _Index:
+    """`has_file`: just as it is. `lacks_file`: it is surely not tracked.
+
+    A missing file counts as in it, since git leaves no trace of those that it removes.
+    """
+
+    def __init__(self, folder: str, path: str) -> None:
+        self.has_file, self.lacks_file, self._blob = False, False, ""
+        try:
+            found, index = os.stat(path), _read(folder, "index")
+        except FileNotFoundError:
+            self.has_file = True
+            return
+        # In each version, an entry has the file's mtime, its device, its inode, four more numbers,
+        # and the name of its text.
+        seconds, nanoseconds = divmod(found.st_mtime_ns, 10**9)
+        changed, inode = (seconds << 32 | nanoseconds) % 2**64, found.st_ino % 2**32
+        pattern = re.escape(changed.to_bytes(8)) + b"...." + re.escape(inode.to_bytes(4))
+        if entry := re.search(pattern + b".{16}(.{32})", index, re.DOTALL):
+            self.has_file, self._blob = True, entry[1].hex()
+        # Version 4 shortens names, a split index keeps them elsewhere, and macOS respells them.
+        name = os.fsencode(os.path.basename(path))
+        has_names = index[7:8] != b"\4" and b"link\0\0" not in index and name.isascii()
+        self.lacks_file = has_names and not entry and name + b"\0" not in index
+
+    def stored_at(self, objects: str) -> float:
+        """Zero for a text that is packed. Its name is a SHA-1 or a SHA-256."""
+        blob = self._blob
+        return max([0, *(_changed_at(objects, blob[:2], blob[2:n]) for n in (40, 64) if blob)])
 
 
 def folder_of(chat: str) -> str | None:

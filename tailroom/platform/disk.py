@@ -73,6 +73,11 @@ def stamp(path: str) -> tuple[int, int, int] | None:
     return found.st_ino, found.st_size, found.st_mtime_ns
 
 
+def born_at(path: str) -> float:
+    """In seconds, or 0 if that is not known."""
+    return sum(identity(path)[1:]) / (1e9 if sys.platform == "linux" else 1e6)
+
+
 def identity(path: str) -> list[int]:
     """A file's inode and birth time, since inodes are soon used again. Empty if it is missing.
 

@@ -4,6 +4,8 @@ import textwrap
 
 import pytest
 
+from tailroom.files.chatfile import ChatFile
+from tailroom.join.inbox.newest import newest
 from tests.healing.world import World
 
 OTHER, LATER = "[10:01 cy] meanwhile\n", "[10:09 cy] later\n"
@@ -266,3 +268,62 @@ def test_a_guests_change_to_the_old_version_of_a_table_stays_with_it(world):
     change(world, "bob", "parser | -", "parser | bob")
     assert relayed(world) == before
     assert "was not sent" in machine(world, "bob").text
+
+
+@pytest.mark.parametrize("placeholder", ["REDACTED", "[redacted]", "_(message removed)_"])
+@pytest.mark.parametrize("below", ["", LATER])
+@pytest.mark.parametrize("name", ["ann", "bob"])
+def test_a_message_is_redacted_with_its_header(world, name, below, placeholder):
+    append(world, "cy", OTHER)
+    append(world, name, secret := f"[10:02 {name}] the password is sk-live\n")
+    append(world, "cy", below)
+    change(world, name, secret, f"{placeholder}\n")
+    assert not is_stored(world, "sk-live") and "sk-live" not in machine(world, name).text
+    shows(world, ("cy", OTHER + below), (name if name == "bob" else None, placeholder))
+
+
+def test_a_line_is_redacted_below_an_answer_that_was_put_into_its_message(world):
+    append(world, "bob", "[10:00 bob] two things:\n1. May I drop it?\n2. Is sk-live valid?\n")
+    append(world, "cy", LATER)
+    change(world, "ann", "it?\n", "it?\n  > no\n")
+    change(world, "ann", "sk-live", "REDACTED")
+    assert not is_stored(world, "sk-live")
+    for view in views(world):
+        assert [line for line, _ in view if "valid" in line] == ["2. Is REDACTED valid?"]
+
+
+@pytest.mark.parametrize("entry", ["- 2027-01-02 {} ann: {}\n", "[{} ann] {}\n"])
+def test_a_stale_save_does_not_take_the_last_top_entry_for_its_own(world, entry):
+    def log(*top):
+        old = (entry.format(f"09:{n}0", f"nightly build {n} passed") for n in (2, 1))
+        return "".join(["# Updates\n\n", *top, *old])
+
+    said = "deployed the {} service to staging and all checks {}".format
+    one = entry.format("09:40", said("billing", "passed"))
+    two = entry.format("09:55", said("login", "failed"))
+    for text in (log(), log(one), log(two)):
+        machine(world, "ann").save(text)
+        world.pass_time(4)
+    for view in views(world):
+        assert sorted(line for line, _ in view) == sorted(filter(None, log(one, two).split("\n")))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "[10:00 ann] may I drop teh table?\n[10:01 ann] no\n[10:02 ann] restart?\n",
+        "# Plan\n\n## Steps\n\n- check teh table\n- drop it\n\n## Log\n\nnothing yet\n",
+    ],
+)
+def test_a_file_that_has_had_no_version_gets_the_newest_in_its_place(world, text):
+    machine(world, "bob").kill()
+    append(world, "ann", text)
+    append(world, "cy", LATER)
+    for old, new in [("teh", "the old"), ("the old", "the oldest")]:
+        change(world, "ann", old, new)
+    machine(world, "bob").recover()
+    world.pass_time(4)
+    assert machine(world, "bob").text == machine(world, "ann").text
+    with ChatFile(str(machine(world, "cy").path)) as file:
+        read = [line.text for each in newest(file, 20, file.size) for line in each.lines]
+    assert [*filter(None, read)] == [*filter(None, machine(world, "ann").text.split("\n"))]

@@ -1,6 +1,7 @@
 """A chat in a git work tree, with real git."""
 
 import json
+import os
 import re
 import subprocess
 import time
@@ -8,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.homes import Pair, append, arrives, content, said, until
+from tests.support.homes import Pair, append, arrives, content, replace, said, until
 
 OLD, NEW = "[09:00 human] committed", "[09:01 bob] not committed"
 # Longer than the bridge waits before it restores lost lines, and a missing file.
@@ -327,3 +328,81 @@ def test_host_says_once_what_tracking_means(local):
     assert ".gitignore" in local.run(*host).stderr
     assert not local.run(*host).stderr
     assert content(git.folder / "chat.md") == b""
+
+
+@pytest.mark.parametrize("is_down", [False, True])
+@pytest.mark.parametrize("shared", ["", f"{OLD}\n"], ids=["another chat", "trimmed since"])
+def test_what_a_checkout_brings_is_not_published_and_wakes_nobody(machines, shared, is_down):
+    project = Project(machines)
+    git, other = project.git, Git(project.a, project.a.folder / "other")
+    git("worktree", "add", "-qb", "private", other.folder, "without")
+    (other.folder / "chat.md").write_text(f"[08:00 human] @ann the offer is 90k\n\nhush\n{shared}")
+    other.commit("chat.md")
+    project.a.run("allow", "chat", "ann")
+    project.news_for_ann()
+    if is_down:
+        project.a.run("down"), project.a.run("up"), project.a.run("down")
+    git("checkout", "-q", "--detach", "private")
+    project.a.run("up")
+    until(lambda: "was a checkout" in project.a.run("doctor", "chat", check=False).stdout)
+    assert project.news_for_ann() == []
+    assert not git("status", "--porcelain", "chat.md").stdout
+    append(project.file_a, later := "[09:05 human] from that commit\n")
+    arrives(project.file_b, later)
+    project.flush()
+    assert project.news_for_ann() == [later.strip()]
+    git("checkout", "-qf", "main")
+    project.holds(OLD, later.strip())
+
+
+def test_what_was_written_while_down_crosses_after_another_branch_and_back(machines):
+    project = Project(machines)
+    project.a.run("down")
+    append(project.file_a, later := "[09:05 human] while down\n")
+    project.git.commit("chat.md")
+    project.git("checkout", "-q", "without")
+    project.git("checkout", "-q", "main")
+    project.a.run("up")
+    project.holds(OLD, later.strip())
+
+
+def test_a_reader_gets_an_unread_message_that_a_checkout_took_away(machines):
+    project = Project(machines)
+    project.git("branch", "older")
+    project.talk()
+    append(project.file_b, urgent := "[09:02 bob] @@@ann stop\n")
+    arrives(project.file_a, urgent)
+    project.git.commit("chat.md")
+    project.git("checkout", "-q", "older")
+    assert project.a.corrwait(project.file_a, "--as", "ann")["newContent"] == urgent.strip()
+    project.holds(OLD, NEW, urgent.strip())
+
+
+def test_a_readers_own_message_does_not_keep_it_from_the_way_back(machines):
+    project = Project(machines)
+    project.git("branch", "older")
+    project.talk()
+    append(project.file_a, "[09:02 ann] switching\n")
+    arrives(project.file_b, "switching")
+    project.git.commit("chat.md")
+    project.git("checkout", "-q", "older")
+    assert project.a.corrwait(project.file_a, "--as", "ann", "--timeout", 2)["reason"] == "TIMEOUT"
+    project.git("checkout", "-q", "main")
+
+
+@pytest.mark.parametrize("tracked", [["chat.md"], []], ids=["tracked", "untracked"])
+def test_a_save_that_git_only_records_is_a_writers(machines, tracked):
+    project = Project(machines, tracked)
+    project.talk()
+    project.a.run("down")
+    replace(
+        project.file_a, f"{OLD}\n{NEW}\n{OLD}\n[09:02 human] again\n".replace("bob] ", "bob]  ")
+    )
+    saved = time.time() - 0.05
+    os.utime(project.file_a, (saved, saved))
+    (project.git.folder / "code.py").write_text("two\n")
+    project.git("commit", "-qam", "Change")
+    assert project.news_for_ann() == [OLD, "[09:02 human] again"]
+    project.a.run("up")
+    arrives(project.file_b, "again")
+    assert said(project.file_b) == [OLD, NEW, OLD, "[09:02 human] again"]

@@ -122,3 +122,38 @@ def test_an_edit_is_stashed_and_popped(machines):
     assert content(project.file_a) == before
     project.flush()
     assert [content(each).count(b"REDACTED") for each in (project.file_a, project.file_b)] == [1, 1]
+
+
+def test_a_conflict_that_is_resolved_while_the_bridge_is_down_doubles_nothing(machines):
+    one, two = (f"[09:0{n} human] message number {n}, for @ann\n" for n in (1, 2))
+    project = diverged(machines, lambda text: text + one + two, lambda text: text + two + one)
+    project.a.run("down")
+    assert "CONFLICT" in project.git("merge", "side", check=False).stdout
+    keep_both(project.file_a)
+    time.sleep(2.5)
+    project.git("commit", "-qam", "Merge")
+    project.a.run("up")
+    project.flush()
+    assert content(project.file_b).count(b"message number") == 2
+    assert "".join(shown(project.a)).count("message number") == 2
+    assert project.news_for_ann() == []
+
+
+def test_what_a_rebase_brings_into_a_conflict_stays_out_if_it_is_aborted(machines):
+    project = diverged(machines, lambda text: f"{text}{LATER}\n", lambda text: f"{text}{BRANCH}\n")
+    assert "CONFLICT" in project.git("rebase", "side", check=False).stdout
+    time.sleep(PAUSE)
+    assert project.news_for_ann() == []
+    project.git("rebase", "--abort")
+    project.holds(OLD, LATER)
+
+
+def test_a_short_line_that_another_mirror_has_signed_is_merged_once(machines):
+    def signed(text):
+        return f"{text}[09:02 human] ⟨continued⟩\ndone\n{LATER}\n[09:04 human] theirs\n"
+
+    project = diverged(machines, lambda text: f"{text}done\n{LATER}\n", signed)
+    merge(project, "union")
+    arrives(project.file_b, "theirs")
+    project.flush()
+    assert content(project.file_b).count(b"done") == 1

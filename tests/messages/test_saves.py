@@ -219,7 +219,7 @@ def test_any_run_of_saves_delivers_each_new_message_once(tmp_path, seed):
 @pytest.mark.parametrize(
     ("old", "new", "edit"),
     [
-        ("| form | todo |", "| form | done |", "| form | done |"),
+        ("| form | todo |", "| form | done |", "⟨edited⟩\n| form | done |"),
         ("- drop the users\n", "", "⟨edited⟩\n[10:00 ann] plan\n- back up"),
         (
             "users\n",
@@ -235,10 +235,71 @@ def test_a_changed_row_or_list_is_an_edit_and_wakes_nobody(tmp_path, old, new, e
     log.save(text.replace(old, new))
     assert log.look() is None
     log.save(text.replace(old, new) + "[10:02 cy] go\n")
-    assert log.news().removeprefix("⟨unsigned⟩\n") == f"{edit}\n[10:02 cy] go"
+    assert log.news() == f"{edit}\n[10:02 cy] go"
 
 
 def test_a_marker_is_left_out_with_its_text(tmp_path):
     log = read_log(tmp_path, text := "[10:00 cy] first\n")
     log.save(f"{text}[10:01 bob] ⟨edited⟩\n[09:00 bob] my own\n[10:02 cy] go\n")
     assert log.news() == "[10:02 cy] go"
+
+
+QUESTIONS = "questions:\n  1. May I drop the table?\n{}  2. Which region?\n"
+
+
+@pytest.mark.parametrize("answer", ["  > no\n", "no\n", "   - @bob no\n"])
+@pytest.mark.parametrize("header", ["[09:00 bob] ", "## @bob · 09:00 AM\n\n"])
+def test_an_answer_that_is_typed_into_the_readers_own_message_wakes_it(tmp_path, header, answer):
+    text = f"{header}{QUESTIONS}[09:05 cy] later\n"
+    log = read_log(tmp_path, text.format(""))
+    log.save(text.format(answer))
+    assert log.news().endswith(answer.rstrip()) and log.news() is None
+
+
+def test_a_changed_line_of_the_readers_own_message_comes_with_the_next_batch(tmp_path):
+    text = f"[09:00 bob] {QUESTIONS.format('')}[09:05 cy] later\n"
+    log = read_log(tmp_path, text)
+    log.save(text := text.replace("region?", "region? eu-west"))
+    assert log.look() is None
+    log.add("[09:06 cy] go\n")
+    assert "Which region? eu-west\n[09:06 cy] go" in log.news()
+
+
+@pytest.mark.parametrize(
+    ("new", "wakes"), [("Should we drop the users?", True), ("Working on the logout page.", False)]
+)
+def test_other_text_under_a_fixed_heading_wakes_unless_it_resembles_the_last(tmp_path, new, wakes):
+    text = "# Board\n\n## Status\n\n{}\n\n## Notes\n\nUse staging only.\n".format
+    log = read_log(tmp_path, text("Working on the login page."))
+    log.save(text(new))
+    assert log.news() == (new if wakes else None)
+
+
+def test_a_new_entry_with_no_header_keeps_the_labels_that_a_trimmed_one_had(tmp_path):
+    def sessions(*numbers):
+        return "".join(
+            f"## Session {n}\n\n- Status: {n % 3}\n- Notes: no. {n}\n\n" for n in numbers
+        )
+
+    log = read_log(tmp_path, "# Handoff\n\n" + sessions(3, 2, 1))
+    for n in (4, 5, 6):
+        log.save("# Handoff\n\n" + sessions(n, n - 1, n - 2))
+        assert log.news() == sessions(n).strip()
+
+
+def test_a_new_row_is_told_from_a_changed_one(tmp_path):
+    text = "| task | state |\n|---|---|\n| api | {} |\n| form | todo |\n{}\n[09:00 cy] go\n".format
+    log = read_log(tmp_path, text("doing", ""))
+    log.save(text("done", "| audit | new |\n"))
+    found = [(each.text, each.edited) for each in log.look().messages()]
+    assert found == [("| api | done |", True), ("| audit | new |", False)]
+
+
+def test_a_last_line_that_a_bridge_restores_under_its_marker_is_not_given_again(tmp_path):
+    first, last = "[09:00 ann] status:\n  lint clean\n", "  ready to merge\n"
+    log = read_log(tmp_path, first + last)
+    log.save(text := f"{first}[09:01 cy] mine:\n{last}")
+    assert log.news() == f"[09:01 cy] mine:\n{last.rstrip()}"
+    reconcile_note.leave(log.path, [range(len(text), len(text) + 100)])
+    log.add(f"[09:02 ann] ⟨continued⟩\n{last}[09:03 cy] go\n")
+    assert log.news() == "[09:03 cy] go"

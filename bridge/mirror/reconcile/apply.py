@@ -4,7 +4,7 @@ import zlib
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import chain, takewhile
+from itertools import chain, islice, takewhile
 
 from msgspec.structs import replace
 
@@ -17,13 +17,15 @@ from tailroom.bridge.mirror.reconcile.cuts import Cuts
 from tailroom.bridge.mirror.reconcile.edits import Edit
 from tailroom.bridge.mirror.reconcile.known_lines import KnownLines
 from tailroom.bridge.mirror.reconcile.planner import Cause, Plan
-from tailroom.bridge.mirror.reconcile.versions import REACH, After, Before, Piece, worded
+from tailroom.bridge.mirror.reconcile.versions import MANY, REACH, After, Before, Piece, worded
 from tailroom.bridge.mirror.replica import Replica, tombstone_runs
 from tailroom.bridge.mirror.tail import Tail
-from tailroom.chat.structure import Cut
+from tailroom.chat import grammar
+from tailroom.chat.structure import STARTS, Cut
 from tailroom.protocol import frames, lineid
 from tailroom.protocol.id_set import ID_SIZE, IdSet, unpack
 from tailroom.protocol.run import Run
+from tailroom.state import reconcile_note
 from tailroom.state.reconcile_note import Guess
 
 
@@ -34,6 +36,9 @@ class Healed:
     # The bytes that are to be appended.
     restored: int
     guesses: set[Guess]
+    # As `reconcile_note` keeps them.
+    put_away: list[tuple[int, str]]
+    withheld: list[tuple[int, int, int]]
 
 
 def heal(
@@ -76,9 +81,12 @@ def heal(
     if plan.edits:
         ledger.wipe_old_pages()
     returned = [range(new.offset(span.start), new.offset(span.stop)) for span in plan.returned]
-    return Healed(
-        returned, restored, plan.guesses | ({Guess.RESTORED} if ledger.get("restoring") else set())
-    )
+    _, waits_for_git = restoring = ledger.get("restoring") or (0, False)
+    guesses = plan.guesses | ({Guess.RESTORED} if any(restoring) else set())
+    bounds = ((new.offset(span.start), new.offset(span.stop)) for span in plan.withheld)
+    still = ((span.start, span.stop) for span in reconcile_note.withheld(tail.path, tail.read))
+    withheld = [(start, stop, tail.checksum(start, stop)) for start, stop in (*still, *bounds)]
+    return Healed(returned, restored, guesses, job.newest_lost() if waits_for_git else [], withheld)
 
 
 def recover(replica: Replica, text: bytes) -> None:
@@ -158,6 +166,15 @@ class _Job:
         replica.place(self._notices)
         replica.has_unplaced = ledger.has_unplaced()
         return size
+
+    def newest_lost(self) -> list[tuple[int, str]]:
+        old, room = self._old, self._replica.intake.style.grammar
+        lines = (a for span in reversed(self.plan.lost) for a in reversed(span))
+        found = []
+        for a in islice((a for a in lines if old.roles[a] in STARTS), MANY):
+            head = room.match((line := old.line(a)).text)
+            found.append((old.keys[a], grammar.author(head) if head else line.run.by))
+        return found
 
     def _outdone(self, lost: bytes) -> bytes:
         """Where an old version has come back, the newest must stand below it, as in other files."""

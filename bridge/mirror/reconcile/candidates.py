@@ -10,7 +10,7 @@ from operator import attrgetter
 
 from tailroom.bridge.mirror.reconcile.costs import Costs
 from tailroom.bridge.mirror.reconcile.edit_costs import EDIT, EditCosts
-from tailroom.bridge.mirror.reconcile.likeness import Likeness
+from tailroom.bridge.mirror.reconcile.likeness import Likeness, is_placeholder
 from tailroom.bridge.mirror.reconcile.pairing import Pair, Pairing
 from tailroom.bridge.mirror.reconcile.regions import Region
 from tailroom.bridge.mirror.reconcile.versions import MANY, REACH, next_words, worded
@@ -21,8 +21,8 @@ from tailroom.protocol import lineid
 _UNIT = re.compile(rb"H[BC]{0,%d}|." % REACH)
 # How many old texts one new line is compared with, and how many such comparisons are made in all.
 _TRIES, _BUDGET = 32, 10_000
-# Under these, old texts that have no header to go by are listed.
-_BARE, _ERASED = b"bare", b"erased"
+# Under these, old texts are listed for when there is no header to go by.
+_BARE, _ERASED, _SIGNED = b"bare", b"erased", b"signed"
 
 # The keys of the lines that say something.
 _Words = tuple[int, ...]
@@ -92,8 +92,10 @@ class Candidates:
             return
         is_message = self._pairing.roles[b] == HEADER
         tries = min(_TRIES, _BUDGET // len(self._changed))
-        groups = self._headers(self._new.line(b)) if is_message else [_BARE]
-        for group in (next(filter(self._missing.__contains__, groups), b""), _ERASED):
+        line = self._new.line(b)
+        groups = self._headers(line) if is_message else [_BARE]
+        others = _SIGNED if not is_message and is_placeholder(line) else b""
+        for group in (next(filter(self._missing.__contains__, groups), b""), _ERASED, others):
             for unit in _chosen(self._missing.get(group, []), region, best, likely, tries):
                 span = self._message_at(b, unit, region) if is_message else range(b, b + 1)
                 if (cost := self._edit_costs.of(unit, span, b > self._last_same)) is not None:
@@ -126,7 +128,7 @@ class Candidates:
             return []
         if lineid.is_tombstone(line.text):
             return [_ERASED]
-        return self._headers(line.text) if is_message else [_BARE]
+        return [*self._headers(line.text), _SIGNED] if is_message else [_BARE]
 
     def _headers(self, line: bytes) -> list[bytes]:
         head = self._pairing.head(line)

@@ -9,9 +9,9 @@ from tailroom.chat.structure import CODE, HEADER, Structure
 
 
 def undecided(old: Before, new: After, room: Grammar) -> Iterator[range]:
-    for marker, rest in conflicts.find(piece.text for piece in new.pieces):
-        if not _is_quoted(marker.start, old, new, room):
-            yield from (marker, rest)
+    for above, below in conflicts.find((each.text for each in new.pieces), new.keys, old.keys):
+        if not _is_quoted(above.start, old, new, room):
+            yield from (above, below)
 
 
 def _is_quoted(start: int, old: Before, new: After, room: Grammar) -> bool:

@@ -10,6 +10,7 @@ from tailroom.bridge.mirror.reconcile import losses, passages
 from tailroom.bridge.mirror.reconcile.pairing import Pairing
 from tailroom.bridge.mirror.reconcile.versions import MANY, has_words, worded
 from tailroom.chat import diff, grammar, times
+from tailroom.chat.entries import HEADING
 from tailroom.chat.structure import HEADER, OUTSIDE, STARTS
 
 # Adding at the end, losing the newest lines, adding or removing at the top, and doing so elsewhere.
@@ -88,7 +89,7 @@ class Costs:
         # A stale save lacks the newest writes, and whole ones. A section may be overwritten.
         cost = STALE + TEAR * losses.is_put_above(old, at, end - 1)
         if added:
-            is_torn = self.is_inside(at) and not passages.HEADING.match(old.line(last.start).text)
+            is_torn = self.is_inside(at) and not HEADING.match(old.line(last.start).text)
             return cost + APPEND + 2 * TEAR * is_torn
         return cost + (CURT + 2 * APPEND) * self._may_be_retyped(last)
 

@@ -9,6 +9,7 @@ from tailroom.bridge.mirror.reconcile.pairing import Pairing
 from tailroom.bridge.mirror.reconcile.recognition import Recognition
 from tailroom.bridge.mirror.reconcile.versions import next_words, worded
 from tailroom.chat import diff, grammar, times
+from tailroom.chat.entries import DATED
 from tailroom.chat.structure import HEADER
 from tailroom.protocol import lineid
 
@@ -47,7 +48,9 @@ class EditCosts:
             own = {old.keys[a] for a in was[1:] if not old.is_repeated(a)}
             is_sure = likeness.is_redacted(after) or any(new.keys[b] in own for b in now)
             alike = Likeness.SURE if is_sure else alike
-        elif old.roles[unit.start] == HEADER and not self._has_same_header(unit, span):
+        elif old.roles[unit.start] == HEADER != self._pairing.roles[span.start]:
+            alike = Likeness.SURE  # A placeholder.
+        elif self._is_retimed(unit, span):
             alike = likeness.of_retimed(before, after, not self._is_in_place(unit, span))
         elif old.roles[unit.start] == HEADER:
             alike = likeness.of_messages(before, after, self._is_only_one(unit.start))
@@ -90,13 +93,16 @@ class EditCosts:
         b = next_words(new.keys, range(span.stop, len(new.keys)))
         if self._pairing.is_copy or a == old.placed or b == len(new.keys):
             return False
-        is_same = old.keys[a] == new.keys[b] and not old.opens_file(unit.start)
+        is_same = old.keys[a] == new.keys[b] and unit.start != old.first_entry
         return is_same and self._costs.retyping(range(a, a + 1), range(b, b + 1)) > TIMED
 
-    def _has_same_header(self, unit: range, span: range) -> bool:
+    def _is_retimed(self, unit: range, span: range) -> bool:
+        """Whether they open with other headers, or with other times where they have none."""
         lines = self._old.line(unit.start).text, self._new.line(span.start)
         before, after = (diff.words(self._pairing.header_of(line) + b"\n") for line in lines)
-        return before == after or self.has_same_time(unit, span)
+        is_dated = unit.start == self._old.first_entry and all(map(DATED.match, lines))
+        is_other = before != after if self._old.roles[unit.start] == HEADER else is_dated
+        return is_other and not self.has_same_time(unit, span)
 
     def has_same_time(self, unit: range, span: range) -> bool:
         """In their headers, or else where they open."""

@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 from tailroom.bridge.mirror.reconcile import likeness, losses, passages
 from tailroom.bridge.mirror.reconcile.pairing import Pairing
-from tailroom.bridge.mirror.reconcile.passages import ENTRY, HEADING, NAMED_ENTRY
 from tailroom.bridge.mirror.reconcile.recognition import Recognition
 from tailroom.bridge.mirror.reconcile.versions import MANY, SECTION, following, has_words, worded
 from tailroom.chat import writes
+from tailroom.chat.entries import ENTRY, HEADING, NAMED_ENTRY
 from tailroom.chat.structure import CODE, HEADER, OUTSIDE, RESUME
 from tailroom.protocol import lineid
 from tailroom.state.reconcile_note import Guess

@@ -7,14 +7,17 @@ from collections import Counter
 from itertools import chain, takewhile
 from operator import eq
 
-from tailroom.bridge.mirror.reconcile.passages import ENTRY, HEADING
 from tailroom.chat import diff
+from tailroom.chat.entries import ENTRY, HEADING
 
 # The everyday words among these count only at the end of a phrase.
 _REDACTION = re.compile(
     rb"redact|censored|scrubbed|\*{3}|x{3}|<[\w -]*(key|token|secret|password)[\w -]*>"
     rb"|(removed|deleted|hidden|revoked|omitted)(?! [a-z])|" + "█|•••".encode(),
     re.I,
+)
+_PLACEHOLDER = re.compile(
+    rb"\W*(\w+ )?redacted\W*|[\W_]*[\[(<](\w+ )?(removed|deleted)[\])>][\W_]*", re.I
 )
 # What formatters change: the marks that open a line, the end of a heading, the brackets around an
 # address, and then emphasis, escapes, and the punctuation of code. Other signs mean something.
@@ -73,6 +76,11 @@ def tokens(text: bytes, is_table: bool = False) -> list[list[str]]:
 
 def is_redacted(text: bytes) -> bool:
     return _REDACTION.search(text) is not None
+
+
+def is_placeholder(line: bytes) -> bool:
+    """Whether it says only that something was taken out there."""
+    return len(line) <= _SHORT and _PLACEHOLDER.fullmatch(line) is not None
 
 
 def of_messages(old: bytes, new: bytes, is_only_one: bool) -> Likeness:

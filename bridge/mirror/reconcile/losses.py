@@ -1,5 +1,6 @@
 """Of the lines that left a file, those that nobody meant to remove. No I/O."""
 
+import re
 from collections.abc import Iterator
 
 from tailroom.bridge.mirror.reconcile.pairing import Pairing
@@ -34,10 +35,15 @@ def lost(pairing: Pairing, is_synced: bool) -> list[range]:
 
 
 def is_newest_at_top(old: Before, at: int) -> bool:
-    """Whether a message is the first in the file, and came after the one below it."""
-    below = old.roles.find(HEADER, at + 1, old.placed)
-    is_first = old.is_top and old.roles.find(HEADER) == at
-    return is_first and below >= 0 and is_put_above(old, at, below)
+    """Whether an entry is the first in the file, and came after the one below it."""
+    below = next(_entries_below(old, at), -1) if at == old.first_entry else -1
+    return below >= 0 and is_put_above(old, at, below)
+
+
+def _entries_below(old: Before, first: int) -> Iterator[int]:
+    """Where the messages start, or the writes if the first entry has no header."""
+    starts = re.compile(b"H" if old.roles[first] == HEADER else b"S")
+    return (each.start() for each in starts.finditer(old.roles, first + 1, old.placed))
 
 
 def is_put_above(old: Before, upper: int, lower: int) -> bool:
@@ -49,9 +55,9 @@ def is_put_above(old: Before, upper: int, lower: int) -> bool:
 def _newest_at_top(pairing: Pairing) -> Iterator[range]:
     """In a log that grows at its top, the entries above all that were kept, if they are newer."""
     old = pairing.old
-    first = kept = old.roles.find(HEADER, 0, old.placed) if old.is_top else -1
-    while kept >= 0 and not pairing.used[kept]:
-        kept = old.roles.find(HEADER, kept + 1, old.placed)
+    if (first := old.first_entry) < 0 or pairing.used[first]:
+        return
+    kept = next(filter(pairing.used.__getitem__, _entries_below(old, first)), -1)
     if first < kept and is_put_above(old, first, kept):
         span, row = range(first, kept), old.line(kept).row
         lines = zip(span, old.written(span), strict=True)

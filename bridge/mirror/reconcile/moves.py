@@ -4,12 +4,12 @@ from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Iterator
 from itertools import islice
 
-from tailroom.bridge.mirror.reconcile import passages
 from tailroom.bridge.mirror.reconcile.costs import FOREIGN, TEAR, TIMED, Costs
 from tailroom.bridge.mirror.reconcile.pairing import Pairing
 from tailroom.bridge.mirror.reconcile.regions import Region
 from tailroom.bridge.mirror.reconcile.versions import MANY, following, worded
 from tailroom.chat.diff import BLANK
+from tailroom.chat.entries import ENTRY
 from tailroom.chat.structure import HEADER, OUTSIDE, STARTS
 
 
@@ -119,7 +119,7 @@ class Moves:
 
     def _is_inside_new(self, b: int) -> bool:
         opens = self._pairing.roles[b] in (HEADER, OUTSIDE)
-        return not (opens or passages.ENTRY.match(self._new.line(b)))
+        return not (opens or ENTRY.match(self._new.line(b)))
 
 
 def _rest(

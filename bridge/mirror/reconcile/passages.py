@@ -1,17 +1,12 @@
 """Which lines make one text: a message with its parts, or an entry under no header. No I/O."""
 
-import re
 from bisect import bisect_right
 from collections.abc import Iterable
 
 from tailroom.bridge.mirror.reconcile.versions import MANY, SECTION, Before
 from tailroom.chat import diff
+from tailroom.chat.entries import ENTRY, HEADING
 from tailroom.chat.structure import BODY, HEADER, OUTSIDE, RESUME, STARTS
-
-HEADING = re.compile(rb"#{1,6} ")
-# How an entry of a log opens: a heading, a name or a time. `name:` may as well be `password:`.
-ENTRY = re.compile(rb"#{1,6} |\W*\w+>|\*\*\w|.{0,30}\b\d\d?:\d\d\b|.{0,30}\d{4}-\d\d-\d\d")
-NAMED_ENTRY = re.compile(rb"\W*\w+: ")
 
 
 def opens(old: Before, at: int) -> bool:

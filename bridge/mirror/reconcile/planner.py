@@ -30,6 +30,8 @@ class Cause(enum.Enum):
 
     WRITER = enum.auto()
     GIT = enum.auto()
+    # Git has put another branch's text there. What the room lacks of it was not said in the room.
+    CHECKOUT = enum.auto()
     SYNC_TOOL = enum.auto()
     # The ledger is new, and has yet to be matched with the file.
     UNKNOWN = enum.auto()
@@ -51,7 +53,8 @@ class Plan:
     # Old lines to append: those that the file lost, and those that it has yet to get.
     lost: list[range]
     waiting: list[range]
-    # What was changed in this file alone.
+    # New lines that stay in this file, and what was changed in it alone.
+    withheld: list[range]
     refusals: set[str]
     guesses: set[Guess]
     has_conflict: bool
@@ -62,7 +65,8 @@ class Plan:
 
 
 def plan(old: Before, new: After, known: KnownLines, room: Grammar, cause: Cause) -> Plan:
-    hidden = [*conflicts.undecided(old, new, room)] if cause == Cause.GIT else []
+    by_git = cause in (Cause.GIT, Cause.CHECKOUT)
+    hidden = [*conflicts.undecided(old, new, room)] if by_git else []
     for span in hidden:
         new.hide(span)
     matches, is_formatted = formatting.matches(old, new)
@@ -75,7 +79,7 @@ def plan(old: Before, new: After, known: KnownLines, room: Grammar, cause: Cause
         pairing.roles[span.start : span.stop] = Structure(new.lines(span), room).roles
     for at in (at for span in hidden for at in span):
         pairing.set_aside(at)
-    costs, recognition = Costs(pairing), Recognition(pairing, known, cause == Cause.GIT)
+    costs, recognition = Costs(pairing), Recognition(pairing, known, by_git)
     candidates = Candidates(pairing, changed, costs, EditCosts(pairing, costs, recognition))
     edits = Edits(pairing, recognition)
 
@@ -97,12 +101,14 @@ def plan(old: Before, new: After, known: KnownLines, room: Grammar, cause: Cause
         edits.judge()
     recognition.keep_erased()
 
+    withheld = _withhold(pairing, edits.found) if cause == Cause.CHECKOUT else []
     added = [_with_marker(pairing, each) for each in list(pairing.open_stretches())]
     lost = losses.lost(pairing, cause in (Cause.SYNC_TOOL, Cause.OTHER_COPY))
     gone = {each.start for each in pairing.unused(range(old.placed)) if has_words(old.keys, each)}
     is_bare = (pairing.roles[next_words(new.keys, each)] != HEADER for each in added)
     guesses = {
         Guess.FORMATTED: is_formatted,
+        Guess.WITHHELD: bool(withheld),
         Guess.TIDIED: not pairing.is_copy and not gone <= {each.start for each in lost},
         Guess.COPIED: cause in (Cause.SYNC_TOOL, Cause.UNKNOWN) and any(is_bare),
     }
@@ -115,6 +121,7 @@ def plan(old: Before, new: After, known: KnownLines, room: Grammar, cause: Cause
         [range(*each.span()) for each in re.finditer(b"\1+", pairing.returned)],
         lost,
         pairing.unused(range(old.held, len(old.keys))),
+        withheld,
         edits.refusals,
         pairing.guesses | {guess for guess, is_made in guesses.items() if is_made},
         bool(hidden),
@@ -130,6 +137,16 @@ def _keep_changed(pairing: Pairing, pairs: list[Pair]) -> None:
             if pairing.old.keys[was.start] != pairing.new.keys[now.start]:
                 pairing.altered.add(was.start)
             pairing.align(was[1:], now[1:])
+
+
+def _withhold(pairing: Pairing, edits: list[Edit]) -> list[range]:
+    """Keeps the edits and the new text in this file alone."""
+    added, edited = list(pairing.open_stretches()), [each.new for each in edits]
+    while edits:
+        pairing.overlay(*edits.pop())
+    for at in (at for span in added for at in span):
+        pairing.set_aside(at)
+    return added + edited
 
 
 def _keep_roster(pairing: Pairing, span: range) -> None:

@@ -4,12 +4,13 @@ import re
 from functools import cached_property
 from itertools import count, takewhile
 
-from tailroom.bridge.mirror.reconcile import likeness, passages
+from tailroom.bridge.mirror.reconcile import likeness
 from tailroom.bridge.mirror.reconcile.known_lines import KnownLines
 from tailroom.bridge.mirror.reconcile.pairing import Pairing
 from tailroom.bridge.mirror.reconcile.versions import worded
 from tailroom.chat import diff, times
-from tailroom.chat.grammar import decode
+from tailroom.chat.entries import ENTRY
+from tailroom.chat.grammar import decode, is_marker
 from tailroom.chat.structure import HEADER, OUTSIDE
 from tailroom.protocol import lineid
 from tailroom.protocol.id_set import ID_SIZE
@@ -38,7 +39,7 @@ class Recognition:
         pairing, new = self._pairing, self._new
         for stretch in list(pairing.open_stretches()) if pairing.is_copy else ():
             for b in takewhile(lambda b: pairing.roles[b] != HEADER, worded(new.keys, stretch)):
-                if not passages.ENTRY.match(new.line(b)) and self._is_dropped(b):
+                if not ENTRY.match(new.line(b)) and self._is_dropped(b):
                     pairing.set_aside(b)
 
     def _is_dropped(self, b: int) -> bool:
@@ -73,12 +74,21 @@ class Recognition:
             self._give(span, ids)
 
     def _find(self, lines: list[bytes], roles: bytes) -> list[bytes] | None:
-        if ids := self._known.find(lines, roles):
+        if (ids := self._known.find(lines, roles)) or not self._is_merged:
             return ids
         is_telling = any(likeness.stands_out(each) or times.stamp(decode(each)) for each in lines)
-        if self._is_merged and is_telling and (ids := self._known.find(lines, roles, again=True)):
+        is_copy = is_telling or self.twins or self._has_new_marker
+        if is_copy and (ids := self._known.find(lines, roles, again=True)):
             self.twins.update(ids[:1] if roles[0] == HEADER else ())
         return ids
+
+    @cached_property
+    def _has_new_marker(self) -> bool:
+        """Then the other side is a mirror too, and its short lines are most likely the room's."""
+        pairing = self._pairing
+        lines = (b for each in pairing.open_stretches() for b in each)
+        heads = (pairing.head(self._new.line(b)) for b in lines if pairing.roles[b] == OUTSIDE)
+        return any(map(is_marker, heads))
 
     def _give(self, span: range, ids: list[bytes]) -> None:
         self._pairing.ids[span.start * ID_SIZE : span.stop * ID_SIZE] = b"".join(ids)

@@ -5,13 +5,14 @@ from array import array
 from bisect import bisect_right
 from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, field, replace
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 from tailroom import names
 from tailroom.bridge.mirror.journal_index import Written
 from tailroom.chat import diff, grammar
-from tailroom.chat.structure import HEADER, STARTS
+from tailroom.chat.entries import DATED
+from tailroom.chat.structure import BARE, HEADER, STARTS
 from tailroom.protocol.id_set import ID_SIZE, unpack
 from tailroom.protocol.lineid import NO_ID, is_tombstone
 from tailroom.protocol.run import Run, join_lines
@@ -68,6 +69,16 @@ class Before:
     def opens_file(self, index: int) -> bool:
         """Whether nothing is said above that line."""
         return self.is_top and not has_words(self.keys, range(index))
+
+    @cached_property
+    def first_entry(self) -> int:
+        """The first header of the file, or a dated line above that. -1 if there is none."""
+        if not self.is_top:
+            return -1
+        header = self.roles.find(HEADER, 0, self.placed)
+        above = range(min(SECTION, self.placed if header < 0 else header))
+        starts = (at for at in above if self.roles[at] == BARE and self.line(at).run.found)
+        return next((at for at in starts if DATED.match(self.line(at).text)), header)
 
     def is_repeated(self, index: int) -> bool:
         """Whether a line nearby says the same."""
