@@ -19,8 +19,8 @@ from tailroom.state import paths, room_record
 
 _IN_GIT = (
     "{name} is in a git work tree. If it is tracked, each message is an uncommitted change, a "
-    "commit holds what guests said, and whatever git brings into the file is published. To keep "
-    "the room out of git, add `{name}*` to .gitignore"
+    "commit holds what guests said, and whatever a merge brings into the file is published. To "
+    "keep the room out of git, add `{name}*` to .gitignore"
 )
 
 
