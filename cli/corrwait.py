@@ -142,7 +142,8 @@ class _Run:
             fields |= {"catchup": outcome.at_once, "priority": batch.priority}
         extras: dict[str, object] = {"more": batch.count_more(), "earlier": batch.earlier}
         extras |= {"ahead": batch.is_early}
-        extras |= {"link": self.room.link, "warnings": [_ORPHAN] * self._is_orphan}
+        astray = self.room.silence_warnings() if outcome.reason == "TIMEOUT" else []
+        extras |= {"link": self.room.link, "warnings": astray + [_ORPHAN] * self._is_orphan}
         self.say(reason, **fields, **{key: value for key, value in extras.items() if value})
 
     def _content(self, batch: Batch) -> dict[str, object]:

@@ -25,7 +25,7 @@ from tailroom.relay.http.errors import as_json
 from tailroom.relay.limits import MAX_BODY
 from tailroom.relay.web import page
 from tailroom.relay.web.backend import Listing
-from tailroom.state import home
+from tailroom.state import home, places
 
 _LINK_LIFETIME = 600.0
 _TAB_LIFETIME = 7 * 86400.0
@@ -109,6 +109,11 @@ class LocalBackend:
         digest = tokens.digest(token)
         for tab in self._live_tabs().values():
             if tab["token"] == digest:
+                # A tab keeps its name in a room that has moved.
+                tab["names"] = {
+                    chat if chat in self._daemon.rooms else places.moved_to(chat): name
+                    for chat, name in tab["names"].items()
+                }
                 return tab
         raise TailroomError("this tab is signed out; run `tailroom web ROOM`", "unauthorized")
 

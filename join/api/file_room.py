@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import time
 from functools import cached_property
 
 from tailroom import names
@@ -30,20 +31,35 @@ if TYPE_CHECKING:
     from tailroom.join.room.receipts import Receipt
     from tailroom.state.room_style import Style
 
+# The most seconds that a background process takes to follow a folder that has moved.
+_FOLLOWED_WITHIN = 3.0
+
 
 class FileRoom(Room):
     """Only with `is_person` does a missing name fall back to the owner's."""
 
     def __init__(self, room: str, name: str | None = None, is_person: bool = False) -> None:
         self._chat, self._given, self._is_person = finding.resolve(room), name, is_person
+        self._was_there = False
 
     @property
     def file(self) -> str:
-        if not os.path.exists(self._chat):
-            from tailroom.state import places
-
-            self._chat = places.moved_to(self._chat)
+        if not (is_there := os.path.exists(self._chat)):
+            self._chat = self._moved_to()
+            is_there = os.path.exists(self._chat)
+        self._was_there = is_there
         return self._chat
+
+    def _moved_to(self) -> str:
+        """If the folder has only just gone, its room is given a moment to follow."""
+        from tailroom.files import identity
+        from tailroom.state import places
+
+        chat, give_up = self._chat, time.monotonic() + _FOLLOWED_WITHIN
+        if self._was_there and not identity.is_in_its_folder(chat):
+            while not os.path.exists(places.moved_to(chat)) and time.monotonic() < give_up:
+                time.sleep(0.02)
+        return places.moved_to(chat)
 
     @cached_property
     def name(self) -> str:
@@ -158,6 +174,12 @@ class FileRoom(Room):
 
     def wrong_seat(self) -> str | None:
         return Permissions(self.file).wrong_seat(self.name)
+
+    def silence_warnings(self) -> list[str]:
+        try:
+            return finding.check_reaches_its_room(self.file, room_record.load(self.file))
+        except TailroomError as error:
+            return [str(error)]
 
     def latest(self, count: int) -> list[Message]:
         from tailroom.join.inbox.newest import newest

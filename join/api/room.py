@@ -189,6 +189,10 @@ class Room(ABC):
         """What to say with a list of claims."""
         return []
 
+    def silence_warnings(self) -> list[str]:
+        """What to say when nothing came, if the room goes on in another file."""
+        return []
+
     def wrong_seat(self) -> str | None:
         """What to tell a name that is refused only because it is not this mirror's."""
         return None

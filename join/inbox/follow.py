@@ -15,7 +15,7 @@ from tailroom.state import places, reconcile_note, room_record
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator
+    from collections.abc import Callable, Iterator
 
     from tailroom.chat.messages import Line
     from tailroom.state.positions import ReadMark
@@ -37,7 +37,7 @@ class Follower:
         if not is_hurried:
             self._all_seen()
 
-    def poll(self) -> Iterator[Line]:
+    def poll(self, on_look: Callable[[Backlog], object] = lambda _: None) -> Iterator[Line]:
         """The new lines. They count as given once all have been taken."""
         # It is being replaced or will be restored, or a network mount saw it change mid-read.
         with contextlib.suppress(TailroomError, OSError), ChatFile(self.chat) as file:
@@ -46,6 +46,7 @@ class Follower:
             end = file.finished_end()
             news = known if heals != self._heals else None
             backlog = Backlog(file, end, self._mark, self._all_seen, news)
+            on_look(backlog)
             line = None
             for line in backlog.lines():
                 yield line

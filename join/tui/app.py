@@ -31,6 +31,7 @@ from tailroom.join.tui.tray import Tray, coloured
 from tailroom.platform import quoting, threads
 from tailroom.platform.file_watch import Waiter
 from tailroom.platform.tasks import wait_at_most
+from tailroom.state import places
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -207,7 +208,14 @@ class ChatApp(App[None]):
                 self._transcript.catch_up()
                 await asyncio.sleep(_FRAME)
                 await asyncio.to_thread(waiter.wait)
+                await self._follow_move()
             waiter.close()
+
+    async def _follow_move(self) -> None:
+        if (moved := places.moved_to(self._seat.chat)) != self._seat.chat:
+            self._seat.chat = moved
+            self._transcript.follow_move(moved)
+            await self._begin_visit()
 
     async def _survey(self) -> None:
         room = await asyncio.to_thread(overview.gather, self._seat.chat, self._seat.name)

@@ -1,5 +1,6 @@
 """What can be typed in the chat. These may block, so the screen runs them in a thread."""
 
+import contextlib
 import os
 import re
 from collections.abc import Callable
@@ -38,7 +39,7 @@ from tailroom.join.tui.outcomes import (
     StartReply,
     Switch,
 )
-from tailroom.state import sent_mark
+from tailroom.state import places, sent_mark
 from tailroom.state.permissions import Permissions
 
 # A path such as /usr/bin is a message.
@@ -63,16 +64,17 @@ class Seat(Struct):
 
     @property
     def room(self) -> FileRoom:
-        return FileRoom(self.chat, self.name)
+        return FileRoom(places.moved_to(self.chat), self.name)
 
     def say(self, text: str, answered: Message | None = None) -> Outcome:
-        paths = list(self.attached)
+        room, paths = self.room, list(self.attached)
         receipt = (
-            replies.reply(self.room, answered, text, paths)
-            if answered
-            else self.room.say(text, attach=paths)
+            replies.reply(room, answered, text, paths) if answered else room.say(text, attach=paths)
         )
-        self.attached, self.written = {}, sent_mark.version(os.stat(self.chat))
+        self.attached = {}
+        # It is posted. An error now would have it sent again.
+        with contextlib.suppress(OSError):
+            self.written = sent_mark.version(os.stat(room.file))
         return _warned(receipt.warnings)
 
 

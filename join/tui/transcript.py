@@ -62,6 +62,10 @@ class Transcript(Widget):
         self.follow()
         self._was_moved = False
 
+    def follow_move(self, chat: str) -> None:
+        """The same room, so the reader keeps their place."""
+        self._lines.chat, self.on_seen = chat, None
+
     def open_at_news(self, standing: Standing) -> None:
         self.catch_up()
         if (start := standing.left_off(self._lines.is_newest_first())) is not None:

@@ -47,11 +47,16 @@ class Pending:
         self._question, self._owner = question, owner
         self._unanswered, self._used = {place: question}, {place}
 
-    def is_answered_by(self, message: Message, place: object) -> bool:
-        """A message that grows is shown again, with the same `place`."""
+    def is_answered_by(self, message: Message, place: object, may_be_old: bool = False) -> bool:
+        """A message that grows is shown again, with the same `place`.
+
+        One that may be older than the question answers it only by naming it.
+        """
         if place in self._used:
             return False
-        if found := answered(message, self._unanswered.values(), self._owner):
+        is_barred = may_be_old and not _replies_to(message, self._question)
+        earlier = (q for q in self._unanswered.values() if not (is_barred and q is self._question))
+        if found := answered(message, earlier, self._owner):
             self._used.add(place)
             self._unanswered = {at: q for at, q in self._unanswered.items() if q not in found}
         if message.is_question and not message.edited:
@@ -73,5 +78,9 @@ def _fits(message: Message, question: Message, owner: str) -> bool:
         return False
     replied = message.reply_to
     if replied is not None and (isinstance(replied, str) or isinstance(question.id, int)):
-        return replied in (question.id, keys.of(question))
+        return _replies_to(message, question)
     return asker.is_woken_by(message) or not addressees(message)
+
+
+def _replies_to(message: Message, question: Message) -> bool:
+    return message.reply_to is not None and message.reply_to in (question.id, keys.of(question))

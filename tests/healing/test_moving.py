@@ -1,10 +1,13 @@
 """A room follows its file, and no other file is ever taken for it."""
 
+import asyncio
 import shutil
 import stat
 
 import pytest
 
+from tailroom.join.api.file_room import FileRoom
+from tests.agents.support import mcp, member
 from tests.support.homes import Pair, append, arrives, content, said, until
 
 FIRST = "[09:00 human] first"
@@ -305,3 +308,66 @@ def test_a_tail_follows_the_room(machines):
     room.b.run("say", "chat", "hello")
     arrives(shown, "hello")
     assert content(shown).count(b"first") == 1
+
+
+def move(room, how):
+    """Moves the chat, and does not wait for the background process to notice."""
+    if how == "move":
+        room.a.run("move", "chat", file := room.file_a.with_name("team.md"))
+        return file
+    # No search finds it there.
+    (room.a.folder / "far").mkdir()
+    return room.project.rename(room.a.folder / "far/proj2") / "docs/chat.md"
+
+
+either_move = pytest.mark.parametrize("how", ["mv", "move"])
+
+
+@either_move
+def test_a_waiting_ask_follows_the_room(machines, how):
+    room = Hosted(machines)
+    asking = room.a.popen("ask", "chat", "@bob may I?", "--as", "ann", "--timeout", 30)
+    arrives(room.file_b, "may I?")
+    file = move(room, how)
+    room.b.run("say", "chat", "@ann yes")
+    assert asking.communicate(timeout=60)[0] == "bob: @ann yes\n"
+    assert not room.a.corrwait(file, "--as", "ann", "--catchup")["woke"]
+
+
+@either_move
+async def test_an_agent_over_mcp_follows_the_room(machines, how):
+    room = Hosted(machines)
+    async with mcp(room.a) as call:
+        await call("join", room="chat", name="ann")
+        waiting = asyncio.create_task(call("wait"))
+        await asyncio.to_thread(until, lambda: member(room.a, "chat", "ann")["listening"])
+        move(room, how)
+        room.b.run("say", "chat", "hello")
+        assert "hello" in await waiting
+        assert "Posted" in await call("say", text="still here")
+    arrives(room.file_b, "still here")
+
+
+@either_move
+def test_a_programs_loop_follows_the_room(machines, monkeypatch, how):
+    room = Hosted(machines)
+    monkeypatch.setenv("TAILROOM_HOME", str(room.a.home))
+    news = FileRoom("chat", "ann").listen()
+    room.b.run("say", "chat", "one")
+    assert next(news).text == "one"
+    append(room.file_b, "[09:02 bob] two\n")
+    move(room, how)
+    assert next(news).text == "two"
+
+
+def test_corrwait_on_a_copy_at_the_old_path_warns_as_say_does(machines):
+    room = Hosted(machines)
+    a, backup = room.a, room.project.rename(room.a.folder / "proj.bak")
+    until(lambda: "proj.bak" in room.rooms()["chat"]["file"])
+    shutil.copytree(backup, room.project)
+    [warning] = a.corrwait(room.file_a, "--as", "ann", "--write", "hi")["warnings"]
+    assert "tailroom move chat" in warning
+    a.corrwait(room.file_a, "--as", "ann", "--skip")
+    for flags in (["--timeout", 0.1], ["--catchup"]):
+        assert a.corrwait(room.file_a, "--as", "ann", *flags)["warnings"] == [warning]
+        assert "warnings" not in a.corrwait("chat", "--as", "ann", *flags)

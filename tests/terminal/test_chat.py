@@ -3,6 +3,7 @@
 import re
 from pathlib import Path
 
+from tests.healing.test_moving import Hosted, either_move, move
 from tests.support.homes import append, arrives, content, replace, until
 from tests.terminal.screen import Screen
 
@@ -185,3 +186,20 @@ def test_an_invite_from_the_chat_heeds_another_tools_gate(machines):
         until(lambda: "It works" in host.text or "no such gate" in host.text)
         assert "no such gate" in host.text
     assert b"cy" not in content(Path(f"{chat}.access.json"))
+
+
+@either_move
+def test_the_terminal_chat_follows_the_room_with_its_draft(machines, how):
+    room = Hosted(machines)
+    with Screen(room.a, "chat", room.file_a) as screen:
+        screen.shows("● connected", "Message as human")
+        screen.type("ship")
+        screen.shows("ship")
+        room.file_a = move(room, how)
+        room.b.run("say", "chat", "after the move")
+        screen.shows("after the move", "● connected")
+        screen.send(" it")
+        screen.shows("ship it", "Message as human")
+        until(lambda: not room.a.json("inbox", "chat", "--as", "human")["rooms"][0]["unread"])
+    room.flush()
+    assert content(room.file_b).count(b"ship it") == 1

@@ -17,6 +17,7 @@ from tailroom.join.attachments import wakes
 from tailroom.join.claims import wording
 from tailroom.join.inbox import wait
 from tailroom.join.inbox.batch import Batch
+from tailroom.state import places
 from tailroom.state.permissions import Permissions
 
 # Codex cuts a tool's result at about 10,000 tokens.
@@ -164,6 +165,7 @@ class Agent:
 
     def _all_seats(self) -> dict[str, str]:
         """A resumed session has joined before, and its shell can join too."""
+        self._seats = {places.moved_to(chat): name for chat, name in self._seats.items()}
         return self._session.seats_or_empty() | self._seats
 
 
