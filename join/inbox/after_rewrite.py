@@ -226,9 +226,9 @@ class Changes:
                 twins = by_header.get(each.header, []) if each.header else []
                 twin = self._earlier_version(each, twins[: seen_texts.LOOK_AHEAD], had, kept)
                 is_intact = twin is not None and kept.issuperset(twin.said)
-                if twin and (new or (is_inside and not is_intact)):
+                if twin:
                     twins.remove(twin)
-                else:
+                if not twin or not (new or (is_inside and not is_intact)):
                     twin = rows.get(each)
                 used += [twin] if twin else []
                 if twin and twin.header:
