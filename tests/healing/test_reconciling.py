@@ -169,6 +169,31 @@ def test_a_log_that_grows_at_its_top_is_trimmed_at_its_end_and_stale_at_its_top(
         assert bench.b.text == "# Log\n\n" + "".join(map(dated, (5, 4, 3, 2, 1, 6, 7)))
 
 
+@pytest.mark.parametrize("writer", ["a", "b"])
+@pytest.mark.parametrize("writes", [[(5, 4, 3)], [(5,), (4,), (3,)]], ids=["newest first", "zones"])
+def test_an_append_with_an_older_time_is_restored_after_a_stale_save(tmp_path, writes, writer):
+    with closing(Bench(tmp_path, HEADER)) as bench:
+        for write in writes:
+            bench.a.append("".join(map(dated, write)))
+        stale = bench.a.text
+        getattr(bench, writer).append(late := dated(1).replace("ann", "bob"))
+        bench.a.save(stale)
+        assert bench.a.text == stale + late
+
+
+def test_a_long_log_that_grows_at_its_top_loses_most_of_its_end(tmp_path):
+    times = (
+        f"{2027 - n // 600}-01-04 {23 - n % 600 // 60}:{59 - n % 60:02}" for n in range(50_000)
+    )
+    entries = [f"### ann [{time}] - work\n\nwhat was done at {time}\n\n" for time in times]
+    with closing(Bench(tmp_path, HEADER)) as bench:
+        bench.a.append("".join(entries))
+        assert len(bench.runs) > 2
+        for side in (bench.a, bench.b):
+            side.save(trimmed := "".join(entries[:9000]))
+            assert len(side.text) == len(trimmed)
+
+
 def test_appends_between_two_stale_saves_are_kept(bench):
     bench.a.append(stale := "[10:00 ann] one\n")
     bench.a.append("[10:01 ann] two\n")

@@ -8,6 +8,7 @@ from tailroom.bridge.mirror.reconcile.versions import Before, has_words
 from tailroom.chat import grammar
 from tailroom.chat.structure import HEADER
 from tailroom.chat.writes import is_older
+from tailroom.protocol import frames
 
 
 def lost(pairing: Pairing, is_synced: bool) -> list[range]:
@@ -77,7 +78,9 @@ def _past_old_entries(pairing: Pairing, tail: int) -> int:
     while (below := old.roles.find(HEADER, at + 1, old.held)) >= 0:
         upper, lower = (grammar.decode(pairing.header_of(old.line(a).text)) for a in (at, below))
         has_fallen = bool(is_older(lower, upper))
-        came_later = not has_fallen and old.line(below).row > old.line(at).row
+        # Times may be wrong, or of another zone. Only a long write is cut into rows.
+        is_cut = has_fallen and len(old.line(at).run.text) > frames.BATCH // 2
+        came_later = not is_cut and old.line(below).row > old.line(at).row
         if is_older(upper, lower) is not False or (came_later and below >= tail):
             break
         at, falls = below, falls + has_fallen
