@@ -181,6 +181,14 @@ def test_an_append_with_an_older_time_is_restored_after_a_stale_save(tmp_path, w
         assert bench.a.text == stale + late
 
 
+def test_an_entry_out_of_order_is_trimmed_with_the_old_end(tmp_path):
+    with closing(Bench(tmp_path, HEADER)) as bench:
+        bench.a.append("".join(map(dated, (9, 8, 7, 6, 3, 4, 2))))
+        bench.b.append(new := dated(9).replace("ann", "bob"))
+        bench.a.save(trimmed := "".join(map(dated, (9, 8, 7))))
+        assert bench.a.text == trimmed + new
+
+
 def test_a_long_log_that_grows_at_its_top_loses_most_of_its_end(tmp_path):
     times = (
         f"{2027 - n // 600}-01-04 {23 - n % 600 // 60}:{59 - n % 60:02}" for n in range(50_000)

@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Iterator
+from itertools import islice, pairwise
 
 from tailroom.bridge.mirror.reconcile.pairing import Pairing
-from tailroom.bridge.mirror.reconcile.versions import Before, has_words
+from tailroom.bridge.mirror.reconcile.versions import REACH, Before, has_words
 from tailroom.chat import grammar
 from tailroom.chat.structure import HEADER
 from tailroom.chat.writes import is_older
@@ -67,23 +68,36 @@ def _newest_at_top(pairing: Pairing) -> Iterator[range]:
 
 
 def _past_old_entries(pairing: Pairing, tail: int) -> int:
-    """In a log that grows at its top, the oldest entries are trimmed from its end."""
+    """In a log that grows at its top, the oldest entries are trimmed from its end.
+
+    What was appended below them is new whatever its time, which may be wrong or of another zone.
+    """
     old = pairing.old
-    kept = [tail]
-    while len(kept) < 4 and (above := old.roles.rfind(HEADER, 0, kept[0])) >= 0:
-        kept.insert(0, above)
-    if len(kept) == 1 or tail >= old.placed:
+    if tail >= old.placed or not _times_fall(pairing, tail):
         return tail
-    at, falls = kept[0], 0
-    while (below := old.roles.find(HEADER, at + 1, old.held)) >= 0:
-        upper, lower = (grammar.decode(pairing.header_of(old.line(a).text)) for a in (at, below))
-        has_fallen = bool(is_older(lower, upper))
-        # Times may be wrong, or of another zone. Only a long write is cut into rows.
-        is_cut = has_fallen and len(old.line(at).run.text) > frames.BATCH // 2
-        came_later = not is_cut and old.line(below).row > old.line(at).row
-        if is_older(upper, lower) is not False or (came_later and below >= tail):
-            break
-        at, falls = below, falls + has_fallen
-    is_appended = old.roles[tail] != HEADER and old.line(tail).row > old.line(kept[-2]).row
-    is_trim = falls >= 2 and not 0 <= below < tail and not is_appended
-    return tail if not is_trim else old.held if below < 0 else below
+    above = old.line(old.roles.rfind(HEADER, 0, tail))
+    for start in range(tail, old.held, REACH):
+        for at, line in enumerate(old.written(range(start, min(start + REACH, old.held))), start):
+            if line.row > above.row:
+                # A long write is cut into rows.
+                is_cut = len(above.run.text) > frames.BATCH // 2 and old.roles[at] == HEADER
+                if not (is_cut and _times_fall(pairing, at)):
+                    return at
+            above = line if line.row else above
+    return old.held
+
+
+def _times_fall(pairing: Pairing, line: int) -> bool:
+    """Whether they fall twice and never rise, from three entries above a line to the next below."""
+    old, first, falls = pairing.old, line, 0
+    for _ in range(3):
+        first = first if (above := old.roles.rfind(HEADER, 0, first)) < 0 else above
+    starts = (each.start() for each in re.compile(b"H").finditer(old.roles, first, old.held))
+    headers = ((at, grammar.decode(pairing.header_of(old.line(at).text))) for at in starts)
+    for (_, upper), (at, lower) in islice(pairwise(headers), REACH):
+        if first == line or is_older(upper, lower) is not False:
+            return False
+        falls += bool(is_older(lower, upper))
+        if falls >= 2 and at >= line:
+            return True
+    return falls >= 2
