@@ -6,6 +6,7 @@ import stat
 import time
 from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import islice
 
 from tailroom.bridge.mirror import layout, local_lines
 from tailroom.bridge.mirror.appender import Appender
@@ -264,7 +265,8 @@ class Mirror:
         if self._rewrite or self._ledger.get("placing") or not tail.offset_holds():
             tail.seek(tail.line_start(tail.size))
             # Git's versions on the way to its result were written by nobody.
-            by_git = self._rewrite and self._rewrite.by_git.wrote and not self._rewrite.grew
+            doing = self._rewrite.by_git if self._rewrite and not self._rewrite.grew else None
+            by_git = doing and (doing.wrote or doing.is_locked)
             if self._ledger.get("inode") is not None and tail.offset and not by_git:
                 cause = Cause.SYNC_TOOL if sync_tools.managing(self.path) else Cause.WRITER
                 apply.heal(self.replica, tail, cause, is_replaced=True)
@@ -282,6 +284,9 @@ class Mirror:
             if now < (ready := rewrite.ready_at(self.path, tail, self._still_since, now)):
                 return ready
             if not tail and rewrite.by_git.may_return and not self._has_arrivals():
+                if not rewrite.is_noted:
+                    self._note_all_put_away()
+                rewrite.is_noted = True
                 return _NEVER
         if not tail or not tail.size:
             tail = tail or self._open(create=True)
@@ -295,6 +300,11 @@ class Mirror:
         tail.seek(self._ledger.end)
         self._rewrite, self._audit_from, self._audit_at = None, 0, now + _AUDIT_AFTER
         return now
+
+    def _note_all_put_away(self) -> None:
+        last = list(islice(self._ledger.blocks_backwards(self._ledger.end), 4))
+        ids = b"".join(block.ids for block in reversed(last))
+        reconcile_note.leave(self.path, [range(0)], away=apply.newest_messages(self.replica, ids))
 
     def _reconcile(self, tail: Tail, rewrite: Rewrite, now: float, is_new: bool) -> bool:
         if not tail.ends_in_newline():
@@ -361,11 +371,6 @@ class Mirror:
         restoring = self._ledger.get("restoring")
         return bool(restoring and restoring[1] and not self._has_arrivals())
 
-    def _note_arrival_during_git(self) -> None:
-        if (restoring := self._ledger.get("restoring")) and restoring[1]:
-            arrived = (row.run for row in self._ledger.unplaced() if row.n > restoring[0])
-            self._ledger.set("unknown_to_git", next((run.id_at(0) for run in arrived), None))
-
     def _follow(self, tail: Tail, now: float) -> float:
         ledger, due = self._ledger, _NEVER
         if ledger.get("cuts") is not None or ledger.get("twins"):
@@ -382,7 +387,6 @@ class Mirror:
                 self.conflicts.recover(tail, now)
             is_owed = self.replica.has_unplaced and not self._waits_for_git()
             if is_owed and now >= self._place_after:
-                self._note_arrival_during_git()
                 self._append(tail, now, Appender.append)
                 self._lost_since = self._lost_since if ledger.get("restoring") else _NEVER
             if (is_owed and self.replica.has_unplaced) or tail.unread:

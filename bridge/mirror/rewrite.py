@@ -28,6 +28,8 @@ class Rewrite:
     grew: bool = False
     # No bridge has watched it since that time of day.
     unseen_since: float = float("inf")
+    # Readers have been told what went with the missing file.
+    is_noted: bool = False
     by_git: git.Activity = field(default_factory=git.Activity)
 
     def cause(self, path: str, is_new: bool) -> Cause:

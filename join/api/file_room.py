@@ -71,7 +71,9 @@ class FileRoom(Room):
         if reply_to is None:
             return self.post(text, attach, lambda said: said)
         from tailroom.chat import replies
+        from tailroom.join.room.posting import have_file
 
+        have_file(self.file)
         to = self.get(reply_to)
         return self.post(
             text, attach, lambda said: replies.marked(said, to.id, to.author, self.name)
@@ -256,8 +258,9 @@ class FileRoom(Room):
     def _ask(self, asked: Inquiry) -> Answer:
         from tailroom.chat import questions
         from tailroom.join.api.answer import Answer
-        from tailroom.join.room import asking, receipts
+        from tailroom.join.room import asking, posting, receipts
 
+        posting.have_file(self.file)
         waiting = asking.Asking(self.file, self.name, self.numbered)
         for warning in self.post(asked.text, asked.attach, waiting.marked).warnings:
             asked.on_warning(warning)

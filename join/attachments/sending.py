@@ -36,6 +36,7 @@ def with_files(
     """The bytes are kept before the line is written, so whoever reads it can have them."""
     permissions.check_may_post(name)
     if text.strip():
+        posting.have_file(permissions.chat)
         posting.render(permissions.chat, name, text)  # A bad text must leave no copies behind.
     files = _keep(permissions, given)
     receipt = post(attachments.appended(text, files))

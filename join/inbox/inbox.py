@@ -106,6 +106,17 @@ class Inbox:
                 cursor.asked, cursor.quiet = [*cursor.asked, question][-MAX_ASKED:], None
                 cursor.save()
 
+    def will_return(self) -> bool:
+        """A bridge leaves a chat missing while git has put it away, unless it had unread news."""
+        from tailroom.join.inbox import put_away
+
+        if is_missing := put_away.is_missing(self.chat):
+            with self._cursor.lock():
+                self._cursor.reload()
+                if self._cursor.exists:
+                    put_away.ask_for_unread(self.chat, self._cursor.seen, self.interest)
+        return is_missing
+
     def begin(self) -> None:
         """Saves a cursor if there is none. Without one, a post would hide older lines."""
         if not self._cursor.exists:
@@ -156,7 +167,7 @@ class Inbox:
         if news is not None:
             from tailroom.join.inbox import put_away
 
-            put_away.ask_for_unread(file, cursor.seen, self.interest)
+            put_away.ask_for_unread(self.chat, cursor.seen, self.interest)
         mark = None if cursor.finds_edit(file) else cursor.mark
         return Backlog(file, end, mark, cursor.seen, news, calls)
 

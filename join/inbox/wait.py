@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import time
 
 from tailroom.control import client as control
@@ -81,7 +80,7 @@ def wait(
                     return
                 is_mistake = not blocker and isinstance(error, TailroomError)
                 is_late = time.monotonic() > min(last_good + _GRACE, deadline)
-                if reported or ((is_mistake or is_late) and not _will_return(permissions)):
+                if reported or (not inbox.will_return() and (is_mistake or is_late)):
                     raise
             now = time.monotonic()
             if now >= deadline:
@@ -98,15 +97,6 @@ def wait(
         if blocker:
             blocker.close()
     report(Outcome("TIMEOUT", Batch(), False))
-
-
-def _will_return(permissions: Permissions) -> bool:
-    """A bridge leaves a chat missing for as long as git has put it away."""
-    from tailroom.files import identity
-
-    chat, record = permissions.chat, permissions.record
-    is_served = record is not None and control.is_running(record)
-    return is_served and not os.path.lexists(chat) and not identity.problem(chat)
 
 
 def waiter_for(chat: str) -> Waiter:

@@ -52,6 +52,7 @@ def post(permissions: Permissions, name: str, text: str) -> Receipt:
     """Appends the message, and waits a moment for it to leave this machine."""
     astray = finding.check_reaches_its_room(permissions.chat, permissions.record)
     permissions.check_may_post(name)
+    have_file(permissions.chat)
     data = render(permissions.chat, name, text)
     if not cursor.Cursor(permissions.chat, name).exists:
         from tailroom.chat.interest import Interest
@@ -72,6 +73,13 @@ def post(permissions: Permissions, name: str, text: str) -> Receipt:
         states,
         astray + queued + warnings_for(name, text, unknown, permissions.may_end, has_ended),
     )
+
+
+def have_file(chat: str) -> None:
+    if not os.path.lexists(chat):
+        from tailroom.join.inbox import put_away
+
+        put_away.ask_for_file(chat)
 
 
 def _append(permissions: Permissions, name: str, text: str, data: bytes) -> bool:

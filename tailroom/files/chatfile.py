@@ -347,6 +347,13 @@ def _open(path: str, flags: int, wait: bool) -> int:
             return real_paths.open_file(path, flags, wait=wait)
         except FileNotFoundError:
             time.sleep(0.005)
-    raise TailroomError(
-        f"{path} does not exist; check the path, or create it with `touch`", "no_file"
+    from tailroom.files import git
+    from tailroom.state import room_record
+
+    is_put_away = room_record.exists(path) and os.path.isdir(os.path.dirname(path))
+    remedy = (
+        "git may have taken it away, and the next message or `touch` brings it back"
+        if is_put_away and git.folder_of(path)
+        else "check the path, or create it with `touch`"
     )
+    raise TailroomError(f"{path} does not exist; {remedy}", "no_file")

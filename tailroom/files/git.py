@@ -61,6 +61,17 @@ def _has_switched(folder: str) -> bool:
     return steps[-1:] == [b"checkout"]
 
 
+def last_checkout(chat: str) -> tuple[bytes, bytes]:
+    """The branch or commit that it left, and the one that it went to."""
+    log = _read(folder, "logs/HEAD", last=1 << 16) if (folder := folder_of(chat)) else b""
+    return [(b"", b""), *re.findall(rb"\tcheckout: moving from (\S+) to (\S+)", log)][-1]
+
+
+def has_committed(chat: str, since: float) -> bool:
+    folder = folder_of(chat)
+    return folder is not None and _changed_at(folder, "COMMIT_EDITMSG") > since
+
+
 def _read(folder: str, name: str, last: int | None = None) -> bytes:
     try:
         with open(os.path.join(folder, name), "rb", opener=real_paths.open_linked) as file:
@@ -119,8 +130,9 @@ class _Index:
 
     def stored_at(self, objects: str) -> float:
         """Zero for a text that is packed. Its name is a SHA-1 or a SHA-256."""
-        blob = self._blob
-        return max([0, *(_changed_at(objects, blob[:2], blob[2:n]) for n in (40, 64) if blob)])
+        paths = (os.path.join(objects, self._blob[:2], self._blob[2:n]) for n in (40, 64))
+        # A merge that comes to the same text touches it.
+        return max([0, *(disk.born_at(each) or _changed_at(each) for each in paths if self._blob)])
 
 
 def folder_of(chat: str) -> str | None:

@@ -406,3 +406,94 @@ def test_a_save_that_git_only_records_is_a_writers(machines, tracked):
     project.a.run("up")
     arrives(project.file_b, "again")
     assert said(project.file_b) == [OLD, NEW, OLD, "[09:02 human] again"]
+
+
+@pytest.mark.parametrize("away", ["stash", "branch"])
+def test_what_is_said_here_while_git_has_lines_is_there_after_the_way_back(machines, away):
+    project = Project(machines)
+    git, said_here = project.git, "[09:02 human] @ann hold the release"
+    git("branch", "older")
+    project.talk()
+    git("stash") if away == "stash" else (git.commit("chat.md"), git("checkout", "-q", "older"))
+    time.sleep(PAUSE)
+    append(project.file_a, f"{said_here}\n")
+    arrives(project.file_a, NEW)
+    git("checkout", "--", "chat.md")
+    git("stash", "pop") if away == "stash" else git("checkout", "-q", "main")
+    arrives(project.file_a, said_here)
+    project.holds(OLD, NEW, said_here)
+    assert project.news_for_ann() == [said_here]
+
+
+def test_two_branches_that_both_commit_the_chat_can_be_switched_between(machines):
+    project = Project(machines)
+    git = project.git
+    git("checkout", "-qb", "feature")
+    project.talk()
+    git.commit("chat.md")
+    git("checkout", "-q", "main")
+    time.sleep(PAUSE)
+    append(project.file_b, on_main := "[09:02 bob] on main\n")
+    arrives(project.file_a, on_main)
+    git.commit("chat.md")
+    for branch in ("feature", "main"):
+        git("checkout", "-q", branch)
+        time.sleep(PAUSE)
+    project.holds(OLD, NEW, on_main.strip())
+
+
+def test_what_a_checkout_brought_crosses_when_it_is_merged_at_once(machines):
+    project = Project(machines)
+    git, other = project.git, Git(project.a, project.a.folder / "other")
+    git("worktree", "add", "-qb", "side", other.folder)
+    append(other.folder / "chat.md", note := "[09:05 human] from another clone\n")
+    other.commit("chat.md")
+    git("checkout", "-q", "--detach", "side")
+    until(lambda: "was a checkout" in project.a.run("doctor", "chat", check=False).stdout)
+    with project.a.frozen():
+        git("checkout", "-q", "main")
+        git("merge", "-q", "side")
+    arrives(project.file_b, note)
+    project.holds(OLD, note.strip())
+
+
+def test_a_text_that_git_stores_again_is_still_gits(machines):
+    project = Project(machines)
+    git, other = project.git, Git(project.a, project.a.folder / "other")
+    git("worktree", "add", "-qb", "side", other.folder)
+    append(other.folder / "chat.md", f"{OLD}\n{NEW}\n")
+    other.commit("chat.md")
+    with project.a.frozen():
+        git("merge", "-q", "side")
+        time.sleep(0.05)
+        # As a rebase does, when it drops a commit that was picked.
+        git("hash-object", "-w", "chat.md")
+    project.flush()
+    assert said(project.file_b) == [OLD, NEW]
+
+
+def test_say_makes_the_chat_again_on_a_branch_without_it(machines):
+    project = Project(machines)
+    project.git("checkout", "-q", "without")
+    assert "git may have taken it" in project.a.run("read", "chat", check=False).stderr
+    project.a.run("say", "chat", "--as", "human", "hello")
+    arrives(project.file_b, "hello")
+    assert said(project.file_a) == said(project.file_b)
+    assert len(said(project.file_a)) == 2
+
+
+@pytest.mark.parametrize("is_read", [False, True])
+def test_only_an_unread_message_makes_the_chat_again_on_a_branch_without_it(machines, is_read):
+    project = Project(machines)
+    project.talk()
+    append(project.file_b, urgent := "[09:02 bob] @ann stop\n")
+    arrives(project.file_a, urgent)
+    if is_read:
+        project.news_for_ann()
+    project.git.commit("chat.md")
+    project.git("checkout", "-q", "without")
+    wait = ("--as", "ann", "--timeout", 2 * LONG_PAUSE if is_read else 60)
+    assert project.a.corrwait(project.file_a, *wait).get("newContent", "") == (
+        "" if is_read else urgent.strip()
+    )
+    assert project.file_a.exists() != is_read

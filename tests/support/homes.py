@@ -5,6 +5,7 @@ import functools
 import io
 import json
 import os
+import signal
 import socket
 import subprocess
 import sys
@@ -221,6 +222,15 @@ class Home:
     @property
     def pid(self):
         return self.json("status")["pid"]
+
+    @contextlib.contextmanager
+    def frozen(self):
+        """The background process then finds all that was done meanwhile in one look."""
+        os.kill(pid := self.pid, signal.SIGSTOP)
+        try:
+            yield
+        finally:
+            os.kill(pid, signal.SIGCONT)
 
     def kill(self):
         """`kill -9` of the background process."""

@@ -4,7 +4,7 @@ import zlib
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import chain, islice, takewhile
+from itertools import chain, takewhile
 
 from msgspec.structs import replace
 
@@ -13,6 +13,7 @@ from tailroom.bridge.mirror import chunks
 from tailroom.bridge.mirror.journal_index import JournalIndex
 from tailroom.bridge.mirror.ledger import Block
 from tailroom.bridge.mirror.reconcile import planner
+from tailroom.bridge.mirror.reconcile.checkouts import Checkouts
 from tailroom.bridge.mirror.reconcile.cuts import Cuts
 from tailroom.bridge.mirror.reconcile.edits import Edit
 from tailroom.bridge.mirror.reconcile.known_lines import KnownLines
@@ -20,7 +21,7 @@ from tailroom.bridge.mirror.reconcile.planner import Cause, Plan
 from tailroom.bridge.mirror.reconcile.versions import MANY, REACH, After, Before, Piece, worded
 from tailroom.bridge.mirror.replica import Replica, tombstone_runs
 from tailroom.bridge.mirror.tail import Tail
-from tailroom.chat import grammar
+from tailroom.chat import diff, grammar
 from tailroom.chat.structure import STARTS, Cut
 from tailroom.protocol import frames, lineid
 from tailroom.protocol.id_set import ID_SIZE, IdSet, unpack
@@ -52,10 +53,14 @@ def heal(
     ledger, stamp = replica.ledger, tail.stamp
     # Whoever resolves a conflict only chooses among what git brought.
     cause = Cause.GIT if cause == Cause.WRITER and ledger.get("conflict") else cause
-    head, changed, foot = _unchanged_ends(list(ledger.blocks()), tail)
+    checkouts, still = Checkouts(tail.path, ledger), reconcile_note.withheld(tail.path, tail.read)
+    if is_merged := bool(still) and cause == Cause.GIT and checkouts.is_back():
+        still = []
+    changed = list(ledger.blocks())
+    head, changed, foot = ([], changed, []) if is_merged else _unchanged_ends(changed, tail)
     start, stop = head[-1].end if head else 0, foot[0].start if foot else tail.line_start(tail.size)
     new = After(_pieces(tail, start, stop))
-    job = _Job(replica, changed, new, cause, head, foot)
+    job = _Job(replica, changed, new, cause, head, foot, is_merged)
     tail.refresh()
     is_read = start + sum(piece.size for piece in new.pieces) == stop
     blocks = (Block(piece.start, piece.size, piece.crc, b"") for piece in new.pieces)
@@ -66,7 +71,9 @@ def heal(
     if plan.added and plan.added[-1].stop == end and not (foot or is_replaced):
         end = plan.added.pop().start
     with ledger.transaction():
-        restored = job.queue_missing(may_return)
+        restored = job.queue_missing(may_return, checkouts)
+        if plan.withheld and not still:
+            checkouts.note_branch_left()
         cuts = job.take_changes(in_file=True)
         cuts += Cuts(plan, new, job.index, replica.intake.style.grammar, is_top=not head).all()
         ledger.truncate(start)
@@ -80,13 +87,27 @@ def heal(
         ledger.set("inode", tail.stat.st_ino)
     if plan.edits:
         ledger.wipe_old_pages()
-    returned = [range(new.offset(span.start), new.offset(span.stop)) for span in plan.returned]
+    returned = list(map(new.offsets, plan.returned))
     _, waits_for_git = restoring = ledger.get("restoring") or (0, False)
     guesses = plan.guesses | ({Guess.RESTORED} if any(restoring) else set())
-    bounds = ((new.offset(span.start), new.offset(span.stop)) for span in plan.withheld)
-    still = ((span.start, span.stop) for span in reconcile_note.withheld(tail.path, tail.read))
-    withheld = [(start, stop, tail.checksum(start, stop)) for start, stop in (*still, *bounds)]
-    return Healed(returned, restored, guesses, job.newest_lost() if waits_for_git else [], withheld)
+    withheld = [
+        (span.start, span.stop, tail.checksum(span.start, span.stop))
+        for span in (*still, *map(new.offsets, plan.withheld))
+    ]
+    lost = b"".join(row.run.ids for row in ledger.unplaced()) if waits_for_git else b""
+    return Healed(
+        returned, restored, guesses, newest_messages(replica, lost) if lost else [], withheld
+    )
+
+
+def newest_messages(replica: Replica, ids: bytes) -> list[tuple[int, str]]:
+    """Of the last among those lines, as `reconcile_note` keeps them."""
+    room, found = replica.intake.style.grammar, []
+    for run in map(Run.living, JournalIndex(replica.ledger).runs(ids[-REACH * ID_SIZE :])):
+        for line, key, role in zip(run.lines(), diff.keys(run.text), run.roles, strict=True):
+            if role in STARTS:
+                found.append((key, grammar.author(head) if (head := room.match(line)) else run.by))
+    return found[-MANY:]
 
 
 def recover(replica: Replica, text: bytes) -> None:
@@ -102,7 +123,8 @@ def recover(replica: Replica, text: bytes) -> None:
 class _Job:
     """`head` and `foot` are the blocks that have not changed, around those that have.
 
-    It empties `changed`, so that a large file's layout is in memory only once.
+    It empties `changed`, so that a large file's layout is in memory only once. With `is_merged`,
+    what a checkout had brought is judged again.
     """
 
     def __init__(
@@ -113,6 +135,7 @@ class _Job:
         cause: Cause,
         head: list[Block],
         foot: list[Block],
+        is_merged: bool = False,
     ) -> None:
         ledger, intake = replica.ledger, replica.intake
         self._replica, self._new, self._cause = replica, new, cause
@@ -129,7 +152,9 @@ class _Job:
                 old.add_runs(index.runs(block.ids))
             else:
                 old.add(block.ids, block.roles, block.keys, block.sums)
-        old.is_placing = bool(ledger.get("placing"))
+        old.is_placing, old.restored = bool(ledger.get("placing")), ledger.get("restored") or b""
+        if is_merged:
+            old.disguise_withheld()
         old.placed, rows = len(old.keys), ledger.unplaced()
         self._notices = [row.run for row in rows if row.run.ids == lineid.NO_ID]
         rows = [row for row in rows if row.run.ids != lineid.NO_ID]
@@ -144,7 +169,7 @@ class _Job:
         known = KnownLines(replica.known, in_file, ledger.tombstones, intake.members)
         self.plan = planner.plan(old, new, known, intake.style.grammar, cause)
 
-    def queue_missing(self, may_return: bool) -> int:
+    def queue_missing(self, may_return: bool, checkouts: Checkouts) -> int:
         """Returns the size of what is queued."""
         replica, ledger = self._replica, self._replica.ledger
         ledger.mark_placed(ledger.last_row())
@@ -155,10 +180,11 @@ class _Job:
             kept.expect(len(lost) // ID_SIZE)
             lost = b"".join(each for each in unpack(lost) if each not in kept)
         lost = self._outdone(lost) + lost
-        if lost and lost.removeprefix(lineid.NO_ID)[:ID_SIZE] == ledger.get("unknown_to_git"):
-            # Git has brought back all that it took, and never had what came meanwhile.
-            ledger.set("unknown_to_git", None)
-            may_return = False
+        if self._cause in (Cause.GIT, Cause.CHECKOUT):
+            rows = {n for n, _ in self.index.places(lost) if n}
+            may_return = checkouts.may_bring_back(rows, may_return)
+        if lost:
+            ledger.set("restored", next(filter(lineid.NO_ID.__ne__, unpack(lost[:4096])), None))
         size = self._queue(lost)
         self._store_joined(set(unpack(lost)) if self._old.joined else set())
         ledger.set("restoring", (ledger.last_row(), may_return) if size else None)
@@ -166,15 +192,6 @@ class _Job:
         replica.place(self._notices)
         replica.has_unplaced = ledger.has_unplaced()
         return size
-
-    def newest_lost(self) -> list[tuple[int, str]]:
-        old, room = self._old, self._replica.intake.style.grammar
-        lines = (a for span in reversed(self.plan.lost) for a in reversed(span))
-        found = []
-        for a in islice((a for a in lines if old.roles[a] in STARTS), MANY):
-            head = room.match((line := old.line(a)).text)
-            found.append((old.keys[a], grammar.author(head) if head else line.run.by))
-        return found
 
     def _outdone(self, lost: bytes) -> bytes:
         """Where an old version has come back, the newest must stand below it, as in other files."""

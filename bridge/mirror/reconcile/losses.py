@@ -2,14 +2,15 @@
 
 import re
 from collections.abc import Iterator
-from itertools import islice, pairwise
+from itertools import islice, pairwise, takewhile
 
 from tailroom.bridge.mirror.reconcile.pairing import Pairing
-from tailroom.bridge.mirror.reconcile.versions import REACH, Before, has_words
+from tailroom.bridge.mirror.reconcile.versions import MANY, REACH, Before, has_words
 from tailroom.chat import grammar
 from tailroom.chat.structure import HEADER
 from tailroom.chat.writes import is_older
 from tailroom.protocol import frames
+from tailroom.protocol.id_set import unpack
 
 
 def lost(pairing: Pairing, is_synced: bool) -> list[range]:
@@ -30,6 +31,7 @@ def lost(pairing: Pairing, is_synced: bool) -> list[range]:
         sure = next((a for a in kept if not old.is_repeated(a)), old.placed)
         spans = [
             *_newest_at_top(pairing),
+            *_newest_inside(pairing, min(sure, tail), tail),
             *pairing.unused(range(sure, tail)),
             range(tail, old.held),
         ]
@@ -65,6 +67,24 @@ def _newest_at_top(pairing: Pairing) -> Iterator[range]:
         lines = zip(span, old.written(span), strict=True)
         older = (index for index, line in lines if 0 < line.row <= row)
         yield from pairing.unused(range(first, next(older, kept)))
+
+
+def _newest_inside(pairing: Pairing, until: int, stop: int) -> list[range]:
+    """Restoring and merging put older lines below newer. A writer may mean to delete one there."""
+    old, newest = pairing.old, 0
+    found: list[range] = []
+    spans = [span for span in pairing.unused(range(until))[-MANY:] if has_words(old.keys, span)]
+    for span in reversed(spans if old.is_end else []):
+        beside = (range(span.start)[-MANY:], range(span.stop, stop)[-MANY:])
+        kept = (old.line(a).row for each in beside for a in each if pairing.used[a])
+        newest, stop = max(newest, *kept, 0), span.start
+        is_above_restored = old.restored in unpack(old.ids_in(range(span.stop, span.stop + 3)))
+        newer = takewhile(lambda a: not 0 < old.line(a).row <= newest, reversed(span))  # noqa: B023
+        first = min(newer, default=span.stop) if pairing.is_copy or is_above_restored else span.stop
+        found.insert(0, range(first, span.stop))
+        if first > span.start:
+            break
+    return found if not found or not old.opens_file(found[0].start) else found[1:]
 
 
 def _past_old_entries(pairing: Pairing, tail: int) -> int:

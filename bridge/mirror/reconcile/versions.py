@@ -12,7 +12,7 @@ from tailroom import names
 from tailroom.bridge.mirror.journal_index import Written
 from tailroom.chat import diff, grammar
 from tailroom.chat.entries import DATED
-from tailroom.chat.structure import BARE, HEADER, STARTS
+from tailroom.chat.structure import BARE, BODY, HEADER, STARTS
 from tailroom.protocol.id_set import ID_SIZE, unpack
 from tailroom.protocol.lineid import NO_ID, is_tombstone
 from tailroom.protocol.run import Run, join_lines
@@ -47,6 +47,8 @@ class Before:
     is_end: bool = True
     # An append was cut short, so the file may well have the lines after the first part.
     is_placing: bool = False
+    # The id of the first line that was last restored.
+    restored: bytes = b""
 
     def add(self, ids: bytes, roles: bytes, keys: bytes, sums: bytes) -> None:
         self.ids += ids
@@ -61,6 +63,11 @@ class Before:
     def disguise(self, index: int) -> None:
         """Keeps a line from matching any."""
         self.keys[index] ^= 1
+
+    def disguise_withheld(self) -> None:
+        for at, line_id in enumerate(unpack(bytes(self.ids))):
+            if line_id == NO_ID and self.roles[at] == BODY and self.keys[at] != diff.BLANK:
+                self.disguise(at)
 
     def is_own(self, by: str) -> bool:
         """Whether a run by that seat was written on this machine."""
@@ -180,6 +187,9 @@ class After:
     def hide(self, span: range) -> None:
         """Those lines count as blank, so they are new if a later version has them."""
         self.keys[span.start : span.stop] = array("Q", [diff.BLANK]) * len(span)
+
+    def offsets(self, span: range) -> range:
+        return range(self.offset(span.start), self.offset(span.stop))
 
     def raw(self, span: range) -> list[bytes]:
         lines: list[bytes] = []
