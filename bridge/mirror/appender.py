@@ -61,7 +61,8 @@ class Appender:
     def _render(self, rows: list[Row], when: int, has_open_fence: bool) -> tuple[Appendix, int]:
         """Also returns how many of its bytes are in the file already."""
         tail, intake = self._tail, self._replica.intake
-        runs = self._with_present_parents(edits_in_place.arranged([row.run for row in rows]))
+        arranged = edits_in_place.arranged([row.run for row in rows])
+        runs = self._with_present_parents([run for _, run in arranged])
         parts = [self._parts_apart(run) if run.edits else [] for run in runs]
         parents = layout.offsets_of(self._ledger, tail, chain((r.parent for r in runs), *parts))
         now = intake.style.clock(when)
@@ -87,17 +88,21 @@ class Appender:
         return [edit.parent] if is_part else self._ledger.parts(edit.parent, erased=False)
 
     def _with_present_parents(self, runs: list[Run]) -> list[Run]:
-        """An edit replaces the version that this file has, which may not be the one before it."""
+        """An edit replaces the version that this file has, which may not be the one before it.
+
+        It is a plain message only where the file never had one.
+        """
         if not any(run.edits for run in runs):
             return runs
         index = JournalIndex(self._ledger)
         coming = {each for run in runs for each in run.living().line_ids()}
+        erased = {each for run in runs for each in run.line_ids()} - coming
 
         def present(edit: Run) -> bytes:
-            line, tried = edit.parent, set()
+            line, tried, tidied = edit.parent, set(), b""
             while line and line not in tried:
                 tried.add(line)
-                earlier = index.lines(line)[0].run
+                _, row, earlier = index.lines(line)[0]
                 at = layout.offsets_of(self._ledger, self._tail, [line]).get(line)
                 if at is None and line not in coming:
                     # Its start was tidied away, but a later part or version may be left.
@@ -108,8 +113,10 @@ class Appender:
                     # The relay cannot check the owner of a message that it has lost.
                     owner = names.fold(earlier.by) or self._seat_at(at)
                     return line if not edit.by or owner == names.fold(edit.by) else b""
+                is_allowed = not edit.by or names.fold(earlier.by) == names.fold(edit.by)
+                tidied = line if row and is_allowed and line not in erased else b""
                 line = earlier.parent if earlier.edits and earlier.id_at(0) == line else b""
-            return b""
+            return tidied
 
         return [replace(run, parent=present(run)) if run.edits else run for run in runs]
 

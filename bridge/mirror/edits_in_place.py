@@ -6,26 +6,30 @@ from tailroom.chat.structure import FORGOTTEN
 from tailroom.protocol.run import Run
 
 
-def arranged(runs: list[Run]) -> list[Run]:
-    """Otherwise a newcomer would find a corrected question below its answer."""
+def arranged(runs: list[Run]) -> list[tuple[int, Run]]:
+    """Each with the index of the run that it is from.
+
+    Otherwise a newcomer would find a corrected question below its answer.
+    """
     # For each old version, the index of its edit.
-    edits = {run.parent: at for at, run in enumerate(runs) if run.edits and run.parent}
+    edits = {r.parent: at for at, r in enumerate(runs) if r.edits and r.parent and not r.forget}
     if not edits:
-        return runs
-    found: list[Run] = []
+        return list(enumerate(runs))
+    found: list[tuple[int, Run]] = []
     done: set[int] = set()
-    todo: list[Run | int] = [*reversed(range(len(runs)))]
+    todo: list[tuple[int, Run] | int] = [*reversed(range(len(runs)))]
     while todo:
-        if isinstance(each := todo.pop(), Run):
+        if isinstance(each := todo.pop(), tuple):
             found.append(each)
         elif each not in done:
             done.add(each)
-            todo += reversed(list(_with_edits(runs[each], edits)))
+            parts = reversed(list(_with_edits(runs[each], edits)))
+            todo += ((each, part) if isinstance(part, Run) else part for part in parts)
     return found
 
 
 def _with_edits(run: Run, edits: dict[bytes, int]) -> Iterator[Run | int]:
-    if FORGOTTEN not in run.roles:
+    if FORGOTTEN not in run.roles or run.forget:
         yield run
         return
     start, lines = 0, run.lines()

@@ -54,7 +54,7 @@ class Appendix:
         parent = self._offset_of(run.parent)
         if run.roles[0] == RESUME and parent >= 0:
             cuts[0] = Cut(0, RESUME, self._author_at(parent) or run.by, parent, run.fence)
-        elif run.edits and parent >= 0 and first < run.count:
+        elif run.edits and run.parent and first < run.count:
             cuts[first] = Cut(0, run.roles[first], run.by, parent, edited=True)
         elif self.has_open_fence and run.roles[first : first + 1] == b"H":
             cuts[first] = Cut(0, HEADER)

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from msgspec.structs import replace
 
 from tailroom import names
+from tailroom.bridge.mirror import edits_in_place, rival_edits
 from tailroom.bridge.mirror.doubts import Arrival, Doubts
 from tailroom.bridge.mirror.journal_index import JournalIndex
 from tailroom.bridge.mirror.ledger import Kind, Ledger, Row
@@ -60,6 +61,11 @@ class Replica:
             if run.ids:
                 self.ledger.add(run, Kind.COPY, place=True)
                 self.has_unplaced = True
+
+    @property
+    def addressee(self) -> str:
+        """What opens a notice to whoever writes here."""
+        return "".join(f"@{seat} " for seat in self.intake.seats[:1])
 
     def tell(self, notices: list[str]) -> None:
         """Leaves word in this file alone."""
@@ -158,10 +164,13 @@ class Replica:
         rows = self.ledger.unsent(self.sent, size) if self.caught_up else []
         if rows:
             self.sent = rows[-1].n
-        # A guest's ids are checked against its text, which a tombstone would fail.
+        if not self.intake.seats:
+            return rows
+        # A guest's ids are checked against its text, which a tombstone would fail. So an edit goes
+        # in the place of a text that was never sent.
         return [
-            row._replace(run=row.run.living()) if self.intake.seats and not row.run.forget else row
-            for row in rows
+            rows[at]._replace(run=run if run.forget else run.living())
+            for at, run in edits_in_place.arranged([row.run for row in rows])
         ]
 
     def acknowledge(self, rows: list[Row], refused: dict[int, str]) -> None:
@@ -179,6 +188,8 @@ class Replica:
 
     def _accept(self, runs: list[Run], send: bool) -> None:
         fresh: list[Arrival] = []
+        if dropped := rival_edits.drop_ours(self.ledger, runs, self.sent):
+            self.tell([self.addressee + rival_edits.NOTICE])
         for run in runs:
             if run.forget:
                 self._store(fresh, send)
@@ -187,6 +198,9 @@ class Replica:
                 fresh = []
             else:
                 is_new = self.known.add_all(run.line_ids())
+                if dropped:
+                    pairs = zip(is_new, run.line_ids(), strict=True)
+                    is_new = [new or each in dropped for new, each in pairs]
                 if any(is_new) and not all(is_new):
                     self.doubts.part_namesakes(run, is_new)
                 fresh.append((run, run.only(is_new)))

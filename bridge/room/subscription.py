@@ -82,8 +82,8 @@ class Subscription:
             and now >= mirror.publish_after
             and (rows := mirror.replica.outgoing(mirror.stride))
         ):
-            self._unacknowledged[rows[-1].n] = rows
-            yield frames.Publish(self._room, rows[-1].n, [row.run for row in rows])
+            self._unacknowledged[last := mirror.replica.sent] = rows
+            yield frames.Publish(self._room, last, [row.run for row in rows])
 
 
 def tell_members(intake: Intake, members: list[frames.Member], seats: Collection[str]) -> None:

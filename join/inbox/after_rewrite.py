@@ -110,11 +110,12 @@ class Changes:
                 yield from (*marker, *rest)
 
     def _superseded(self, cuts: Iterable[Cut], keys: array[int]) -> Iterator[int]:
-        """Where the old versions and the repeats start, of the messages that the reader has had."""
+        """Where repeats start, and the old versions of the messages that the reader has had."""
         for cut in (cut for cut in cuts if cut.replaces and cut.offset < self._starts[-1]):
             at = bisect_left(self._starts, cut.offset)
-            if self._had.issuperset(keys[at : self._message_end(at)]):
-                yield from (cut.parent,) if cut.edited else (cut.parent, cut.offset)
+            is_had = self._had.issuperset(keys[at : self._message_end(at)])
+            if is_had or not cut.edited:
+                yield from (cut.parent, cut.offset) if is_had and not cut.edited else (cut.parent,)
 
     def _message_end(self, line: int) -> int:
         below = range(line + 1, min(line + _REACH, len(self._lines)))

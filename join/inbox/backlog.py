@@ -35,7 +35,7 @@ class Backlog:
         known: list[range] | None,
         calls: Calls = lambda _: False,
     ) -> None:
-        self.file, self.end, self._calls = file, end, calls
+        self.file, self.end, self._calls, self._had = file, end, calls, had
         # Up to here a bridge is putting lines back.
         self.restored_to = known[-1].stop if known else 0
         self.only_grew = known is None and mark is not None and mark_holds(file, mark)
@@ -128,8 +128,13 @@ class Backlog:
 
     def _called_in_parent(self, message: int) -> bool:
         parent = next((cut.parent for cut in self.file.cuts(message, message + 1)), -1)
-        lines = self.file.lines(parent, message) if parent >= 0 else ()
-        old = takewhile(lambda line: line.message == parent, lines)
+        if parent < 0:
+            from tailroom.join.inbox import seen
+
+            first = next(self.file.lines(message, self.end)).raw + b"\n"
+            rows = self._changes.rows_until(0) if self._changes else self._had()
+            return seen.has_called(rows, seen.rows(first, self.file.style.grammar, self._calls))
+        old = takewhile(lambda line: line.message == parent, self.file.lines(parent, message))
         return any(not line.code and self._calls(line.body) for line in old)
 
     def passed(self) -> list[range]:

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import re
 from array import array
+from itertools import takewhile
 
 from xxhash import xxh3_64_intdigest
 
@@ -55,6 +56,18 @@ def rows(text: bytes, room: Grammar, calls: Calls) -> array[int]:
             facts |= CALLS
         found.extend((xxh3_64_intdigest(words), facts))
     return found
+
+
+def has_called(had: array[int], opening: array[int]) -> bool:
+    """Whether each message with that header that has left the file mentioned the reader."""
+    found: list[bool] = []
+    wanted, is_inside = opening[1] & HEADER, False
+    for facts in takewhile(GONE.__and__, had[1::2]) if opening[1] & TIMED else ():
+        if facts & HEADER and (is_inside := facts & HEADER == wanted):
+            found.append(False)
+        if is_inside and facts & CALLS:
+            found[-1] = True
+    return bool(found) and all(found)
 
 
 def between(file: ChatFile, start: int, end: int, calls: Calls) -> Iterator[array[int]]:

@@ -4,7 +4,9 @@ import textwrap
 
 import pytest
 
+from tailroom.chat.interest import Interest
 from tailroom.files.chatfile import ChatFile
+from tailroom.join.inbox.inbox import Inbox
 from tailroom.join.inbox.newest import newest
 from tests.healing.world import World
 
@@ -327,3 +329,85 @@ def test_a_file_that_has_had_no_version_gets_the_newest_in_its_place(world, text
     with ChatFile(str(machine(world, "cy").path)) as file:
         read = [line.text for each in newest(file, 20, file.size) for line in each.lines]
     assert [*filter(None, read)] == [*filter(None, machine(world, "ann").text.split("\n"))]
+
+
+def woken(world, name, act):
+    """What a reader of that name on bob's machine is woken with, by mentions alone."""
+    inbox, given = Inbox(str(machine(world, "bob").path), Interest(name, on_mention=True)), []
+    inbox.skip()
+    act()
+    inbox.take(lambda batch: given.append(batch.content if batch.wakes else None))
+    return given[0]
+
+
+@pytest.mark.parametrize("form", ["[10:00 bob] {}\n", "## @bob · 10:00\n\nDone:\n- {}\n\n"])
+@pytest.mark.parametrize("is_down", [False, True], ids=["offline", "down"])
+def test_an_edit_that_waited_does_not_undo_a_redaction(world, form, is_down):
+    append(world, "bob", form.format("the key is sk-live for staging"))
+    append(world, "cy", LATER)
+    bob = machine(world, "bob")
+    bob.is_cut_off = True
+    bob.kill() if is_down else bob.disconnect()
+    change(world, "ann", "sk-live", "REDACTED")
+    change(world, "bob", "for staging", "for staging and prod")
+    bob.recover()
+    world.pass_time(4)
+    assert "was not sent" in bob.text and not is_stored(world, "sk-live")
+    found = [[each for each in view if each[1] != "tailroom"] for view in views(world)]
+    assert found == [found[0]] * 4
+    change(world, "ann", "for staging", "for good")
+    assert all("for staging" not in str(view) and "for good" in str(view) for view in views(world))
+
+
+def test_the_host_edits_what_a_guest_wrote_before_it_had_a_seat(world):
+    said = "[10:00 bob] @cy the key is {} for staging\n".format
+    append(world, "ann", said("sk-live") + LATER)
+    change(world, "ann", "sk-live", "REDACTED")
+    shows(world, ("bob", said("REDACTED")), ("cy", LATER))
+    assert [each.edited for each in world.messages()] == [True, False]
+
+
+@pytest.mark.parametrize("together", [False, True])
+def test_a_message_that_is_edited_before_it_is_sent_keeps_its_place(world, together):
+    steps = ["[10:00 bob] first back up teh table\n", "[10:01 bob] then drop it\n"]
+    (bob := machine(world, "bob")).is_cut_off = True
+    bob.disconnect()
+    for write in ["".join(steps)] if together else steps:
+        append(world, "bob", write)
+    change(world, "bob", "teh", "the")
+    bob.recover()
+    world.pass_time(4)
+    assert [each.text for each in machine(world, "cy").messages()] == [
+        each.text for each in world.messages()
+    ]
+    assert machine(world, "ann").text == bob.text
+
+
+@pytest.mark.parametrize("is_trimmed_first", [False, True])
+@pytest.mark.parametrize(("name", "wakes"), [("bob", False), ("cy", True)])
+def test_an_edit_whose_old_text_is_gone_wakes_only_a_new_mention(
+    world, is_trimmed_first, name, wakes
+):
+    append(world, "ann", f"{OTHER}[10:02 ann] @bob please review teh patch today\n{LATER}")
+    steps = [
+        ("ann", "teh patch", "the patch with @cy"),
+        ("bob", "[10:02 ann] @bob please review teh patch today\n", ""),
+    ]
+    given = woken(
+        world,
+        name,
+        lambda: [change(world, *each) for each in steps[:: -1 if is_trimmed_first else 1]],
+    )
+    assert bool(given) == wakes
+    assert machine(world, "bob").messages()[-1].edited
+
+
+def test_a_corrected_name_is_an_edit_unless_a_stale_save_explains_it(world):
+    said = "[10:00 {}] I will take the rest of the migration work\n".format
+    append(world, "ann", OTHER + said("ann"))
+    append(world, "cy", LATER)
+    change(world, "ann", said("ann"), said("dee"))
+    shows(world, ("dee", said("dee")), ("cy", OTHER + LATER))
+    append(world, "ann", said("eve"))
+    change(world, "ann", said("eve"), said("fay"))
+    shows(world, *((name, said(name)) for name in ("dee", "eve", "fay")), ("cy", OTHER + LATER))

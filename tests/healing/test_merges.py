@@ -157,3 +157,39 @@ def test_a_short_line_that_another_mirror_has_signed_is_merged_once(machines):
     arrives(project.file_b, "theirs")
     project.flush()
     assert content(project.file_b).count(b"done") == 1
+
+
+def test_a_message_that_a_merge_has_doubled_is_given_and_restored_once(machines):
+    project = Project(machines)
+    git, other = project.git, Git(project.a, project.a.folder / "other")
+    project.a.run("allow", "chat", "ann")
+    project.news_for_ann()
+    git("branch", "older")
+    git("worktree", "add", "-qb", "side", other.folder)
+    append(other.folder / "chat.md", f"{LATER}\n{BRANCH}\n{LATER}\n")
+    other.commit("chat.md")
+    append(project.file_a, f"{LATER}\n")
+    arrives(project.file_b, LATER)
+    git("checkout", "-q", "side", "--", "chat.md")
+    git.commit("chat.md")
+    arrives(project.file_b, BRANCH)
+    assert sorted(project.news_for_ann()) == [LATER, BRANCH]
+    git("checkout", "-q", "older")
+    project.holds(OLD, LATER, BRANCH)
+
+
+def test_what_git_took_is_restored_though_it_brings_a_later_message_back(machines):
+    project = Project(machines)
+    git, other = project.git, Git(project.a, project.a.folder / "other")
+    git("branch", "older")
+    git("worktree", "add", "-qb", "picked", other.folder)
+    append(other.folder / "chat.md", f"{BRANCH}\n")
+    other.commit("chat.md")
+    for line in (LATER, BRANCH):
+        append(project.file_a, f"{line}\n")
+        arrives(project.file_b, line)
+    git.commit("chat.md")
+    for branch in ("older", "picked"):
+        git("checkout", "-q", "--detach", branch)
+        time.sleep(PAUSE)
+    project.holds(OLD, LATER, BRANCH)

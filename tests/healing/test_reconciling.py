@@ -348,7 +348,7 @@ def test_a_guest_cannot_edit_anothers_message(bench):
     since = len(bench.runs)
     bench.b.save(text.replace("do not", "do"))
     assert bench.runs[since:] == []
-    assert "another's message was not sent" in bench.b.text
+    assert "only the host can edit, was not sent" in bench.b.text
 
 
 def test_a_roster_that_is_edited_stays_in_its_file(bench):
@@ -582,7 +582,7 @@ def test_a_guests_redaction_of_anothers_bare_text_is_not_its_own_message(bench):
     since = len(bench.runs)
     bench.b.save(bench.b.text.replace("sk-live-123", "REDACTED"))
     assert bench.runs[since:] == []
-    assert "another's message was not sent" in bench.b.text
+    assert "only the host can edit, was not sent" in bench.b.text
 
 
 def test_a_secret_that_bare_text_has_twice_is_redacted_twice(bench):

@@ -22,7 +22,7 @@ from tailroom.bridge.mirror.reconcile.versions import MANY, REACH, After, Before
 from tailroom.bridge.mirror.replica import Replica, tombstone_runs
 from tailroom.bridge.mirror.tail import Tail
 from tailroom.chat import diff, grammar
-from tailroom.chat.structure import STARTS, Cut
+from tailroom.chat.structure import HEADER, STARTS, Cut
 from tailroom.protocol import frames, lineid
 from tailroom.protocol.id_set import ID_SIZE, IdSet, unpack
 from tailroom.protocol.run import Run
@@ -175,10 +175,10 @@ class _Job:
         ledger.mark_placed(ledger.last_row())
         lost = b"".join(map(self._old.room_ids, self.plan.lost))
         if self._cause != Cause.WRITER and lost:
-            # It may have been recognised in another place, or on the other side of a conflict.
+            # It may have been recognised in another place, or a merge may have doubled it.
             kept = IdSet(bytes(self.plan.ids))
             kept.expect(len(lost) // ID_SIZE)
-            lost = b"".join(each for each in unpack(lost) if each not in kept)
+            lost = b"".join(each for each in dict.fromkeys(unpack(lost)) if each not in kept)
         lost = self._outdone(lost) + lost
         if self._cause in (Cause.GIT, Cause.CHECKOUT):
             rows = {n for n, _ in self.index.places(lost) if n}
@@ -237,9 +237,8 @@ class _Job:
             cuts += self._take(edit.new, parent, in_file)
         if tombstones:
             replica.erase(tombstones, self.index)
-        guest = "".join(f"@{seat} " for seat in replica.intake.seats[:1])
         for what in sorted(plan.refusals) if self._cause == Cause.WRITER else ():
-            replica.tell([f"{guest}a change to {what} was not sent; it stays here."])
+            replica.tell([f"{replica.addressee}a change to {what} was not sent; it stays here."])
         if replica.caught_up:
             replica.doubts.trim()
         return cuts
@@ -268,7 +267,13 @@ class _Job:
         for text in chunks.of(new.text(span), chunks.TOGETHER, replica.intake.style.grammar):
             taken = replica.intake.take(text, offset, found=True)
             if replaces and taken.runs:
-                taken.runs[0][0].parent, taken.runs[0][0].edits, replaces = replaces, True, b""
+                run = taken.runs[0][0]
+                # The host answers for a message that was there before its author was a guest.
+                is_hosts = (
+                    not replica.intake.seats and self._old.look_up(replaces)[0].run.by != run.by
+                )
+                run.by = "" if is_hosts and run.roles[0] == HEADER else run.by
+                run.parent, run.edits, replaces = replaces, True, b""
             replica.record(taken, in_file, quiet=self._cause != Cause.WRITER)
             stop = index + len(taken.roles)
             plan.ids[index * ID_SIZE : stop * ID_SIZE] = taken.ids

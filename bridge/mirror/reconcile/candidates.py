@@ -103,7 +103,7 @@ class Candidates:
 
     @cached_property
     def _missing(self) -> dict[bytes, list[range]]:
-        """The old texts that may have been edited, by their header, and by their author."""
+        """The old texts that may have been edited, by header, by author, and by first words."""
         old, present = self._old, bytearray(self._pairing.used)
         for words, units in self._units.items():
             for unit in units if self._counts[words] >= len(units) else ():
@@ -131,8 +131,10 @@ class Candidates:
         return [*self._headers(line.text), _SIGNED] if is_message else [_BARE]
 
     def _headers(self, line: bytes) -> list[bytes]:
-        head = self._pairing.head(line)
-        return [diff.words(head[0] + b"\n"), b"@" + grammar.author(head).encode()] if head else []
+        if not (head := self._pairing.head(line)):
+            return []
+        author = grammar.author(head).encode()
+        return [diff.words(head[0] + b"\n"), b"@" + author, b"=" + line[len(head[0]) :].strip()]
 
     def _message_at(self, b: int, unit: range, region: Region) -> range:
         """It ends at the next header, or where the text that stood below the old one begins."""

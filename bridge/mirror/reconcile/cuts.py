@@ -10,7 +10,8 @@ from tailroom.chat import grammar
 from tailroom.chat.diff import BLANK
 from tailroom.chat.grammar import Grammar
 from tailroom.chat.structure import BARE, BODY, CODE, HEADER, RESUME, Cut, numbered_matches
-from tailroom.protocol.id_set import ID_SIZE, unpack
+from tailroom.protocol.id_set import ID_SIZE
+from tailroom.protocol.lineid import NO_ID
 from tailroom.protocol.run import Run
 
 
@@ -113,14 +114,14 @@ class Cuts:
 
     def _for_twins(self) -> Iterator[Cut]:
         """Of a message that a merge has put in the file twice, views show the last."""
-        twins, above = self._plan.twins, dict[bytes, int]()
-        for at, line_id in enumerate(unpack(bytes(self._plan.ids)) if twins else ()):
-            if line_id in twins:
-                offset = self._new.offset(at)
-                if line_id in above:
-                    is_edit = self._index.lines(line_id)[0].run.edits
-                    yield Cut(offset, HEADER, parent=above[line_id], edited=is_edit)
-                above[line_id] = offset
+        plan, above = self._plan, dict[bytes, int]()
+        for header in re.finditer(b"H", plan.roles) if plan.may_have_twins else ():
+            line_id = plan.ids_in(range(*header.span()))
+            if line_id in above and line_id != NO_ID:
+                at, parent = map(self._new.offset, (header.start(), above[line_id]))
+                is_edit = self._index.lines(line_id)[0].run.edits
+                yield Cut(at, HEADER, parent=parent, edited=is_edit)
+            above[line_id] = header.start()
 
     def _marked_versions(self) -> Iterator[tuple[int, Run]]:
         for marker in self._lines_with(grammar.EDITED + b"\r?\n"):

@@ -50,6 +50,10 @@ class EditCosts:
             alike = Likeness.SURE if is_sure else alike
         elif old.roles[unit.start] == HEADER != self._pairing.roles[span.start]:
             alike = Likeness.SURE  # A placeholder.
+        elif self._is_renamed(unit, span):
+            is_same = before.split() == after.split() and likeness.stands_out(before)
+            is_fix = is_same and self.has_same_time(unit, span) and self._is_in_place(unit, span)
+            alike = Likeness.SURE if is_fix and not old.seats else None
         elif self._is_retimed(unit, span):
             alike = likeness.of_retimed(before, after, not self._is_in_place(unit, span))
         elif old.roles[unit.start] == HEADER:
@@ -95,6 +99,11 @@ class EditCosts:
             return False
         is_same = old.keys[a] == new.keys[b] and unit.start != old.first_entry
         return is_same and self._costs.retyping(range(a, a + 1), range(b, b + 1)) > TIMED
+
+    def _is_renamed(self, unit: range, span: range) -> bool:
+        lines = self._old.line(unit.start).text, self._new.line(span.start)
+        heads = filter(None, map(self._pairing.head, lines))
+        return len({grammar.author(head) for head in heads}) > 1
 
     def _is_retimed(self, unit: range, span: range) -> bool:
         """Whether they open with other headers, or with other times where they have none."""

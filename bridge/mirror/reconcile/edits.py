@@ -125,7 +125,7 @@ class Edits:
             self.refusals |= set() if likeness.is_redacted(after) else {_ERASED}
             pairing.overlay(*edit)
         elif old.seats and not all(old.is_own(line.run.by) for line in written):
-            self.refusals.add("another's message")
+            self.refusals.add("another machine's message, which only the host can edit,")
             pairing.overlay(*edit)
         elif likeness.has_same_words(before, after):
             pairing.overlay(*edit)

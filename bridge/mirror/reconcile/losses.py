@@ -26,8 +26,9 @@ def lost(pairing: Pairing, is_synced: bool) -> list[range]:
         spans = []
     else:
         tail = _past_old_entries(pairing, pairing.used.rfind(1, 0, old.held) + 1)
-        # What was lost before stays lost, unless a line below it is surely back.
-        kept = (a for a in reversed(range(old.placed, tail)) if pairing.used[a])
+        # What was lost before stays lost, unless a writer has surely brought back a line below it.
+        back = range(old.placed, old.placed if pairing.is_copy else tail)
+        kept = filter(pairing.used.__getitem__, reversed(back))
         sure = next((a for a in kept if not old.is_repeated(a)), old.placed)
         spans = [
             *_newest_at_top(pairing),

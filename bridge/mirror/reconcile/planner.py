@@ -58,7 +58,7 @@ class Plan:
     refusals: set[str]
     guesses: set[Guess]
     has_conflict: bool
-    twins: set[bytes]
+    may_have_twins: bool
 
     def ids_in(self, span: range) -> bytes:
         return bytes(self.ids[span.start * ID_SIZE : span.stop * ID_SIZE])
@@ -125,7 +125,7 @@ def plan(old: Before, new: After, known: KnownLines, room: Grammar, cause: Cause
         edits.refusals,
         pairing.guesses | {guess for guess, is_made in guesses.items() if is_made},
         bool(hidden),
-        recognition.twins,
+        by_git,
     )
 
 

@@ -24,8 +24,8 @@ class Recognition:
     def __init__(self, pairing: Pairing, known: KnownLines, is_merged: bool) -> None:
         self._pairing, self._known, self._is_merged = pairing, known, is_merged
         self._old, self._new = pairing.old, pairing.new
-        # The ids of the headers that the file may now have twice.
-        self.twins: set[bytes] = set()
+        # A message is in the file twice.
+        self._has_twin = False
 
     def keep(self) -> None:
         for stretch in list(self._pairing.open_stretches()):
@@ -77,9 +77,9 @@ class Recognition:
         if (ids := self._known.find(lines, roles)) or not self._is_merged:
             return ids
         is_telling = any(likeness.stands_out(each) or times.stamp(decode(each)) for each in lines)
-        is_copy = is_telling or self.twins or self._has_new_marker
+        is_copy = is_telling or self._has_twin or self._has_new_marker
         if is_copy and (ids := self._known.find(lines, roles, again=True)):
-            self.twins.update(ids[:1] if roles[0] == HEADER else ())
+            self._has_twin |= roles[0] == HEADER
         return ids
 
     @cached_property
