@@ -74,8 +74,9 @@ def stamp(path: str) -> tuple[int, int, int] | None:
 
 
 def born_at(path: str) -> float:
-    """In seconds, or 0 if that is not known."""
-    return sum(identity(path)[1:]) / (1e9 if sys.platform == "linux" else 1e6)
+    """In seconds, or 0 if that is not known. It is rounded like `st_mtime`, which may be equal."""
+    born = sum(identity(path)[1:]) * (1 if sys.platform == "linux" else 1000)
+    return born // 10**9 + born % 10**9 * 1e-9
 
 
 def identity(path: str) -> list[int]:

@@ -4,6 +4,7 @@ import time
 
 import pytest
 
+from tailroom.platform import disk
 from tests.healing.test_git import OLD, PAUSE, Git, Project, keep_both
 from tests.support.homes import append, arrives, content, replace, until
 
@@ -193,3 +194,11 @@ def test_what_git_took_is_restored_though_it_brings_a_later_message_back(machine
         git("checkout", "-q", "--detach", branch)
         time.sleep(PAUSE)
     project.holds(OLD, LATER, BRANCH)
+
+
+def test_a_file_is_not_born_after_it_was_written(tmp_path):
+    """A merge often stores a text and writes the chat in one tick of the clock."""
+    for n in range(100):
+        (file := tmp_path / str(n)).touch()
+        assert disk.born_at(str(file)) <= file.stat().st_mtime
+        time.sleep(0.002)
