@@ -411,3 +411,27 @@ def test_a_corrected_name_is_an_edit_unless_a_stale_save_explains_it(world):
     append(world, "ann", said("eve"))
     change(world, "ann", said("eve"), said("fay"))
     shows(world, *((name, said(name)) for name in ("dee", "eve", "fay")), ("cy", OTHER + LATER))
+
+
+@pytest.mark.parametrize("name", ["ann", "bob"])
+def test_an_edit_does_not_make_the_first_message_the_newest(world, name):
+    progress = f"[10:00 {name}] the migration has done {{}} of the tables\n".format
+    second = f"[10:00 {name}] and I will say when it is through\n"
+    append(world, name, progress(3) + second)
+    append(world, "cy", LATER)
+    for old, new in [(3, 4), (4, 5)]:
+        change(world, name, progress(old), progress(new))
+    shows(world, (name, progress(5) + second), ("cy", LATER))
+    change(world, name, progress(5), "")
+    assert machine(world, name).text == second + LATER
+
+
+def test_the_newest_entry_at_the_top_is_restored_though_the_next_was_edited(world):
+    entry = "[10:0{0} ann] entry number {0} says {1} about the build\n".format
+    ann = machine(world, "ann")
+    append(world, "ann", entry(1, "little"))
+    for n in (2, 3):
+        change(world, "ann", ann.text, entry(n, "little") + ann.text)
+    change(world, "ann", entry(2, "little"), entry(2, "much more"))
+    change(world, "ann", entry(3, "little"), "")
+    assert ann.text == entry(2, "much more") + entry(1, "little") + entry(3, "little")

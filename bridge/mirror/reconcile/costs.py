@@ -87,7 +87,7 @@ class Costs:
         if not has_words(old.keys, range(at, end)):
             return APPEND if added else 0
         # A stale save lacks the newest writes, and whole ones. A section may be overwritten.
-        cost = STALE + TEAR * losses.is_put_above(old, at, end - 1)
+        cost = STALE + TEAR * losses.is_put_above(old.line(at), old.line(end - 1))
         if added:
             is_torn = self.is_inside(at) and not HEADING.match(old.line(last.start).text)
             return cost + APPEND + 2 * TEAR * is_torn

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from itertools import islice, pairwise, takewhile
 
+from tailroom.bridge.mirror.journal_index import Written
 from tailroom.bridge.mirror.reconcile.pairing import Pairing
 from tailroom.bridge.mirror.reconcile.versions import MANY, REACH, Before, has_words
 from tailroom.chat import grammar
@@ -42,7 +43,7 @@ def lost(pairing: Pairing, is_synced: bool) -> list[range]:
 def is_newest_at_top(old: Before, at: int) -> bool:
     """Whether an entry is the first in the file, and came after the one below it."""
     below = next(_entries_below(old, at), -1) if at == old.first_entry else -1
-    return below >= 0 and is_put_above(old, at, below)
+    return below >= 0 and is_put_above(*map(old.first_version, (at, below)))
 
 
 def _entries_below(old: Before, first: int) -> Iterator[int]:
@@ -51,10 +52,9 @@ def _entries_below(old: Before, first: int) -> Iterator[int]:
     return (each.start() for each in starts.finditer(old.roles, first + 1, old.placed))
 
 
-def is_put_above(old: Before, upper: int, lower: int) -> bool:
+def is_put_above(upper: Written, lower: Written) -> bool:
     """An append can be read after the lines that arrived below it, but only a save comes later."""
-    line = old.line(upper)
-    return line.run.found and line.row > old.line(lower).row > 0
+    return upper.run.found and upper.row > lower.row > 0
 
 
 def _newest_at_top(pairing: Pairing) -> Iterator[range]:
@@ -63,10 +63,8 @@ def _newest_at_top(pairing: Pairing) -> Iterator[range]:
     if (first := old.first_entry) < 0 or pairing.used[first]:
         return
     kept = next(filter(pairing.used.__getitem__, _entries_below(old, first)), -1)
-    if first < kept and is_put_above(old, first, kept):
-        span, row = range(first, kept), old.line(kept).row
-        lines = zip(span, old.written(span), strict=True)
-        older = (index for index, line in lines if 0 < line.row <= row)
+    if first < kept and is_put_above(old.first_version(first), below := old.first_version(kept)):
+        older = (a for a in range(first, kept) if 0 < old.first_version(a).row <= below.row)
         yield from pairing.unused(range(first, next(older, kept)))
 
 

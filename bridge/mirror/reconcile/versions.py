@@ -155,6 +155,15 @@ class Before:
     def line(self, index: int) -> Written:
         return self.written(range(index, index + 1))[0]
 
+    def first_version(self, index: int) -> Written:
+        """The line, or the start of its message as that was before any edit."""
+        line = self.line(index)
+        while line.run.edits and line.run.parent:
+            if not 0 < (earlier := self.look_up(line.run.parent)[0]).row < line.row:
+                break
+            line = earlier
+        return line
+
     def text(self, span: range) -> bytes:
         """As the room has it."""
         return join_lines(line.text for line in self.written(span))
