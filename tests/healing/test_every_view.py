@@ -435,3 +435,16 @@ def test_the_newest_entry_at_the_top_is_restored_though_the_next_was_edited(worl
     change(world, "ann", entry(2, "little"), entry(2, "much more"))
     change(world, "ann", entry(3, "little"), "")
     assert ann.text == entry(2, "much more") + entry(1, "little") + entry(3, "little")
+
+
+@pytest.mark.parametrize("below", ["", "bob> ok\nbob> ok\n"])
+def test_a_copy_with_both_versions_of_an_entry_with_no_header_adds_nothing(world, below):
+    entry = "### Tuesday\n\nDone:\n- the {} of the tables are moved over\nNot done:\n- tests\n\n"
+    append(world, "bob", entry.format("first") + below)
+    append(world, "cy", "cy> good, and I will take the rest of them\n")
+    change(world, "bob", "first", "largest")
+    before, bob = views(world), machine(world, "bob")
+    (bob.path.parent / ".stfolder").mkdir()
+    bob.save(copy := machine(world, "ann").text)
+    world.pass_time(4)
+    assert (views(world), bob.text) == (before, copy)

@@ -89,6 +89,8 @@ def plan(old: Before, new: After, known: KnownLines, room: Grammar, cause: Cause
     for was, now, _, is_same in pairs:
         if is_same:
             pairing.align(was, now)
+    if pairing.is_copy:
+        recognition.keep_marked_edits()
     Moves(pairing, costs, is_whole=True).keep()
     recognition.keep()
     if cause != Cause.OTHER_COPY:

@@ -1,6 +1,7 @@
 """Giving their old ids to new lines that the room has had before. No I/O."""
 
 import re
+from collections import defaultdict
 from functools import cached_property
 from itertools import count, takewhile
 
@@ -10,7 +11,7 @@ from tailroom.bridge.mirror.reconcile.pairing import Pairing
 from tailroom.bridge.mirror.reconcile.versions import worded
 from tailroom.chat import diff, times
 from tailroom.chat.entries import ENTRY
-from tailroom.chat.grammar import decode, is_marker
+from tailroom.chat.grammar import EDITED, decode, is_marker
 from tailroom.chat.structure import HEADER, OUTSIDE
 from tailroom.protocol import lineid
 from tailroom.protocol.id_set import ID_SIZE
@@ -26,6 +27,22 @@ class Recognition:
         self._old, self._new = pairing.old, pairing.new
         # A message is in the file twice.
         self._has_twin = False
+
+    def keep_marked_edits(self) -> None:
+        """Another mirror has an edit under a marker. Its old version shares most lines with it."""
+        pairing, old, new = self._pairing, self._old, self._new
+        marked: dict[int, list[int]] = defaultdict(list)
+        for b in (b + 1 for each in pairing.open_stretches() for b in each):
+            is_marked = pairing.roles[b - 1] == OUTSIDE and new.line(b - 1).endswith(EDITED)
+            if is_marked and b < len(new.keys) and pairing.roles[b] != HEADER:
+                marked[new.keys[b]].append(b)
+        for a in (each.start() for each in re.finditer(b"S", old.roles)) if marked else ():
+            if old.keys[a] in marked and old.line(a).run.edits:
+                keys, places = old.keys[a : old.end_of(a)], marked[old.keys[a]]
+                for b in [b for b in places if new.keys[b : b + len(keys)] == keys][-1:]:
+                    pairing.replace(range(a, a + len(keys)), range(b, b + len(keys)))
+                    pairing.keep(a, b, len(keys))
+                    places.remove(b)
 
     def keep(self) -> None:
         for stretch in list(self._pairing.open_stretches()):
