@@ -101,6 +101,10 @@ class JournalIndex:
         edits = self.versions(message)
         return edits[-1].lines()[0] if edits else self.lines(message)[0].text
 
+    def newest_text(self, message: bytes) -> bytes:
+        """Of its last edit, unless that was forgotten."""
+        return b"".join(run.living().text for run in self.versions(message)[-1:])
+
     def versions(self, message: bytes) -> list[Run]:
         """Its edits, and theirs, in order."""
         found, tried = [], set()

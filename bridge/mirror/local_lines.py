@@ -5,12 +5,13 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 
 from tailroom import names
-from tailroom.chat import authorship, grammar, structure
+from tailroom.chat import authorship, diff, grammar, structure
 from tailroom.chat.grammar import Head
 from tailroom.chat.structure import BARE, BODY, CODE, HEADER, OUTSIDE, RESUME, Cut, Structure
 from tailroom.protocol import lineid
 from tailroom.protocol.id_set import ID_SIZE, IdSet
 from tailroom.protocol.run import Run, join_lines
+from tailroom.state import forgotten
 from tailroom.state.room_style import Style
 
 MAX_RUN_LINES = 1 << 16
@@ -39,6 +40,7 @@ class Intake:
         self.members: set[str] = set()
         self.guests: set[str] = set()
         self.style = Style()
+        self.forgotten: set[int] = set()
         self._numberer = lineid.Numberer(known)
 
     def take(
@@ -55,8 +57,10 @@ class Intake:
         parsed, seats = Structure(lines, room, known), self._seats()
         forged = self._forgeries(text, parsed) if seats else {}
         roles, taken = parsed.roles, Taken()
+        erased = list(self._forgotten_lines(text, lines, roles))
         is_plain = not (
             forged
+            or erased
             or len(seats) > 1
             or (found and not seats and any(map(self._guest_of, grammar.authors(parsed.heads))))
             or BARE in roles
@@ -73,6 +77,11 @@ class Intake:
 
         raw, at = text.split(b"\n")[:-1], structure.offsets(text, offset)
         fates = list(self._fates(raw, parsed, forged, at, taken, found))
+        for index in erased:
+            fates[index] = _ADDED
+        if erased:
+            addressee = "".join(f"@{seat} " for seat in self.seats[:1])
+            taken.notices.append(f"{addressee}a forgotten message was not sent again.")
         line_at = {place: index for index, place in enumerate(at)}
         for start, stop in pairwise([*_run_starts(fates, parsed, at), len(raw)]):
             fate, parent, fence = fates[start], b"", b""
@@ -93,6 +102,12 @@ class Intake:
             taken.ids += ids
         taken.roles = bytes(roles)
         return taken
+
+    def _forgotten_lines(self, text: bytes, lines: list[bytes], roles: bytearray) -> Iterator[int]:
+        """An editor that had the file open can write such a message again, even at the end."""
+        for start, key in enumerate(diff.exact_keys(text)) if self.forgotten else ():
+            if key in self.forgotten and (roles[start] in structure.STARTS or not start):
+                yield from range(start, start + forgotten.message_at(lines, start, self.forgotten))
 
     def _seats(self) -> dict[str, str]:
         return {names.fold(seat): seat for seat in self.seats}

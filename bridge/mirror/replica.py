@@ -1,6 +1,9 @@
 """The room as one mirror knows it: what arrived, what was written here, and what is owed."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator
+from itertools import groupby
+from operator import itemgetter
 
 from msgspec.structs import replace
 
@@ -21,6 +24,7 @@ from tailroom.protocol.run import Run, join_lines
 from tailroom.state import forgotten
 
 _MAX_NOTICES = 3
+_COMMON = re.compile(rb"\D{,12}")
 
 
 class Replica:
@@ -32,6 +36,7 @@ class Replica:
         self.ledger = ledger
         self.known = IdSet(ledger.ids())
         self.intake = Intake(self.known)
+        self.intake.forgotten = forgotten.keys(chat)
         self.has_relay = has_relay
         # Nothing is published before this mirror has seen what the room already holds.
         self.caught_up = False
@@ -112,14 +117,19 @@ class Replica:
             for line_id, line in zip(run.line_ids(), run.lines(), strict=True)
         }
         self.known.add_all(list(stones))
+        # An edited message keeps most of its lines, so those must not be blotted out.
+        gone = [run for run in tombstones if not run.edits]
+        keys = {lineid.key_in(line) for run in gone for line in run.lines()}
+        ids = {each for run in gone for each in run.line_ids()}
         holders = {n for n, _ in (index or JournalIndex(ledger)).places(b"".join(stones)) if n}
         for n in holders.union(row.n for row in ledger.unplaced_copies()):
             run = ledger.row(n).run
             if (erased := run.erased(stones)) is not run:
                 ledger.rewrite(n, erased)
-        # An edited message keeps most of its lines, so those must not be blotted out.
-        if lines := [line for run in tombstones if not run.edits for line in run.lines()]:
-            forgotten.note(self._chat, lines)
+                keys.update(_message_keys(run, ids) if ids else ())
+        if keys:
+            self.intake.forgotten |= keys
+            forgotten.note(self._chat, keys)
 
     # The conversation with the relay
 
@@ -263,6 +273,13 @@ class Replica:
     def _wipe_after(self, runs: list[Run]) -> None:
         if any(run.forget for run in runs):
             self.ledger.wipe_old_pages()
+
+
+def _message_keys(run: Run, roots: set[bytes]) -> Iterator[int]:
+    """Of those messages or their parts, unless anyone might well write the same again."""
+    for root, message in groupby(zip(_roots(run), run.lines(), strict=True), key=itemgetter(0)):
+        if root in roots and not _COMMON.fullmatch(b"".join(said := [line for _, line in message])):
+            yield forgotten.message_key(said)
 
 
 def _roots(run: Run) -> Iterator[bytes]:

@@ -6,7 +6,6 @@ is widened to whole messages, and each message in it is old, new or edited.
 
 from __future__ import annotations
 
-import re
 from array import array
 from bisect import bisect_left, bisect_right
 from collections import Counter
@@ -33,8 +32,6 @@ _REACH = 500
 _MAX_GONE = 20_000
 # Nobody is likely to write a line with this many letters twice.
 _TELLING = 32
-# Of a table or a checklist.
-_ROW = re.compile(rb"\s*(\||[-*+] \[[ xX]\])")
 # A text, its new lines, and what it is an edit of.
 _Verdict = tuple[SeenText, list[int], SeenText | None]
 
@@ -251,7 +248,7 @@ class Changes:
         self.put_in |= {self._starts[line]: has_more for line in added.intersection(new)}
 
     def _is_row(self, text: SeenText) -> bool:
-        return _ROW.match(self._lines[text.lines.start]) is not None
+        return entries.ROW.match(self._lines[text.lines.start]) is not None
 
     def _is_part(self, line: int) -> bool:
         """Whether a line that was put into a message changes it, and does not answer it."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from functools import cmp_to_key
-from itertools import islice, pairwise
+from itertools import chain, islice, pairwise
 
 from tailroom.chat import messages, writes
 
@@ -19,8 +19,10 @@ def is_newest_first(chat: ChatFile, end: int) -> bool:
     if not chat.style.header:
         return False
     headers = (line.header for line in chat.lines(0, chat.line_start(min(end, _TOP))) if line.opens)
-    pairs = list(pairwise(header.prefix for header in islice(headers, 8) if header))
-    return sum(bool(writes.is_older(b, a)) - bool(writes.is_older(a, b)) for a, b in pairs) > 0
+    pairs = pairwise(header.prefix for header in islice(headers, 8) if header)
+    falls = [bool(writes.is_older(b, a)) - bool(writes.is_older(a, b)) for a, b in pairs]
+    # On other machines, what is put at the top of a short log soon outnumbers it from below.
+    return sum(falls) > 0 or [*filter(None, falls)][:2] == [1, 1]
 
 
 def newest(chat: ChatFile, count: int, end: int) -> list[Message]:
@@ -31,7 +33,24 @@ def newest(chat: ChatFile, count: int, end: int) -> list[Message]:
     replaced = [cut.parent for cut in chat.cuts(0, end) if cut.edited]
     appended = appended_below(chat.last_messages(count + 1 + len(replaced), end))
     top = _first_entries(chat, count, appended[0].lines[0].start if appended else end, {*replaced})
-    return sorted(top[::-1] + appended, key=cmp_to_key(_compare))[-count:]
+    notes, *entries = _entries(top)
+    ordered = sorted(entries[::-1] + _entries(appended), key=cmp_to_key(_compare_entries))
+    # Above the first entry stand the title, and then what was put there since.
+    return [*chain(*ordered), *notes[1:]][-count:]
+
+
+def _entries(found: list[Message]) -> list[list[Message]]:
+    """The unsigned text at the start, and then each message with the unsigned text below it."""
+    entries: list[list[Message]] = [[]]
+    for each in found:
+        if each.lines[0].opens:
+            entries.append([])
+        entries[-1].append(each)
+    return entries
+
+
+def _compare_entries(one: list[Message], other: list[Message]) -> int:
+    return _compare(one[0], other[0]) if one and other else 0
 
 
 def _edits_in_place(chat: ChatFile, found: list[Message], end: int) -> list[Message]:
@@ -51,9 +70,9 @@ def _first_entries(chat: ChatFile, count: int, end: int, replaced: set[int]) -> 
     while True:
         stop = end if span >= end else chat.line_start(span)
         lines = (line for line in chat.lines(0, stop) if line.message not in replaced)
-        found = [each for each in messages.group(lines) if each.lines[0].opens]
-        if len(found) > count or stop == end:
-            return found[:count]
+        found = _entries(messages.group(lines))
+        if len(found) > count + 1 or stop == end:
+            return [*chain(*found[: count + 1])]
         span *= 4
 
 

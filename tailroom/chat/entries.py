@@ -8,3 +8,5 @@ HEADING = re.compile(rb"#{1,6} ")
 # A heading, a name or a time. `name:` may as well be `password:`.
 ENTRY = re.compile(rb"#{1,6} |\W*\w+>|\*\*\w|" + _DATED)
 NAMED_ENTRY = re.compile(rb"\W*\w+: ")
+# Of a table or a checklist.
+ROW = re.compile(rb"\s*(\||[-*+] \[[ xX]\])")

@@ -18,11 +18,20 @@ from tailroom.bridge.mirror.reconcile.cuts import Cuts
 from tailroom.bridge.mirror.reconcile.edits import Edit
 from tailroom.bridge.mirror.reconcile.known_lines import KnownLines
 from tailroom.bridge.mirror.reconcile.planner import Cause, Plan
-from tailroom.bridge.mirror.reconcile.versions import MANY, REACH, After, Before, Piece, worded
+from tailroom.bridge.mirror.reconcile.versions import (
+    MANY,
+    REACH,
+    After,
+    Before,
+    Piece,
+    following,
+    next_words,
+    worded,
+)
 from tailroom.bridge.mirror.replica import Replica, tombstone_runs
 from tailroom.bridge.mirror.tail import Tail
 from tailroom.chat import diff, grammar
-from tailroom.chat.structure import HEADER, STARTS, Cut
+from tailroom.chat.structure import HEADER, RESUME, STARTS, Cut
 from tailroom.protocol import frames, lineid
 from tailroom.protocol.id_set import ID_SIZE, IdSet, unpack
 from tailroom.protocol.run import Run
@@ -143,7 +152,10 @@ class _Job:
         self.index = index = JournalIndex(ledger)
         seats = set(map(names.fold, intake.seats))
         joined = dict(ledger.get("joined") or {})
-        self._old = old = Before(index.lines, seats, joined, is_top=not head, is_end=not foot)
+        old = Before(
+            index.lines, index.newest_text, seats, joined, is_top=not head, is_end=not foot
+        )
+        self._old = old
         while changed:
             block = changed.pop(0)
             if block.roles is None or block.keys is None or block.sums is None:
@@ -260,12 +272,26 @@ class _Job:
         for guest, found in stones.items():
             yield from tombstone_runs(found, guest)
 
+    def _empty_header_above(self, index: int) -> tuple[bytes, list[Cut]]:
+        """Its id, and the cut that makes the text there its body. An editor saved it alone."""
+        new, plan, room = self._new, self.plan, self._replica.intake.style.grammar
+        above = next(following(new.keys, index, -1), index)
+        first = next_words(new.keys, range(index, len(new.keys) - 1))
+        if self._cause == Cause.WRITER and plan.roles[above] == HEADER != plan.roles[first]:
+            line_id, head = plan.ids_in(range(above, above + 1)), room.match(new.line(above))
+            _, row, run = self.index.lines(line_id)[0]
+            if head and not grammar.rest(head) and row and self._old.is_own(run.by):
+                cut = Cut(new.offset(index), RESUME, grammar.author(head), new.offset(above))
+                return line_id, [cut]
+        return b"", []
+
     def _take(self, span: range, replaces: bytes, in_file: bool) -> list[Cut]:
         replica, plan, new = self._replica, self.plan, self._new
         index, offset = span.start, new.offset(span.start)
         cuts: list[Cut] = []
         for text in chunks.of(new.text(span), chunks.TOGETHER, replica.intake.style.grammar):
-            taken = replica.intake.take(text, offset, found=True)
+            above, cut = self._empty_header_above(index) if not replaces else (b"", [])
+            taken = replica.intake.take(text, offset, cut, lambda _: above, found=True)  # noqa: B023
             if replaces and taken.runs:
                 run = taken.runs[0][0]
                 # The host answers for a message that was there before its author was a guest.

@@ -71,7 +71,7 @@ class Costs:
         is_top = self._old.opens_file(gone.start)
         if is_top and not (gone and added):
             return TOP
-        if is_top and losses.is_newest_at_top(self._old, gone.start):
+        if gone and added and losses.is_newest_at_top(self._old, gone.start):
             return STALE + APPEND
         tears = self.is_inside(gone.start) + self.is_inside(gone.stop)
         if not gone:

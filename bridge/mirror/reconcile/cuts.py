@@ -5,12 +5,12 @@ from collections.abc import Iterator
 
 from tailroom.bridge.mirror.journal_index import JournalIndex
 from tailroom.bridge.mirror.reconcile.planner import Plan
-from tailroom.bridge.mirror.reconcile.versions import After, following
+from tailroom.bridge.mirror.reconcile.versions import MANY, After, following
 from tailroom.chat import grammar
 from tailroom.chat.diff import BLANK
 from tailroom.chat.grammar import Grammar
 from tailroom.chat.structure import BARE, BODY, CODE, HEADER, RESUME, Cut, numbered_matches
-from tailroom.protocol.id_set import ID_SIZE
+from tailroom.protocol.id_set import ID_SIZE, unpack
 from tailroom.protocol.lineid import NO_ID
 from tailroom.protocol.run import Run
 
@@ -106,7 +106,7 @@ class Cuts:
         """A file that was sent an edit has both versions of the message. So may a merged one."""
         new, plan = self._new, self._plan
         merged = (each for span in plan.returned for each in self._latest_versions(span))
-        for at, run in (*self._marked_versions(), *merged):
+        for at, run in (*self._marked_versions(), *self._unmarked_versions(), *merged):
             earlier = self._earlier_version(run)
             if earlier >= 0 or (run.edits and self._is_top):
                 parent = new.offset(earlier) if earlier >= 0 else -1
@@ -127,6 +127,16 @@ class Cuts:
         for marker in self._lines_with(grammar.EDITED + b"\r?\n"):
             for _, _, run in self._index.lines(self._plan.ids_in(range(marker + 1, marker + 2))):
                 yield marker + 1, run
+
+    def _unmarked_versions(self) -> Iterator[tuple[int, Run]]:
+        """Where a difference ends, the marker may just have been deleted."""
+        for span in self._plan.changed[-MANY:]:
+            ids = self._plan.ids_in(lines := range(span.start, span.stop + 1)[-MANY:])
+            for at, line_id, (_, _, run) in zip(
+                lines, unpack(ids), self._index.lines(ids), strict=False
+            ):
+                if run.edits and run.id_at(0) == line_id and self._earlier_version(run) >= 0:
+                    yield at, run
 
     def _latest_versions(self, span: range) -> Iterator[tuple[int, Run]]:
         """Of the replaced messages that have come back there."""

@@ -5,8 +5,8 @@ from itertools import takewhile
 from tailroom.bridge.mirror.reconcile import likeness
 from tailroom.bridge.mirror.reconcile.costs import TEAR, TIMED, Costs, letters
 from tailroom.bridge.mirror.reconcile.likeness import Likeness
+from tailroom.bridge.mirror.reconcile.old_versions import OldVersions
 from tailroom.bridge.mirror.reconcile.pairing import Pairing
-from tailroom.bridge.mirror.reconcile.recognition import Recognition
 from tailroom.bridge.mirror.reconcile.versions import next_words, worded
 from tailroom.chat import diff, grammar, times
 from tailroom.chat.entries import DATED
@@ -26,8 +26,8 @@ _OPENING = 40
 
 
 class EditCosts:
-    def __init__(self, pairing: Pairing, costs: Costs, known: Recognition) -> None:
-        self._pairing, self._costs, self._known = pairing, costs, known
+    def __init__(self, pairing: Pairing, costs: Costs, earlier: OldVersions) -> None:
+        self._pairing, self._costs, self._earlier = pairing, costs, earlier
         self._old, self._new = pairing.old, pairing.new
 
     def of(self, unit: range, span: range, is_last: bool) -> float | None:
@@ -41,7 +41,7 @@ class EditCosts:
             return min(EDIT[Likeness.MOST], TEAR - kept) if agreeing < len(was) else None
         before, after = self._said(was, now)
         alike: Likeness | None
-        if likeness.is_redacted(before) and self._known.brings_back(unit, span):
+        if likeness.is_redacted(before) and self._earlier.replaces(unit, span):
             alike = Likeness.SURE
         elif lineid.is_tombstone(old.line(unit.start).text):
             alike = Likeness.NONE if agreeing or len(was) == len(now) else None

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from tailroom.bridge.mirror.reconcile import likeness, losses, passages
+from tailroom.bridge.mirror.reconcile.old_versions import OldVersions
 from tailroom.bridge.mirror.reconcile.pairing import Pairing
-from tailroom.bridge.mirror.reconcile.recognition import Recognition
 from tailroom.bridge.mirror.reconcile.versions import MANY, SECTION, following, has_words, worded
 from tailroom.chat import writes
 from tailroom.chat.entries import ENTRY, HEADING, NAMED_ENTRY
@@ -14,7 +14,7 @@ from tailroom.chat.structure import CODE, HEADER, OUTSIDE, RESUME
 from tailroom.protocol import lineid
 from tailroom.state.reconcile_note import Guess
 
-_ERASED = "text that was since edited or forgotten"
+ERASED = "text that was since edited or forgotten"
 
 
 class Edit(NamedTuple):
@@ -35,8 +35,8 @@ class _Change:
 
 
 class Edits:
-    def __init__(self, pairing: Pairing, known: Recognition) -> None:
-        self._pairing, self._known = pairing, known
+    def __init__(self, pairing: Pairing, earlier: OldVersions) -> None:
+        self._pairing, self._earlier = pairing, earlier
         self._old, self._new = pairing.old, pairing.new
         self.found: list[Edit] = []
         # What was changed that may not be, such as another's message by a guest.
@@ -122,15 +122,17 @@ class Edits:
         before, after = old.text(edit.old), self._new.text(edit.new)
         if any(lineid.is_tombstone(line.text) for line in written):
             # The room has dropped the old text. Sending a changed copy would bring it back.
-            self.refusals |= set() if likeness.is_redacted(after) else {_ERASED}
+            newest = old.newest_version(old.ids_in(edit.old[:1]))
+            is_settled = likeness.is_redacted(newest) or {*newest.split()} <= {*after.split()}
+            self.refusals |= set() if likeness.is_redacted(after) and is_settled else {ERASED}
             pairing.overlay(*edit)
         elif old.seats and not all(old.is_own(line.run.by) for line in written):
             self.refusals.add("another machine's message, which only the host can edit,")
             pairing.overlay(*edit)
         elif likeness.has_same_words(before, after):
             pairing.overlay(*edit)
-        elif self._known.brings_back(*edit):
-            self.refusals.add(_ERASED)
+        elif self._earlier.replaces(*edit):
+            self.refusals.add(ERASED)
             if written and written[0].run.edits and written[0].run.parent:
                 pairing.give_first(*edit, written[0].run.parent)
             else:

@@ -40,6 +40,10 @@ class KnownLines:
         """Whether the room has dropped such a line, with an old version or a forgotten message."""
         return diff.exact_keys(line + b"\n")[0] in self._erased
 
+    @property
+    def has_erased(self) -> bool:
+        return bool(self._erased)
+
     @cached_property
     def _erased(self) -> set[int]:
         return set(map(lineid.key_in, filter(lineid.is_tombstone, self._load_tombstones())))

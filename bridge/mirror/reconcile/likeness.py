@@ -16,6 +16,7 @@ _REDACTION = re.compile(
     rb"|(removed|deleted|hidden|revoked|omitted)(?! [a-z])|" + "█|•••".encode(),
     re.I,
 )
+_KEY = re.compile(rb"\b(?=\w*[A-Za-z]\w*[A-Za-z])(?=\w*\d)\w{8,200}\b")
 _PLACEHOLDER = re.compile(
     rb"\W*(\w+ )?redacted\W*|[\W_]*[\[(<](\w+ )?(removed|deleted)[\])>][\W_]*", re.I
 )
@@ -76,6 +77,11 @@ def tokens(text: bytes, is_table: bool = False) -> list[list[str]]:
 
 def is_redacted(text: bytes) -> bool:
     return _REDACTION.search(text) is not None
+
+
+def has_key(text: bytes, besides: bytes = b"") -> bool:
+    """Whether it has a word that could be a key or a password, and the other text has not."""
+    return not {*_KEY.findall(text)} <= {*_KEY.findall(besides)}
 
 
 def is_placeholder(line: bytes) -> bool:

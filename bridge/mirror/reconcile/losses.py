@@ -31,9 +31,11 @@ def lost(pairing: Pairing, is_synced: bool) -> list[range]:
         back = range(old.placed, old.placed if pairing.is_copy else tail)
         kept = filter(pairing.used.__getitem__, reversed(back))
         sure = next((a for a in kept if not old.is_repeated(a)), old.placed)
+        top = list(_newest_at_top(pairing))
+        inside = _newest_inside(pairing, min(sure, tail), tail)
         spans = [
-            *_newest_at_top(pairing),
-            *_newest_inside(pairing, min(sure, tail), tail),
+            *top,
+            *(range(max(each.start, top[-1].stop if top else 0), each.stop) for each in inside),
             *pairing.unused(range(sure, tail)),
             range(tail, old.held),
         ]

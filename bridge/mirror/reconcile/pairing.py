@@ -101,6 +101,12 @@ class Pairing:
         self.keep(old.start, new.start, min(len(old), len(new)))
         self.old.join(old[len(new) :])
 
+    def give(self, new: range, ids: list[bytes]) -> None:
+        """Takes new lines for those of the room."""
+        self.ids[new.start * ID_SIZE : new.stop * ID_SIZE] = b"".join(ids)
+        self.settle(range(0), new)
+        self.mark_returned(new)
+
     def give_first(self, old: range, new: range, line_id: bytes) -> None:
         """Takes the new text for another that the room has had, by the id of its first line."""
         self.replace(old, new)

@@ -12,9 +12,10 @@ from tailroom.bridge.mirror.reconcile import alignment, conflicts, formatting, l
 from tailroom.bridge.mirror.reconcile.candidates import Candidates
 from tailroom.bridge.mirror.reconcile.costs import Costs
 from tailroom.bridge.mirror.reconcile.edit_costs import EditCosts
-from tailroom.bridge.mirror.reconcile.edits import Edit, Edits
+from tailroom.bridge.mirror.reconcile.edits import ERASED, Edit, Edits
 from tailroom.bridge.mirror.reconcile.known_lines import KnownLines
 from tailroom.bridge.mirror.reconcile.moves import Moves
+from tailroom.bridge.mirror.reconcile.old_versions import OldVersions
 from tailroom.bridge.mirror.reconcile.pairing import Pair, Pairing
 from tailroom.bridge.mirror.reconcile.recognition import Recognition
 from tailroom.bridge.mirror.reconcile.versions import After, Before, has_words, next_words
@@ -80,8 +81,9 @@ def plan(old: Before, new: After, known: KnownLines, room: Grammar, cause: Cause
     for at in (at for span in hidden for at in span):
         pairing.set_aside(at)
     costs, recognition = Costs(pairing), Recognition(pairing, known, by_git)
-    candidates = Candidates(pairing, changed, costs, EditCosts(pairing, costs, recognition))
-    edits = Edits(pairing, recognition)
+    earlier = OldVersions(pairing, known)
+    candidates = Candidates(pairing, changed, costs, EditCosts(pairing, costs, earlier))
+    edits = Edits(pairing, earlier)
 
     pairs = [e for each in changed for e in alignment.cheapest(pairing, each, candidates, costs)]
     for was, now in changed:
@@ -101,7 +103,8 @@ def plan(old: Before, new: After, known: KnownLines, room: Grammar, cause: Cause
         _keep_roster(pairing, span)
     if cause != Cause.OTHER_COPY:
         edits.judge()
-    recognition.keep_erased()
+    if earlier.keep_inserted():
+        edits.refusals.add(ERASED)
 
     withheld = _withhold(pairing, edits.found) if cause == Cause.CHECKOUT else []
     added = [_with_marker(pairing, each) for each in list(pairing.open_stretches())]

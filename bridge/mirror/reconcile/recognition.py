@@ -8,15 +8,12 @@ from itertools import count, takewhile
 from tailroom.bridge.mirror.reconcile import likeness
 from tailroom.bridge.mirror.reconcile.known_lines import KnownLines
 from tailroom.bridge.mirror.reconcile.pairing import Pairing
-from tailroom.bridge.mirror.reconcile.versions import worded
-from tailroom.chat import diff, times
-from tailroom.chat.entries import ENTRY
+from tailroom.bridge.mirror.reconcile.versions import MESSAGE, worded
+from tailroom.chat import times
 from tailroom.chat.grammar import EDITED, decode, is_marker
 from tailroom.chat.structure import HEADER, OUTSIDE
 from tailroom.protocol import lineid
 from tailroom.protocol.id_set import ID_SIZE
-
-_MESSAGE = re.compile(rb"H[BC]*")
 
 
 class Recognition:
@@ -51,36 +48,12 @@ class Recognition:
             for stretch in list(self._pairing.open_stretches()):
                 step(stretch)
 
-    def keep_erased(self) -> None:
-        """A merge can leave single lines of an old version anywhere."""
-        pairing, new = self._pairing, self._new
-        for stretch in list(pairing.open_stretches()) if pairing.is_copy else ():
-            for b in takewhile(lambda b: pairing.roles[b] != HEADER, worded(new.keys, stretch)):
-                if not ENTRY.match(new.line(b)) and self._is_dropped(b):
-                    pairing.set_aside(b)
-
-    def _is_dropped(self, b: int) -> bool:
-        return self._known.is_erased(self._new.line(b)) and self._new.keys[b] not in self._kept
-
-    @cached_property
-    def _kept(self) -> set[int]:
-        """The labels, and all else that the file still has."""
-        return set(self._old.keys)
-
-    def brings_back(self, old: range, new: range) -> bool:
-        """Whether the new text has an erased line, which a copy or a stale buffer still had."""
-        if not (self._pairing.is_copy or likeness.is_redacted(self._old.text(old))):
-            return False
-        had = set(diff.keys(self._old.text(old)))
-        lines = (b for b in worded(self._new.keys, new) if self._new.keys[b] not in had)
-        return any(self._known.is_erased(self._new.line(b)) for b in lines)
-
     def _messages(self, stretch: range) -> None:
         """From a writer, only several old messages above the end are old: an undo, most likely."""
         pairing, found = self._pairing, []
         if not pairing.is_copy and stretch.stop == len(self._new.keys):
             return
-        for message in _MESSAGE.finditer(pairing.roles, stretch.start, stretch.stop):
+        for message in MESSAGE.finditer(pairing.roles, stretch.start, stretch.stop):
             span = range(*message.span())
             if ids := self._find(self._new.lines(span), bytes(message[0])):
                 self._known.claim(ids)
@@ -108,10 +81,8 @@ class Recognition:
         return any(map(is_marker, heads))
 
     def _give(self, span: range, ids: list[bytes]) -> None:
-        self._pairing.ids[span.start * ID_SIZE : span.stop * ID_SIZE] = b"".join(ids)
-        self._pairing.settle(range(0), span)
+        self._pairing.give(span, ids)
         self._known.claim(ids)
-        self._pairing.mark_returned(span)
 
     def _writes(self, span: range) -> None:
         """A line that stands out is known with all that was written with it, labels included."""

@@ -23,6 +23,7 @@ REACH = 2000
 SECTION = 200
 # This many equal lines in a row are no coincidence, and this many are no longer one short text.
 MANY = 20
+MESSAGE = re.compile(rb"H[BC]*")
 _REST = re.compile(rb"[BC]*")
 
 
@@ -31,6 +32,8 @@ class Before:
     """The file as last seen, then the lines to be restored to it, then those that have arrived."""
 
     look_up: Callable[[bytes], list[Written]]
+    # The text of the last edit of a message, by its id. Empty if there is none.
+    newest_version: Callable[[bytes], bytes]
     # The folded names of the guest who writes to this file. None on the host.
     seats: Collection[str]
     # For a line of the file, by its id, the ids of the lines that were joined to it.
