@@ -12,6 +12,7 @@ from tailroom.bridge.mirror import layout, local_lines
 from tailroom.bridge.mirror.appender import Appender
 from tailroom.bridge.mirror.ledger import Block, Ledger
 from tailroom.bridge.mirror.reconcile import apply
+from tailroom.bridge.mirror.reconcile.checkouts import Checkouts
 from tailroom.bridge.mirror.reconcile.other_copies import ConflictCopies, ReplacedFiles
 from tailroom.bridge.mirror.reconcile.planner import Cause
 from tailroom.bridge.mirror.replica import Replica
@@ -74,6 +75,8 @@ class Mirror:
         self._found_until, self._found_by = 0, Cause.WRITER
         self._audit_from, self._audit_at, self._audit_again = 0, _NEVER, False
         self._rewrite: Rewrite | None = None
+        # The time of day at which the last version that was reconciled lost its name.
+        self._replaced_at = _NEVER
         self._tail: Tail | None = None
         try:
             self._resume()
@@ -144,6 +147,7 @@ class Mirror:
     def _resume(self) -> None:
         ledger, now = self._ledger, self._clock()
         is_new = ledger.get("inode") is None
+        Checkouts(self.path, ledger).note_rooms_branch()
         try:
             tail = self._open(create=is_new)
         except (FileNotFoundError, BlockingIOError):
@@ -164,7 +168,7 @@ class Mirror:
             and not has_moved
             and not sync_tools.managing(self.path)
             and not git.activity(self.path, tail.stat.st_mtime).wrote
-            and not git.has_merged(self.path, seen_at)
+            and not git.has_made(self.path, seen_at)
         )
         unchanged = tail.size == ledger.end and not is_new
         if (same_file or unchanged) and all(map(tail.holds, ledger.blocks())):
@@ -262,6 +266,7 @@ class Mirror:
         """The path no longer names this file. Keeps whatever was written to it."""
         tail.refresh()
         self._note_mode(tail)
+        self._replaced_at = min(self._replaced_at, tail.stat.st_ctime)
         if self._rewrite or self._ledger.get("placing") or not tail.offset_holds():
             tail.seek(tail.line_start(tail.size))
             # Git's versions on the way to its result were written by nobody.
@@ -311,14 +316,16 @@ class Mirror:
             tail.write(b"\n")
             if not tail.ends_in_newline():
                 return False
-        cause, size = rewrite.cause(self.path, is_new), tail.size
+        since = min(self._replaced_at, tail.stat.st_mtime)
+        has_left = Checkouts(self.path, self._ledger).has_left(since)
+        cause, size = rewrite.cause(self.path, is_new, has_left), tail.size
         may_return = rewrite.by_git.may_return and not rewrite.grew
         if not (healed := apply.heal(self.replica, tail, cause, may_return)):
             rewrite.whole = False
             return False
         if healed.restored:
             disk.restrict(tail.fd, self._ledger.get("mode") or 0o777)
-        self._found_until, self._found_by = size, cause
+        self._found_until, self._found_by, self._replaced_at = size, cause, _NEVER
         self._correct_cuts(tail)
         known = [*healed.returned, range(size, size + healed.restored)]
         reconcile_note.leave(self.path, known, healed.guesses, healed.put_away, healed.withheld)

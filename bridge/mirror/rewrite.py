@@ -32,15 +32,18 @@ class Rewrite:
     is_noted: bool = False
     by_git: git.Activity = field(default_factory=git.Activity)
 
-    def cause(self, path: str, is_new: bool) -> Cause:
+    def cause(self, path: str, is_new: bool, has_left: bool) -> Cause:
+        """`has_left`: another branch than the room's was checked out since the last version."""
         if sync_tools.managing(path):
             return Cause.SYNC_TOOL
         if is_new or self.grew:
             return Cause.UNKNOWN if is_new else Cause.WRITER
-        # A text that git stored later may hold what was written here meanwhile.
-        if self.by_git.stored_at < self.unseen_since:
+        stored_at, since = self.by_git.stored_at, self.unseen_since
+        # A text that was committed here later may hold what was written here meanwhile.
+        may_be_ours = stored_at >= since and git.has_committed(path, stored_at)
+        if has_left and stored_at < git.NEVER and not may_be_ours:
             return Cause.CHECKOUT
-        is_gits = self.by_git.wrote or git.has_merged(path, self.unseen_since)
+        is_gits = self.by_git.wrote or git.has_made(path, since)
         return Cause.GIT if is_gits else Cause.WRITER
 
     def ready_at(self, path: str, tail: Tail | None, still_since: float, now: float) -> float:

@@ -8,7 +8,7 @@ from tailroom.control import client as control
 from tailroom.errors import TailroomError
 from tailroom.files import access_list
 from tailroom.join.inbox.batch import Batch
-from tailroom.state import link_status
+from tailroom.state import link_status, room_record
 from tailroom.state.permissions import Permissions
 
 TYPE_CHECKING = False
@@ -51,16 +51,26 @@ def wait(
     control.revive(permissions.record)
     last_good = revived = time.monotonic()
     blocker: _Blocker | None = None
-    reported = False
+    reported, was_shared = False, permissions.record is not None
+
+    def check_place() -> None:
+        """A file may be left where the room was, and would be read from its start."""
+        if blocker and was_shared and not room_record.exists(chat):
+            from tailroom.state import places
+
+            if places.moved_to(chat) != chat:
+                raise TailroomError(f"the room of {chat} has moved", "no_file")
 
     def report_once(outcome: Outcome) -> None:
         nonlocal reported
+        check_place()
         reported = True
         report(outcome)
 
     try:
         while True:
             try:
+                check_place()
                 permissions = Permissions(chat) if blocker else permissions
                 if not is_heard():
                     peek = True

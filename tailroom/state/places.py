@@ -24,6 +24,11 @@ if TYPE_CHECKING:
         home: str
         link: str
 
+    class _Forward(TypedDict, total=False):
+        to: str
+        # The identity of a file that the room has left behind.
+        left: list[int]
+
 
 _PLACE, _FORWARD = "place.json", "moved.json"
 
@@ -57,11 +62,13 @@ def survey() -> Iterator[Place]:
 
 
 def moved_to(chat: str) -> str:
-    """Where the chat is now: `chat` itself, unless its room has moved and left nothing there."""
+    """Where the chat is now: `chat` itself, unless its room has moved and no new file is there."""
     seen = set()
-    while chat not in seen and not os.path.exists(chat):
+    while chat not in seen:
         seen.add(chat)
-        chat = home.cached(os.path.join(home.state_folder(chat), _FORWARD), "to", chat)
+        note: _Forward = home.load_cache(os.path.join(home.state_folder(chat), _FORWARD))
+        if note and disk.identity(chat) in ([], note.get("left")):
+            chat = note.get("to", chat)
     return chat
 
 
@@ -79,4 +86,4 @@ def move_state(old: str, new: str) -> None:
     shutil.rmtree(target, ignore_errors=True)
     end_forwarding(old)
     disk.rename(source, target)
-    home.save(os.path.join(source, _FORWARD), {"to": new})
+    home.save(os.path.join(source, _FORWARD), {"to": new, "left": disk.identity(old)})

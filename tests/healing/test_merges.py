@@ -202,3 +202,19 @@ def test_a_file_is_not_born_after_it_was_written(tmp_path):
         (file := tmp_path / str(n)).touch()
         assert disk.born_at(str(file)) <= file.stat().st_mtime
         time.sleep(0.002)
+
+
+def test_an_edit_that_a_merge_has_doubled_shows_once_after_the_next_save(machines):
+    project = redacted(machines)
+    project.git.commit("chat.md")
+    project.git("checkout", "-qb", "old", "HEAD~1")
+    append(project.file_b, "[09:05 bob] on the old branch\n")
+    arrives(project.file_a, "on the old branch")
+    project.git.commit("chat.md")
+    project.git("checkout", "-q", "main")
+    merge_back = project.git("merge", "--no-edit", "old", check=False)
+    time.sleep(PAUSE)
+    replace(project.file_a, project.file_a.read_text())
+    project.flush()
+    assert project.file_a.read_text().count("REDACTED") == 2, merge_back.stdout
+    assert "".join(shown(project.a)).count("REDACTED") == 1

@@ -371,3 +371,15 @@ def test_corrwait_on_a_copy_at_the_old_path_warns_as_say_does(machines):
     for flags in (["--timeout", 0.1], ["--catchup"]):
         assert a.corrwait(room.file_a, "--as", "ann", *flags)["warnings"] == [warning]
         assert "warnings" not in a.corrwait("chat", "--as", "ann", *flags)
+
+
+def test_a_waiting_reader_leaves_the_file_that_was_restored_at_the_old_path(pair):
+    pair.a.run("allow", "chat", "ann")
+    pair.flush()
+    pair.a.corrwait(pair.file_a, "--as", "ann", "--catchup")
+    waiting = pair.a.start_waiting(pair.file_a, "ann")
+    new = pair.file_a.rename(pair.file_a.with_name("team.md"))
+    arrives(pair.file_a, "human] flush 1")
+    pair.a.run("move", "chat", new)
+    append(pair.file_b, "[10:00 bob] after\n")
+    assert waiting()["newContent"] == "[10:00 bob] after"

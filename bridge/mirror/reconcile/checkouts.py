@@ -1,14 +1,24 @@
-"""What a mirror remembers from one checkout or stash to the next."""
+"""What a mirror remembers from one checkout or stash to the next.
+
+The room's branch is the one on which the chat was first mirrored, or after its end the default one.
+"""
 
 import time
 
 from tailroom.bridge.mirror.ledger import Ledger
-from tailroom.files import git
+from tailroom.files import git, git_branches
+
+# Seconds by which git's clock may be behind the file system's.
+_LAG = 0.1
 
 
 class Checkouts:
     def __init__(self, chat: str, ledger: Ledger) -> None:
-        self._chat, self._ledger = chat, ledger
+        self._chat, self._ledger, self._folder = chat, ledger, git.folder_of(chat)
+
+    def note_rooms_branch(self) -> None:
+        if self._folder and self._ledger.get("branch") is None:
+            self._ledger.set("branch", git_branches.current(self._folder))
 
     def may_bring_back(self, lost_rows: set[int], is_likely: bool) -> bool:
         """Not once git has returned all that it took, and never had what came meanwhile."""
@@ -24,8 +34,23 @@ class Checkouts:
 
     def note_branch_left(self) -> None:
         """When a checkout brings text that is kept out of the room."""
-        self._ledger.set("branch_left", git.last_checkout(self._chat)[0])
+        if self._folder:
+            self._ledger.set("branch_left", git_branches.last_checkout(self._folder).left)
+
+    def has_left(self, since: float) -> bool:
+        """Whether another branch than the room's was checked out after that time."""
+        if not self._folder or git.changed_at(self._folder, "HEAD") < since:
+            return False
+        is_new = git_branches.last_checkout(self._folder).time >= int(since - _LAG)
+        return is_new and not self.is_back()
 
     def is_back(self) -> bool:
-        """Whether that branch is checked out again. If the text is there too, it was merged."""
-        return bool(self._ledger.get("branch_left") == git.last_checkout(self._chat)[1])
+        """On the room's branch, or merging into one that was left. What it has there is said."""
+        if not (folder := self._folder):
+            return False
+        last, default = git_branches.last_checkout(folder), git_branches.default(folder)
+        own = self._ledger.get("branch")
+        own = own if git_branches.tips(folder, own) else default
+        is_own = last.branch == own or last.commit in git_branches.tips(folder, own)
+        others = (default, self._ledger.get("branch_left"))
+        return is_own or (last.is_followed and last.branch in others)

@@ -107,7 +107,8 @@ class Cuts:
         new, plan = self._new, self._plan
         merged = (each for span in plan.returned for each in self._latest_versions(span))
         for at, run in (*self._marked_versions(), *self._unmarked_versions(), *merged):
-            earlier = self._earlier_version(run)
+            twin = plan.ids.rfind(run.id_at(0), 0, at * ID_SIZE) if run.edits else -1
+            earlier = twin // ID_SIZE if twin >= 0 else self._earlier_version(run)
             if earlier >= 0 or (run.edits and self._is_top):
                 parent = new.offset(earlier) if earlier >= 0 else -1
                 yield Cut(new.offset(at), plan.roles[at], run.by, parent, edited=True)
