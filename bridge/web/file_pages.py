@@ -176,8 +176,8 @@ class FilePages:
             stamp = message.time or ""
             day = days.in_stamp(stamp) or divider_day
             shown = style.for_reader(stamp)
-            if day and shown != stamp:
-                day = time.strftime("%Y-%m-%d", time.localtime(style.moment(stamp, day)))
+            if day and shown != stamp and (moment := style.moment(stamp, day)):
+                day = time.strftime("%Y-%m-%d", time.localtime(moment))
             spans = self._spans(at)
             placed[at] = Placed(at + 1, keys.of(message), message, shown, day, spans=spans)
         return [placed[at] for at, _ in found]

@@ -66,7 +66,7 @@ class ImportStream:
 
     def commit(self, author: str, subject: str, when: int | None = None) -> bytes:
         name = re.sub("[<>]", "_", printable(author))
-        when = max(0, min(when or self._now, self._now))
+        when = min(when or self._now, self._now)
         parent, self._parent = self._parent, b""
         people = f"author {name} <> {_dated(when)}\ncommitter tailroom <> {_dated(self._now)}\n"
         opening = f"commit refs/heads/{BRANCH}\n{people}".encode()

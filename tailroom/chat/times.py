@@ -129,7 +129,12 @@ def _readings(parts: dict[str, str]) -> dict[str, Date]:
     elif parts.keys() >= {"year", "month", "day"}:
         month = [name[:3] for name in _MONTHS.split()].index(parts["month"][:3]) + 1
         dates["named"] = (int(parts["year"]), month, int(parts["day"].rstrip("snrtdh")))
-    return {order: date for order, date in dates.items() if time.gmtime(midnight(date))[:3] == date}
+    return {order: date for order, date in dates.items() if _is_real(*date)}
+
+
+def _is_real(year: int, month: int, day: int) -> bool:
+    days = (midnight((year, month + 1, 1)) - midnight((year, month, 1))) // 86400
+    return 1 <= month <= 12 and 1 <= day <= days
 
 
 def midnight(date: Date) -> int:

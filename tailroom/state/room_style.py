@@ -32,6 +32,8 @@ if TYPE_CHECKING:
 
 
 _OPENING, _GLANCE, _SAMPLE = 1 << 10, 8 << 10, 64 << 10
+# Windows' clock has no others.
+_YEARS = range(1971, 3000)
 # A digit of a date or a time, and the rest of its line.
 _TIMED = (
     rb"\d(?::\d\d|[-/]\d\d?[-/]\d|\.\d\d?\.20|(?<=20\d\d)\.\d|(?<= 20\d\d)"
@@ -67,6 +69,8 @@ class Style:
         if second is None and date is None:
             return None
         date = date or times.moment(day)[0] or self.clock()[:3]
+        if date[0] not in _YEARS:
+            return None
         if offset is None and self.zone is None:
             return int(time.mktime((*date, 0, 0, second or 0, 0, 0, -1)))
         east = self.zone[1] if offset is None and self.zone else offset or 0
@@ -79,8 +83,8 @@ class Style:
         date, second, offset = times.moment(stamp)
         if second is None or (offset is None and self.zone is None):
             return stamp
-        local = time.localtime(self.moment(stamp))
-        if (local.tm_hour * 60 + local.tm_min) == second // 60:
+        local = time.localtime(moment := self.moment(stamp))
+        if moment is None or (local.tm_hour * 60 + local.tm_min) == second // 60:
             return stamp
         return time.strftime("%Y-%m-%d %H:%M %Z" if date else "%H:%M %Z", local)
 
