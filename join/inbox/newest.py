@@ -34,9 +34,12 @@ def newest(chat: ChatFile, count: int, end: int) -> list[Message]:
     appended = appended_below(chat.last_messages(count + 1 + len(replaced), end))
     top = _first_entries(chat, count, appended[0].lines[0].start if appended else end, {*replaced})
     notes, *entries = _entries(top)
-    ordered = sorted(entries[::-1] + _entries(appended), key=cmp_to_key(_compare_entries))
+    unsigned, *below = _entries(appended)
+    by_time = cmp_to_key(_compare)
+    ordered = [*chain(*sorted(entries[::-1] + below, key=lambda entry: by_time(entry[0])))]
+    at = ordered.index(below[0][0]) if below else len(ordered)
     # Above the first entry stand the title, and then what was put there since.
-    return [*chain(*ordered), *notes[1:]][-count:]
+    return [*ordered[:at], *unsigned, *ordered[at:], *notes[1:]][-count:]
 
 
 def _entries(found: list[Message]) -> list[list[Message]]:
@@ -47,10 +50,6 @@ def _entries(found: list[Message]) -> list[list[Message]]:
             entries.append([])
         entries[-1].append(each)
     return entries
-
-
-def _compare_entries(one: list[Message], other: list[Message]) -> int:
-    return _compare(one[0], other[0]) if one and other else 0
 
 
 def _edits_in_place(chat: ChatFile, found: list[Message], end: int) -> list[Message]:

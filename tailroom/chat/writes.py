@@ -36,6 +36,7 @@ UNFINISHED = 30.0
 _MAX_DOUBTS = 16
 # How the lines of a list open: as items, as the rows of a table, or with labels in bold.
 _LISTED = (rb" *([-+*]|\d+[.)]) ", rb"\|", rb"\*\*[^*]+:\*\*")
+_AFTERTHOUGHT = rb"(?i)[*_]*(update|edit|correction|addendum|p\.?s)\b[^:]{0,24}:"
 _END_WORDS = (grammar.END_WORD.encode(), grammar.CLOSED.encode())
 
 
@@ -213,4 +214,5 @@ def is_older(header: str, than: str) -> bool | None:
 def goes_on(above: bytes, line: bytes) -> bool:
     """Whether a line that was put below another is plainly part of its message, and no answer."""
     is_next = any(re.match(shape, above) and re.match(shape, line) for shape in _LISTED)
-    return line[:1].isspace() or above.rstrip().endswith(b":") or is_next
+    is_led_into = line[:1].isspace() or above.rstrip().endswith(b":")
+    return is_led_into or is_next or re.match(_AFTERTHOUGHT, line) is not None

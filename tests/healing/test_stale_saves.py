@@ -189,8 +189,8 @@ def test_text_that_is_saved_under_an_empty_header_is_its_authors(log, name):
 
 def test_read_shows_unsigned_text_at_the_top(log):
     top = ENTRY("ann", "2027-01-04", "step IIII")
-    change(log, "ann", top, f"{top}Update: never mind\n\n")
-    assert read(log, "ann", 2) == [top.strip(), "Update: never mind"]
+    change(log, "ann", top, f"{top}Never mind that\n\n")
+    assert read(log, "ann", 2) == [top.strip(), "Never mind that"]
     change(log, "ann", TITLE, f"{TITLE}Note: we are frozen\n\n")
     assert read(log, "ann", 1) == ["Note: we are frozen"]
 

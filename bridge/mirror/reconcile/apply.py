@@ -186,9 +186,9 @@ class _Job:
         replica, ledger = self._replica, self._replica.ledger
         ledger.mark_placed(ledger.last_row())
         lost = b"".join(map(self._old.room_ids, self.plan.lost))
-        if self._cause != Cause.WRITER and lost:
-            # It may have been recognised in another place, or a merge may have doubled it.
-            kept = IdSet(bytes(self.plan.ids))
+        if lost:
+            # It may have been recognised in another place, or a merge or a paste has doubled it.
+            kept = IdSet(b"".join([self.plan.ids, *(block.ids for block in self._unchanged)]))
             kept.expect(len(lost) // ID_SIZE)
             lost = b"".join(each for each in dict.fromkeys(unpack(lost)) if each not in kept)
         lost = self._outdone(lost) + lost

@@ -29,6 +29,26 @@ def matches(old: Before, new: After) -> tuple[list[Match], bool]:
     return found, bool(rewrapped) or not all(restyled.values())
 
 
+def unmask(old: Before, new: After, region: Region) -> list[int]:
+    """A row of asterisks is a rule, and says nothing, unless it alone has replaced some text.
+
+    Then such rows count as words in both versions. Returns the new ones.
+    """
+    was, now = (slice(each.start, each.stop) for each in region)
+    if b"****" not in new.text(region.new) or not {*new.keys[now]} < {*old.keys[was], diff.BLANK}:
+        return []
+    blank = (b for b in region.new if new.keys[b] == diff.BLANK)
+    rows = [b for b in blank if likeness.is_placeholder(new.line(b))]
+    sums = {new.sums[b] for b in rows}
+    earlier = [a for a in region.old if old.sums[a] in sums]
+    if len(rows) <= len(earlier):
+        return []
+    for version, lines in ((old, earlier), (new, rows)):
+        for at in lines:
+            version.keys[at] = version.sums[at]
+    return rows
+
+
 def _restyled(matches: list[Match], old: Before, new: After) -> Iterator[tuple[int, bool]]:
     """Old lines that match only without blanks and markup, and whether each says something else.
 

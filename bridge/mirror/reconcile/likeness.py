@@ -18,8 +18,15 @@ _REDACTION = re.compile(
 )
 _KEY = re.compile(rb"\b(?=\w*[A-Za-z]\w*[A-Za-z])(?=\w*\d)\w{8,200}\b")
 _PLACEHOLDER = re.compile(
-    rb"\W*(\w+ )?redacted\W*|[\W_]*[\[(<](\w+ )?(removed|deleted)[\])>][\W_]*", re.I
+    rb"[\W_]*+(\w+ ){0,3}redacted(\W*|[:,] .*| [-(].*)|(x{4,}|\*{4,}|(%s)+)\s*" % "█|•".encode(),
+    re.I,
 )
+# Without brackets or italics around it, `branch deleted` is something that people say.
+_ASIDE = re.compile(rb"[\s>*_-]*[\[(<][^\])>]*[\])>][\W_]*|\s*([*_])\w.*\1\s*")
+_TAKEN_OUT = re.compile(rb"redacted|censored|scrubbed|(removed|deleted)(?! (?!by |for )\w)", re.I)
+# Chinese, Japanese and Thai have no spaces, so there any two letters in a row count as a word.
+_UNSPACED = rb"((?:[\xe3-\xe9][\x80-\xbf]|\xe0[\xb8\xb9])[\x80-\xbf])"
+_PAIR = re.compile(rb"%s(?=%s)" % (_UNSPACED, _UNSPACED))
 # What formatters change: the marks that open a line, the end of a heading, the brackets around an
 # address, and then emphasis, escapes, and the punctuation of code. Other signs mean something.
 _STYLES = [
@@ -86,7 +93,11 @@ def has_key(text: bytes, besides: bytes = b"") -> bool:
 
 def is_placeholder(line: bytes) -> bool:
     """Whether it says only that something was taken out there."""
-    return len(line) <= _SHORT and _PLACEHOLDER.fullmatch(line) is not None
+    if len(line) > 2 * _SHORT:
+        return False
+    return bool(
+        _PLACEHOLDER.fullmatch(line) or (_ASIDE.fullmatch(line) and _TAKEN_OUT.search(line))
+    )
 
 
 def of_messages(old: bytes, new: bytes, is_only_one: bool) -> Likeness:
@@ -125,7 +136,7 @@ def of_lines(old: bytes, new: bytes, opens: bool) -> Likeness | None:
 
 def shared_words(old: bytes, new: bytes) -> bytes:
     """Empty, unless they are three quarters of both."""
-    before, after = old.split(), new.split()
+    before, after = _split(old), _split(new)
     shared = list((Counter(before) & Counter(after)).elements())
     return b" ".join(shared) if 2 * len(shared) >= 0.75 * (len(before) + len(after)) else b""
 
@@ -134,14 +145,18 @@ def is_alike(old: bytes, new: bytes) -> bool:
     return _of_words(old, new) >= Likeness.MOST
 
 
+def _split(text: bytes) -> list[bytes]:
+    return (text if text.isascii() else _PAIR.sub(rb" \1\2 ", text)).split()
+
+
 def _of_words(old: bytes, new: bytes) -> Likeness:
-    before, after = old.split(), new.split()
+    before, after = _split(old), _split(new)
     shared, both = (Counter(before) & Counter(after)).total(), len(before) + len(after)
     if is_redacted(new) and not is_redacted(old) and (2 * shared >= len(after) or len(after) < 3):
         return Likeness.SURE
     if diff.words(old) == diff.words(new):
         return Likeness.SURE
-    shorter, longer = sorted((b" ".join(before), b" ".join(after)), key=len)
+    shorter, longer = sorted((b" ".join(old.split()), b" ".join(new.split())), key=len)
     if (shared >= 3 and 2 * shared >= 0.6 * both) or longer.startswith(shorter):
         return Likeness.MOST
     is_half = len(after) < 3 or 2 * shared >= min(len(before), len(after)) or is_redacted(new)

@@ -8,7 +8,14 @@ import enum
 import re
 from dataclasses import dataclass
 
-from tailroom.bridge.mirror.reconcile import alignment, conflicts, formatting, losses, regions
+from tailroom.bridge.mirror.reconcile import (
+    alignment,
+    conflicts,
+    formatting,
+    losses,
+    pastes,
+    regions,
+)
 from tailroom.bridge.mirror.reconcile.candidates import Candidates
 from tailroom.bridge.mirror.reconcile.costs import Costs
 from tailroom.bridge.mirror.reconcile.edit_costs import EditCosts
@@ -76,6 +83,9 @@ def plan(old: Before, new: After, known: KnownLines, room: Grammar, cause: Cause
     for match in sure:
         pairing.keep(*match)
     changed = regions.between(sure, old, new)
+    masks = [
+        b for each in changed if not pairing.is_copy for b in formatting.unmask(old, new, each)
+    ]
     for _, span in changed:
         pairing.roles[span.start : span.stop] = Structure(new.lines(span), room).roles
     for at in (at for span in hidden for at in span):
@@ -105,6 +115,7 @@ def plan(old: Before, new: After, known: KnownLines, room: Grammar, cause: Cause
         edits.judge()
     if earlier.keep_inserted():
         edits.refusals.add(ERASED)
+    has_pasted = cause == Cause.WRITER and pastes.keep(pairing, known)
 
     withheld = _withhold(pairing, edits.found) if cause == Cause.CHECKOUT else []
     added = [_with_marker(pairing, each) for each in list(pairing.open_stretches())]
@@ -117,6 +128,8 @@ def plan(old: Before, new: After, known: KnownLines, room: Grammar, cause: Cause
         Guess.TIDIED: not pairing.is_copy and not gone <= {each.start for each in lost},
         Guess.COPIED: cause in (Cause.SYNC_TOOL, Cause.UNKNOWN) and any(is_bare),
     }
+    for b in masks:
+        new.hide(range(b, b + 1))
     return Plan(
         pairing.ids,
         pairing.roles,
@@ -130,7 +143,7 @@ def plan(old: Before, new: After, known: KnownLines, room: Grammar, cause: Cause
         edits.refusals,
         pairing.guesses | {guess for guess, is_made in guesses.items() if is_made},
         bool(hidden),
-        by_git,
+        by_git or has_pasted,
     )
 
 

@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Iterator
 from functools import cached_property
 from itertools import count, takewhile
 
@@ -86,22 +87,12 @@ class Recognition:
 
     def _writes(self, span: range) -> None:
         """A line that stands out is known with all that was written with it, labels included."""
-        pairing, new = self._pairing, self._new
         for b in span:
-            if pairing.settled[b] or not likeness.stands_out(new.line(b)):
+            if self._pairing.settled[b] or not likeness.stands_out(line := self._new.line(b)):
                 continue
-            if ids := self._find([new.line(b)], b"S"):
-                run = self._old.look_up(ids[0])[0].run
-                at, scope = run.ids.find(ids[0]) // ID_SIZE, lineid.seat_scope(run.by)
-                self._give(range(b, b + 1), ids)
-                for way in (-1, 1):
-                    for line in count(b + way, way):
-                        if line not in span or pairing.settled[line] or at + line < b:
-                            break
-                        line_id = run.id_at(at + line - b)
-                        if not line_id.startswith(lineid.digest(scope, new.line(line))):
-                            break
-                        self._give(range(line, line + 1), [line_id])
+            if ids := self._find([line], b"S"):
+                for at, line_id in written_with(self._pairing, b, ids[0], span):
+                    self._give(range(at, at + 1), [line_id])
 
     def _bare_lines(self, span: range) -> None:
         """A label counts as known only among other known lines."""
@@ -111,3 +102,20 @@ class Recognition:
         for b in lines if all(self._find([new.line(b)], b"S") for b in lines) else ():
             if ids := self._find([new.line(b)], b"S"):
                 self._give(range(b, b + 1), ids)
+
+
+def written_with(
+    pairing: Pairing, b: int, known: bytes, span: range
+) -> Iterator[tuple[int, bytes]]:
+    """A known line, and the open ones beside it that its write had there, with their ids."""
+    run = pairing.old.look_up(known)[0].run
+    at, scope = run.ids.find(known) // ID_SIZE, lineid.seat_scope(run.by)
+    yield b, known
+    for way in (-1, 1):
+        for line in count(b + way, way):
+            if line not in span or pairing.settled[line] or at + line < b:
+                break
+            line_id = run.id_at(at + line - b)
+            if not line_id.startswith(lineid.digest(scope, pairing.new.line(line))):
+                break
+            yield line, line_id
