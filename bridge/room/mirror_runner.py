@@ -81,6 +81,7 @@ class MirrorRunner:
         if os.path.dirname(self.chat) == disk.real_path(paths.mirrors()):
             home.make(paths.mirrors())
         self._stamp = disk.stamp(self.chat)
+        identity.keep_folder(self.chat)
         identity.check(self.chat)
         identity.note(self.chat)
         book = self._open_ledger()

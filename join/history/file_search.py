@@ -25,7 +25,7 @@ def newest_first(file: ChatFile, query: Query) -> Iterator[Message]:
     replaced: set[int] = set()
     while end:
         start = _block_start(file, end)
-        replaced.update(cut.parent for cut in file.cuts(start, end) if cut.edited)
+        replaced.update(cut.parent for cut in file.cuts(start, end) if cut.replaces)
         lines = [*_worth_parsing(file, start, end, query, later), *later]
         later = [line for line in lines if line.message < start and line.part != line.message]
         found = messages.group(

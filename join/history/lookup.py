@@ -57,7 +57,7 @@ def _lines(file: ChatFile, offset: int) -> list[Line]:
     if lines[0].header and 0 <= lines[0].message < lines[0].start:
         lines = _together(file, lines[0].message)
     for cut in file.cuts(lines[-1].end, file.size):
-        if cut.parent == lines[0].message and not cut.edited and cut.offset >= lines[-1].end:
+        if cut.parent == lines[0].message and not cut.replaces and cut.offset >= lines[-1].end:
             lines += [line for line in _together(file, cut.offset) if line.start >= cut.offset]
     return lines
 

@@ -280,9 +280,10 @@ class Changes:
             above = found[-1][0] if found and found[-1][1] else None
             marker = self._head(above.said[-1]) if above else None
             is_version = edited or (marker and grammar.rest(marker) == grammar.EDITED)
-            if opens or not in_new_entry or self._is_known(text.lines.start):
+            is_known = self._is_known(text.lines.start)
+            if opens or not in_new_entry or is_known:
                 new = [] if not new or self._is_old(text) else new
-                new = new if is_version else self._unseen(text, new)
+                new = new if is_version and not is_known else self._unseen(text, new)
             # A new entry with no header comes whole, whatever labels it repeats.
             in_new_entry = bool(new and not (text.header or edited)) if opens else in_new_entry
             if above and not new and grammar.is_marker(marker):

@@ -58,14 +58,33 @@ class Inbox:
         """
         with self._cursor.lock(), ChatFile(self.chat) as file:
             backlog = self._backlog(file, peek)
-            batch = self._look(backlog, may_end, peek)
-            delivered = deliver(batch)
-            only_own = not batch.next and not batch.ended and not batch.wakes and not batch.content
-            if not peek and (delivered or (only_own and backlog.worth_passing)):
-                self._advance(backlog, batch)
-            elif not peek and not backlog.only_grew and backlog.worth_passing and batch.covered:
-                self._rebase(backlog, next(backlog.lines()))
-            return delivered
+            if backlog.only_grew or not self._has_fetched_unread():
+                return self._offer(backlog, deliver, may_end, peek)
+        with self._cursor.lock(), ChatFile(self.chat) as file:
+            return self._offer(self._backlog(file, peek), deliver, may_end, peek)
+
+    def _offer(
+        self,
+        backlog: Backlog,
+        deliver: Callable[[Batch], bool],
+        may_end: Callable[[str | None], bool],
+        peek: bool,
+    ) -> bool:
+        batch = self._look(backlog, may_end, peek)
+        delivered = deliver(batch)
+        only_own = not batch.next and not batch.ended and not batch.wakes and not batch.content
+        if not peek and (delivered or (only_own and backlog.worth_passing)):
+            self._advance(backlog, batch)
+        elif not peek and not backlog.only_grew and backlog.worth_passing and batch.covered:
+            self._rebase(backlog, next(backlog.lines()))
+        return delivered
+
+    def _has_fetched_unread(self) -> bool:
+        if not (self._cursor.exists and reconcile_note.put_away(self.chat)):
+            return False
+        from tailroom.join.inbox import put_away
+
+        return put_away.ask_for_unread(self.chat, self._cursor.seen, self.interest)
 
     def take_early(
         self,
@@ -113,8 +132,7 @@ class Inbox:
         if is_missing := put_away.is_missing(self.chat):
             with self._cursor.lock():
                 self._cursor.reload()
-                if self._cursor.exists:
-                    put_away.ask_for_unread(self.chat, self._cursor.seen, self.interest)
+                self._has_fetched_unread()
         return is_missing
 
     def begin(self) -> None:
@@ -164,10 +182,6 @@ class Inbox:
             cursor.add_seen(rows)
             cursor.save()
         news = known if self._heals != cursor.heals else None
-        if news is not None:
-            from tailroom.join.inbox import put_away
-
-            put_away.ask_for_unread(self.chat, cursor.seen, self.interest)
         mark = None if cursor.finds_edit(file) else cursor.mark
         return Backlog(file, end, mark, cursor.seen, news, calls)
 

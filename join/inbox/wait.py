@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import time
 
 from tailroom.control import client as control
@@ -90,8 +91,11 @@ def wait(
                     return
                 is_mistake = not blocker and isinstance(error, TailroomError)
                 is_late = time.monotonic() > min(last_good + _GRACE, deadline)
-                if reported or (not inbox.will_return() and (is_mistake or is_late)):
+                will_return = not reported and inbox.will_return()
+                if reported or (not will_return and (is_mistake or is_late)):
                     raise
+                if will_return and os.path.lexists(chat):
+                    continue
             now = time.monotonic()
             if now >= deadline:
                 break

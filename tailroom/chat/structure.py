@@ -71,7 +71,7 @@ class Cut:
     @property
     def replaces(self) -> bool:
         """Whether its message is a new version of its parent, or a repeat of it."""
-        return self.parent >= 0 and (self.edited or self.role == HEADER)
+        return self.parent >= 0 and (self.edited or self.role != RESUME)
 
 
 class Structure:

@@ -76,11 +76,29 @@ def problem(chat: str) -> TailroomError | None:
         if found
         else f"{folder} is gone"
     )
+    if place.get("repository") and place["repository"] == _repository(chat):
+        cause += ", and if git has removed it, `mkdir` brings the chat back"
     return TailroomError(
         f"{cause}; run `tailroom move {room} PATH` to say where the chat is or should be made "
         f"again, or `tailroom leave {room}`, or mount it again if it is a share",
         "misplaced",
     )
+
+
+def keep_folder(chat: str) -> None:
+    """Git removes a folder with its last file, as for a branch without it. It sees no empty one."""
+    above = folder = os.path.dirname(chat)
+    while not os.path.lexists(above):
+        above = os.path.dirname(above)
+    if above == folder or places.load(chat).get("repository") != (_repository(chat) or None):
+        return
+    from tailroom.files import git
+
+    doing = git.activity(chat, when := os.stat(above).st_mtime)
+    if doing.may_return and not doing.is_locked and not search(chat):
+        os.makedirs(folder, exist_ok=True)
+        # That is how a bridge knows who took the chat.
+        os.utime(folder, (when, when))
 
 
 def link_problem(chat: str) -> TailroomError:

@@ -1,11 +1,12 @@
 """Git commands that follow each other faster than a bridge looks, or while none runs."""
 
 import time
+from pathlib import Path
 
 import pytest
 
-from tests.healing.test_git import NEW, OLD, PAUSE, Git, Project, keep_both
-from tests.support.homes import append, arrives, content
+from tests.healing.test_git import LONG_PAUSE, NEW, OLD, PAUSE, Git, Project, keep_both
+from tests.support.homes import append, arrives, content, until
 
 PUSHED, DRAFT = "[09:10 carl] pushed to the team", "[09:11 carl] only on a branch"
 
@@ -105,3 +106,43 @@ def test_a_message_that_a_branch_has_twice_stays_one_if_written_to_while_down(ma
     project.a.run("up")
     arrives(project.file_b, later)
     assert content(project.file_b).decode() == f"{OLD}\n{NEW}\n{later}"
+
+
+def in_a_folder(machines):
+    project = Project(machines, tracked=[])
+    project.file_a = Path(project.a.json("move", "chat", "proj/docs/")["file"])
+    for sidecar in project.file_a.parent.glob("chat.md.*"):
+        project.git("add", sidecar)
+    project.talk()
+    project.git.commit()
+    project.git("checkout", "-q", "without")
+    return project
+
+
+@pytest.mark.parametrize("writer", ["guest", "host"])
+def test_a_message_makes_the_chat_again_on_a_branch_without_its_folder(machines, writer):
+    project = in_a_folder(machines)
+    home, name = (project.b, "bob") if writer == "guest" else (project.a, "ann")
+    home.run("say", "chat", "--as", name, "are you there")
+    for file in (project.file_a, project.file_b):
+        arrives(file, "are you there")
+        assert content(file).count(NEW.encode()) == 1
+
+
+def test_the_way_back_from_a_branch_without_the_folder_is_free(machines):
+    project = in_a_folder(machines)
+    until(project.file_a.parent.exists)
+    time.sleep(LONG_PAUSE)
+    project.git("checkout", "-q", "main")
+    project.holds(OLD, NEW)
+
+
+@pytest.mark.parametrize("command", [["stash"], ["checkout", "-qf", "without"]], ids=str)
+def test_a_single_look_gets_an_unread_message_that_git_took_away(machines, command):
+    project = Project(machines)
+    project.talk()
+    append(project.file_b, (urgent := "[09:02 bob] @@@ann stop") + "\n")
+    arrives(project.file_a, urgent)
+    project.git(*command)
+    time.sleep(0 if project.file_a.exists() else LONG_PAUSE)
+    assert project.news_for_ann() == [urgent]

@@ -4,6 +4,7 @@ import time
 
 import pytest
 
+from tailroom.chat import writes
 from tailroom.platform import disk
 from tests.healing.test_git import OLD, PAUSE, Git, Project, keep_both
 from tests.support.homes import append, arrives, content, replace, until
@@ -218,3 +219,46 @@ def test_an_edit_that_a_merge_has_doubled_shows_once_after_the_next_save(machine
     project.flush()
     assert project.file_a.read_text().count("REDACTED") == 2, merge_back.stdout
     assert "".join(shown(project.a)).count("REDACTED") == 1
+
+
+@pytest.mark.parametrize("copies", [1, 2])
+def test_a_message_that_a_merge_has_doubled_is_edited_once(machines, copies):
+    project, bare = Project(machines), "please rerun the whole build on the staging box"
+    lines = [SECRET("sk-live"), LATER, bare]
+    for line in lines:
+        append(project.file_b if line == bare else project.file_a, f"{line}\n")
+        for file in (project.file_a, project.file_b):
+            arrives(file, line)
+    other, text = Git(project.a, project.a.folder / "other"), project.file_a.read_text()
+    project.git("worktree", "add", "-qb", "side", other.folder)
+    replace(other.folder / "chat.md", f"{text}{text.removeprefix(OLD).lstrip()}{BRANCH}\n")
+    other.commit("chat.md")
+    project.git("checkout", "-q", "side", "--", "chat.md")
+    arrives(project.file_b, BRANCH)
+    replace(project.file_a, project.file_a.read_text().replace("sk-live", "REDACTED", copies))
+    arrives(project.file_b, "REDACTED")
+    project.flush()
+    for text in (project.file_b.read_text(), "".join(shown(project.a))):
+        assert [text.count(each) for each in ("REDACTED", LATER, bare)] == [1, 1, 1]
+    assert "sk-live" not in "".join(shown(project.a))
+
+
+def test_a_line_that_is_restored_below_an_edit_wakes_nobody_again(machines):
+    project, bare = Project(machines), "please rerun the build"
+    project.a.run("allow", "chat", "ann")
+    append(project.file_a, f"{LATER}\n")
+    project.git.commit("chat.md")
+    project.talk()
+    project.git.commit("chat.md")
+    for line in (bare, "[09:04 human] on it"):
+        time.sleep(writes.FRESH)
+        append(project.file_a, f"{line}\n")
+        arrives(project.file_b, line)
+    project.news_for_ann()
+    replace(project.file_a, project.file_a.read_text().replace("later", "later on"))
+    arrives(project.file_b, "later on")
+    project.flush()
+    project.news_for_ann()
+    project.git("reset", "--hard")
+    arrives(project.file_a, "on it")
+    assert project.news_for_ann() == []

@@ -84,7 +84,10 @@ def heal(
         if plan.withheld and not still:
             checkouts.note_branch_left()
         cuts = job.take_changes(in_file=True)
-        cuts += Cuts(plan, new, job.index, replica.intake.style.grammar, is_top=not head).all()
+        plan.may_have_twins |= bool(had_twins := ledger.get("repeats"))
+        found = Cuts(plan, new, job.index, replica.intake.style.grammar, is_top=not head)
+        cuts += found.all()
+        ledger.set("repeats", found.has_twins or bool(had_twins and (head or foot)))
         ledger.truncate(start)
         ledger.add_blocks(chain(_blocks(new, plan, end), foot))
         ledger.set("placing", None)
@@ -238,11 +241,13 @@ class _Job:
     def take_changes(self, in_file: bool) -> list[Cut]:
         """Records the new text and the edits, in the file's order. Returns their cuts."""
         replica, plan = self._replica, self.plan
-        cuts, tombstones = [], []
+        cuts, tombstones, taken = [], [], dict[tuple[bytes, bytes], range]()
         changes = [*(Edit(range(0), span) for span in plan.added), *plan.edits]
         for edit in sorted(changes, key=lambda each: each.new.start):
             first = (at for at in worded(self._old.keys, edit.old) if self._old.line(at).row)
             parent = next(map(self._version_before, first), b"")
+            if parent and self._is_repeat(edit, parent, taken):
+                continue
             for run in self._tombstones(edit.old):
                 tombstones.append(run := replace(run, edits=True, parent=parent))
                 replica.withdraw(run)
@@ -254,6 +259,16 @@ class _Job:
         if replica.caught_up:
             replica.doubts.trim()
         return cuts
+
+    def _is_repeat(
+        self, edit: Edit, parent: bytes, taken: dict[tuple[bytes, bytes], range]
+    ) -> bool:
+        """A message that is in the file twice may have been changed alike in both places."""
+        plan, (start, stop) = self.plan, (edit.new.start, edit.new.stop)
+        first = taken.setdefault((parent, self._new.text(edit.new)), edit.new)
+        plan.ids[start * ID_SIZE : stop * ID_SIZE] = plan.ids_in(first)
+        plan.roles[start:stop] = plan.roles[first.start : first.stop]
+        return first != edit.new
 
     def _version_before(self, index: int) -> bytes:
         """An edit that is replaced before it was sent is never sent, so nobody could place it."""

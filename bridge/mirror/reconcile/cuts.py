@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from tailroom.bridge.mirror.journal_index import JournalIndex
 from tailroom.bridge.mirror.reconcile.planner import Plan
-from tailroom.bridge.mirror.reconcile.versions import MANY, After, following
+from tailroom.bridge.mirror.reconcile.versions import MANY, After, following, worded
 from tailroom.chat import grammar
 from tailroom.chat.diff import BLANK
 from tailroom.chat.grammar import Grammar
@@ -13,6 +13,9 @@ from tailroom.chat.structure import BARE, BODY, CODE, HEADER, RESUME, Cut, numbe
 from tailroom.protocol.id_set import ID_SIZE, unpack
 from tailroom.protocol.lineid import NO_ID
 from tailroom.protocol.run import Run
+
+# A message is known by its header, and other text by all its lines.
+_TEXT = re.compile(rb"H|S[BC]*")
 
 
 class Cuts:
@@ -26,6 +29,7 @@ class Cuts:
     ) -> None:
         self._plan, self._new, self._index = plan, new, index
         self._room, self._is_top = room, is_top
+        self.has_twins = False
         index.reload()
 
     def all(self) -> list[Cut]:
@@ -114,15 +118,20 @@ class Cuts:
                 yield Cut(new.offset(at), plan.roles[at], run.by, parent, edited=True)
 
     def _for_twins(self) -> Iterator[Cut]:
-        """Of a message that a merge has put in the file twice, views show the last."""
+        """Of a message that a merge or a paste has put in the file twice, views show the last."""
         plan, above = self._plan, dict[bytes, int]()
-        for header in re.finditer(b"H", plan.roles) if plan.may_have_twins else ():
-            line_id = plan.ids_in(range(*header.span()))
-            if line_id in above and line_id != NO_ID:
-                at, parent = map(self._new.offset, (header.start(), above[line_id]))
-                is_edit = self._index.lines(line_id)[0].run.edits
-                yield Cut(at, HEADER, parent=parent, edited=is_edit)
-            above[line_id] = header.start()
+        for found in _TEXT.finditer(plan.roles) if plan.may_have_twins else ():
+            start, ids = found.start(), plan.ids_in(range(*found.span()))
+            said = ids if len(found[0]) == 1 else self._worded_ids(range(*found.span()))
+            if said in above and said != NO_ID:
+                at, parent = map(self._new.offset, (start, above[said]))
+                run, role = self._index.lines(ids[:ID_SIZE])[0].run, plan.roles[start]
+                self.has_twins = True
+                yield Cut(at, role, run.by if role == BARE else "", parent, edited=run.edits)
+            above[said] = start
+
+    def _worded_ids(self, span: range) -> bytes:
+        return b"".join(self._plan.ids_in(range(at, at + 1)) for at in worded(self._new.keys, span))
 
     def _marked_versions(self) -> Iterator[tuple[int, Run]]:
         for marker in self._lines_with(grammar.EDITED + b"\r?\n"):
