@@ -43,8 +43,9 @@ class Rewrite:
         may_be_ours = stored_at >= since and git.has_committed(path, stored_at)
         if has_left and stored_at < git.NEVER and not may_be_ours:
             return Cause.CHECKOUT
-        is_gits = self.by_git.wrote or git.has_made(path, since)
-        return Cause.GIT if is_gits else Cause.WRITER
+        if self.by_git.wrote:
+            return Cause.GIT
+        return Cause.GIT_THEN_WRITER if git.has_made(path, since) else Cause.WRITER
 
     def ready_at(self, path: str, tail: Tail | None, still_since: float, now: float) -> float:
         changed_at = tail.stat.st_mtime if tail else os.stat(os.path.dirname(path)).st_mtime

@@ -146,3 +146,16 @@ def test_a_single_look_gets_an_unread_message_that_git_took_away(machines, comma
     project.git(*command)
     time.sleep(0 if project.file_a.exists() else LONG_PAUSE)
     assert project.news_for_ann() == [urgent]
+
+
+def test_short_lines_that_are_appended_after_a_stash_while_down_all_cross(machines):
+    project, ok = Project(machines), "[10:00 human] ok"
+    append(project.file_a, f"{ok}\n")
+    arrives(project.file_b, ok)
+    project.a.run("down")
+    project.git("stash")
+    project.git("stash", "pop")
+    time.sleep(LONG_PAUSE)
+    append(project.file_a, f"{(new := '[10:01 human] what else is left to do')}\n{ok}\n{ok}\n")
+    project.a.run("up")
+    project.holds(OLD, ok, new, ok, ok)

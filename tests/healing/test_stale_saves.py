@@ -209,3 +209,19 @@ def test_the_later_parts_of_a_forgotten_message_stay_out_too(world):
     for text in ("".join(parts), "thanks\n"):
         append(world, "ann", text)
     assert served(world) == "thanks\n"
+
+
+@pytest.mark.parametrize("fuse", range(12))
+def test_a_short_line_is_not_taken_for_its_twin_that_a_crash_left_unrestored(world, fuse):
+    ann, ok = machine(world, "ann"), "[10:00 ann] ok\n"
+    append(world, "ann", ok)
+    append(world, "cy", OTHER)
+    append(world, "ann", ok)
+    append(world, "cy", LATER)
+    ann.save(ok + OTHER)
+    ann.fuse = fuse
+    world.pass_time(4)
+    ann.append(NEW + ok)
+    ann.recover()
+    world.pass_time(4)
+    shows(world, ("cy", OTHER + LATER), ("ann", NEW + ok * 3))

@@ -63,7 +63,8 @@ def heal(
     # Whoever resolves a conflict only chooses among what git brought.
     cause = Cause.GIT if cause == Cause.WRITER and ledger.get("conflict") else cause
     checkouts, still = Checkouts(tail.path, ledger), reconcile_note.withheld(tail.path, tail.read)
-    if is_merged := bool(still) and cause == Cause.GIT and checkouts.is_back():
+    may_be_merge = bool(still) and cause in (Cause.GIT, Cause.GIT_THEN_WRITER)
+    if is_merged := may_be_merge and checkouts.is_back():
         still = []
     changed = list(ledger.blocks())
     head, changed, foot = ([], changed, []) if is_merged else _unchanged_ends(changed, tail)
@@ -195,7 +196,7 @@ class _Job:
             kept.expect(len(lost) // ID_SIZE)
             lost = b"".join(each for each in dict.fromkeys(unpack(lost)) if each not in kept)
         lost = self._outdone(lost) + lost
-        if self._cause in (Cause.GIT, Cause.CHECKOUT):
+        if self._cause.is_git:
             rows = {n for n, _ in self.index.places(lost) if n}
             may_return = checkouts.may_bring_back(rows, may_return)
         if lost:

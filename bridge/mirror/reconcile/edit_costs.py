@@ -63,6 +63,7 @@ class EditCosts:
         # In a copy, messages stand in each other's places for no reason.
         if not alike or (alike == Likeness.NONE and self._pairing.is_copy):
             return None
+        is_last |= unit.start >= old.placed and not self._pairing.is_copy
         may_be_next = is_last and alike < Likeness.SURE and self._may_be_next(unit, span)
         if alike < Likeness.HALF or may_be_next:
             return EDIT[alike]

@@ -58,10 +58,19 @@ class Pairing:
     def part(self, a: int) -> None:
         """Opens an old line again, and its partner."""
         if (b := self.place[a]) >= 0:
-            self.place[a] = self.source[b] = -1
-            self.used[a] = self.settled[b] = self.returned[b] = False
-            self.ids[b * ID_SIZE : (b + 1) * ID_SIZE] = bytes(ID_SIZE)
+            self.reopen(range(b, b + 1))
         self.altered.discard(a)
+
+    def reopen(self, new: range) -> None:
+        for b in new:
+            if (a := self.source[b]) >= 0:
+                self.place[a], self.used[a] = -1, False
+                self.altered.discard(a)
+            self.source[b], self.settled[b], self.returned[b] = -1, False, False
+            self.ids[b * ID_SIZE : (b + 1) * ID_SIZE] = bytes(ID_SIZE)
+
+    def id_of(self, b: int) -> bytes:
+        return bytes(self.ids[b * ID_SIZE : (b + 1) * ID_SIZE])
 
     def mark_returned(self, span: range) -> None:
         self.returned[span.start : span.stop] = b"\1" * len(span)

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 
 from tailroom.bridge.mirror.reconcile import (
     alignment,
+    appends,
     conflicts,
     formatting,
     losses,
@@ -38,6 +39,8 @@ class Cause(enum.Enum):
 
     WRITER = enum.auto()
     GIT = enum.auto()
+    # No bridge was running, and someone has written to the file since git did.
+    GIT_THEN_WRITER = enum.auto()
     # Git has put another branch's text there. What the room lacks of it was not said in the room.
     CHECKOUT = enum.auto()
     SYNC_TOOL = enum.auto()
@@ -45,6 +48,10 @@ class Cause(enum.Enum):
     UNKNOWN = enum.auto()
     # It is not the chat, but another copy of it.
     OTHER_COPY = enum.auto()
+
+    @property
+    def is_git(self) -> bool:
+        return self in (Cause.GIT, Cause.GIT_THEN_WRITER, Cause.CHECKOUT)
 
 
 @dataclass
@@ -73,7 +80,7 @@ class Plan:
 
 
 def plan(old: Before, new: After, known: KnownLines, room: Grammar, cause: Cause) -> Plan:
-    by_git = cause in (Cause.GIT, Cause.CHECKOUT)
+    by_git = cause.is_git
     hidden = [*conflicts.undecided(old, new, room)] if by_git else []
     for span in hidden:
         new.hide(span)
@@ -109,6 +116,8 @@ def plan(old: Before, new: After, known: KnownLines, room: Grammar, cause: Cause
         _keep_changed(pairing, pairs)
         _keep_changed(pairing, candidates.moved_edits())
     Moves(pairing, costs, is_whole=False).keep()
+    if old.is_end and (old.is_placing or cause == Cause.GIT_THEN_WRITER):
+        appends.reopen(pairing)
     for _, span in changed:
         _keep_roster(pairing, span)
     if cause != Cause.OTHER_COPY:
