@@ -1,5 +1,6 @@
 """Finding lines in the journal by their ids, without an entry in memory for each."""
 
+from array import array
 from bisect import bisect_right
 from collections.abc import Iterator
 from functools import lru_cache
@@ -7,6 +8,7 @@ from itertools import accumulate, chain
 from typing import NamedTuple
 
 from tailroom.bridge.mirror.ledger import Ledger
+from tailroom.bridge.mirror.line_starts import Lines
 from tailroom.chat.diff import has_words
 from tailroom.chat.structure import BARE, BODY, CODE, FORGOTTEN, HEADER, RESUME, STARTS
 from tailroom.protocol.id_set import ID_SIZE
@@ -48,6 +50,7 @@ class JournalIndex:
 
     def __init__(self, ledger: Ledger) -> None:
         self._ledger = ledger
+        self._line_starts: dict[int, array[int]] = {}
         self._row = lru_cache(8)(self._read_row)
         self.reload()
 
@@ -88,7 +91,7 @@ class JournalIndex:
             if not n:
                 continue
             run, lines = self._row(n)
-            part = run.part(span.start, span.stop, lines)
+            part = run.piece(span.start, span.stop, lines.text(span.start, span.stop))
             if part.roles[0] in (BODY, CODE):
                 above = max(run.roles.rfind(role, 0, span.start) for role in STARTS)
                 part.roles = bytes([BARE if above < 0 else RESUME]) + part.roles[1:]
@@ -134,7 +137,7 @@ class JournalIndex:
         for n, span in self.places(ids):
             run, lines = self._row(n)
             if n:
-                gaps += n == last and any(map(has_words, lines[stop : span.start]))
+                gaps += n == last and any(has_words(lines[at]) for at in range(stop, span.start))
                 last, stop = n, span.stop
             start = max(run.roles.rfind(role, 0, span.start) for role in STARTS)
             for index in span:
@@ -163,9 +166,9 @@ class JournalIndex:
                 if at is not None and run.roles[at] in (BODY, CODE):
                     yield run.id_at(at), run.by
 
-    def _read_row(self, n: int) -> tuple[Run, list[bytes]]:
+    def _read_row(self, n: int) -> tuple[Run, Lines]:
         run = self._ledger.row(n).run if n else UNKNOWN.run
-        return run, run.lines() or [b""]
+        return run, Lines(run.text, self._line_starts)
 
     def _load(self, after: int) -> None:
         rows = self._ledger.ids_by_row(after)

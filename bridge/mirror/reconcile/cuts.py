@@ -97,14 +97,13 @@ class Cuts:
     def _for_indented(self) -> Iterator[Cut]:
         """A formatter indents a header below a list, as if it went on with the last item."""
         new, roles = self._new, self._plan.roles
-        for at in self._lines_with(rb"(?m)^ ") if HEADER in roles else ():
+        # With each newline before its line, since a search for `^` tries every byte.
+        texts = (b"\n" + piece.text[:-1] for piece in new.pieces)
+        for at, _ in numbered_matches(rb"\n ", texts) if HEADER in roles else ():
             if roles[at] == HEADER:
                 [line] = self._index.lines(self._plan.ids_in(range(at, at + 1)))
                 if (head := self._room.match(line.text)) and not self._room.match(new.line(at)):
                     yield Cut(new.offset(at), BARE, grammar.author(head))
-
-    def _lines_with(self, pattern: bytes) -> Iterator[int]:
-        return (at for at, _ in numbered_matches(pattern, (e.text for e in self._new.pieces)))
 
     def _for_versions(self) -> Iterator[Cut]:
         """A file that was sent an edit has both versions of the message. So may a merged one."""
@@ -134,7 +133,8 @@ class Cuts:
         return b"".join(self._plan.ids_in(range(at, at + 1)) for at in worded(self._new.keys, span))
 
     def _marked_versions(self) -> Iterator[tuple[int, Run]]:
-        for marker in self._lines_with(grammar.EDITED + b"\r?\n"):
+        texts = (piece.text for piece in self._new.pieces)
+        for marker, _ in numbered_matches(grammar.EDITED + b"\r?\n", texts):
             for _, _, run in self._index.lines(self._plan.ids_in(range(marker + 1, marker + 2))):
                 yield marker + 1, run
 

@@ -5,11 +5,12 @@ from array import array
 from bisect import bisect_right
 from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, field, replace
-from functools import cached_property, lru_cache
+from functools import cache, cached_property
 from typing import NamedTuple
 
 from tailroom import names
 from tailroom.bridge.mirror.journal_index import Written
+from tailroom.bridge.mirror.line_starts import Lines
 from tailroom.chat import diff, grammar
 from tailroom.chat.entries import DATED
 from tailroom.chat.structure import BARE, BODY, HEADER, STARTS
@@ -189,7 +190,7 @@ class After:
         self.pieces: list[Piece] = []
         # The index of each piece's first line.
         self.firsts: list[int] = []
-        self._split = lru_cache(4)(lambda at: self.pieces[at].text.split(b"\n")[:-1])
+        self._lines = cache(lambda at: Lines(self.pieces[at].text, {}))
         for piece in pieces:
             self.pieces.append(piece)
             self.firsts.append(len(self.keys))
@@ -203,15 +204,12 @@ class After:
     def offsets(self, span: range) -> range:
         return range(self.offset(span.start), self.offset(span.stop))
 
-    def raw(self, span: range) -> list[bytes]:
-        lines: list[bytes] = []
-        while (index := span.start + len(lines)) < span.stop:
-            at = bisect_right(self.firsts, index) - 1
-            lines += self._split(at)[index - self.firsts[at] : span.stop - self.firsts[at]]
-        return lines
-
     def text(self, span: range) -> bytes:
-        return b"\n".join([*self.raw(span), b""])
+        pieces = range(self._piece_at(span.start), self._piece_at(span.stop - 1) + 1)
+        return b"".join(
+            self._lines(at).text(max(0, span.start - self.firsts[at]), span.stop - self.firsts[at])
+            for at in (pieces if span else ())
+        )
 
     def lines(self, span: range) -> list[bytes]:
         return grammar.split(self.text(span))
@@ -220,10 +218,13 @@ class After:
         return self.lines(range(index, index + 1))[0]
 
     def offset(self, index: int) -> int:
-        at = bisect_right(self.firsts, index) - 1
-        piece, above = self.pieces[at], self._split(at)[: index - self.firsts[at]]
-        is_past = index == len(self.keys)
-        return piece.start + (piece.size if is_past else sum(map(len, above)) + len(above))
+        piece = self.pieces[at := self._piece_at(index)]
+        if index == len(self.keys):
+            return piece.start + piece.size
+        return piece.start + self._lines(at).starts[index - self.firsts[at]]
+
+    def _piece_at(self, index: int) -> int:
+        return bisect_right(self.firsts, index) - 1
 
 
 def worded(keys: "array[int]", span: range) -> list[int]:
