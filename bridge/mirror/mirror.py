@@ -127,8 +127,10 @@ class Mirror:
     @property
     def has_long_step(self) -> bool:
         """Whether the next step may reconcile a large file."""
-        if not (self._rewrite or self.conflicts.has_copies):
-            return False
+        return bool(self._rewrite or self.conflicts.has_copies) and self.is_large
+
+    @property
+    def is_large(self) -> bool:
         return max(self._ledger.end, self._tail.size if self._tail else 0) > _LARGE
 
     def id_at(self, offset: int) -> bytes | None:

@@ -149,7 +149,7 @@ class MirrorRunner:
             self._schedule(0)
             return
         if self.mount.is_remote:
-            self._lend(mirror, partial(self._step_apart, mirror), self._finish_step, _REMOTE_STEP)
+            self.lend(mirror, partial(self._step_apart, mirror), self._finish_step, _REMOTE_STEP)
         else:
             self._finish_step(mirror.step)
 
@@ -174,11 +174,11 @@ class MirrorRunner:
 
         if not self.mount.is_remote:
             return read()
-        reading = self._lend(mirror, read, lambda _: None, _REMOTE_STEP)
+        reading = self.lend(mirror, read, lambda _: None, _REMOTE_STEP)
         self.later(self.step)
         return await asyncio.wrap_future(reading)
 
-    def _lend(
+    def lend(
         self, mirror: Mirror, work: Callable[[], _T], then: Then[_T], patience: float = 0
     ) -> concurrent.futures.Future[_T]:
         """Gives the mirror to a thread. The loop waits for so long, and then goes on without it."""
@@ -313,5 +313,5 @@ class MirrorRunner:
         else:
             self._timer = None
             if (mirror := self.mirror) and mirror.has_long_step:
-                self._lend(mirror, partial(self._step_apart, mirror), self._finish_step)
+                self.lend(mirror, partial(self._step_apart, mirror), self._finish_step)
             self.step()

@@ -33,6 +33,8 @@ from tailroom.state.room_style import Style
 log = logging.getLogger("tailroom")
 
 _REOPEN_AFTER = 1.0
+# Seconds for which the loop waits while lines are erased, before it goes on with other rooms.
+_ERASING = 0.01
 
 
 class ServedRoom:
@@ -282,10 +284,20 @@ class ServedRoom:
         if self.runner.later(when_free):
             return
         mirror = self.runner.mirror
-        with self.runner.guarded():
-            if self._subscription.hear(mirror.replica if mirror else None, frame) and mirror:
-                self._apply(mirror, frame)
-                self.runner.step()
+        take_in = partial(self._subscription.hear, mirror.replica if mirror else None, frame)
+
+        def go_on(is_meant: Callable[[], bool]) -> None:
+            with self.runner.guarded():
+                if is_meant() and mirror:
+                    self._apply(mirror, frame)
+                    self.runner.step()
+
+        erases = isinstance(frame, frames.Lines) and any(run.forget for run in frame.runs)
+        if erases and mirror and mirror.is_large:
+            # The lines may lie all over the ledger.
+            self.runner.lend(mirror, take_in, go_on, _ERASING)
+        else:
+            go_on(take_in)
 
     def _apply(self, mirror: Mirror, frame: frames.Frame) -> None:
         match frame:

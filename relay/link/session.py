@@ -69,7 +69,7 @@ class LinkSession:
         # The peer's, as its pings tell it.
         self._version = version.PROTOCOL if peer.local else 1
         self._subscriptions: dict[str, _Subscription] = {}
-        self._unwritten: deque[asyncio.Future[list[Entry]]] = deque()
+        self._unwritten: list[asyncio.Future[list[Entry]]] = []
         self._tasks = Tasks()
         self._answered_at = time.monotonic()
         self._has_ponged_early = False
@@ -137,10 +137,10 @@ class LinkSession:
             self._unwritten.append(subscription.publish(frame, self.peer.origin))
         except (TailroomError, StoreError) as error:
             subscription.fail(error)
-        while self._unwritten and self._unwritten[0].done():
-            self._unwritten.popleft()
+        # One room's commit may take long, while the others' come and go.
+        self._unwritten = [each for each in self._unwritten if not each.done()]
         if len(self._unwritten) > _IN_FLIGHT:
-            await asyncio.wait([self._unwritten[0]])
+            await asyncio.wait(self._unwritten, return_when=asyncio.FIRST_COMPLETED)
 
     async def _open(self, frame: frames.Open) -> None:
         self._drop(frame.room)

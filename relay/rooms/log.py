@@ -164,6 +164,8 @@ class Log:
                 if not entry.run.forget and (held := wanted.intersection(entry.run.line_ids())):
                     wanted -= held
                     yield entry, held
+                    # Callers work on each, and other rooms must not wait for a whole page of that.
+                    await asyncio.sleep(0)
             before, size = page[0].first, min(4 * size, _SCAN)
 
     async def receipt(self, seat: str, meta: EntryMeta) -> int:

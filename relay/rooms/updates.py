@@ -1,6 +1,7 @@
 """Which message a later part, or a new version, belongs to. No I/O."""
 
 from collections.abc import Container, Iterable, Iterator
+from itertools import compress, count
 from typing import NamedTuple
 
 from xxhash import xxh3_64_hexdigest
@@ -36,13 +37,14 @@ class Parent(NamedTuple):
 
 def origins(entry: Entry, wanted: Container[bytes]) -> Iterator[tuple[bytes, Parent]]:
     run, lines = entry.run, None
-    for _, span in () if run.forget else run.messages():
-        role, line_id = run.roles[span.start], run.id_at(span.start)
-        if line_id in wanted and (role in STARTS or role == FORGOTTEN):
-            number = (not span.start and entry.parent) or entry.first + span.start
+    ids = [] if run.forget else run.line_ids()
+    for start in compress(count(), map(wanted.__contains__, ids)):
+        role, line_id = run.roles[start], ids[start]
+        if role in STARTS or role == FORGOTTEN:
+            number = (not start and entry.parent) or entry.first + start
             room_left = grammar.MAX_LINE
             if role in (BARE, RESUME) and not run.by:
-                lines = lines or run.lines()
+                lines, span = lines or run.lines(), next(run.messages(start))[1]
                 room_left = messages.MAX_UNSIGNED - sum(len(lines[at]) + 1 for at in span)
             is_part = bool(entry.parent) and run.resumes_at(line_id)
             yield line_id, Parent(number, run.by, role == FORGOTTEN, room_left, is_part)

@@ -43,6 +43,7 @@ FROM json_each(?)
 """
 _INSERT = "INSERT INTO entries (room, seq, ids, parent, body) VALUES "
 _ROWS_A_STATEMENT = 100
+_REWRITES_A_COMMIT = 8
 _T = TypeVar("_T")
 
 
@@ -250,8 +251,13 @@ class SqliteStore:
 
     async def rewrite(self, room: str, entries: list[Entry]) -> None:
         query = "UPDATE entries SET body = ? WHERE room = ? AND seq = ?"
-        rows = [(encode_entry(entry), room, entry.cursor.seq) for entry in entries]
-        await self._write(lambda: self._db.executemany(query, rows).close())
+
+        def work(part: list[Entry]) -> None:
+            self._db.executemany(query, [(encode_entry(e), room, e.cursor.seq) for e in part])
+
+        # A few at a time, since every room's appends wait meanwhile.
+        for start in range(0, len(entries), _REWRITES_A_COMMIT):
+            await self._write(functools.partial(work, entries[start : start + _REWRITES_A_COMMIT]))
         await self._wipe()
 
     async def _wipe(self) -> None:

@@ -69,9 +69,9 @@ class Run(Struct, omit_defaults=True):
     def lines(self) -> list[bytes]:
         return self.text.split(b"\n")[:-1]
 
-    def messages(self) -> Iterator[tuple[bytes, range]]:
+    def messages(self, first: int = 0) -> Iterator[tuple[bytes, range]]:
         """The lines of each message or part of one, with the id that the message goes by."""
-        for found in _MESSAGE.finditer(self.roles):
+        for found in _MESSAGE.finditer(self.roles, first):
             start = found.start()
             yield (not start and self.parent) or self.id_at(start), range(start, found.end())
 
@@ -120,17 +120,15 @@ class Run(Struct, omit_defaults=True):
         ids = self.line_ids()
         if tombstones.keys().isdisjoint(ids):
             return self
-        roles = bytearray(self.roles)
+        roles, lines = bytearray(self.roles), self.lines()
         for index in compress(count(), map(tombstones.__contains__, ids)):
-            roles[index] = FORGOTTEN
-        lines = self.lines()
+            roles[index], lines[index] = FORGOTTEN, tombstones[ids[index]]
         # What is left of a text whose start is erased must not pass for part of the one above.
         for rest in _REST.finditer(bytes(roles)):
             said = (at for at in range(*rest.span()) if not grammar.is_inert(lines[at]))
             if (first := next(said, None)) is not None:
                 roles[first] = BARE
-        text = join_lines(map(tombstones.get, ids, lines))
-        return replace(self, text=text, roles=bytes(roles))
+        return self.holding(self.ids, join_lines(lines), bytes(roles))
 
     def living(self) -> "Run":
         """Without its forgotten lines."""
