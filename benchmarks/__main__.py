@@ -64,7 +64,8 @@ def section(name, title, rows, seed):
         target = verdict = ""
         if row.target is not None:
             target = f"{'≥' if row.at_least else '≤'} {number(row.target)}"
-            verdict = f"**missed, {row.gap:.2f}x**" if row.gap > 1 else "met"
+            by = f", {row.gap:.2f}x" if row.target else ""
+            verdict = f"**missed{by}**" if row.gap > 1 else "met"
         result = f"{number(row.value)} {row.unit}"
         lines.append(f"| {row.measure} | {result} | {target} | {verdict} | {row.note} |")
     return "\n".join(lines) + "\n"

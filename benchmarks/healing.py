@@ -70,7 +70,8 @@ def run(bench):
     bench.report(f"Reconcile {large:,} lines, scattered changes", seconds, "s", 5, note=note)
     bench.report("Peak memory meanwhile", peak, "MB", 300)
     waits = reconcile(bench, large, scattered, other_room=True)[2]
-    bench.report("Another room's p99 meanwhile", percentile(waits, 0.99), "ms", 50)
+    note = f"the longest of {len(waits):,} took {max(waits):.0f} ms"
+    bench.report("Another room's p99 meanwhile", percentile(waits, 0.99), "ms", 50, note=note)
     longer, peak, _ = reconcile(bench, 10 * large, scattered)
     note = f"{longer:.1f} s and {peak:,.0f} MB; 10 would be linear"
     what, unit = f"Reconcile {10 * large:,} lines, scattered changes", f"x the time of {large:,}"
