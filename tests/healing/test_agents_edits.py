@@ -133,3 +133,16 @@ def test_read_sorts_the_two_ends_of_a_log_by_time(tmp_path, appended):
         wanted = [each.strip() for each in entries]
         for count in (1, 3, 20, 99):
             assert read(world, "ann", count) == wanted[-count:]
+
+
+@pytest.mark.parametrize("new", ["REDACTED", "$TOKEN"])
+def test_replacing_a_word_in_both_versions_of_a_message_brings_no_notice(world, new):
+    append(world, "bob", "[10:00 bob] the token is k3y9fw2q, for the staging databse\n")
+    append(world, "cy", OTHER)
+    change(world, "bob", "databse", "database")
+    append(world, "cy", LATER)
+    change(world, "ann", "k3y9fw2q", new)
+    edited = f"[10:00 bob] the token is {new}, for the staging database\n"
+    assert "not sent" not in machine(world, "ann").text
+    shows(world, ("bob", edited), ("cy", OTHER), ("cy", LATER))
+    assert not is_stored(world, "k3y9fw2q")

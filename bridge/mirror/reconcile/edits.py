@@ -41,6 +41,8 @@ class Edits:
         self.found: list[Edit] = []
         # What was changed that may not be, such as another's message by a guest.
         self.refusals: set[str] = set()
+        # For each erased version that was changed, the newest version and its own new text.
+        self._outdated: list[tuple[bytes, bytes]] = []
 
     def judge(self) -> None:
         pairing, old, passage = self._pairing, self._old, range(0)
@@ -56,6 +58,9 @@ class Edits:
                 self._take(edit)
         for a in list(pairing.altered):
             pairing.part(a)
+        edited = {old.text(each.old) for each in self.found if self._outdated}
+        if not all(e[0] in edited or _is_settled(*e) for e in self._outdated):
+            self.refusals.add(ERASED)
 
     def _beside_changes(self) -> Iterator[int]:
         pairing, old, new = self._pairing, self._old, self._new
@@ -122,9 +127,7 @@ class Edits:
         before, after = old.text(edit.old), self._new.text(edit.new)
         if any(lineid.is_tombstone(line.text) for line in written):
             # The room has dropped the old text. Sending a changed copy would bring it back.
-            newest = old.newest_version(old.ids_in(edit.old[:1]))
-            is_settled = likeness.is_redacted(newest) or {*newest.split()} <= {*after.split()}
-            self.refusals |= set() if likeness.is_redacted(after) and is_settled else {ERASED}
+            self._outdated.append((old.newest_version(old.ids_in(edit.old[:1])), after))
             pairing.overlay(*edit)
         elif old.seats and not all(old.is_own(line.run.by) for line in written):
             self.refusals.add("another machine's message, which only the host can edit,")
@@ -215,3 +218,9 @@ class Edits:
         if not (may_be_lost or pairing.is_copy):
             pairing.settle(edit.old, range(0))
         return None
+
+
+def _is_settled(newest: bytes, changed: bytes) -> bool:
+    """Whether an old version was redacted of nothing that the newest still says."""
+    is_gone = likeness.is_redacted(newest) or {*newest.split()} <= {*changed.split()}
+    return is_gone and likeness.is_redacted(changed)
