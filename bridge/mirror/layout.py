@@ -1,13 +1,10 @@
 """Between the offsets of a file's lines and their ids."""
 
-from bisect import bisect_left
 from collections.abc import Iterable
 
 from tailroom.bridge.mirror.ledger import Ledger
 from tailroom.bridge.mirror.tail import Tail
 from tailroom.chat import structure
-from tailroom.chat.grammar import Grammar
-from tailroom.chat.structure import BARE, BODY, CODE, HEADER, RESUME, Cut
 from tailroom.protocol.id_set import ID_SIZE, unpack
 from tailroom.protocol.lineid import NO_ID
 
@@ -32,25 +29,4 @@ def offsets_of(ledger: Ledger, tail: Tail, ids: Iterable[bytes]) -> dict[bytes, 
             found |= {each: starts[block.ids.index(each) // ID_SIZE] for each in here}
             if not (wanted := wanted - here):
                 break
-    return found
-
-
-def misplaced(ledger: Ledger, tail: Tail, cuts: list[Cut], room: Grammar) -> set[int]:
-    """The offsets of the sorted cuts that split a message which the ledger has whole, or hide
-    its header."""
-    starting = {cut.offset: cut for cut in cuts if cut.role in (BARE, RESUME)}
-    offsets, found = list(starting), set()
-    for block in ledger.blocks() if offsets else ():
-        if block.roles and bisect_left(offsets, block.start) < bisect_left(offsets, block.end):
-            starts = structure.offsets(tail.read(block.start, block.end), block.start)
-            message = None
-            for at, role in zip(starts, block.roles, strict=False):
-                if role == HEADER and at in starting and room.match(tail.read(at, at + 400)):
-                    found.add(at)
-                if role not in (BODY, CODE):
-                    message = starting[at].parent if role == RESUME and at in starting else at
-                elif (cut := starting.get(at)) and (
-                    cut.role == BARE or message not in (None, cut.parent)
-                ):
-                    found.add(at)
     return found

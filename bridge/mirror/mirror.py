@@ -8,8 +8,9 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import islice
 
-from tailroom.bridge.mirror import layout, local_lines
+from tailroom.bridge.mirror import cut_corrections, layout, local_lines
 from tailroom.bridge.mirror.appender import Appender
+from tailroom.bridge.mirror.audit import Audit
 from tailroom.bridge.mirror.ledger import Block, Ledger
 from tailroom.bridge.mirror.reconcile import apply
 from tailroom.bridge.mirror.reconcile.checkouts import Checkouts
@@ -19,7 +20,6 @@ from tailroom.bridge.mirror.replica import Replica
 from tailroom.bridge.mirror.rewrite import SETTLE, SETTLE_AT_MOST, Rewrite
 from tailroom.bridge.mirror.tail import Tail
 from tailroom.chat import diff, grammar, writes
-from tailroom.chat.structure import Cut
 from tailroom.files import chatfile, git, identity, sync_tools
 from tailroom.platform import disk
 from tailroom.protocol import frames, lineid
@@ -30,9 +30,6 @@ from tailroom.state.write_log import WriteLog
 _MID_WRITE = 0.003
 # The longest that a message is kept back while its writer goes on with it.
 _HOLD_AT_MOST = 5.0
-_AUDIT_AFTER = 0.3
-_AUDIT_PAUSE = 0.05
-_AUDIT_BYTES = 256 << 10
 # Reconciling a larger file could hold up other rooms.
 _LARGE = 256 << 10
 _POLL = 0.1
@@ -73,7 +70,7 @@ class Mirror:
         self._held_since = self._lost_since = _NEVER
         # Unread text before this offset turned up in a rewritten file.
         self._found_until, self._found_by = 0, Cause.WRITER
-        self._audit_from, self._audit_at, self._audit_again = 0, _NEVER, False
+        self._audit = Audit()
         self._rewrite: Rewrite | None = None
         # The time of day at which the last version that was reconciled lost its name.
         self._replaced_at = _NEVER
@@ -252,8 +249,7 @@ class Mirror:
         if stamp != self._stamp:
             self._stamp, self._still_since = stamp, now
             if self._tail and not self._rewrite:
-                self._audit_again = self._audit_at != _NEVER
-                self._audit_at = min(self._audit_at, now + _AUDIT_AFTER)
+                self._audit.note_change(now)
                 if not self._tail.offset_holds():
                     self._rewrite = Rewrite(now)
                 elif self._waits_for_git():
@@ -305,7 +301,8 @@ class Mirror:
             return now + _MID_WRITE
         self._ledger.set("seen_at", time.time())
         tail.seek(self._ledger.end)
-        self._rewrite, self._audit_from, self._audit_at = None, 0, now + _AUDIT_AFTER
+        self._rewrite = None
+        self._audit.start_over(now)
         return now
 
     def _note_all_put_away(self) -> None:
@@ -343,30 +340,9 @@ class Mirror:
         return True
 
     def _correct_cuts(self, tail: Tail) -> None:
-        """The ledger knows whose a line is. The write log can only guess where its cuts now fall.
-
-        What the log has yet to learn waits in the ledger, so that a crash cannot lose it.
-        """
-        ledger = self._ledger
-        cuts, twins = [Cut(*each) for each in ledger.get("cuts") or ()], ledger.get("twins") or ()
-        at = layout.offsets_of(ledger, tail, (line for each in twins for line in each[:2]))
-        cuts += [
-            Cut(at[line], role, by, at.get(parent, -1), edited=bool(parent))
-            for line, parent, role, by in twins
-            if line in at and (parent in at or not parent)
-        ]
         with self._write_log(tail) as log:
-            if not log.holds or log.last.offset < ledger.end:
-                log.relocate(ledger.end)
-            guessed = log.cuts(0, ledger.end)
-            room = self.replica.intake.style.grammar
-            log.remove(wrong := layout.misplaced(ledger, tail, guessed, room))
-            had = {c.offset: (c.role, c.author, c.parent) for c in guessed if c.offset not in wrong}
-            latest = {cut.offset: cut for cut in cuts}.values()
-            log.add([c for c in latest if had.get(c.offset) != (c.role, c.author, c.parent)])
-        with ledger.transaction():
-            ledger.set("cuts", None)
-            ledger.set("twins", None)
+            cut_corrections.apply(self._ledger, tail, log, self.replica.intake.style.grammar)
+        cut_corrections.clear(self._ledger)
 
     def _write_log(self, tail: Tail) -> contextlib.AbstractContextManager[WriteLog]:
         room = self.replica.intake.style.grammar
@@ -382,7 +358,7 @@ class Mirror:
 
     def _follow(self, tail: Tail, now: float) -> float:
         ledger, due = self._ledger, _NEVER
-        if ledger.get("cuts") is not None or ledger.get("twins"):
+        if cut_corrections.are_waiting(ledger):
             self._correct_cuts(tail)
         if ledger.get("placing"):
             self._append(tail, now, Appender.resume)
@@ -400,9 +376,9 @@ class Mirror:
                 self._lost_since = self._lost_since if ledger.get("restoring") else _NEVER
             if (is_owed and self.replica.has_unplaced) or tail.unread:
                 due = max(now, self._place_after)
-        if now >= self._audit_at and not self._rewrite:
-            self._audit(tail, now)
-        return now if self._rewrite else min(due, self._audit_at)
+        if now >= self._audit.due and not (self._rewrite or self._audit.holds(ledger, tail, now)):
+            self._rewrite = Rewrite(now)
+        return now if self._rewrite else min(due, self._audit.due)
 
     def _read(self, tail: Tail, now: float) -> float:
         if not tail.looks_whole() and not self._waited_for_write:
@@ -484,16 +460,3 @@ class Mirror:
                 self._rewrite = Rewrite(now)
             elif not tail.unread and tail.offset_holds():
                 self._stamp = tail.stamp
-
-    def _audit(self, tail: Tail, now: float) -> None:
-        """Checks the whole file a piece at a time, for edits too far back to move its end."""
-        stop = self._audit_from + _AUDIT_BYTES
-        for block in self._ledger.blocks(self._audit_from):
-            if block.start >= stop:
-                self._audit_from, self._audit_at = block.start, now + _AUDIT_PAUSE
-                return
-            if not tail.holds(block):
-                self._rewrite = Rewrite(now)
-                return
-        again, self._audit_again = self._audit_again and self._audit_from > 0, False
-        self._audit_from, self._audit_at = 0, now + _AUDIT_AFTER if again else _NEVER
