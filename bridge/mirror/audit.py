@@ -7,7 +7,7 @@ _AFTER, _PAUSE, _BYTES = 0.3, 0.05, 256 << 10
 _NEVER = float("inf")
 
 
-class Audit:
+class FileAudit:
     def __init__(self) -> None:
         self.due = _NEVER
         # Where the next piece starts, and whether the file has changed since the first.

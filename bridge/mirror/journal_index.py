@@ -8,7 +8,7 @@ from itertools import accumulate, chain
 from typing import NamedTuple
 
 from tailroom.bridge.mirror.ledger import Ledger
-from tailroom.bridge.mirror.line_starts import Lines
+from tailroom.bridge.mirror.line_starts import IndexedLines
 from tailroom.chat.diff import has_words
 from tailroom.chat.structure import BARE, BODY, CODE, FORGOTTEN, HEADER, RESUME, STARTS
 from tailroom.protocol.id_set import ID_SIZE
@@ -166,9 +166,9 @@ class JournalIndex:
                 if at is not None and run.roles[at] in (BODY, CODE):
                     yield run.id_at(at), run.by
 
-    def _read_row(self, n: int) -> tuple[Run, Lines]:
+    def _read_row(self, n: int) -> tuple[Run, IndexedLines]:
         run = self._ledger.row(n).run if n else UNKNOWN.run
-        return run, Lines(run.text, self._line_starts)
+        return run, IndexedLines(run.text, self._line_starts)
 
     def _load(self, after: int) -> None:
         rows = self._ledger.ids_by_row(after)

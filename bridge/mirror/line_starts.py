@@ -8,7 +8,7 @@ from xxhash import xxh3_64_intdigest
 from tailroom.chat import structure
 
 
-class Lines:
+class IndexedLines:
     """A text of whole lines. Where each starts is kept in `known`, which may outlive the text."""
 
     def __init__(self, text: bytes, known: "dict[int, array[int]]") -> None:

@@ -10,7 +10,7 @@ from itertools import islice
 
 from tailroom.bridge.mirror import cut_corrections, layout, local_lines
 from tailroom.bridge.mirror.appender import Appender
-from tailroom.bridge.mirror.audit import Audit
+from tailroom.bridge.mirror.audit import FileAudit
 from tailroom.bridge.mirror.ledger import Block, Ledger
 from tailroom.bridge.mirror.reconcile import apply
 from tailroom.bridge.mirror.reconcile.checkouts import Checkouts
@@ -70,7 +70,7 @@ class Mirror:
         self._held_since = self._lost_since = _NEVER
         # Unread text before this offset turned up in a rewritten file.
         self._found_until, self._found_by = 0, Cause.WRITER
-        self._audit = Audit()
+        self._audit = FileAudit()
         self._rewrite: Rewrite | None = None
         # The time of day at which the last version that was reconciled lost its name.
         self._replaced_at = _NEVER
