@@ -36,7 +36,8 @@ def message_at(lines: list[bytes], start: int, forgotten: set[int]) -> int:
         return not diff.has_words(line) or diff.exact_keys(line + b"\n")[0] in forgotten
 
     known = list(takewhile(is_known, lines[start : start + _LONGEST]))
-    return len(known) * any(message_key(known[: n + 1]) in forgotten for n in range(len(known)))
+    ends = (n + 1 for n, line in enumerate(known) if diff.has_words(line))
+    return len(known) * any(message_key(known[:end]) in forgotten for end in ends)
 
 
 def blot(text: bytes, forgotten: set[int]) -> bytes:
