@@ -65,7 +65,7 @@ class Changes:
             self._starts[-1] = stop
             keys += diff.keys(text)
         gone = 2 * bisect_left(range(1, len(before), 2), True, key=lambda at: not before[at] & GONE)
-        self._gone, self._old = before[:gone], before[gone:]
+        self._gone, self._old, self._gone_before = before[:gone], before[gone:], gone
         self._headers = Counter(facts & HEADER for facts in self._old[1::2] if facts & HEADER)
         # The bytes that are new or edited, and whether each edit had mentioned the reader.
         self.spans: list[range] = []
@@ -320,10 +320,11 @@ class Changes:
         if not wanted or any(len(self._pool.get(key, ())) < count for key, count in wanted.items()):
             return False
         if not self._is_known(new[0]):
-            if self._gone[self._pool[next(iter(wanted))][-1]] & TRIMMED:
+            if self._gone[at := self._pool[next(iter(wanted))][-1]] & TRIMMED:
                 is_old = (text.is_timed and self._is_dated(text)) or text.lines.start <= self._top
             else:
-                is_old = text.is_timed or new[-1] < self._foot
+                is_moved = at > self._gone_before and self._gone[at] & LENGTH > _TELLING
+                is_old = text.is_timed or is_moved or new[-1] < self._foot
             if not is_old:
                 return False
         for key in wanted.elements():

@@ -30,7 +30,7 @@ def newest(chat: ChatFile, count: int, end: int) -> list[Message]:
     if not count or not is_newest_first(chat, end):
         return _edits_in_place(chat, chat.last_messages(count, end), end)
     # tailroom itself appends, so the newest of such a log can be at both ends.
-    replaced = [cut.parent for cut in chat.cuts(0, end) if cut.edited]
+    replaced = [cut.parent for cut in chat.cuts(0, end) if cut.replaces]
     appended = appended_below(chat.last_messages(count + 1 + len(replaced), end))
     top = _first_entries(chat, count, appended[0].lines[0].start if appended else end, {*replaced})
     notes, *entries = _entries(top)

@@ -262,3 +262,26 @@ def test_a_line_that_is_restored_below_an_edit_wakes_nobody_again(machines):
     project.git("reset", "--hard")
     arrives(project.file_a, "on it")
     assert project.news_for_ann() == []
+
+
+def test_an_entry_that_a_merge_doubles_in_a_newest_first_log_is_read_once(machines):
+    a, entry = machines("a"), "## 2027-01-04 09:{} - {}\n\n{}\n\n".format
+    git, new = Git(a, a.folder), entry(22, "ann", "deploy needs the staging credentials")
+    old = "".join(entry(n, ("ann", "cy")[n % 2], f"step {n} is done") for n in (19, 16, 13, 10))
+    (file := a.folder / "chat.md").write_text("# Log\n\n" + old)
+    git("init", "-qb", "main")
+    git.commit("chat.md")
+    theirs = machines("b").join(a.invite(a.host(), "bob"))
+    git("checkout", "-qb", "side")
+    replace(file, "# Log\n\n" + new + old)
+    arrives(theirs, new.strip())
+    git.commit("chat.md")
+    git("checkout", "-q", "main")
+    append(theirs, later := entry(25, "bob", "the docs fail to build"))
+    arrives(file, later.strip())
+    git.commit("chat.md")
+    git("merge", "--no-edit", "side")
+    append(theirs, last := entry(28, "bob", "mended"))
+    arrives(file, last.strip())
+    assert file.read_text().count("deploy needs") == 2
+    assert a.run("read", "chat").stdout.count("deploy needs") == 1

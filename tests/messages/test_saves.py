@@ -130,6 +130,23 @@ def test_lines_that_are_moved_or_put_back_wake_nobody(tmp_path):
         assert log.news() is None
 
 
+def test_a_line_with_no_header_wakes_at_the_end_only_if_it_is_written_anew(tmp_path):
+    first, line, last = (
+        "# Log\n- one\n",
+        "- the migration of the orders table is ready\n",
+        "- two\n",
+    )
+    log = read_log(tmp_path, first + line + last + "- three\n")
+    log.save(first + last + "- three\n" + line)
+    assert log.news() is None
+    log.add("- four\n")
+    log.look()
+    log.save(kept := first + last + "- three\n- four\n")
+    assert log.news() is None
+    log.save(kept + line)
+    assert log.news() == line.strip()
+
+
 def test_lines_that_a_bridge_restores_wake_only_who_has_not_had_them(tmp_path):
     log = read_log(tmp_path, "[A] one\n[A] two\n")
     log.save("[A] one\n[B] saved\n")
