@@ -29,19 +29,20 @@ def check(old: str, new: str, merge: bool) -> None:
             raise TailroomError(f"neither {old} nor {new} exists", "no_file")
         return
     chatfile.check_is_text(new)
-    place = places.load(old)
-    marks = (not identity.problem(old) and identity.marks(old)) or place.get("marks", [])
+    place, is_there = places.load(old), not identity.problem(old)
+    marks = (is_there and identity.marks(old)) or place.get("marks", [])
     is_own = (
         (os.path.basename(new), disk.identity(os.path.dirname(new)))
         == (os.path.basename(old), place.get("folder"))
         or disk.identity(new) in place.get("files", ())
         or identity.has_marks(new, marks)
+        or (is_there and identity.is_mostly_in(new, old))
         or not (marks or identity.marks(new))
     )
     if record and not merge and not is_own and os.path.getsize(new):
         raise TailroomError(
-            f"{new} holds other text than the room {record.label}, which moving there would "
-            "publish; add --merge if you mean that, or choose another path",
+            f"{new} is not known as a copy of the room {record.label}, and moving there would "
+            "publish it; add --merge if you mean that, or choose another path",
             "file_not_empty",
         )
 

@@ -6,7 +6,7 @@ import os
 
 from xxhash import xxh3_64_intdigest
 
-from tailroom.chat import messages
+from tailroom.chat import grammar, messages
 from tailroom.errors import TailroomError
 from tailroom.files.chatfile import ChatFile
 from tailroom.platform import disk
@@ -27,26 +27,35 @@ def has_marks(path: str, wanted: list[int]) -> bool:
     return 2 * len(found.intersection(wanted)) > min(len(found), len(set(wanted)))
 
 
+def is_mostly_in(path: str, chat: str) -> bool:
+    """Whether the chat has most of the file's lines. Unlike marks, that needs no headers."""
+    from tailroom.chat import diff
+
+    own, chats = ({*diff.keys(b"".join(_ends(each)[0]))} - {diff.BLANK} for each in (path, chat))
+    return 2 * len(own & chats) > len(own)
+
+
 def _keys(path: str, reach: int, foot: bool) -> list[int]:
     """Of signed messages only, since many chats open with the same title."""
+    texts, room = _ends(path, reach, foot)
+    return [
+        xxh3_64_intdigest(b"".join(each.raw.encode(errors="replace").split()))
+        for text in texts
+        for each in messages.group(messages.parse(text, room))
+        if each.header
+    ]
+
+
+def _ends(path: str, reach: int = _REACH, foot: bool = True) -> tuple[list[bytes], grammar.Grammar]:
     try:
         with ChatFile(path) as file:
             end = file.line_start(file.size)
             stop = file.line_start(min(end, reach))
             start = max(stop, file.line_start(end - reach)) if foot else end
-            texts = (file.read(0, stop), file.read(max(start, end - 2 * reach), end))
-            found = [
-                message
-                for text in texts
-                for message in messages.group(messages.parse(text, file.style.grammar))
-            ]
+            texts = [file.read(0, stop), file.read(max(start, end - 2 * reach), end)]
+            return texts, file.style.grammar
     except (TailroomError, OSError):
-        return []
-    return [
-        xxh3_64_intdigest(b"".join(each.raw.encode(errors="replace").split()))
-        for each in found
-        if each.header
-    ]
+        return [], grammar.of()
 
 
 def is_in_its_folder(chat: str) -> bool:
@@ -71,8 +80,8 @@ def problem(chat: str) -> TailroomError | None:
         return None
     room = record.label if (record := room_record.load(chat)) else chat
     cause = (
-        f"{folder} is not the folder that held the room {room}, and its chat is not there, so "
-        "nothing in it is published"
+        f"{folder} is not the folder that held the room {room}, and lacks its first signed "
+        "messages, so nothing in it is published"
         if found
         else f"{folder} is gone"
     )
