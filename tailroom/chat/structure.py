@@ -98,6 +98,13 @@ class Structure:
             is_signed = cut.role == BARE and not cut.author and room.is_own(heads[index])
             if cut.role not in (HEADER, OUTSIDE) and not is_signed:
                 heads[index] = None
+            # A formatter indents what stands below a list, as if it went on with the last item.
+            if cut.role == HEADER and not heads[index]:
+                heads[index] = room.match(lines[index].lstrip(b" "))
+            if index and cut.role in STARTS and lines[index - 1].endswith(b"\xa9"):
+                marker = room.match(lines[index - 1].lstrip(b" "))
+                if grammar.is_marker(marker) and index - 1 not in self.cuts:
+                    heads[index - 1] = marker
         in_fence = grammar.has_fence(joined) or any(cut.fence for cut in self.cuts.values())
         blocks = list(self._code_blocks()) if in_fence else []
         if grammar.holds(joined, b"[X]", rare=1):

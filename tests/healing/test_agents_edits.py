@@ -146,3 +146,41 @@ def test_replacing_a_word_in_both_versions_of_a_message_brings_no_notice(world, 
     assert "not sent" not in machine(world, "ann").text
     shows(world, ("bob", edited), ("cy", OTHER), ("cy", LATER))
     assert not is_stored(world, "k3y9fw2q")
+
+
+BULLETS = "\n- the parser handles nested lists\n- @bob please run the orders migration\n"
+
+
+@pytest.mark.parametrize("below", ["", OTHER])
+def test_a_new_title_is_an_edit_of_a_log_with_no_header(world, below):
+    append(world, "ann", "# Agent log\n" + BULLETS)
+    append(world, "cy", below)
+    change(world, "ann", "Agent log", "Team notes")
+    shows(world, (None, "# Team notes\n" + BULLETS), ("cy", below))
+
+
+def test_a_guests_new_title_takes_none_of_the_hosts_text_along(world):
+    append(world, "ann", text := "# Agent log\n" + BULLETS)
+    change(world, "bob", "Agent log", "Team notes")
+    assert served(world) == text
+    assert "only the host can edit" in machine(world, "bob").text
+
+
+def test_another_entry_with_the_same_result_is_no_edit_of_a_lost_one(world):
+    append(world, "ann", top := "# Agent log\n\n")
+    append(world, "ann", "## linux\n" + BULLETS)
+    save(world, "ann", top + "## windows\n" + BULLETS)
+    assert served(world).count(BULLETS) == 2
+
+
+def test_a_forgotten_entry_with_a_blank_line_brings_no_notice_for_another(tmp_path):
+    entry = "## 2027-01-04 09:{} - {}\n\n{}\n\n".format
+    with World(tmp_path, ("ann", "bob"), "## {time} - {name}") as world:
+        append(world, "ann", entry(10, "ann", "the staging token is k3y9fw2q"))
+        machine(world, "ann").mirror.replica.forget(lambda *_: True, True)
+        machine(world, "ann").step()
+        world.pass_time(4)
+        assert "k3y9fw2q" not in served(world)
+        append(world, "bob", "\n" + entry(12, "bob", "export is slower"))
+        assert "not sent" not in machine(world, "bob").text
+        assert "export is slower" in served(world)

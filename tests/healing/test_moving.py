@@ -383,3 +383,28 @@ def test_a_waiting_reader_leaves_the_file_that_was_restored_at_the_old_path(pair
     pair.a.run("move", "chat", new)
     append(pair.file_b, "[10:00 bob] after\n")
     assert waiting()["newContent"] == "[10:00 bob] after"
+
+
+def test_what_is_said_between_a_rename_and_the_move_comes_along(machines):
+    room, new = Hosted(machines), "[09:02 human] written at the new path"
+    moved = room.file_a.rename(room.project / "chat.md")
+    append(room.file_b, (meanwhile := "[09:01 bob] do not deploy") + "\n")
+    arrives(room.file_a, meanwhile + "\n")
+    append(moved, new + "\n")
+    room.a.run("move", "chat", moved)
+    room.file_a = moved
+    room.flush()
+    assert said(moved) == ["# Chat", FIRST, new, meanwhile]
+    assert sorted(said(room.file_b)) == sorted(said(moved))
+
+
+def test_a_room_with_no_headers_moves_to_its_copy_and_to_no_other_log(machines):
+    a, log = machines("a"), "# Log\n- nested lists work\n- the migration is ready\n"
+    copy, other = a.folder / "copy.md", a.folder / "other.md"
+    (a.folder / "chat.md").write_text(log)
+    append(a.host(), "[09:01 human] the docs fail to build\n")
+    copy.write_text(log + "- export is slower\n")
+    other.write_text("# Log\n- salaries are in the vault\n")
+    assert "--merge" in a.fails("move", "chat", other)
+    a.run("move", "chat", copy)
+    arrives(copy, "[09:01 human] the docs fail to build\n")

@@ -31,7 +31,8 @@ from tailroom.bridge.mirror.reconcile.versions import (
 from tailroom.bridge.mirror.replica import Replica, tombstone_runs
 from tailroom.bridge.mirror.tail import Tail
 from tailroom.chat import diff, grammar
-from tailroom.chat.structure import HEADER, RESUME, STARTS, Cut
+from tailroom.chat.structure import HEADER, RESUME, STARTS, Cut, by_line
+from tailroom.platform import disk
 from tailroom.protocol import frames, lineid
 from tailroom.protocol.id_set import ID_SIZE, IdSet, unpack
 from tailroom.protocol.run import Run
@@ -62,6 +63,8 @@ def heal(
     ledger, stamp = replica.ledger, tail.stamp
     # Whoever resolves a conflict only chooses among what git brought.
     cause = Cause.GIT if cause == Cause.WRITER and ledger.get("conflict") else cause
+    if (renamed := ledger.get("renamed")) and renamed == disk.identity(tail.path):
+        cause, may_return, renamed = Cause.RETURNED, False, None
     checkouts, still = Checkouts(tail.path, ledger), reconcile_note.withheld(tail.path, tail.read)
     may_be_merge = bool(still) and cause in (Cause.GIT, Cause.GIT_THEN_WRITER)
     if is_merged := may_be_merge and checkouts.is_back():
@@ -78,7 +81,8 @@ def heal(
         return None
 
     plan, end = job.plan, len(new.keys)
-    if plan.added and plan.added[-1].stop == end and not (foot or is_replaced):
+    is_at_end = plan.added and plan.added[-1].stop == end and not (foot or is_replaced)
+    if is_at_end and new.unindented.isdisjoint(plan.added[-1]):
         end = plan.added.pop().start
     with ledger.transaction():
         restored = job.queue_missing(may_return, checkouts)
@@ -92,6 +96,7 @@ def heal(
         ledger.truncate(start)
         ledger.add_blocks(chain(_blocks(new, plan, end), foot))
         ledger.set("placing", None)
+        ledger.set("renamed", renamed)
         ledger.set("conflict", plan.has_conflict)
         ledger.set("copied", cause != Cause.WRITER)
         ledger.set(
@@ -320,7 +325,9 @@ class _Job:
             stop = index + len(taken.roles)
             plan.ids[index * ID_SIZE : stop * ID_SIZE] = taken.ids
             plan.roles[index:stop] = taken.roles
-            index, offset, cuts = stop, offset + len(text), cuts + taken.cuts
+            for at, each in by_line(text, offset, taken.cuts).items():
+                each.offset = new.offset(index + at)
+            index, offset, cuts = stop, new.offset(stop), cuts + taken.cuts
         return cuts
 
 
@@ -357,7 +364,7 @@ def _blocks(new: After, plan: Plan, end: int) -> Iterable[Block]:
     for piece, first in zip(new.pieces, new.firsts, strict=True):
         count = piece.text.count(b"\n")
         if first < end < first + count:
-            text = new.text(range(first, end))
+            text = new.raw(range(first, end))
             piece, count = Piece(piece.start, len(text), zlib.crc32(text), text), end - first
         if first < end:
             ids = plan.ids_in(range(first, first + count))

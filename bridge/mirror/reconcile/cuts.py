@@ -101,9 +101,9 @@ class Cuts:
         texts = (b"\n" + piece.text[:-1] for piece in new.pieces)
         for at, _ in numbered_matches(rb"\n ", texts) if HEADER in roles else ():
             if roles[at] == HEADER:
-                [line] = self._index.lines(self._plan.ids_in(range(at, at + 1)))
-                if (head := self._room.match(line.text)) and not self._room.match(new.line(at)):
-                    yield Cut(new.offset(at), BARE, grammar.author(head))
+                is_hidden = not self._room.match(new.raw(range(at, at + 1))[:-1])
+                if is_hidden and (head := self._room.match(new.line(at).lstrip(b" "))):
+                    yield Cut(new.offset(at), HEADER, grammar.author(head))
 
     def _for_versions(self) -> Iterator[Cut]:
         """A file that was sent an edit has both versions of the message. So may a merged one."""

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from tailroom.bridge.mirror.reconcile import likeness, losses, passages
+from tailroom.bridge.mirror.reconcile.costs import letters
 from tailroom.bridge.mirror.reconcile.old_versions import OldVersions
 from tailroom.bridge.mirror.reconcile.pairing import Pairing
 from tailroom.bridge.mirror.reconcile.versions import MANY, SECTION, following, has_words, worded
@@ -15,6 +16,8 @@ from tailroom.protocol import lineid
 from tailroom.state.reconcile_note import Guess
 
 ERASED = "text that was since edited or forgotten"
+# On the scale of `costs`: two short sentences.
+_OWN_WORDS = 12
 
 
 class Edit(NamedTuple):
@@ -79,6 +82,8 @@ class Edits:
         lines = [a for a in worded(old.keys, passage) if old.roles[a] != OUTSIDE]
         if not (kept := [a for a in lines if pairing.place[a] >= 0]):
             return None
+        if kept == lines[1:] and self._keep_heading(passage, kept):
+            kept = lines
         if kept[0] != lines[0]:
             if len(lines) <= MANY and pairing.is_under_new(pairing.place[kept[0]], HEADING):
                 # A new entry has taken the place of one with the same labels.
@@ -94,6 +99,28 @@ class Edits:
         is_altered = not pairing.altered.isdisjoint(kept)
         is_changed = (gone or added or is_altered) and not pairing.is_aside(now.stop)
         return _Change(passage, in_place, now, gone, added, is_altered) if is_changed else None
+
+    def _keep_heading(self, section: range, body: list[int]) -> bool:
+        """Whether it has a new heading above all its own words, and so is no other entry."""
+        pairing, old, new = self._pairing, self._old, self._new
+        a, b = section.start, next(following(new.keys, pairing.place[body[0]], -1), -1)
+        if (
+            b < 0
+            or pairing.used[a]
+            or pairing.settled[b]
+            or HEADER in (old.roles[a], pairing.roles[b])
+        ):
+            return False
+        before, after = old.line(a).text, new.line(b)
+        if not (HEADING.match(before) and HEADING.match(after)) or likeness.is_next(before, after):
+            return False
+        said = sum(letters(old.line(at).text) for at in body[:MANY] if not old.is_repeated(at))
+        # The last entry may have been lost, and another have come to the same result.
+        if said < _OWN_WORDS or (self._is_at_end(section) and not old.opens_file(a)):
+            return False
+        pairing.keep(a, b)
+        pairing.altered.add(a)
+        return True
 
     def _extent(self, passage: range, start: int) -> tuple[range, range]:
         """The new lines down to the last that the passage had, and down to the next text."""

@@ -107,12 +107,12 @@ def of_messages(old: bytes, new: bytes, is_only_one: bool) -> Likeness:
         return max(found, Likeness.FAINT)
     if found < Likeness.MOST:
         return Likeness.NONE
-    return Likeness.FAINT if _is_next(old, new) else found
+    return Likeness.FAINT if is_next(old, new) else found
 
 
 def of_retimed(old: bytes, new: bytes, may_be_next: bool) -> Likeness | None:
     """Of one author's texts under two times, where the new one `may_be_next`, or may not."""
-    if not shared_words(old, new) or _is_next(old, new) or not stands_out(old):
+    if not shared_words(old, new) or is_next(old, new) or not stands_out(old):
         return None
     if is_redacted(new) and not is_redacted(old):
         return Likeness.SURE
@@ -123,7 +123,7 @@ def of_lines(old: bytes, new: bytes, opens: bool) -> Likeness | None:
     """Of two lines under no header. If the old one `opens` an entry, it may name its writer."""
     found = _of_words(old, new)
     before, after = (word[0] if (word := _WORD.search(each)) else b"" for each in (old, new))
-    is_anothers = opens and (_is_next(old, new) or not after.startswith(before))
+    is_anothers = opens and (is_next(old, new) or not after.startswith(before))
     is_anothers = is_anothers and not is_redacted(new)
     if is_anothers:
         return Likeness.FAINT if found >= Likeness.MOST and not HEADING.match(old) else None
@@ -163,7 +163,7 @@ def _of_words(old: bytes, new: bytes) -> Likeness:
     return Likeness.HALF if is_half else Likeness.NONE
 
 
-def _is_next(old: bytes, new: bytes) -> bool:
+def is_next(old: bytes, new: bytes) -> bool:
     """One that differs only in numbers is most likely the next of a series."""
     return old != new and old.translate(None, b"0123456789") == new.translate(None, b"0123456789")
 

@@ -13,6 +13,7 @@ from tailroom.bridge.mirror.reconcile import (
     appends,
     conflicts,
     formatting,
+    indents,
     losses,
     pastes,
     regions,
@@ -46,6 +47,8 @@ class Cause(enum.Enum):
     SYNC_TOOL = enum.auto()
     # The ledger is new, and has yet to be matched with the file.
     UNKNOWN = enum.auto()
+    # The chat was renamed and written to, and that file is back. It lacks what came meanwhile.
+    RETURNED = enum.auto()
     # It is not the chat, but another copy of it.
     OTHER_COPY = enum.auto()
 
@@ -90,6 +93,7 @@ def plan(old: Before, new: After, known: KnownLines, room: Grammar, cause: Cause
     for match in sure:
         pairing.keep(*match)
     changed = regions.between(sure, old, new)
+    indents.undo(pairing, changed, known)
     masks = [
         b for each in changed if not pairing.is_copy for b in formatting.unmask(old, new, each)
     ]
@@ -128,7 +132,7 @@ def plan(old: Before, new: After, known: KnownLines, room: Grammar, cause: Cause
 
     withheld = _withhold(pairing, edits.found) if cause == Cause.CHECKOUT else []
     added = [_with_marker(pairing, each) for each in list(pairing.open_stretches())]
-    lost = losses.lost(pairing, cause in (Cause.SYNC_TOOL, Cause.OTHER_COPY))
+    lost = losses.lost(pairing, cause in (Cause.SYNC_TOOL, Cause.RETURNED, Cause.OTHER_COPY))
     gone = {each.start for each in pairing.unused(range(old.placed)) if has_words(old.keys, each)}
     is_bare = (pairing.roles[next_words(new.keys, each)] != HEADER for each in added)
     guesses = {

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from tailroom import names
 from tailroom.bridge.mirror.journal_index import Written
-from tailroom.bridge.mirror.line_starts import Lines
+from tailroom.bridge.mirror.line_starts import IndexedLines
 from tailroom.chat import diff, grammar
 from tailroom.chat.entries import DATED
 from tailroom.chat.structure import BARE, BODY, HEADER, STARTS
@@ -190,7 +190,9 @@ class After:
         self.pieces: list[Piece] = []
         # The index of each piece's first line.
         self.firsts: list[int] = []
-        self._lines = cache(lambda at: Lines(self.pieces[at].text, {}))
+        # Headers that are read without the blanks before them.
+        self.unindented: set[int] = set()
+        self._lines = cache(lambda at: IndexedLines(self.pieces[at].text, {}))
         for piece in pieces:
             self.pieces.append(piece)
             self.firsts.append(len(self.keys))
@@ -205,6 +207,12 @@ class After:
         return range(self.offset(span.start), self.offset(span.stop))
 
     def text(self, span: range) -> bytes:
+        if not self.unindented or self.unindented.isdisjoint(span):
+            return self.raw(span)
+        lines = zip(span, self.raw(span).split(b"\n"), strict=False)
+        return join_lines(line.lstrip(b" ") if b in self.unindented else line for b, line in lines)
+
+    def raw(self, span: range) -> bytes:
         pieces = range(self._piece_at(span.start), self._piece_at(span.stop - 1) + 1)
         return b"".join(
             self._lines(at).text(max(0, span.start - self.firsts[at]), span.stop - self.firsts[at])
