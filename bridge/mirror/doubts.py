@@ -142,11 +142,20 @@ class Doubts:
         self._rename(renamed, _bare_starts(run for run, _ in taken.runs))
         return renamed
 
-    def set_apart(self, ids: bytes, index: JournalIndex) -> None:
+    def set_apart(self, tombstones: list[Run], index: JournalIndex) -> None:
         """An edit replaces these lines. Where they are part of a write, they become a text of
         their own in the file, so that views can leave out just them."""
-        if starts := dict(index.edges(ids)):
+        ids, parents = b"".join(run.ids for run in tombstones), {run.parent for run in tombstones}
+        if starts := dict(index.edges(ids, parents)):
             self._rename({}, starts)
+        # A formatter may have run several messages into one.
+        self.note_cuts(
+            (line_id, run.parent, HEADER, "")
+            for run in tombstones
+            if run.parent
+            for line_id, role in list(zip(run.line_ids(), index.roles(run.ids), strict=True))[1:]
+            if role == HEADER and line_id != run.parent
+        )
 
     def _rename(self, ids: dict[bytes, bytes], starts: dict[bytes, str]) -> None:
         self._ledger.rename(ids, starts)

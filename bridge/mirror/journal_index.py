@@ -151,17 +151,20 @@ class JournalIndex:
                         n, start, 0, run.parent if run.roles[start] == RESUME else run.id_at(start)
                     )
 
-    def edges(self, ids: bytes) -> Iterator[tuple[bytes, str]]:
+    def edges(self, ids: bytes, edited: set[bytes]) -> Iterator[tuple[bytes, str]]:
         """Where the lines begin or end inside a write: the next line's id, and its author."""
         for n, span in self.places(ids):
             run, lines = self._row(n)
-            start = max(run.roles.rfind(role, 0, span.start + 1) for role in STARTS)
-            # A message that is replaced with its header goes as a whole.
-            is_apart = start >= 0 and (
-                run.roles[start] == BARE
-                or (run.roles[start] == HEADER and run.id_at(start) not in ids)
-            )
-            for edge in (span.start, span.stop) if is_apart else ():
+            for edge in (span.start, span.stop):
+                start = max(run.roles.rfind(role, 0, edge + 1) for role in STARTS)
+                # A message that is edited with its header goes as a whole.
+                is_whole = run.id_at(start) in edited and run.id_at(start) in ids
+                if (
+                    start < 0
+                    or run.roles[start] == RESUME
+                    or (is_whole and run.roles[start] == HEADER)
+                ):
+                    continue
                 at = next((at for at in range(edge, run.count) if has_words(lines[at])), None)
                 if at is not None and run.roles[at] in (BODY, CODE):
                     yield run.id_at(at), run.by

@@ -16,6 +16,7 @@ from tailroom.bridge.mirror.reconcile import apply
 from tailroom.bridge.mirror.reconcile.checkouts import Checkouts
 from tailroom.bridge.mirror.reconcile.other_copies import ConflictCopies, ReplacedFiles
 from tailroom.bridge.mirror.reconcile.planner import Cause
+from tailroom.bridge.mirror.reconcile.renames import Renames
 from tailroom.bridge.mirror.replica import Replica
 from tailroom.bridge.mirror.rewrite import SETTLE, SETTLE_AT_MOST, Rewrite
 from tailroom.bridge.mirror.tail import Tail
@@ -160,11 +161,13 @@ class Mirror:
             ledger.set("inode", tail.stat.st_ino)
         has_moved = ledger.get("path") not in (None, os.fsencode(self.path))
         ledger.set("path", os.fsencode(self.path))
+        is_other, renames = ledger.get("inode") != tail.stat.st_ino, Renames(ledger)
+        if has_moved and is_other and renames.last_row(self.path) is None:
+            renames.note(self.path)
         seen_at = ledger.get("seen_at") or _NEVER
         # Growth is taken for appends only in the very file that we last saw.
         same_file = (
-            ledger.get("inode") == tail.stat.st_ino
-            and not has_moved
+            not (is_other or has_moved)
             and not sync_tools.managing(self.path)
             and not git.activity(self.path, tail.stat.st_mtime).wrote
             and not git.has_made(self.path, seen_at)
@@ -172,6 +175,7 @@ class Mirror:
         unchanged = tail.size == ledger.end and not is_new
         if (same_file or unchanged) and all(map(tail.holds, ledger.blocks())):
             tail.seek(ledger.end)
+            renames.drop(self.path)
             if not same_file:
                 ledger.set("inode", tail.stat.st_ino)
             ledger.set("seen_at", time.time())
@@ -273,6 +277,8 @@ class Mirror:
             if self._ledger.get("inode") is not None and tail.offset and not by_git:
                 cause = Cause.SYNC_TOOL if sync_tools.managing(self.path) else Cause.WRITER
                 apply.heal(self.replica, tail, cause, is_replaced=True)
+        if tail.stat.st_nlink and (path := disk.path_of(tail.fd)) != self.path:
+            Renames(self._ledger).note(path)
         self._replaced.add(tail, now)
         self._tail, self._rewrite = None, Rewrite(now)
 

@@ -8,7 +8,7 @@ from operator import itemgetter
 from msgspec.structs import replace
 
 from tailroom import names
-from tailroom.bridge.mirror import edits_in_place, rival_edits
+from tailroom.bridge.mirror import edits_in_place, erased_words, rival_edits
 from tailroom.bridge.mirror.doubts import Arrival, Doubts
 from tailroom.bridge.mirror.journal_index import JournalIndex
 from tailroom.bridge.mirror.ledger import Kind, Ledger, Row
@@ -122,11 +122,15 @@ class Replica:
         keys = {lineid.key_in(line) for run in gone for line in run.lines()}
         ids = {each for run in gone for each in run.line_ids()}
         holders = {n for n, _ in (index or JournalIndex(ledger)).places(b"".join(stones)) if n}
+        texts: dict[bytes, bytes] = {}
         for n in holders.union(row.n for row in ledger.unplaced_copies()):
             run = ledger.row(n).run
             if (erased := run.erased(stones)) is not run:
                 ledger.rewrite(n, erased)
                 keys.update(_message_keys(run, ids) if ids else ())
+                lines = zip(run.line_ids(), run.lines(), strict=True)
+                texts.update(each for each in lines if each[0] in stones)
+        erased_words.note(ledger, texts)
         if keys:
             self.intake.forgotten |= keys
             forgotten.note(self._chat, keys)
@@ -217,7 +221,7 @@ class Replica:
         self._store(fresh, send)
         if tombstones := [run for run in runs if run.forget]:
             index = JournalIndex(self.ledger)
-            self.doubts.set_apart(b"".join(run.ids for run in tombstones if run.edits), index)
+            self.doubts.set_apart([run for run in tombstones if run.edits], index)
             self.erase(tombstones, index)
 
     def _store(self, arrivals: list[Arrival], send: bool) -> None:

@@ -6,6 +6,7 @@ from functools import cmp_to_key
 from itertools import chain, islice, pairwise
 
 from tailroom.chat import messages, writes
+from tailroom.chat.structure import BARE
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -30,9 +31,10 @@ def newest(chat: ChatFile, count: int, end: int) -> list[Message]:
     if not count or not is_newest_first(chat, end):
         return _edits_in_place(chat, chat.last_messages(count, end), end)
     # tailroom itself appends, so the newest of such a log can be at both ends.
-    replaced = [cut.parent for cut in chat.cuts(0, end) if cut.replaces]
-    appended = appended_below(chat.last_messages(count + 1 + len(replaced), end))
-    top = _first_entries(chat, count, appended[0].lines[0].start if appended else end, {*replaced})
+    hidden = _hidden(chat, end)
+    last = appended_below(chat.last_messages(count + 1 + len(hidden), end))
+    appended = [each for each in last if each.lines[0].start not in hidden]
+    top = _first_entries(chat, count, appended[0].lines[0].start if appended else end, hidden)
     notes, *entries = _entries(top)
     unsigned, *below = _entries(appended)
     by_time = cmp_to_key(_compare)
@@ -40,6 +42,17 @@ def newest(chat: ChatFile, count: int, end: int) -> list[Message]:
     at = ordered.index(below[0][0]) if below else len(ordered)
     # Above the first entry stand the title, and then what was put there since.
     return [*ordered[:at], *unsigned, *ordered[at:], *notes[1:]][-count:]
+
+
+def _hidden(chat: ChatFile, end: int) -> set[int]:
+    """The offsets of what has a later version or a twin below, and of the title's edits."""
+    replaced, titles = set[int](), set[int]()
+    for cut in (cut for cut in chat.cuts(0, end) if cut.replaces):
+        if cut.role == BARE and (not cut.parent or cut.parent in titles):
+            titles.add(cut.offset)
+        else:
+            replaced.add(cut.parent)
+    return replaced | titles
 
 
 def _entries(found: list[Message]) -> list[list[Message]]:
@@ -63,12 +76,12 @@ def _edits_in_place(chat: ChatFile, found: list[Message], end: int) -> list[Mess
     return sorted(found, key=lambda each: first.get(each.lines[0].start, each.lines[0].start))
 
 
-def _first_entries(chat: ChatFile, count: int, end: int, replaced: set[int]) -> list[Message]:
-    """Without those that start at the offsets `replaced`, whose later versions are below."""
+def _first_entries(chat: ChatFile, count: int, end: int, hidden: set[int]) -> list[Message]:
+    """Without those that start at the offsets `hidden`."""
     span = _TOP
     while True:
         stop = end if span >= end else chat.line_start(span)
-        lines = (line for line in chat.lines(0, stop) if line.message not in replaced)
+        lines = (line for line in chat.lines(0, stop) if line.message not in hidden)
         found = _entries(messages.group(lines))
         if len(found) > count + 1 or stop == end:
             return [*chain(*found[: count + 1])]

@@ -184,3 +184,18 @@ def test_a_forgotten_entry_with_a_blank_line_brings_no_notice_for_another(tmp_pa
         append(world, "bob", "\n" + entry(12, "bob", "export is slower"))
         assert "not sent" not in machine(world, "bob").text
         assert "export is slower" in served(world)
+
+
+def test_a_title_above_messages_is_edited(world):
+    append(world, "ann", "# Team chat\n\n" + OTHER.replace("cy", "ann"))
+    change(world, "ann", "Team", "Release")
+    shows(world, (None, "# Release chat"), ("ann", OTHER.replace("cy", "ann")))
+
+
+@pytest.mark.parametrize("log", ["learned"], indirect=True)
+def test_an_edited_title_is_not_the_newest_entry(log):
+    world, *_ = log
+    before = read(world, "bob")
+    change(world, "ann", TITLE.strip(), TITLE.strip() + ", January")
+    assert "January" in served(world)
+    assert read(world, "bob") == before

@@ -89,3 +89,76 @@ def test_a_quoted_header_stays_part_of_its_message(world):
     change(world, "ann", "current?", "still current?")
     assert [each.author for each in world.messages()] == ["ann", "bob", "ann", "ann"]
     assert quoting.replace("current", "still current") in served(world)
+
+
+def spaced(text):
+    """Prettier's blank lines and list marks."""
+    text = re.sub(r"(?m)^(#.*|[^*\n].*(?=\n\*))\n(?!\n)", r"\1\n\n", text)
+    return text.replace("\n* ", "\n- ")
+
+
+NOTES = (
+    "# Handoff\n\n## State\nThe login page redirects in a loop.\n* the key is k3y9fw2q for now\n"
+    "* the fix is on a branch\n\n## Next\n* rerun the suite\n\n## Questions\nDrop the old cookie?\n"
+)
+
+
+@pytest.fixture
+def empty(tmp_path):
+    with World(tmp_path, ("ann", "bob", "cy")) as made:
+        yield made
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [("k3y9fw2q", "REDACTED"), ("* the key is k3y9fw2q for now\n", ""), ("State", "Status")],
+)
+def test_a_section_that_is_formatted_as_it_is_edited_stays_whole(empty, old, new):
+    append(empty, "ann", NOTES)
+    save(empty, "ann", text := spaced(NOTES.replace(old, new)))
+    assert served(empty).replace("\n* ", "\n- ").split() == text.split()
+
+
+ENTRY = "[09:20 ann] staging is up:\n* the key is {} for now\n* please rerun the suite\n".format
+WRAPPED = (
+    "[09:20 ann] staging is up:\n\n- the key is\n  k3y9fw2q for now\n- please rerun the suite\n"
+)
+
+
+@pytest.mark.parametrize(
+    ("stale", "new"),
+    [
+        (spaced(ENTRY("k3y9fw2q")), "REDACTED"),
+        (spaced(ENTRY("k3y9fw2q")), "in the vault"),
+        (WRAPPED, "REDACTED"),
+    ],
+)
+def test_a_stale_save_that_is_formatted_brings_no_secret_back(empty, stale, new):
+    append(empty, "ann", ENTRY("k3y9fw2q") + LAST)
+    change(empty, "ann", "k3y9fw2q", new)
+    save(empty, "ann", stale + LAST)
+    assert served(empty) == ENTRY(new) + LAST
+    assert not is_stored(empty, "k3y9fw2q")
+
+
+def test_messages_that_were_run_together_and_redacted_are_hidden_in_other_files(empty):
+    lines = ["[09:00 ann] starting now", "[09:05 joe] the key is k3y9fw2q", "[09:10 ann] the plan:"]
+    append(empty, "ann", "\n".join([*lines, "* fix the login", LAST]))
+    save(empty, "ann", "\n".join([" ".join(lines), "", "- fix the login", LAST]))
+    change(empty, "ann", "k3y9fw2q", "REDACTED")
+    wanted = " ".join([*lines, "* fix the login", LAST]).replace("k3y9fw2q", "REDACTED")
+    assert " ".join(read(empty, "bob")).split() == wanted.split()
+
+
+def test_a_renamed_file_that_is_formatted_and_comes_back_shows_the_edit_and_no_notice(empty):
+    append(empty, "ann", ENTRY("k3y9fw2q") + LAST)
+    change(empty, "ann", "k3y9fw2q", "REDACTED")
+    bob = machine(empty, "bob")
+    away = bob.path.rename(bob.path.with_name("team.md"))
+    bob.step()
+    empty.pass_time(15)
+    away.write_text(spaced(away.read_text()))
+    away.rename(bob.path)
+    bob.append("")
+    empty.pass_time(4)
+    assert read(empty, "bob") == [spaced(ENTRY("REDACTED")).strip(), LAST.strip()]

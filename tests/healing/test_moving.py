@@ -8,7 +8,7 @@ import pytest
 
 from tailroom.join.api.file_room import FileRoom
 from tests.agents.support import mcp, member
-from tests.support.homes import Pair, append, arrives, content, said, until
+from tests.support.homes import Pair, append, arrives, content, replace, said, until
 
 FIRST = "[09:00 human] first"
 
@@ -408,3 +408,20 @@ def test_a_room_with_no_headers_moves_to_its_copy_and_to_no_other_log(machines):
     assert "--merge" in a.fails("move", "chat", other)
     a.run("move", "chat", copy)
     arrives(copy, "[09:01 human] the docs fail to build\n")
+
+
+@pytest.mark.parametrize("how", [shutil.move, shutil.copy])
+def test_a_move_to_an_older_file_takes_no_edit_back(machines, how):
+    room, edited = Hosted(machines), FIRST + ", corrected"
+    append(room.file_a, "[09:01 human] second\n")
+    room.flush()
+    how(room.file_a, other := room.project / "team.md")
+    arrives(room.file_a, "second")
+    replace(room.file_a, room.file_a.read_text().replace(FIRST, edited))
+    arrives(room.file_b, edited)
+    room.a.run("move", "chat", other)
+    room.file_a = other
+    room.flush()
+    for home in (room.a, room.b):
+        shown = home.run("read", "chat").stdout.splitlines()
+        assert [line for line in shown if "first" in line or "notice" in line] == [edited]

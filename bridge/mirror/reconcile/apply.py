@@ -4,12 +4,13 @@ import zlib
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from itertools import chain, takewhile
 
 from msgspec.structs import replace
 
 from tailroom import names
-from tailroom.bridge.mirror import chunks
+from tailroom.bridge.mirror import chunks, erased_words
 from tailroom.bridge.mirror.journal_index import JournalIndex
 from tailroom.bridge.mirror.ledger import Block
 from tailroom.bridge.mirror.reconcile import planner
@@ -18,6 +19,7 @@ from tailroom.bridge.mirror.reconcile.cuts import Cuts
 from tailroom.bridge.mirror.reconcile.edits import Edit
 from tailroom.bridge.mirror.reconcile.known_lines import KnownLines
 from tailroom.bridge.mirror.reconcile.planner import Cause, Plan
+from tailroom.bridge.mirror.reconcile.renames import Renames
 from tailroom.bridge.mirror.reconcile.versions import (
     MANY,
     REACH,
@@ -32,7 +34,6 @@ from tailroom.bridge.mirror.replica import Replica, tombstone_runs
 from tailroom.bridge.mirror.tail import Tail
 from tailroom.chat import diff, grammar
 from tailroom.chat.structure import HEADER, RESUME, STARTS, Cut, by_line
-from tailroom.platform import disk
 from tailroom.protocol import frames, lineid
 from tailroom.protocol.id_set import ID_SIZE, IdSet, unpack
 from tailroom.protocol.run import Run
@@ -63,8 +64,6 @@ def heal(
     ledger, stamp = replica.ledger, tail.stamp
     # Whoever resolves a conflict only chooses among what git brought.
     cause = Cause.GIT if cause == Cause.WRITER and ledger.get("conflict") else cause
-    if (renamed := ledger.get("renamed")) and renamed == disk.identity(tail.path):
-        cause, may_return, renamed = Cause.RETURNED, False, None
     checkouts, still = Checkouts(tail.path, ledger), reconcile_note.withheld(tail.path, tail.read)
     may_be_merge = bool(still) and cause in (Cause.GIT, Cause.GIT_THEN_WRITER)
     if is_merged := may_be_merge and checkouts.is_back():
@@ -73,7 +72,8 @@ def heal(
     head, changed, foot = ([], changed, []) if is_merged else _unchanged_ends(changed, tail)
     start, stop = head[-1].end if head else 0, foot[0].start if foot else tail.line_start(tail.size)
     new = After(_pieces(tail, start, stop))
-    job = _Job(replica, changed, new, cause, head, foot, is_merged)
+    renames = Renames(ledger)
+    job = _Job(replica, changed, new, cause, head, foot, is_merged, renames.last_row(tail.path))
     tail.refresh()
     is_read = start + sum(piece.size for piece in new.pieces) == stop
     blocks = (Block(piece.start, piece.size, piece.crc, b"") for piece in new.pieces)
@@ -96,7 +96,7 @@ def heal(
         ledger.truncate(start)
         ledger.add_blocks(chain(_blocks(new, plan, end), foot))
         ledger.set("placing", None)
-        ledger.set("renamed", renamed)
+        renames.drop(tail.path)
         ledger.set("conflict", plan.has_conflict)
         ledger.set("copied", cause != Cause.WRITER)
         ledger.set(
@@ -154,6 +154,7 @@ class _Job:
         head: list[Block],
         foot: list[Block],
         is_merged: bool = False,
+        stale_after: int | None = None,
     ) -> None:
         ledger, intake = replica.ledger, replica.intake
         self._replica, self._new, self._cause = replica, new, cause
@@ -164,7 +165,7 @@ class _Job:
         old = Before(
             index.lines, index.newest_text, seats, joined, is_top=not head, is_end=not foot
         )
-        self._old = old
+        self._old, old.stale_after = old, stale_after
         while changed:
             block = changed.pop(0)
             if block.roles is None or block.keys is None or block.sums is None:
@@ -187,7 +188,13 @@ class _Job:
         def in_file() -> bytes:
             return b"".join([old.ids, *(block.ids for block in self._unchanged)])
 
-        known = KnownLines(replica.known, in_file, ledger.tombstones, intake.members)
+        known = KnownLines(
+            replica.known,
+            in_file,
+            ledger.tombstones,
+            partial(erased_words.load, ledger),
+            intake.members,
+        )
         self.plan = planner.plan(old, new, known, intake.style.grammar, cause)
 
     def queue_missing(self, may_return: bool, checkouts: Checkouts) -> int:

@@ -47,8 +47,9 @@ class Cuts:
 
     def _mark_starts(self, span: range) -> None:
         """Lines that are back open what they opened before. An erased line has lost its role."""
-        roles = self._plan.roles
-        for found in re.finditer(b"[SR]|(?<!X)X", self._index.roles(self._plan.ids_in(span))):
+        roles, had = self._plan.roles, self._index.roles(self._plan.ids_in(span))
+        # A formatter may have put blank lines among the erased ones.
+        for found in re.finditer(b"[SR]|X(?:-*X)*", had):
             if roles[at := span.start + found.start()] != HEADER:
                 roles[at] = RESUME if found[0] == b"R" else BARE
 

@@ -56,6 +56,8 @@ class EditCosts:
             alike = Likeness.SURE if is_fix and not old.seats else None
         elif self._is_retimed(unit, span):
             alike = likeness.of_retimed(before, after, not self._is_in_place(unit, span))
+        elif self._is_retitled(unit, span):
+            alike = Likeness.MOST
         elif old.roles[unit.start] == HEADER:
             alike = likeness.of_messages(before, after, self._is_only_one(unit.start))
         else:
@@ -100,6 +102,19 @@ class EditCosts:
             return False
         is_same = old.keys[a] == new.keys[b] and unit.start != old.first_entry
         return is_same and self._costs.retyping(range(a, a + 1), range(b, b + 1)) > TIMED
+
+    def _is_retitled(self, unit: range, span: range) -> bool:
+        """Whether both are the file's title, just above the same message or lesser heading."""
+        old, new = self._old, self._new
+        lines = old.line(unit.start).text, new.line(span.start)
+        if old.roles[unit.start] == HEADER or not all(each.startswith(b"# ") for each in lines):
+            return False
+        a = next_words(old.keys, range(unit.stop, old.placed))
+        b = next_words(new.keys, range(span.stop, len(new.keys)))
+        if a == old.placed or b == len(new.keys) or old.keys[a] != new.keys[b]:
+            return False
+        is_alone = old.roles[a] == HEADER or new.line(b).startswith(b"##")
+        return is_alone and old.opens_file(unit.start) and not likeness.is_next(*lines)
 
     def _is_renamed(self, unit: range, span: range) -> bool:
         lines = self._old.line(unit.start).text, self._new.line(span.start)

@@ -10,6 +10,7 @@ from tailroom.bridge.mirror.reconcile.old_versions import OldVersions
 from tailroom.bridge.mirror.reconcile.pairing import Pairing
 from tailroom.bridge.mirror.reconcile.versions import MANY, SECTION, following, has_words, worded
 from tailroom.chat import writes
+from tailroom.chat.diff import BLANK
 from tailroom.chat.entries import ENTRY, HEADING, NAMED_ENTRY
 from tailroom.chat.structure import CODE, HEADER, OUTSIDE, RESUME
 from tailroom.protocol import lineid
@@ -131,6 +132,8 @@ class Edits:
             role = pairing.roles[b]
             if pairing.source[b] in passage:
                 last = b
+            elif new.keys[b] == BLANK and any(a in passage for a in pairing.source[b : b + MANY]):
+                pass  # A formatter has put it in.
             elif (
                 pairing.settled[b]
                 or role in (HEADER, OUTSIDE)
@@ -162,7 +165,7 @@ class Edits:
         elif likeness.has_same_words(before, after):
             pairing.overlay(*edit)
         elif self._earlier.replaces(*edit):
-            self.refusals.add(ERASED)
+            self.refusals |= set() if self._earlier.is_untouched(edit.new) else {ERASED}
             if written and written[0].run.edits and written[0].run.parent:
                 pairing.give_first(*edit, written[0].run.parent)
             else:

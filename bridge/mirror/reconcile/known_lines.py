@@ -4,8 +4,10 @@ A line's id is a digest and a count, so its candidates can be worked out and tri
 """
 
 from collections.abc import Callable, Iterable, Iterator
-from functools import cached_property
+from functools import cache, cached_property
+from itertools import chain
 
+from tailroom.bridge.mirror import erased_words
 from tailroom.chat import diff, grammar
 from tailroom.chat.structure import HEADER
 from tailroom.protocol import lineid
@@ -22,8 +24,10 @@ class KnownLines:
         known: IdSet,
         in_file: Callable[[], bytes],
         tombstones: Callable[[], list[bytes]],
+        words: Callable[[], dict[int, list[bytes]]],
         guests: Iterable[str],
     ) -> None:
+        self._words = cache(words)
         self._known, self._load_in_file, self._load_tombstones = known, in_file, tombstones
         self._scopes = [lineid.seat_scope(name) for name in ("", *sorted(guests))]
         self._free: dict[bytes, list[bytes]] = {}
@@ -38,7 +42,13 @@ class KnownLines:
 
     def is_erased(self, line: bytes) -> bool:
         """Whether the room has dropped such a line, with an old version or a forgotten message."""
-        return diff.exact_keys(line + b"\n")[0] in self._erased
+        is_exact = diff.exact_keys(line + b"\n")[0] in self._erased
+        return is_exact or diff.keys(line + b"\n")[0] in self._words()
+
+    def has_erased_secret(self, lines: list[bytes], besides: bytes) -> bool:
+        """Whether they have a word like a key that such a line had, and the other text has not."""
+        found = {*erased_words.secrets_in(b" ".join(lines))} - {*erased_words.secrets_in(besides)}
+        return not found.isdisjoint(self._words()) if found else False
 
     @property
     def has_erased(self) -> bool:
@@ -81,12 +91,17 @@ class KnownLines:
 
     def _candidates(self, scope: bytes, line: bytes, again: bool) -> Iterable[bytes]:
         digest = lineid.digest(scope, line)
-        known = self._numbered(digest)
+        known = chain(self._numbered(digest), self._restyled(line))
         if again:
             return known
         if digest not in self._free:
             self._free[digest] = [each for each in known if not self._is_in_file(each)]
         return (each for each in self._free[digest] if each not in self._claimed)
+
+    def _restyled(self, line: bytes) -> Iterator[bytes]:
+        """Erased lines with the same words."""
+        if words := self._words():
+            yield from words.get(diff.keys(line + b"\n")[0], ())
 
     def _numbered(self, digest: bytes) -> Iterator[bytes]:
         """A line that was edited before it was sent leaves a gap in the count."""

@@ -86,6 +86,10 @@ def is_redacted(text: bytes) -> bool:
     return _REDACTION.search(text) is not None
 
 
+def key_words(text: bytes) -> list[bytes]:
+    return _KEY.findall(text)
+
+
 def has_key(text: bytes, besides: bytes = b"") -> bool:
     """Whether it has a word that could be a key or a password, and the other text has not."""
     return not {*_KEY.findall(text)} <= {*_KEY.findall(besides)}

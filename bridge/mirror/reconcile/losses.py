@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from itertools import islice, pairwise, takewhile
+from itertools import groupby, islice, pairwise, takewhile
 
 from tailroom.bridge.mirror.journal_index import Written
 from tailroom.bridge.mirror.reconcile.pairing import Pairing
@@ -39,7 +39,22 @@ def lost(pairing: Pairing, is_synced: bool) -> list[range]:
             *pairing.unused(range(sure, tail)),
             range(tail, old.held),
         ]
+        spans = sorted([*spans, *_never_had(pairing, spans)], key=lambda span: span.start)
     return [span for span in spans if has_words(old.keys, span)]
+
+
+def _never_had(pairing: Pairing, besides: list[range]) -> Iterator[range]:
+    """What came while the file went by another name, whatever it has got since."""
+    old = pairing.old
+    if old.stale_after is None:
+        return
+    had = {a for span in besides for a in span}
+    for span in pairing.unused(range(old.held)):
+        lines = zip(span, old.written(span), strict=True)
+        newer = [a for a, line in lines if line.row > old.stale_after and a not in had]
+        for _, run in groupby(enumerate(newer), key=lambda each: each[1] - each[0]):
+            first, *rest = (a for _, a in run)
+            yield range(first, first + 1 + len(rest))
 
 
 def is_newest_at_top(old: Before, at: int) -> bool:

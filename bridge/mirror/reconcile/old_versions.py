@@ -26,6 +26,8 @@ class OldVersions:
         had, said = set(diff.keys(before)), worded(self._new.keys, new)
         lines = [self._new.line(b) for b in said if self._new.keys[b] not in had]
         back = list(filter(self._known.is_erased, lines))
+        if likeness.is_redacted(before) and self._known.has_erased_secret(lines, besides=before):
+            return True
         if pairing.is_copy or likeness.is_redacted(before):
             return bool(back)
         if not lines and self._old.line(old.start).run.edits:
@@ -39,6 +41,11 @@ class OldVersions:
             or self._is_stale
             or (is_telling and self._adds_besides(new))
         )
+
+    def is_untouched(self, span: range) -> bool:
+        """Whether it is just as a file had it that was out of the room when it was edited."""
+        lines = map(self._new.line, worded(self._new.keys, span))
+        return self._old.stale_after is not None and all(map(self._known.is_erased, lines))
 
     def keep_inserted(self) -> bool:
         """Those that stand in no newer version's place. Returns whether there were any."""
@@ -83,6 +90,8 @@ class OldVersions:
     @cached_property
     def _is_stale(self) -> bool:
         """Whether the save lacks the newest messages. Edits must have been paired by now."""
+        if self._old.stale_after is not None:
+            return True
         lost = losses.lost(self._pairing, is_synced=False)
         return any(_START.search(self._old.roles, each.start, each.stop) for each in lost)
 

@@ -40,7 +40,6 @@ class ReplacedFiles:
             while tail.unread > 0 and tail.offset_holds() and (text := tail.next_lines(room)):
                 with self._replica.ledger.transaction():
                     self._replica.record(self._replica.intake.take(text), in_file=False)
-                    self._replica.ledger.set("renamed", disk.identity(disk.path_of(tail.fd)))
                 tail.advance(text)
                 self._until[tail] = now + _LINGER
             if now > self._until[tail] or len(self._until) > _MAX_REPLACED:

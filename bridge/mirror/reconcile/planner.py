@@ -47,8 +47,6 @@ class Cause(enum.Enum):
     SYNC_TOOL = enum.auto()
     # The ledger is new, and has yet to be matched with the file.
     UNKNOWN = enum.auto()
-    # The chat was renamed and written to, and that file is back. It lacks what came meanwhile.
-    RETURNED = enum.auto()
     # It is not the chat, but another copy of it.
     OTHER_COPY = enum.auto()
 
@@ -126,13 +124,13 @@ def plan(old: Before, new: After, known: KnownLines, room: Grammar, cause: Cause
         _keep_roster(pairing, span)
     if cause != Cause.OTHER_COPY:
         edits.judge()
-    if earlier.keep_inserted():
+    if earlier.keep_inserted() and old.stale_after is None:
         edits.refusals.add(ERASED)
     has_pasted = cause == Cause.WRITER and pastes.keep(pairing, known)
 
     withheld = _withhold(pairing, edits.found) if cause == Cause.CHECKOUT else []
     added = [_with_marker(pairing, each) for each in list(pairing.open_stretches())]
-    lost = losses.lost(pairing, cause in (Cause.SYNC_TOOL, Cause.RETURNED, Cause.OTHER_COPY))
+    lost = losses.lost(pairing, cause in (Cause.SYNC_TOOL, Cause.OTHER_COPY))
     gone = {each.start for each in pairing.unused(range(old.placed)) if has_words(old.keys, each)}
     is_bare = (pairing.roles[next_words(new.keys, each)] != HEADER for each in added)
     guesses = {

@@ -53,6 +53,8 @@ class Before:
     is_placing: bool = False
     # The id of the first line that was last restored.
     restored: bytes = b""
+    # The new version is known to have been out of the room since that row of the journal.
+    stale_after: int | None = None
 
     def add(self, ids: bytes, roles: bytes, keys: bytes, sums: bytes) -> None:
         self.ids += ids
