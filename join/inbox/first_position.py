@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from tailroom.files.chatfile import ChatFile
 
 _BLOCK = 256 << 10
-_APPENDED = 50
+_APPENDED, _WRITES = 50, 8
 # About what a long message costs, as a preview.
 _PREVIEW = 2_500
 
@@ -31,7 +31,7 @@ def passed(
         stop = stop if is_own else min(stop, max(start, history_end))
         return range(start, stop), 0 if is_own else chat.count_lines(start, stop or end)
     if (own := _own_last_message(chat, name, end)) is not None:
-        return range(own), 0
+        return range(_notice_above(chat, name, own)), 0
     start = min(_newest_batch(chat, budget, end), history_end)
     return range(start), chat.count_lines(0, start)
 
@@ -79,6 +79,16 @@ def _own_last_message(chat: ChatFile, name: str, end: int) -> int | None:
                 return own[-1]
         end = start
     return None
+
+
+def _notice_above(chat: ChatFile, name: str, own: int) -> int:
+    """Or else `own`. A writer does not look for a bridge's notice between two of its writes."""
+    for message in reversed(chat.last_messages(_WRITES, own)):
+        if message.author == names.NOTICE_AUTHOR:
+            own = message.lines[0].start
+        elif names.fold(message.author or "") != names.fold(name):
+            break
+    return own
 
 
 def _newest_batch(chat: ChatFile, budget: int, end: int) -> int:

@@ -67,6 +67,13 @@ def test_a_line_written_in_halves_is_never_glued_to_a_remote_one(pair):
     arrives(pair.file_b, "[10:01 ann] never finished\n")
 
 
+def test_a_first_look_finds_a_notice_that_its_reader_has_written_below(pair):
+    append(pair.file_b, "[10:00 human] not bob's to say\n")
+    arrives(pair.file_b, "was not sent")
+    append(pair.file_b, "[10:01 bob] short\n")
+    assert "was not sent" in pair.b.corrwait(pair.file_b, "--catchup")["newContent"]
+
+
 def test_a_line_over_the_limit_stays_local_and_its_author_is_told(pair):
     long, too_long = f"[10:00 bob] {'a' * 70_000}\n", f"[10:00 bob] {'b' * (1 << 20)}\n"
     for line in (long, too_long, "[10:01 bob] short\n"):
