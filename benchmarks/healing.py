@@ -65,8 +65,12 @@ def run(bench):
     bench.report(what, times[worst], "s", 1)
     seconds = reconcile(bench, large, one_entry)[0]
     bench.report(f"Reconcile {large:,} lines after one entry at the top", seconds, "s", 1)
-    seconds, peak, _ = reconcile(bench, large, scattered)
-    note = "one line in a thousand is edited, removed or new"
+    (least, *_), (seconds, *_), (most, *_) = runs = sorted(
+        reconcile(bench, large, scattered) for _ in range(3)
+    )
+    peak = max(each[1] for each in runs)
+    note = "one line in a thousand is edited, removed or new; "
+    note += f"the median of three, from {least:.1f} to {most:.1f} s"
     bench.report(f"Reconcile {large:,} lines, scattered changes", seconds, "s", 5, note=note)
     bench.report("Peak memory meanwhile", peak, "MB", 300)
     waits = reconcile(bench, large, scattered, other_room=True)[2]
