@@ -152,7 +152,7 @@ class Doubts:
         self.note_cuts(
             (line_id, run.parent, HEADER, "")
             for run in tombstones
-            if run.parent
+            if run.parent and run.parent in ids
             for line_id, role in list(zip(run.line_ids(), index.roles(run.ids), strict=True))[1:]
             if role == HEADER and line_id != run.parent
         )
