@@ -1,4 +1,4 @@
-"""Prettier indents a line that follows a list, as if it went on with the last item."""
+"""Edits and stale saves around a formatter, which indents what follows a list, among much else."""
 
 import re
 
@@ -13,11 +13,16 @@ KEY, LAST = "[09:12 bob] use the key {} for staging\n".format, "[09:28 ann] expo
 
 
 @pytest.fixture
-def world(tmp_path):
+def empty(tmp_path):
     with World(tmp_path, ("ann", "bob", "cy")) as made:
-        append(made, "ann", LIST)
-        append(made, "bob", KEY("k3y9fw2q"))
         yield made
+
+
+@pytest.fixture
+def world(empty):
+    append(empty, "ann", LIST)
+    append(empty, "bob", KEY("k3y9fw2q"))
+    return empty
 
 
 def formatted(text):
@@ -101,12 +106,6 @@ NOTES = (
     "# Handoff\n\n## State\nThe login page redirects in a loop.\n* the key is k3y9fw2q for now\n"
     "* the fix is on a branch\n\n## Next\n* rerun the suite\n\n## Questions\nDrop the old cookie?\n"
 )
-
-
-@pytest.fixture
-def empty(tmp_path):
-    with World(tmp_path, ("ann", "bob", "cy")) as made:
-        yield made
 
 
 @pytest.mark.parametrize(

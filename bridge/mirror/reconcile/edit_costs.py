@@ -95,13 +95,10 @@ class EditCosts:
 
     def _is_in_place(self, unit: range, span: range) -> bool:
         """Whether both stand below the top, and just above a message that nobody typed anew."""
-        old, new = self._old, self._new
-        a = next_words(old.keys, range(unit.stop, old.placed))
-        b = next_words(new.keys, range(span.stop, len(new.keys)))
-        if self._pairing.is_copy or a == old.placed or b == len(new.keys):
+        if self._pairing.is_copy or not (below := self._same_below(unit, span)):
             return False
-        is_same = old.keys[a] == new.keys[b] and unit.start != old.first_entry
-        return is_same and self._costs.retyping(range(a, a + 1), range(b, b + 1)) > TIMED
+        was, now = (range(at, at + 1) for at in below)
+        return unit.start != self._old.first_entry and self._costs.retyping(was, now) > TIMED
 
     def _is_retitled(self, unit: range, span: range) -> bool:
         """Whether both are the file's title, just above the same message or lesser heading."""
@@ -109,12 +106,19 @@ class EditCosts:
         lines = old.line(unit.start).text, new.line(span.start)
         if old.roles[unit.start] == HEADER or not all(each.startswith(b"# ") for each in lines):
             return False
-        a = next_words(old.keys, range(unit.stop, old.placed))
-        b = next_words(new.keys, range(span.stop, len(new.keys)))
-        if a == old.placed or b == len(new.keys) or old.keys[a] != new.keys[b]:
+        if not (below := self._same_below(unit, span)):
             return False
+        a, b = below
         is_alone = old.roles[a] == HEADER or new.line(b).startswith(b"##")
         return is_alone and old.opens_file(unit.start) and not likeness.is_next(*lines)
+
+    def _same_below(self, unit: range, span: range) -> tuple[int, int] | None:
+        """The next line that says something in each version, if they say the same."""
+        old, new = self._old, self._new
+        a = next_words(old.keys, range(unit.stop, old.placed))
+        b = next_words(new.keys, range(span.stop, len(new.keys)))
+        is_same = a != old.placed and b != len(new.keys) and old.keys[a] == new.keys[b]
+        return (a, b) if is_same else None
 
     def _is_renamed(self, unit: range, span: range) -> bool:
         lines = self._old.line(unit.start).text, self._new.line(span.start)

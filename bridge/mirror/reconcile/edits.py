@@ -63,7 +63,7 @@ class Edits:
         for a in list(pairing.altered):
             pairing.part(a)
         edited = {old.text(each.old) for each in self.found if self._outdated}
-        if not all(e[0] in edited or _is_settled(*e) for e in self._outdated):
+        if not all(newest in edited or _is_settled(newest, now) for newest, now in self._outdated):
             self.refusals.add(ERASED)
 
     def _beside_changes(self) -> Iterator[int]:

@@ -92,7 +92,7 @@ def key_words(text: bytes) -> list[bytes]:
 
 def has_key(text: bytes, besides: bytes = b"") -> bool:
     """Whether it has a word that could be a key or a password, and the other text has not."""
-    return not {*_KEY.findall(text)} <= {*_KEY.findall(besides)}
+    return not {*key_words(text)} <= {*key_words(besides)}
 
 
 def is_placeholder(line: bytes) -> bool:

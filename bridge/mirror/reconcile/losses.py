@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from itertools import groupby, islice, pairwise, takewhile
+from itertools import islice, pairwise, takewhile
 
 from tailroom.bridge.mirror.journal_index import Written
 from tailroom.bridge.mirror.reconcile.pairing import Pairing
@@ -51,10 +51,8 @@ def _never_had(pairing: Pairing, besides: list[range]) -> Iterator[range]:
     had = {a for span in besides for a in span}
     for span in pairing.unused(range(old.held)):
         lines = zip(span, old.written(span), strict=True)
-        newer = [a for a, line in lines if line.row > old.stale_after and a not in had]
-        for _, run in groupby(enumerate(newer), key=lambda each: each[1] - each[0]):
-            first, *rest = (a for _, a in run)
-            yield range(first, first + 1 + len(rest))
+        is_newer = bytes(line.row > old.stale_after and a not in had for a, line in lines)
+        yield from (span[slice(*each.span())] for each in re.finditer(b"\1+", is_newer))
 
 
 def is_newest_at_top(old: Before, at: int) -> bool:
